@@ -1,0 +1,3 @@
+//! Streams synthetic rows into Databricks Zerobus Ingest and measures what happens to them.
+
+pub mod text;

@@ -1,0 +1,56 @@
+//! Text that came from a user or a server, made safe to show.
+
+/// One line with no power over a terminal: control characters and direction overrides are spelled out.
+pub fn printable(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' | '\r' | '\t' => line.push(' '),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => line.extend(character.escape_unicode()),
+            control if control.is_control() => line.extend(control.escape_unicode()),
+            plain => line.push(plain),
+        }
+    }
+    line
+}
+
+/// As [`printable`], cut to `limit` characters.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => printable(&text[..end]) + "…",
+        None => printable(text),
+    }
+}
+
+/// The candidate that `typed` most likely misspells.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&typed, candidate), candidate))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\u{1b}[2Jb\nc\u{9b}é"), "a\\u{1b}[2Jb c\\u{9b}é");
+    }
+
+    #[test]
+    fn an_excerpt_is_cut_between_characters() {
+        assert_eq!(excerpt("größe", 3), "grö…");
+        assert_eq!(excerpt("größe", 5), "größe");
+    }
+
+    #[test]
+    fn only_a_near_miss_is_suggested() {
+        assert_eq!(closest("tabel_name", ["table_name", "transport"]), Some("table_name"));
+        assert_eq!(closest("colour", ["table_name", "transport"]), None);
+    }
+}
