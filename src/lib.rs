@@ -1,3 +1,5 @@
 //! Streams synthetic rows into Databricks Zerobus Ingest and measures what happens to them.
 
+pub mod report;
 pub mod text;
+pub mod units;

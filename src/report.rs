@@ -1,0 +1,5 @@
+//! The finished run: its figures, its verdict and the formats it is written in.
+
+mod check;
+
+pub use check::Check;

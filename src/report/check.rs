@@ -1,0 +1,254 @@
+//! The language of `--check`: a metric, a comparison and a limit.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+/// Something that must hold for a run to pass, such as `p99<500ms`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Check {
+    text: String,
+    pub(super) metric: Metric,
+    pub comparison: Comparison,
+    pub(super) limit: Limit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Metric {
+    Latency(Timing, Percentile),
+    Eps,
+    Missed,
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Timing {
+    /// Ack latency stands in when the run has no schedule.
+    Scheduled,
+    Ack,
+    Table,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Percentile {
+    P50,
+    P95,
+    P99,
+    P999,
+    Max,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Comparison {
+    Under,
+    AtMost,
+    Exactly,
+    AtLeast,
+    Over,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Limit {
+    /// Milliseconds, rows a second or rows.
+    Amount(f64),
+    /// Percent of the target rate, or of the rows.
+    Share(f64),
+    /// Percent above or below the baseline's figure.
+    Change(f64),
+}
+
+const TIMINGS: [(&str, Timing); 3] =
+    [("", Timing::Scheduled), ("ack.", Timing::Ack), ("table.", Timing::Table)];
+const PERCENTILES: [(&str, Percentile); 5] = [
+    ("p50", Percentile::P50),
+    ("p95", Percentile::P95),
+    ("p99", Percentile::P99),
+    ("p999", Percentile::P999),
+    ("max", Percentile::Max),
+];
+/// Longer signs first, so that `<=` is not read as `<`.
+const COMPARISONS: [(&str, Comparison); 6] = [
+    ("<=", Comparison::AtMost),
+    (">=", Comparison::AtLeast),
+    ("==", Comparison::Exactly),
+    ("<", Comparison::Under),
+    (">", Comparison::Over),
+    ("=", Comparison::Exactly),
+];
+
+impl Check {
+    /// Whether it compares with `--baseline`.
+    pub fn needs_baseline(&self) -> bool {
+        matches!(self.limit, Limit::Change(_))
+    }
+
+    /// Whether it takes a SQL query on the table.
+    pub fn needs_table(&self) -> bool {
+        matches!(self.metric, Metric::Latency(Timing::Table, _))
+    }
+
+    /// Whether it is measured against the schedule, which `--eps max` does not have.
+    pub fn needs_target_rate(&self) -> bool {
+        matches!((self.metric, self.limit), (Metric::Eps, Limit::Share(_)))
+    }
+}
+
+impl Comparison {
+    pub fn holds(self, value: f64, limit: f64) -> bool {
+        match self {
+            Self::Under => value < limit,
+            Self::AtMost => value <= limit,
+            Self::Exactly => value == limit,
+            Self::AtLeast => value >= limit,
+            Self::Over => value > limit,
+        }
+    }
+}
+
+impl FromStr for Check {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        parse(typed).map_err(|reason| format!("check `{}`: {reason}", text::excerpt(typed, 60)))
+    }
+}
+
+fn parse(typed: &str) -> Result<Check, String> {
+    let text: String = typed.split_whitespace().collect();
+    let (name, rest) = text.split_at(text.find(['<', '>', '=']).unwrap_or(text.len()));
+    let (comparison, limit) = COMPARISONS
+        .iter()
+        .find_map(|(sign, comparison)| Some((*comparison, rest.strip_prefix(sign)?)))
+        .ok_or("expected a metric, a comparison and a limit, in quotes for the shell: 'p99<500ms'")?;
+    let metric = metric(name)?;
+    Ok(Check { metric, comparison, limit: parse_limit(metric, limit)?, text })
+}
+
+fn metric(name: &str) -> Result<Metric, String> {
+    let latencies = TIMINGS.iter().flat_map(|(prefix, timing)| {
+        PERCENTILES
+            .map(|(name, percentile)| (format!("{prefix}{name}"), Metric::Latency(*timing, percentile)))
+    });
+    let others = [("eps", Metric::Eps), ("missed", Metric::Missed), ("lost", Metric::Lost)];
+    let known: Vec<_> = latencies.chain(others.map(|(name, metric)| (name.to_owned(), metric))).collect();
+    if let Some((_, metric)) = known.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+        return Ok(*metric);
+    }
+    let suggestion = text::closest(name, known.iter().map(|(name, _)| name.as_str()))
+        .map(|near| format!("did you mean `{near}`? "))
+        .unwrap_or_default();
+    Err(format!(
+        "unknown metric; {suggestion}There are p50, p95, p99, p999 and max (alone, or after `ack.` or \
+         `table.`), eps, missed and lost"
+    ))
+}
+
+fn parse_limit(metric: Metric, limit: &str) -> Result<Limit, String> {
+    let finite = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
+    let is_latency = matches!(metric, Metric::Latency(..));
+    if let Some(percent) = limit.strip_suffix('%') {
+        let number = finite(percent).ok_or("expected a number before the %")?;
+        return match (percent.starts_with(['+', '-']), metric) {
+            (true, Metric::Missed | Metric::Lost) => {
+                Err("only a latency or eps can be compared with a baseline; leave out the sign".into())
+            }
+            (true, _) => Ok(Limit::Change(number)),
+            (false, _) if is_latency => {
+                Err("write a time such as 500ms, or +20% to compare with a baseline".into())
+            }
+            (false, _) => Ok(Limit::Share(number)),
+        };
+    }
+    if !is_latency {
+        let amount = finite(limit).filter(|amount| *amount >= 0.0);
+        return amount.map(Limit::Amount).ok_or_else(|| "expected a limit such as 0, 50k or 1%".into());
+    }
+    // Elsewhere a bare number is seconds, but `p99<500` read that way would let nearly any run pass.
+    if finite(limit).is_some() {
+        return Err(format!("give the limit a unit: {limit}ms or {limit}s"));
+    }
+    let time = humantime::parse_duration(limit).map_err(|_| "expected a time such as 500ms or 2s")?;
+    Ok(Limit::Amount(time.as_nanos() as f64 / 1e6))
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+impl TryFrom<String> for Check {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Check> for String {
+    fn from(check: Check) -> Self {
+        check.text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn each_kind_of_limit_is_read() {
+        use Comparison::*;
+        let p99 = |timing| Metric::Latency(timing, Percentile::P99);
+        for (typed, expected) in [
+            ("p99<500ms", (p99(Timing::Scheduled), Under, Limit::Amount(500.0))),
+            (" ACK.P99 <= 1.5 s ", (p99(Timing::Ack), AtMost, Limit::Amount(1500.0))),
+            ("table.p99<+20%", (p99(Timing::Table), Under, Limit::Change(20.0))),
+            ("eps>=99%", (Metric::Eps, AtLeast, Limit::Share(99.0))),
+            ("eps>-5%", (Metric::Eps, Over, Limit::Change(-5.0))),
+            ("lost=0", (Metric::Lost, Exactly, Limit::Amount(0.0))),
+        ] {
+            let check: Check = typed.parse().unwrap();
+            assert_eq!((check.metric, check.comparison, check.limit), expected, "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_check_that_could_be_misread_is_refused_with_the_fix() {
+        for (typed, fix) in [
+            ("mised<1", "did you mean `missed`?"),
+            ("tabel.p99<1s", "did you mean `table.p99`?"),
+            ("p99", "in quotes for the shell"),
+            ("p99<500", "500ms or 500s"),
+            ("p99<20%", "+20% to compare with a baseline"),
+            ("p99<1s,lost<1", "expected a time"),
+            ("lost<+5%", "leave out the sign"),
+            ("lost<inf", "expected a limit"),
+            ("eps>NaN%", "expected a number"),
+        ] {
+            let message = typed.parse::<Check>().unwrap_err();
+            assert!(message.contains(fix), "{typed}: {message}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_text_is_refused_or_reads_back_the_same(
+            typed in "(p99|ack.max|eps|lost|\\PC{0,3}) ?[<>=]{0,2}[+-]?[0-9.e]{0,22}(%|ms|s|k|y|\\PC)?"
+        ) {
+            if let Ok(check) = typed.parse::<Check>() {
+                prop_assert_eq!(check.to_string().parse(), Ok(check));
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Quantities as people write and read them.
+
+pub mod show;
