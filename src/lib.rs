@@ -1,5 +1,7 @@
 //! Streams synthetic rows into Databricks Zerobus Ingest and measures what happens to them.
 
+pub mod cli;
+pub mod config;
 pub mod report;
 pub mod text;
 pub mod units;

@@ -1,1 +1,8 @@
-fn main() {}
+//! The `zerobus-feeder` binary.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    zerobus_feeder::cli::run().into()
+}

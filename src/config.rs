@@ -1,0 +1,5 @@
+//! Layers of optional settings, resolved once into a valid plan.
+
+mod problems;
+
+pub use problems::Problems;

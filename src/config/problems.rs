@@ -1,0 +1,43 @@
+//! Everything that is wrong with the settings or the input, gathered to be shown at once.
+
+use std::fmt::{self, Display};
+
+/// As an error, this ends the program with status 2.
+#[derive(Debug, Default, thiserror::Error)]
+pub struct Problems(Vec<String>);
+
+impl Problems {
+    /// A single problem, for `map_err`.
+    pub fn one(problem: impl Display) -> Self {
+        Self::from_iter([problem])
+    }
+
+    pub fn push(&mut self, problem: impl Display) {
+        self.0.push(format!("{problem:#}"));
+    }
+
+    /// The value, or `None` with its error noted.
+    pub fn note<T>(&mut self, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|problem| self.push(problem)).ok()
+    }
+
+    pub fn into_result(self) -> Result<(), Self> {
+        if self.0.is_empty() { Ok(()) } else { Err(self) }
+    }
+}
+
+impl<T: Display> FromIterator<T> for Problems {
+    fn from_iter<I: IntoIterator<Item = T>>(problems: I) -> Self {
+        Self(problems.into_iter().map(|problem| format!("{problem:#}")).collect())
+    }
+}
+
+impl Display for Problems {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if let [only] = self.0.as_slice() {
+            return formatter.write_str(only);
+        }
+        write!(formatter, "{} problems:", self.0.len())?;
+        self.0.iter().try_for_each(|problem| write!(formatter, "\n  - {}", problem.replace('\n', "\n    ")))
+    }
+}
