@@ -2,6 +2,7 @@
 
 pub mod cli;
 pub mod config;
+pub mod databricks;
 pub mod report;
 pub mod text;
 pub mod units;

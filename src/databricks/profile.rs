@@ -1,0 +1,248 @@
+//! The profiles in `~/.databrickscfg`, read as the Databricks CLI reads them.
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use secrecy::SecretString;
+
+use super::{Cloud, WorkspaceUrl};
+use crate::text::{closest, excerpt, printable};
+
+const SETTINGS_SECTION: &str = "__settings__";
+const DEFAULT_SECTION: &str = "DEFAULT";
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+type Keys = HashMap<String, String>;
+
+/// A profile file. A faulty profile is an error only for whoever asks for it.
+pub struct Profiles {
+    path: PathBuf,
+    sections: Vec<(String, Keys)>,
+}
+
+/// The identity for administration and SQL. It never feeds.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub name: String,
+    pub host: WorkspaceUrl,
+    pub workspace_id: Option<u64>,
+    pub cloud: Option<Cloud>,
+    pub warehouse_id: Option<String>,
+    /// A profile that cannot sign in still says where its workspace is, so the reason waits here.
+    pub sign_in: Result<SignIn, String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum SignIn {
+    Token(SecretString),
+    ClientCredentials { client_id: String, client_secret: SecretString },
+    DatabricksCli { program: String },
+    AzureCli { tenant: Option<String> },
+}
+
+impl Profiles {
+    /// Reads `path`, or else `~/.databrickscfg`. A file that does not exist holds no profiles.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let in_home = || std::env::home_dir().unwrap_or_default().join(".databrickscfg");
+        let path = path.map_or_else(in_home, Path::to_owned);
+        let sections = read(&path).and_then(|text| parse(&text));
+        Ok(Self { sections: sections.with_context(|| format!("cannot read {}", path.display()))?, path })
+    }
+
+    /// The profiles that name a host, in the file's order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let profiles =
+            self.sections.iter().filter(|(name, keys)| name != SETTINGS_SECTION && keys.contains_key("host"));
+        profiles.map(|(name, _)| name.as_str())
+    }
+
+    /// The profile that the Databricks CLI uses when none is named.
+    pub fn default_name(&self) -> Option<&str> {
+        let chosen = self.section(SETTINGS_SECTION).and_then(|keys| keys.get("default_profile"));
+        chosen.map(String::as_str).or_else(|| self.names().find(|name| *name == DEFAULT_SECTION))
+    }
+
+    pub fn get(&self, name: &str) -> Result<Profile> {
+        let keys =
+            self.section(name).filter(|_| name != SETTINGS_SECTION).ok_or_else(|| self.not_found(name))?;
+        Profile::from_keys(name, keys)
+            .with_context(|| format!("profile `{}` in {}", excerpt(name, 60), self.path.display()))
+    }
+
+    fn section(&self, name: &str) -> Option<&Keys> {
+        self.sections.iter().find(|(candidate, _)| candidate == name).map(|(_, keys)| keys)
+    }
+
+    fn not_found(&self, name: &str) -> anyhow::Error {
+        let other_case = self.names().find(|candidate| candidate.eq_ignore_ascii_case(name));
+        let advice = match other_case.or_else(|| closest(name, self.names())) {
+            Some(similar) => format!("did you mean `{}`?", printable(similar)),
+            None if self.names().next().is_none() => "create one with `databricks auth login`".to_owned(),
+            None => format!("it has {}", excerpt(&self.names().collect::<Vec<_>>().join(", "), 200)),
+        };
+        anyhow!("no profile `{}` in {}; {advice}", excerpt(name, 60), self.path.display())
+    }
+}
+
+impl Profile {
+    fn from_keys(name: &str, keys: &Keys) -> Result<Self> {
+        let host = keys.get("host").context("it has no `host`")?;
+        let host: WorkspaceUrl = host.parse().map_err(|why| anyhow!("`host` is {why}"))?;
+        Ok(Self {
+            name: name.to_owned(),
+            // The CLI may store `none`, or an id that is not Zerobus's numeric one.
+            workspace_id: keys.get("workspace_id").and_then(|id| id.parse().ok()).or(host.workspace_id()),
+            cloud: keys.get("cloud").and_then(|cloud| cloud.parse().ok()).or(host.cloud()),
+            warehouse_id: keys.get("warehouse_id").cloned(),
+            sign_in: SignIn::from_keys(keys),
+            host,
+        })
+    }
+}
+
+impl SignIn {
+    fn from_keys(keys: &Keys) -> Result<Self, String> {
+        let auth_type =
+            match (keys.get("auth_type"), keys.contains_key("token"), keys.contains_key("client_id")) {
+                (Some(stated), ..) => stated.to_ascii_lowercase(),
+                (None, true, true) => {
+                    return Err("it has both `token` and `client_id`; choose with `auth_type`".into());
+                }
+                (None, true, false) => "pat".into(),
+                (None, false, true) => "oauth-m2m".into(),
+                (None, false, false) if keys.contains_key("azure_tenant_id") => "azure-cli".into(),
+                (None, false, false) => "databricks-cli".into(),
+            };
+        let required = |key: &str| keys.get(key).cloned().ok_or(format!("`{auth_type}` needs `{key}`"));
+        match auth_type.as_str() {
+            "pat" => Ok(Self::Token(required("token")?.into())),
+            "oauth-m2m" => Ok(Self::ClientCredentials {
+                client_id: required("client_id")?,
+                client_secret: required("client_secret")?.into(),
+            }),
+            "databricks-cli" => Ok(Self::DatabricksCli {
+                program: keys.get("databricks_cli_path").cloned().unwrap_or("databricks".into()),
+            }),
+            "azure-cli" => Ok(Self::AzureCli { tenant: keys.get("azure_tenant_id").cloned() }),
+            other => Err(format!(
+                "`auth_type = {}` is not supported; use pat, oauth-m2m, databricks-cli or azure-cli",
+                excerpt(other, 40)
+            )),
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    match std::fs::File::open(path) {
+        Ok(file) => file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
+        Err(error) => return Err(error.into()),
+    };
+    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than the limit of 1 MiB");
+    Ok(text)
+}
+
+/// The CLI's dialect of INI. Errors give a line's number and never its text, which may be a secret.
+fn parse(text: &str) -> Result<Vec<(String, Keys)>> {
+    let mut sections = vec![(DEFAULT_SECTION.to_owned(), Keys::new())];
+    let mut positions = HashMap::from([(DEFAULT_SECTION, 0)]);
+    let mut current = 0;
+    for (index, line) in text.trim_start_matches('\u{feff}').lines().map(str::trim).enumerate() {
+        if line.is_empty() || line.starts_with(['#', ';']) {
+            continue;
+        }
+        if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            current = *positions.entry(name.trim()).or_insert_with(|| {
+                sections.push((name.trim().to_owned(), Keys::new()));
+                sections.len() - 1
+            });
+        } else if let Some((key, value)) = line.split_once(['=', ':']) {
+            let (key, keys) = (key.trim().to_ascii_lowercase(), &mut sections[current].1);
+            match bare_value(value) {
+                "" => keys.remove(&key),
+                value => keys.insert(key, value.to_owned()),
+            };
+        } else {
+            bail!("line {} is neither `[profile]` nor `key = value`", index + 1);
+        }
+    }
+    Ok(sections)
+}
+
+/// A value without its quotes or its trailing comment, which counts only after a space.
+fn bare_value(value: &str) -> &str {
+    let quoted =
+        ['"', '\''].into_iter().find_map(|quote| value.trim().strip_prefix(quote)?.split_once(quote));
+    let comment = [" #", " ;", "\t#", "\t;"].into_iter().filter_map(|mark| value.find(mark)).min();
+    quoted.map_or(value[..comment.unwrap_or(value.len())].trim(), |(inside, _)| inside)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use secrecy::ExposeSecret;
+
+    use super::*;
+
+    fn profiles(text: &str) -> Profiles {
+        Profiles { path: "cfg".into(), sections: parse(text).unwrap() }
+    }
+
+    #[test]
+    fn a_file_edited_by_hand_reads_as_a_clean_one() {
+        for text in [
+            "[dev]\nhost = a.example.com\ntoken = a#b%\\c",
+            "\u{feff}; note\r\n[DEFAULT]\r\n\r\n [ dev ] # mine\r\n  # host = b\r\n  Host: a.example.com/ ; x\r\ntoken=a#b%\\c\r\n",
+            "[dev]\nhost = \"https://a.example.com\" # x\ntoken = old\n[other]\n[dev]\ntoken = 'a#b%\\c'\nclient_id =",
+        ] {
+            let profile = profiles(text).get("dev").unwrap();
+            assert_eq!(profile.host.to_string(), "https://a.example.com");
+            assert!(
+                matches!(profile.sign_in, Ok(SignIn::Token(token)) if token.expose_secret() == "a#b%\\c")
+            );
+        }
+    }
+
+    #[test]
+    fn profiles_do_not_inherit_and_settings_are_no_profile() {
+        let file =
+            profiles("host = a\ntoken = t\n[__settings__]\nhost = s\ndefault_profile = dev\n[dev]\nhost = b");
+        assert_eq!(file.names().collect::<Vec<_>>(), ["DEFAULT", "dev"]);
+        assert_eq!(file.default_name(), Some("dev"));
+        assert!(matches!(file.get("dev").unwrap().sign_in, Ok(SignIn::DatabricksCli { .. })));
+        assert!(file.get("__settings__").is_err());
+        assert_eq!(profiles("[DEFAULT]\n[dev]\nhost = b").default_name(), None);
+    }
+
+    #[test]
+    fn a_faulty_profile_names_its_fault() {
+        let file =
+            profiles("[DEFAULT]\nhost=a\ntoken=t\nclient_id=c\n[half]\nhost=a\nclient_id=c\n[bare]\ntoken=t");
+        assert!(file.get("DEFAULT").unwrap().sign_in.unwrap_err().contains("auth_type"));
+        assert!(file.get("half").unwrap().sign_in.unwrap_err().contains("client_secret"));
+        assert!(format!("{:#}", file.get("bare").unwrap_err()).contains("no `host`"));
+        assert!(file.get("default").unwrap_err().to_string().contains("did you mean `DEFAULT`"));
+    }
+
+    #[test]
+    fn a_stray_line_is_named_by_number_alone() {
+        let error = parse("[dev]\ndapi-secret\nhost = a").unwrap_err().to_string();
+        assert_eq!(error, "line 2 is neither `[profile]` nor `key = value`");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn every_listed_profile_is_found(text in r#"(\[[ab é]{0,2}\]\n|(host|token|é)[=:][ "'#;aé/:]{0,6}\n){0,9}"#) {
+            let file = profiles(&text);
+            for name in file.names() {
+                prop_assert!(file.get(name).err().is_none_or(|error| !error.to_string().starts_with("no profile")));
+            }
+        }
+    }
+}
