@@ -4,5 +4,6 @@ pub mod cli;
 pub mod config;
 pub mod databricks;
 pub mod report;
+pub mod schema;
 pub mod text;
 pub mod units;

@@ -1,0 +1,117 @@
+//! A table's three-part name, and the quoting that keeps names from being read as SQL.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::excerpt;
+
+const LONGEST_PART: usize = 255;
+
+/// `catalog.schema.table`. Each part is ASCII letters, digits, `_` and `-`, so it is safe in a URL or a header.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct TableName {
+    catalog: String,
+    schema: String,
+    table: String,
+}
+
+impl TableName {
+    pub fn catalog(&self) -> &str {
+        &self.catalog
+    }
+
+    pub fn schema(&self) -> &str {
+        &self.schema
+    }
+
+    pub fn table(&self) -> &str {
+        &self.table
+    }
+
+    /// The name as SQL needs it.
+    pub fn quoted(&self) -> String {
+        [&self.catalog, &self.schema, &self.table].map(|part| quote_identifier(part)).join(".")
+    }
+
+    pub fn with_suffix(&self, suffix: &str) -> TableName {
+        TableName { table: format!("{}{suffix}", self.table), ..self.clone() }
+    }
+}
+
+pub fn quote_identifier(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+impl FromStr for TableName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let shown = excerpt(text, 80);
+        let parts: Vec<&str> = text.split('.').map(|part| unquoted(part.trim())).collect();
+        let [catalog, schema, table] = parts[..] else {
+            return Err(format!(
+                "\"{shown}\" is not a table name of three parts: write catalog.schema.table"
+            ));
+        };
+        for part in parts {
+            if part.is_empty() || part.len() > LONGEST_PART {
+                return Err(format!(
+                    "each part of the table name \"{shown}\" must have 1 to {LONGEST_PART} characters"
+                ));
+            }
+            if let Some(odd) = part.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-')) {
+                return Err(format!(
+                    "the table name \"{shown}\" holds {odd:?}: use only ASCII letters, digits, _ and -"
+                ));
+            }
+        }
+        Ok(TableName { catalog: catalog.into(), schema: schema.into(), table: table.into() })
+    }
+}
+
+fn unquoted(part: &str) -> &str {
+    part.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(part)
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}.{}.{}", self.catalog, self.schema, self.table)
+    }
+}
+
+impl TryFrom<String> for TableName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<TableName> for String {
+    fn from(name: TableName) -> String {
+        name.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn back_quotes_and_spaces_around_parts_are_dropped() {
+        let name: TableName = " `my-cat`.default.`Events` ".parse().unwrap();
+        assert_eq!(name.to_string(), "my-cat.default.Events");
+        assert_eq!(name.quoted(), "`my-cat`.`default`.`Events`");
+    }
+
+    #[test]
+    fn a_name_that_could_change_a_statement_or_a_url_is_refused() {
+        for name in ["a.b", "a.b.c.d", "a..c", "a.b.c`; DROP", "a.b.c/d", "a.b.c\r\nd", "a.b.größe", "a.b.`"]
+        {
+            assert!(name.parse::<TableName>().is_err(), "{name}");
+        }
+    }
+}
