@@ -3,7 +3,10 @@
 pub mod cli;
 pub mod config;
 pub mod databricks;
+pub mod feed;
+pub mod metrics;
 pub mod report;
 pub mod schema;
 pub mod text;
+pub mod transport;
 pub mod units;

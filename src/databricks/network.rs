@@ -1,0 +1,157 @@
+//! The one proxy rule and the one trust store, for every connection that the feeder makes.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{ClientBuilder, Proxy, Response, redirect};
+use rustls::pki_types::CertificateDer;
+use url::Url;
+
+use super::{Failure, FailureKind};
+
+pub const USER_AGENT: &str = concat!("zerobus-feeder/", env!("CARGO_PKG_VERSION"));
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A table of 2,000 nested columns is described in a few megabytes.
+const LARGEST_REPLY: usize = 32 << 20;
+
+/// The system's roots, or those that `SSL_CERT_FILE` names; never a bundled set, which could be stale.
+static TRUSTED_ROOTS: LazyLock<rustls_native_certs::CertificateResult> =
+    LazyLock::new(rustls_native_certs::load_native_certs);
+
+/// How hosts are reached. The default is directly. Not `Debug`: a proxy's address can hold a password.
+#[derive(Clone, Default)]
+pub struct Network {
+    https_proxy: Option<String>,
+    http_proxy: Option<String>,
+    no_proxy: String,
+}
+
+impl Network {
+    pub fn from_environment() -> Self {
+        let variable = |name: &str| {
+            let spellings = [name.to_owned(), name.to_uppercase()];
+            spellings
+                .iter()
+                .filter_map(|name| std::env::var(name).ok())
+                .find(|value| !value.trim().is_empty())
+        };
+        Self {
+            https_proxy: variable("https_proxy").or_else(|| variable("all_proxy")),
+            http_proxy: variable("http_proxy").or_else(|| variable("all_proxy")),
+            no_proxy: variable("no_proxy").unwrap_or_default(),
+        }
+    }
+
+    /// The proxy through which `target` is reached, credentials included.
+    pub fn proxy_for(&self, target: &Url) -> Result<Option<Url>, Failure> {
+        let proxy = if target.scheme() == "https" { &self.https_proxy } else { &self.http_proxy };
+        let Some(proxy) = proxy.as_deref().filter(|_| !self.bypasses(target)) else { return Ok(None) };
+        let address = if proxy.contains("://") { proxy.to_owned() } else { format!("http://{proxy}") };
+        let url = Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Some).ok_or_else(unusable_proxy)
+    }
+
+    fn bypasses(&self, target: &Url) -> bool {
+        let rule = Matcher::builder().all("http://proxy").no(&self.no_proxy).build_lossy();
+        let everything = self.no_proxy.trim() == "*";
+        everything || target.as_str().parse().is_ok_and(|uri| rule.intercept(&uri).is_none())
+    }
+
+    /// The authorities that may vouch for an `https` server.
+    pub fn trusted_roots() -> Result<&'static [CertificateDer<'static>], Failure> {
+        if TRUSTED_ROOTS.certs.is_empty() {
+            let reason = TRUSTED_ROOTS.errors.first().map_or("none is installed".into(), ToString::to_string);
+            return Err(Failure::new(
+                FailureKind::Untrusted,
+                format!("no certificate authority is trusted: {reason}"),
+            )
+            .with_fix("Install the system's CA certificates, or set SSL_CERT_FILE to a PEM file of them."));
+        }
+        Ok(&TRUSTED_ROOTS.certs)
+    }
+
+    /// A client for calls to the host of `target` only.
+    pub fn client(&self, target: &Url, protocol: HttpVersion) -> Result<reqwest::Client, Failure> {
+        let proxy = self.proxy_for(target)?;
+        let mut roots = rustls::RootCertStore::empty();
+        if proxy.iter().chain([target]).any(|url| url.scheme() == "https") {
+            roots.add_parsable_certificates(Self::trusted_roots()?.iter().cloned());
+        }
+        #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
+        let mut tls = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let mut builder = ClientBuilder::new()
+            .user_agent(format!("{USER_AGENT} os/{}", std::env::consts::OS))
+            .connect_timeout(CONNECT_TIMEOUT)
+            // A redirect could carry a secret to another host.
+            .redirect(redirect::Policy::none())
+            .no_proxy();
+        if protocol == HttpVersion::Two {
+            tls.alpn_protocols = vec![b"h2".to_vec()];
+            builder = builder.http2_prior_knowledge();
+        }
+        if let Some(proxy) = proxy {
+            builder = builder.proxy(Proxy::all(proxy).map_err(|_| unusable_proxy())?);
+        }
+        builder.use_preconfigured_tls(tls).build().map_err(cannot_set_up)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HttpVersion {
+    /// A kept-alive connection for each call in flight.
+    One,
+    /// One connection for all calls, as gRPC needs.
+    Two,
+}
+
+/// The whole body of a reply, refused if it is larger than any that is expected.
+pub async fn read_reply(mut reply: Response) -> Result<Vec<u8>, Failure> {
+    let host = reply.url().authority().to_owned();
+    let mut body = Vec::new();
+    while let Some(chunk) = reply.chunk().await.map_err(|error| Failure::from_http(&host, &error))? {
+        if body.len() + chunk.len() > LARGEST_REPLY {
+            let cause = format!("the reply of {host} is larger than {} MiB", LARGEST_REPLY >> 20);
+            return Err(
+                Failure::new(FailureKind::Refused, cause).with_fix("Check that it is the right host.")
+            );
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// Leaves the address out, since it can hold a password.
+fn unusable_proxy() -> Failure {
+    Failure::new(FailureKind::Refused, "the proxy's address cannot be used")
+        .with_fix("Set HTTPS_PROXY to http://host:port, or list the target in NO_PROXY.")
+}
+
+fn cannot_set_up(error: impl std::fmt::Display) -> Failure {
+    Failure::new(FailureKind::Refused, format!("cannot set up an HTTP client: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn proxy_for(target: &str, no_proxy: &str) -> Option<String> {
+        let network = Network {
+            https_proxy: Some("proxy.test:3128".into()),
+            http_proxy: None,
+            no_proxy: no_proxy.into(),
+        };
+        network.proxy_for(&target.parse().unwrap()).unwrap().map(String::from)
+    }
+
+    #[test]
+    fn the_proxy_is_used_unless_no_proxy_matches() {
+        let proxy = Some("http://proxy.test:3128/".to_owned());
+        assert_eq!(proxy_for("https://a.example.test", "other.test"), proxy);
+        assert_eq!(proxy_for("https://badexample.test", "example.test"), proxy);
+        assert_eq!(proxy_for("https://a.example.test", "other.test, .example.test"), None);
+        assert_eq!(proxy_for("https://127.0.0.1:8443", "127.0.0.0/8"), None);
+        assert_eq!(proxy_for("https://127.0.0.1:8443", "*"), None);
+        assert_eq!(proxy_for("http://a.example.test", ""), None);
+    }
+}

@@ -1,0 +1,32 @@
+//! Steering a run from outside: keys, signals and the capacity search.
+
+use tokio::sync::mpsc;
+
+use super::Stage;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    /// Stops sending and drains. During the drain, ends it.
+    Stop,
+    TogglePause,
+    /// Multiplies the rate from now on.
+    ScaleRate(f64),
+    /// Starts a further stage now, in place of whatever was still to come.
+    Begin(Stage),
+}
+
+/// Clones steer the same run. A command to a run that has ended is dropped.
+#[derive(Clone)]
+pub struct Control(mpsc::UnboundedSender<Command>);
+
+impl Control {
+    /// A handle, and the commands that are given through it.
+    pub fn new() -> (Self, mpsc::UnboundedReceiver<Command>) {
+        let (sender, commands) = mpsc::unbounded_channel();
+        (Self(sender), commands)
+    }
+
+    pub fn send(&self, command: Command) {
+        self.0.send(command).ok();
+    }
+}

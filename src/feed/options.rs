@@ -1,0 +1,87 @@
+//! What load to offer, as the user describes it.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+/// A rate over all streams and shards. Numbers are finite and above zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rate {
+    RowsPerSecond(f64),
+    /// Turned into rows by the sampled size of a row.
+    BytesPerSecond(f64),
+    Max,
+}
+
+/// A straight ramp between two rates, in rows a second. Either may be zero; a hold has them equal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stage {
+    pub duration: Duration,
+    pub from: f64,
+    pub to: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BatchSize {
+    /// Whatever is due.
+    #[default]
+    Auto,
+    /// A request leaves when its last row is due. One row means the single-record call.
+    Rows(NonZeroUsize),
+}
+
+/// The rows whose number leaves `index` when divided by `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    pub index: u64,
+    pub count: u64,
+}
+
+impl Default for Shard {
+    fn default() -> Self {
+        Self { index: 0, count: 1 }
+    }
+}
+
+/// Rates and `count` are totals over all shards. `None` asks for the default.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Load {
+    /// Used when there are no stages.
+    pub rate: Rate,
+    pub stages: Vec<Stage>,
+    pub duration: Option<Duration>,
+    pub count: Option<u64>,
+    /// The first part of the run, not a part before it.
+    pub warmup: Duration,
+    /// A row's time is this plus its due time. Needs a finite rate.
+    pub clock: Option<DateTime<Utc>>,
+    pub shard: Shard,
+    pub start_at: Option<DateTime<Utc>>,
+    pub streams: Option<NonZeroUsize>,
+    pub concurrency: Option<NonZeroUsize>,
+    pub batch_size: BatchSize,
+    /// Unacknowledged bytes over all streams.
+    pub max_in_flight: Option<u64>,
+    pub drain_timeout: Duration,
+}
+
+impl Default for Load {
+    fn default() -> Self {
+        Self {
+            rate: Rate::RowsPerSecond(10.0),
+            stages: Vec::new(),
+            duration: None,
+            count: None,
+            warmup: Duration::ZERO,
+            clock: None,
+            shard: Shard::default(),
+            start_at: None,
+            streams: None,
+            concurrency: None,
+            batch_size: BatchSize::Auto,
+            max_in_flight: None,
+            drain_timeout: Duration::from_secs(30),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The row ledger and the latency histograms of a run, shared by all streams, and snapshots of them.
+
+mod bottleneck;
+mod latency;
+mod recorder;
+mod run_info;
+mod snapshot;
+mod tally;
+mod timeline;
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+
+pub use bottleneck::{Bottleneck, Delays};
+pub use latency::{Latency, PackedLatency, Percentiles};
+pub use recorder::{Recorder, Section};
+pub use run_info::RunInfo;
+pub use snapshot::{ErrorCount, Live, Phase, Seconds, Snapshot, TableLatency, TableWatch};
+pub use tally::{Ledger, Tally};
+pub use timeline::{Interval, Timeline};
+
+/// A [`Recorder`] on the real clock. Clones share it.
+#[derive(Clone, Default)]
+pub struct Metrics {
+    recorder: Arc<Mutex<Recorder>>,
+    origin: Arc<OnceLock<Instant>>,
+}
+
+impl Metrics {
+    /// Starts the run's clock: every time that is recorded counts from `origin`.
+    pub fn start(&self, origin: Instant) {
+        self.origin.get_or_init(|| origin);
+    }
+
+    /// The time on the run's clock, which is zero until it starts.
+    pub fn now(&self) -> Duration {
+        self.origin.get().map_or(Duration::ZERO, Instant::elapsed)
+    }
+
+    /// The recorder, told the time. All streams wait while it is held.
+    pub fn recorder(&self) -> MutexGuard<'_, Recorder> {
+        let mut recorder = self.recorder.lock();
+        recorder.advance(self.now());
+        recorder
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        // Copying is quick and adding up histograms is not, so only the copy holds the lock.
+        let copy = self.recorder().clone();
+        copy.snapshot()
+    }
+}

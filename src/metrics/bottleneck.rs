@@ -1,0 +1,71 @@
+//! What held rows back, and for how long.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bottleneck {
+    GeneratorCpu,
+    Input,
+    InFlightLimit,
+    Concurrency,
+    Throttling,
+    Reconnects,
+    SlowAcks,
+}
+
+impl Bottleneck {
+    /// Whether the limit is this program's or its settings', and so says nothing about the service.
+    pub fn is_client(self) -> bool {
+        matches!(self, Self::GeneratorCpu | Self::Input)
+    }
+
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::GeneratorCpu => "this machine's cores are busy: use more cores, or --shard over machines",
+            Self::Input => "the input is read more slowly than it is sent",
+            Self::InFlightLimit => "acks are not keeping up: raise --streams or --max-in-flight",
+            Self::Concurrency => "every request is waiting for its ack: raise --concurrency or --batch-size",
+            Self::Throttling => "the service asks for less: lower the rate, or have the quota raised",
+            Self::Reconnects => "connections keep ending: see the errors",
+            Self::SlowAcks => "the service acknowledges rows more slowly than they are sent",
+        }
+    }
+}
+
+impl fmt::Display for Bottleneck {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            Self::GeneratorCpu => "generator CPU",
+            Self::Input => "input",
+            Self::InFlightLimit => "in-flight limit",
+            Self::Concurrency => "concurrency limit",
+            Self::Throttling => "throttling",
+            Self::Reconnects => "reconnects",
+            Self::SlowAcks => "slow acks",
+        })
+    }
+}
+
+/// The seconds for which each cause kept due rows from leaving.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Delays(BTreeMap<Bottleneck, f64>);
+
+impl Delays {
+    pub(super) fn record(&mut self, cause: Bottleneck, seconds: f64) {
+        *self.0.entry(cause).or_default() += seconds;
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        other.0.iter().for_each(|(&cause, &seconds)| self.record(cause, seconds));
+    }
+
+    /// The cause that took longest, if any took more than `at_least` seconds.
+    pub(super) fn longest(&self, at_least: f64) -> Option<Bottleneck> {
+        let noticeable = self.0.iter().filter(|(_, delay)| **delay > at_least);
+        noticeable.max_by(|a, b| a.1.total_cmp(b.1)).map(|(&cause, _)| cause)
+    }
+}

@@ -1,0 +1,34 @@
+//! What a run is, as far as that is known before its first row.
+
+use std::time::Duration;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RunInfo {
+    /// `grpc-json`, `grpc-proto`, `arrow`, `rest` or `otlp`.
+    pub transport: String,
+    pub table: String,
+    pub endpoint: String,
+    pub workspace: String,
+    pub emulated: bool,
+    pub seed: u64,
+    /// Equal for two runs exactly when their rows are made in the same way.
+    pub schema_digest: String,
+    /// This shard's index, and the number of shards.
+    pub shard: Option<(u64, u64)>,
+    pub streams: usize,
+    /// The highest rate that is planned, over all shards; `None` at `max`.
+    pub peak_rate: Option<f64>,
+    /// The length, first rate and last rate of each stage, over all shards. Empty without stages.
+    pub stages: Vec<(Duration, f64, f64)>,
+    pub warmup: Duration,
+    /// How long the run will send for, if that is known.
+    pub duration: Option<Duration>,
+    /// How many rows this shard will send, if that is known.
+    pub count: Option<u64>,
+    /// Whether the run ends by itself.
+    pub bounded: bool,
+    /// The mean payload of a row in a sample, in bytes.
+    pub row_bytes: f64,
+    /// The resolved settings, without secrets.
+    pub settings: Vec<(String, String)>,
+}

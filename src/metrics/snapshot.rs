@@ -1,0 +1,107 @@
+//! A run's figures at one moment: all that a dashboard or a report is drawn from.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bottleneck, Interval, Latency, Ledger, Tally, Timeline};
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub live: Live,
+    /// The time on the run's clock.
+    pub elapsed: Duration,
+    /// Every row, the warm-up's too.
+    pub rows: Ledger,
+    /// The acked payload of `rows`, before compression.
+    pub bytes: u64,
+    /// The run without its warm-up: the source of rates, latencies and checks.
+    pub measured: Tally,
+    /// `measured`, stage by stage. A run without stages has one.
+    pub stages: Vec<Tally>,
+    pub last_minute_ack: Latency,
+    pub last_minute_scheduled: Latency,
+    /// The latest whole seconds, oldest first.
+    pub recent: Vec<Interval>,
+    pub timeline: Timeline,
+    /// What has held rows back over the last few seconds.
+    pub bottleneck_now: Option<Bottleneck>,
+}
+
+/// The figures that are set, not added up.
+#[derive(Clone, Debug, Default)]
+pub struct Live {
+    pub phase: Phase,
+    /// The rate that is due now; `None` at `max`.
+    pub target_rate: Option<f64>,
+    /// The index of the stage that is due now.
+    pub stage: usize,
+    pub streams: usize,
+    pub in_flight_bytes: u64,
+    pub in_flight_limit: u64,
+    /// The latest ack latency.
+    pub last_ack: Option<Duration>,
+    pub reconnects: u64,
+    /// Failures by cause, those that a retry mended too.
+    pub errors: Vec<ErrorCount>,
+    /// The failure that ended the run.
+    pub failure: Option<ErrorCount>,
+    /// Things to tell the user once, in the order in which they came up.
+    pub notes: Vec<String>,
+    pub table: TableWatch,
+    pub seconds: Seconds,
+    /// The CPU time of the feed's own threads, from the first row to the last ack.
+    pub cpu: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Connecting,
+    /// The streams are open, and the start time has not come.
+    Waiting,
+    WarmingUp,
+    Sending,
+    Paused,
+    /// Waiting for the last acks until this time on the run's clock.
+    Draining {
+        deadline: Duration,
+    },
+    Finished,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Seconds {
+    pub setup: f64,
+    pub send: f64,
+    pub drain: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ErrorCount {
+    pub cause: String,
+    pub count: u64,
+    pub fix: Option<String>,
+}
+
+/// Seconds from a row's time to the time of the table's file that holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableLatency {
+    pub rows: u64,
+    pub avg: f64,
+    pub min: f64,
+    pub p50: f64,
+    pub p95: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TableWatch {
+    /// Over this run's last 15 minutes.
+    pub latency: Option<TableLatency>,
+    /// The latest short windows, each with its time on the run's clock.
+    pub recent: Vec<(Duration, TableLatency)>,
+    /// Why there is no figure, or no new one.
+    pub note: Option<String>,
+}
