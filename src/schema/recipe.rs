@@ -76,6 +76,12 @@ pub struct Bounds<T> {
     pub max: T,
 }
 
+impl<T: PartialOrd> Bounds<T> {
+    pub fn contains(&self, value: &T) -> bool {
+        self.min <= *value && *value <= self.max
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choices {
     /// At least one.
@@ -173,6 +179,33 @@ pub enum Format {
     Url,
     UserAgent,
     Sentence,
+}
+
+impl Format {
+    pub(super) const NAMED: [(&str, Format); 11] = [
+        ("uuid", Format::Uuid),
+        ("ipv4", Format::Ipv4),
+        ("ipv6", Format::Ipv6),
+        ("mac", Format::Mac),
+        ("email", Format::Email),
+        ("name", Format::Name),
+        ("city", Format::City),
+        ("country", Format::Country),
+        ("url", Format::Url),
+        ("user_agent", Format::UserAgent),
+        ("sentence", Format::Sentence),
+    ];
+
+    /// The narrowest column that takes it. Prose may be cut short; half an address is no address.
+    pub(super) fn narrowest(self) -> usize {
+        match self {
+            Format::Uuid => 36,
+            Format::Ipv4 => 15,
+            Format::Ipv6 => 39,
+            Format::Mac => 17,
+            _ => 1,
+        }
+    }
 }
 
 /// The row's time, plus `offset_micros`, give or take `jitter_micros`. No span is longer than 200 years.

@@ -1,0 +1,156 @@
+//! SQL as a list of tokens, with a cursor for reading them.
+
+use sqlparser::dialect::Dialect;
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+use crate::text::excerpt;
+
+/// Databricks' rules, except that any letter may be in a bare name, so that a message can quote it whole.
+#[derive(Debug)]
+struct Lexicon;
+
+impl Dialect for Lexicon {
+    fn is_identifier_start(&self, letter: char) -> bool {
+        letter.is_alphabetic() || letter == '_'
+    }
+
+    fn is_identifier_part(&self, letter: char) -> bool {
+        letter.is_alphanumeric() || letter == '_'
+    }
+
+    fn is_delimited_identifier_start(&self, letter: char) -> bool {
+        letter == '`'
+    }
+
+    fn supports_numeric_prefix(&self) -> bool {
+        true
+    }
+
+    fn supports_nested_comments(&self) -> bool {
+        true
+    }
+
+    fn supports_string_literal_backslash_escape(&self) -> bool {
+        true
+    }
+}
+
+/// The tokens of `sql`, without spaces and comments.
+pub fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>, String> {
+    let all = Tokenizer::new(&Lexicon, sql)
+        .tokenize_with_location()
+        .map_err(|error| format!("not valid SQL: {error}"))?;
+    let mut tokens = Vec::new();
+    for token in all {
+        let single = |single| TokenWithSpan::new(single, token.span);
+        match token.token {
+            Token::Whitespace(_) => {}
+            // In a type these are brackets, not operators.
+            Token::ShiftRight => tokens.extend([single(Token::Gt), single(Token::Gt)]),
+            Token::Neq => tokens.extend([single(Token::Lt), single(Token::Gt)]),
+            _ => tokens.push(token),
+        }
+    }
+    Ok(tokens)
+}
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    rest: &'a [TokenWithSpan],
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(tokens: &'a [TokenWithSpan]) -> Self {
+        Cursor { rest: tokens }
+    }
+
+    pub fn peek(&self) -> &'a Token {
+        self.rest.first().map_or(&Token::EOF, |token| &token.token)
+    }
+
+    pub fn advance(&mut self) -> &'a Token {
+        let token = self.peek();
+        self.rest = self.rest.get(1..).unwrap_or_default();
+        token
+    }
+
+    pub fn at_end(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// Whether the next token is one of `words`, bare and in any letter case.
+    pub fn at_any(&self, words: &[&str]) -> bool {
+        matches!(self.peek(), Token::Word(word)
+            if word.quote_style.is_none() && words.iter().any(|known| word.value.eq_ignore_ascii_case(known)))
+    }
+
+    /// Moves past `token` if it is next.
+    pub fn take(&mut self, token: &Token) -> bool {
+        let found = self.peek() == token;
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    /// Moves past the words of `phrase` if all of them are next.
+    pub fn take_words(&mut self, phrase: &str) -> bool {
+        let mut ahead = *self;
+        let found = phrase.split(' ').all(|word| ahead.at_any(&[word]) && ahead.advance() != &Token::EOF);
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    pub fn take_string(&mut self) -> Option<&'a str> {
+        let (Token::SingleQuotedString(text) | Token::DoubleQuotedString(text)) = self.peek() else {
+            return None;
+        };
+        self.advance();
+        Some(text)
+    }
+
+    pub fn name(&mut self, expected: &str) -> Result<&'a str, String> {
+        let name = match self.peek() {
+            Token::Word(word) => &word.value,
+            Token::DoubleQuotedString(name) => name,
+            _ => return Err(self.unexpected(expected)),
+        };
+        self.advance();
+        Ok(name)
+    }
+
+    pub fn expect(&mut self, token: &Token, expected: &str) -> Result<(), String> {
+        if self.take(token) { Ok(()) } else { Err(self.unexpected(expected)) }
+    }
+
+    /// Moves past one token, or past a whole group in round or square brackets.
+    pub fn skip(&mut self) {
+        let mut depth = 0_usize;
+        loop {
+            match self.advance() {
+                Token::LParen | Token::LBracket => depth += 1,
+                Token::RParen | Token::RBracket => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            if depth == 0 || self.at_end() {
+                return;
+            }
+        }
+    }
+
+    /// A problem at the next token, with its line.
+    pub fn problem(&self, problem: &str) -> String {
+        match self.rest.first() {
+            Some(token) => format!("line {}: {problem}", token.span.start.line),
+            None => problem.to_owned(),
+        }
+    }
+
+    pub fn unexpected(&self, expected: &str) -> String {
+        let found =
+            if self.at_end() { "the end".to_owned() } else { excerpt(&format!("\"{}\"", self.peek()), 60) };
+        self.problem(&format!("expected {expected}, found {found}"))
+    }
+}

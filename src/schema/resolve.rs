@@ -1,0 +1,225 @@
+//! The one gate that every schema passes: checks names and limits, and gives each column its recipe.
+
+mod cases;
+mod choices;
+mod draw;
+mod numbers;
+mod options;
+mod size;
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use self::draw::Place;
+use self::options::Options;
+use super::{Column, DEEPEST_NESTING, DataType, Draw, Problems, Recipe, Schema, Values, Written, path_of};
+
+/// The service's limit.
+const MOST_COLUMNS: usize = 2_000;
+const MOST_FIELDS_IN_ALL: usize = 20_000;
+const LONGEST_NAME: usize = 255;
+const LARGEST_ROW_MIB: usize = 64;
+/// Files written for the Python feeder may have these beside `choices`, which outranks them there too.
+const OUTRANKED_BY_CHOICES: [&str; 9] = [
+    "min",
+    "max",
+    "precision",
+    "length",
+    "min_length",
+    "max_length",
+    "prefix",
+    "alphabet",
+    "true_probability",
+];
+
+impl Schema {
+    /// `problems` are those that the reader found; they are reported together with the rest.
+    pub(super) fn resolve(
+        mut columns: Vec<Column>,
+        written: Written,
+        mut problems: Problems,
+    ) -> Result<Schema, Problems> {
+        let mut options = Options::new(&written, "", &mut problems);
+        let entities = options.whole("entities", 1, i64::MAX).unwrap_or(1).unsigned_abs();
+        let has_entities = options.has("entities");
+        options.tolerate(["columns"]);
+        options.finish(&[], "");
+
+        if columns.is_empty() {
+            problems.add("", "the schema has no column to fill");
+        } else if columns.len() > MOST_COLUMNS {
+            problems.add(
+                "",
+                format!("there are {} columns, and Zerobus takes at most {MOST_COLUMNS}", columns.len()),
+            );
+        }
+        let mut resolver = Resolver { problems, has_entities, seen: 0 };
+        resolver.fields(&mut columns, "", Level { depth: 0, in_variant: false });
+        let mut problems = resolver.problems;
+
+        if size::largest_row(&columns) > LARGEST_ROW_MIB << 20
+            && let Some(largest) = columns.iter().max_by_key(|column| size::largest(column))
+        {
+            let problem =
+                format!("a row could be larger than the limit of {LARGEST_ROW_MIB} MiB; lower the lengths");
+            problems.add(&path_of("", &largest.name), problem);
+        }
+        problems.or(Schema { columns, entities, options: written })
+    }
+}
+
+struct Resolver {
+    problems: Problems,
+    has_entities: bool,
+    seen: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Level {
+    depth: usize,
+    in_variant: bool,
+}
+
+impl Resolver {
+    fn fields(&mut self, columns: &mut [Column], parent: &str, level: Level) {
+        let mut names = HashMap::new();
+        for column in columns.iter_mut() {
+            let path = path_of(parent, &column.name);
+            if let Some(problem) = name_problem(&column.name, level) {
+                self.problems.add(if path.is_empty() { " " } else { &path }, problem);
+            }
+            if let Some(earlier) = names.insert(column.name.to_ascii_lowercase(), path.clone()) {
+                self.problems
+                    .add(&path, format!("repeats `{earlier}`; names must differ in more than letter case"));
+            }
+            self.column(column, &path, level, false);
+        }
+        if self.seen > MOST_FIELDS_IN_ALL {
+            return;
+        }
+        // A second pass, because a column may follow one that stands after it.
+        let place = Place { has_entities: self.has_entities, in_collection: false };
+        for index in 0..columns.len() {
+            let column = &columns[index];
+            let path = path_of(parent, &column.name);
+            let mut options = Options::new(&column.options, &path, &mut self.problems);
+            if let Some(cases) =
+                options.object("cases", |options| cases::read(options, column, columns, place))
+            {
+                columns[index].recipe =
+                    Recipe { null_probability: 0.0, per_entity: false, draw: Draw::Cases(cases) };
+            }
+        }
+    }
+
+    fn column(&mut self, column: &mut Column, path: &str, level: Level, in_collection: bool) {
+        self.seen += 1;
+        if self.seen > MOST_FIELDS_IN_ALL {
+            if self.seen == MOST_FIELDS_IN_ALL + 1 {
+                self.problems.add(
+                    "",
+                    format!("there are over {MOST_FIELDS_IN_ALL} columns and nested fields, the limit"),
+                );
+            }
+            return;
+        }
+        let mut options = Options::new(&column.options, path, &mut self.problems);
+        let recipe =
+            draw::recipe(&mut options, column, Place { has_entities: self.has_entities, in_collection });
+        if matches!(recipe.draw, Draw::Choices(_)) {
+            options.tolerate(OUTRANKED_BY_CHOICES);
+        }
+        if !in_collection {
+            options.tolerate(["cases"]);
+        }
+        draw::finish(options, column);
+        column.recipe = recipe;
+        self.parts(column, path, level);
+    }
+
+    fn parts(&mut self, column: &mut Column, path: &str, level: Level) {
+        if level.depth == DEEPEST_NESTING && !column.data_type.is_scalar() {
+            return self.problems.add(path, format!("types nest deeper than the limit of {DEEPEST_NESTING}"));
+        }
+        let inner = Level { depth: level.depth + 1, ..level };
+        match &mut column.data_type {
+            DataType::Struct(fields) if fields.is_empty() => {
+                self.problems.add(path, "a struct needs at least one field")
+            }
+            DataType::Struct(fields) => self.fields(fields, path, inner),
+            DataType::Variant(fields) => {
+                if fields.is_empty() {
+                    *fields = default_variant_fields();
+                }
+                self.fields(fields, path, Level { in_variant: true, ..inner });
+            }
+            DataType::Array(element) => self.column(element, &path_of(path, "element"), inner, true),
+            DataType::Map { key, value } => {
+                if !key.data_type.is_scalar() {
+                    self.problems
+                        .add(path, format!("a map's key cannot be of the type {}", key.data_type.name()));
+                }
+                self.column(key, &path_of(path, "key"), inner, true);
+                self.column(value, &path_of(path, "value"), inner, true);
+                if let (Draw::Collection { length }, Some(keys)) = (&column.recipe.draw, possible_values(key))
+                    && keys < length.min as u128
+                {
+                    let problem =
+                        format!("needs at least {} distinct keys, but `key` has only {keys}", length.min);
+                    self.problems.add(path, problem);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn name_problem(name: &str, level: Level) -> Option<String> {
+    if name.is_empty() || name.len() > LONGEST_NAME {
+        Some(format!("a name must have 1 to {LONGEST_NAME} characters"))
+    } else if level.in_variant {
+        None
+    } else if let Some(odd) = name.chars().find(|letter| !letter.is_ascii_alphanumeric() && *letter != '_') {
+        Some(format!("Zerobus takes only ASCII letters, digits and _ in a name, not {odd:?}"))
+    } else if name.starts_with(|letter: char| letter.is_ascii_digit()) {
+        Some("Zerobus takes no name that starts with a digit".to_owned())
+    } else if level.depth == 0 && name.eq_ignore_ascii_case("_metadata") {
+        Some("Databricks keeps this name for a hidden column of its own".to_owned())
+    } else {
+        None
+    }
+}
+
+/// How many different values a map's key can take, where that is plain to see.
+fn possible_values(key: &Column) -> Option<u128> {
+    Some(match &key.recipe.draw {
+        Draw::Boolean { .. } => 2,
+        Draw::Integer(numbers) if numbers.anomaly.is_none() => {
+            u128::from(numbers.bounds.max.abs_diff(numbers.bounds.min)) + 1
+        }
+        Draw::Choices(choices) => match &choices.values {
+            Values::Texts(values) => values.len() as u128,
+            Values::Integers(values) => values.len() as u128,
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+fn default_variant_fields() -> Vec<Column> {
+    let field = |name, data_type, key: &str, value| Column {
+        options: Written::from_iter([(key.to_owned(), value)]),
+        ..Column::unresolved(name, data_type, false)
+    };
+    vec![
+        field(
+            "source",
+            DataType::String(super::Width::Unlimited),
+            "choices",
+            json!(["web", "mobile", "device"]),
+        ),
+        field("value", DataType::Int, "max", json!(1000)),
+        field("ok", DataType::Boolean, "true_probability", json!(0.9)),
+    ]
+}

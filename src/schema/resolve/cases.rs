@@ -1,0 +1,88 @@
+//! `cases`: other options for a column, chosen by what a sibling drew.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::draw::{self, KEYS, Place, WAYS};
+use super::options::Options;
+use crate::schema::{Cases, Column, Draw, Recipe, Written};
+use crate::text::{closest, excerpt};
+
+/// Each case is resolved with all of its column's options, so their number multiplies the work.
+const MOST_CASES: usize = 200;
+
+/// `siblings` have their recipes already; those with cases of their own cannot be followed.
+pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: Place) -> Option<Cases> {
+    options.need(&["column", "when"]);
+    let name = options.text("column");
+    let when = options.get("when", &format!("an object of at most {MOST_CASES} cases"), |when| {
+        when.as_object().filter(|when| when.len() <= MOST_CASES)
+    });
+    let (followed, choices) = followed(options, name?, siblings)?;
+
+    let mut recipes = Vec::new();
+    let mut by_label = HashMap::new();
+    for (label, case) in when? {
+        let key = format!("when.{}", excerpt(label, 40));
+        if !choices.contains(label) {
+            if label != "description" && label != "comment" {
+                let hint = closest(label, choices.iter().map(String::as_str))
+                    .map(|meant| format!("; did you mean \"{}\"?", excerpt(meant, 40)));
+                let hint = hint.unwrap_or_default();
+                options.complain(&key, format_args!("is not among the choices of `{followed}`{hint}"));
+            }
+        } else if let Some(case) = case.as_object() {
+            by_label.insert(label, recipes.len());
+            recipes.push(recipe(options, &key, case, column, place));
+        } else {
+            options.refuse(&key, "an object of options", case);
+        }
+    }
+    let by_choice = choices.iter().map(|choice| by_label.get(choice).copied()).collect();
+    Some(Cases { column: followed, recipes, by_choice, otherwise: Box::new(column.recipe.clone()) })
+}
+
+/// The name of the sibling that decides, and its choices as keys of `when`.
+fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(String, Vec<String>)> {
+    let shown = excerpt(name, 60);
+    let Some(sibling) = Column::position(siblings, name).map(|index| &siblings[index]) else {
+        options.complain(
+            "column",
+            format_args!("must name a column beside this one, and there is no `{shown}`"),
+        );
+        return None;
+    };
+    let choices = sibling.options.get("choices").and_then(Value::as_array);
+    let Some(choices) = choices.filter(|_| sibling.options.get("cases").is_none_or(Value::is_null)) else {
+        options.complain(
+            "column",
+            format_args!("must name a column with `choices` and no `cases`, unlike `{shown}`"),
+        );
+        return None;
+    };
+    let labels = choices.iter().filter(|choice| !choice.is_null()).map(|choice| match choice {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    });
+    matches!(sibling.recipe.draw, Draw::Choices(_)).then(|| (sibling.name.clone(), labels.collect()))
+}
+
+/// A case keeps those of the column's options that it does not replace.
+fn recipe(options: &mut Options, key: &str, case: &Written, column: &Column, place: Place) -> Recipe {
+    let mut merged = column.options.clone();
+    merged.retain(|key, _| KEYS.contains(&key.as_str()) && key != "cases");
+    if WAYS.iter().any(|way| case.contains_key(*way)) {
+        merged.retain(|key, _| !WAYS.contains(&key.as_str()) && key != "weights");
+    }
+    if case.contains_key("min_length") || case.contains_key("max_length") {
+        merged.shift_remove("length");
+    }
+    merged.extend(case.clone());
+
+    let mut options = options.within(key, &merged);
+    let recipe = draw::recipe(&mut options, column, place);
+    options.tolerate(KEYS.into_iter().filter(|key| !case.contains_key(*key)));
+    draw::finish(options, column);
+    recipe
+}

@@ -1,0 +1,237 @@
+//! Turns a column's options into its recipe, type by type.
+
+use super::choices;
+use super::numbers::Domain;
+use super::options::Options;
+use crate::schema::{
+    Bounds, Column, DataType, Draw, Format, Late, Recipe, Sequence, Shape, Time, TimeUnit, Width,
+};
+
+/// Above the service's limit for a row, so that a test of that limit can be written.
+const LONGEST_VALUE: usize = 16 << 20;
+const LONGEST_COLLECTION: usize = 100_000;
+/// 200 years.
+const LONGEST_DAYS: i64 = 73_000;
+const LONGEST_SECONDS: f64 = LONGEST_DAYS as f64 * 86_400.0;
+const ALPHABET: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+const EPOCH_FORMATS: [(&str, TimeUnit); 4] = [
+    ("epoch_seconds", TimeUnit::Seconds),
+    ("epoch_millis", TimeUnit::Millis),
+    ("epoch_micros", TimeUnit::Micros),
+    ("epoch_nanos", TimeUnit::Nanos),
+];
+
+/// Options that each decide how a value is drawn, so that at most one of them applies.
+pub const WAYS: [&str; 5] = ["choices", "sequence", "format", "drift", "distribution"];
+pub const KEYS: [&str; 29] = [
+    "required",
+    "omit",
+    "nullable",
+    "null_probability",
+    "per_entity",
+    "cases",
+    "choices",
+    "weights",
+    "sequence",
+    "format",
+    "drift",
+    "distribution",
+    "anomaly",
+    "min",
+    "max",
+    "precision",
+    "length",
+    "min_length",
+    "max_length",
+    "prefix",
+    "alphabet",
+    "true_probability",
+    "offset_seconds",
+    "jitter_seconds",
+    "late",
+    "offset_days",
+    "range_days",
+    "fields",
+    "element",
+];
+
+/// Where a column stands, as far as that bears on its options.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub has_entities: bool,
+    pub in_collection: bool,
+}
+
+/// Reads all the options but `cases`.
+pub fn recipe(options: &mut Options, column: &Column, place: Place) -> Recipe {
+    let chosen = column.data_type.is_scalar().then(|| choices::read(options, &column.data_type)).flatten();
+    let (draw, null_share) = match chosen {
+        Some((choices, null_share)) => (Draw::Choices(choices), null_share),
+        None => (draw(options, &column.data_type), 0.0),
+    };
+
+    let nullable = options.flag("nullable");
+    let asked = options.probability("null_probability").unwrap_or(0.0);
+    let null_probability = (asked + (1.0 - asked) * null_share).min(1.0);
+    let cause = if asked > 0.0 { "null_probability" } else { "choices" };
+    if null_probability > 0.0 && place.in_collection {
+        options.complain(cause, "gives nulls, which Zerobus does not take in an array or a map");
+    } else if null_probability > 0.0 && column.required {
+        options.complain(cause, "gives nulls, but the column is required (NOT NULL)");
+    } else if asked > 0.0 && !nullable {
+        options.complain(cause, r#"needs "nullable": true beside it"#);
+    }
+
+    let per_entity = options.flag("per_entity");
+    if per_entity && !place.has_entities {
+        options.complain(
+            "per_entity",
+            r#"needs their number at the top of the schema, such as "entities": 100"#,
+        );
+    } else if per_entity && drifts(&draw) {
+        options
+            .complain("per_entity", "would hold still what `drift` moves; each entity drifts apart anyway");
+    } else if per_entity && matches!(draw, Draw::Time(_) | Draw::Date { .. }) {
+        options.complain("per_entity", "cannot hold the row's time still; give `choices` or remove it");
+    }
+    Recipe { null_probability, per_entity, draw }
+}
+
+/// Complains of the options that `recipe` had no use for.
+pub fn finish(options: Options, column: &Column) {
+    let mut here = format!("on this {} column", column.data_type.name());
+    if let Some(way) = WAYS.into_iter().find(|way| options.has(way) && options.was_asked(way)) {
+        here += &format!(" beside `{way}`");
+    } else if options.has("precision") && matches!(column.data_type, DataType::Decimal { .. }) {
+        here += ", whose digits are part of its type";
+    }
+    options.finish(&KEYS, &here);
+}
+
+fn drifts(draw: &Draw) -> bool {
+    let shape = match draw {
+        Draw::Integer(numbers) => numbers.shape,
+        Draw::Float { numbers, .. } => numbers.shape,
+        Draw::Decimal(numbers) => numbers.shape,
+        _ => return false,
+    };
+    matches!(shape, Shape::Drift { .. })
+}
+
+fn draw(options: &mut Options, data_type: &DataType) -> Draw {
+    if let Some(limits) = data_type.integer_bounds() {
+        return integer(options, data_type, limits);
+    }
+    match data_type {
+        DataType::Boolean => {
+            Draw::Boolean { true_probability: options.probability("true_probability").unwrap_or(0.5) }
+        }
+        DataType::Float | DataType::Double => Draw::Float {
+            numbers: Domain::float(data_type).numbers(options),
+            precision: options.whole("precision", 0, 17).unwrap_or(6) as u8,
+        },
+        DataType::Decimal { precision, scale } => {
+            Draw::Decimal(Domain::decimal(*precision, *scale).numbers(options))
+        }
+        DataType::String(width) => string(options, *width),
+        DataType::Binary => {
+            Draw::Binary { length: length(options, Bounds { min: 16, max: 16 }, LONGEST_VALUE) }
+        }
+        DataType::Date => Draw::Date {
+            offset_days: options.whole("offset_days", -LONGEST_DAYS, LONGEST_DAYS).unwrap_or(0) as i32,
+            range_days: options.whole("range_days", 0, LONGEST_DAYS).unwrap_or(0) as u32,
+        },
+        DataType::Timestamp | DataType::TimestampNtz => time(options, TimeUnit::Micros),
+        DataType::Array(_) | DataType::Map { .. } => {
+            Draw::Collection { length: length(options, Bounds { min: 1, max: 3 }, LONGEST_COLLECTION) }
+        }
+        _ => Draw::Fields,
+    }
+}
+
+fn integer(options: &mut Options, data_type: &DataType, limits: Bounds<i64>) -> Draw {
+    if let Some(sequence) = sequence(options, limits) {
+        return Draw::Sequence(sequence);
+    }
+    if *data_type == DataType::Long
+        && let Some(unit) = options.keyword("format", &EPOCH_FORMATS)
+    {
+        return time(options, unit);
+    }
+    Draw::Integer(Domain::integer(limits).numbers(options))
+}
+
+fn sequence(options: &mut Options, limits: Bounds<i64>) -> Option<Sequence> {
+    options.object("sequence", |options| {
+        let mut part = |key, default| options.whole(key, limits.min, limits.max).unwrap_or(default);
+        Some(Sequence { start: part("start", 0), step: part("step", 1) })
+    })
+}
+
+fn string(options: &mut Options, width: Width) -> Draw {
+    let prefix = options.text("prefix").unwrap_or_default().to_owned();
+    let room = width.limit().unwrap_or(usize::MAX).checked_sub(prefix.chars().count());
+    let longest = room.unwrap_or(usize::MAX).min(LONGEST_VALUE);
+    if room.is_none_or(|room| room == 0) {
+        options.complain("prefix", format_args!("leaves no room in {}", DataType::String(width).name()));
+    }
+    if let Some(sequence) = sequence(options, Bounds { min: i64::MIN, max: i64::MAX }) {
+        let digits = options.whole("length", 0, longest as i64).unwrap_or(0) as usize;
+        return Draw::TextSequence { prefix, sequence, digits };
+    }
+    if let Some(format) = options.keyword("format", &Format::NAMED) {
+        if format.narrowest() > longest {
+            let needed = format.narrowest();
+            options.complain(
+                "format",
+                format_args!("needs {needed} characters, and there is room for {longest}"),
+            );
+        }
+        return Draw::Formatted { prefix, format };
+    }
+    let default = match width {
+        Width::Char(_) => Bounds { min: longest, max: longest },
+        _ => Bounds { min: longest.min(8), max: longest.min(16) },
+    };
+    let alphabet = options.get("alphabet", "a string of at least one character", |value| {
+        value.as_str().filter(|alphabet| !alphabet.is_empty())
+    });
+    let alphabet = alphabet.unwrap_or(ALPHABET).chars().collect();
+    Draw::Text { prefix, length: length(options, default, longest), alphabet }
+}
+
+/// `length` outranks the other two. An end that is not given makes way for the one that is.
+fn length(options: &mut Options, default: Bounds<usize>, longest: usize) -> Bounds<usize> {
+    let [exact, min, max] = ["length", "min_length", "max_length"]
+        .map(|key| options.whole(key, 0, longest as i64).map(|length| length as usize));
+    let (min, max) = match (exact, min, max) {
+        (Some(exact), ..) => (exact, exact),
+        (None, Some(min), Some(max)) => (min, max),
+        (None, Some(min), None) => (min, default.max.max(min)),
+        (None, None, Some(max)) => (default.min.min(max), max),
+        (None, None, None) => (default.min, default.max),
+    };
+    if min > max {
+        options.complain("min_length", format_args!("({min}) is above `max_length` ({max})"));
+    }
+    Bounds { min, max }
+}
+
+fn time(options: &mut Options, unit: TimeUnit) -> Draw {
+    let offset_micros = span(options, "offset_seconds", -LONGEST_SECONDS).unwrap_or(0);
+    let jitter_micros = span(options, "jitter_seconds", 0.0).unwrap_or(0);
+    let late = options.object("late", |options| {
+        options.need(&["probability", "seconds"]);
+        let (probability, micros) = (options.probability("probability"), span(options, "seconds", 0.0));
+        Some(Late { probability: probability?, micros: micros? })
+    });
+    let late = late.filter(|late| late.probability > 0.0 && late.micros > 0);
+    Draw::Time(Time { offset_micros, jitter_micros, late, unit })
+}
+
+/// Seconds, as microseconds.
+fn span(options: &mut Options, key: &'static str, least: f64) -> Option<i64> {
+    let expected = format!("a number from {least} to {LONGEST_SECONDS}");
+    let seconds = options.number(key, &expected, |seconds| (least..=LONGEST_SECONDS).contains(&seconds))?;
+    Some((seconds * 1e6).round() as i64)
+}

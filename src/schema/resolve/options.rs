@@ -1,0 +1,163 @@
+//! Hands out the options of one JSON object as typed values, and notes what is wrong or left over.
+
+use std::fmt::Display;
+
+use serde_json::Value;
+
+use crate::schema::{Bounds, Problems, Written, literal};
+use crate::text::{closest, excerpt};
+
+const REMARKS: [&str; 2] = ["description", "comment"];
+
+/// A getter gives `None` for an option that is absent, null or wrong, so reading goes on with its default.
+pub struct Options<'a> {
+    written: &'a Written,
+    path: &'a str,
+    /// Where in the column this object is, such as `drift.`.
+    place: String,
+    asked: Vec<&'static str>,
+    problems: &'a mut Problems,
+}
+
+impl<'a> Options<'a> {
+    pub fn new(written: &'a Written, path: &'a str, problems: &'a mut Problems) -> Self {
+        Options { written, path, place: String::new(), asked: Vec::new(), problems }
+    }
+
+    /// The options of an object that lies at `place` within this one.
+    pub fn within<'b>(&'b mut self, place: &str, written: &'b Written) -> Options<'b> {
+        let place = format!("{}{place}.", self.place);
+        Options { written, path: self.path, place, asked: Vec::new(), problems: self.problems }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.written.get(key).is_some_and(|value| !value.is_null())
+    }
+
+    pub fn was_asked(&self, key: &str) -> bool {
+        self.asked.contains(&key)
+    }
+
+    /// Notes a problem that reads on from the option's name.
+    pub fn complain(&mut self, key: &str, problem: impl Display) {
+        self.problems.add(self.path, format_args!("`{}{}` {problem}", self.place, excerpt(key, 60)));
+    }
+
+    pub fn refuse(&mut self, key: &str, expected: &str, value: &Value) {
+        self.complain(key, format_args!("must be {expected}, not {}", excerpt(&value.to_string(), 60)));
+    }
+
+    /// Complains of each of `keys` that is absent.
+    pub fn need(&mut self, keys: &[&str]) {
+        for key in keys {
+            if !self.has(key) {
+                self.complain(key, "is missing");
+            }
+        }
+    }
+
+    /// Lets options stand that have no effect.
+    pub fn tolerate(&mut self, keys: impl IntoIterator<Item = &'static str>) {
+        self.asked.extend(keys);
+    }
+
+    pub fn get<T>(
+        &mut self,
+        key: &'static str,
+        expected: &str,
+        read: impl FnOnce(&'a Value) -> Option<T>,
+    ) -> Option<T> {
+        self.asked.push(key);
+        let value = self.written.get(key).filter(|value| !value.is_null())?;
+        let read = read(value);
+        if read.is_none() {
+            self.refuse(key, expected, value);
+        }
+        read
+    }
+
+    pub fn flag(&mut self, key: &'static str) -> bool {
+        self.get(key, "true or false", Value::as_bool).unwrap_or(false)
+    }
+
+    pub fn text(&mut self, key: &'static str) -> Option<&'a str> {
+        self.get(key, "a string", Value::as_str)
+    }
+
+    pub fn number(&mut self, key: &'static str, expected: &str, fits: impl Fn(f64) -> bool) -> Option<f64> {
+        self.get(key, expected, |value| float(value).filter(|number| fits(*number)))
+    }
+
+    pub fn positive(&mut self, key: &'static str) -> Option<f64> {
+        self.number(key, "a number above 0", |number| number > 0.0)
+    }
+
+    pub fn not_negative(&mut self, key: &'static str) -> Option<f64> {
+        self.number(key, "a number of 0 or more", |number| number >= 0.0)
+    }
+
+    pub fn probability(&mut self, key: &'static str) -> Option<f64> {
+        self.number(key, "a number from 0 to 1", |number| (0.0..=1.0).contains(&number))
+    }
+
+    pub fn whole(&mut self, key: &'static str, min: i64, max: i64) -> Option<i64> {
+        self.get(key, &format!("a whole number from {min} to {max}"), |value| {
+            literal::integer(&digits(value)?).filter(|number| Bounds { min, max }.contains(number))
+        })
+    }
+
+    /// One of the `named` values, in any letter case.
+    pub fn keyword<T: Copy>(&mut self, key: &'static str, named: &[(&str, T)]) -> Option<T> {
+        let names: Vec<&str> = named.iter().map(|(name, _)| *name).collect();
+        self.get(key, &format!("one of {}", names.join(", ")), |value| {
+            let word = value.as_str()?.trim();
+            named.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, value)| *value)
+        })
+    }
+
+    /// Reads an option that is an object of further options.
+    pub fn object<T>(
+        &mut self,
+        key: &'static str,
+        read: impl FnOnce(&mut Options) -> Option<T>,
+    ) -> Option<T> {
+        let written = self.get(key, "an object", Value::as_object)?;
+        let mut inner = self.within(key, written);
+        let value = read(&mut inner);
+        inner.finish(&[], "");
+        value
+    }
+
+    /// Complains of each key that nobody asked for. Those `known` are spelt right, but of no use `here`.
+    pub fn finish(mut self, known: &[&'static str], here: &str) {
+        let asked = std::mem::take(&mut self.asked);
+        for (key, value) in self.written {
+            let key = key.as_str();
+            if asked.contains(&key) || REMARKS.contains(&key) {
+                continue;
+            }
+            if known.contains(&key) {
+                if !value.is_null() {
+                    self.complain(key, format_args!("has no effect {here}; remove it"));
+                }
+            } else if let Some(meant) = closest(key, asked.iter().chain(known).chain(&REMARKS).copied()) {
+                self.complain(key, format_args!("is not an option; did you mean `{meant}`?"));
+            } else {
+                self.complain(key, format_args!("is not an option; here there are {}", asked.join(", ")));
+            }
+        }
+    }
+}
+
+/// The text of a number. In quotes it keeps all its digits, whatever wrote the file.
+pub fn digits(value: &Value) -> Option<String> {
+    match value {
+        Value::Number(number) => Some(number.to_string()),
+        Value::String(text) => Some(text.trim().to_owned()),
+        _ => None,
+    }
+}
+
+pub fn float(value: &Value) -> Option<f64> {
+    digits(value)?.parse().ok().filter(|number: &f64| number.is_finite())
+}

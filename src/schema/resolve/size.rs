@@ -1,0 +1,48 @@
+//! How large a row can get, so that one that would exhaust memory is refused beforehand.
+
+use crate::schema::{Column, DataType, Draw, Recipe, Values};
+
+/// Enough for any number, and for the bookkeeping of any value.
+const SMALL_VALUE: usize = 8;
+const LONGEST_FORMAT: usize = 200;
+
+/// An upper bound on the bytes of these columns' values in one row.
+pub fn largest_row(columns: &[Column]) -> usize {
+    columns.iter().map(largest).fold(0, usize::saturating_add)
+}
+
+pub fn largest(column: &Column) -> usize {
+    largest_drawn(&column.recipe, parts(&column.data_type))
+}
+
+fn parts(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::Struct(fields) | DataType::Variant(fields) => largest_row(fields),
+        DataType::Array(element) => largest(element),
+        DataType::Map { key, value } => largest(key).saturating_add(largest(value)),
+        _ => 0,
+    }
+}
+
+fn largest_drawn(recipe: &Recipe, parts: usize) -> usize {
+    let bytes = match &recipe.draw {
+        Draw::Cases(cases) => {
+            let recipes = cases.recipes.iter().chain([&*cases.otherwise]);
+            recipes.map(|recipe| largest_drawn(recipe, parts)).max().unwrap_or(0)
+        }
+        Draw::Choices(choices) => match &choices.values {
+            Values::Texts(texts) => texts.iter().map(String::len).max().unwrap_or(0),
+            Values::Bytes(values) => values.iter().map(Vec::len).max().unwrap_or(0),
+            _ => 0,
+        },
+        Draw::Text { prefix, length, alphabet } => {
+            prefix.len() + length.max * alphabet.iter().map(|letter| letter.len_utf8()).max().unwrap_or(1)
+        }
+        Draw::TextSequence { prefix, digits, .. } => prefix.len() + digits,
+        Draw::Formatted { prefix, .. } => prefix.len() + LONGEST_FORMAT,
+        Draw::Binary { length } => length.max,
+        Draw::Collection { length } => length.max.saturating_mul(parts),
+        _ => parts,
+    };
+    bytes.max(SMALL_VALUE)
+}

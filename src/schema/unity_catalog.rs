@@ -1,0 +1,186 @@
+//! A table as the Unity Catalog API describes it, read and written.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Column, DataType, Problems, Schema, TableName, ddl, path_of};
+
+/// Where Spark keeps the declared type of a column that it stores as a plain string.
+const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";
+
+#[derive(Deserialize)]
+struct Table {
+    #[serde(default)]
+    columns: Vec<TableColumn>,
+}
+
+#[derive(Deserialize)]
+struct TableColumn {
+    name: String,
+    position: Option<i64>,
+    nullable: Option<bool>,
+    type_json: Option<String>,
+    type_text: Option<String>,
+    type_name: Option<String>,
+    partition_index: Option<i64>,
+    comment: Option<String>,
+}
+
+pub(super) fn is_table(document: &Value) -> bool {
+    ["type_json", "type_text", "type_name"].iter().any(|key| document["columns"][0].get(key).is_some())
+}
+
+impl Schema {
+    /// Reads the reply to `GET /api/2.1/unity-catalog/tables/NAME`, and picks plausible values for it.
+    pub fn from_unity_catalog(reply: &str) -> Result<Schema, Problems> {
+        let mut table: Table = serde_json::from_str(reply)
+            .map_err(|error| Problems::one(format_args!("not a Unity Catalog table: {error}")))?;
+        table.columns.sort_by_key(|column| column.position);
+        let mut problems = Problems::default();
+        let (mut columns, mut partitions) = (Vec::new(), Vec::new());
+        for described in table.columns {
+            match described.column() {
+                Ok(column) => columns.extend(column),
+                Err(problem) => problems.add(&path_of("", &described.name), problem),
+            }
+            if described.partition_index.is_some_and(|index| index >= 0) {
+                partitions.push(described.name);
+            }
+        }
+        Schema::with_plausible_values(columns, &partitions, problems)
+    }
+
+    /// The reply that Unity Catalog would give for a table of these columns.
+    pub fn to_unity_catalog(&self, table: &TableName) -> Value {
+        let columns = self.columns.iter().enumerate().map(|(position, column)| {
+            let type_name = match &column.data_type {
+                DataType::Decimal { .. } => "DECIMAL".to_owned(),
+                DataType::String(_) => "STRING".to_owned(),
+                other => other.name().to_uppercase(),
+            };
+            json!({
+                "name": column.name,
+                "position": position,
+                "nullable": !column.required,
+                "type_name": type_name,
+                "type_text": column.data_type.sql().to_lowercase(),
+                "type_json": spark_field(column).to_string(),
+            })
+        });
+        json!({
+            "name": table.table(),
+            "catalog_name": table.catalog(),
+            "schema_name": table.schema(),
+            "full_name": table.to_string(),
+            "table_type": "MANAGED",
+            "data_source_format": "DELTA",
+            "columns": columns.collect::<Value>(),
+        })
+    }
+}
+
+impl TableColumn {
+    /// `None` for a column that the table fills by itself.
+    fn column(&self) -> Result<Option<Column>, String> {
+        let spark = match self.type_json.as_deref().map(str::trim) {
+            None | Some("" | "{}") => Value::Null,
+            Some(text) => {
+                serde_json::from_str(text).map_err(|error| format!("`type_json` is not valid: {error}"))?
+            }
+        };
+        let is_computed =
+            |key: &String| key == "delta.generationExpression" || key.starts_with("delta.identity.");
+        if spark["metadata"].as_object().is_some_and(|metadata| metadata.keys().any(is_computed)) {
+            return Ok(None);
+        }
+        let text = [&self.type_text, &self.type_name].into_iter().flatten().find(|text| !text.is_empty());
+        let mut data_type = match (&spark, text) {
+            (Value::Null, Some(text)) => ddl::data_type(text)?,
+            (field, _) if field.get("name").is_some() => field_type(field)?,
+            (bare, _) => spark_type(bare)?,
+        };
+        if let Some(text) = text {
+            take_widths(&mut data_type, text);
+        }
+        let column = Column::unresolved(&self.name, data_type, self.nullable == Some(false));
+        Ok(Some(column.with_comment(self.comment.as_deref())))
+    }
+}
+
+fn field_type(field: &Value) -> Result<DataType, String> {
+    let mut data_type = spark_type(&field["type"])?;
+    if let Some(declared) = field["metadata"][DECLARED_TYPE].as_str() {
+        take_widths(&mut data_type, declared);
+    }
+    Ok(data_type)
+}
+
+fn spark_type(spark: &Value) -> Result<DataType, String> {
+    let required = |key| spark[key] == false;
+    match (spark.as_str(), spark["type"].as_str()) {
+        (Some(collated), _) if collated.starts_with("string ") => DataType::parse("string"),
+        (Some(name), _) => DataType::parse(name),
+        (_, Some("array")) => {
+            Ok(DataType::array(spark_type(&spark["elementType"])?, required("containsNull")))
+        }
+        (_, Some("map")) => {
+            let (key, value) = (spark_type(&spark["keyType"])?, spark_type(&spark["valueType"])?);
+            Ok(DataType::map(key, value, required("valueContainsNull")))
+        }
+        (_, Some("struct")) => {
+            let fields = spark["fields"].as_array().into_iter().flatten().map(|field| {
+                let name = field["name"].as_str().unwrap_or_default();
+                Ok(Column::unresolved(name, field_type(field)?, field["nullable"] == false))
+            });
+            fields.collect::<Result<_, _>>().map(DataType::Struct)
+        }
+        (_, Some(name)) => DataType::parse(name),
+        (None, None) => Err("its type is missing".to_owned()),
+    }
+}
+
+/// Takes the lengths of VARCHAR and CHAR from the same type in SQL, since Spark's JSON may leave them out.
+fn take_widths(data_type: &mut DataType, sql: &str) {
+    fn copy(to: &mut DataType, from: &DataType) {
+        match (to, from) {
+            (DataType::String(to), DataType::String(from)) if from.limit().is_some() => *to = *from,
+            (DataType::Array(to), DataType::Array(from)) => copy(&mut to.data_type, &from.data_type),
+            (DataType::Map { key, value }, DataType::Map { key: from_key, value: from_value }) => {
+                copy(&mut key.data_type, &from_key.data_type);
+                copy(&mut value.data_type, &from_value.data_type);
+            }
+            (DataType::Struct(to), DataType::Struct(from)) => {
+                to.iter_mut().zip(from).for_each(|(to, from)| copy(&mut to.data_type, &from.data_type));
+            }
+            _ => {}
+        }
+    }
+    if let Ok(declared) = ddl::data_type(sql) {
+        copy(data_type, &declared);
+    }
+}
+
+fn spark_field(column: &Column) -> Value {
+    json!({"name": column.name, "type": to_spark(&column.data_type), "nullable": !column.required, "metadata": {}})
+}
+
+/// The lengths of strings are left to `type_text`: the official SDK reads no `varchar(n)` here.
+fn to_spark(data_type: &DataType) -> Value {
+    match data_type {
+        DataType::Int => "integer".into(),
+        DataType::String(_) => "string".into(),
+        DataType::Struct(fields) => {
+            json!({"type": "struct", "fields": fields.iter().map(spark_field).collect::<Value>()})
+        }
+        DataType::Array(element) => {
+            json!({"type": "array", "elementType": to_spark(&element.data_type), "containsNull": !element.required})
+        }
+        DataType::Map { key, value } => json!({
+            "type": "map",
+            "keyType": to_spark(&key.data_type),
+            "valueType": to_spark(&value.data_type),
+            "valueContainsNull": !value.required,
+        }),
+        other => other.name().into(),
+    }
+}
