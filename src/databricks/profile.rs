@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use secrecy::SecretString;
 
-use super::{Cloud, WorkspaceUrl};
+use super::sign_in::TokenProgram;
+use super::{Cloud, Credentials, WorkspaceUrl};
 use crate::text::{closest, excerpt, printable};
 
 const SETTINGS_SECTION: &str = "__settings__";
@@ -37,9 +38,8 @@ pub struct Profile {
 #[derive(Clone, Debug)]
 pub enum SignIn {
     Token(SecretString),
-    ClientCredentials { client_id: String, client_secret: SecretString },
-    DatabricksCli { program: String },
-    AzureCli { tenant: Option<String> },
+    Principal(Credentials),
+    Program(TokenProgram),
 }
 
 impl Profiles {
@@ -96,14 +96,14 @@ impl Profile {
             workspace_id: keys.get("workspace_id").and_then(|id| id.parse().ok()).or(host.workspace_id()),
             cloud: keys.get("cloud").and_then(|cloud| cloud.parse().ok()).or(host.cloud()),
             warehouse_id: keys.get("warehouse_id").cloned(),
-            sign_in: SignIn::from_keys(keys),
+            sign_in: SignIn::from_keys(name, keys),
             host,
         })
     }
 }
 
 impl SignIn {
-    fn from_keys(keys: &Keys) -> Result<Self, String> {
+    fn from_keys(profile: &str, keys: &Keys) -> Result<Self, String> {
         let auth_type =
             match (keys.get("auth_type"), keys.contains_key("token"), keys.contains_key("client_id")) {
                 (Some(stated), ..) => stated.to_ascii_lowercase(),
@@ -115,17 +115,19 @@ impl SignIn {
                 (None, false, false) if keys.contains_key("azure_tenant_id") => "azure-cli".into(),
                 (None, false, false) => "databricks-cli".into(),
             };
+        let optional = |key: &str| keys.get(key).map(String::as_str);
         let required = |key: &str| keys.get(key).cloned().ok_or(format!("`{auth_type}` needs `{key}`"));
         match auth_type.as_str() {
             "pat" => Ok(Self::Token(required("token")?.into())),
-            "oauth-m2m" => Ok(Self::ClientCredentials {
+            "oauth-m2m" => Ok(Self::Principal(Credentials {
                 client_id: required("client_id")?,
                 client_secret: required("client_secret")?.into(),
-            }),
-            "databricks-cli" => Ok(Self::DatabricksCli {
-                program: keys.get("databricks_cli_path").cloned().unwrap_or("databricks".into()),
-            }),
-            "azure-cli" => Ok(Self::AzureCli { tenant: keys.get("azure_tenant_id").cloned() }),
+            })),
+            "databricks-cli" => {
+                let program = optional("databricks_cli_path").unwrap_or("databricks");
+                Ok(Self::Program(TokenProgram::databricks_cli(program, profile)))
+            }
+            "azure-cli" => Ok(Self::Program(TokenProgram::azure_cli(optional("azure_tenant_id")))),
             other => Err(format!(
                 "`auth_type = {}` is not supported; use pat, oauth-m2m, databricks-cli or azure-cli",
                 excerpt(other, 40)
@@ -213,7 +215,7 @@ mod tests {
             profiles("host = a\ntoken = t\n[__settings__]\nhost = s\ndefault_profile = dev\n[dev]\nhost = b");
         assert_eq!(file.names().collect::<Vec<_>>(), ["DEFAULT", "dev"]);
         assert_eq!(file.default_name(), Some("dev"));
-        assert!(matches!(file.get("dev").unwrap().sign_in, Ok(SignIn::DatabricksCli { .. })));
+        assert!(matches!(file.get("dev").unwrap().sign_in, Ok(SignIn::Program(_))));
         assert!(file.get("__settings__").is_err());
         assert_eq!(profiles("[DEFAULT]\n[dev]\nhost = b").default_name(), None);
     }

@@ -1,0 +1,87 @@
+//! Service principals and their OAuth secrets.
+
+use secrecy::SecretString;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::workspace::segment;
+use super::{Failure, FailureKind, Workspace};
+use crate::text::printable;
+
+const PRINCIPALS: &str = "/api/2.0/preview/scim/v2/ServicePrincipals";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Principal {
+    id: String,
+    /// What OAuth and grants know it by.
+    #[serde(rename = "applicationId")]
+    pub client_id: String,
+    #[serde(default)]
+    display_name: String,
+}
+
+#[derive(Deserialize)]
+struct Found {
+    #[serde(default, rename = "Resources")]
+    principals: Vec<Principal>,
+}
+
+#[derive(Deserialize)]
+struct NewSecret {
+    secret: SecretString,
+}
+
+impl Principal {
+    /// How SCIM's filters escape a quote is not documented, so a name holds none.
+    pub fn check_name(name: &str) -> Result<(), String> {
+        let is_odd = |character: char| character.is_control() || matches!(character, '"' | '\'' | '\\');
+        if name.trim().is_empty() || name.len() > 255 || name.contains(is_odd) {
+            return Err("a service principal's name has 1 to 255 characters, and no quote or backslash".into());
+        }
+        Ok(())
+    }
+}
+
+impl Workspace {
+    /// Display names are not unique, so there can be several.
+    pub async fn principals_named(&self, name: &str) -> Result<Vec<Principal>, Failure> {
+        Principal::check_name(name).map_err(|reason| Failure::new(FailureKind::Refused, reason))?;
+        let query = [("filter", &*format!("displayName eq \"{name}\"")), ("count", "10000")];
+        let mut found: Found = self.get(PRINCIPALS, &query).await.map_err(needs_an_admin)?;
+        found.principals.retain(|principal| principal.display_name.eq_ignore_ascii_case(name));
+        Ok(found.principals)
+    }
+
+    pub async fn create_principal(&self, name: &str) -> Result<Principal, Failure> {
+        let principal = json!({"schemas": ["urn:ietf:params:scim:schemas:core:2.0:ServicePrincipal"],
+                               "displayName": name, "active": true,
+                               "entitlements": [{"value": "workspace-access"}]});
+        self.create(PRINCIPALS, &principal).await.map_err(needs_an_admin)
+    }
+
+    /// The workspace shows a secret only this once.
+    pub async fn create_secret(&self, principal: &Principal) -> Result<SecretString, Failure> {
+        let path = format!("/api/2.0/accounts/servicePrincipals/{}/credentials/secrets", segment(&principal.id));
+        let created = self.create::<NewSecret>(&path, &json!({})).await;
+        created.map(|created| created.secret).map_err(|failure| {
+            failure.with_fix(format!(
+                "Generate a secret at {}/settings/workspace/identity-and-access/service-principals/{} \
+                 (Settings > Identity and access > Service principals > Secrets; five at most), then run again \
+                 with --client-id {} and --client-secret in place of --create-sp.",
+                self.url(),
+                segment(&principal.id),
+                printable(&principal.client_id),
+            ))
+        })
+    }
+}
+
+fn needs_an_admin(failure: Failure) -> Failure {
+    match failure.kind {
+        FailureKind::Denied => failure.with_fix(
+            "--create-sp needs the profile of a workspace admin. Or ask one for a --client-id and --client-secret.",
+        ),
+        _ => failure,
+    }
+}

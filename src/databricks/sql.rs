@@ -1,0 +1,128 @@
+//! SQL statements on a warehouse.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::workspace::segment;
+use super::{Failure, FailureKind, Workspace};
+
+const STATEMENTS: &str = "/api/2.0/sql/statements";
+/// Long enough for a classic warehouse to start.
+const LONGEST_STATEMENT: Duration = Duration::from_secs(600);
+const POLL_EVERY: Duration = Duration::from_secs(1);
+const BRIEF_SECONDS: u64 = 15;
+/// What a reply may take beyond the warehouse's own wait.
+const REPLY_MARGIN_SECONDS: u64 = 10;
+const CANCEL_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Every cell is text or null.
+pub(super) type Row = Vec<Option<String>>;
+
+/// One identity on one warehouse.
+#[derive(Clone)]
+pub struct Sql {
+    workspace: Workspace,
+    warehouse_id: String,
+    /// The statement that is being waited for.
+    unfinished: Arc<Mutex<Option<String>>>,
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    #[serde(default)]
+    statement_id: String,
+    status: Status,
+    result: Option<Rows>,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    state: String,
+    error: Option<StatementError>,
+}
+
+#[derive(Deserialize)]
+struct StatementError {
+    message: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Rows {
+    data_array: Option<Vec<Row>>,
+}
+
+impl Sql {
+    pub fn new(workspace: Workspace, warehouse_id: &str) -> Self {
+        Self { workspace, warehouse_id: warehouse_id.to_owned(), unfinished: Arc::default() }
+    }
+
+    /// Runs a statement that is safe to repeat, and waits for it even while the warehouse starts.
+    pub(super) async fn run(&self, statement: &str) -> Result<Vec<Row>, Failure> {
+        tracing::info!("SQL on warehouse {}: {statement}", self.warehouse_id);
+        let deadline = Instant::now() + LONGEST_STATEMENT;
+        let mut reply = self.submit(statement, 5, "CONTINUE").await?;
+        let path = format!("{STATEMENTS}/{}", segment(&reply.statement_id));
+        while reply.is_live() && Instant::now() < deadline {
+            *self.unfinished.lock() = Some(path.clone());
+            sleep(POLL_EVERY).await;
+            reply = self.workspace.get(&path, &[]).await?;
+        }
+        if reply.is_live() {
+            self.cancel_unfinished().await;
+        }
+        *self.unfinished.lock() = None;
+        reply.into_rows(LONGEST_STATEMENT.as_secs())
+    }
+
+    /// Runs a query that the warehouse itself gives up on after 15 seconds.
+    pub(super) async fn run_briefly(&self, query: &str) -> Result<Vec<Row>, Failure> {
+        tracing::info!("SQL on warehouse {}: {query}", self.warehouse_id);
+        self.submit(query, BRIEF_SECONDS, "CANCEL").await?.into_rows(BRIEF_SECONDS)
+    }
+
+    /// A statement goes on when nobody waits for it any more, so whoever stops waiting calls this.
+    pub async fn cancel_unfinished(&self) {
+        let Some(path) = self.unfinished.lock().take() else { return };
+        let workspace = self.workspace.with_patience(CANCEL_PATIENCE);
+        let _ = workspace.post::<IgnoredAny>(&format!("{path}/cancel"), &json!({})).await;
+    }
+
+    async fn submit(&self, statement: &str, wait_seconds: u64, afterwards: &str) -> Result<Reply, Failure> {
+        let request = json!({"statement": statement, "warehouse_id": self.warehouse_id,
+                             "wait_timeout": format!("{wait_seconds}s"), "on_wait_timeout": afterwards});
+        let workspace = self.workspace.with_patience(Duration::from_secs(wait_seconds + REPLY_MARGIN_SECONDS));
+        workspace.post(STATEMENTS, &request).await.map_err(|failure| match failure.kind {
+            FailureKind::NotFound | FailureKind::Denied => {
+                failure.with_fix("Check --warehouse-id, and that this identity has CAN USE on that warehouse.")
+            }
+            _ => failure,
+        })
+    }
+}
+
+impl Reply {
+    fn is_live(&self) -> bool {
+        matches!(self.status.state.as_str(), "PENDING" | "RUNNING")
+    }
+
+    /// A statement that failed comes back with HTTP 200 like any other.
+    fn into_rows(self, waited_seconds: u64) -> Result<Vec<Row>, Failure> {
+        match self.status.state.as_str() {
+            "SUCCEEDED" | "CLOSED" => Ok(self.result.and_then(|rows| rows.data_array).unwrap_or_default()),
+            "PENDING" | "RUNNING" | "CANCELED" => Err(Failure::new(
+                FailureKind::Unavailable,
+                format!("the warehouse did not answer within {waited_seconds} s; it may still be starting"),
+            )),
+            state => {
+                let message = self.status.error.and_then(|error| error.message);
+                Err(Failure::new(FailureKind::Refused, message.unwrap_or(format!("the statement ended as {state}"))))
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The SQL warehouses that an identity may use.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::{Failure, Workspace};
+use crate::text::excerpt;
+
+/// Ends the listing of a server that offers one more page for ever.
+const MOST_PAGES: usize = 50;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Warehouse {
+    pub id: String,
+    name: String,
+    state: String,
+    warehouse_type: String,
+    enable_serverless_compute: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Page {
+    warehouses: Vec<Warehouse>,
+    next_page_token: Option<String>,
+}
+
+impl Warehouse {
+    /// Whether a statement can be sent to it without starting it, which costs money.
+    pub fn is_awake(&self) -> bool {
+        matches!(self.state.as_str(), "RUNNING" | "STARTING")
+    }
+
+    fn is_usable(&self) -> bool {
+        !self.id.is_empty() && !self.state.starts_with("DELET") && self.warehouse_type != "REALTIME"
+    }
+}
+
+impl fmt::Display for Warehouse {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let serverless = if self.enable_serverless_compute { ", serverless" } else { "" };
+        let [name, id, state] = [&self.name, &self.id, &self.state.to_lowercase()].map(|text| excerpt(text, 40));
+        write!(formatter, "{name} ({id}, {state}{serverless})")
+    }
+}
+
+impl Workspace {
+    /// Best first: running, then serverless, which starts in seconds.
+    pub async fn warehouses(&self) -> Result<Vec<Warehouse>, Failure> {
+        let (mut warehouses, mut token) = (Vec::new(), None::<String>);
+        for _ in 0..MOST_PAGES {
+            let query = token.as_deref().map(|token| ("page_token", token));
+            let page: Page = self.get("/api/2.0/sql/warehouses", query.as_slice()).await?;
+            warehouses.extend(page.warehouses.into_iter().filter(Warehouse::is_usable));
+            token = page.next_page_token.filter(|token| !token.is_empty());
+            if token.is_none() {
+                break;
+            }
+        }
+        warehouses.sort_by_key(|it| (it.state != "RUNNING", !it.is_awake(), !it.enable_serverless_compute));
+        Ok(warehouses)
+    }
+}

@@ -1,0 +1,207 @@
+//! Calls to a workspace's REST API, as a profile or as the feeding identity.
+
+use std::time::Duration;
+
+use http::header::{ACCEPT, AUTHORIZATION};
+use http::{HeaderValue, StatusCode};
+use reqwest::RequestBuilder;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+use super::{
+    Credentials, Failure, FailureKind, HttpVersion, Network, Profile, Scope, TokenSource, WorkspaceUrl,
+    read_reply, retry,
+};
+use crate::text::printable;
+
+const USUAL_PATIENCE: Duration = Duration::from_secs(12);
+
+/// Clones share one token.
+#[derive(Clone)]
+pub struct Workspace {
+    client: reqwest::Client,
+    url: WorkspaceUrl,
+    pub(super) id: Option<u64>,
+    tokens: TokenSource,
+    /// `None` for the feeding identity.
+    profile: Option<Profile>,
+    patience: Duration,
+}
+
+impl Workspace {
+    pub fn as_profile(network: &Network, profile: &Profile) -> Result<Self, Failure> {
+        let workspace = Self::new(network, &profile.host, profile.workspace_id, profile.tokens(network)?)?;
+        Ok(Self { profile: Some(profile.clone()), ..workspace })
+    }
+
+    pub fn as_principal(
+        network: &Network,
+        url: &WorkspaceUrl,
+        id: Option<u64>,
+        credentials: &Credentials,
+    ) -> Result<Self, Failure> {
+        Self::new(network, url, id, credentials.tokens(network, url, Scope::Workspace)?)
+    }
+
+    fn new(network: &Network, url: &WorkspaceUrl, id: Option<u64>, tokens: TokenSource) -> Result<Self, Failure> {
+        let client = network.client(url.url(), HttpVersion::One)?;
+        let id = id.or(url.workspace_id());
+        Ok(Self { client, url: url.clone(), id, tokens, profile: None, patience: USUAL_PATIENCE })
+    }
+
+    /// The same workspace, with this long for each call, retries included.
+    pub fn with_patience(&self, patience: Duration) -> Self {
+        Self { patience, ..self.clone() }
+    }
+
+    pub fn url(&self) -> &WorkspaceUrl {
+        &self.url
+    }
+
+    /// Gets a token, so that a failure to sign in is told apart from the failure of a call.
+    pub async fn sign_in(&self) -> Result<(), Failure> {
+        // A sign-in program has a deadline of its own, which is longer than a call's.
+        if self.profile.as_ref().and_then(Profile::login).is_some() {
+            return self.tokens.authorization().await.map(drop);
+        }
+        self.patiently(|| self.tokens.authorization()).await.map(drop)
+    }
+
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T, Failure> {
+        self.call(|| self.send_signed(|| self.client.get(self.at(path)).query(query))).await
+    }
+
+    /// For a document that the workspace shows to anyone.
+    pub(super) async fn get_public<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
+        self.patiently(|| self.send(self.client.get(self.at(path)), None)).await
+    }
+
+    /// For a request that does no harm when it is carried out twice.
+    pub(super) async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Failure> {
+        self.call(|| self.send_signed(|| self.client.post(self.at(path)).json(body))).await
+    }
+
+    /// For a request that makes something new each time: it is never sent again when its outcome is unknown.
+    pub(super) async fn create<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Failure> {
+        let settle = |failure: Failure| match failure.kind {
+            FailureKind::Unavailable => Failure { kind: FailureKind::Refused, ..failure }
+                .with_fix("It may have been carried out. Run the same command again, which looks first."),
+            _ => failure,
+        };
+        let request = || self.client.post(self.at(path)).json(body);
+        self.call(|| async { self.send_signed(request).await.map_err(settle) }).await
+    }
+
+    fn at(&self, path: &str) -> Url {
+        let mut url = self.url.url().clone();
+        url.set_path(path);
+        url
+    }
+
+    async fn call<T, Call>(&self, call: impl FnMut() -> Call) -> Result<T, Failure>
+    where
+        Call: Future<Output = Result<T, Failure>>,
+    {
+        self.sign_in().await?;
+        self.patiently(call).await
+    }
+
+    async fn patiently<T, Call>(&self, call: impl FnMut() -> Call) -> Result<T, Failure>
+    where
+        Call: Future<Output = Result<T, Failure>>,
+    {
+        retry(self.url.url().authority(), self.patience, call).await.map_err(|failure| self.advise(failure))
+    }
+
+    async fn send_signed<T: DeserializeOwned>(&self, request: impl Fn() -> RequestBuilder) -> Result<T, Failure> {
+        let authorization = self.tokens.authorization().await?;
+        match self.send(request(), Some(&authorization)).await {
+            Err(failure) if failure.kind == FailureKind::Unauthenticated => {
+                self.tokens.discard(&authorization);
+                self.send(request(), Some(&self.tokens.authorization().await?)).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        mut request: RequestBuilder,
+        authorization: Option<&HeaderValue>,
+    ) -> Result<T, Failure> {
+        let host = self.url.url().authority();
+        if let Some(authorization) = authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        if let Some(id) = self.id {
+            request = request.header("x-databricks-workspace-id", id);
+        }
+        let reply = request.header(ACCEPT, "application/json").send().await;
+        let reply = reply.map_err(|error| Failure::from_http(host, &error))?;
+        let (status, headers, path) = (reply.status(), reply.headers().clone(), reply.url().path().to_owned());
+        let body = read_reply(reply).await?;
+        tracing::debug!("{host}{path}: HTTP {}", status.as_u16());
+
+        if status.is_client_error() || status.is_server_error() {
+            let mut cause = refusal(host, status, &body);
+            if let Some(token) = authorization.and_then(|value| value.to_str().ok()?.strip_prefix("Bearer ")) {
+                cause = cause.replace(token, "***");
+            }
+            return Err(Failure::from_status(status, &headers, cause));
+        }
+        // The parser's message is left out: it quotes the reply, which can hold a secret.
+        serde_json::from_slice(&body).ok().filter(|_| status.is_success()).ok_or_else(|| {
+            let cause = format!("{host} answered {path} with HTTP {}, not as a workspace does", status.as_u16());
+            Failure::new(FailureKind::Refused, cause)
+                .with_fix("Check the workspace URL. A workspace behind Private Link answers only its own network.")
+        })
+    }
+
+    fn advise(&self, failure: Failure) -> Failure {
+        let fix = match (failure.kind, &self.profile) {
+            (FailureKind::Unreachable, _) => "Check the workspace URL, the network and HTTPS_PROXY.".to_owned(),
+            (FailureKind::Unauthenticated, Some(profile)) if failure.fix.is_none() => format!(
+                "The workspace refuses the token of profile `{}`. Replace it, or sign in again.",
+                printable(&profile.name)
+            ),
+            _ => return failure,
+        };
+        failure.with_fix(fix)
+    }
+}
+
+/// The API, SCIM and OAuth each have their own name for the message; a gateway's HTML says nothing of use.
+fn refusal(host: &str, status: StatusCode, body: &[u8]) -> String {
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let plain = str::from_utf8(body).ok().map(str::trim).filter(|text| !text.starts_with(['<', '{']));
+    let message = ["message", "detail", "error_description"].into_iter().find_map(|key| json[key].as_str());
+    match message.or(plain).filter(|message| !matches!(*message, "" | "null")) {
+        Some(message) => format!("{host} answered HTTP {}: {message}", status.as_u16()),
+        None => format!("{host} answered HTTP {status}"),
+    }
+}
+
+/// An id that came from a user or a server, made one segment of a path.
+pub(super) fn segment(id: &str) -> String {
+    url::form_urlencoded::byte_serialize(id.as_bytes()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_error_body_gives_its_message() {
+        for (body, expected) in [
+            (r#"{"error_code": "X", "message": "no"}"#, "403: no"),
+            (r#"{"detail": "no", "status": 403}"#, "403: no"),
+            ("PERMISSION_DENIED: no\n", "403: PERMISSION_DENIED: no"),
+            (r#"{"detail": "null"}"#, "403 Forbidden"),
+            ("<html>no</html>", "403 Forbidden"),
+            ("", "403 Forbidden"),
+        ] {
+            assert_eq!(refusal("h", StatusCode::FORBIDDEN, body.as_bytes()), format!("h answered HTTP {expected}"));
+        }
+    }
+}
