@@ -16,11 +16,16 @@ impl Workspace {
             FailureKind::NotFound => failure.with_fix(
                 "Check --table-name, or create the table with --create-table, --profile and a schema.",
             ),
-            FailureKind::Denied => failure.with_fix("Reading a table takes USE CATALOG, USE SCHEMA and SELECT."),
+            FailureKind::Denied => {
+                failure.with_fix("Reading a table takes USE CATALOG, USE SCHEMA and SELECT.")
+            }
             _ => failure,
         })?;
         Schema::from_unity_catalog(definition.get()).map_err(|problem| {
-            Failure::new(FailureKind::Refused, format!("the definition of {table} cannot be used: {problem:#}"))
+            Failure::new(
+                FailureKind::Refused,
+                format!("the definition of {table} cannot be used: {problem:#}"),
+            )
         })
     }
 

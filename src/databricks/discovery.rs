@@ -19,7 +19,9 @@ impl Workspace {
         }
         match self.get_public("/.well-known/databricks-config").await.map(id_in) {
             Ok(Some(id)) => return Ok(id),
-            Err(failure) if failure.is_transient() || failure.kind == FailureKind::Untrusted => return Err(failure),
+            Err(failure) if failure.is_transient() || failure.kind == FailureKind::Untrusted => {
+                return Err(failure);
+            }
             // Not every workspace publishes that document.
             _ => {}
         }

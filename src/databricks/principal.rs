@@ -37,7 +37,9 @@ impl Principal {
     pub fn check_name(name: &str) -> Result<(), String> {
         let is_odd = |character: char| character.is_control() || matches!(character, '"' | '\'' | '\\');
         if name.trim().is_empty() || name.len() > 255 || name.contains(is_odd) {
-            return Err("a service principal's name has 1 to 255 characters, and no quote or backslash".into());
+            return Err(
+                "a service principal's name has 1 to 255 characters, and no quote or backslash".into()
+            );
         }
         Ok(())
     }
@@ -62,7 +64,8 @@ impl Workspace {
 
     /// The workspace shows a secret only this once.
     pub async fn create_secret(&self, principal: &Principal) -> Result<SecretString, Failure> {
-        let path = format!("/api/2.0/accounts/servicePrincipals/{}/credentials/secrets", segment(&principal.id));
+        let path =
+            format!("/api/2.0/accounts/servicePrincipals/{}/credentials/secrets", segment(&principal.id));
         let created = self.create::<NewSecret>(&path, &json!({})).await;
         created.map(|created| created.secret).map_err(|failure| {
             failure.with_fix(format!(

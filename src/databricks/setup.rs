@@ -43,11 +43,17 @@ impl Step {
     pub fn grants(tables: &[TableName], client_id: &str) -> Vec<Self> {
         let grant = |privileges: &str, on: Securable| Self {
             activity: format!("granting {privileges} on {}", on.name),
-            statement: format!("GRANT {privileges} ON {} {} TO {}", on.kind, on.quoted, quote_identifier(client_id)),
+            statement: format!(
+                "GRANT {privileges} ON {} {} TO {}",
+                on.kind,
+                on.quoted,
+                quote_identifier(client_id)
+            ),
             is_optional: on.kind != "TABLE",
         };
         let on_parents = tables.iter().take(1).flat_map(parents);
-        let on_tables = tables.iter().map(|it| Securable { kind: "TABLE", name: it.to_string(), quoted: it.quoted() });
+        let on_tables =
+            tables.iter().map(|it| Securable { kind: "TABLE", name: it.to_string(), quoted: it.quoted() });
         on_parents
             .map(|parent| grant(&format!("USE {}", parent.kind), parent))
             .chain(on_tables.map(|table| grant("MODIFY, SELECT", table)))
@@ -64,7 +70,9 @@ impl Step {
             }
         }
         let outcome = sql.run(&self.statement).await;
-        outcome.map(drop).map_err(|failure| failure.with_fix("Check that --client-id is a principal of this workspace."))
+        outcome
+            .map(drop)
+            .map_err(|failure| failure.with_fix("Check that --client-id is a principal of this workspace."))
     }
 }
 
@@ -85,9 +93,13 @@ fn parents(table: &TableName) -> [Securable; 2] {
 
 fn advise(failure: Failure) -> Failure {
     if failure.cause.contains("storage root") {
-        failure.with_fix("This metastore has no default storage. Create the catalog in the UI, or use an existing one.")
+        failure.with_fix(
+            "This metastore has no default storage. Create the catalog in the UI, or use an existing one.",
+        )
     } else if failure.cause.contains("PERMISSION") {
-        failure.with_fix("Choose a catalog and schema in which the profile may create tables, or ask their owner.")
+        failure.with_fix(
+            "Choose a catalog and schema in which the profile may create tables, or ask their owner.",
+        )
     } else {
         failure
     }

@@ -103,9 +103,11 @@ impl TokenProgram {
             return Err(failed(FailureKind::Unauthenticated, &complaint).with_fix(format!("Run `{login}`.")));
         }
         let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-        let access_token = reply["access_token"].as_str().or(reply["accessToken"].as_str()).ok_or_else(|| {
-            failed(FailureKind::Refused, "printed no token").with_fix("Update that program to a current version.")
-        })?;
+        let access_token =
+            reply["access_token"].as_str().or(reply["accessToken"].as_str()).ok_or_else(|| {
+                failed(FailureKind::Refused, "printed no token")
+                    .with_fix("Update that program to a current version.")
+            })?;
         Ok(Grant { access_token: access_token.into(), lifetime: ASK_AGAIN_AFTER })
     }
 }

@@ -96,11 +96,11 @@ impl Sql {
     async fn submit(&self, statement: &str, wait_seconds: u64, afterwards: &str) -> Result<Reply, Failure> {
         let request = json!({"statement": statement, "warehouse_id": self.warehouse_id,
                              "wait_timeout": format!("{wait_seconds}s"), "on_wait_timeout": afterwards});
-        let workspace = self.workspace.with_patience(Duration::from_secs(wait_seconds + REPLY_MARGIN_SECONDS));
+        let workspace =
+            self.workspace.with_patience(Duration::from_secs(wait_seconds + REPLY_MARGIN_SECONDS));
         workspace.post(STATEMENTS, &request).await.map_err(|failure| match failure.kind {
-            FailureKind::NotFound | FailureKind::Denied => {
-                failure.with_fix("Check --warehouse-id, and that this identity has CAN USE on that warehouse.")
-            }
+            FailureKind::NotFound | FailureKind::Denied => failure
+                .with_fix("Check --warehouse-id, and that this identity has CAN USE on that warehouse."),
             _ => failure,
         })
     }
@@ -121,7 +121,10 @@ impl Reply {
             )),
             state => {
                 let message = self.status.error.and_then(|error| error.message);
-                Err(Failure::new(FailureKind::Refused, message.unwrap_or(format!("the statement ended as {state}"))))
+                Err(Failure::new(
+                    FailureKind::Refused,
+                    message.unwrap_or(format!("the statement ended as {state}")),
+                ))
             }
         }
     }

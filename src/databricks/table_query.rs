@@ -79,7 +79,9 @@ impl LatencyQuery<'_> {
     fn time_in_micros_and_lower_bound(&self, column: &str) -> (String, String) {
         let since = self.made_since.timestamp_micros();
         match (&self.time_column.data_type, self.time_column.unit) {
-            (DataType::Timestamp, _) => (format!("unix_micros({column})"), format!("timestamp_micros({since})")),
+            (DataType::Timestamp, _) => {
+                (format!("unix_micros({column})"), format!("timestamp_micros({since})"))
+            }
             // A cast would read the column in the warehouse's time zone, but it holds UTC.
             (DataType::TimestampNtz, _) => (
                 format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', {column})"),

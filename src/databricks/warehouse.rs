@@ -41,7 +41,8 @@ impl Warehouse {
 impl fmt::Display for Warehouse {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let serverless = if self.enable_serverless_compute { ", serverless" } else { "" };
-        let [name, id, state] = [&self.name, &self.id, &self.state.to_lowercase()].map(|text| excerpt(text, 40));
+        let [name, id, state] =
+            [&self.name, &self.id, &self.state.to_lowercase()].map(|text| excerpt(text, 40));
         write!(formatter, "{name} ({id}, {state}{serverless})")
     }
 }

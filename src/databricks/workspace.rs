@@ -44,7 +44,12 @@ impl Workspace {
         Self::new(network, url, id, credentials.tokens(network, url, Scope::Workspace)?)
     }
 
-    fn new(network: &Network, url: &WorkspaceUrl, id: Option<u64>, tokens: TokenSource) -> Result<Self, Failure> {
+    fn new(
+        network: &Network,
+        url: &WorkspaceUrl,
+        id: Option<u64>,
+        tokens: TokenSource,
+    ) -> Result<Self, Failure> {
         let client = network.client(url.url(), HttpVersion::One)?;
         let id = id.or(url.workspace_id());
         Ok(Self { client, url: url.clone(), id, tokens, profile: None, patience: USUAL_PATIENCE })
@@ -68,7 +73,11 @@ impl Workspace {
         self.patiently(|| self.tokens.authorization()).await.map(drop)
     }
 
-    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T, Failure> {
+    pub(super) async fn get<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<T, Failure> {
         self.call(|| self.send_signed(|| self.client.get(self.at(path)).query(query))).await
     }
 
@@ -114,7 +123,10 @@ impl Workspace {
         retry(self.url.url().authority(), self.patience, call).await.map_err(|failure| self.advise(failure))
     }
 
-    async fn send_signed<T: DeserializeOwned>(&self, request: impl Fn() -> RequestBuilder) -> Result<T, Failure> {
+    async fn send_signed<T: DeserializeOwned>(
+        &self,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<T, Failure> {
         let authorization = self.tokens.authorization().await?;
         match self.send(request(), Some(&authorization)).await {
             Err(failure) if failure.kind == FailureKind::Unauthenticated => {
@@ -139,28 +151,34 @@ impl Workspace {
         }
         let reply = request.header(ACCEPT, "application/json").send().await;
         let reply = reply.map_err(|error| Failure::from_http(host, &error))?;
-        let (status, headers, path) = (reply.status(), reply.headers().clone(), reply.url().path().to_owned());
+        let (status, headers, path) =
+            (reply.status(), reply.headers().clone(), reply.url().path().to_owned());
         let body = read_reply(reply).await?;
         tracing::debug!("{host}{path}: HTTP {}", status.as_u16());
 
         if status.is_client_error() || status.is_server_error() {
             let mut cause = refusal(host, status, &body);
-            if let Some(token) = authorization.and_then(|value| value.to_str().ok()?.strip_prefix("Bearer ")) {
+            if let Some(token) = authorization.and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "))
+            {
                 cause = cause.replace(token, "***");
             }
             return Err(Failure::from_status(status, &headers, cause));
         }
         // The parser's message is left out: it quotes the reply, which can hold a secret.
         serde_json::from_slice(&body).ok().filter(|_| status.is_success()).ok_or_else(|| {
-            let cause = format!("{host} answered {path} with HTTP {}, not as a workspace does", status.as_u16());
-            Failure::new(FailureKind::Refused, cause)
-                .with_fix("Check the workspace URL. A workspace behind Private Link answers only its own network.")
+            let cause =
+                format!("{host} answered {path} with HTTP {}, not as a workspace does", status.as_u16());
+            Failure::new(FailureKind::Refused, cause).with_fix(
+                "Check the workspace URL. A workspace behind Private Link answers only its own network.",
+            )
         })
     }
 
     fn advise(&self, failure: Failure) -> Failure {
         let fix = match (failure.kind, &self.profile) {
-            (FailureKind::Unreachable, _) => "Check the workspace URL, the network and HTTPS_PROXY.".to_owned(),
+            (FailureKind::Unreachable, _) => {
+                "Check the workspace URL, the network and HTTPS_PROXY.".to_owned()
+            }
             (FailureKind::Unauthenticated, Some(profile)) if failure.fix.is_none() => format!(
                 "The workspace refuses the token of profile `{}`. Replace it, or sign in again.",
                 printable(&profile.name)
@@ -201,7 +219,10 @@ mod tests {
             ("<html>no</html>", "403 Forbidden"),
             ("", "403 Forbidden"),
         ] {
-            assert_eq!(refusal("h", StatusCode::FORBIDDEN, body.as_bytes()), format!("h answered HTTP {expected}"));
+            assert_eq!(
+                refusal("h", StatusCode::FORBIDDEN, body.as_bytes()),
+                format!("h answered HTTP {expected}")
+            );
         }
     }
 }
