@@ -5,6 +5,7 @@ pub mod config;
 pub mod databricks;
 pub mod feed;
 pub mod metrics;
+pub mod prompt;
 pub mod report;
 pub mod schema;
 pub mod text;
