@@ -3,11 +3,13 @@
 pub mod cli;
 pub mod config;
 pub mod databricks;
+pub mod encode;
 pub mod feed;
 pub mod metrics;
 pub mod prompt;
 pub mod report;
 pub mod schema;
+pub mod source;
 pub mod text;
 pub mod transport;
 pub mod units;

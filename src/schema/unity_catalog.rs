@@ -50,8 +50,8 @@ impl Schema {
         Schema::with_plausible_values(columns, &partitions, problems)
     }
 
-    /// The reply that Unity Catalog would give for a table of these columns.
-    pub fn to_unity_catalog(&self, table: &TableName) -> Value {
+    /// The `columns` of [`Schema::to_unity_catalog`].
+    pub fn unity_catalog_columns(&self) -> Value {
         let columns = self.columns.iter().enumerate().map(|(position, column)| {
             let type_name = match &column.data_type {
                 DataType::Decimal { .. } => "DECIMAL".to_owned(),
@@ -67,6 +67,11 @@ impl Schema {
                 "type_json": spark_field(column).to_string(),
             })
         });
+        columns.collect()
+    }
+
+    /// The reply that Unity Catalog would give for a table of these columns.
+    pub fn to_unity_catalog(&self, table: &TableName) -> Value {
         json!({
             "name": table.table(),
             "catalog_name": table.catalog(),
@@ -74,7 +79,7 @@ impl Schema {
             "full_name": table.to_string(),
             "table_type": "MANAGED",
             "data_source_format": "DELTA",
-            "columns": columns.collect::<Value>(),
+            "columns": self.unity_catalog_columns(),
         })
     }
 }

@@ -1,0 +1,21 @@
+//! A batch of rows as JSON, protobuf or OTLP bytes, or in the service's Arrow schema.
+
+mod arrow;
+mod assemble;
+mod cursor;
+mod digits;
+mod json;
+mod proto;
+mod records;
+mod varint;
+mod view;
+mod wire_schema;
+
+pub use arrow::ArrowEncoder;
+pub(crate) use cursor::{Cursor, SLACK, Snippet};
+pub(crate) use digits::WIDEST_INTEGER;
+pub use json::JsonEncoder;
+pub use proto::ProtoEncoder;
+pub use records::Records;
+pub(crate) use view::View;
+pub use wire_schema::Unsupported;

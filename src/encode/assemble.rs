@@ -1,0 +1,81 @@
+//! Turns columns into rows.
+//!
+//! Rows are written a block at a time, and within a block column by column, each row into a slot wide enough
+//! for any. So a column's type is looked at once a block, nulls are skipped without a branch, and the
+//! processor can work on several rows at once, since none has to wait for the length of the one before.
+
+use arrow_buffer::NullBuffer;
+use arrow_buffer::bit_chunk_iterator::BitChunks;
+
+use super::Records;
+use super::cursor::{Cursor, SLACK};
+
+/// As many as the bits of a word, which says which of them are null.
+const BLOCK_ROWS: usize = 64;
+/// Wide rows come in smaller blocks, to stay in the processor's cache.
+const BLOCK_BYTES: usize = 512 << 10;
+const CACHE_LINE: usize = 64;
+
+struct Block {
+    slots: Vec<u8>,
+    ends: [usize; BLOCK_ROWS],
+    first_row: usize,
+    rows: usize,
+}
+
+/// What one column adds to each row.
+pub struct Part<'a> {
+    widest: usize,
+    write: Box<dyn Fn(&mut Block) + 'a>,
+}
+
+impl<'a> Part<'a> {
+    /// `write` is called with each row that is not null, and keeps at most `widest` bytes.
+    pub fn new(
+        nulls: Option<&'a NullBuffer>,
+        widest: usize,
+        write: impl Fn(usize, &mut Cursor) + 'a,
+    ) -> Self {
+        let write = move |block: &mut Block| {
+            let (slots, first_row) = (block.slots.as_mut_slice(), block.first_row);
+            let mut pending = present(nulls, first_row, block.rows);
+            while pending != 0 {
+                let index = pending.trailing_zeros() as usize;
+                pending &= pending - 1;
+                let mut cursor = Cursor::new(slots, block.ends[index]);
+                write(first_row + index, &mut cursor);
+                block.ends[index] = cursor.end;
+            }
+        };
+        Self { widest, write: Box::new(write) }
+    }
+}
+
+/// A bit for each of these rows that is not null.
+#[inline]
+fn present(nulls: Option<&NullBuffer>, first_row: usize, rows: usize) -> u64 {
+    let Some(nulls) = nulls else { return u64::MAX >> (BLOCK_ROWS - rows) };
+    BitChunks::new(nulls.validity(), nulls.offset() + first_row, rows).iter_padded().next().unwrap_or(0)
+}
+
+pub fn assemble(rows: usize, parts: &[Part]) -> Records {
+    let widest: usize = parts.iter().map(|part| part.widest).sum();
+    // Slots an odd number of cache lines apart do not compete for the same few places in the cache.
+    let stride = ((widest + SLACK).div_ceil(CACHE_LINE) | 1) * CACHE_LINE;
+    let block_rows = (BLOCK_BYTES / stride).min(rows).clamp(1, BLOCK_ROWS);
+    let mut block =
+        Block { slots: vec![0; block_rows * stride], ends: [0; BLOCK_ROWS], first_row: 0, rows: 0 };
+    let mut records = Records::with_room(rows, widest);
+    for first_row in (0..rows).step_by(block_rows) {
+        block.first_row = first_row;
+        block.rows = block_rows.min(rows - first_row);
+        block.ends = std::array::from_fn(|index| index * stride);
+        parts.iter().for_each(|part| (part.write)(&mut block));
+        for (index, end) in block.ends[..block.rows].iter().enumerate() {
+            let record = &block.slots[index * stride..*end];
+            assert!(record.len() <= widest, "a part wrote more than it announced");
+            records.push(record);
+        }
+    }
+    records
+}

@@ -1,0 +1,104 @@
+//! Writes short pieces into a buffer that has room to spare.
+//!
+//! A copy of a fixed size is one or two instructions, and a copy of a variable size is a call. So a short
+//! piece is written with whatever follows it, and the cursor then moves past the wanted part only.
+
+use std::ops::Range;
+
+/// How far a write may reach beyond the bytes that it keeps.
+pub const SLACK: usize = 32;
+
+/// Whoever makes one leaves room for all that will be kept, plus [`SLACK`].
+pub struct Cursor<'a> {
+    bytes: &'a mut [u8],
+    pub end: usize,
+}
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a mut [u8], end: usize) -> Self {
+        Self { bytes, end }
+    }
+
+    /// The next `length` bytes, to be filled by the caller.
+    #[inline(always)]
+    pub fn claim(&mut self, length: usize) -> &mut [u8] {
+        let start = self.end;
+        self.end += length;
+        &mut self.bytes[start..self.end]
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, piece: &[u8]) {
+        self.claim(piece.len()).copy_from_slice(piece);
+    }
+
+    #[inline(always)]
+    pub fn put_byte(&mut self, byte: u8) {
+        self.bytes[self.end] = byte;
+        self.end += 1;
+    }
+
+    /// Keeps the first `length` bytes of `chunk`.
+    #[inline(always)]
+    pub fn put_first<const N: usize>(&mut self, chunk: &[u8; N], length: usize) {
+        self.bytes[self.end..self.end + N].copy_from_slice(chunk);
+        self.end += length;
+    }
+
+    #[inline(always)]
+    pub fn put_range(&mut self, source: &[u8], range: Range<usize>) {
+        match source[range.start..].first_chunk::<SLACK>() {
+            Some(chunk) if range.len() <= SLACK => self.put_first(chunk, range.len()),
+            _ => self.put(&source[range]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn put_snippet(&mut self, snippet: &Snippet) {
+        if snippet.len() <= SLACK {
+            self.put_first(&snippet.head, snippet.len());
+        } else {
+            self.put(&snippet.whole);
+        }
+    }
+
+    #[inline(always)]
+    pub fn written_at(&mut self, position: usize) -> &mut u8 {
+        &mut self.bytes[position]
+    }
+
+    /// Keeps only the last `length` bytes of what was written since `start`.
+    #[inline(always)]
+    pub fn keep_last(&mut self, start: usize, length: usize) {
+        self.bytes.copy_within(self.end - length..self.end, start);
+        self.end = start + length;
+    }
+
+    /// Takes back the last byte if it is `separator`. Something must have been written.
+    #[inline(always)]
+    pub fn drop_trailing(&mut self, separator: u8) {
+        self.end -= usize::from(self.bytes[self.end - 1] == separator);
+    }
+}
+
+/// Bytes that are known ahead and written often.
+pub struct Snippet {
+    head: [u8; SLACK],
+    whole: Box<[u8]>,
+}
+
+impl Snippet {
+    pub fn new(bytes: impl AsRef<[u8]>) -> Self {
+        let whole = bytes.as_ref();
+        Self {
+            head: std::array::from_fn(|index| whole.get(index).copied().unwrap_or(0)),
+            whole: whole.into(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.whole.len()
+    }
+}

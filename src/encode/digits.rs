@@ -1,0 +1,139 @@
+//! Numbers as text, eight digits at a time in one 64-bit word.
+
+use super::Cursor;
+
+/// The length of `i64::MIN`.
+pub const WIDEST_INTEGER: usize = 20;
+/// No finite float is written longer.
+pub const WIDEST_FLOAT: usize = 25;
+
+const GROUP: u64 = 100_000_000;
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+const POWERS_OF_TEN: [u32; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+/// The eight digits of a number below 10^8, the first in the lowest byte. Each step halves the groups by
+/// dividing all of them at once, with a multiplication and a shift.
+#[inline(always)]
+fn eight_digits(number: u64) -> u64 {
+    let high = u64::from(number as u32 / 10_000);
+    let fours = high | (number - high * 10_000) << 32;
+    let high = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
+    let twos = high | (fours - high * 100) << 16;
+    let high = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    high | (twos - high * 10) << 8
+}
+
+pub trait Float: zmij::Float + Copy + PartialEq + Into<f64> {
+    const FRACTION_BITS: i64;
+    fn nearest(value: f64) -> Self;
+}
+
+impl Float for f32 {
+    const FRACTION_BITS: i64 = 23;
+    fn nearest(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Float for f64 {
+    const FRACTION_BITS: i64 = 52;
+    fn nearest(value: f64) -> Self {
+        value
+    }
+}
+
+impl Cursor<'_> {
+    #[inline(always)]
+    pub fn put_sign(&mut self, negative: bool) {
+        self.put_first(b"-", usize::from(negative));
+    }
+
+    #[inline(always)]
+    pub fn put_integer(&mut self, number: i64) {
+        self.put_sign(number < 0);
+        self.put_digits(number.unsigned_abs(), 1);
+    }
+
+    /// Pads with zeros to `width` digits.
+    #[inline(always)]
+    pub fn put_digits(&mut self, number: u64, width: usize) {
+        if number < GROUP && width <= 8 {
+            return self.put_group(number, width);
+        }
+        if number < GROUP * GROUP && width <= 16 {
+            self.put_group(number / GROUP, width.saturating_sub(8));
+        } else {
+            if width > 24 {
+                self.claim(width - 24).fill(b'0');
+            }
+            self.put_group(number / (GROUP * GROUP), width.saturating_sub(16));
+            self.put_group(number / GROUP % GROUP, 8);
+        }
+        self.put_group(number % GROUP, 8);
+    }
+
+    /// As [`Cursor::put_digits`], for up to 38 digits.
+    #[inline(always)]
+    pub fn put_many_digits(&mut self, number: u128, width: usize) {
+        const SPLIT: u128 = 10u128.pow(19);
+        if number < SPLIT {
+            self.put_digits(number as u64, width);
+        } else {
+            self.put_digits((number / SPLIT) as u64, width.saturating_sub(19));
+            self.put_digits((number % SPLIT) as u64, 19);
+        }
+    }
+
+    #[inline(always)]
+    fn put_group(&mut self, number: u64, width: usize) {
+        let digits = eight_digits(number);
+        let skipped = (digits | 1 << (64 - 8 * width.clamp(1, 8))).trailing_zeros() as usize / 8;
+        self.put_first(&((digits | ZEROS) >> (8 * skipped)).to_le_bytes(), 8 - skipped);
+    }
+
+    /// Eight lower-case hexadecimal digits, of which the first `length` are kept.
+    #[inline(always)]
+    pub fn put_hex(&mut self, number: u32, length: usize) {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        let halves = (u64::from(number) | u64::from(number) << 16) & 0x0000_ffff_0000_ffff;
+        let bytes = (halves | halves << 8) & 0x00ff_00ff_00ff_00ff;
+        let nibbles = (bytes | bytes << 4) & (0x0f * ONES);
+        let letters = ((nibbles + 6 * ONES) >> 4) & ONES;
+        self.put_first(&(nibbles + ZEROS + letters * u64::from(b'a' - b'0' - 10)).to_be_bytes(), length);
+    }
+
+    /// The shortest text that reads back as `number`. JSON has no words for NaN and the infinities, so they
+    /// become the strings of protobuf's JSON mapping.
+    #[inline(always)]
+    pub fn put_float<F: Float>(&mut self, number: F) {
+        let wide: f64 = number.into();
+        if let Some((whole, fraction)) = split_short_decimal::<F>(wide.abs()) {
+            let digits = eight_digits(fraction);
+            self.put_sign(wide.is_sign_negative());
+            self.put_digits(whole, 1);
+            self.put_byte(b'.');
+            self.put_first(&(digits | ZEROS).to_le_bytes(), 8 - (digits | 1).leading_zeros() as usize / 8);
+        } else if wide.is_finite() {
+            self.put(zmij::Buffer::new().format_finite(number).as_bytes());
+        } else if wide.is_nan() {
+            self.put(br#""NaN""#);
+        } else {
+            self.put(if wide < 0.0 { br#""-Infinity""# } else { br#""Infinity""# });
+        }
+    }
+}
+
+/// The whole part and eight decimal places of `magnitude`, if those say it exactly. That holds for most
+/// measurements and prices, and integer arithmetic writes them several times faster than the general method.
+#[inline(always)]
+fn split_short_decimal<F: Float>(magnitude: f64) -> Option<(u64, u64)> {
+    let exponent = (magnitude.to_bits() >> 52) as i64 - 1023;
+    // As many places as the type tells apart at this magnitude; 1233 / 4096 is log10(2).
+    let places = usize::try_from(((F::FRACTION_BITS - exponent) * 1233) >> 12).ok()?.min(8);
+    let unit = POWERS_OF_TEN[places];
+    let units = (magnitude * f64::from(unit) + 0.5) as i64;
+    (F::nearest(units as f64 / f64::from(unit)) == F::nearest(magnitude)).then(|| {
+        let whole = magnitude as i64;
+        (whole as u64, (units - whole * i64::from(unit)) as u64 * u64::from(POWERS_OF_TEN[8 - places]))
+    })
+}

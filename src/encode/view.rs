@@ -1,0 +1,104 @@
+//! A column as plain slices, in the few shapes that the encoders tell apart.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    ByteArrayType, Date32Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+    TimestampMicrosecondType,
+};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, GenericByteArray};
+use arrow_buffer::{BooleanBuffer, OffsetBuffer};
+use arrow_schema::DataType;
+
+use super::Cursor;
+
+pub enum View<'a> {
+    Booleans(&'a BooleanBuffer),
+    /// Dates and timestamps too.
+    Integers(Cow<'a, [i64]>),
+    Floats(&'a [f32]),
+    Doubles(&'a [f64]),
+    Texts(Spans<'a>),
+    Binaries(Spans<'a>),
+    Struct(&'a [ArrayRef]),
+    /// An array or a map: where each row's entries start, and the entries. A map's are structs of two fields.
+    Collection(OffsetBuffer<i32>, ArrayRef),
+}
+
+impl<'a> View<'a> {
+    /// `array` must be of a type that [`crate::schema::Schema::batch_schema`] uses.
+    pub fn of(array: &'a dyn Array) -> Self {
+        match array.data_type() {
+            DataType::Boolean => View::Booleans(array.as_boolean().values()),
+            DataType::Int8 => widened::<Int8Type>(array),
+            DataType::Int16 => widened::<Int16Type>(array),
+            DataType::Int32 => widened::<Int32Type>(array),
+            DataType::Date32 => widened::<Date32Type>(array),
+            DataType::Int64 => View::Integers(values::<Int64Type>(array).into()),
+            DataType::Timestamp(..) => View::Integers(values::<TimestampMicrosecondType>(array).into()),
+            DataType::Float32 => View::Floats(values::<Float32Type>(array)),
+            DataType::Float64 => View::Doubles(values::<Float64Type>(array)),
+            DataType::LargeUtf8 => View::Texts(Spans::of(array.as_string())),
+            DataType::LargeBinary => View::Binaries(Spans::of(array.as_binary())),
+            DataType::Struct(_) => View::Struct(array.as_struct().columns()),
+            DataType::List(_) => collection(array.as_list().offsets(), array.as_list::<i32>().values()),
+            DataType::Map(..) => collection(array.as_map().offsets(), array.as_map().entries()),
+            other => unreachable!("no column is laid out as {other}"),
+        }
+    }
+}
+
+fn values<T: ArrowPrimitiveType>(array: &dyn Array) -> &[T::Native] {
+    array.as_primitive::<T>().values()
+}
+
+fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> View<'_> {
+    View::Integers(values::<T>(array).iter().map(|&value| value.into()).collect())
+}
+
+/// A slice of a collection still holds the entries of the rows around it, which are dropped here.
+fn collection<'a>(offsets: &OffsetBuffer<i32>, entries: &dyn Array) -> View<'a> {
+    let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
+    View::Collection(offsets.clone().subtract(first), entries.slice(first as usize, (last - first) as usize))
+}
+
+/// Values of varying length, end to end.
+#[derive(Clone, Copy)]
+pub struct Spans<'a> {
+    pub bytes: &'a [u8],
+    pub offsets: &'a [i64],
+}
+
+impl<'a> Spans<'a> {
+    fn of<T: ByteArrayType<Offset = i64>>(array: &'a GenericByteArray<T>) -> Self {
+        Self { bytes: array.value_data(), offsets: array.value_offsets() }
+    }
+
+    /// Where these rows lie in `bytes`.
+    #[inline(always)]
+    pub fn range(self, rows: Range<usize>) -> Range<usize> {
+        self.offsets[rows.start] as usize..self.offsets[rows.end] as usize
+    }
+
+    #[inline(always)]
+    pub fn get(self, row: usize) -> &'a [u8] {
+        &self.bytes[self.range(row..row + 1)]
+    }
+
+    #[inline(always)]
+    pub fn put(self, row: usize, cursor: &mut Cursor) {
+        cursor.put_range(self.bytes, self.range(row..row + 1));
+    }
+
+    pub fn all(self) -> &'a [u8] {
+        &self.bytes[self.range(0..self.offsets.len() - 1)]
+    }
+
+    /// At least the length of the longest value, and less than twice that. Unlike a maximum, it vectorises.
+    pub fn widest(self) -> usize {
+        self.offsets.iter().zip(&self.offsets[1..]).fold(0, |bits, (start, end)| bits | (end - start))
+            as usize
+    }
+}

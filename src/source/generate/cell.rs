@@ -1,0 +1,49 @@
+//! All that one value depends on, besides its column.
+
+use crate::schema::Bounds;
+use crate::source::random::{Key, Random, mix};
+
+#[derive(Clone, Copy)]
+pub struct Cell {
+    /// Of the row, or of the entity.
+    pub number: u64,
+    pub time: i64,
+    /// A hash of the number, plus one for the position in each collection around the value.
+    id: u64,
+}
+
+impl Cell {
+    #[inline]
+    pub fn of_row(number: u64, time: i64) -> Self {
+        Self { number, time, id: mix(number) }
+    }
+
+    /// The same place in the first row of this row's entity.
+    #[inline]
+    pub fn of_entity(self, entities: u64) -> Self {
+        let number = self.number % entities;
+        Self { number, id: self.id.wrapping_sub(mix(self.number)).wrapping_add(mix(number)), ..self }
+    }
+
+    /// An entry of the collection that has this cell and `key`.
+    #[inline]
+    pub fn at(self, key: Key, position: u64) -> Self {
+        Self { id: self.id.wrapping_add(key.hash(position)), ..self }
+    }
+
+    #[inline(always)]
+    pub fn random(&self, key: Key) -> Random {
+        key.random(self.id)
+    }
+}
+
+impl Random {
+    #[inline(always)]
+    pub(super) fn length(&mut self, bounds: Bounds<usize>) -> usize {
+        if bounds.min == bounds.max {
+            bounds.min
+        } else {
+            bounds.min + self.index(bounds.max - bounds.min + 1)
+        }
+    }
+}

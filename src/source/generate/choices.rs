@@ -1,0 +1,100 @@
+//! Values from a list, evenly or by weight.
+
+use arrow_array::types::{ByteArrayType, LargeBinaryType, LargeUtf8Type};
+
+use super::scalars::{boolean_column, each, float_column, integer_column};
+use super::text::byte_column;
+use super::{Cell, Fill, Site};
+use crate::encode::Snippet;
+use crate::schema::{Choices, Values};
+use crate::source::random::{Key, Random};
+
+pub fn fill(site: Site, choices: &Choices) -> Fill {
+    let chooser = Chooser::new(site, choices);
+    match choices.values.clone() {
+        Values::Booleans(values) => boolean_column(move |cell| values[chooser.choose(cell)]),
+        Values::Integers(values) => integer_column(site, each(move |cell| values[chooser.choose(cell)])),
+        Values::Floats(values) => float_column(site, each(move |cell| values[chooser.choose(cell)])),
+        Values::Texts(values) => {
+            snippets::<LargeUtf8Type>(chooser, values.iter().map(Snippet::new).collect())
+        }
+        Values::Bytes(values) => {
+            snippets::<LargeBinaryType>(chooser, values.iter().map(Snippet::new).collect())
+        }
+    }
+}
+
+fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: Vec<Snippet>) -> Fill {
+    let widest = values.iter().map(Snippet::len).max().unwrap_or(0);
+    byte_column::<T>(widest, move |cell, cursor| cursor.put_snippet(&values[chooser.choose(cell)]))
+}
+
+pub fn count(choices: &Choices) -> usize {
+    match &choices.values {
+        Values::Booleans(values) => values.len(),
+        Values::Integers(values) => values.len(),
+        Values::Floats(values) => values.len(),
+        Values::Texts(values) => values.len(),
+        Values::Bytes(values) => values.len(),
+    }
+}
+
+/// Which of a column's choices a cell gets.
+pub struct Chooser {
+    key: Key,
+    count: usize,
+    weights: Option<Weights>,
+}
+
+impl Chooser {
+    pub fn new(site: Site, choices: &Choices) -> Self {
+        Self { key: site.key, count: count(choices), weights: choices.weights.as_deref().map(Weights::new) }
+    }
+
+    #[inline(always)]
+    pub fn choose(&self, cell: &Cell) -> usize {
+        let mut random = cell.random(self.key);
+        match &self.weights {
+            None => random.index(self.count),
+            Some(weights) => weights.index(&mut random),
+        }
+    }
+}
+
+/// Vose's alias method: an even choice of a bucket, which one comparison splits between two outcomes.
+pub struct Weights {
+    buckets: Vec<Bucket>,
+}
+
+#[derive(Clone, Copy)]
+struct Bucket {
+    /// The part of the bucket that stands for its own index.
+    share: f64,
+    alias: usize,
+}
+
+impl Weights {
+    pub fn new(weights: &[f64]) -> Self {
+        let total: f64 = weights.iter().sum();
+        let bucket =
+            |(alias, weight): (usize, &f64)| Bucket { share: weight / total * weights.len() as f64, alias };
+        let mut buckets: Vec<Bucket> = weights.iter().enumerate().map(bucket).collect();
+        let (mut light, mut heavy): (Vec<_>, Vec<_>) =
+            (0..buckets.len()).partition(|&index| buckets[index].share < 1.0);
+        while let (Some(taker), Some(&giver)) = (light.pop(), heavy.last()) {
+            buckets[taker].alias = giver;
+            buckets[giver].share -= 1.0 - buckets[taker].share;
+            if buckets[giver].share < 1.0 {
+                light.extend(heavy.pop());
+            }
+        }
+        Self { buckets }
+    }
+
+    #[inline(always)]
+    pub fn index(&self, random: &mut Random) -> usize {
+        let index = random.index(self.buckets.len());
+        let Bucket { share, alias } = self.buckets[index];
+        std::hint::select_unpredictable(random.chance(share), index, alias)
+    }
+}

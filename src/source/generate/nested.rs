@@ -1,0 +1,101 @@
+//! Structs, variants, arrays and maps.
+
+use std::sync::Arc;
+
+use arrow_array::types::LargeUtf8Type;
+use arrow_array::{ListArray, MapArray, StructArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType as Layout, Fields};
+
+use super::{Cell, Fill, Site, distinct, draw_all};
+use crate::encode::JsonEncoder;
+use crate::schema::{Bounds, Column, DataType};
+use crate::source::random::Key;
+
+pub fn fields(site: Site) -> Fill {
+    match site.data_type {
+        DataType::Struct(fields) => {
+            let (layout, nodes) = (layout_of(fields), site.inner(fields).compile());
+            Box::new(move |cells, nulls| {
+                Arc::new(StructArray::new(layout.clone(), draw_all(&nodes, cells), nulls))
+            })
+        }
+        DataType::Variant(fields) => {
+            let mut fields = fields.clone();
+            fields.iter_mut().for_each(turn_variants_into_structs);
+            let (json, nodes) = (JsonEncoder::for_fields(&layout_of(&fields)), site.inner(&fields).compile());
+            Box::new(move |cells, nulls| {
+                let texts = json.encode_columns(&draw_all(&nodes, cells), cells.len());
+                Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
+            })
+        }
+        _ => unreachable!("only structs and variants have fields"),
+    }
+}
+
+fn layout_of(fields: &[Column]) -> Fields {
+    fields.iter().map(Column::batch_field).collect()
+}
+
+/// Within a variant's text another one is an object, not a string that holds one.
+fn turn_variants_into_structs(column: &mut Column) {
+    match &mut column.data_type {
+        DataType::Variant(fields) | DataType::Struct(fields) => {
+            fields.iter_mut().for_each(turn_variants_into_structs);
+            column.data_type = DataType::Struct(std::mem::take(fields));
+        }
+        DataType::Array(inner) | DataType::Map { value: inner, .. } => turn_variants_into_structs(inner),
+        _ => {}
+    }
+}
+
+pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
+    let (key, positions) = (site.key, site.key.child("position"));
+    match (site.data_type, site.data_type.batch_type()) {
+        (DataType::Array(element), Layout::List(item)) => {
+            let elements = site.inner(std::slice::from_ref(element)).compile().remove(0);
+            Box::new(move |cells, nulls| {
+                let lengths = lengths(cells, &nulls, key, length);
+                let elements = elements(&entries(cells, &lengths, positions));
+                Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), elements, nulls))
+            })
+        }
+        (DataType::Map { key: map_key, value }, Layout::Map(entry, sorted)) => {
+            let Layout::Struct(pair) = entry.data_type().clone() else {
+                unreachable!("an entry is a struct")
+            };
+            let nodes = site.inner(&[(**map_key).clone(), (**value).clone()]).compile();
+            let variety = distinct::variety(&map_key.recipe.draw);
+            let length = Bounds { min: length.min.min(variety), max: length.max.min(variety) };
+            Box::new(move |cells, nulls| {
+                let mut lengths = lengths(cells, &nulls, key, length);
+                let entries = distinct::entries(cells, &mut lengths, positions, &nodes[0]);
+                let entries = StructArray::new(pair.clone(), draw_all(&nodes, &entries), None);
+                Arc::new(MapArray::new(
+                    entry.clone(),
+                    OffsetBuffer::from_lengths(lengths),
+                    entries,
+                    nulls,
+                    sorted,
+                ))
+            })
+        }
+        _ => unreachable!("only arrays and maps are collections"),
+    }
+}
+
+fn lengths(cells: &[Cell], nulls: &Option<NullBuffer>, key: Key, bounds: Bounds<usize>) -> Vec<usize> {
+    let length = |(index, cell): (usize, &Cell)| {
+        cell.random(key).length(bounds)
+            * usize::from(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(index)))
+    };
+    cells.iter().enumerate().map(length).collect()
+}
+
+fn entries(cells: &[Cell], lengths: &[usize], positions: Key) -> Vec<Cell> {
+    let mut entries = Vec::with_capacity(lengths.iter().sum());
+    for (cell, &length) in cells.iter().zip(lengths) {
+        entries.extend((0..length as u64).map(|position| cell.at(positions, position)));
+    }
+    entries
+}

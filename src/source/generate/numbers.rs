@@ -1,0 +1,228 @@
+//! Integers, floats and decimals: a shape, held within a range of the type's own values.
+
+use std::sync::Arc;
+
+use arrow_array::types::LargeUtf8Type;
+use rand::Rng;
+use rand_distr::{Exp1, StandardNormal};
+
+use super::scalars::{each, float_column, integer_column};
+use super::shapes::{Drift, Zipf, between};
+use super::{Cell, Drawer, Fill, Site};
+use crate::encode::Records;
+use crate::schema::{Bounds, DataType, Numbers, Shape};
+use crate::source::random::Random;
+
+pub fn integers(site: Site, numbers: &Numbers<i64>) -> Fill {
+    integer_column(site, sampler(site, numbers, |bounds: Bounds<i64>| bounds))
+}
+
+pub fn floats(site: Site, numbers: &Numbers<f64>, precision: u8) -> Fill {
+    float_column(site, sampler(site, numbers, |bounds| Rounded::new(bounds, precision)))
+}
+
+pub fn decimals(site: Site, numbers: &Numbers<i128>) -> Fill {
+    let &DataType::Decimal { precision, scale } = site.data_type else { unreachable!("not a decimal") };
+    let (values, unit) = (sampler(site, numbers, |bounds: Bounds<i128>| bounds), 10u128.pow(scale.into()));
+    let widest = usize::from(precision) + "-0.".len();
+    Box::new(move |cells, nulls| {
+        let texts = Records::write(&values(cells), nulls.as_ref(), widest, |value, cursor| {
+            let (whole, fraction) = (value.unsigned_abs() / unit, value.unsigned_abs() % unit);
+            cursor.put_sign(*value < 0);
+            cursor.put_many_digits(whole, 1);
+            if scale > 0 {
+                cursor.put_byte(b'.');
+                cursor.put_many_digits(fraction, scale.into());
+            }
+        });
+        Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
+    })
+}
+
+fn sampler<R: Range>(
+    site: Site,
+    numbers: &Numbers<R::Value>,
+    range: impl Fn(Bounds<R::Value>) -> R,
+) -> Drawer<Vec<R::Value>> {
+    let usual = shaped(site, numbers.shape, range(numbers.bounds));
+    let Some(anomaly) = numbers.anomaly else { return usual };
+    let (key, probability, outliers) =
+        (site.key.child("anomaly"), anomaly.probability, range(anomaly.bounds));
+    Box::new(move |cells| {
+        let mut values = usual(cells);
+        for (value, cell) in values.iter_mut().zip(cells) {
+            let mut random = cell.random(key);
+            if random.chance(probability) {
+                *value = outliers.uniform(&mut random);
+            }
+        }
+        values
+    })
+}
+
+fn shaped<R: Range>(site: Site, shape: Shape, range: R) -> Drawer<Vec<R::Value>> {
+    let key = site.key;
+    let normal = move |cell: &Cell| cell.random(key).sample::<f64, _>(StandardNormal);
+    match shape {
+        Shape::Uniform => Box::new(each(move |cell| range.uniform(&mut cell.random(key)))),
+        Shape::Normal { mean, stddev } => {
+            Box::new(each(move |cell| range.nearest(mean + stddev * normal(cell))))
+        }
+        Shape::LogNormal { median, sigma } => {
+            Box::new(each(move |cell| range.nearest(median * libm::exp(sigma * normal(cell)))))
+        }
+        Shape::Exponential { mean } => {
+            Box::new(each(move |cell| range.nearest(mean * cell.random(key).sample::<f64, _>(Exp1))))
+        }
+        Shape::Zipf { exponent } => {
+            let zipf = Zipf::new(range.width() + 1.0, exponent);
+            Box::new(each(move |cell| range.above_min(zipf.rank(&mut cell.random(key)))))
+        }
+        Shape::Drift { period_seconds, noise } => {
+            let drift = Drift::new(key.child("drift"), period_seconds, site.scope.entities);
+            Box::new(each(move |cell| {
+                let stray = noise * (2.0 * cell.random(key).fraction() - 1.0);
+                range.nearest(between(range.ends(), drift.level(cell)) + stray)
+            }))
+        }
+    }
+}
+
+/// The values that a column may take.
+trait Range: Copy + Send + Sync + 'static {
+    type Value: Copy + 'static;
+
+    fn uniform(self, random: &mut Random) -> Self::Value;
+    fn nearest(self, real: f64) -> Self::Value;
+    /// Held within the range.
+    fn above_min(self, steps: u64) -> Self::Value;
+    fn ends(self) -> Bounds<f64>;
+    fn width(self) -> f64;
+}
+
+/// To the nearest whole number. `f64::round` is a call on processors without SSE 4.1.
+#[inline(always)]
+fn round(real: f64) -> f64 {
+    // From here on a float has no fraction, so the addition rounds it off.
+    const WHOLE: f64 = (1u64 << 52) as f64;
+    let shift = WHOLE.copysign(real);
+    if real.abs() < WHOLE { real + shift - shift } else { real }
+}
+
+impl Range for Bounds<i64> {
+    type Value = i64;
+
+    #[inline(always)]
+    fn uniform(self, random: &mut Random) -> i64 {
+        self.min.wrapping_add_unsigned(random.up_to(self.max.abs_diff(self.min)))
+    }
+
+    #[inline(always)]
+    fn nearest(self, real: f64) -> i64 {
+        (round(real) as i64).clamp(self.min, self.max)
+    }
+
+    fn above_min(self, steps: u64) -> i64 {
+        self.min.saturating_add_unsigned(steps).min(self.max)
+    }
+
+    fn ends(self) -> Bounds<f64> {
+        Bounds { min: self.min as f64, max: self.max as f64 }
+    }
+
+    fn width(self) -> f64 {
+        self.max.abs_diff(self.min) as f64
+    }
+}
+
+impl Range for Bounds<i128> {
+    type Value = i128;
+
+    #[inline(always)]
+    fn uniform(self, random: &mut Random) -> i128 {
+        let width = self.max.abs_diff(self.min);
+        if let Ok(width) = u64::try_from(width) {
+            return self.min + i128::from(random.up_to(width));
+        }
+        loop {
+            let steps = u128::from(random.up_to((width >> 64) as u64)) << 64 | u128::from(random.word());
+            if steps <= width {
+                return self.min.wrapping_add_unsigned(steps);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn nearest(self, real: f64) -> i128 {
+        (round(real) as i128).clamp(self.min, self.max)
+    }
+
+    fn above_min(self, steps: u64) -> i128 {
+        (self.min + i128::from(steps)).min(self.max)
+    }
+
+    fn ends(self) -> Bounds<f64> {
+        Bounds { min: self.min as f64, max: self.max as f64 }
+    }
+
+    fn width(self) -> f64 {
+        self.max.abs_diff(self.min) as f64
+    }
+}
+
+/// The floats within some bounds that have a given number of decimal places.
+#[derive(Clone, Copy)]
+struct Rounded {
+    ends: Bounds<f64>,
+    /// Ten to the number of places.
+    scale: f64,
+}
+
+impl Rounded {
+    fn new(bounds: Bounds<f64>, precision: u8) -> Self {
+        let loose = Self { ends: bounds, scale: 10u64.pow(precision.into()) as f64 };
+        let inward = |end: f64, step: f64| match loose.round(end) {
+            rounded if (rounded - end) * step < 0.0 => loose.round(rounded + step / loose.scale),
+            rounded => rounded,
+        };
+        let ends = Bounds { min: inward(bounds.min, 1.0), max: inward(bounds.max, -1.0) };
+        // With no such float between the bounds, the bounds matter more than the places.
+        if bounds.min <= ends.min && ends.min <= ends.max && ends.max <= bounds.max {
+            Self { ends, ..loose }
+        } else {
+            loose
+        }
+    }
+
+    #[inline(always)]
+    fn round(self, real: f64) -> f64 {
+        let units = real * self.scale;
+        if units.abs() < (1u64 << 52) as f64 { round(units) / self.scale } else { real }
+    }
+}
+
+impl Range for Rounded {
+    type Value = f64;
+
+    #[inline(always)]
+    fn uniform(self, random: &mut Random) -> f64 {
+        self.nearest(between(self.ends, random.fraction()))
+    }
+
+    #[inline(always)]
+    fn nearest(self, real: f64) -> f64 {
+        self.round(real).clamp(self.ends.min, self.ends.max)
+    }
+
+    fn above_min(self, steps: u64) -> f64 {
+        self.nearest(self.ends.min + steps as f64)
+    }
+
+    fn ends(self) -> Bounds<f64> {
+        self.ends
+    }
+
+    fn width(self) -> f64 {
+        libm::floor(self.ends.max - self.ends.min)
+    }
+}

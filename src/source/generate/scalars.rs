@@ -1,0 +1,108 @@
+//! Booleans, sequences, times and dates, and the Arrow arrays that hold numbers.
+
+use std::sync::Arc;
+
+use arrow_array::types::{
+    Date32Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, TimestampMicrosecondType,
+};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType as Layout;
+
+use super::{Cell, Fill, Site, flags};
+use crate::schema::{DataType, Sequence, Time, TimeUnit};
+
+const DAY_MICROS: i64 = 86_400_000_000;
+
+pub fn booleans(site: Site, true_probability: f64) -> Fill {
+    let key = site.key;
+    boolean_column(move |cell| cell.random(key).chance(true_probability))
+}
+
+pub fn sequence(site: Site, sequence: Sequence) -> Fill {
+    integer_column(site, each(move |cell| term(sequence, cell)))
+}
+
+#[inline(always)]
+pub fn term(sequence: Sequence, cell: &Cell) -> i64 {
+    sequence.start.wrapping_add(sequence.step.wrapping_mul(cell.number as i64))
+}
+
+pub fn times(site: Site, time: Time) -> Fill {
+    let (key, late_key) = (site.key, site.key.child("late"));
+    let on_time = each(move |cell| {
+        cell.time.saturating_add(time.offset_micros + cell.random(key).within(time.jitter_micros as u64))
+    });
+    integer_column(site, move |cells| {
+        let mut values = on_time(cells);
+        if let Some(late) = time.late {
+            for (value, cell) in values.iter_mut().zip(cells) {
+                let mut random = cell.random(late_key);
+                if random.chance(late.probability) {
+                    *value = value.saturating_sub(1 + random.up_to(late.micros as u64 - 1) as i64);
+                }
+            }
+        }
+        if time.unit != TimeUnit::Micros {
+            values.iter_mut().for_each(|value| *value = time.unit.count(*value));
+        }
+        values
+    })
+}
+
+pub fn dates(site: Site, offset_days: i32, range_days: u32) -> Fill {
+    let key = site.key;
+    let day = move |cell: &Cell| {
+        cell.time.div_euclid(DAY_MICROS) + i64::from(offset_days) + cell.random(key).within(range_days.into())
+    };
+    integer_column(site, each(day))
+}
+
+/// Turns what draws one value into what draws a column of them.
+pub fn each<T>(value: impl Fn(&Cell) -> T) -> impl Fn(&[Cell]) -> Vec<T> {
+    move |cells| cells.iter().map(&value).collect()
+}
+
+pub fn boolean_column(value: impl Fn(&Cell) -> bool + Send + Sync + 'static) -> Fill {
+    Box::new(move |cells, nulls| Arc::new(BooleanArray::new(flags(cells, &value), nulls)))
+}
+
+/// For every type that is held as an integer. A value too large for the type wraps around.
+pub fn integer_column(site: Site, values: impl Fn(&[Cell]) -> Vec<i64> + Send + Sync + 'static) -> Fill {
+    let layout = site.data_type.batch_type();
+    Box::new(move |cells, nulls| integer_array(values(cells), &layout, nulls))
+}
+
+fn integer_array(values: Vec<i64>, layout: &Layout, nulls: Option<NullBuffer>) -> ArrayRef {
+    match layout {
+        Layout::Int8 => narrowed::<_, Int8Type>(&values, |value| value as i8, nulls),
+        Layout::Int16 => narrowed::<_, Int16Type>(&values, |value| value as i16, nulls),
+        Layout::Int32 => narrowed::<_, Int32Type>(&values, |value| value as i32, nulls),
+        Layout::Date32 => narrowed::<_, Date32Type>(&values, |value| value as i32, nulls),
+        Layout::Timestamp(_, zone) => Arc::new(
+            PrimitiveArray::<TimestampMicrosecondType>::new(values.into(), nulls)
+                .with_timezone_opt(zone.clone()),
+        ),
+        _ => Arc::new(PrimitiveArray::<Int64Type>::new(values.into(), nulls)),
+    }
+}
+
+pub fn float_column(site: Site, values: impl Fn(&[Cell]) -> Vec<f64> + Send + Sync + 'static) -> Fill {
+    match site.data_type {
+        DataType::Float => Box::new(move |cells, nulls| {
+            narrowed::<_, Float32Type>(&values(cells), |value| value as f32, nulls)
+        }),
+        _ => Box::new(move |cells, nulls| {
+            Arc::new(PrimitiveArray::<Float64Type>::new(values(cells).into(), nulls))
+        }),
+    }
+}
+
+fn narrowed<Wide: Copy, T: ArrowPrimitiveType>(
+    values: &[Wide],
+    narrow: impl Fn(Wide) -> T::Native,
+    nulls: Option<NullBuffer>,
+) -> ArrayRef {
+    let values: Vec<_> = values.iter().map(|&value| narrow(value)).collect();
+    Arc::new(PrimitiveArray::<T>::new(values.into(), nulls))
+}

@@ -1,0 +1,112 @@
+//! Random numbers that can be reached in any order.
+//!
+//! Each value has a short stream of its own, which starts at the sum of two hashes: a [`Key`] for what is
+//! drawn, and an id for the row. Starting a stream is one addition, and each word of it one multiplication.
+
+use rand::RngCore;
+
+/// The finaliser of SplitMix64: one to one, and each bit of the input reaches each bit of the output.
+#[inline(always)]
+pub fn mix(number: u64) -> u64 {
+    let state = number.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let state = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let state = (state ^ (state >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    state ^ (state >> 31)
+}
+
+/// A hash of the seed and of a path, such as a column's.
+#[derive(Clone, Copy)]
+pub struct Key(u64);
+
+impl Key {
+    pub fn new(seed: u64) -> Self {
+        Self(mix(seed))
+    }
+
+    pub fn child(self, name: impl AsRef<[u8]>) -> Self {
+        let name = name.as_ref();
+        let word = |chunk: &[u8]| chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        name.chunks(8).fold(Self(self.hash(name.len() as u64)), |key, chunk| Self(key.hash(word(chunk))))
+    }
+
+    #[inline(always)]
+    pub fn hash(self, number: u64) -> u64 {
+        mix(self.0 ^ number)
+    }
+
+    /// `id` must be well mixed itself.
+    #[inline(always)]
+    pub fn random(self, id: u64) -> Random {
+        Random(self.0.wrapping_add(id))
+    }
+}
+
+/// The wyrand generator.
+pub struct Random(u64);
+
+impl Random {
+    #[inline(always)]
+    pub fn word(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x2d35_8dcc_aa6c_78a5);
+        let (high, low) = multiply(self.0, self.0 ^ 0x8bb8_4b93_962e_acc9);
+        high ^ low
+    }
+
+    /// From 0 to `max`, both included.
+    #[inline(always)]
+    pub fn up_to(&mut self, max: u64) -> u64 {
+        let word = u128::from(self.word());
+        ((word * u128::from(max) + word) >> 64) as u64
+    }
+
+    /// An index into `count` items.
+    #[inline(always)]
+    pub fn index(&mut self, count: usize) -> usize {
+        multiply(self.word(), count as u64).0 as usize
+    }
+
+    #[inline(always)]
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        &items[self.index(items.len())]
+    }
+
+    /// From `-reach` to `reach`, both included.
+    #[inline(always)]
+    pub fn within(&mut self, reach: u64) -> i64 {
+        self.up_to(2 * reach) as i64 - reach as i64
+    }
+
+    /// From 0 up to, but not including, 1.
+    #[inline(always)]
+    pub fn fraction(&mut self) -> f64 {
+        (self.word() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    #[inline(always)]
+    pub fn chance(&mut self, probability: f64) -> bool {
+        self.fraction() < probability
+    }
+}
+
+/// The high and the low word of the product. Reading `word` as a fraction, those are the whole part of
+/// `factor` times it, and a fresh fraction.
+#[inline(always)]
+pub fn multiply(word: u64, factor: u64) -> (u64, u64) {
+    let product = u128::from(word) * u128::from(factor);
+    ((product >> 64) as u64, product as u64)
+}
+
+impl RngCore for Random {
+    fn next_u32(&mut self) -> u32 {
+        self.word() as u32
+    }
+
+    #[inline(always)]
+    fn next_u64(&mut self) -> u64 {
+        self.word()
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        rand::rand_core::impls::fill_bytes_via_next(self, bytes);
+    }
+}
