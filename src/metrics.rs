@@ -9,7 +9,7 @@ mod tally;
 mod timeline;
 
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -32,6 +32,8 @@ impl Metrics {
     /// Starts the run's clock: every time that is recorded counts from `origin`.
     pub fn start(&self, origin: Instant) {
         self.origin.get_or_init(|| origin);
+        let ahead = origin.saturating_duration_since(Instant::now());
+        self.recorder.lock().live.started_at = Some(SystemTime::now() + ahead);
     }
 
     /// The time on the run's clock, which is zero until it starts.

@@ -1,5 +1,34 @@
 //! The finished run: its figures, its verdict and the formats it is written in.
 
 mod check;
+mod cost;
+mod document;
+mod gate;
+mod html;
+mod junit;
+mod kind;
+mod markdown;
+mod merge;
+mod paths;
+mod progress;
+mod run;
+mod run_set;
+mod saved;
+mod sections;
+mod sheet;
+mod summary;
+mod verdict;
 
 pub use check::Check;
+pub use document::Document;
+pub use gate::Gate;
+pub use merge::merge;
+pub use paths::ReportPaths;
+pub use progress::{opening, progress_line};
+pub use run::{Outcome, Report};
+pub use run_set::RunSet;
+pub use saved::Saved;
+pub use verdict::{Verdict, Verification};
+
+/// Raised only when a field is removed or changes its meaning.
+const FORMAT: u32 = 1;

@@ -1,10 +1,10 @@
 //! A run's figures at one moment: all that a dashboard or a report is drawn from.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bottleneck, Interval, Latency, Ledger, Tally, Timeline};
+use super::{Bottleneck, Interval, Latency, Ledger, RunInfo, Tally, Timeline};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -28,10 +28,47 @@ pub struct Snapshot {
     pub bottleneck_now: Option<Bottleneck>,
 }
 
+impl Snapshot {
+    /// The rows and the bytes acked a second just now. A slow run needs more seconds for a steady figure.
+    pub fn current_rates(&self) -> Option<(f64, f64)> {
+        const ENOUGH_ROWS: f64 = 100.0;
+        const MOST_SECONDS: usize = 10;
+        // The first second lacks the acks that were still on their way.
+        let settled = self.recent.iter().skip(usize::from(self.recent.len() > 1));
+        let (mut rows, mut bytes, mut seconds) = (0.0, 0.0, 0.0);
+        for interval in settled.rev().take(MOST_SECONDS) {
+            rows += interval.acked as f64;
+            bytes += interval.bytes as f64;
+            seconds += interval.seconds;
+            if rows.max(interval.offered.unwrap_or(f64::MAX)) >= ENOUGH_ROWS {
+                break;
+            }
+        }
+        (seconds > 0.0).then(|| (rows / seconds, bytes / seconds))
+    }
+
+    /// The share (0 to 1) of a bounded run that is done, and the seconds that are left, where known.
+    pub fn progress(&self, info: &RunInfo) -> Option<(f64, Option<f64>)> {
+        let by_time = info.duration.map(|duration| {
+            let left = duration.saturating_sub(self.elapsed).as_secs_f64();
+            (self.elapsed.div_duration_f64(duration), Some(left))
+        });
+        let by_rows = info.count.map(|count| {
+            let rate = self.current_rates().map(|(rows, _)| rows).filter(|rows| *rows > 0.0);
+            let left = rate.map(|rate| count.saturating_sub(self.rows.sent) as f64 / rate);
+            (self.rows.sent as f64 / count as f64, left)
+        });
+        let furthest = [by_rows, by_time].into_iter().flatten().max_by(|a, b| a.0.total_cmp(&b.0));
+        furthest.map(|(share, left)| (share.min(1.0), left))
+    }
+}
+
 /// The figures that are set, not added up.
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub phase: Phase,
+    /// When the run's clock started.
+    pub started_at: Option<SystemTime>,
     /// The rate that is due now; `None` at `max`.
     pub target_rate: Option<f64>,
     /// The index of the stage that is due now.

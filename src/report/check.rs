@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::text;
+use crate::units::parse;
 
 /// Something that must hold for a run to pass, such as `p99<500ms`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,7 +14,7 @@ use crate::text;
 pub struct Check {
     text: String,
     pub(super) metric: Metric,
-    pub comparison: Comparison,
+    pub(super) comparison: Comparison,
     pub(super) limit: Limit,
 }
 
@@ -43,7 +44,7 @@ pub(super) enum Percentile {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Comparison {
+pub(super) enum Comparison {
     Under,
     AtMost,
     Exactly,
@@ -53,7 +54,7 @@ pub enum Comparison {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Limit {
-    /// Milliseconds, rows a second or rows.
+    /// In the unit of the report's own figure: milliseconds (the table: seconds), rows a second or rows.
     Amount(f64),
     /// Percent of the target rate, or of the rows.
     Share(f64),
@@ -98,7 +99,7 @@ impl Check {
 }
 
 impl Comparison {
-    pub fn holds(self, value: f64, limit: f64) -> bool {
+    pub(super) fn holds(self, value: f64, limit: f64) -> bool {
         match self {
             Self::Under => value < limit,
             Self::AtMost => value <= limit,
@@ -113,11 +114,11 @@ impl FromStr for Check {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        parse(typed).map_err(|reason| format!("check `{}`: {reason}", text::excerpt(typed, 60)))
+        read(typed).map_err(|reason| format!("check `{}`: {reason}", text::excerpt(typed, 60)))
     }
 }
 
-fn parse(typed: &str) -> Result<Check, String> {
+fn read(typed: &str) -> Result<Check, String> {
     let text: String = typed.split_whitespace().collect();
     let (name, rest) = text.split_at(text.find(['<', '>', '=']).unwrap_or(text.len()));
     let (comparison, limit) = COMPARISONS
@@ -125,7 +126,7 @@ fn parse(typed: &str) -> Result<Check, String> {
         .find_map(|(sign, comparison)| Some((*comparison, rest.strip_prefix(sign)?)))
         .ok_or("expected a metric, a comparison and a limit, in quotes for the shell: 'p99<500ms'")?;
     let metric = metric(name)?;
-    Ok(Check { metric, comparison, limit: parse_limit(metric, limit)?, text })
+    Ok(Check { metric, comparison, limit: read_limit(metric, limit)?, text })
 }
 
 fn metric(name: &str) -> Result<Metric, String> {
@@ -147,11 +148,11 @@ fn metric(name: &str) -> Result<Metric, String> {
     ))
 }
 
-fn parse_limit(metric: Metric, limit: &str) -> Result<Limit, String> {
-    let finite = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
+fn read_limit(metric: Metric, limit: &str) -> Result<Limit, String> {
     let is_latency = matches!(metric, Metric::Latency(..));
     if let Some(percent) = limit.strip_suffix('%') {
-        let number = finite(percent).ok_or("expected a number before the %")?;
+        let number = percent.parse().ok().filter(|number: &f64| number.is_finite());
+        let number = number.ok_or("expected a number before the %")?;
         return match (percent.starts_with(['+', '-']), metric) {
             (true, Metric::Missed | Metric::Lost) => {
                 Err("only a latency or eps can be compared with a baseline; leave out the sign".into())
@@ -164,15 +165,16 @@ fn parse_limit(metric: Metric, limit: &str) -> Result<Limit, String> {
         };
     }
     if !is_latency {
-        let amount = finite(limit).filter(|amount| *amount >= 0.0);
-        return amount.map(Limit::Amount).ok_or_else(|| "expected a limit such as 0, 50k or 1%".into());
+        let amount = parse::number(limit).map_err(|_| "expected a limit such as 0, 50k or 1%")?;
+        return Ok(Limit::Amount(amount));
     }
     // Elsewhere a bare number is seconds, but `p99<500` read that way would let nearly any run pass.
-    if finite(limit).is_some() {
+    if parse::number(limit).is_ok() && !limit.ends_with(char::is_alphabetic) {
         return Err(format!("give the limit a unit: {limit}ms or {limit}s"));
     }
-    let time = humantime::parse_duration(limit).map_err(|_| "expected a time such as 500ms or 2s")?;
-    Ok(Limit::Amount(time.as_nanos() as f64 / 1e6))
+    let time = parse::duration(limit).map_err(|_| "expected a time such as 500ms or 2s")?;
+    let in_seconds = matches!(metric, Metric::Latency(Timing::Table, _));
+    Ok(Limit::Amount(time.as_nanos() as f64 / if in_seconds { 1e9 } else { 1e6 }))
 }
 
 impl fmt::Display for Check {
@@ -212,6 +214,8 @@ mod tests {
             ("table.p99<+20%", (p99(Timing::Table), Under, Limit::Change(20.0))),
             ("eps>=99%", (Metric::Eps, AtLeast, Limit::Share(99.0))),
             ("eps>-5%", (Metric::Eps, Over, Limit::Change(-5.0))),
+            ("table.max<1m", (Metric::Latency(Timing::Table, Percentile::Max), Under, Limit::Amount(60.0))),
+            ("eps>50k", (Metric::Eps, Over, Limit::Amount(50_000.0))),
             ("lost=0", (Metric::Lost, Exactly, Limit::Amount(0.0))),
         ] {
             let check: Check = typed.parse().unwrap();

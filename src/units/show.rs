@@ -87,6 +87,14 @@ pub fn optional<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
     value.map_or_else(|| NO_VALUE.to_owned(), show)
 }
 
+/// The round step at which `steps` of them reach `highest`, for the axis of a chart.
+pub fn axis_step(highest: f64, steps: u32) -> f64 {
+    let least = if highest > 0.0 { highest / f64::from(steps) } else { 1.0 };
+    let magnitude = 10f64.powf(least.log10().floor());
+    let round = [1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0].map(|factor| factor * magnitude);
+    round.into_iter().find(|step| *step >= least).unwrap_or(10.0 * magnitude)
+}
+
 fn scaled(value: f64, units: &[&str]) -> String {
     match units {
         [_, larger @ ..] if value >= 999.5 && !larger.is_empty() => scaled(value / 1000.0, larger),

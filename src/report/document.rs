@@ -1,0 +1,92 @@
+//! What every format is given: one run or a set of them, with a title, tables and findings.
+
+use serde::Serialize;
+
+use super::sheet::Sheet;
+use super::verdict::Finding;
+use super::{Outcome, Report, RunSet, Verdict, sections};
+use crate::text::printable;
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(untagged)]
+pub enum Document<'a> {
+    Run(&'a Report),
+    Set(&'a RunSet),
+}
+
+impl<'a> From<&'a Report> for Document<'a> {
+    fn from(report: &'a Report) -> Self {
+        Self::Run(report)
+    }
+}
+
+impl<'a> From<&'a RunSet> for Document<'a> {
+    fn from(set: &'a RunSet) -> Self {
+        Self::Set(set)
+    }
+}
+
+impl<'a> Document<'a> {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Run(report) => report.verdict(),
+            Self::Set(set) => set.verdict(),
+        }
+    }
+
+    pub(super) fn runs(self) -> &'a [Report] {
+        match self {
+            Self::Run(report) => std::slice::from_ref(report),
+            Self::Set(set) => &set.runs,
+        }
+    }
+
+    /// The verdict in a word.
+    pub(super) fn status(self) -> &'static str {
+        let interrupted = self.runs().iter().any(|run| run.outcome == Outcome::Interrupted);
+        match self.verdict() {
+            Verdict::Passed if self.findings().iter().any(|finding| finding.requested) => "Passed",
+            Verdict::Passed => "Completed",
+            _ if interrupted => "Interrupted",
+            Verdict::CheckFailed | Verdict::Failed => "Failed",
+        }
+    }
+
+    pub(super) fn title(self) -> String {
+        let Some(Report { kind, .. }) = self.runs().first() else { return "no runs".to_owned() };
+        let subject = match self {
+            Self::Run(_) => format!("{} over {}", kind.table, kind.transport),
+            Self::Set(RunSet { search: None, .. }) => format!("transports compared on {}", kind.table),
+            Self::Set(_) => format!("capacity of {} over {}", kind.table, kind.transport),
+        };
+        let shard =
+            kind.shard.map(|shard| format!(", shard {}/{}", shard.index, shard.of)).unwrap_or_default();
+        printable(&format!("{subject}{shard}{}", if kind.emulator { " (emulated)" } else { "" }))
+    }
+
+    /// The tables that have something to show.
+    pub(super) fn sheets(self) -> Vec<Sheet> {
+        let mut sheets = match self {
+            Self::Run(report) => sections::sheets(report),
+            Self::Set(set) => set.sheets(),
+        };
+        sheets.retain(|sheet| !sheet.rows.is_empty());
+        sheets
+    }
+
+    /// The settings, less those in which the runs differ.
+    pub(super) fn settings(self) -> Sheet {
+        let runs = self.runs();
+        let first = runs.iter().take(1).flat_map(|run| &run.settings);
+        let shared =
+            first.filter(|(name, value)| runs.iter().all(|run| run.settings.get(*name) == Some(value)));
+        Sheet::labelled("Settings", shared.map(|(name, value)| (name, value.clone())))
+    }
+
+    pub(super) fn findings(self) -> Vec<Finding> {
+        match self {
+            Self::Run(report) => report.findings(),
+            Self::Set(set) => set.findings(),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Holds a run to the user's checks. Whatever is in doubt fails or is refused.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::check::{Limit, Metric, Percentile, Timing};
+use super::kind::Kind;
+use super::{Check, Outcome, Report, Saved};
+use crate::metrics::RunInfo;
+use crate::units::show;
+
+/// The checks, and the baseline that some of them compare with.
+#[derive(Clone, Debug, Default)]
+pub struct Gate {
+    checks: Vec<Check>,
+    baseline: Option<Report>,
+}
+
+/// `value` and `limit` are in the unit of the report's own figure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct CheckResult {
+    pub check: Check,
+    pub value: Option<f64>,
+    pub passed: bool,
+    pub limit: Option<f64>,
+    /// The measurement in words, or why there is none.
+    pub measured: String,
+}
+
+impl Gate {
+    /// Reads the baseline, and lists every check that could not be decided.
+    pub fn new(checks: Vec<Check>, baseline: Option<&Path>) -> Result<Self, Vec<String>> {
+        let baseline =
+            baseline.map(read_baseline).transpose().map_err(|error| vec![format!("baseline: {error:#}")])?;
+        let problems: Vec<_> = checks
+            .iter()
+            .filter(|check| check.needs_baseline())
+            .filter_map(|check| match &baseline {
+                None => Some(format!("check `{check}` compares with a baseline: add --baseline OLD.json")),
+                Some(baseline) if measure(baseline, check.metric).is_none() => {
+                    Some(format!("check `{check}`: the baseline does not have that figure"))
+                }
+                Some(_) => None,
+            })
+            .collect();
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        Ok(Self { checks, baseline })
+    }
+
+    /// Why this gate could not judge the run that is about to start; empty if it can.
+    pub fn objections(&self, info: &RunInfo) -> Vec<String> {
+        self.objections_to_kind(&Kind::of(info))
+    }
+
+    /// As [`Self::objections`], for a saved run.
+    pub fn objections_to_report(&self, report: &Report) -> Vec<String> {
+        self.objections_to_kind(&report.kind)
+    }
+
+    fn objections_to_kind(&self, kind: &Kind) -> Vec<String> {
+        let mut objections = Vec::new();
+        if !self.checks.is_empty() && !kind.plan.bounded {
+            objections.push("checks need a bounded run: one with --duration, --count or --stage".to_owned());
+        }
+        let without_target =
+            self.checks.iter().filter(|check| check.needs_target_rate() && kind.plan.peak_eps.is_none());
+        objections.extend(without_target.map(|check| {
+            format!(
+                "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
+            )
+        }));
+        let differences =
+            self.baseline.as_ref().map(|baseline| kind.differences(&baseline.kind)).unwrap_or_default();
+        if !differences.is_empty() {
+            objections.push(format!(
+                "the baseline is a run with another {}; record a new one with these settings",
+                differences.join(" and ")
+            ));
+        }
+        objections
+    }
+
+    /// Puts the result of each check in the report.
+    pub fn judge(&self, report: &mut Report) {
+        report.checks = self.checks.iter().map(|check| self.decide(check, report)).collect();
+        report.baseline = self.baseline.as_ref().and_then(|baseline| against_baseline(report, baseline));
+    }
+
+    fn decide(&self, check: &Check, report: &Report) -> CheckResult {
+        let Check { metric, comparison, limit, .. } = *check;
+        let value = measure(report, metric);
+        let reference = match limit {
+            Limit::Amount(_) => None,
+            Limit::Share(_) => whole(report, metric),
+            Limit::Change(_) => self.baseline.as_ref().and_then(|baseline| measure(baseline, metric)),
+        };
+        // Rounded as rates are, so that a run which is exactly on target meets `eps>=100%`.
+        let percent_of = |percent: f64| reference.map(|whole| (whole * percent * 1e4).round() / 1e6);
+        let bound = match limit {
+            Limit::Amount(amount) => Some(amount),
+            Limit::Share(percent) => percent_of(percent),
+            Limit::Change(percent) => percent_of(100.0 + percent),
+        };
+        let measured = match (value, reference, limit) {
+            (None, ..) => "no data".to_owned(),
+            (Some(value), Some(whole), Limit::Share(_)) if whole > 0.0 => {
+                format!(
+                    "{}, {} of {}",
+                    in_words(metric, value),
+                    show::percent(value / whole),
+                    show::number(whole)
+                )
+            }
+            (Some(value), Some(before), Limit::Change(_)) => change(metric, value, before),
+            (Some(value), ..) => in_words(metric, value),
+        };
+        let completed = report.outcome == Outcome::Completed;
+        CheckResult {
+            check: check.clone(),
+            value,
+            passed: completed
+                && value.zip(bound).is_some_and(|(value, bound)| comparison.holds(value, bound)),
+            limit: bound,
+            measured: if completed { measured } else { format!("{measured}; the run did not complete") },
+        }
+    }
+}
+
+fn read_baseline(path: &Path) -> Result<Report> {
+    match <[Saved; 1]>::try_from(Saved::read(path)?) {
+        Ok([Saved::Run(report)]) if report.outcome == Outcome::Completed => Ok(*report),
+        Ok([Saved::Run(_)]) => {
+            bail!("{} is of a run that did not complete; record a new one", path.display())
+        }
+        _ => bail!("{} holds several runs, and a baseline is the report of one", path.display()),
+    }
+}
+
+fn measure(report: &Report, metric: Metric) -> Option<f64> {
+    let rows = report.measured.rows;
+    let latencies = report.figures.latency_ms;
+    match metric {
+        Metric::Eps => report.figures.eps.actual,
+        Metric::Missed => (rows.sent > 0 || rows.missed > 0).then_some(rows.missed as f64),
+        Metric::Lost => (rows.sent > 0).then_some(rows.lost() as f64),
+        Metric::Latency(Timing::Table, percentile) => {
+            let table = report.table_latency_seconds.filter(|table| table.rows > 0)?;
+            // The query has no p999, and the maximum is never below it.
+            Some(pick(percentile, [table.p50, table.p95, table.p99, table.max, table.max]))
+        }
+        Metric::Latency(timing, percentile) => {
+            let figures = if timing == Timing::Ack { latencies.ack } else { latencies.overall() }?;
+            Some(pick(percentile, [figures.p50, figures.p95, figures.p99, figures.p999, figures.max]))
+        }
+    }
+}
+
+fn pick(percentile: Percentile, rising: [f64; 5]) -> f64 {
+    rising[percentile as usize]
+}
+
+/// What a percentage of this metric is a share of.
+fn whole(report: &Report, metric: Metric) -> Option<f64> {
+    let rows = report.measured.rows;
+    match metric {
+        Metric::Eps => report.figures.eps.target,
+        Metric::Missed => Some(rows.sent as f64 + rows.missed as f64),
+        Metric::Lost => Some(rows.sent as f64),
+        Metric::Latency(..) => None,
+    }
+}
+
+fn in_words(metric: Metric, value: f64) -> String {
+    match metric {
+        Metric::Latency(Timing::Table, _) => show::latency(value * 1000.0),
+        Metric::Latency(..) => show::latency(value),
+        Metric::Eps => show::rate(value),
+        Metric::Missed | Metric::Lost => show::counted(value as u64, "row"),
+    }
+}
+
+fn change(metric: Metric, value: f64, before: f64) -> String {
+    let percent =
+        if before > 0.0 { format!("{:+.1}% ", (value / before - 1.0) * 100.0) } else { String::new() };
+    format!("{} ({percent}against {})", in_words(metric, value), in_words(metric, before))
+}
+
+/// So that a baseline tells something even when no check uses it.
+fn against_baseline(report: &Report, baseline: &Report) -> Option<String> {
+    let compared = |metric| Some(change(metric, measure(report, metric)?, measure(baseline, metric)?));
+    let p99 = Metric::Latency(Timing::Scheduled, Percentile::P99);
+    Some(format!("rate {}, p99 {}", compared(Metric::Eps)?, compared(p99)?))
+}

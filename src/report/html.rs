@@ -1,0 +1,121 @@
+//! One self-contained page: no script, and nothing fetched.
+
+mod chart;
+mod plots;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::sections::{FAILED, PASSED};
+use super::sheet::Sheet;
+use super::{Document, Report, RunSet, Verdict};
+use crate::text::printable;
+use crate::units::show::{self, optional};
+
+const STYLE: &str = include_str!("html/style.css");
+
+pub(super) fn render(document: Document) -> String {
+    let title = document.title();
+    let first = document.runs().first();
+    let (checks, sheets): (Vec<_>, Vec<_>) =
+        document.sheets().into_iter().partition(|sheet| sheet.title == "Checks");
+    let settings = document.settings();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (document.status()) ": " (title) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                header {
+                    p.product { "Zerobus Ingest load test" }
+                    h1 { (title) }
+                    p.about {
+                        span.status.pass[document.verdict() == Verdict::Passed] { (document.status()) }
+                        @if let Some(run) = first {
+                            @if let Some(instant) = run.started_at { span { (instant.format("%Y-%m-%d %H:%M UTC")) } }
+                            span { (printable(&run.kind.endpoint)) }
+                        }
+                    }
+                }
+                @if first.is_some_and(|run| run.kind.emulator) {
+                    p.notice { "Emulated: these figures describe the built-in emulator, not the Zerobus service." }
+                }
+                @match document {
+                    Document::Run(report) => {
+                        (headlines(report))
+                        @for sheet in &checks { (section(sheet)) }
+                        (plots::of_run(report))
+                        @for sheet in &sheets { (section(sheet)) }
+                    }
+                    Document::Set(set) => {
+                        @if let RunSet { search: Some(search), .. } = set {
+                            div.headlines { (headline("Highest sustained rate", &search.result(), &search.conclusion)) }
+                        }
+                        @for sheet in sheets.iter().chain(&checks) { (section(sheet)) }
+                        (plots::of_set(set))
+                    }
+                }
+                @if !settings.rows.is_empty() {
+                    section { details { summary { (settings.title) } (table(&settings)) } }
+                }
+                footer {
+                    p {
+                        "Ack latency runs from handing a row to the transport to its acknowledgment. Scheduled latency \
+                         runs from the time the row was due, so it includes any wait to be sent. Every row is timed. \
+                         DBUs are at list rates, on the payload before compression."
+                    }
+                    p { "zerobus-feeder " (printable(first.map_or("", |run| &run.version))) }
+                }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn headlines(report: &Report) -> Markup {
+    let (eps, rows) = (report.figures.eps, report.rows);
+    let target =
+        eps.target.map_or("no target".to_owned(), |target| format!("target {}", show::number(target)));
+    let latency = report.figures.latency_ms.overall();
+    let timing = if report.figures.latency_ms.scheduled.is_some() { "Scheduled p99" } else { "Ack p99" };
+    let median = format!("median {}", optional(latency, |latency| show::latency(latency.p50)));
+    let unacked = format!("{} lost, {} missed", show::count(rows.lost()), show::count(rows.missed));
+    let row_size = format!("{} a row", optional(report.row_bytes(), show::bytes));
+    html! {
+        div.headlines {
+            (headline("Rows a second", &optional(eps.actual, show::number), &target))
+            (headline(timing, &optional(latency, |latency| show::latency(latency.p99)), &median))
+            (headline("Rows acknowledged", &show::count(rows.acked), &unacked))
+            (headline("Volume", &show::bytes(report.bytes as f64), &row_size))
+        }
+    }
+}
+
+fn headline(label: &str, figure: &str, detail: &str) -> Markup {
+    html! { div.headline { span { (label) } strong { (figure) } span { (printable(detail)) } } }
+}
+
+fn section(sheet: &Sheet) -> Markup {
+    html! { section { h2 { (sheet.title) } (table(sheet)) } }
+}
+
+fn table(sheet: &Sheet) -> Markup {
+    html! {
+        table.labelled[!sheet.has_headings()] {
+            @if sheet.has_headings() {
+                tr { @for column in &sheet.columns { th.figure[column.is_figures()] { (column.heading()) } } }
+            }
+            @for row in &sheet.rows {
+                tr {
+                    @for (cell, column) in row.iter().zip(&sheet.columns) {
+                        td.figure[column.is_figures()].pass[cell == PASSED].fail[cell.starts_with(FAILED)] { (cell) }
+                    }
+                }
+            }
+        }
+    }
+}

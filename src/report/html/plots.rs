@@ -1,0 +1,146 @@
+//! Which charts a page has, and what goes on them.
+
+use maud::{Markup, html};
+
+use super::chart::{Chart, Line};
+use crate::metrics::{Interval, Latency, Percentiles};
+use crate::report::{Report, RunSet};
+use crate::units::show;
+
+const LOOKS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
+/// The percentile curve ends at 99.999%, or sooner when there are too few rows to tell.
+const MOST_NINES: u32 = 5;
+const POINTS_A_NINE: u32 = 45;
+/// Round steps for an axis of time.
+const TIME_STEPS: [u32; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10_800];
+
+pub(super) fn of_run(report: &Report) -> Markup {
+    let ack = |name: &str, look, pick: fn(Percentiles) -> f64| {
+        over_time(report, name, look, &|point| point.ack.percentiles().map(pick))
+    };
+    let rates = vec![
+        rate_line(report, "acknowledged", "first"),
+        over_time(report, "target", "target", &|point| {
+            point.target_rate().filter(|_| is_whole(report, point))
+        }),
+        over_time(report, "lost", "trouble", &|point| {
+            (point.lost > 0).then(|| point.lost as f64 / report.timeline.width)
+        }),
+    ];
+    let latencies = vec![
+        over_time(report, "scheduled p99", "fourth", &|point| Some(point.scheduled.percentiles()?.p99)),
+        ack("ack p99", "third", |figures| figures.p99),
+        ack("ack p95", "second", |figures| figures.p95),
+        ack("ack p50", "first", |figures| figures.p50),
+    ];
+    let curves =
+        [("scheduled", "fourth", &report.measured.scheduled), ("ack", "first", &report.measured.ack)];
+    html! {
+        (time_chart("Rows a second", rates, show::compact, report))
+        (time_chart("Latency over time", latencies, show::latency, report))
+        (percentile_chart("Latency by percentile", &curves))
+    }
+}
+
+pub(super) fn of_set(set: &RunSet) -> Markup {
+    if set.search.is_some() {
+        return of_search(&set.runs);
+    }
+    let runs = || set.runs.iter().zip(LOOKS.into_iter().cycle());
+    let Some(longest) = set.runs.iter().max_by(|a, b| length(a).total_cmp(&length(b))) else {
+        return html! {};
+    };
+    let rates = runs().map(|(run, look)| rate_line(run, &run.kind.transport, look));
+    let curves: Vec<_> =
+        runs().map(|(run, look)| (run.kind.transport.as_str(), look, &run.measured.ack)).collect();
+    html! {
+        (time_chart("Rows acknowledged a second", rates.collect(), show::compact, longest))
+        (percentile_chart("Ack latency by percentile", &curves))
+    }
+}
+
+/// The steps in order of rate, which shows where the service stops keeping up.
+fn of_search(steps: &[Report]) -> Markup {
+    let mut steps: Vec<_> = steps.iter().filter_map(|step| Some((step.figures.eps.target?, step))).collect();
+    steps.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let line = |name: &str, look, pick: fn(&Report) -> Option<f64>| Line {
+        name: name.to_owned(),
+        look,
+        points: steps.iter().map(|(target, step)| (*target, pick(step))).collect(),
+    };
+    let tick = show::axis_step(steps.last().map_or(0.0, |(target, _)| *target), 5);
+    let chart = |title, lines, show_value| {
+        let ticks =
+            (0..=5).map(|index| f64::from(index) * tick).map(|rate| (rate, show::compact(rate) + "/s"));
+        Chart { title, lines, end: tick * 5.0, ticks: ticks.collect(), show_value, warmup: 0.0 }.render()
+    };
+    let rates = vec![
+        line("acknowledged", "first", |step| step.figures.eps.actual),
+        line("target", "target", |step| step.figures.eps.target),
+    ];
+    let latencies = vec![
+        line("scheduled p99", "fourth", |step| Some(step.figures.latency_ms.scheduled?.p99)),
+        line("ack p50", "first", |step| Some(step.figures.latency_ms.ack?.p50)),
+    ];
+    html! {
+        (chart("Rows a second, by target rate", rates, show::compact))
+        (chart("Latency, by target rate", latencies, show::latency))
+    }
+}
+
+fn length(report: &Report) -> f64 {
+    report.timeline.points.last().map_or(0.0, |last| last.start + last.seconds)
+}
+
+/// The sliver in which a run ends is too short to have a rate.
+fn is_whole(report: &Report, point: &Interval) -> bool {
+    point.seconds >= report.timeline.width || report.timeline.points.len() == 1
+}
+
+fn rate_line(report: &Report, name: &str, look: &'static str) -> Line {
+    over_time(report, name, look, &|point| is_whole(report, point).then(|| point.acked_rate()))
+}
+
+fn over_time(
+    report: &Report,
+    name: &str,
+    look: &'static str,
+    value: &dyn Fn(&Interval) -> Option<f64>,
+) -> Line {
+    let points = report.timeline.points.iter().map(|point| (point.start + point.seconds / 2.0, value(point)));
+    Line { name: name.to_owned(), look, points: points.collect() }
+}
+
+fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, report: &Report) -> Markup {
+    let end = length(report).max(1.0);
+    let round = TIME_STEPS.map(f64::from).into_iter().find(|step| end / step <= 10.0);
+    let step = round.unwrap_or((end / 36_000.0).ceil() * 3600.0);
+    let ticks = (0..=10).map(|index| f64::from(index) * step).filter(|at| *at <= end);
+    let ticks = ticks.map(|at| (at, show::clock(at))).collect();
+    Chart { title, lines, end, ticks, show_value, warmup: report.kind.plan.warmup_seconds }.render()
+}
+
+/// Each further nine takes the same width, which gives the tail its room.
+fn percentile_chart(title: &str, curves: &[(&str, &'static str, &Latency)]) -> Markup {
+    let rows = curves.iter().map(|(_, _, latency)| latency.count()).max().unwrap_or(0);
+    let nines = rows.checked_ilog10().unwrap_or(0).clamp(1, MOST_NINES);
+    let line = |&(name, look, latency): &(&str, &'static str, &Latency)| {
+        let places = (0..=nines * POINTS_A_NINE).map(|index| f64::from(index) / f64::from(POINTS_A_NINE));
+        Line {
+            name: name.to_owned(),
+            look,
+            points: places.map(|at| (at, latency.quantile(1.0 - 0.1f64.powf(at)))).collect(),
+        }
+    };
+    let labels = ["min", "p90", "p99", "p99.9", "p99.99", "p99.999"];
+    let ticks = (0..=nines).map(f64::from).zip(labels).chain([(2f64.log10(), "p50")]);
+    Chart {
+        title,
+        lines: curves.iter().map(line).collect(),
+        end: nines.into(),
+        ticks: ticks.map(|(at, label)| (at, label.to_owned())).collect(),
+        show_value: show::latency,
+        warmup: 0.0,
+    }
+    .render()
+}

@@ -1,0 +1,121 @@
+//! What a run set out to do, which must be alike for two reports to be compared or added up.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::metrics::RunInfo;
+use crate::text::excerpt;
+use crate::units::show;
+
+/// A rate given as a volume is converted by a sampled row size, so it varies a little with the seed.
+const RATE_TOLERANCE: f64 = 0.01;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Kind {
+    pub emulator: bool,
+    pub transport: String,
+    pub table: String,
+    pub endpoint: String,
+    pub schema_digest: String,
+    pub shard: Option<Shard>,
+    pub plan: Plan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Shard {
+    pub index: u64,
+    pub of: u64,
+}
+
+/// Rates are totals over all shards.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Plan {
+    pub bounded: bool,
+    /// `None` at `max`.
+    pub peak_eps: Option<f64>,
+    pub seconds: Option<f64>,
+    pub warmup_seconds: f64,
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Stage {
+    pub seconds: f64,
+    pub from: f64,
+    pub to: f64,
+}
+
+impl Kind {
+    pub fn of(info: &RunInfo) -> Self {
+        let stages =
+            info.stages.iter().map(|&(length, from, to)| Stage { seconds: length.as_secs_f64(), from, to });
+        Self {
+            emulator: info.emulated,
+            transport: info.transport.clone(),
+            table: info.table.clone(),
+            endpoint: info.endpoint.clone(),
+            schema_digest: info.schema_digest.clone(),
+            shard: info.shard.filter(|(_, of)| *of > 1).map(|(index, of)| Shard { index, of }),
+            plan: Plan {
+                bounded: info.bounded,
+                peak_eps: info.peak_rate,
+                seconds: info.duration.map(|duration| duration.as_secs_f64()),
+                warmup_seconds: info.warmup.as_secs_f64(),
+                stages: stages.collect(),
+            },
+        }
+    }
+
+    /// Each way in which `other` is another kind of run, as "transport (rest, not arrow)".
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let share = |kind: &Self| kind.shard.map_or("all".to_owned(), |shard| format!("1/{}", shard.of));
+        let rates = (!self.plan.has_the_rate_of(&other.plan)).then(|| (self.plan.rate(), other.plan.rate()));
+        [
+            difference("target", &self.host(), &other.host()),
+            difference("table", &self.table.to_lowercase(), &other.table.to_lowercase()),
+            difference("transport", &self.transport, &other.transport),
+            (self.schema_digest != other.schema_digest).then(|| "schema".to_owned()),
+            rates.map(|(ours, theirs)| format!("rate ({theirs}, not {ours})")),
+            difference("share of the rows", &share(self), &share(other)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    /// Without the port, which an emulator picks anew at each start.
+    fn host(&self) -> String {
+        if self.emulator {
+            return "the built-in emulator".to_owned();
+        }
+        let url = Url::parse(&self.endpoint).ok();
+        url.as_ref().and_then(Url::host_str).unwrap_or(&self.endpoint).to_owned()
+    }
+}
+
+pub(super) fn difference(what: &str, ours: &str, theirs: &str) -> Option<String> {
+    (ours != theirs).then(|| format!("{what} ({}, not {})", excerpt(theirs, 100), excerpt(ours, 100)))
+}
+
+impl Plan {
+    fn has_the_rate_of(&self, other: &Self) -> bool {
+        let numbers = |plan: &Self| -> Vec<f64> {
+            let stages = plan.stages.iter().flat_map(|stage| [stage.seconds, stage.from, stage.to]);
+            stages.chain(plan.peak_eps).collect()
+        };
+        let (ours, theirs) = (numbers(self), numbers(other));
+        ours.len() == theirs.len()
+            && ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() < a * RATE_TOLERANCE + 1e-9)
+    }
+
+    /// `1,000 rows/s`, `the highest rate possible` or `up to 5,000 rows/s in 3 stages`.
+    pub fn rate(&self) -> String {
+        match (self.peak_eps, self.stages.len() as u64) {
+            (None, _) => "the highest rate possible".to_owned(),
+            (Some(rate), 0) => show::rate(rate),
+            (Some(peak), stages) => {
+                format!("up to {} in {}", show::rate(peak), show::counted(stages, "stage"))
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Where reports go: tested before the run, and written whole or not at all after it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use tempfile::NamedTempFile;
+
+use super::{Document, html, junit, markdown};
+
+const STDOUT: &str = "-";
+
+/// The files that `--report` names.
+#[derive(Clone, Debug, Default)]
+pub struct ReportPaths(Vec<(PathBuf, Format)>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Format {
+    Json,
+    Junit,
+    Markdown,
+    Html,
+}
+
+impl ReportPaths {
+    /// Tests that each path can be written, and removes an older report there, so that it cannot be taken
+    /// for the result of a run that never starts. A path that is one of the run's `inputs` is refused.
+    pub fn prepare(paths: &[PathBuf], inputs: &[&Path]) -> Result<Self, Vec<String>> {
+        let mut prepared = Vec::new();
+        let mut problems = Vec::new();
+        for path in paths {
+            match clear(path, inputs).map(|format| (path.clone(), format)) {
+                Ok(repeated) if prepared.contains(&repeated) => {}
+                Ok(destination) => prepared.push(destination),
+                Err(problem) => problems.push(format!("report {}: {problem:#}", path.display())),
+            }
+        }
+        if problems.is_empty() { Ok(Self(prepared)) } else { Err(problems) }
+    }
+
+    /// Whether JSON goes to stdout, which must then carry nothing else.
+    pub fn takes_stdout(&self) -> bool {
+        self.0.iter().any(|(path, _)| path == STDOUT)
+    }
+
+    /// Writes every report. One that fails does not stop the others.
+    pub fn write<'a>(&self, document: impl Into<Document<'a>>) -> Result<()> {
+        let document = document.into();
+        let failures: Vec<_> = self
+            .0
+            .iter()
+            .filter_map(|(path, format)| {
+                let error = format.render(document).and_then(|text| save(path, &text)).err()?;
+                Some(format!("could not write the report {}: {error}", path.display()))
+            })
+            .collect();
+        if failures.is_empty() { Ok(()) } else { Err(anyhow!(failures.join("\n"))) }
+    }
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        Ok(match extension.to_str() {
+            Some("json") => Self::Json,
+            Some("xml") => Self::Junit,
+            Some("md") => Self::Markdown,
+            Some("html" | "htm") => Self::Html,
+            _ => bail!("the name must end in .json, .xml (JUnit), .md or .html, or be - for JSON on stdout"),
+        })
+    }
+
+    fn render(self, document: Document) -> io::Result<String> {
+        Ok(match self {
+            // On one line, so that it can be picked out of a job's log.
+            Self::Json => serde_json::to_string(&document)? + "\n",
+            Self::Junit => junit::render(document),
+            Self::Markdown => markdown::render(document),
+            Self::Html => html::render(document),
+        })
+    }
+}
+
+fn clear(path: &Path, inputs: &[&Path]) -> Result<Format> {
+    if path == STDOUT {
+        return Ok(Format::Json);
+    }
+    let format = Format::of(path)?;
+    if let Ok(existing) = path.canonicalize() {
+        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+            bail!("this command also reads that file; choose another name");
+        }
+        fs::remove_file(path).map_err(|error| anyhow!("cannot replace it: {error}"))?;
+    }
+    match draft(path) {
+        Ok(_) => Ok(format),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            bail!("its folder does not exist; create it first")
+        }
+        Err(error) => bail!("cannot write in its folder: {}", error.kind()),
+    }
+}
+
+fn save(path: &Path, text: &str) -> io::Result<()> {
+    if path == STDOUT {
+        return io::stdout().lock().write_all(text.as_bytes());
+    }
+    let mut draft = draft(path)?;
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// A file beside `path`, with an ordinary file's permissions: a report is there to be shared.
+fn draft(path: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |name| File::create_new(name))
+}

@@ -1,0 +1,165 @@
+//! One run's report. Its JSON form is a contract with scripts: fields may be added, and none renamed.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::gate::CheckResult;
+use super::kind::Kind;
+use super::{FORMAT, Verification};
+use crate::metrics::{
+    Bottleneck, ErrorCount, Ledger, Percentiles, RunInfo, Seconds, Snapshot, TableLatency, Tally, Timeline,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub(super) format: u32,
+    pub outcome: Outcome,
+    #[serde(flatten)]
+    pub(super) kind: Kind,
+    /// Text, because many JSON readers round a 64-bit number.
+    pub(super) seed: String,
+    pub rows: Ledger,
+    pub bytes: u64,
+    #[serde(flatten)]
+    pub(super) figures: Figures,
+    pub(super) seconds: Seconds,
+    pub(super) table_latency_seconds: Option<TableLatency>,
+    pub(super) reconnects: u64,
+    pub(super) errors: Vec<ErrorCount>,
+    pub(super) checks: Vec<CheckResult>,
+    /// How the rate and p99 compare with the baseline's, in words.
+    pub(super) baseline: Option<String>,
+    pub verify: Option<Verification>,
+    /// What ended a failed run.
+    pub(super) failure: Option<ErrorCount>,
+    /// Why a step of the capacity search did not pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<String>,
+    pub(super) notes: Vec<String>,
+    pub(super) version: String,
+    pub(super) started_at: Option<DateTime<Utc>>,
+    pub(super) streams: usize,
+    pub(super) cpu_seconds: Option<f64>,
+    pub(super) settings: BTreeMap<String, String>,
+    pub(super) stages: Vec<StageResult>,
+    /// The run without its warm-up, with the histograms that merging needs.
+    pub(super) measured: Tally,
+    pub(super) timeline: Timeline,
+}
+
+/// Ordered so that the greatest is the outcome of several shards together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It reached its end, or it was endless and was stopped.
+    Completed,
+    /// A bounded run was stopped early.
+    Interrupted,
+    Failed,
+}
+
+/// What is worked out from a tally, and so is never added up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Figures {
+    pub eps: Eps,
+    pub latency_ms: Latencies,
+    pub bottleneck: Option<Bottleneck>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Eps {
+    pub target: Option<f64>,
+    pub actual: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Latencies {
+    pub ack: Option<Percentiles>,
+    pub scheduled: Option<Percentiles>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct StageResult {
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub measured: Tally,
+}
+
+impl Report {
+    /// The report of a finished run, not yet judged by a [`Gate`](super::Gate). For a run that could not
+    /// start, the snapshot needs nothing but `live.failure`.
+    pub fn new(info: &RunInfo, snapshot: &Snapshot, outcome: Outcome) -> Self {
+        let live = &snapshot.live;
+        let table_note = live.table.note.iter().map(|note| format!("Table latency: {note}"));
+        Self {
+            format: FORMAT,
+            outcome,
+            kind: Kind::of(info),
+            seed: info.seed.to_string(),
+            rows: snapshot.rows,
+            bytes: snapshot.bytes,
+            figures: Figures::of(&snapshot.measured),
+            seconds: live.seconds,
+            table_latency_seconds: live.table.latency,
+            reconnects: live.reconnects,
+            errors: live.errors.clone(),
+            checks: Vec::new(),
+            baseline: None,
+            verify: None,
+            failure: live.failure.clone(),
+            shortfall: None,
+            notes: live.notes.iter().cloned().chain(table_note).collect(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            started_at: live.started_at.map(DateTime::from),
+            streams: info.streams.max(live.streams),
+            cpu_seconds: (!live.cpu.is_zero()).then_some(live.cpu.as_secs_f64()),
+            settings: info.settings.iter().cloned().collect(),
+            stages: snapshot.stages.iter().take(info.stages.len()).cloned().map(StageResult::of).collect(),
+            measured: snapshot.measured.clone(),
+            timeline: snapshot.timeline.clone(),
+        }
+    }
+
+    /// One stage as a completed run of its own: a step of the capacity search.
+    pub fn of_step(info: &RunInfo, step: &Tally) -> Self {
+        let mut snapshot =
+            Snapshot { rows: step.rows, bytes: step.bytes, measured: step.clone(), ..Snapshot::default() };
+        snapshot.live.seconds.send = step.sending_seconds();
+        let info = RunInfo { peak_rate: step.target_rate(), bounded: true, ..info.clone() };
+        Self::new(&info, &snapshot, Outcome::Completed)
+    }
+
+    /// The mean acked payload of a row.
+    pub(super) fn row_bytes(&self) -> Option<f64> {
+        (self.rows.acked > 0).then(|| self.bytes as f64 / self.rows.acked as f64)
+    }
+
+    pub(super) fn cpu_seconds_per_million_rows(&self) -> Option<f64> {
+        self.cpu_seconds.filter(|_| self.rows.sent > 0).map(|seconds| seconds * 1e6 / self.rows.sent as f64)
+    }
+}
+
+impl Figures {
+    pub fn of(tally: &Tally) -> Self {
+        Self {
+            eps: Eps { target: tally.target_rate(), actual: tally.actual_rate() },
+            latency_ms: Latencies { ack: tally.ack.percentiles(), scheduled: tally.scheduled.percentiles() },
+            bottleneck: tally.bottleneck(),
+        }
+    }
+}
+
+impl Latencies {
+    /// What a producer would feel: scheduled latency, or ack latency where there is no schedule.
+    pub fn overall(self) -> Option<Percentiles> {
+        self.scheduled.or(self.ack)
+    }
+}
+
+impl StageResult {
+    pub fn of(measured: Tally) -> Self {
+        Self { figures: Figures::of(&measured), measured }
+    }
+}

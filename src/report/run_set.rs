@@ -1,0 +1,125 @@
+//! Several runs side by side: the transports of `compare`, or the steps of `find-max`.
+
+use serde::{Deserialize, Serialize};
+
+use super::cost::priced;
+use super::sections::{self, result};
+use super::sheet::Column::{Figures, Words};
+use super::sheet::Sheet;
+use super::verdict::Finding;
+use super::{FORMAT, Report, Verdict};
+use crate::units::show::{self, optional};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSet {
+    format: u32,
+    #[serde(flatten)]
+    pub(super) search: Option<Search>,
+    pub(super) runs: Vec<Report>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Search {
+    pub max_eps: Option<f64>,
+    pub conclusion: String,
+}
+
+impl RunSet {
+    /// The same rows over each transport.
+    pub fn comparison(runs: Vec<Report>) -> Self {
+        Self { format: FORMAT, search: None, runs }
+    }
+
+    /// A capacity search. A step that did not pass has a `shortfall`; `conclusion` says what set the limit.
+    pub fn search(steps: Vec<Report>, max_eps: Option<f64>, conclusion: String) -> Self {
+        Self { format: FORMAT, search: Some(Search { max_eps, conclusion }), runs: steps }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.findings().iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Failed)
+    }
+
+    /// A search is meant to fail some steps, so only its result counts.
+    pub(super) fn findings(&self) -> Vec<Finding> {
+        if let Some(search) = &self.search {
+            let measured = format!("{}. {}", search.result(), search.conclusion);
+            return vec![Finding::new(
+                "a sustained rate is found",
+                measured,
+                search.max_eps.is_some(),
+                Verdict::Failed,
+            )];
+        }
+        let named = |run: &Report| {
+            let transport = run.kind.transport.clone();
+            run.findings()
+                .into_iter()
+                .map(move |finding| Finding { name: format!("{transport}: {}", finding.name), ..finding })
+        };
+        self.runs.iter().flat_map(named).collect()
+    }
+
+    pub(super) fn sheets(&self) -> Vec<Sheet> {
+        match &self.search {
+            Some(search) => vec![self.steps(), self.search_result(search)],
+            None => vec![self.transports(), self.troubles(), sections::checks(&self.findings())],
+        }
+    }
+
+    fn transports(&self) -> Sheet {
+        let row = |run: &Report| {
+            [run.kind.transport.clone()].into_iter().chain(sections::achieved(&run.figures)).chain([
+                optional(run.row_bytes(), show::number),
+                optional(run.cpu_seconds_per_million_rows(), |seconds| {
+                    format!("{} s", show::number(seconds))
+                }),
+                result(run.verdict() == Verdict::Passed),
+            ])
+        };
+        let costs = [Figures("Bytes/row"), Figures("CPU/1M rows"), Words("Result")];
+        let columns = [Words("Transport")].into_iter().chain(sections::ACHIEVED).chain(costs);
+        Sheet::new("Transports", columns, self.runs.iter().map(row))
+    }
+
+    /// What limited or ended each run.
+    fn troubles(&self) -> Sheet {
+        let trouble = |run: &Report| {
+            let words = match &run.failure {
+                Some(failure) => sections::cause_and_fix(failure),
+                None => sections::limited_by(run.figures.bottleneck?),
+            };
+            Some((run.kind.transport.clone(), words))
+        };
+        Sheet::labelled("Limits and failures", self.runs.iter().filter_map(trouble))
+    }
+
+    fn steps(&self) -> Sheet {
+        let columns = [Figures("Step"), Figures("Held"), Figures("Target")];
+        let row = |(index, step): (usize, &Report)| {
+            let target = optional(step.figures.eps.target, show::number);
+            let verdict = step
+                .shortfall
+                .as_ref()
+                .map_or_else(|| result(true), |why| format!("{}: {why}", result(false)));
+            [(index + 1).to_string(), show::seconds(step.seconds.send), target]
+                .into_iter()
+                .chain(sections::achieved(&step.figures))
+                .chain([verdict])
+        };
+        let columns = columns.into_iter().chain(sections::ACHIEVED).chain([Words("Result")]);
+        Sheet::new("Steps", columns, self.runs.iter().enumerate().map(row))
+    }
+
+    fn search_result(&self, search: &Search) -> Sheet {
+        let bytes = self.runs.iter().map(|step| step.bytes as f64).sum();
+        let written = self.runs.first().map(|step| ("Written", priced(bytes, &step.kind.transport)));
+        let rows = [("Highest rate", search.result()), ("Limit", search.conclusion.clone())];
+        Sheet::labelled("Result", rows.into_iter().chain(written))
+    }
+}
+
+impl Search {
+    pub fn result(&self) -> String {
+        self.max_eps.map_or("none found".to_owned(), show::rate)
+    }
+}

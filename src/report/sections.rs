@@ -1,0 +1,156 @@
+//! The parts of a run's report, in words.
+
+use super::Report;
+use super::cost::priced;
+use super::run;
+use super::sheet::Column::{self, Figures, Words};
+use super::sheet::Sheet;
+use super::verdict::Finding;
+use crate::metrics::{Bottleneck, ErrorCount, Ledger, Percentiles};
+use crate::units::show::{self, optional};
+
+/// The headings of [`achieved`].
+pub(super) const ACHIEVED: [Column; 4] =
+    [Figures("Rows/s"), Figures("Ack p50"), Figures("Ack p99"), Figures("Scheduled p99")];
+pub(super) const PASSED: &str = "pass";
+pub(super) const FAILED: &str = "FAIL";
+
+pub(super) fn sheets(report: &Report) -> Vec<Sheet> {
+    vec![overview(report), latency(report), stages(report), errors(report), checks(&report.findings())]
+}
+
+fn overview(report: &Report) -> Sheet {
+    let (seconds, transport) = (report.seconds, report.kind.transport.as_str());
+    let rate = report.figures.eps.actual.map(|actual| {
+        match report.figures.eps.target.filter(|target| *target > 0.0) {
+            Some(target) => format!(
+                "{}, {} of the target of {}",
+                show::rate(actual),
+                show::percent(actual / target),
+                show::number(target)
+            ),
+            None => show::rate(actual),
+        }
+    });
+    let volume = report.row_bytes().map(|row_bytes| {
+        let hourly = report.figures.eps.actual.map(|rate| priced(rate * row_bytes * 3600.0, transport));
+        let hourly = hourly.map(|hourly| format!("; an hour is {hourly}")).unwrap_or_default();
+        format!("{}, {} a row{hourly}", priced(report.bytes as f64, transport), show::bytes(row_bytes))
+    });
+    let warmup = report.kind.plan.warmup_seconds;
+    let warmup = if warmup > 0.0 {
+        format!(" (the first {} as warm-up)", show::seconds(warmup))
+    } else {
+        String::new()
+    };
+    let [setup, send, drain] = [seconds.setup, seconds.send, seconds.drain].map(show::seconds);
+    let client = [
+        Some(show::counted(report.streams as u64, "stream")),
+        Some(show::counted(report.reconnects, "reconnect")),
+        report.cpu_seconds.map(|seconds| format!("{} of CPU", show::seconds(seconds))),
+        Some(format!("seed {}", report.seed)),
+    ];
+    let rows = [
+        ("Failure", report.failure.as_ref().map(|failure| failure.cause.clone())),
+        ("Fix", report.failure.as_ref().and_then(|failure| failure.fix.clone())),
+        ("Rows", Some(ledger(report.rows))),
+        ("Rate", rate),
+        ("Bottleneck", report.figures.bottleneck.map(limited_by)),
+        ("Baseline", report.baseline.clone()),
+        ("Volume", volume),
+        ("Time", Some(format!("{setup} setup, {send} sending{warmup}, {drain} drain"))),
+        ("Client", Some(client.into_iter().flatten().collect::<Vec<_>>().join(", "))),
+    ];
+    let known = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
+    Sheet::labelled("Run", known.chain(report.notes.iter().map(|note| ("Note", note.clone()))))
+}
+
+fn ledger(rows: Ledger) -> String {
+    let troubles = [
+        (rows.failed, "failed"),
+        (rows.unconfirmed, "unconfirmed"),
+        (rows.missed, "missed"),
+        (rows.invalid, "invalid"),
+    ];
+    let counts = [(rows.sent, "sent"), (rows.acked, "acked")]
+        .into_iter()
+        .chain(troubles.into_iter().filter(|(count, _)| *count > 0));
+    counts.map(|(count, what)| format!("{} {what}", show::count(count))).collect::<Vec<_>>().join(", ")
+}
+
+fn latency(report: &Report) -> Sheet {
+    let every = |figures: Percentiles| {
+        [figures.min, figures.p50, figures.p95, figures.p99, figures.p999, figures.max].map(Some)
+    };
+    let table = report.table_latency_seconds.map(|table| {
+        [Some(table.min), Some(table.p50), Some(table.p95), Some(table.p99), None, Some(table.max)]
+            .map(|seconds| seconds.map(|seconds| seconds * 1000.0))
+    });
+    let rows = [
+        ("ack (from sent)", report.figures.latency_ms.ack.map(every)),
+        ("scheduled (from due)", report.figures.latency_ms.scheduled.map(every)),
+        ("table (until queryable)", table),
+    ];
+    let row = |(label, figures): (&str, Option<[Option<f64>; 6]>)| {
+        Some([label.to_owned()].into_iter().chain(figures?.map(|figure| optional(figure, show::latency))))
+    };
+    let columns =
+        [Words("Latency")].into_iter().chain(["min", "p50", "p95", "p99", "p99.9", "max"].map(Figures));
+    Sheet::new("Latency", columns, rows.into_iter().filter_map(row))
+}
+
+fn stages(report: &Report) -> Sheet {
+    let stages = report.kind.plan.stages.iter().zip(&report.stages).enumerate();
+    let rows = stages.map(|(index, (plan, stage))| {
+        let [from, to] = [plan.from, plan.to].map(show::number);
+        let target = if from == to { to } else { format!("{from} to {to}") };
+        let bottleneck = stage.figures.bottleneck.map(|cause| cause.to_string()).unwrap_or_default();
+        [(index + 1).to_string(), show::seconds(plan.seconds), target]
+            .into_iter()
+            .chain(achieved(&stage.figures))
+            .chain([show::count(stage.measured.rows.lost()), bottleneck])
+    });
+    let columns = ["Stage", "Length", "Target"].map(Figures).into_iter().chain(ACHIEVED);
+    Sheet::new("Stages", columns.chain([Figures("Lost"), Words("Bottleneck")]), rows)
+}
+
+pub(super) fn achieved(figures: &run::Figures) -> [String; 4] {
+    let latency = figures.latency_ms;
+    [
+        optional(figures.eps.actual, show::number),
+        optional(latency.ack, |ack| show::latency(ack.p50)),
+        optional(latency.ack, |ack| show::latency(ack.p99)),
+        optional(latency.scheduled, |scheduled| show::latency(scheduled.p99)),
+    ]
+}
+
+fn errors(report: &Report) -> Sheet {
+    let is_the_failure =
+        |error: &ErrorCount| report.failure.as_ref().is_some_and(|failure| failure.cause == error.cause);
+    let others = report.errors.iter().filter(|error| !is_the_failure(error));
+    let rows = others.map(|error| [show::count(error.count), cause_and_fix(error)]);
+    Sheet::new("Errors", [Figures("Count"), Words("Error")], rows)
+}
+
+/// The user's checks, and any other demand that was not met.
+pub(super) fn checks(findings: &[Finding]) -> Sheet {
+    let shown = findings.iter().filter(|finding| finding.requested || !finding.passed());
+    let rows =
+        shown.map(|finding| [result(finding.passed()), finding.name.clone(), finding.measured.clone()]);
+    Sheet::new("Checks", ["Result", "Check", "Measured"].map(Words), rows)
+}
+
+pub(super) fn result(passed: bool) -> String {
+    if passed { PASSED } else { FAILED }.to_owned()
+}
+
+pub(super) fn limited_by(cause: Bottleneck) -> String {
+    format!("{cause} ({})", cause.advice())
+}
+
+pub(super) fn cause_and_fix(error: &ErrorCount) -> String {
+    match &error.fix {
+        Some(fix) => format!("{}. Fix: {fix}", error.cause.trim_end_matches('.')),
+        None => error.cause.clone(),
+    }
+}

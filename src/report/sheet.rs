@@ -1,0 +1,69 @@
+//! A table of figures that every format can draw, so that each figure is worded once.
+
+use comfy_table::{CellAlignment, Table, presets};
+
+use crate::text::printable;
+
+pub(super) struct Sheet {
+    pub title: &'static str,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Column {
+    Words(&'static str),
+    /// Set to the right, so that digits line up.
+    Figures(&'static str),
+}
+
+impl Column {
+    pub fn heading(self) -> &'static str {
+        let (Self::Words(heading) | Self::Figures(heading)) = self;
+        heading
+    }
+
+    pub fn is_figures(self) -> bool {
+        matches!(self, Self::Figures(_))
+    }
+}
+
+impl Sheet {
+    pub fn new(
+        title: &'static str,
+        columns: impl IntoIterator<Item = Column>,
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+    ) -> Self {
+        let rows =
+            rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell)).collect()).collect();
+        Self { title, columns: columns.into_iter().collect(), rows }
+    }
+
+    /// A label and a value on each row, under no headings.
+    pub fn labelled(
+        title: &'static str,
+        rows: impl IntoIterator<Item = (impl Into<String>, String)>,
+    ) -> Self {
+        Self::new(title, [Column::Words(""); 2], rows.into_iter().map(|(label, value)| [label.into(), value]))
+    }
+
+    pub fn has_headings(&self) -> bool {
+        self.columns.iter().any(|column| !column.heading().is_empty())
+    }
+
+    /// Aligned columns for a terminal or a log.
+    pub fn to_text(&self) -> String {
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING).add_rows(&self.rows);
+        if self.has_headings() {
+            table.set_header(self.columns.iter().map(|column| column.heading()));
+        }
+        for (drawn, column) in table.column_iter_mut().zip(&self.columns) {
+            drawn.set_padding((2, 0));
+            if column.is_figures() {
+                drawn.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        table.trim_fmt()
+    }
+}

@@ -1,0 +1,132 @@
+//! Whether a run passed: the user's checks, and the demands that hold without being asked for.
+
+use serde::{Deserialize, Serialize};
+
+use super::check::Metric;
+use super::{Check, Outcome, Report};
+use crate::units::show;
+
+const MOST_MISSED: f64 = 0.01;
+
+/// Ordered by precedence: the greatest that applies is the verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Passed,
+    /// The run worked, and fell short of what was asked of it.
+    CheckFailed,
+    /// It did not reach its end, or rows were lost or invalid.
+    Failed,
+}
+
+/// What `--verify` found in the table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verification {
+    expected: u64,
+    found: Option<i64>,
+    passed: bool,
+    error: Option<String>,
+}
+
+/// One demand on a run, and how it fared.
+pub(super) struct Finding {
+    pub name: String,
+    pub measured: String,
+    pub verdict: Verdict,
+    /// Whether the user asked for it, and so wants to see it pass.
+    pub requested: bool,
+}
+
+impl Verification {
+    /// `growth` is the table's row count after the run less that before it, or why it is not known.
+    pub fn new(acked: u64, growth: Result<i64, String>) -> Self {
+        let found = growth.as_ref().ok().copied();
+        let passed = acked > 0 && found.is_some_and(|found| i128::from(found) >= acked.into());
+        Self { expected: acked, found, passed, error: growth.err() }
+    }
+
+    fn describe(&self) -> String {
+        let Some(found) = self.found else {
+            return format!("the table could not be counted: {}", self.error.as_deref().unwrap_or_default());
+        };
+        let acked = show::counted(self.expected, "acknowledged row");
+        let surplus = i128::from(found) - i128::from(self.expected);
+        let gap = show::count(u64::try_from(surplus.abs()).unwrap_or(u64::MAX));
+        match surplus {
+            _ if self.expected == 0 => "no data".to_owned(),
+            0 => format!("the table grew by exactly the {acked}"),
+            1.. => format!("the table grew by the {acked} and {gap} more (resends, or other writers)"),
+            _ => format!("the table is {gap} short of the {acked}"),
+        }
+    }
+}
+
+impl Finding {
+    pub fn new(name: &str, measured: String, passed: bool, otherwise: Verdict) -> Self {
+        let verdict = if passed { Verdict::Passed } else { otherwise };
+        Self { name: name.to_owned(), measured, verdict, requested: false }
+    }
+
+    fn requested(name: &str, measured: String, passed: bool) -> Self {
+        Self { requested: true, ..Self::new(name, measured, passed, Verdict::CheckFailed) }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.verdict == Verdict::Passed
+    }
+}
+
+impl Report {
+    pub fn verdict(&self) -> Verdict {
+        self.findings().iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Failed)
+    }
+
+    /// The first demand that the run did not meet, with what was measured.
+    pub fn objection(&self) -> Option<String> {
+        let unmet = self.findings().into_iter().find(|finding| !finding.passed())?;
+        Some(if unmet.requested { format!("{}: {}", unmet.name, unmet.measured) } else { unmet.measured })
+    }
+
+    /// The checks that the run was judged by.
+    pub fn checks(&self) -> Vec<Check> {
+        self.checks.iter().map(|result| result.check.clone()).collect()
+    }
+
+    pub(super) fn findings(&self) -> Vec<Finding> {
+        let rows = self.rows;
+        let is_checked = |metric| self.checks.iter().any(|result| result.check.metric == metric);
+        let ending = match (&self.failure, self.outcome) {
+            (Some(failure), _) => failure.cause.clone(),
+            (None, Outcome::Completed) => "it reached its end".to_owned(),
+            (None, Outcome::Interrupted) => "it was interrupted".to_owned(),
+            (None, Outcome::Failed) => "it failed".to_owned(),
+        };
+        let completed = self.outcome == Outcome::Completed && self.failure.is_none();
+        let mut findings = vec![Finding::new("the run completes", ending, completed, Verdict::Failed)];
+        if !is_checked(Metric::Lost) {
+            let lost = format!(
+                "{} failed, {} unconfirmed",
+                show::counted(rows.failed, "row"),
+                show::count(rows.unconfirmed)
+            );
+            findings.push(Finding::new("no row is lost", lost, rows.lost() == 0, Verdict::Failed));
+        }
+        if rows.invalid > 0 {
+            let invalid =
+                format!("{} of the input did not fit the table", show::counted(rows.invalid, "row"));
+            findings.push(Finding::new("every row is valid", invalid, false, Verdict::Failed));
+        }
+        if self.kind.plan.bounded && !is_checked(Metric::Eps) && !is_checked(Metric::Missed) {
+            let due = rows.sent.saturating_add(rows.missed);
+            let missed = format!("{} of {} missed", show::count(rows.missed), show::counted(due, "row"));
+            let few = rows.missed as f64 <= due as f64 * MOST_MISSED;
+            findings.push(Finding::new("at most 1% is missed", missed, few, Verdict::CheckFailed));
+        }
+        findings.extend(self.checks.iter().map(|result| {
+            Finding::requested(&result.check.to_string(), result.measured.clone(), result.passed)
+        }));
+        findings.extend(
+            self.verify.iter().map(|verify| Finding::requested("verify", verify.describe(), verify.passed)),
+        );
+        findings
+    }
+}
