@@ -1,6 +1,7 @@
 //! The command line: flags, and a file per command that wires the rest together.
 
 mod completions;
+mod emulator;
 pub mod exit;
 
 use std::fmt::Display;
@@ -20,6 +21,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve a local Zerobus and workspace, with faults on demand
+    Emulator(Box<emulator::Args>),
     /// Print shell completions
     Completions(completions::Args),
 }
@@ -42,6 +45,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
         anyhow::bail!("name a command; see --help");
     };
     match command {
+        Command::Emulator(args) => emulator::run(*args).await,
         Command::Completions(args) => completions::run(args),
     }
 }

@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod config;
 pub mod databricks;
+pub mod emulator;
 pub mod encode;
 pub mod feed;
 pub mod metrics;

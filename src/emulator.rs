@@ -1,0 +1,147 @@
+//! A local Zerobus and workspace on one port: a rehearsal target that checks rows and keeps only counts.
+
+#[expect(dead_code, reason = "queries are not answered yet")]
+mod arrivals;
+mod counters;
+mod faults;
+mod flight;
+mod grpc;
+mod intake;
+mod otlp;
+mod records;
+mod refusal;
+mod rest;
+mod rows;
+mod server;
+mod stream;
+mod table;
+mod web;
+mod workspace;
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+pub use counters::Counters;
+pub use faults::{Faults, Rejection, Window};
+
+use crate::schema::{Schema, TableName};
+use intake::Intake;
+use workspace::Workspace;
+
+pub const WORKSPACE_ID: &str = "1000000000000001";
+/// A running warehouse.
+pub const WAREHOUSE_ID: &str = "emulated-warehouse";
+/// A service principal that may write to every table, and query it.
+pub const CLIENT_ID: &str = "emulator";
+pub const CLIENT_SECRET: &str = "emulated-secret";
+/// A personal access token of the workspace's administrator.
+pub const ADMIN_TOKEN: &str = "emulated-token-admin";
+/// The administrator as a service principal.
+pub const ADMIN_CLIENT_ID: &str = "emulator-admin";
+pub const ADMIN_SECRET: &str = "emulated-secret-admin";
+
+pub struct EmulatorOptions {
+    /// Each is also the prefix of three OTLP tables.
+    pub tables: Vec<(TableName, Schema)>,
+    pub listen: SocketAddr,
+    pub tls: Option<TlsFiles>,
+    pub ack_delay: Duration,
+    /// The time between commits, which make rows visible to queries.
+    pub commit_delay: Duration,
+    /// Where to write the accepted rows, as JSON Lines.
+    pub record: Option<PathBuf>,
+    /// Count rows without checking them.
+    pub discard: bool,
+    pub faults: Faults,
+}
+
+/// PEM files: the certificate chain and its private key.
+pub struct TlsFiles {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+impl Default for EmulatorOptions {
+    fn default() -> Self {
+        Self {
+            tables: Vec::new(),
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            tls: None,
+            ack_delay: Duration::from_millis(150),
+            commit_delay: Duration::from_secs(5),
+            record: None,
+            discard: false,
+            faults: Faults::default(),
+        }
+    }
+}
+
+/// What every connection shares.
+struct Service {
+    options: EmulatorOptions,
+    workspace: Mutex<Workspace>,
+    intake: Intake,
+    counters: Mutex<Counters>,
+}
+
+/// A running emulator. Dropping it stops it.
+pub struct Emulator {
+    url: String,
+    service: Arc<Service>,
+    stop: CancellationToken,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Emulator {
+    /// Serves on a thread of its own, so that a busy feed in the same process cannot delay its acks.
+    pub fn start(options: EmulatorOptions) -> Result<Self> {
+        let tls = options.tls.as_ref().map(server::tls_acceptor).transpose()?;
+        let listener = TcpListener::bind(options.listen)
+            .with_context(|| format!("the emulator cannot listen on {}", options.listen))?;
+        listener.set_nonblocking(true)?;
+        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+        let service = Arc::new(Service {
+            workspace: Mutex::new(Workspace::new(&options)),
+            intake: Intake::new(options.record.as_deref())?,
+            counters: Mutex::default(),
+            options,
+        });
+
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = {
+            let _inside = runtime.enter();
+            tokio::net::TcpListener::from_std(listener)?
+        };
+        let stop = CancellationToken::new();
+        let serving = stop.clone().run_until_cancelled_owned(server::serve(listener, tls, service.clone()));
+        let thread = thread::Builder::new().name("emulator".into()).spawn(move || {
+            runtime.block_on(serving);
+        })?;
+        Ok(Self { url, service, stop, thread: Some(thread) })
+    }
+
+    /// Both the Zerobus endpoint and the workspace URL.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.service.counters.lock().clone()
+    }
+}
+
+impl Drop for Emulator {
+    fn drop(&mut self) {
+        self.stop.cancel();
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}

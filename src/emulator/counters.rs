@@ -1,0 +1,45 @@
+//! What the emulator has seen so far.
+
+use std::collections::BTreeMap;
+
+/// Lists keep only their first entries, so that memory stays flat.
+const LISTED: usize = 200;
+
+#[derive(Clone, Debug, Default)]
+pub struct Counters {
+    /// Rows stored, resent ones included.
+    pub rows: u64,
+    pub rows_by_table: BTreeMap<String, u64>,
+    /// Requests and stream messages whose rows were stored.
+    pub requests: u64,
+    /// In bytes.
+    pub largest_request: usize,
+    /// Connections made to the port, for any purpose.
+    pub dials: u64,
+    /// Connections that carried rows.
+    pub connections: u64,
+    /// Record and Arrow streams opened.
+    pub streams: u64,
+    pub cuts: u64,
+    pub rotations: u64,
+    /// Requests turned away by throttling.
+    pub throttled: u64,
+    /// Calls to the token endpoint, whatever came of them.
+    pub token_calls: u64,
+    /// Tokens issued for writing to a table.
+    pub table_tokens: u64,
+    pub principals_created: u64,
+    pub secrets_created: u64,
+    /// Why streams and rows were refused, throttling and rotation aside.
+    pub refusals: Vec<String>,
+    /// Workspace calls, as `METHOD /path`.
+    pub calls: Vec<String>,
+    pub statements: Vec<String>,
+    pub failed_statements: Vec<String>,
+}
+
+pub(super) fn list(entries: &mut Vec<String>, entry: impl Into<String>) {
+    if entries.len() < LISTED {
+        entries.push(entry.into());
+    }
+}

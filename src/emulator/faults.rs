@@ -1,0 +1,149 @@
+//! The ways in which the emulator can be told to misbehave.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::units::parse;
+
+/// Times count from the first row that arrives.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Faults (times count from the first row)")]
+pub struct Faults {
+    /// Hold acks back during this time, such as 2s..4s
+    #[arg(long, value_name = "FROM..TO")]
+    pub stall: Option<Window>,
+    /// Turn rows away during this time, with 429 or RESOURCE_EXHAUSTED and a request to wait a second
+    #[arg(long, value_name = "FROM..TO")]
+    pub throttle: Option<Window>,
+    /// Drop every connection, and each new one, during this time
+    #[arg(long, value_name = "FROM..TO")]
+    pub away: Option<Window>,
+    /// Repeat --stall, --throttle and --away with this period
+    #[arg(long, value_name = "DURATION", value_parser = period)]
+    pub repeat_every: Option<Duration>,
+    /// Neither store nor answer once this many rows are stored
+    #[arg(long, value_name = "ROWS", value_parser = parse::count)]
+    pub silence_after: Option<u64>,
+    /// Drop a connection, and lose the rows on their way over it, each time this many rows are stored
+    #[arg(long, value_name = "ROWS", value_parser = parse::count)]
+    pub cut_every: Option<u64>,
+    /// Ask streams and connections of this age to close [default: 15m]
+    #[arg(long, value_name = "DURATION", value_parser = period)]
+    pub rotate_every: Option<Duration>,
+    /// Ack at most this many rows a second, and queue the rest without limit
+    #[arg(long, value_name = "ROWS", value_parser = parse::count)]
+    pub capacity: Option<u64>,
+    /// Refuse every request once this many rows are stored
+    #[arg(long, value_name = "ROWS", value_parser = parse::count)]
+    pub reject_after: Option<u64>,
+    /// The error of --reject-after
+    #[arg(long, value_enum, value_name = "ERROR", default_value_t, requires = "reject_after")]
+    pub reject_as: Rejection,
+    /// The message of --reject-after, in place of the service's
+    #[arg(long, value_name = "TEXT", requires = "reject_after")]
+    pub reject_text: Option<String>,
+    /// Refuse this many events of each OTLP export, as a partial success
+    #[arg(long, value_name = "EVENTS", default_value_t, hide_default_value = true)]
+    pub reject_events: usize,
+    /// Leave this many acked rows out of a table's row count
+    #[arg(long, value_name = "ROWS", default_value_t, hide_default_value = true)]
+    pub lose: u64,
+    /// Issue tokens that last this long, with `expires_in` as a string [default: 1h, as a number]
+    #[arg(long, value_name = "DURATION", value_parser = period)]
+    pub token_lifetime: Option<Duration>,
+    /// Take this long over each token
+    #[arg(long, value_name = "DURATION", value_parser = parse::duration)]
+    pub token_delay: Option<Duration>,
+    /// Answer the Nth call for a token with 503; may repeat
+    #[arg(long, value_name = "N")]
+    pub fail_token: Vec<u64>,
+    /// Give the built-in principal no privileges until they are granted
+    #[arg(long)]
+    pub no_grants: bool,
+    /// Refuse to describe tables
+    #[arg(long)]
+    pub hide_tables: bool,
+    /// Refuse to create secrets
+    #[arg(long)]
+    pub no_secrets: bool,
+    /// List no warehouse as running
+    #[arg(long)]
+    pub stopped_warehouse: bool,
+    /// Fail every query
+    #[arg(long)]
+    pub fail_queries: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub enum Rejection {
+    /// A row that does not fit the table (4044)
+    #[default]
+    Record,
+    /// A kind of table that cannot be written to (4024)
+    TableKind,
+    /// A privilege that was taken away
+    Permission,
+    /// A table that was dropped
+    NoTable,
+    /// A fault in the service, worth retrying (1521)
+    Internal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Window {
+    from: Duration,
+    to: Duration,
+}
+
+impl Window {
+    /// How much longer the window stays open; `None` if it is closed.
+    pub(super) fn remaining(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
+        let open_for = within(elapsed.checked_sub(self.from)?, period);
+        (self.to - self.from).checked_sub(open_for).filter(|left| !left.is_zero())
+    }
+
+    /// The time until it next opens.
+    pub(super) fn opens_in(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
+        self.from.checked_sub(elapsed).or_else(|| Some(period? - within(elapsed - self.from, period)))
+    }
+}
+
+fn within(elapsed: Duration, period: Option<Duration>) -> Duration {
+    period.map_or(elapsed, |period| Duration::from_nanos_u128(elapsed.as_nanos() % period.as_nanos()))
+}
+
+impl FromStr for Window {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (from, to) = text.split_once("..").ok_or_else(|| parse::expected("a time such as 2s..4s", text))?;
+        let window = Window { from: parse::duration(from)?, to: parse::duration(to)? };
+        ensure!(window.from < window.to, "the time must end after it starts");
+        Ok(window)
+    }
+}
+
+fn period(text: &str) -> Result<Duration> {
+    let period = parse::duration(text)?;
+    ensure!(!period.is_zero(), "it must be longer than 0");
+    Ok(period)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_opens_once_unless_it_has_a_period() {
+        let window: Window = "2s..5s".parse().unwrap();
+        let seconds = Duration::from_secs;
+        let remaining = |at, period| window.remaining(seconds(at), period).map(|left| left.as_secs());
+        assert_eq!([1, 2, 4, 5, 13].map(|at| remaining(at, None)), [None, Some(3), Some(1), None, None]);
+        assert_eq!([11, 13, 15].map(|at| remaining(at, Some(seconds(10)))), [None, Some(2), None]);
+        assert_eq!(window.opens_in(seconds(1), None), Some(seconds(1)));
+        assert_eq!(window.opens_in(seconds(3), None), None);
+        assert_eq!(window.opens_in(seconds(3), Some(seconds(10))), Some(seconds(9)));
+    }
+}

@@ -1,0 +1,67 @@
+//! The Arrow stream: Flight's `DoPut`.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use arrow_flight::utils::flight_data_to_arrow_batch;
+use arrow_flight::{FlightData, PutResult};
+use arrow_schema::{Schema, SchemaRef};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tonic::Status;
+
+use super::refusal::{bad_record, schema_mismatch};
+use super::rows::{Rows, arrow};
+use super::stream::{Position, Protocol};
+use super::table::Table;
+
+pub struct Flight {
+    schema: SchemaRef,
+}
+
+#[derive(Deserialize)]
+struct BatchMetadata {
+    offset_id: i64,
+}
+
+impl Protocol for Flight {
+    type Call = FlightData;
+    type Reply = PutResult;
+
+    fn open(first: FlightData, table: &Table) -> Result<Self, Status> {
+        let schema = Schema::try_from(&first)
+            .map_err(|error| Status::invalid_argument(format!("The first message must be a schema: {error}")))?;
+        arrow::check_fields(schema.fields(), &table.schema.columns)
+            .map_err(|mismatch| schema_mismatch(mismatch.cause, mismatch.reason))?;
+        Ok(Flight { schema: schema.into() })
+    }
+
+    fn opened(_: u64) -> PutResult {
+        Self::ack(Position::START)
+    }
+
+    fn read(&self, message: FlightData, rows: &mut Rows) -> Result<i64, Status> {
+        let metadata: BatchMetadata = serde_json::from_slice(&message.app_metadata)
+            .map_err(|error| Status::invalid_argument(format!("The batch has no valid offset: {error}")))?;
+        let batch =
+            flight_data_to_arrow_batch(&message, self.schema.clone(), &HashMap::new()).map_err(bad_record)?;
+        if !rows.skip(batch.num_rows()) {
+            arrow::check_batch(&batch, rows).map_err(bad_record)?;
+        }
+        Ok(metadata.offset_id)
+    }
+
+    fn ack(position: Position) -> PutResult {
+        PutResult { app_metadata: ack_metadata(position).to_string().into() }
+    }
+
+    fn closing(acked: Position, grace: Duration) -> PutResult {
+        let mut metadata = ack_metadata(acked);
+        metadata["close_stream_duration_ms"] = json!(grace.as_millis() as u64);
+        PutResult { app_metadata: metadata.to_string().into() }
+    }
+}
+
+fn ack_metadata(position: Position) -> Value {
+    json!({"ack_up_to_offset": position.offset, "ack_up_to_records": position.rows})
+}

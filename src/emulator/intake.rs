@@ -1,0 +1,136 @@
+//! Decides the fate of checked rows, the same way on every transport: stored and acked when, lost, or refused.
+
+use std::fs::File;
+use std::future::pending;
+use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio::sync::SetOnce;
+use tokio::time::{Instant, sleep, sleep_until};
+use tonic::Status;
+
+use super::rows::Rows;
+use super::server::Connection;
+use super::{Service, Window, refusal};
+
+const STREAM_LIFE: Duration = Duration::from_secs(15 * 60);
+/// Lets earlier acks out before a cut, so that a client that resends a large window still makes progress.
+const CUT_DELAY: Duration = Duration::from_millis(30);
+
+pub struct Intake {
+    first_row: SetOnce<Instant>,
+    state: Mutex<State>,
+}
+
+struct State {
+    record: Option<File>,
+    rows_since_cut: u64,
+    /// When the queue behind a capacity limit will be empty.
+    busy_until: Instant,
+}
+
+impl Intake {
+    pub fn new(record: Option<&Path>) -> Result<Self> {
+        let create = |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
+        let record = record.map(create).transpose()?;
+        let state = State { record, rows_since_cut: 0, busy_until: Instant::now() };
+        Ok(Self { first_row: SetOnce::new(), state: Mutex::new(state) })
+    }
+}
+
+impl Service {
+    pub fn rotation_age(&self) -> Duration {
+        self.options.faults.rotate_every.unwrap_or(STREAM_LIFE)
+    }
+
+    pub fn is_away(&self) -> bool {
+        self.remaining(self.options.faults.away, Instant::now()).is_some()
+    }
+
+    pub async fn goes_away(&self) {
+        let faults = &self.options.faults;
+        let elapsed = self.intake.first_row.wait().await.elapsed();
+        match faults.away.and_then(|away| away.opens_in(elapsed, faults.repeat_every)) {
+            Some(wait) => sleep(wait).await,
+            None => pending().await,
+        }
+    }
+
+    fn remaining(&self, window: Option<Window>, at: Instant) -> Option<Duration> {
+        window?.remaining(at - *self.intake.first_row.get()?, self.options.faults.repeat_every)
+    }
+}
+
+impl Connection {
+    /// Stores the rows and says when their ack is due. `None`: they are lost, and get no answer.
+    pub fn admit(&self, rows: Rows, bytes: usize, arrived: Instant) -> Result<Option<Instant>, Status> {
+        let service = &self.service;
+        let (options, faults) = (&service.options, &service.options.faults);
+        let _ = service.intake.first_row.set(arrived);
+        let (mut state, mut counters) = (service.intake.state.lock(), service.counters.lock());
+        let reached = |limit: Option<u64>, rows: u64| limit.is_some_and(|limit| rows >= limit);
+
+        counters.connections += u64::from(!self.carried_rows.swap(true, Relaxed));
+        if self.doomed.load(Relaxed) || reached(faults.silence_after, counters.rows) {
+            return Ok(None);
+        }
+        if reached(faults.reject_after, counters.rows) {
+            return Err(refusal::on_purpose(faults.reject_as, faults.reject_text.as_deref(), &rows.table.key));
+        }
+        if service.remaining(faults.throttle, arrived).is_some() {
+            return Err(refusal::throttled());
+        }
+        if reached(faults.cut_every, state.rows_since_cut) {
+            state.rows_since_cut = 0;
+            counters.cuts += 1;
+            self.cut_after(options.ack_delay + CUT_DELAY);
+            return Ok(None);
+        }
+
+        if let (Some(file), Some(lines)) = (&mut state.record, &rows.lines) {
+            let failed = |error| Status::internal(format!("The emulator cannot record rows: {error}"));
+            file.write_all(lines.as_bytes()).map_err(failed)?;
+        }
+        rows.table.arrivals.lock().add(rows.count, &rows.times);
+        state.rows_since_cut += rows.count;
+        counters.rows += rows.count;
+        *counters.rows_by_table.entry(rows.table.key.clone()).or_default() += rows.count;
+        counters.requests += 1;
+        counters.largest_request = counters.largest_request.max(bytes);
+
+        let mut due = arrived;
+        if let Some(capacity) = faults.capacity {
+            let work = Duration::from_secs_f64(rows.count as f64 / capacity.max(1) as f64);
+            state.busy_until = state.busy_until.max(arrived) + work;
+            due = state.busy_until;
+        }
+        due += options.ack_delay;
+        Ok(Some(due + service.remaining(faults.stall, due).unwrap_or_default()))
+    }
+
+    /// Waits until the answer to a REST or OTLP request is due, which may be never.
+    pub async fn answer_at(&self, due: Option<Instant>) {
+        match due {
+            Some(due) if due > Instant::now() => sleep_until(due).await,
+            Some(_) => {}
+            None => pending().await,
+        }
+        if self.opened.elapsed() > self.service.rotation_age() && !self.retire.is_cancelled() {
+            self.service.counters.lock().rotations += 1;
+            self.retire.cancel();
+        }
+    }
+
+    fn cut_after(&self, delay: Duration) {
+        self.doomed.store(true, Relaxed);
+        let cut = self.cut.clone();
+        tokio::spawn(async move {
+            sleep(delay).await;
+            cut.cancel();
+        });
+    }
+}

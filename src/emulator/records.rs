@@ -1,0 +1,164 @@
+//! The record stream, for JSON and protobuf rows. The SDK keeps its messages private, so they are declared here.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use prost::{Message, Oneof};
+use prost_reflect::MessageDescriptor;
+use tonic::Status;
+
+use super::refusal::bad_record;
+use super::rows::{Rows, json, proto};
+use super::stream::{Position, Protocol};
+use super::table::Table;
+
+const PROTO: i32 = 1;
+const JSON: i32 = 2;
+
+#[derive(Message)]
+pub struct Call {
+    #[prost(oneof = "Payload", tags = "1, 2, 3")]
+    payload: Option<Payload>,
+}
+
+#[derive(Oneof)]
+enum Payload {
+    #[prost(message, tag = 1)]
+    Create(Create),
+    #[prost(message, tag = 2)]
+    Record(Record),
+    #[prost(message, tag = 3)]
+    Batch(Batch),
+}
+
+#[derive(Message)]
+struct Create {
+    #[prost(string, tag = 1)]
+    table_name: String,
+    #[prost(bytes = "bytes", tag = 3)]
+    descriptor: Bytes,
+    #[prost(int32, optional, tag = 4)]
+    record_type: Option<i32>,
+}
+
+#[derive(Message)]
+struct Record {
+    #[prost(int64, tag = 1)]
+    offset: i64,
+    #[prost(bytes = "bytes", optional, tag = 2)]
+    proto: Option<Bytes>,
+    #[prost(bytes = "bytes", optional, tag = 3)]
+    json: Option<Bytes>,
+}
+
+#[derive(Message)]
+struct Batch {
+    #[prost(int64, tag = 1)]
+    offset: i64,
+    #[prost(message, optional, tag = 2)]
+    proto: Option<List>,
+    #[prost(message, optional, tag = 3)]
+    json: Option<List>,
+}
+
+#[derive(Message)]
+struct List {
+    #[prost(bytes = "bytes", repeated, tag = 1)]
+    records: Vec<Bytes>,
+}
+
+/// Exactly one field is set.
+#[derive(Message)]
+pub struct Reply {
+    #[prost(message, optional, tag = 1)]
+    created: Option<Created>,
+    #[prost(message, optional, tag = 2)]
+    ack: Option<Ack>,
+    #[prost(message, optional, tag = 3)]
+    closing: Option<Closing>,
+}
+
+#[derive(Message)]
+struct Created {
+    #[prost(string, tag = 1)]
+    stream_id: String,
+}
+
+#[derive(Message)]
+struct Ack {
+    #[prost(int64, required, tag = 1)]
+    offset: i64,
+}
+
+#[derive(Message)]
+struct Closing {
+    #[prost(message, optional, tag = 1)]
+    grace: Option<prost_types::Duration>,
+}
+
+pub enum Records {
+    Json,
+    Proto(MessageDescriptor),
+}
+
+impl Records {
+    /// Of a message's two payloads, the one in this stream's format.
+    fn payload<T>(&self, proto: Option<T>, json: Option<T>) -> Result<T, Status> {
+        let payload = if matches!(self, Records::Json) { json } else { proto };
+        payload.ok_or_else(|| Status::invalid_argument("The record's type is not the stream's record type."))
+    }
+
+    fn check(&self, records: &[Bytes], rows: &mut Rows) -> Result<(), Status> {
+        if rows.skip(records.len()) {
+            return Ok(());
+        }
+        let check = |record: &Bytes| match self {
+            Records::Json => json::check_record(record, rows),
+            Records::Proto(descriptor) => proto::check_record(descriptor, record.clone(), rows),
+        };
+        records.iter().try_for_each(check).map_err(bad_record)
+    }
+}
+
+impl Protocol for Records {
+    type Call = Call;
+    type Reply = Reply;
+
+    fn open(first: Call, table: &Table) -> Result<Self, Status> {
+        let Some(Payload::Create(create)) = first.payload else {
+            return Err(Status::invalid_argument("The first message must create the stream."));
+        };
+        if !create.table_name.eq_ignore_ascii_case(&table.key) {
+            return Err(Status::invalid_argument("The table to write to is not the one in the header."));
+        }
+        match create.record_type.unwrap_or(PROTO) {
+            PROTO => proto::descriptor(create.descriptor, table).map(Records::Proto).map_err(bad_record),
+            JSON => Ok(Records::Json),
+            _ => Err(Status::unimplemented("The emulator takes JSON and protobuf records only.")),
+        }
+    }
+
+    fn opened(stream: u64) -> Reply {
+        Reply { created: Some(Created { stream_id: stream.to_string() }), ..Reply::default() }
+    }
+
+    fn read(&self, message: Call, rows: &mut Rows) -> Result<i64, Status> {
+        match message.payload {
+            Some(Payload::Record(record)) => {
+                self.check(&[self.payload(record.proto, record.json)?], rows).map(|()| record.offset)
+            }
+            Some(Payload::Batch(batch)) => {
+                self.check(&self.payload(batch.proto, batch.json)?.records, rows).map(|()| batch.offset)
+            }
+            _ => Err(Status::invalid_argument("An open stream takes only records.")),
+        }
+    }
+
+    fn ack(position: Position) -> Reply {
+        Reply { ack: Some(Ack { offset: position.offset }), ..Reply::default() }
+    }
+
+    fn closing(_: Position, grace: Duration) -> Reply {
+        Reply { closing: Some(Closing { grace: grace.try_into().ok() }), ..Reply::default() }
+    }
+}

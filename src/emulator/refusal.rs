@@ -1,0 +1,106 @@
+//! The service's errors, in their gRPC and REST forms.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::time::Duration;
+
+use http::header::RETRY_AFTER;
+use serde_json::json;
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+
+use super::web::{self, Response};
+use super::{Rejection, Service, counters};
+use crate::text::excerpt;
+
+/// The most that a record, a stream message or a request may hold, in bytes.
+pub const MESSAGE_LIMIT: usize = 10 * 1024 * 1024;
+pub const WRONG_AUDIENCE: &str = "Invalid token audience";
+const THROTTLE_WAIT: Duration = Duration::from_secs(1);
+
+fn numbered(text: impl Display, code: u32, state: u32) -> String {
+    // A message travels in a header, and may quote a value of any size.
+    format!("{}. Error Code: {code}, Error State: {state}.", excerpt(&text.to_string(), 500))
+}
+
+pub fn bad_record(reason: impl Display) -> Status {
+    Status::invalid_argument(numbered(format_args!("Record decoder/encoder error: {reason}"), 4044, 3))
+}
+
+pub fn bad_offset(sent: i64, due: i64) -> Status {
+    Status::invalid_argument(numbered(format_args!("Non-incremental offset: expected {due}, got {sent}"), 4002, 0))
+}
+
+pub fn schema_mismatch(cause: &str, reason: impl Display) -> Status {
+    let metadata = HashMap::from([("error_code".into(), "8001".into()), ("causes".into(), cause.into())]);
+    Status::with_error_details(
+        Code::InvalidArgument,
+        numbered(format_args!("Arrow schema validation failed: {reason}"), 8001, 0),
+        ErrorDetails::with_error_info("SCHEMA_VALIDATION_FAILED", "zerobus.databricks.com", metadata),
+    )
+}
+
+pub fn no_table(name: &str) -> Status {
+    Status::not_found(format!("Table \"{name}\" cannot be found."))
+}
+
+pub fn no_privilege(table: &str) -> Status {
+    let text = format_args!("Authorization token is missing MODIFY privilege for a table {table}");
+    Status::permission_denied(numbered(text, 3, 0))
+}
+
+pub fn throttled() -> Status {
+    let details = ErrorDetails::with_retry_info(Some(THROTTLE_WAIT));
+    Status::with_error_details(Code::ResourceExhausted, "Rate limit exceeded. Retry with backoff.", details)
+}
+
+pub fn rotated(stream: u64) -> Status {
+    let text = format_args!("Stream timeout reached. Closing the stream (ID: {stream})");
+    Status::unavailable(numbered(text, 6002, 0))
+}
+
+pub fn on_purpose(rejection: Rejection, text: Option<&str>, table: &str) -> Status {
+    let status = match rejection {
+        Rejection::Record => bad_record("the emulator was told to refuse this record"),
+        Rejection::TableKind => Status::invalid_argument(numbered(
+            "Unsupported table kind. Tables created in default storage are not supported",
+            4024,
+            0,
+        )),
+        Rejection::Permission => no_privilege(table),
+        Rejection::NoTable => no_table(table),
+        Rejection::Internal => Status::internal(numbered("Internal error", 1521, 0)),
+    };
+    text.map(|text| Status::new(status.code(), text)).unwrap_or(status)
+}
+
+pub fn as_rest(status: &Status) -> Response {
+    let (http_status, error_code) = match status.code() {
+        Code::InvalidArgument => (400, "INVALID_PARAMETER_VALUE"),
+        Code::OutOfRange => (400, "OUT_OF_RANGE"),
+        Code::Unauthenticated if status.message() == WRONG_AUDIENCE => return web::empty(400),
+        Code::Unauthenticated => (401, "UNAUTHENTICATED"),
+        Code::PermissionDenied => (403, "PERMISSION_DENIED"),
+        Code::NotFound => (404, "NOT_FOUND"),
+        Code::ResourceExhausted => (429, "RESOURCE_EXHAUSTED"),
+        _ => (500, "INTERNAL_ERROR"),
+    };
+    let mut response = web::json(http_status, &json!({"error_code": error_code, "message": status.message()}));
+    if status.code() == Code::ResourceExhausted {
+        response.headers_mut().insert(RETRY_AFTER, THROTTLE_WAIT.as_secs().into());
+    }
+    response
+}
+
+impl Service {
+    /// Counts an error on its way to a client.
+    pub fn note(&self, status: &Status) {
+        let mut counters = self.counters.lock();
+        match status.code() {
+            Code::ResourceExhausted => counters.throttled += 1,
+            // The rest are rotation, and the client going away.
+            Code::Unavailable | Code::Cancelled | Code::Unknown => {}
+            _ => counters::list(&mut counters.refusals, status.message()),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The REST call that inserts an array of rows.
+
+use http::header::CONTENT_TYPE;
+use serde_json::json;
+use tokio::time::Instant;
+use tonic::Status;
+
+use super::refusal;
+use super::rows::{Rows, json};
+use super::server::Connection;
+use super::web::{self, Request, Response};
+
+pub async fn serve(request: Request, table: &str, connection: &Connection) -> Response {
+    if !web::header(request.headers(), CONTENT_TYPE).starts_with("application/json") {
+        let message = "The content type must be application/json.";
+        return web::json(415, &json!({"error_code": "INVALID_PARAMETER_VALUE", "message": message}));
+    }
+    match insert(request, table, connection).await {
+        Ok(due) => {
+            connection.answer_at(due).await;
+            web::json(200, &json!({}))
+        }
+        Err(status) => {
+            connection.service.note(&status);
+            refusal::as_rest(&status)
+        }
+    }
+}
+
+async fn insert(request: Request, table: &str, connection: &Connection) -> Result<Option<Instant>, Status> {
+    let service = &connection.service;
+    let table = service.workspace.lock().writable(web::bearer(request.headers()), table);
+    let body = web::read(request.into_body()).await?;
+    let (table, arrived) = (table?, Instant::now());
+    let mut rows = Rows::new(&table, &service.options);
+    json::check_array(&body, &mut rows).map_err(refusal::bad_record)?;
+    connection.admit(rows, body.len(), arrived)
+}

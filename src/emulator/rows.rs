@@ -1,0 +1,160 @@
+//! Checks decoded rows against their table. It shares no code with the encoders, so it can catch their mistakes.
+//!
+//! Each wire format has a walker that hands its values to the checks here. A check returns the value in the
+//! one form in which rows are recorded, or, when none are, a stand-in that costs nothing to make.
+
+pub mod arrow;
+pub mod json;
+pub mod proto;
+mod scalar;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::EmulatorOptions;
+use super::table::Table;
+use crate::schema::{Column, DataType};
+
+/// A checked value, `None` for NULL; or what is wrong with it.
+type Checked = Result<Option<Value>, String>;
+
+/// The rows of one request.
+pub struct Rows<'a> {
+    pub table: &'a Table,
+    pub count: u64,
+    /// The values of each of the table's time columns.
+    pub times: Vec<Vec<i64>>,
+    /// The rows as JSON Lines, if they are to be recorded.
+    pub lines: Option<String>,
+    discard: bool,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(table: &'a Table, options: &EmulatorOptions) -> Self {
+        let times = vec![Vec::new(); table.time_columns.len()];
+        let lines = options.record.is_some().then(String::new);
+        Self { table, count: 0, times, lines, discard: options.discard }
+    }
+
+    /// If rows are only to be counted, counts these and returns true.
+    pub fn skip(&mut self, count: usize) -> bool {
+        if self.discard {
+            self.count += count as u64;
+        }
+        self.discard
+    }
+
+    /// Adds a row of an OTLP table, whose first time column is `time`.
+    pub fn add_event(&mut self, time_nanos: u64, row: &dyn Fn() -> Value) {
+        let time = (time_nanos / 1000) as i64;
+        if let Some(times) = self.times.first_mut() {
+            times.push(time);
+        }
+        self.count_and_record(|| {
+            let mut row = row();
+            row["time"] = time.into();
+            row
+        });
+    }
+
+    fn start_row(&self) -> Fields<'a> {
+        Fields::new(&self.table.schema.columns, self.lines.is_some())
+    }
+
+    fn add(&mut self, row: Fields) -> Result<(), String> {
+        for (times, position) in self.times.iter_mut().zip(&self.table.time_columns) {
+            times.extend(row.values[*position].as_ref().and_then(Value::as_i64));
+        }
+        let row = row.finish()?;
+        self.count_and_record(|| row);
+        Ok(())
+    }
+
+    fn count_and_record(&mut self, row: impl FnOnce() -> Value) {
+        self.count += 1;
+        if let Some(lines) = &mut self.lines {
+            lines.push_str(&row().to_string());
+            lines.push('\n');
+        }
+    }
+}
+
+/// The values of a row or a struct, as they are found.
+struct Fields<'a> {
+    columns: &'a [Column],
+    values: Vec<Option<Value>>,
+    /// Where the next name is most likely to be.
+    next: usize,
+    keep: bool,
+}
+
+impl<'a> Fields<'a> {
+    fn new(columns: &'a [Column], keep: bool) -> Self {
+        Self { columns, values: columns.iter().map(|_| None).collect(), next: 0, keep }
+    }
+
+    fn position(&mut self, name: &str) -> Result<usize, String> {
+        let mut positions = (self.next..self.columns.len()).chain(0..self.next);
+        let position = positions.find(|position| self.columns[*position].name == name);
+        let position = position.ok_or_else(|| format!("unrecognized field name '{name}'"))?;
+        if self.values[position].is_some() {
+            return Err(format!("duplicate field '{name}'"));
+        }
+        self.next = position + 1;
+        Ok(position)
+    }
+
+    fn set(&mut self, name: &str, check: impl FnOnce(&'a Column, bool) -> Checked) -> Result<(), String> {
+        let position = self.position(name)?;
+        self.values[position] = check(&self.columns[position], self.keep)?;
+        Ok(())
+    }
+
+    /// Protobuf cannot tell an empty array or map from a missing one, so neither is demanded or recorded.
+    fn finish(self) -> Result<Value, String> {
+        let mut object = self.keep.then(Map::new);
+        for (column, value) in self.columns.iter().zip(self.values) {
+            let collection = matches!(column.data_type, DataType::Array(_) | DataType::Map { .. });
+            match (value, &mut object) {
+                (None, _) if column.required && !collection => {
+                    return Err(format!("missing required field '{}'", column.name));
+                }
+                (Some(value), Some(object)) if !(collection && is_empty(&value)) => {
+                    object.insert(column.name.clone(), value);
+                }
+                _ => {}
+            }
+        }
+        Ok(object.map_or(Value::Null, Value::Object))
+    }
+}
+
+fn is_empty(collection: &Value) -> bool {
+    collection.as_array().is_some_and(Vec::is_empty) || collection.as_object().is_some_and(Map::is_empty)
+}
+
+/// An array's element, or a map's key or value. The service has no way to hold a NULL there.
+fn member(checked: Checked) -> Result<Value, String> {
+    checked?.ok_or_else(|| "an array or map holds a null".to_owned())
+}
+
+fn array(elements: impl Iterator<Item = Checked>) -> Checked {
+    elements.map(member).collect::<Result<Value, String>>().map(Some)
+}
+
+/// Keys are always kept, to find those that repeat.
+fn map(entries: impl Iterator<Item = (Checked, Checked)>) -> Checked {
+    let mut sorted = BTreeMap::new();
+    for (key, value) in entries {
+        let key = match member(key)? {
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        if sorted.contains_key(&key) {
+            return Err(format!("duplicate map key '{key}'"));
+        }
+        sorted.insert(key, member(value)?);
+    }
+    Ok(Some(sorted.into_iter().collect()))
+}

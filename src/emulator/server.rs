@@ -1,0 +1,140 @@
+//! The port: accepts connections, with or without TLS, and routes their requests.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http::Method;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
+use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequest;
+use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::Instant;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+
+use super::flight::Flight;
+use super::records::Records;
+use super::web::{Request, Response};
+use super::{Service, TlsFiles, otlp, rest, stream, workspace};
+
+const FLOW_CONTROL_WINDOW: u32 = 4 << 20;
+
+pub struct Connection {
+    pub service: Arc<Service>,
+    pub opened: Instant,
+    pub carried_rows: AtomicBool,
+    /// It is about to be cut, and whatever still arrives on it is lost.
+    pub doomed: AtomicBool,
+    /// Drops it at once.
+    pub cut: CancellationToken,
+    /// Closes it when its requests are answered.
+    pub retire: CancellationToken,
+}
+
+pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
+    let chain = CertificateDer::pem_file_iter(&files.certificate)
+        .and_then(Iterator::collect)
+        .with_context(|| format!("cannot read the PEM certificate {}", files.certificate.display()))?;
+    let key = PrivateKeyDer::from_pem_file(&files.key)
+        .with_context(|| format!("cannot read the PEM private key {}", files.key.display()))?;
+    #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
+    let mut config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).with_context(
+        || format!("{} is not a certificate for the key {}", files.certificate.display(), files.key.display()),
+    )?;
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(Arc::new(config).into())
+}
+
+pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, service: Arc<Service>) {
+    let mut cut_all = CancellationToken::new();
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => Some(accepted),
+            () = service.goes_away() => None,
+        };
+        service.counters.lock().dials += u64::from(matches!(accepted, Some(Ok(_))));
+        // The port stays bound while the emulator is away, or another program could take it.
+        if service.is_away() {
+            std::mem::take(&mut cut_all).cancel();
+            continue;
+        }
+        match accepted {
+            Some(Ok((socket, _))) => {
+                let connection = Arc::new(Connection {
+                    service: service.clone(),
+                    opened: Instant::now(),
+                    carried_rows: AtomicBool::new(false),
+                    doomed: AtomicBool::new(false),
+                    cut: cut_all.child_token(),
+                    retire: CancellationToken::new(),
+                });
+                let cut = connection.cut.clone();
+                tokio::spawn(cut.run_until_cancelled_owned(greet(socket, tls.clone(), connection)));
+            }
+            // Out of file descriptors, most likely: some will be freed.
+            Some(Err(_)) => tokio::time::sleep(Duration::from_millis(50)).await,
+            None => {}
+        }
+    }
+}
+
+async fn greet(socket: TcpStream, tls: Option<TlsAcceptor>, connection: Arc<Connection>) {
+    let _ = socket.set_nodelay(true);
+    match tls {
+        None => converse(socket, connection).await,
+        Some(tls) => {
+            if let Ok(socket) = tls.accept(socket).await {
+                converse(socket, connection).await;
+            }
+        }
+    }
+}
+
+async fn converse(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, connection: Arc<Connection>) {
+    let mut http = auto::Builder::new(TokioExecutor::new());
+    http.http2()
+        .initial_stream_window_size(FLOW_CONTROL_WINDOW)
+        .initial_connection_window_size(FLOW_CONTROL_WINDOW)
+        .max_concurrent_streams(None);
+    let retire = connection.retire.clone();
+    let answer = service_fn(move |request| {
+        let connection = connection.clone();
+        async move { Ok::<_, Infallible>(route(request, connection).await) }
+    });
+    let mut serving = pin!(http.serve_connection(TokioIo::new(socket), answer));
+    if retire.run_until_cancelled(serving.as_mut()).await.is_none() {
+        serving.as_mut().graceful_shutdown();
+        let _ = serving.await;
+    }
+}
+
+async fn route(request: Request, connection: Arc<Connection>) -> Response {
+    let uri = request.uri().clone();
+    match uri.path() {
+        "/databricks.zerobus.Zerobus/EphemeralStream" => stream::serve::<Records>(request, connection).await,
+        "/arrow.flight.protocol.FlightService/DoPut" => stream::serve::<Flight>(request, connection).await,
+        "/opentelemetry.proto.collector.trace.v1.TraceService/Export" => {
+            otlp::serve::<ExportTraceServiceRequest>(request, connection).await
+        }
+        "/opentelemetry.proto.collector.logs.v1.LogsService/Export" => {
+            otlp::serve::<ExportLogsServiceRequest>(request, connection).await
+        }
+        "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => {
+            otlp::serve::<ExportMetricsServiceRequest>(request, connection).await
+        }
+        path => match path.strip_prefix("/zerobus/v1/tables/").and_then(|rest| rest.strip_suffix("/insert")) {
+            Some(table) if request.method() == Method::POST => rest::serve(request, table, &connection).await,
+            _ => workspace::serve(request, &connection.service).await,
+        },
+    }
+}

@@ -1,0 +1,39 @@
+//! A table of the emulated workspace.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::arrivals::Arrivals;
+use crate::schema::{DataType, Schema, TableName};
+
+/// Bounds the cost of a row in a table of many BIGINT columns.
+const MOST_TIME_COLUMNS: usize = 8;
+
+pub struct Table {
+    pub name: TableName,
+    /// The name in lower case, by which the table is looked up.
+    pub key: String,
+    pub schema: Schema,
+    /// The positions of the columns that are sampled, so that a query can measure latency against them.
+    pub time_columns: Vec<usize>,
+    pub arrivals: Mutex<Arrivals>,
+}
+
+impl Table {
+    pub fn new(name: TableName, schema: Schema, commit_delay: Duration) -> Self {
+        let mut ranked: Vec<(u8, usize)> = Vec::new();
+        for (position, column) in schema.columns.iter().enumerate() {
+            match column.data_type {
+                DataType::Timestamp | DataType::TimestampNtz => ranked.push((0, position)),
+                DataType::Long if schema.time_column(Some(&column.name)).is_ok() => ranked.push((1, position)),
+                DataType::Long => ranked.push((2, position)),
+                _ => {}
+            }
+        }
+        ranked.sort_unstable();
+        let time_columns = ranked.into_iter().take(MOST_TIME_COLUMNS).map(|(_, position)| position).collect();
+        let arrivals = Mutex::new(Arrivals::new(commit_delay));
+        Self { key: name.to_string().to_lowercase(), name, schema, time_columns, arrivals }
+    }
+}

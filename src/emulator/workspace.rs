@@ -1,0 +1,125 @@
+//! The emulated workspace: who exists, what exists, and who may do what.
+
+mod api;
+mod oauth;
+mod principals;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tonic::Status;
+
+pub use api::serve;
+
+use super::table::Table;
+use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, refusal};
+use crate::schema::otel::Signal;
+use crate::schema::{Schema, TableName};
+use principals::Principal;
+
+/// Names of catalogs, schemas and tables are kept dotted and in lower case.
+pub struct Workspace {
+    /// Catalogs and schemas.
+    containers: HashSet<String>,
+    tables: HashMap<String, Arc<Table>>,
+    principals: Vec<Principal>,
+    grants: HashSet<Grant>,
+    tokens: HashMap<String, Token>,
+    /// Whether the built-in principal needs no grants.
+    open: bool,
+    commit_delay: Duration,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Grant {
+    client: String,
+    privilege: String,
+    object: String,
+}
+
+struct Token {
+    client: String,
+    scope: Scope,
+    expires: Instant,
+}
+
+enum Scope {
+    Workspace,
+    Table(String),
+    /// Asked for with the id of another workspace.
+    Elsewhere,
+}
+
+impl Workspace {
+    pub fn new(options: &EmulatorOptions) -> Self {
+        let mut workspace = Self {
+            containers: ["main".into(), "main.default".into()].into(),
+            tables: HashMap::new(),
+            principals: Principal::built_in(),
+            grants: HashSet::new(),
+            tokens: HashMap::new(),
+            open: !options.faults.no_grants,
+            commit_delay: options.commit_delay,
+        };
+        for (name, schema) in &options.tables {
+            workspace.add_table(name.clone(), schema.clone());
+            for signal in Signal::ALL {
+                workspace.add_table(signal.table(name), signal.schema());
+            }
+        }
+        workspace
+    }
+
+    /// The table, if `token` may write to it.
+    pub fn writable(&self, token: &str, table: &str) -> Result<Arc<Table>, Status> {
+        let table = table.to_lowercase();
+        let token = self.live(token).ok_or_else(|| Status::unauthenticated("Invalid or expired token"))?;
+        let found = self.tables.get(&table).cloned().ok_or_else(|| refusal::no_table(&table));
+        match &token.scope {
+            Scope::Table(covered) if *covered == table => found,
+            Scope::Elsewhere => Err(Status::unauthenticated(refusal::WRONG_AUDIENCE)),
+            _ => found.and(Err(refusal::no_privilege(&table))),
+        }
+    }
+
+    fn add_table(&mut self, name: TableName, schema: Schema) {
+        let table = Table::new(name, schema, self.commit_delay);
+        self.containers.extend(parents(&table.key).map(String::from));
+        self.tables.insert(table.key.clone(), Arc::new(table));
+    }
+
+    fn exists(&self, object: &str) -> bool {
+        self.containers.contains(object) || self.tables.contains_key(object)
+    }
+
+    fn live(&self, token: &str) -> Option<&Token> {
+        self.tokens.get(token).filter(|token| token.expires > Instant::now())
+    }
+
+    /// The client id behind a token for workspace calls.
+    fn caller(&self, token: &str) -> Option<String> {
+        if token == ADMIN_TOKEN {
+            return Some(ADMIN_CLIENT_ID.into());
+        }
+        self.live(token).filter(|token| matches!(token.scope, Scope::Workspace)).map(|token| token.client.clone())
+    }
+
+    /// Only a grant on the object itself counts, as Zerobus demands.
+    fn holds(&self, client: &str, privilege: &str, object: &str) -> bool {
+        let grant = Grant { client: client.into(), privilege: privilege.into(), object: object.into() };
+        client == ADMIN_CLIENT_ID || (client == CLIENT_ID && self.open) || self.grants.contains(&grant)
+    }
+
+    /// Whether `client` may look at a catalog, schema or table, which takes a privilege at each level.
+    fn may_read(&self, client: &str, object: &str) -> bool {
+        let mut levels = parents(object).chain([object]).zip(["USE CATALOG", "USE SCHEMA", "SELECT"]);
+        levels.all(|(object, privilege)| self.holds(client, privilege, object))
+    }
+}
+
+/// `a` and `a.b` for `a.b.c`.
+fn parents(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('.').map(|(dot, _)| &name[..dot])
+}

@@ -1,0 +1,113 @@
+//! Routes the workspace's REST calls, and answers the simple ones.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+
+use http::HeaderValue;
+use http::request::Parts;
+use serde_json::{Value, json};
+
+use super::{Workspace, oauth, parents};
+use crate::emulator::web::{self, Request, Response};
+use crate::emulator::{ADMIN_CLIENT_ID, Faults, Service, WAREHOUSE_ID, WORKSPACE_ID, counters, refusal};
+
+/// An HTTP status and a JSON body.
+pub type Answer = (u16, Value);
+
+pub async fn serve(request: Request, service: &Service) -> Response {
+    let (request, body) = request.into_parts();
+    let body = match web::read(body).await {
+        Ok(body) => body,
+        Err(status) => return refusal::as_rest(&status),
+    };
+    counters::list(&mut service.counters.lock().calls, format!("{} {}", request.method, request.uri.path()));
+    let (status, answer) = match (request.method.as_str(), request.uri.path()) {
+        ("POST", "/oidc/v1/token") => oauth::issue(&request, &body, service).await,
+        ("GET", "/.well-known/databricks-config") => {
+            (200, json!({"workspace_id": WORKSPACE_ID, "cloud": "AWS", "host_type": "workspace"}))
+        }
+        _ => answer(&request, &serde_json::from_slice(&body).unwrap_or_default(), service),
+    };
+    let mut response = web::json(status, &answer);
+    response.headers_mut().insert("x-databricks-org-id", HeaderValue::from_static(WORKSPACE_ID));
+    response
+}
+
+fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
+    let (mut workspace, faults) = (service.workspace.lock(), &service.options.faults);
+    let Some(caller) = workspace.caller(web::bearer(&request.headers)) else {
+        return error(401, "UNAUTHENTICATED", "Invalid access token.");
+    };
+    let (method, path) = (request.method.as_str(), request.uri.path());
+    let query = parameters(request.uri.query().unwrap_or_default().as_bytes());
+    let segments: Vec<&str> = path.trim_matches('/').split('/').collect();
+    match (method, &segments[..]) {
+        ("GET", ["api", "2.0", "preview", "scim", "v2", "Me"]) => (200, json!({"userName": caller})),
+        ("GET", ["api", "2.1", "unity-catalog", "metastore_summary"]) => {
+            (200, json!({"name": "emulated", "cloud": "aws", "region": "us-west-2"}))
+        }
+        ("GET", ["api", "2.1", "unity-catalog", "current-metastore-assignment"]) => {
+            (200, json!({"workspace_id": WORKSPACE_ID.parse::<u64>().ok()}))
+        }
+        ("GET", ["api", "2.1", "unity-catalog", "tables", _]) if faults.hide_tables => denied("read this table"),
+        ("GET", ["api", "2.1", "unity-catalog", "catalogs" | "schemas" | "tables", name]) => {
+            workspace.describe(&caller, &name.to_lowercase())
+        }
+        ("GET", ["api", "2.0", "sql", "warehouses"]) => warehouses(query.contains_key("page_token"), faults),
+        _ if caller != ADMIN_CLIENT_ID => denied("make this call, which is for administrators"),
+        ("GET", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => workspace.find_principals(&query),
+        ("POST", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => {
+            let answer = workspace.create_principal(body);
+            service.counters.lock().principals_created += u64::from(answer.0 == 201);
+            answer
+        }
+        ("POST", ["api", "2.0", "accounts", "servicePrincipals", id, "credentials", "secrets"]) => {
+            let answer = if faults.no_secrets { denied("create secrets") } else { workspace.create_secret(id) };
+            service.counters.lock().secrets_created += u64::from(answer.0 == 200);
+            answer
+        }
+        _ => error(404, "ENDPOINT_NOT_FOUND", format!("No API found for '{method} {path}'")),
+    }
+}
+
+impl Workspace {
+    fn describe(&self, caller: &str, name: &str) -> Answer {
+        let mut levels = parents(name).chain([name]).zip(["Catalog", "Schema", "Table"]);
+        if let Some((missing, kind)) = levels.find(|(object, _)| !self.exists(object)) {
+            let code = format!("{}_DOES_NOT_EXIST", kind.to_uppercase());
+            return error(404, &code, format!("{kind} '{missing}' does not exist."));
+        }
+        if !self.may_read(caller, name) {
+            return denied(format!("read '{name}'"));
+        }
+        match self.tables.get(name) {
+            Some(table) => (200, table.schema.to_unity_catalog(&table.name)),
+            None => (200, json!({"name": name.rsplit('.').next(), "full_name": name})),
+        }
+    }
+}
+
+/// Two pages, with a stopped warehouse first, as a client must be ready for.
+fn warehouses(second_page: bool, faults: &Faults) -> Answer {
+    let warehouse = |id: &str, name: &str, running: bool| {
+        let state = if running { "RUNNING" } else { "STOPPED" };
+        json!({"id": id, "name": name, "state": state, "cluster_size": "2X-Small", "warehouse_type": "PRO"})
+    };
+    if second_page {
+        (200, json!({"warehouses": [warehouse(WAREHOUSE_ID, "Emulated", !faults.stopped_warehouse)]}))
+    } else {
+        (200, json!({"warehouses": [warehouse("emulated-archive", "Archive", false)], "next_page_token": "2"}))
+    }
+}
+
+pub fn parameters(encoded: &[u8]) -> HashMap<String, String> {
+    url::form_urlencoded::parse(encoded).into_owned().collect()
+}
+
+pub fn error(status: u16, code: &str, message: impl Into<String>) -> Answer {
+    (status, json!({"error_code": code, "message": message.into()}))
+}
+
+fn denied(action: impl Display) -> Answer {
+    error(403, "PERMISSION_DENIED", format!("User is not permitted to {action}."))
+}

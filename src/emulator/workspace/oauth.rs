@@ -1,0 +1,110 @@
+//! The token endpoint.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use base64_simd::STANDARD as BASE64;
+use http::header::{AUTHORIZATION, HOST};
+use http::request::Parts;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::api::{Answer, parameters};
+use super::{Scope, Token, Workspace, parents};
+use crate::emulator::{Service, WORKSPACE_ID, web};
+
+const LIFETIME: Duration = Duration::from_secs(3600);
+
+/// One entry of `authorization_details`.
+#[derive(Deserialize)]
+struct Detail {
+    privileges: Vec<String>,
+    object_type: String,
+    object_full_path: String,
+}
+
+pub async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
+    let faults = &service.options.faults;
+    let call = {
+        let mut counters = service.counters.lock();
+        counters.token_calls += 1;
+        counters.token_calls
+    };
+    if let Some(delay) = faults.token_delay {
+        sleep(delay).await;
+    }
+    if faults.fail_token.contains(&call) {
+        return error(503, "temporarily_unavailable", "The service is temporarily unavailable");
+    }
+
+    let mut workspace = service.workspace.lock();
+    let Some(client) = workspace.authenticate(web::header(&request.headers, AUTHORIZATION)) else {
+        return error(401, "invalid_client", "Client authentication failed");
+    };
+    let scope = match workspace.scope(&client, &parameters(body), request) {
+        Ok(scope) => scope,
+        Err(answer) => return answer,
+    };
+    service.counters.lock().table_tokens += u64::from(!matches!(scope, Scope::Workspace));
+
+    let (now, lifetime) = (Instant::now(), faults.token_lifetime.unwrap_or(LIFETIME));
+    let token = format!("emulated-token-{:032x}", rand::random::<u128>());
+    workspace.tokens.retain(|_, token| token.expires > now);
+    workspace.tokens.insert(token.clone(), Token { client, scope, expires: now + lifetime });
+    let expires_in = match faults.token_lifetime {
+        Some(short) => json!(short.as_secs().to_string()),
+        None => json!(lifetime.as_secs()),
+    };
+    (200, json!({"access_token": token, "token_type": "Bearer", "expires_in": expires_in}))
+}
+
+impl Workspace {
+    fn authenticate(&self, authorization: &str) -> Option<String> {
+        let pair = String::from_utf8(BASE64.decode_to_vec(authorization.strip_prefix("Basic ")?).ok()?).ok()?;
+        let (client, secret) = pair.split_once(':')?;
+        self.principal(client)?.has_secret(secret).then(|| client.to_owned())
+    }
+
+    fn scope(&self, client: &str, form: &HashMap<String, String>, request: &Parts) -> Result<Scope, Answer> {
+        let field = |name| form.get(name).map_or("", String::as_str);
+        if (field("grant_type"), field("scope")) != ("client_credentials", "all-apis") {
+            return Err(error(400, "invalid_request", "Expected client_credentials, with the scope all-apis"));
+        }
+        if field("resource").is_empty() {
+            return Ok(Scope::Workspace);
+        }
+        let audience = field("resource")
+            .strip_prefix("api://databricks/workspaces/")
+            .and_then(|rest| rest.strip_suffix("/zerobusDirectWriteApi"))
+            .ok_or_else(|| error(400, "invalid_target", "Unknown resource"))?;
+        let details: Vec<Detail> = serde_json::from_str(field("authorization_details")).unwrap_or_default();
+        let table = self.authorized_table(client, &details).ok_or_else(|| {
+            error(401, "invalid_authorization_details", "User is not authorized to the requested authorizations")
+        })?;
+
+        // The official SDKs take the endpoint's first label for the workspace id: here, "127".
+        let host = request.uri.authority().map_or(web::header(&request.headers, HOST), |host| host.as_str());
+        let here = audience == WORKSPACE_ID || host.split('.').next() == Some(audience);
+        Ok(if here { Scope::Table(table) } else { Scope::Elsewhere })
+    }
+
+    /// The table that `details` name, if it exists, and its four privileges are both asked for and held.
+    fn authorized_table(&self, client: &str, details: &[Detail]) -> Option<String> {
+        let table = details.iter().find(|detail| detail.object_type == "TABLE")?.object_full_path.to_lowercase();
+        let objects = parents(&table).chain([table.as_str(); 2]);
+        let mut needs = objects.zip(["USE CATALOG", "USE SCHEMA", "SELECT", "MODIFY"]);
+        let met = needs.all(|(object, privilege)| {
+            let asks = |detail: &Detail| {
+                detail.object_full_path.eq_ignore_ascii_case(object)
+                    && detail.privileges.iter().any(|asked| asked == privilege)
+            };
+            details.iter().any(asks) && self.holds(client, privilege, object)
+        });
+        (met && self.tables.contains_key(&table)).then(|| table.clone())
+    }
+}
+
+fn error(status: u16, code: &str, description: &str) -> Answer {
+    (status, json!({"error": code, "error_description": description}))
+}
