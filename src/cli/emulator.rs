@@ -11,7 +11,8 @@ use super::exit::Exit;
 use super::say;
 use crate::config::Problems;
 use crate::emulator::{
-    CLIENT_ID, CLIENT_SECRET, Counters, Emulator, EmulatorOptions, Faults, TlsFiles, WAREHOUSE_ID, WORKSPACE_ID,
+    CLIENT_ID, CLIENT_SECRET, Counters, Emulator, EmulatorOptions, Faults, TlsFiles, WAREHOUSE_ID,
+    WORKSPACE_ID,
 };
 use crate::schema::{self, Preset, Schema, TableName};
 use crate::text::printable;
@@ -55,9 +56,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let schema = match (&args.schema_file, args.preset) {
-        (Some(path), _) => {
-            schema::load(path, args.table_name.as_ref()).map_err(|problems| Problems::from_iter(problems.0))?
-        }
+        (Some(path), _) => schema::load(path, args.table_name.as_ref())
+            .map_err(|problems| Problems::from_iter(problems.0))?,
         (None, Some(preset)) => preset.schema(),
         (None, None) => Schema::sample(),
     };

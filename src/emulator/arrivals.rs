@@ -56,7 +56,8 @@ impl Arrivals {
     }
 
     pub fn visible_rows(&self, now: i64) -> u64 {
-        self.rows - self.commits.iter().filter(|commit| commit.time > now).map(|commit| commit.rows).sum::<u64>()
+        self.rows
+            - self.commits.iter().filter(|commit| commit.time > now).map(|commit| commit.rows).sum::<u64>()
     }
 
     pub fn visible_commits(&self, now: i64) -> impl Iterator<Item = &Commit> {

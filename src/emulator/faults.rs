@@ -118,7 +118,8 @@ impl FromStr for Window {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (from, to) = text.split_once("..").ok_or_else(|| parse::expected("a time such as 2s..4s", text))?;
+        let (from, to) =
+            text.split_once("..").ok_or_else(|| parse::expected("a time such as 2s..4s", text))?;
         let window = Window { from: parse::duration(from)?, to: parse::duration(to)? };
         ensure!(window.from < window.to, "the time must end after it starts");
         Ok(window)

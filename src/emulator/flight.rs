@@ -29,8 +29,9 @@ impl Protocol for Flight {
     type Reply = PutResult;
 
     fn open(first: FlightData, table: &Table) -> Result<Self, Status> {
-        let schema = Schema::try_from(&first)
-            .map_err(|error| Status::invalid_argument(format!("The first message must be a schema: {error}")))?;
+        let schema = Schema::try_from(&first).map_err(|error| {
+            Status::invalid_argument(format!("The first message must be a schema: {error}"))
+        })?;
         arrow::check_fields(schema.fields(), &table.schema.columns)
             .map_err(|mismatch| schema_mismatch(mismatch.cause, mismatch.reason))?;
         Ok(Flight { schema: schema.into() })

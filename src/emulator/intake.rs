@@ -35,7 +35,8 @@ struct State {
 
 impl Intake {
     pub fn new(record: Option<&Path>) -> Result<Self> {
-        let create = |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
+        let create =
+            |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let record = record.map(create).transpose()?;
         let state = State { record, rows_since_cut: 0, busy_until: Instant::now() };
         Ok(Self { first_row: SetOnce::new(), state: Mutex::new(state) })
@@ -79,7 +80,11 @@ impl Connection {
             return Ok(None);
         }
         if reached(faults.reject_after, counters.rows) {
-            return Err(refusal::on_purpose(faults.reject_as, faults.reject_text.as_deref(), &rows.table.key));
+            return Err(refusal::on_purpose(
+                faults.reject_as,
+                faults.reject_text.as_deref(),
+                &rows.table.key,
+            ));
         }
         if service.remaining(faults.throttle, arrived).is_some() {
             return Err(refusal::throttled());

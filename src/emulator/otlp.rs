@@ -46,10 +46,17 @@ pub async fn serve<E: Export>(request: Request, connection: Arc<Connection>) -> 
     grpc::method().unary(Handler(export), request).await
 }
 
-fn admit<E: Export>(export: &E, table: &Table, connection: &Connection) -> Result<(Option<Instant>, Reply), Status> {
+fn admit<E: Export>(
+    export: &E,
+    table: &Table,
+    connection: &Connection,
+) -> Result<(Option<Instant>, Reply), Status> {
     let (arrived, options) = (Instant::now(), &connection.service.options);
     if !table.key.ends_with(E::TABLE_SUFFIX) {
-        return Err(Status::invalid_argument(format!("This signal needs a table named *{}.", E::TABLE_SUFFIX)));
+        return Err(Status::invalid_argument(format!(
+            "This signal needs a table named *{}.",
+            E::TABLE_SUFFIX
+        )));
     }
     let mut rows = Rows::new(table, options);
     let (mut seen, mut reply) = (0, Reply::default());

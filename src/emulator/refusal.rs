@@ -28,7 +28,11 @@ pub fn bad_record(reason: impl Display) -> Status {
 }
 
 pub fn bad_offset(sent: i64, due: i64) -> Status {
-    Status::invalid_argument(numbered(format_args!("Non-incremental offset: expected {due}, got {sent}"), 4002, 0))
+    Status::invalid_argument(numbered(
+        format_args!("Non-incremental offset: expected {due}, got {sent}"),
+        4002,
+        0,
+    ))
 }
 
 pub fn schema_mismatch(cause: &str, reason: impl Display) -> Status {
@@ -85,7 +89,8 @@ pub fn as_rest(status: &Status) -> Response {
         Code::ResourceExhausted => (429, "RESOURCE_EXHAUSTED"),
         _ => (500, "INTERNAL_ERROR"),
     };
-    let mut response = web::json(http_status, &json!({"error_code": error_code, "message": status.message()}));
+    let mut response =
+        web::json(http_status, &json!({"error_code": error_code, "message": status.message()}));
     if status.code() == Code::ResourceExhausted {
         response.headers_mut().insert(RETRY_AFTER, THROTTLE_WAIT.as_secs().into());
     }

@@ -48,9 +48,16 @@ pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
     let key = PrivateKeyDer::from_pem_file(&files.key)
         .with_context(|| format!("cannot read the PEM private key {}", files.key.display()))?;
     #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
-    let mut config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).with_context(
-        || format!("{} is not a certificate for the key {}", files.certificate.display(), files.key.display()),
-    )?;
+    let mut config = rustls::ServerConfig::builder()
+        .with_no_client_auth()
+        .with_single_cert(chain, key)
+        .with_context(|| {
+            format!(
+                "{} is not a certificate for the key {}",
+                files.certificate.display(),
+                files.key.display()
+            )
+        })?;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }
@@ -132,9 +139,13 @@ async fn route(request: Request, connection: Arc<Connection>) -> Response {
         "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => {
             otlp::serve::<ExportMetricsServiceRequest>(request, connection).await
         }
-        path => match path.strip_prefix("/zerobus/v1/tables/").and_then(|rest| rest.strip_suffix("/insert")) {
-            Some(table) if request.method() == Method::POST => rest::serve(request, table, &connection).await,
-            _ => workspace::serve(request, &connection.service).await,
-        },
+        path => {
+            match path.strip_prefix("/zerobus/v1/tables/").and_then(|rest| rest.strip_suffix("/insert")) {
+                Some(table) if request.method() == Method::POST => {
+                    rest::serve(request, table, &connection).await
+                }
+                _ => workspace::serve(request, &connection.service).await,
+            }
+        }
     }
 }

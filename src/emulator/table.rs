@@ -26,7 +26,9 @@ impl Table {
         for (position, column) in schema.columns.iter().enumerate() {
             match column.data_type {
                 DataType::Timestamp | DataType::TimestampNtz => ranked.push((0, position)),
-                DataType::Long if schema.time_column(Some(&column.name)).is_ok() => ranked.push((1, position)),
+                DataType::Long if schema.time_column(Some(&column.name)).is_ok() => {
+                    ranked.push((1, position))
+                }
                 DataType::Long => ranked.push((2, position)),
                 _ => {}
             }

@@ -20,7 +20,8 @@ pub fn empty(status: u16) -> Response {
 }
 
 pub fn json(status: u16, body: &Value) -> Response {
-    let mut response = empty(status).map(|_| tonic::body::Body::new(Full::new(Bytes::from(body.to_string()))));
+    let mut response =
+        empty(status).map(|_| tonic::body::Body::new(Full::new(Bytes::from(body.to_string()))));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }

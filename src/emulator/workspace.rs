@@ -103,7 +103,9 @@ impl Workspace {
         if token == ADMIN_TOKEN {
             return Some(ADMIN_CLIENT_ID.into());
         }
-        self.live(token).filter(|token| matches!(token.scope, Scope::Workspace)).map(|token| token.client.clone())
+        self.live(token)
+            .filter(|token| matches!(token.scope, Scope::Workspace))
+            .map(|token| token.client.clone())
     }
 
     /// Only a grant on the object itself counts, as Zerobus demands.

@@ -64,8 +64,8 @@ impl Export for ExportLogsServiceRequest {
     fn each_event(&self, visit: &mut dyn FnMut(Event)) {
         for group in &self.resource_logs {
             for log in group.scope_logs.iter().flat_map(|scope| &scope.log_records) {
-                let well_formed =
-                    is_optional_id(&log.trace_id, TRACE_ID_BYTES) && is_optional_id(&log.span_id, SPAN_ID_BYTES);
+                let well_formed = is_optional_id(&log.trace_id, TRACE_ID_BYTES)
+                    && is_optional_id(&log.span_id, SPAN_ID_BYTES);
                 let problem = first_problem([(well_formed, "a log record has a malformed id")]);
                 let row = || {
                     json!({
@@ -112,9 +112,11 @@ impl Export for ExportMetricsServiceRequest {
                     Some(Data::Histogram(histogram)) => histogram.data_points.iter().for_each(|data| {
                         point("histogram", data.time_unix_nano, &data.attributes, histogram_problem(data));
                     }),
-                    Some(Data::ExponentialHistogram(histogram)) => histogram.data_points.iter().for_each(|data| {
-                        point("exponential_histogram", data.time_unix_nano, &data.attributes, None);
-                    }),
+                    Some(Data::ExponentialHistogram(histogram)) => {
+                        histogram.data_points.iter().for_each(|data| {
+                            point("exponential_histogram", data.time_unix_nano, &data.attributes, None);
+                        })
+                    }
                     Some(Data::Summary(summary)) => summary.data_points.iter().for_each(|data| {
                         point("summary", data.time_unix_nano, &data.attributes, None);
                     }),

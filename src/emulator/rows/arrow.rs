@@ -118,11 +118,15 @@ fn cell(array: &dyn Array, row: usize, column: &Column, keep: bool) -> Checked {
                 true => variant.to_json_value().map(scalar::variant),
                 false => Ok(serde_json::Value::Null),
             });
-            return value.map(Some).map_err(|error| format!("field '{}': invalid VARIANT ({error})", column.name));
+            return value
+                .map(Some)
+                .map_err(|error| format!("field '{}': invalid VARIANT ({error})", column.name));
         }
         DataType::Struct(columns) => {
             let array = array.as_struct();
-            return fill(Fields::new(columns, keep), array.fields(), array.columns(), row)?.finish().map(Some);
+            return fill(Fields::new(columns, keep), array.fields(), array.columns(), row)?
+                .finish()
+                .map(Some);
         }
         DataType::Array(element) => {
             let list = array.as_list::<i32>();

@@ -14,8 +14,11 @@ pub fn descriptor(encoded: Bytes, table: &Table) -> Result<MessageDescriptor, St
     let invalid = |error: &dyn std::error::Error| format!("invalid descriptor: {error}");
     let message = DescriptorProto::decode(encoded).map_err(|error| invalid(&error))?;
     let name = message.name().to_owned();
-    let file =
-        FileDescriptorProto { name: Some("row.proto".into()), message_type: vec![message], ..Default::default() };
+    let file = FileDescriptorProto {
+        name: Some("row.proto".into()),
+        message_type: vec![message],
+        ..Default::default()
+    };
     let mut pool = DescriptorPool::new();
     pool.add_file_descriptor_proto(file).map_err(|error| invalid(&error))?;
     let descriptor = pool.get_message_by_name(&name).ok_or("invalid descriptor: its message has no name")?;
@@ -38,7 +41,10 @@ fn check_field(field: &FieldDescriptor, column: &Column) -> Result<(), String> {
         }
         (DataType::Array(element), kind) if field.is_list() => check_kind(field, kind, element),
         (_, kind) if !field.is_list() && !field.is_map() => check_kind(field, kind, column),
-        _ => Err(format!("field '{}' is repeated, but its column is not an array or map to match", field.name())),
+        _ => Err(format!(
+            "field '{}' is repeated, but its column is not an array or map to match",
+            field.name()
+        )),
     }
 }
 

@@ -18,7 +18,9 @@ pub enum Scalar<'a> {
 }
 
 pub fn check(scalar: Scalar, column: &Column, keep: bool) -> Checked {
-    fit(scalar, &column.data_type, keep).map(Some).map_err(|reason| format!("field '{}': {reason}", column.name))
+    fit(scalar, &column.data_type, keep)
+        .map(Some)
+        .map_err(|reason| format!("field '{}': {reason}", column.name))
 }
 
 fn fit(scalar: Scalar, data_type: &DataType, keep: bool) -> Result<Value, String> {
@@ -75,7 +77,9 @@ pub fn variant(mut value: Value) -> Value {
 pub fn expected(data_type: &DataType) -> &'static str {
     match data_type {
         DataType::Boolean => "a boolean",
-        DataType::String(_) | DataType::Binary | DataType::Decimal { .. } | DataType::Variant(_) => "a string",
+        DataType::String(_) | DataType::Binary | DataType::Decimal { .. } | DataType::Variant(_) => {
+            "a string"
+        }
         DataType::Array(_) => "a sequence",
         DataType::Struct(_) | DataType::Map { .. } => "a map",
         _ => "a number",
@@ -98,7 +102,8 @@ fn decimal(text: &str, precision: usize, scale: usize) -> Option<(&str, &str, &s
     let numeric = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let well_formed = numeric(whole) && numeric(fraction);
     let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
-    (well_formed && whole.len() + scale <= precision && fraction.len() <= scale).then_some((sign, whole, fraction))
+    (well_formed && whole.len() + scale <= precision && fraction.len() <= scale)
+        .then_some((sign, whole, fraction))
 }
 
 impl Scalar<'_> {

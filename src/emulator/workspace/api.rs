@@ -49,20 +49,25 @@ fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
         ("GET", ["api", "2.1", "unity-catalog", "current-metastore-assignment"]) => {
             (200, json!({"workspace_id": WORKSPACE_ID.parse::<u64>().ok()}))
         }
-        ("GET", ["api", "2.1", "unity-catalog", "tables", _]) if faults.hide_tables => denied("read this table"),
+        ("GET", ["api", "2.1", "unity-catalog", "tables", _]) if faults.hide_tables => {
+            denied("read this table")
+        }
         ("GET", ["api", "2.1", "unity-catalog", "catalogs" | "schemas" | "tables", name]) => {
             workspace.describe(&caller, &name.to_lowercase())
         }
         ("GET", ["api", "2.0", "sql", "warehouses"]) => warehouses(query.contains_key("page_token"), faults),
         _ if caller != ADMIN_CLIENT_ID => denied("make this call, which is for administrators"),
-        ("GET", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => workspace.find_principals(&query),
+        ("GET", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => {
+            workspace.find_principals(&query)
+        }
         ("POST", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => {
             let answer = workspace.create_principal(body);
             service.counters.lock().principals_created += u64::from(answer.0 == 201);
             answer
         }
         ("POST", ["api", "2.0", "accounts", "servicePrincipals", id, "credentials", "secrets"]) => {
-            let answer = if faults.no_secrets { denied("create secrets") } else { workspace.create_secret(id) };
+            let answer =
+                if faults.no_secrets { denied("create secrets") } else { workspace.create_secret(id) };
             service.counters.lock().secrets_created += u64::from(answer.0 == 200);
             answer
         }
@@ -96,7 +101,10 @@ fn warehouses(second_page: bool, faults: &Faults) -> Answer {
     if second_page {
         (200, json!({"warehouses": [warehouse(WAREHOUSE_ID, "Emulated", !faults.stopped_warehouse)]}))
     } else {
-        (200, json!({"warehouses": [warehouse("emulated-archive", "Archive", false)], "next_page_token": "2"}))
+        (
+            200,
+            json!({"warehouses": [warehouse("emulated-archive", "Archive", false)], "next_page_token": "2"}),
+        )
     }
 }
 

@@ -61,7 +61,8 @@ pub async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
 
 impl Workspace {
     fn authenticate(&self, authorization: &str) -> Option<String> {
-        let pair = String::from_utf8(BASE64.decode_to_vec(authorization.strip_prefix("Basic ")?).ok()?).ok()?;
+        let pair =
+            String::from_utf8(BASE64.decode_to_vec(authorization.strip_prefix("Basic ")?).ok()?).ok()?;
         let (client, secret) = pair.split_once(':')?;
         self.principal(client)?.has_secret(secret).then(|| client.to_owned())
     }
@@ -69,7 +70,11 @@ impl Workspace {
     fn scope(&self, client: &str, form: &HashMap<String, String>, request: &Parts) -> Result<Scope, Answer> {
         let field = |name| form.get(name).map_or("", String::as_str);
         if (field("grant_type"), field("scope")) != ("client_credentials", "all-apis") {
-            return Err(error(400, "invalid_request", "Expected client_credentials, with the scope all-apis"));
+            return Err(error(
+                400,
+                "invalid_request",
+                "Expected client_credentials, with the scope all-apis",
+            ));
         }
         if field("resource").is_empty() {
             return Ok(Scope::Workspace);
@@ -80,7 +85,11 @@ impl Workspace {
             .ok_or_else(|| error(400, "invalid_target", "Unknown resource"))?;
         let details: Vec<Detail> = serde_json::from_str(field("authorization_details")).unwrap_or_default();
         let table = self.authorized_table(client, &details).ok_or_else(|| {
-            error(401, "invalid_authorization_details", "User is not authorized to the requested authorizations")
+            error(
+                401,
+                "invalid_authorization_details",
+                "User is not authorized to the requested authorizations",
+            )
         })?;
 
         // The official SDKs take the endpoint's first label for the workspace id: here, "127".
@@ -91,7 +100,8 @@ impl Workspace {
 
     /// The table that `details` name, if it exists, and its four privileges are both asked for and held.
     fn authorized_table(&self, client: &str, details: &[Detail]) -> Option<String> {
-        let table = details.iter().find(|detail| detail.object_type == "TABLE")?.object_full_path.to_lowercase();
+        let table =
+            details.iter().find(|detail| detail.object_type == "TABLE")?.object_full_path.to_lowercase();
         let objects = parents(&table).chain([table.as_str(); 2]);
         let mut needs = objects.zip(["USE CATALOG", "USE SCHEMA", "SELECT", "MODIFY"]);
         let met = needs.all(|(object, privilege)| {

@@ -1,0 +1,4 @@
+//! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
+
+#[allow(dead_code, unused_imports)]
+mod support;

@@ -1,0 +1,59 @@
+//! The harness: the binary in a fresh folder, and the servers that it talks to.
+//!
+//! ```ignore
+//! let server = Server::with_faults("--cut-every 500");
+//! let run = Folder::new().feed(&server, "--transport arrow --count 2000 --eps max").run().exits(0);
+//! assert_eq!(run.rows("acked"), 2000);
+//! assert_eq!(server.distinct_rows().len(), 2000);
+//! ```
+
+mod authority;
+mod feeder;
+mod folder;
+mod proxy;
+mod server;
+#[cfg(unix)]
+pub mod terminal;
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub use authority::Authority;
+pub use feeder::{Feeder, Outcome, Running};
+pub use folder::Folder;
+pub use proxy::Proxy;
+pub use server::{Server, TABLE, faults};
+
+/// As `--transport` and the report spell them. All but the last carry the rows of a schema.
+pub const TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "arrow", "rest", "otlp"];
+pub const ROW_TRANSPORTS: [&str; 4] = ["grpc-json", "grpc-proto", "arrow", "rest"];
+
+/// Only a hang takes this long, even on a loaded machine.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[track_caller]
+pub fn wait_until(what: &str, happened: impl FnMut() -> bool) {
+    assert!(happens_within(PATIENCE, happened), "gave up waiting until {what}");
+}
+
+fn happens_within(patience: Duration, mut happened: impl FnMut() -> bool) -> bool {
+    let started = Instant::now();
+    while !happened() {
+        if started.elapsed() > patience {
+            return false;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    true
+}
+
+/// Runs the cases side by side, since they mostly wait. A failure's thread is named after its case.
+pub fn each<Case: std::fmt::Debug + Send>(cases: impl IntoIterator<Item = Case>, test: impl Fn(Case) + Sync) {
+    let (test, parent) = (&test, thread::current());
+    thread::scope(|scope| {
+        for case in cases {
+            let name = format!("{} {case:?}", parent.name().unwrap_or_default());
+            thread::Builder::new().name(name).spawn_scoped(scope, move || test(case)).unwrap();
+        }
+    });
+}

@@ -1,0 +1,85 @@
+//! An emulator inside the test process, quick to ack and commit, that records its rows.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::time::Duration;
+
+use clap::{Args, Command, FromArgMatches};
+use serde_json::Value;
+use tempfile::NamedTempFile;
+use zerobus_feeder::emulator::{Counters, Emulator, EmulatorOptions, Faults};
+use zerobus_feeder::schema::Schema;
+
+/// The server's table, and the prefix of its three OTLP tables.
+pub const TABLE: &str = "main.default.events";
+
+pub struct Server {
+    emulator: Emulator,
+    record: NamedTempFile,
+}
+
+/// Faults as the `emulator` command takes them, such as `--stall 1s..3s --cut-every 500`.
+pub fn faults(flags: &str) -> Faults {
+    let command = Faults::augment_args(Command::new("faults").no_binary_name(true));
+    Faults::from_arg_matches(&command.try_get_matches_from(flags.split_whitespace()).unwrap()).unwrap()
+}
+
+impl Server {
+    /// With a table of the sample schema.
+    pub fn start() -> Self {
+        Self::with(|_| {})
+    }
+
+    pub fn with_faults(flags: &str) -> Self {
+        Self::with(|options| options.faults = faults(flags))
+    }
+
+    pub fn with_schema(schema: Schema) -> Self {
+        Self::with(|options| options.tables[0].1 = schema)
+    }
+
+    /// With a table of these columns, such as `id BIGINT NOT NULL, name STRING`.
+    pub fn with_columns(columns: &str) -> Self {
+        Self::with_schema(Schema::from_ddl(&format!("CREATE TABLE {TABLE} ({columns})"), None).unwrap())
+    }
+
+    /// With nothing but `main.default`.
+    pub fn without_tables() -> Self {
+        Self::with(|options| options.tables.clear())
+    }
+
+    pub fn with(adjust: impl FnOnce(&mut EmulatorOptions)) -> Self {
+        let record = NamedTempFile::new().unwrap();
+        let mut options = EmulatorOptions {
+            tables: vec![(TABLE.parse().unwrap(), Schema::sample())],
+            ack_delay: Duration::from_millis(20),
+            commit_delay: Duration::from_millis(300),
+            record: Some(record.path().into()),
+            ..EmulatorOptions::default()
+        };
+        adjust(&mut options);
+        Self { emulator: Emulator::start(options).unwrap(), record }
+    }
+
+    pub fn url(&self) -> &str {
+        self.emulator.url()
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.emulator.counters()
+    }
+
+    /// The stored rows in order of arrival, in the same form whatever transport carried them.
+    pub fn rows(&self) -> Vec<Value> {
+        self.recorded().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The stored rows as JSON text, without the repeats that resending causes.
+    pub fn distinct_rows(&self) -> BTreeSet<String> {
+        self.recorded().lines().map(String::from).collect()
+    }
+
+    fn recorded(&self) -> String {
+        fs::read_to_string(&self.record).unwrap()
+    }
+}
