@@ -2,10 +2,12 @@
 
 mod generate;
 mod random;
+mod replay;
 
 use arrow_array::RecordBatch;
 
 pub use generate::Generator;
+pub use replay::{InvalidRow, Position, Replay, ReplayOptions, Replayed, Restamp};
 
 /// The rows to generate: row i has the number `first + i * step` and the time `times[i]`.
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use super::Bounds;
 
 /// 0001-01-01 to 9999-12-31, the range of a Delta date, in days since the epoch.
 pub const DAYS: Bounds<i64> = Bounds { min: -719_162, max: 2_932_896 };
-const MICROS_A_DAY: i64 = 86_400_000_000;
+pub const MICROS_A_DAY: i64 = 86_400_000_000;
 /// The same range in microseconds.
 pub const MICROS: Bounds<i64> =
     Bounds { min: DAYS.min * MICROS_A_DAY, max: (DAYS.max + 1) * MICROS_A_DAY - 1 };

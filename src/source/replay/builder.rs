@@ -1,0 +1,178 @@
+//! Columns under construction. Unlike Arrow's builders they can take back half a row that proved invalid.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, ListArray, MapArray, StructArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{ArrowError, DataType as Arrow};
+
+use super::scalars::Scalars;
+use crate::schema::{Column, DataType, TimeUnit};
+
+pub struct Builder {
+    pub name: String,
+    pub required: bool,
+    /// Whatever the file has here is passed over, since the column is set afterwards.
+    pub is_overwritten: bool,
+    /// One entry for each value so far: false for a null.
+    pub present: Vec<bool>,
+    pub contents: Contents,
+    batch_type: Arrow,
+}
+
+pub enum Contents {
+    Scalars(Scalars),
+    Struct(Fields),
+    /// `ends` holds, for each value, how many elements or entries there are up to its end.
+    Array {
+        ends: Vec<i32>,
+        element: Box<Builder>,
+    },
+    Map {
+        ends: Vec<i32>,
+        keys: Scalars,
+        values: Box<Builder>,
+    },
+}
+
+impl Builder {
+    fn new(column: &Column, path: &str, time_unit: Option<TimeUnit>) -> Builder {
+        let part = |part| Box::new(Builder::new(part, &format!("{path}[]"), time_unit));
+        let contents = match &column.data_type {
+            DataType::Struct(fields) => Contents::Struct(Fields::new(fields, format!("{path}."), time_unit)),
+            DataType::Array(element) => Contents::Array { ends: Vec::new(), element: part(element) },
+            DataType::Map { key, value } => Contents::Map {
+                ends: Vec::new(),
+                keys: Scalars::new(&key.data_type, time_unit),
+                values: part(value),
+            },
+            scalar => Contents::Scalars(Scalars::new(scalar, time_unit)),
+        };
+        Builder {
+            name: column.name.clone(),
+            required: column.required,
+            is_overwritten: false,
+            present: Vec::new(),
+            contents,
+            batch_type: column.data_type.batch_type(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.present.len()
+    }
+
+    /// Stands in for a value that is null or absent, and gives the number of places that this took.
+    /// `None` if a value is needed. As in protobuf, a required array or map is then empty.
+    pub fn push_absent(&mut self) -> Option<usize> {
+        let is_collection = matches!(self.contents, Contents::Array { .. } | Contents::Map { .. });
+        (!self.required || is_collection || self.is_overwritten).then(|| self.push_blank())
+    }
+
+    /// A null, or for a required column the empty value, which a null parent hides.
+    fn push_blank(&mut self) -> usize {
+        self.present.push(self.required);
+        match &mut self.contents {
+            Contents::Scalars(scalars) => scalars.push_blank(),
+            Contents::Struct(fields) => {
+                return 1 + fields.builders.iter_mut().map(Builder::push_blank).sum::<usize>();
+            }
+            Contents::Array { ends, .. } | Contents::Map { ends, .. } => ends.push(last(ends)),
+        }
+        1
+    }
+
+    fn truncate(&mut self, length: usize) {
+        self.present.truncate(length);
+        match &mut self.contents {
+            Contents::Scalars(scalars) => scalars.truncate(length),
+            Contents::Struct(fields) => fields.truncate(length),
+            Contents::Array { ends, element } => {
+                ends.truncate(length);
+                element.truncate(last(ends) as usize);
+            }
+            Contents::Map { ends, keys, values } => {
+                ends.truncate(length);
+                keys.truncate(last(ends) as usize);
+                values.truncate(last(ends) as usize);
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<ArrayRef, ArrowError> {
+        let nulls = self.present.contains(&false).then(|| NullBuffer::from(self.present.as_slice()));
+        self.present.clear();
+        let offsets =
+            |ends: &mut Vec<i32>| OffsetBuffer::new(std::iter::once(0).chain(ends.drain(..)).collect());
+        let mismatch = || ArrowError::SchemaError(format!("`{}` was not built as its type", self.name));
+        Ok(match (&mut self.contents, &self.batch_type) {
+            (Contents::Scalars(scalars), _) => scalars.finish(nulls)?,
+            (Contents::Struct(builders), Arrow::Struct(fields)) => {
+                Arc::new(StructArray::try_new(fields.clone(), builders.finish()?, nulls)?)
+            }
+            (Contents::Array { ends, element }, Arrow::List(item)) => {
+                Arc::new(ListArray::try_new(item.clone(), offsets(ends), element.finish()?, nulls)?)
+            }
+            (Contents::Map { ends, keys, values }, Arrow::Map(entry, _)) => {
+                let Arrow::Struct(fields) = entry.data_type() else { return Err(mismatch()) };
+                let entries =
+                    StructArray::try_new(fields.clone(), vec![keys.finish(None)?, values.finish()?], None)?;
+                Arc::new(MapArray::try_new(entry.clone(), offsets(ends), entries, nulls, false)?)
+            }
+            _ => return Err(mismatch()),
+        })
+    }
+}
+
+fn last(ends: &[i32]) -> i32 {
+    ends.last().copied().unwrap_or(0)
+}
+
+/// The columns of a row, or the fields of a struct.
+pub struct Fields {
+    pub builders: Vec<Builder>,
+    /// What stands before a key's name in its path, such as `items[].`; empty for the row.
+    pub path: String,
+    pub unknown_keys: HashSet<String>,
+    by_lower_case_name: HashMap<String, usize>,
+    /// Which field came after each field last time; the final entry is for the start of an object.
+    /// Files keep their keys in one order, so this guess spares nearly every lookup.
+    followers: Vec<usize>,
+    lower_case: String,
+}
+
+impl Fields {
+    pub fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> Fields {
+        let names = columns.iter().map(|column| column.name.to_ascii_lowercase());
+        let builder = |column: &Column| Builder::new(column, &format!("{path}{}", column.name), time_unit);
+        Fields {
+            builders: columns.iter().map(builder).collect(),
+            path,
+            unknown_keys: HashSet::new(),
+            by_lower_case_name: names.zip(0..).collect(),
+            followers: vec![0; columns.len() + 1],
+            lower_case: String::new(),
+        }
+    }
+
+    /// The field that `key` names, ignoring case, when it comes after the field `previous`.
+    pub fn find(&mut self, key: &str, previous: Option<usize>) -> Option<usize> {
+        let follower = &mut self.followers[previous.unwrap_or(self.builders.len())];
+        let guess = &self.builders[*follower].name;
+        if guess != key && !guess.eq_ignore_ascii_case(key) {
+            key.clone_into(&mut self.lower_case);
+            self.lower_case.make_ascii_lowercase();
+            *follower = *self.by_lower_case_name.get(&self.lower_case)?;
+        }
+        Some(*follower)
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.builders.iter_mut().for_each(|builder| builder.truncate(length));
+    }
+
+    pub fn finish(&mut self) -> Result<Vec<ArrayRef>, ArrowError> {
+        self.builders.iter_mut().map(Builder::finish).collect()
+    }
+}

@@ -1,0 +1,168 @@
+//! Writes Parquet's values as JSON that loses nothing, so that they meet the same checks as any other row.
+
+use anyhow::{Context, Result, ensure};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, StructArray};
+use arrow_cast::cast;
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_schema::{DataType as Arrow, TimeUnit};
+use parquet_variant::Variant;
+use parquet_variant_json::VariantToJson;
+
+use crate::schema::{Column, DataType};
+
+/// Appends the JSON of the value at an index.
+type Writer<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()> + 'a>;
+
+/// `target` is the type of the column that the values are for, if there is one.
+pub fn writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<Writer<'a>> {
+    let write = present_writer(array, target)?;
+    let Some(nulls) = array.logical_nulls() else { return Ok(write) };
+    Ok(Box::new(
+        move |index, json| if nulls.is_null(index) { literal(json, "null") } else { write(index, json) },
+    ))
+}
+
+fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<Writer<'a>> {
+    Ok(match array.data_type() {
+        Arrow::Struct(_) => match (target, array.as_struct()) {
+            (Some(DataType::Variant(_)), parts) if is_variant(parts) => variant_writer(parts)?,
+            (_, fields) => struct_writer(fields, target)?,
+        },
+        Arrow::List(_) => {
+            let list = array.as_list::<i32>();
+            let target =
+                if let Some(DataType::Array(element)) = target { Some(&element.data_type) } else { None };
+            collection_writer(list.value_offsets(), *b"[]", writer(list.values(), target)?)
+        }
+        Arrow::Map(..) => {
+            let map = array.as_map();
+            let (key, value) = match target {
+                Some(DataType::Map { key, value }) => (Some(&key.data_type), Some(&value.data_type)),
+                _ => (None, None),
+            };
+            let (key, value) = (writer(map.keys(), key)?, writer(map.values(), value)?);
+            collection_writer(
+                map.value_offsets(),
+                *b"{}",
+                Box::new(move |index, json| {
+                    let start = json.len();
+                    key(index, json)?;
+                    if json.get(start) != Some(&b'"') {
+                        json.insert(start, b'"');
+                        json.push(b'"');
+                    }
+                    json.push(b':');
+                    value(index, json)
+                }),
+            )
+        }
+        Arrow::Utf8 if target != Some(&DataType::Binary) => {
+            let strings = array.as_string::<i32>();
+            Box::new(move |index, json| string(json, strings.value(index)))
+        }
+        Arrow::Utf8 | Arrow::Binary | Arrow::FixedSizeBinary(_) => {
+            let bytes = cast(array, &Arrow::Binary)?.as_binary::<i32>().clone();
+            // Some writers leave strings unmarked. Bytes that are not UTF-8 then go as a list, which is refused.
+            let is_text = matches!(target, Some(DataType::String(_)));
+            Box::new(move |index, json| match (is_text, bytes.value(index)) {
+                (false, bytes) => string(json, &base64_simd::STANDARD.encode_to_string(bytes)),
+                (true, bytes) => match str::from_utf8(bytes) {
+                    Ok(text) => string(json, text),
+                    Err(_) => Ok(serde_json::to_writer(json, bytes)?),
+                },
+            })
+        }
+        Arrow::Float16 | Arrow::Float32 | Arrow::Float64 => {
+            let floats = cast(array, &Arrow::Float64)?.as_primitive::<Float64Type>().clone();
+            Box::new(move |index, json| match floats.value(index) {
+                finite if finite.is_finite() => literal(json, zmij::Buffer::new().format_finite(finite)),
+                other => string(json, &other.to_string()),
+            })
+        }
+        // As text, because a bare count would be taken to be in the unit of `--time-unit`.
+        Arrow::Timestamp(unit, _) => {
+            let counts = cast(array, &Arrow::Int64)?.as_primitive::<Int64Type>().clone();
+            let instant = match unit {
+                TimeUnit::Second => |seconds| chrono::DateTime::from_timestamp(seconds, 0),
+                TimeUnit::Millisecond => chrono::DateTime::from_timestamp_millis,
+                TimeUnit::Microsecond => chrono::DateTime::from_timestamp_micros,
+                TimeUnit::Nanosecond => |nanos| Some(chrono::DateTime::from_timestamp_nanos(nanos)),
+            };
+            Box::new(move |index, json| {
+                string(
+                    json,
+                    &instant(counts.value(index)).map_or("out of range".to_owned(), |time| time.to_rfc3339()),
+                )
+            })
+        }
+        other => {
+            let is_bare = other.is_numeric() || *other == Arrow::Boolean;
+            let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
+            Box::new(move |index, json| match is_bare {
+                true => Ok(std::io::Write::write_fmt(json, format_args!("{}", formatter.value(index)))?),
+                false => string(json, &formatter.value(index).to_string()),
+            })
+        }
+    })
+}
+
+fn struct_writer<'a>(array: &'a StructArray, target: Option<&DataType>) -> Result<Writer<'a>> {
+    let columns: &[Column] = if let Some(DataType::Struct(columns)) = target { columns } else { &[] };
+    let mut fields = Vec::new();
+    for (index, (field, values)) in array.fields().iter().zip(array.columns()).enumerate() {
+        // Mostly a file has its table's order, which spares a search of a wide table.
+        let in_place = columns.get(index).filter(|column| column.name.eq_ignore_ascii_case(field.name()));
+        let column = in_place.or_else(|| Some(&columns[Column::position(columns, field.name())?]));
+        let key = format!("{}{}:", if index == 0 { "" } else { "," }, serde_json::to_string(field.name())?);
+        fields.push((key, writer(values, column.map(|column| &column.data_type))?));
+    }
+    Ok(Box::new(move |index, json| {
+        json.push(b'{');
+        fields.iter().try_for_each(|(key, write)| literal(json, key).and_then(|()| write(index, json)))?;
+        literal(json, "}")
+    }))
+}
+
+fn collection_writer<'a>(offsets: &'a [i32], [open, close]: [u8; 2], write: Writer<'a>) -> Writer<'a> {
+    Box::new(move |index, json| {
+        json.push(open);
+        for item in offsets[index]..offsets[index + 1] {
+            if item > offsets[index] {
+                json.push(b',');
+            }
+            write(item as usize, json)?;
+        }
+        json.push(close);
+        Ok(())
+    })
+}
+
+fn is_variant(parts: &StructArray) -> bool {
+    parts.column_by_name("metadata").is_some_and(|metadata| *metadata.data_type() == Arrow::Binary)
+}
+
+fn variant_writer(parts: &StructArray) -> Result<Writer<'_>> {
+    ensure!(
+        parts.column_by_name("typed_value").is_none(),
+        "it has a shredded VARIANT; export it without shredding"
+    );
+    let part = |name| parts.column_by_name(name)?.as_binary_opt::<i32>();
+    let (metadata, values) =
+        part("metadata").zip(part("value")).context("it has a VARIANT without values")?;
+    Ok(Box::new(move |index, json| {
+        let variant = Variant::try_new(metadata.value(index), values.value(index))
+            .context("it has a damaged VARIANT")?;
+        string(json, &variant.to_json_string()?)
+    }))
+}
+
+fn literal(json: &mut Vec<u8>, text: &str) -> Result<()> {
+    json.extend_from_slice(text.as_bytes());
+    Ok(())
+}
+
+fn string(json: &mut Vec<u8>, text: &str) -> Result<()> {
+    Ok(serde_json::to_writer(json, text)?)
+}

@@ -1,0 +1,254 @@
+//! Parses a JSON record straight into the columns of a batch, and says where it does not fit.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use anyhow::Result;
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::builder::{Builder, Contents, Fields};
+use crate::schema::{Column, Schema, TimeUnit};
+use crate::text::excerpt;
+
+/// A file whose keys are data would otherwise have all of them remembered.
+const MOST_UNKNOWN_KEYS: usize = 100;
+const LONGEST_UNKNOWN_KEY: usize = 255;
+/// `[{},{},...]` is short, but each of its structs takes a place for every field.
+const MOST_BLANKS_A_ROW: usize = 4_000_000;
+const BYTES_A_BLANK: usize = 8;
+
+pub struct RowParser {
+    layout: SchemaRef,
+    columns: Fields,
+    rows: usize,
+    notes: Notes,
+}
+
+/// What is learnt on the way through a record.
+#[derive(Default)]
+struct Notes {
+    /// The steps to a fault, innermost first. They are gathered as the error unwinds, so a good row pays nothing.
+    fault_path: Vec<String>,
+    blanks: usize,
+    unknown_keys: usize,
+    /// The paths of the unknown keys that have not been handed out yet.
+    new_keys: Vec<String>,
+}
+
+impl RowParser {
+    pub fn new(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: Option<&str>) -> RowParser {
+        let mut columns = Fields::new(&schema.columns, String::new(), time_unit);
+        if let Some(index) = overwritten.and_then(|name| Column::position(&schema.columns, name)) {
+            columns.builders[index].is_overwritten = true;
+        }
+        RowParser { layout: schema.batch_schema(), columns, rows: 0, notes: Notes::default() }
+    }
+
+    /// Adds a row and gives about the bytes that it takes; or else the path and the reason of its fault.
+    pub fn push(&mut self, json: &[u8]) -> Result<usize, (String, String)> {
+        let text = str::from_utf8(json).map_err(|_| (String::new(), "is not UTF-8 text".to_owned()))?;
+        self.notes.blanks = 0;
+        let mut deserializer = serde_json::Deserializer::from_str(text);
+        let row = Row { columns: &mut self.columns, index: self.rows, notes: &mut self.notes };
+        if let Err(error) = deserializer.deserialize_map(row).and_then(|()| deserializer.end()) {
+            self.columns.truncate(self.rows);
+            let path: String = self.notes.fault_path.drain(..).rev().collect();
+            return Err((path.trim_start_matches('.').to_owned(), reason(&error)));
+        }
+        self.rows += 1;
+        Ok(json.len() + self.notes.blanks * BYTES_A_BLANK)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
+    }
+
+    /// The rows so far, and the unknown keys that they brought.
+    pub fn finish(&mut self) -> Result<(RecordBatch, Vec<String>)> {
+        self.rows = 0;
+        let batch = RecordBatch::try_new(self.layout.clone(), self.columns.finish()?)?;
+        Ok((batch, std::mem::take(&mut self.notes.new_keys)))
+    }
+}
+
+/// serde's message without its position, which counts from the start of the record and not of the file.
+fn reason(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let message = excerpt(message.rsplit_once(" at line ").map_or(&message, |(message, _)| message), 240);
+    match (error.is_data(), error.line()) {
+        (true, _) => message,
+        (false, 1) => format!("not valid JSON: {message} at byte {} of the row", error.column()),
+        (false, line) => format!("not valid JSON: {message} in line {line} of the row"),
+    }
+}
+
+impl Notes {
+    /// Passes an error on, having noted the step that it came through.
+    fn at<E>(&mut self, step: fmt::Arguments, error: E) -> E {
+        self.fault_path.push(excerpt(&step.to_string(), 80));
+        error
+    }
+
+    fn unknown(&mut self, fields: &mut Fields, key: &str) {
+        if self.unknown_keys < MOST_UNKNOWN_KEYS && !fields.unknown_keys.contains(key) {
+            self.unknown_keys += 1;
+            fields.unknown_keys.insert(key.chars().take(LONGEST_UNKNOWN_KEY).collect());
+            self.new_keys.push(excerpt(&format!("{}{key}", fields.path), LONGEST_UNKNOWN_KEY));
+        }
+    }
+
+    fn absent<E: de::Error>(&mut self, builder: &mut Builder, state: &str) -> Result<(), E> {
+        let blanks = builder.push_absent();
+        self.blanks += blanks.ok_or_else(|| E::custom(format_args!("is required, but {state}")))?;
+        match self.blanks {
+            0..=MOST_BLANKS_A_ROW => Ok(()),
+            _ => Err(E::custom(format_args!("the row has over {MOST_BLANKS_A_ROW} nulls, the limit"))),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Row<'a> {
+    columns: &'a mut Fields,
+    index: usize,
+    notes: &'a mut Notes,
+}
+
+impl<'de> Visitor<'de> for Row<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
+        read_fields(object, self.columns, self.index, self.notes)
+    }
+}
+
+/// Gives each of `fields` its value number `index`.
+fn read_fields<'de, A: MapAccess<'de>>(
+    mut object: A,
+    fields: &mut Fields,
+    index: usize,
+    notes: &mut Notes,
+) -> Result<(), A::Error> {
+    let (mut previous, mut found) = (None, 0);
+    while let Some(Key(key)) = object.next_key()? {
+        let Some(field) = fields.find(&key, previous) else {
+            notes.unknown(fields, &key);
+            object.next_value::<IgnoredAny>()?;
+            continue;
+        };
+        (previous, found) = (Some(field), found + 1);
+        let builder = &mut fields.builders[field];
+        let read = if builder.len() > index {
+            Err(de::Error::custom("is given twice"))
+        } else if builder.is_overwritten {
+            object.next_value::<IgnoredAny>().and_then(|_| notes.absent(builder, "null"))
+        } else {
+            object.next_value_seed(Slot { builder, notes, in_collection: false })
+        };
+        read.map_err(|error| notes.at(format_args!(".{}", builder.name), error))?;
+    }
+    if found == 0 && fields.path.is_empty() {
+        return Err(de::Error::custom("no key matches a column"));
+    }
+    if found < fields.builders.len() {
+        for builder in fields.builders.iter_mut().filter(|builder| builder.len() == index) {
+            notes
+                .absent(builder, "missing")
+                .map_err(|error| notes.at(format_args!(".{}", builder.name), error))?;
+        }
+    }
+    Ok(())
+}
+
+/// The next value of one column.
+struct Slot<'a> {
+    builder: &'a mut Builder,
+    notes: &'a mut Notes,
+    in_collection: bool,
+}
+
+impl<'de> DeserializeSeed<'de> for Slot<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        let Contents::Scalars(scalars) = &mut self.builder.contents else {
+            return deserializer.deserialize_any(self);
+        };
+        match <&RawValue>::deserialize(deserializer)?.get() {
+            "null" => return self.visit_unit(),
+            json => scalars.push_json(json).map_err(de::Error::custom)?,
+        }
+        self.builder.present.push(true);
+        Ok(())
+    }
+}
+
+impl<'de> Visitor<'de> for Slot<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(if matches!(self.builder.contents, Contents::Array { .. }) {
+            "an array"
+        } else {
+            "an object"
+        })
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        if self.in_collection {
+            return Err(E::custom("is null, which Zerobus does not take in an array or a map"));
+        }
+        self.notes.absent(self.builder, "null")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let Contents::Array { ends, element } = &mut self.builder.contents else {
+            return Err(de::Error::custom("expected an object, found an array"));
+        };
+        for index in 0_usize.. {
+            let item =
+                items.next_element_seed(Slot { builder: element, notes: self.notes, in_collection: true });
+            if item.map_err(|error| self.notes.at(format_args!("[{index}]"), error))?.is_none() {
+                break;
+            }
+        }
+        ends.push(element.len() as i32);
+        self.builder.present.push(true);
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
+        let Builder { contents, present, .. } = self.builder;
+        match contents {
+            Contents::Struct(fields) => read_fields(object, fields, present.len(), self.notes)?,
+            Contents::Map { ends, keys, values } => {
+                let first = values.len();
+                while let Some(Key(key)) = object.next_key()? {
+                    let slot = Slot { builder: values, notes: self.notes, in_collection: true };
+                    let entry = keys
+                        .push_key(&key)
+                        .map_err(de::Error::custom)
+                        .and_then(|()| object.next_value_seed(slot));
+                    entry.map_err(|error| self.notes.at(format_args!("[{key}]"), error))?;
+                }
+                if values.len() > first + 1 && keys.repeats_from(first) {
+                    return Err(de::Error::custom("has the same key twice"));
+                }
+                ends.push(values.len() as i32);
+            }
+            _ => return Err(de::Error::custom("expected an array, found an object")),
+        }
+        present.push(true);
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! Sets one column of replayed rows to the time at which each is sent.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use arrow_array::{ArrayRef, Date32Array, Int64Array, RecordBatch, TimestampMicrosecondArray};
+
+use crate::schema::{Column, DataType, Draw, Schema, TimeUnit, literal};
+use crate::text::{closest, excerpt};
+
+#[derive(Clone, Debug)]
+pub struct Restamp {
+    index: usize,
+    data_type: DataType,
+    unit: TimeUnit,
+}
+
+impl Restamp {
+    /// A BIGINT column counts in the unit of its `format`.
+    pub fn new(schema: &Schema, name: &str) -> Result<Restamp> {
+        let shown = excerpt(name, 80);
+        let Some(index) = Column::position(&schema.columns, name) else {
+            let meant = closest(name, schema.columns.iter().map(|column| column.name.as_str()));
+            let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+            bail!("--restamp: the schema has no column `{shown}`{hint}");
+        };
+        let column = &schema.columns[index];
+        let unit = match (&column.data_type, &column.recipe.draw) {
+            (DataType::Timestamp | DataType::TimestampNtz | DataType::Date, _) => TimeUnit::Micros,
+            (DataType::Long, Draw::Time(time)) => time.unit,
+            (other, _) => bail!(
+                "--restamp: the column `{shown}` is {}; it must be a timestamp, a date, or a long with a `format` \
+                 such as epoch_millis",
+                other.name()
+            ),
+        };
+        Ok(Restamp { index, data_type: column.data_type.clone(), unit })
+    }
+
+    /// `times` has one instant, in microseconds since the epoch, for each row of `batch`.
+    pub fn apply(&self, batch: &RecordBatch, times: &[i64]) -> Result<RecordBatch> {
+        let times = times.iter().copied();
+        let stamps: ArrayRef = match self.data_type {
+            DataType::Long => Arc::new(Int64Array::from_iter_values(times.map(|time| self.unit.count(time)))),
+            DataType::Date => Arc::new(Date32Array::from_iter_values(
+                times.map(|time| time.div_euclid(literal::MICROS_A_DAY) as i32),
+            )),
+            _ => Arc::new(
+                TimestampMicrosecondArray::from_iter_values(times)
+                    .with_data_type(self.data_type.batch_type()),
+            ),
+        };
+        let mut columns = batch.columns().to_vec();
+        columns[self.index] = stamps;
+        Ok(RecordBatch::try_new(batch.schema(), columns)?)
+    }
+}

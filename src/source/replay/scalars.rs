@@ -1,0 +1,267 @@
+//! Gathers one scalar column from JSON text. Numbers are read from their own digits, so none is rounded.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use arrow_array::types::{
+    ArrowPrimitiveType, Date32Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+    TimestampMicrosecondType,
+};
+use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray, LargeStringArray, PrimitiveArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::ArrowError;
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use crate::schema::{Bounds, DataType, TimeUnit, literal};
+use crate::text::excerpt;
+
+/// As microseconds these lie in the first four months of 1970; as seconds or milliseconds, in our time.
+const DOUBTFUL_MICROS: Bounds<i64> = Bounds { min: 100_000_000, max: 10_000_000_000_000 };
+
+pub struct Scalars {
+    data_type: DataType,
+    time_unit: Option<TimeUnit>,
+    /// A value of a fixed width (a float as its bits), or else where the value ends in `bytes`.
+    slots: Vec<i64>,
+    bytes: Vec<u8>,
+    scratch: String,
+}
+
+impl Scalars {
+    pub fn new(data_type: &DataType, time_unit: Option<TimeUnit>) -> Scalars {
+        let data_type = data_type.clone();
+        Scalars { data_type, time_unit, slots: Vec::new(), bytes: Vec::new(), scratch: String::new() }
+    }
+
+    /// Takes a JSON value other than null. The error is the reason why it does not fit.
+    pub fn push_json(&mut self, json: &str) -> Result<(), String> {
+        let Some(quoted) = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+            return match self.data_type {
+                DataType::String(_) | DataType::Binary => None,
+                _ => self.push_value(json),
+            }
+            .ok_or_else(|| self.misfit(json, json));
+        };
+        let text = match memchr::memchr(b'\\', quoted.as_bytes()) {
+            None => Cow::Borrowed(quoted),
+            Some(_) => {
+                Cow::Owned(serde_json::from_str(json).map_err(|_| "holds half of a \\u surrogate pair")?)
+            }
+        };
+        // A variant comes as JSON inside a string; any other string is the variant's value itself.
+        let pushed = self.push_value(&text).or_else(|| match self.data_type {
+            DataType::Variant(_) => self.push_value(json),
+            _ => None,
+        });
+        pushed.ok_or_else(|| self.misfit(&text, json))
+    }
+
+    pub fn push_key(&mut self, key: &str) -> Result<(), String> {
+        self.push_value(key).ok_or_else(|| self.misfit(key, key))
+    }
+
+    /// Holds the place of a null.
+    pub fn push_blank(&mut self) {
+        self.slots.push(self.bytes.len() as i64);
+    }
+
+    fn push_value(&mut self, text: &str) -> Option<()> {
+        let slot = match &self.data_type {
+            DataType::String(width) => {
+                let fits =
+                    width.limit().is_none_or(|limit| text.len() <= limit || text.chars().count() <= limit);
+                fits.then(|| append(&mut self.bytes, text.as_bytes()))?
+            }
+            DataType::Boolean => text.parse::<bool>().ok()?.into(),
+            DataType::Float => text.parse::<f32>().ok().filter(|float| float.is_finite())?.to_bits().into(),
+            DataType::Double => {
+                text.parse::<f64>().ok().filter(|float| float.is_finite())?.to_bits().cast_signed()
+            }
+            DataType::Decimal { precision, scale } => {
+                let units = literal::scaled(text, *scale)?;
+                literal::decimal_bounds(*precision).contains(&units).then_some(())?;
+                self.scratch.clear();
+                literal::write_decimal(&mut self.scratch, units, *scale);
+                append(&mut self.bytes, self.scratch.as_bytes())
+            }
+            DataType::Binary => append(&mut self.bytes, &literal::bytes(text)?),
+            DataType::Date => {
+                let days = literal::integer(text).filter(|days| literal::DAYS.contains(days));
+                days.or_else(|| literal::date(text)).filter(|days| literal::DAYS.contains(days))?
+            }
+            DataType::Timestamp | DataType::TimestampNtz => {
+                self.micros(text).filter(|micros| literal::MICROS.contains(micros))?
+            }
+            DataType::Variant(_) => {
+                serde_json::from_str::<WellFormed>(text).ok()?;
+                append(&mut self.bytes, text.as_bytes())
+            }
+            integer => {
+                let bounds = integer.integer_bounds()?;
+                literal::integer(text).filter(|number| bounds.contains(number))?
+            }
+        };
+        self.slots.push(slot);
+        Some(())
+    }
+
+    fn micros(&self, text: &str) -> Option<i64> {
+        match (literal::integer(text), self.time_unit) {
+            (Some(count), Some(unit)) => unit.micros(count),
+            (Some(micros), None) => (!DOUBTFUL_MICROS.contains(&micros)).then_some(micros),
+            (None, unit) => literal::timestamp(text).or_else(|| {
+                let count = text.parse::<f64>().ok().filter(|count| count.is_finite())?;
+                Some((count * (unit?.micros(1_000)? as f64 / 1e3)).round() as i64)
+            }),
+        }
+    }
+
+    /// Why `text` was refused; `json` is how the file spells it.
+    #[cold]
+    fn misfit(&self, text: &str, json: &str) -> String {
+        let shown = excerpt(json, 60);
+        let expected = match &self.data_type {
+            DataType::Timestamp | DataType::TimestampNtz
+                if self.time_unit.is_none() && text.parse::<f64>().is_ok() =>
+            {
+                return format!(
+                    "{shown} does not look like microseconds; say what it counts with --time-unit s|ms|us|ns"
+                );
+            }
+            DataType::Timestamp | DataType::TimestampNtz => {
+                "an ISO 8601 time or a count since 1970, within the years 1 to 9999".to_owned()
+            }
+            DataType::Date => "an ISO 8601 date or days since 1970, within the years 1 to 9999".to_owned(),
+            DataType::Boolean => "true or false".to_owned(),
+            DataType::Binary => "a base64 string".to_owned(),
+            DataType::Variant(_) => "JSON with finite numbers, nested under 128 deep".to_owned(),
+            DataType::String(width) => match width.limit() {
+                Some(limit) => format!("a string of at most {limit} characters"),
+                None => "a string".to_owned(),
+            },
+            DataType::Float | DataType::Double => {
+                format!("a finite number that fits {}", self.data_type.sql())
+            }
+            other => match other.integer_bounds() {
+                Some(Bounds { min, max }) => format!("a whole number from {min} to {max}"),
+                None => format!("a number that fits {} without rounding", other.sql()),
+            },
+        };
+        format!("expected {expected}, found {shown}")
+    }
+
+    fn holds_bytes(&self) -> bool {
+        matches!(
+            self.data_type,
+            DataType::String(_) | DataType::Binary | DataType::Decimal { .. } | DataType::Variant(_)
+        )
+    }
+
+    fn start_of(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |before| self.slots[before] as usize)
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.slots.truncate(length);
+        if self.holds_bytes() {
+            self.bytes.truncate(self.start_of(self.slots.len()));
+        }
+    }
+
+    /// Whether two of the values from `first` on are equal.
+    pub fn repeats_from(&self, first: usize) -> bool {
+        let value = |index: usize| match self.holds_bytes() {
+            true => (0, &self.bytes[self.start_of(index)..self.slots[index] as usize]),
+            false => (self.slots[index], &[][..]),
+        };
+        let mut values: Vec<_> = (first..self.slots.len()).map(value).collect();
+        values.sort_unstable();
+        values.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
+    pub fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef, ArrowError> {
+        let slots = &self.slots;
+        let array: ArrayRef = match self.data_type {
+            DataType::Boolean => {
+                Arc::new(BooleanArray::new(slots.iter().map(|slot| *slot != 0).collect(), nulls))
+            }
+            DataType::Byte => Arc::new(narrowed::<Int8Type>(slots, nulls, |slot| slot as i8)),
+            DataType::Short => Arc::new(narrowed::<Int16Type>(slots, nulls, |slot| slot as i16)),
+            DataType::Int => Arc::new(narrowed::<Int32Type>(slots, nulls, |slot| slot as i32)),
+            DataType::Long => Arc::new(narrowed::<Int64Type>(slots, nulls, |slot| slot)),
+            DataType::Date => Arc::new(narrowed::<Date32Type>(slots, nulls, |slot| slot as i32)),
+            DataType::Float => {
+                Arc::new(narrowed::<Float32Type>(slots, nulls, |slot| f32::from_bits(slot as u32)))
+            }
+            DataType::Double => {
+                Arc::new(narrowed::<Float64Type>(slots, nulls, |slot| f64::from_bits(slot as u64)))
+            }
+            DataType::Timestamp | DataType::TimestampNtz => {
+                let times = narrowed::<TimestampMicrosecondType>(slots, nulls, |slot| slot);
+                Arc::new(times.with_data_type(self.data_type.batch_type()))
+            }
+            _ => {
+                let offsets = OffsetBuffer::new(std::iter::once(0).chain(slots.iter().copied()).collect());
+                let next = Vec::with_capacity(self.bytes.len());
+                let bytes = std::mem::replace(&mut self.bytes, next).into();
+                match self.data_type {
+                    DataType::Binary => Arc::new(LargeBinaryArray::try_new(offsets, bytes, nulls)?),
+                    _ => Arc::new(LargeStringArray::try_new(offsets, bytes, nulls)?),
+                }
+            }
+        };
+        self.slots.clear();
+        Ok(array)
+    }
+}
+
+fn append(bytes: &mut Vec<u8>, value: &[u8]) -> i64 {
+    bytes.extend_from_slice(value);
+    bytes.len() as i64
+}
+
+fn narrowed<T: ArrowPrimitiveType>(
+    slots: &[i64],
+    nulls: Option<NullBuffer>,
+    narrow: impl Fn(i64) -> T::Native,
+) -> PrimitiveArray<T> {
+    PrimitiveArray::new(slots.iter().map(|slot| narrow(*slot)).collect(), nulls)
+}
+
+/// Any JSON that a parser would take, checked without being built. Merely skipping it checks too little.
+struct WellFormed;
+
+impl<'de> Deserialize<'de> for WellFormed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(WellFormed)
+    }
+}
+
+macro_rules! accept {
+    ($($method:ident($($value:ty)?)),*) => {
+        $(fn $method<E: de::Error>(self $(, _: $value)?) -> Result<Self, E> {
+            Ok(self)
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for WellFormed {
+    type Value = Self;
+
+    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("JSON")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+        while entries.next_entry::<Self, Self>()?.is_some() {}
+        Ok(self)
+    }
+}
