@@ -3,6 +3,8 @@
 mod completions;
 mod emulator;
 pub mod exit;
+mod forget;
+mod log;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -10,19 +12,40 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+use crate::config::{Draft, Flags, Purpose};
+use crate::text::printable;
 use exit::Exit;
 
+const EXAMPLES: &str = "\
+Examples:
+  zerobus-feeder --local                        Try it on the built-in emulator
+  zerobus-feeder                                Guided setup, or the last run's target again
+  zerobus-feeder --config feeder.yaml           Settings from a file
+  zerobus-feeder --profile DEFAULT --create-sp --create-table --preset iot --table-name main.demo.iot
+  zerobus-feeder --eps 50k --duration 5m --check 'p99<500ms' --report run.html
+
+Exit status:
+  0         Done, and every row sent was acknowledged
+  1         Could not run, or rows failed or stayed unconfirmed
+  2         Bad or missing settings or input; nothing was sent
+  3         A check failed, or a bounded run missed over 1% of its rows
+  130, 143  A signal cut a bounded run short";
+
 #[derive(Parser)]
-#[command(version, about, args_conflicts_with_subcommands = true, max_term_width = 110)]
+#[command(version, about, args_conflicts_with_subcommands = true, max_term_width = 110, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Serve a local Zerobus and workspace, with faults on demand
     Emulator(Box<emulator::Args>),
+    /// Delete the remembered settings and the log of this folder
+    Forget(forget::Args),
     /// Print shell completions
     Completions(completions::Args),
 }
@@ -42,12 +65,29 @@ pub fn run() -> Exit {
 
 async fn dispatch(cli: Cli) -> Result<Exit> {
     let Some(command) = cli.command else {
+        log::record_settings(&gather_logged(&cli.flags).plan(Purpose::Feed)?.settings);
         anyhow::bail!("name a command; see --help");
     };
     match command {
         Command::Emulator(args) => emulator::run(*args).await,
+        Command::Forget(args) => forget::run(args),
         Command::Completions(args) => completions::run(args),
     }
+}
+
+/// The merged settings for a command that talks to a target, with its log started.
+fn gather_logged(flags: &Flags) -> Draft {
+    let draft = Draft::gather(flags);
+    log::start(&draft.settings);
+    draft.warnings.iter().for_each(warn);
+    draft
+}
+
+/// Tells the user, and the log, of something that does not stop the command.
+fn warn(message: impl Display) {
+    let message = printable(&format!("{message:#}"));
+    tracing::warn!("{message}");
+    say(format_args!("warning: {message}"));
 }
 
 /// Writes a line for the user to stderr. Unlike `eprintln!`, it survives a closed or full stderr.

@@ -6,6 +6,7 @@ pub mod databricks;
 pub mod emulator;
 pub mod encode;
 pub mod feed;
+pub mod files;
 pub mod metrics;
 pub mod prompt;
 pub mod report;

@@ -1,0 +1,104 @@
+//! The settings as command-line flags.
+
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
+
+use super::declare::Arity;
+use super::layer::{Layer, Origin};
+use super::{Key, Topic};
+
+const CONFIG: &str = "config";
+
+/// The flags as typed. They are read later, so that their problems are listed with all the others.
+#[derive(Clone, Default)]
+pub struct Flags {
+    pub(super) config: Option<String>,
+    values: Vec<(Key, String)>,
+}
+
+impl Flags {
+    /// For `#[command(mut_args = ...)]`: leaves other topics out of a command's help. Their flags are still
+    /// taken, so that a feed's command line can be tried with any command.
+    pub fn showing(topics: &'static [Topic]) -> impl Fn(Arg) -> Arg {
+        move |arg| match Key::ALL.iter().find(|key| arg.get_id() == key.name()) {
+            Some(key) => arg.hide(!topics.contains(&key.declaration().topic)),
+            None => arg,
+        }
+    }
+
+    pub(super) fn layer(&self) -> Layer {
+        let mut layer = Layer::new(Origin::Flags);
+        for (key, text) in &self.values {
+            layer.read(*key, text, key.flag());
+        }
+        layer
+    }
+}
+
+fn argument(key: Key) -> Arg {
+    let declaration = key.declaration();
+    let arg = Arg::new(key.name())
+        .long(key.flag().trim_start_matches('-'))
+        .help(declaration.help)
+        .help_heading(heading(declaration.topic));
+    let Some((_, value_name)) = declaration.usage.split_once(' ') else {
+        return arg.num_args(0).default_missing_value("true").overrides_with(key.name());
+    };
+    let is_path = matches!(value_name, "FILE" | "PATH");
+    let arg = arg
+        .value_name(value_name)
+        .value_hint(if is_path { ValueHint::FilePath } else { ValueHint::Other })
+        .allow_negative_numbers(true)
+        // Otherwise a secret that starts with a dash would be echoed as an unknown flag.
+        .allow_hyphen_values(key == Key::ClientSecret);
+    match declaration.arity {
+        Arity::Many => arg.action(ArgAction::Append),
+        Arity::One | Arity::Switch => arg.overrides_with(key.name()),
+    }
+}
+
+fn heading(topic: Topic) -> &'static str {
+    match topic {
+        Topic::Target => "Target",
+        Topic::Data => "Data",
+        Topic::Replay => "Replay",
+        Topic::Load => "Load",
+        Topic::Transport => "Transport",
+        Topic::Results => "Results",
+        Topic::Provisioning => "Provisioning",
+        Topic::Terminal => "Terminal",
+    }
+}
+
+impl clap::Args for Flags {
+    fn augment_args(command: Command) -> Command {
+        let config = Arg::new(CONFIG)
+            .long(CONFIG)
+            .short('c')
+            .value_name("FILE")
+            .value_hint(ValueHint::FilePath)
+            .help("A YAML file of settings; flags fill in what it leaves out");
+        command.arg(config).args(Key::ALL.iter().copied().map(argument))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Flags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let typed = |key: &Key| {
+            let key = *key;
+            matches.get_many::<String>(key.name()).into_iter().flatten().map(move |text| (key, text.clone()))
+        };
+        Ok(Self {
+            config: matches.get_one(CONFIG).cloned(),
+            values: Key::ALL.iter().flat_map(typed).collect(),
+        })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Resolves how many rows are sent, how fast and in what portions.
+
+use std::time::Duration;
+
+use super::{Draft, Key, Problems};
+use crate::feed::{Load, Rate};
+
+impl Draft {
+    pub(super) fn load(&self, problems: &mut Problems) -> Load {
+        let (settings, default) = (&self.settings, Load::default());
+        let load = Load {
+            rate: settings.eps.unwrap_or(default.rate),
+            stages: settings.stages.clone(),
+            duration: settings.duration,
+            count: settings.count,
+            warmup: settings.warmup.unwrap_or(default.warmup),
+            clock: settings.clock,
+            shard: settings.shard.unwrap_or(default.shard),
+            start_at: settings.start_at,
+            streams: settings.streams,
+            concurrency: settings.concurrency,
+            batch_size: settings.batch_size.unwrap_or(default.batch_size),
+            max_in_flight: settings.max_in_flight,
+            drain_timeout: settings.drain_timeout.unwrap_or(default.drain_timeout),
+        };
+        if load.clock.is_some() && load.rate == Rate::Max {
+            problems.push(format!(
+                "{} dates each row by when it is due, so it needs a rate other than max",
+                Key::Clock
+            ));
+        }
+        if settings.shard.is_some() && !self.mentions(Key::Seed) {
+            problems.push(format!("{} needs {}, the same for every shard", Key::Shard, Key::Seed));
+        }
+        if !load.stages.is_empty() && load.stages.iter().all(|stage| stage.from == 0.0 && stage.to == 0.0) {
+            problems.push(format!("{} would send no row: every rate is 0", Key::Stages));
+        }
+        if !load.warmup.is_zero() && longest_length(&load).is_some_and(|length| length <= load.warmup) {
+            problems.push(format!(
+                "{} is the first part of the run, and must be shorter than the run",
+                Key::Warmup
+            ));
+        }
+        load
+    }
+}
+
+/// How long the run sends for at most, as far as the settings tell.
+fn longest_length(load: &Load) -> Option<Duration> {
+    let scheduled = match (load.rate, load.count) {
+        _ if !load.stages.is_empty() => Some(load.stages.iter().map(|stage| stage.duration).sum()),
+        (Rate::RowsPerSecond(rate), Some(count)) => Duration::try_from_secs_f64(count as f64 / rate).ok(),
+        _ => None,
+    };
+    scheduled.into_iter().chain(load.duration).min()
+}

@@ -1,0 +1,144 @@
+//! The file in the working folder that carries a target over from one run to the next.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::layer::{Layer, Origin};
+use super::{Key, Plan, SecretStore, Settings, yaml};
+use crate::feed::Rate;
+use crate::files;
+use crate::schema::TableName;
+
+const FILE: &str = ".zerobus_feeder_last.yaml";
+const HEADER: &str =
+    "# The last run's target, written by zerobus-feeder. `zerobus-feeder forget` deletes it.\n";
+/// In bytes a second. Yesterday's load test must not become today's endless run.
+const MOST_VOLUME: f64 = 10e6;
+const DATA_KEYS: &[Key] = &[Key::TableName, Key::SchemaFile, Key::Preset];
+
+/// What a run knows of the last one, and may leave for the next.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Memory {
+    pub may_remember: bool,
+    /// A secret from the environment, `--config` or CI, which is not ours to store.
+    pub passing_secret: Option<SecretString>,
+    /// The table that the last run filled from its own definition.
+    pub confirmed_table: Option<TableName>,
+}
+
+impl Plan {
+    /// Whether the last run in this folder also filled this table from its own definition.
+    pub fn is_table_confirmed(&self) -> bool {
+        self.memory.confirmed_table.as_ref() == Some(&self.table)
+    }
+
+    /// Stores a secret that was typed or passed by flag. Call it once the workspace has accepted the secret,
+    /// so that a mistyped one never replaces a good one.
+    pub fn keep_secret(&self) -> Result<()> {
+        let is_passing = is_same_secret(&self.settings.client_secret, &self.memory.passing_secret);
+        if is_passing { Ok(()) } else { store_secret(&self.settings) }
+    }
+
+    /// As [`Self::keep_secret`], and writes the remembered file. An error is no reason to stop the feed.
+    pub fn remember(&self, row_bytes: f64) -> Result<()> {
+        let Some(connection) = &self.connection else { return Ok(()) };
+        let mut settings = remembered_part(&self.settings);
+        // The principal may have been created since the plan was made.
+        settings.client_id = connection.credentials.as_ref().map(|credentials| credentials.client_id.clone());
+        settings.warehouse_id.clone_from(&connection.warehouse_id);
+        settings.eps = settings.eps.filter(|rate| match rate {
+            Rate::RowsPerSecond(rows) => rows * row_bytes < MOST_VOLUME,
+            Rate::BytesPerSecond(bytes) => *bytes < MOST_VOLUME,
+            Rate::Max => false,
+        });
+        if self.data.input.is_some() {
+            // The next plain run would pour synthetic rows into a table that was given real ones.
+            settings.clear(DATA_KEYS);
+        }
+        let written = if self.memory.may_remember { write(&settings) } else { Ok(()) };
+        self.keep_secret().and(written)
+    }
+}
+
+/// Deletes the remembered file, and says what it deleted. The secret that goes with it is kept in the store
+/// unless `with_secret`.
+pub fn forget(with_secret: bool) -> Result<Vec<String>> {
+    let mut deleted = Vec::new();
+    match read().map(|layer| layer.settings) {
+        Ok(Settings { workspace_url: Some(workspace), client_id: Some(client_id), .. }) if with_secret => {
+            if SecretStore::open()?.remove(&workspace, &client_id)? {
+                deleted.push(format!("the stored secret of {client_id} for {workspace}"));
+            }
+        }
+        _ if with_secret => {}
+        _ => rescue_secret().context("`forget --secret` deletes the file with its secret")?,
+    }
+    if files::remove(Path::new(FILE))? {
+        deleted.push(FILE.to_owned());
+    }
+    Ok(deleted)
+}
+
+/// The remembered layer, which is empty on a first run. One bad value spoils it all: half of a target is
+/// worse than none.
+pub(super) fn read() -> Result<Layer> {
+    let read_layer = || {
+        let text = match files::read_text(Path::new(FILE), yaml::LARGEST_FILE) {
+            Err(error) if files::is_absent(&error) => String::new(),
+            text => text?,
+        };
+        let mut layer = yaml::layer(&text, Path::new(FILE), Origin::Remembered)?;
+        layer.settle();
+        if let Some(fault) = layer.faults.first() {
+            bail!("{}", fault.message);
+        }
+        layer.settings = remembered_part(&layer.settings);
+        Ok(layer)
+    };
+    read_layer().with_context(|| format!("{FILE} is damaged and was not used"))
+}
+
+fn remembered_part(settings: &Settings) -> Settings {
+    let mut part = Settings::default();
+    for &key in [Key::CONNECTION, DATA_KEYS, &[Key::Transport, Key::GrpcFormat, Key::Eps]].concat().iter() {
+        part.copy(key, settings);
+    }
+    part
+}
+
+fn write(settings: &Settings) -> Result<()> {
+    rescue_secret()?;
+    files::write_private(Path::new(FILE), &format!("{HEADER}{}", settings.to_yaml()?))
+        .with_context(|| format!("could not write {FILE}, so this run is not remembered"))
+}
+
+/// The Python tool kept the secret in the file, which may be the only copy. It moves to the store before the
+/// file is replaced or deleted.
+fn rescue_secret() -> Result<()> {
+    let moved = match read() {
+        Ok(layer) => store_secret(&layer.settings),
+        Err(damage) => {
+            let bytes = std::fs::read(FILE).unwrap_or_default();
+            if String::from_utf8_lossy(&bytes).contains(Key::ClientSecret.name()) {
+                Err(damage)
+            } else {
+                Ok(())
+            }
+        }
+    };
+    moved.with_context(|| format!("{FILE} holds a secret, and is left as it is"))
+}
+
+fn store_secret(settings: &Settings) -> Result<()> {
+    let Some(secret) = &settings.client_secret else { return Ok(()) };
+    let (Some(workspace), Some(client_id)) = (&settings.workspace_url, &settings.client_id) else {
+        bail!("a secret cannot be stored without its workspace_url and client_id");
+    };
+    SecretStore::open()?.put(workspace, client_id, secret)
+}
+
+pub(super) fn is_same_secret(one: &Option<SecretString>, other: &Option<SecretString>) -> bool {
+    one.as_ref().map(ExposeSecret::expose_secret) == other.as_ref().map(ExposeSecret::expose_secret)
+}

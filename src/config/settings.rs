@@ -1,0 +1,228 @@
+//! Every setting, declared once for flags, YAML and help.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use secrecy::SecretString;
+
+use super::declare::{Declaration, Field, declare_settings};
+use super::values::{self, Endpoint, Interface, RecordFormat, choice, parsed, switch};
+use crate::databricks::{Cloud, Region, WorkspaceUrl};
+use crate::feed::{BatchSize, Rate, Shard, Stage};
+use crate::report::Check;
+use crate::schema::{Preset, TableName, TimeUnit};
+use crate::transport::{Compression, TransportKind};
+use crate::units::parse;
+
+/// A heading in `--help`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Target,
+    Data,
+    Replay,
+    Load,
+    Transport,
+    Results,
+    Provisioning,
+    Terminal,
+}
+
+declare_settings! {
+    Target {
+        /// Feed the built-in emulator; needs no other setting
+        Local local: bool = switch, "--local";
+        /// The table, as catalog.schema.table; with OTLP, the prefix of the three tables
+        TableName table_name: Option<TableName> = parsed, "--table-name NAME";
+        /// The workspace's address, as in the browser
+        WorkspaceUrl workspace_url: Option<WorkspaceUrl> = parsed, "--workspace-url URL";
+        /// The number after o= in the workspace's address
+        WorkspaceId workspace_id: Option<u64> = values::workspace_id, "--workspace-id DIGITS";
+        /// The workspace's region, such as us-west-2 or eastus
+        Region region: Option<Region> = parsed, "--region CODE";
+        /// aws, azure or gcp
+        Cloud cloud: Option<Cloud> = choice, "--cloud CLOUD";
+        /// The Zerobus endpoint, in place of the one built from id, region and cloud
+        Endpoint endpoint: Option<Endpoint> = parsed, "--endpoint URL";
+        /// The service principal's application id
+        ClientId client_id: Option<String> = values::identifier, "--client-id ID";
+        /// The service principal's OAuth secret; DATABRICKS_CLIENT_SECRET keeps it out of the process list
+        ClientSecret client_secret: Option<SecretString> = values::secret, "--client-secret SECRET";
+        /// A Databricks CLI profile, for discovery, provisioning and SQL
+        Profile profile: Option<String> = values::name, "--profile NAME";
+        /// The SQL warehouse for --create-table, table latency and --verify
+        WarehouseId warehouse_id: Option<String> = values::identifier, "--warehouse-id ID";
+        /// Allow http:// to a host that is not this machine
+        AllowHttp allow_http: bool = switch, "--allow-http";
+    }
+    Data {
+        /// Columns as JSON, a Unity Catalog reply or CREATE TABLE [default: the table's own]
+        SchemaFile schema_file: Option<PathBuf> = parse::path, "--schema-file FILE";
+        /// A built-in schema: air-quality, iot, clickstream, orders or netflow
+        Preset preset: Option<Preset> = choice, "--preset NAME";
+        /// The same seed gives the same rows [default: random]
+        Seed seed: Option<u64> = parse::count, "--seed N";
+        /// Date rows from this instant instead of now, so that reruns are identical
+        Clock clock: Option<DateTime<Utc>> = parse::instant, "--clock INSTANT";
+    }
+    Replay {
+        /// Send the rows of a JSON Lines, JSON array or Parquet file; - is JSON Lines on stdin
+        InputFile input_file: Option<PathBuf> = parse::path, "--input-file FILE";
+        /// Start again at the end of the file
+        Loop r#loop: bool = switch, "--loop";
+        /// Set this column to the time of sending
+        Restamp restamp: Option<String> = values::name, "--restamp COLUMN";
+        /// What integer timestamps in the file count: s, ms, us or ns
+        TimeUnit time_unit: Option<TimeUnit> = choice, "--time-unit UNIT";
+    }
+    Load {
+        /// Rows a second in all (0.5, 50k), a volume (400MB/s) or max [default: 10]
+        Eps eps: Option<Rate> = values::rate, "--eps RATE";
+        /// A hold (2m:5000) or a ramp (30s:0..5000) in place of --eps; may repeat
+        Stages stages: Vec<Stage> = values::stage, "--stage TIME:RATE";
+        /// Stop after this long (30s, 5m) [default: endless]
+        Duration duration: Option<Duration> = values::positive_duration, "--duration TIME";
+        /// Stop after this many rows
+        Count count: Option<u64> = values::positive_count, "--count ROWS";
+        /// Leave the first part of the run out of latency, rate and checks
+        Warmup warmup: Option<Duration> = parse::duration, "--warmup TIME";
+        /// Send share I (from 0) of N of the rows; needs --seed
+        Shard shard: Option<Shard> = values::shard, "--shard I/N";
+        /// Wait for this instant, so that shards start together
+        StartAt start_at: Option<DateTime<Utc>> = parse::instant, "--start-at INSTANT";
+    }
+    Transport {
+        /// grpc, grpc-json, grpc-proto, arrow, rest or otlp [default: grpc]
+        Transport transport: Option<Interface> = choice, "--transport NAME";
+        /// json or protobuf, for grpc [default: json]
+        GrpcFormat grpc_format: Option<RecordFormat> = choice, "--record-format FORMAT";
+        /// Connections for gRPC and Arrow [default: enough to stay under 70% of the stream quotas]
+        Streams streams: Option<NonZeroUsize> = values::streams, "--streams N";
+        /// Unacknowledged requests; 1 is send, wait, send [default: 64 for REST and OTLP, else no limit]
+        Concurrency concurrency: Option<NonZeroUsize> = values::concurrency, "--concurrency N";
+        /// Rows in a request, or auto for whatever is due [default: auto]
+        BatchSize batch_size: Option<BatchSize> = values::batch_size, "--batch-size ROWS";
+        /// Unacknowledged bytes [default: 32MiB a stream, 512MiB in all]
+        MaxInFlight max_in_flight: Option<u64> = values::in_flight_bytes, "--max-in-flight SIZE";
+        /// none; zstd or lz4 for Arrow; gzip for OTLP [default: none]
+        Compression compression: Option<Compression> = choice, "--compression NAME";
+        /// How long to wait for outstanding acks at the end [default: 30s]
+        DrainTimeout drain_timeout: Option<Duration> = parse::duration, "--drain-timeout TIME";
+    }
+    Results {
+        /// Write a .json, .xml (JUnit), .md or .html report; - is JSON on stdout; may repeat
+        Reports reports: Vec<PathBuf> = parse::path, "--report PATH";
+        /// End with status 3 unless this holds: 'p99<500ms', 'eps>=99%', 'lost<0.1%'; may repeat
+        Checks checks: Vec<Check> = parsed, "--check EXPR";
+        /// An earlier JSON report, for checks such as 'p99<+20%'
+        Baseline baseline: Option<PathBuf> = parse::path, "--baseline FILE";
+        /// Confirm with SQL that the table grew by the rows acknowledged
+        Verify verify: bool = switch, "--verify";
+        /// The column that table latency is measured from [default: event_time, else the first that fits]
+        TimeColumn time_column: Option<String> = values::name, "--time-column COLUMN";
+        /// Do not query the table for its latency
+        DisableTableLatency disable_table_latency: bool = switch, "--no-table-latency";
+        /// Where the log is appended [default: zerobus_feeder.log]
+        LogFile log_file: Option<PathBuf> = parse::path, "--log-file FILE";
+    }
+    Provisioning {
+        /// Create a service principal with a secret, and feed as it; needs --profile
+        CreateSp create_sp: bool = switch, "--create-sp";
+        /// That principal's name [default: zerobus-feeder]
+        SpDisplayName sp_display_name: Option<String> = values::name, "--sp-display-name NAME";
+        /// Create the table and grant the principal access; needs --profile
+        CreateTable create_table: bool = switch, "--create-table";
+    }
+    Terminal {
+        /// Ask for every setting
+        Interactive interactive: bool = switch, "--interactive";
+        /// Never ask; list what is missing and end with status 2
+        NonInteractive non_interactive: bool = switch, "--non-interactive";
+        /// Print progress lines instead of the dashboard
+        NoDashboard no_dashboard: bool = switch, "--no-dashboard";
+    }
+}
+
+impl Key {
+    /// Where a workspace is, and who signs in to it.
+    pub(super) const CONNECTION: &[Key] = &[
+        Key::WorkspaceUrl,
+        Key::WorkspaceId,
+        Key::Region,
+        Key::Cloud,
+        Key::Endpoint,
+        Key::ClientId,
+        Key::ClientSecret,
+        Key::Profile,
+        Key::WarehouseId,
+    ];
+
+    /// The YAML key: `batch_size`.
+    pub fn name(self) -> &'static str {
+        self.declaration().name.trim_start_matches("r#")
+    }
+
+    /// The flag: `--batch-size`.
+    pub fn flag(self) -> &'static str {
+        let usage = self.declaration().usage;
+        usage.split_once(' ').map_or(usage, |(flag, _)| flag)
+    }
+
+    /// The environment variables that give this setting, the preferred one first.
+    pub(super) fn variables(self) -> &'static [&'static str] {
+        match self {
+            Key::ClientId => &["DATABRICKS_CLIENT_ID"],
+            Key::ClientSecret => &["DATABRICKS_CLIENT_SECRET"],
+            Key::WorkspaceUrl => &["DATABRICKS_WORKSPACE_URL", "DATABRICKS_HOST"],
+            Key::Endpoint => &["ZEROBUS_SERVER_ENDPOINT"],
+            Key::TableName => &["ZEROBUS_TABLE_NAME"],
+            Key::Profile => &["DATABRICKS_CONFIG_PROFILE"],
+            _ => &[],
+        }
+    }
+
+    /// The settings that take this one's place. Together they count as one.
+    pub(super) fn alternatives(self) -> &'static [Key] {
+        match self {
+            Key::SchemaFile => &[Key::Preset],
+            Key::Preset => &[Key::SchemaFile],
+            Key::Eps => &[Key::Stages],
+            Key::Stages => &[Key::Eps],
+            Key::Endpoint => &[Key::Region, Key::Cloud],
+            Key::Region | Key::Cloud => &[Key::Endpoint],
+            Key::Interactive => &[Key::NonInteractive],
+            Key::NonInteractive => &[Key::Interactive],
+            _ => &[],
+        }
+    }
+}
+
+/// Both spellings, for a message that cannot know where the user would rather make the change.
+impl fmt::Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} ({})", self.name(), self.flag())
+    }
+}
+
+impl Settings {
+    pub fn has(&self, key: Key) -> bool {
+        !self.texts(key).is_empty()
+    }
+
+    pub fn clear(&mut self, keys: &[Key]) {
+        keys.iter().for_each(|key| self.copy(*key, &Settings::default()));
+    }
+
+    pub fn transport_kind(&self) -> TransportKind {
+        self.transport.unwrap_or(Interface::Grpc).kind(self.grpc_format)
+    }
+
+    /// The workspace id as stated, or as the endpoint or the workspace's address reveals it.
+    pub fn known_workspace_id(&self) -> Option<u64> {
+        self.workspace_id
+            .or_else(|| self.endpoint.as_ref()?.workspace_id())
+            .or_else(|| self.workspace_url.as_ref()?.workspace_id())
+    }
+}

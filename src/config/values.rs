@@ -1,0 +1,291 @@
+//! How each kind of setting is read from text and written back.
+
+use std::fmt::{self, Display};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use chrono::{DateTime, SecondsFormat, Utc};
+use clap::ValueEnum;
+use secrecy::SecretString;
+use url::Url;
+
+use crate::databricks::{Cloud, Region, WorkspaceUrl};
+use crate::feed::{BatchSize, Rate, Shard, Stage};
+use crate::report::Check;
+use crate::schema::{Preset, TableName, TimeUnit};
+use crate::transport::{Compression, TransportKind};
+use crate::units::parse::{self, expected};
+
+const SLOWEST_RATE: f64 = 1e-5;
+const FASTEST_RATE: f64 = 1e9;
+const LARGEST_VOLUME: u64 = 1_000_000_000_000;
+const MOST_STREAMS: u64 = 1024;
+const MOST_REQUESTS: u64 = 100_000;
+const LARGEST_BATCH: u64 = 1_000_000;
+const MOST_SHARDS: u64 = 10_000;
+const MOST_ROWS: u64 = 1_000_000_000_000_000;
+const LONGEST_NAME: usize = 255;
+
+/// The `transport` setting, which may leave the format of gRPC to a setting of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Interface {
+    Grpc,
+    GrpcJson,
+    #[value(alias = "grpc-protobuf")]
+    GrpcProto,
+    Arrow,
+    Rest,
+    Otlp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum RecordFormat {
+    Json,
+    #[value(alias = "proto")]
+    Protobuf,
+}
+
+impl Interface {
+    pub(super) fn kind(self, format: Option<RecordFormat>) -> TransportKind {
+        match self {
+            Self::Grpc if format == Some(RecordFormat::Protobuf) => TransportKind::GrpcProto,
+            Self::Grpc | Self::GrpcJson => TransportKind::GrpcJson,
+            Self::GrpcProto => TransportKind::GrpcProto,
+            Self::Arrow => TransportKind::Arrow,
+            Self::Rest => TransportKind::Rest,
+            Self::Otlp => TransportKind::Otlp,
+        }
+    }
+}
+
+/// The scheme, host and port of a Zerobus endpoint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Endpoint(Url);
+
+impl Endpoint {
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
+    pub(super) fn workspace_id(&self) -> Option<u64> {
+        self.0.domain()?.split('.').next()?.parse().ok()
+    }
+}
+
+impl FromStr for Endpoint {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let with_scheme = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
+        // The text is not echoed: it could hold a password.
+        let is_usable =
+            |url: &Url| matches!(url.scheme(), "https" | "http") && !url.authority().contains('@');
+        let Some(url) = Url::parse(&with_scheme).ok().filter(is_usable) else {
+            bail!(
+                "expected an address such as https://1234567890123456.zerobus.us-west-2.cloud.databricks.com"
+            );
+        };
+        Ok(Self(url.join("/")?))
+    }
+}
+
+impl Display for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+pub(super) fn parsed<T: FromStr<Err: Display>>(text: &str) -> Result<T> {
+    text.parse().map_err(|reason| anyhow!("{reason}"))
+}
+
+/// One of an enum's names, in any letter case and with `_` for `-`.
+pub(super) fn choice<T: ValueEnum>(text: &str) -> Result<T> {
+    T::from_str(&text.trim().replace('_', "-"), true).map_err(|_| {
+        let names: Vec<String> = T::value_variants().iter().map(choice_name).collect();
+        expected(&format!("one of {}", names.join(", ")), text)
+    })
+}
+
+fn choice_name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+/// The Python tool's YAML reader also takes `yes` and `on`.
+pub(super) fn switch(text: &str) -> Result<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err(expected("true or false", text)),
+    }
+}
+
+pub(super) fn name(text: &str) -> Result<String> {
+    let is_plain = (1..=LONGEST_NAME).contains(&text.len()) && !text.contains(char::is_control);
+    ensure!(is_plain, expected(&format!("a name on one line, of at most {LONGEST_NAME} bytes"), text));
+    Ok(text.to_owned())
+}
+
+/// An id that is safe in a URL, a header and a file name. It is not echoed: it may be a misplaced secret.
+pub(super) fn identifier(text: &str) -> Result<String> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    ensure!(
+        is_plain && (1..=100).contains(&text.len()),
+        "expected an id of up to 100 letters, digits and dashes"
+    );
+    Ok(text.to_owned())
+}
+
+pub(super) fn secret(text: &str) -> Result<SecretString> {
+    ensure!(!text.is_empty() && !text.contains(char::is_control), "expected a secret on one line");
+    Ok(text.into())
+}
+
+pub(super) fn workspace_id(text: &str) -> Result<u64> {
+    text.parse().map_err(|_| expected("the digits after o= in the workspace's address", text))
+}
+
+/// A transport by the name that `--transport` takes.
+pub fn transport(text: &str) -> Result<TransportKind> {
+    Ok(choice::<Interface>(text)?.kind(None))
+}
+
+/// `50k`, `0.5/s`, `400MB/s` or `max`.
+pub fn rate(text: &str) -> Result<Rate> {
+    let lower_case = text.trim().to_ascii_lowercase();
+    let amount = lower_case.strip_suffix("/s").unwrap_or(&lower_case).trim_end();
+    let rate = if amount == "max" {
+        Some(Rate::Max)
+    } else if amount.ends_with('b') {
+        // `Mb/s` is how bits are written, and reading it as bytes would bill eight times as much.
+        let is_bits = ["Kb", "Mb", "Gb"].iter().any(|unit| text.contains(unit));
+        ensure!(!is_bits, expected("a volume in bytes, with a capital B as in 400MB/s", text));
+        let bytes = parse::size(amount).ok().filter(|bytes| (1..=LARGEST_VOLUME).contains(bytes));
+        bytes.map(|bytes| Rate::BytesPerSecond(bytes as f64))
+    } else {
+        rows_per_second(amount).filter(|rows| *rows > 0.0).map(Rate::RowsPerSecond)
+    };
+    rate.ok_or_else(|| expected("rows a second from 0.00001 to 1G, a volume such as 400MB/s, or max", text))
+}
+
+fn rows_per_second(text: &str) -> Option<f64> {
+    let rows = parse::number(text.trim().trim_end_matches("/s")).ok()?;
+    (rows == 0.0 || (SLOWEST_RATE..=FASTEST_RATE).contains(&rows)).then_some(rows)
+}
+
+/// `2m:5000` or `30s:0..5000`.
+pub(super) fn stage(text: &str) -> Result<Stage> {
+    let read = || {
+        let (duration, rates) = text.split_once(':')?;
+        // In `0...5` the point could belong to either side.
+        let (from, to) = rates.split_once("..").filter(|_| !rates.contains("...")).unwrap_or((rates, rates));
+        let duration = positive_duration(duration).ok()?;
+        Some(Stage { duration, from: rows_per_second(from)?, to: rows_per_second(to)? })
+    };
+    read().ok_or_else(|| expected("a time and rows a second, such as 2m:5000 or 30s:0..5000", text))
+}
+
+pub(super) fn shard(text: &str) -> Result<Shard> {
+    let read = || {
+        let (index, count) = text.split_once('/')?;
+        Some(Shard { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+    };
+    read().filter(|shard| shard.index < shard.count && shard.count <= MOST_SHARDS).ok_or_else(|| {
+        expected(&format!("I/N such as 0/4, with I from 0 to N-1 and N at most {MOST_SHARDS}"), text)
+    })
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration> {
+    let duration = parse::duration(text)?;
+    ensure!(duration >= Duration::from_millis(1), expected("a duration of at least 1ms", text));
+    Ok(duration)
+}
+
+pub(super) fn positive_count(text: &str) -> Result<u64> {
+    count_up_to(MOST_ROWS, text)
+}
+
+pub(super) fn streams(text: &str) -> Result<NonZeroUsize> {
+    amount_up_to(MOST_STREAMS, text)
+}
+
+pub(super) fn concurrency(text: &str) -> Result<NonZeroUsize> {
+    amount_up_to(MOST_REQUESTS, text)
+}
+
+pub(super) fn batch_size(text: &str) -> Result<BatchSize> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(BatchSize::Auto);
+    }
+    amount_up_to(LARGEST_BATCH, text).map(BatchSize::Rows)
+}
+
+pub(super) fn in_flight_bytes(text: &str) -> Result<u64> {
+    let bytes = parse::size(text)?;
+    ensure!((1 << 10..=64 << 30).contains(&bytes), expected("a size from 1KiB to 64GiB", text));
+    Ok(bytes)
+}
+
+fn count_up_to(most: u64, text: &str) -> Result<u64> {
+    let count = parse::count(text).ok().filter(|count| (1..=most).contains(count));
+    count.ok_or_else(|| expected(&format!("a whole number from 1 to {most}"), text))
+}
+
+fn amount_up_to(most: u64, text: &str) -> Result<NonZeroUsize> {
+    Ok(usize::try_from(count_up_to(most, text)?)?.try_into()?)
+}
+
+/// A value as text that reads back as the same value.
+pub(super) trait Written {
+    fn written(&self) -> String;
+}
+
+macro_rules! written {
+    ($($($type:ty),+ => $write:expr;)+) => {
+        $($(impl Written for $type {
+            fn written(&self) -> String {
+                let write: fn(&Self) -> String = $write;
+                write(self)
+            }
+        })+)+
+    };
+}
+
+written! {
+    String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check => ToString::to_string;
+    Cloud, Preset, TimeUnit, Interface, RecordFormat, Compression => choice_name;
+    SecretString => |_| "****".to_owned();
+    PathBuf => |path| path.display().to_string();
+    Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");
+    DateTime<Utc> => |instant| instant.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+    Shard => |shard| format!("{}/{}", shard.index, shard.count);
+}
+
+impl Written for Rate {
+    fn written(&self) -> String {
+        match self {
+            Self::RowsPerSecond(rows) => rows.to_string(),
+            Self::BytesPerSecond(bytes) => format!("{}MB/s", bytes / 1e6),
+            Self::Max => "max".to_owned(),
+        }
+    }
+}
+
+impl Written for Stage {
+    fn written(&self) -> String {
+        let ramp = if self.from == self.to { String::new() } else { format!("..{}", self.to) };
+        format!("{}:{}{ramp}", self.duration.written(), self.from)
+    }
+}
+
+impl Written for BatchSize {
+    fn written(&self) -> String {
+        match self {
+            Self::Auto => "auto".to_owned(),
+            Self::Rows(rows) => rows.to_string(),
+        }
+    }
+}
