@@ -3,11 +3,13 @@
 mod generate;
 mod random;
 mod replay;
+mod telemetry;
 
 use arrow_array::RecordBatch;
 
 pub use generate::Generator;
 pub use replay::{InvalidRow, Position, Replay, ReplayOptions, Replayed, Restamp};
+pub use telemetry::Telemetry;
 
 /// The rows to generate: row i has the number `first + i * step` and the time `times[i]`.
 #[derive(Clone, Debug)]
@@ -30,4 +32,9 @@ impl Rows {
 /// any of the rows, in batches of any size.
 pub trait Generate: Send + Sync {
     fn generate(&self, rows: &Rows) -> RecordBatch;
+
+    /// How many consecutive rows must share a time: row n is to get that of row `n - n % rows_an_instant`.
+    fn rows_an_instant(&self) -> u64 {
+        1
+    }
 }

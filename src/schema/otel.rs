@@ -15,12 +15,16 @@ pub enum Signal {
 impl Signal {
     pub const ALL: [Signal; 3] = [Signal::Spans, Signal::Logs, Signal::Metrics];
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Signal::Spans => "spans",
+            Signal::Logs => "logs",
+            Signal::Metrics => "metrics",
+        }
+    }
+
     pub fn table(self, prefix: &TableName) -> TableName {
-        prefix.with_suffix(match self {
-            Signal::Spans => "_otel_spans",
-            Signal::Logs => "_otel_logs",
-            Signal::Metrics => "_otel_metrics",
-        })
+        prefix.with_suffix(&format!("_otel_{}", self.name()))
     }
 
     /// The columns of the signal's table.

@@ -1,0 +1,61 @@
+//! The spans, logs and metrics of a small web shop, one event a row.
+//!
+//! Each three consecutive events are a span, a log record written within it, and a data point of its service.
+//! Five such triples make a trace, which is derived whole from its number, so no event needs another.
+
+mod event;
+mod measures;
+mod shop;
+mod trace;
+
+use arrow_array::RecordBatch;
+
+use super::random::Key;
+use super::{Generate, Rows};
+use crate::schema::otel::Signal;
+use event::Event;
+use shop::SPANS_A_TRACE;
+use trace::Trace;
+
+const SIGNALS: u64 = Signal::ALL.len() as u64;
+
+pub struct Telemetry {
+    key: Key,
+}
+
+impl Telemetry {
+    pub fn new(seed: u64) -> Self {
+        Self { key: Key::new(seed).child("telemetry") }
+    }
+}
+
+impl Generate for Telemetry {
+    fn generate(&self, rows: &Rows) -> RecordBatch {
+        let mut latest: Option<Trace> = None;
+        let event = |(number, time): (u64, i64)| {
+            let (trace_number, step) =
+                (number / self.rows_an_instant(), (number / SIGNALS) as usize % SPANS_A_TRACE);
+            latest.take_if(|trace| trace.number != trace_number);
+            let trace = latest.get_or_insert_with(|| Trace::new(self.key, trace_number));
+            let nanos = time.saturating_mul(1_000);
+            match signal(number) {
+                Signal::Spans => trace.span(step, nanos),
+                Signal::Logs => trace.log(step, nanos),
+                Signal::Metrics => trace.data_point(step, nanos),
+            }
+        };
+        Event::batch(&rows.iter().map(event).collect::<Vec<_>>())
+    }
+
+    /// A span can only lie inside its parent if both count from the same instant.
+    fn rows_an_instant(&self) -> u64 {
+        SIGNALS * SPANS_A_TRACE as u64
+    }
+}
+
+/// A plain rotation would give one of three shards all the spans. So each triple is turned by the fraction of
+/// its number times the golden ratio, which spreads evenly whatever the stride through the numbers.
+fn signal(number: u64) -> Signal {
+    let fraction = (number / SIGNALS).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+    Signal::ALL[((number % SIGNALS + ((fraction * SIGNALS) >> 32)) % SIGNALS) as usize]
+}

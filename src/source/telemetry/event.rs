@@ -1,0 +1,147 @@
+//! One span, log record or data point, and the columns that a batch of them has.
+
+use std::sync::Arc;
+
+use arrow_array::types::{Float64Type, Int64Type, LargeUtf8Type};
+use arrow_array::{
+    ArrayRef, ArrowPrimitiveType, LargeStringArray, ListArray, PrimitiveArray, RecordBatch, StructArray,
+};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::{Field, Fields};
+
+use super::measures::{BOUNDS, BUCKETS};
+use super::shop::Service;
+use crate::encode::Records;
+use crate::schema::otel::Signal;
+
+type Text = Option<&'static str>;
+
+/// [`crate::encode::OtlpEncoder`] says what each column means.
+pub struct Event {
+    pub signal: Signal,
+    pub service: &'static Service,
+    pub time_unix_nano: i64,
+    pub name: Text,
+    pub kind: Text,
+    pub trace_id: Option<[u64; 2]>,
+    pub span_id: Option<[u64; 1]>,
+    pub parent_span_id: Option<[u64; 1]>,
+    pub duration_nanos: Option<i64>,
+    pub error: Text,
+    pub severity: Text,
+    pub body: Text,
+    pub unit: Text,
+    pub value: Option<f64>,
+    pub bucket_counts: Option<[i64; BUCKETS]>,
+    pub attributes: Attributes,
+}
+
+#[derive(Default)]
+pub struct Attributes {
+    pub method: Text,
+    pub route: Text,
+    pub status: Option<i64>,
+    pub rpc_system: Text,
+    pub database: Text,
+    pub messaging_system: Text,
+    pub customer: Option<i64>,
+}
+
+impl Event {
+    pub fn new(signal: Signal, service: &'static Service, time_unix_nano: i64) -> Self {
+        Self {
+            signal,
+            service,
+            time_unix_nano,
+            name: None,
+            kind: None,
+            trace_id: None,
+            span_id: None,
+            parent_span_id: None,
+            duration_nanos: None,
+            error: None,
+            severity: None,
+            body: None,
+            unit: None,
+            value: None,
+            bucket_counts: None,
+            attributes: Attributes::default(),
+        }
+    }
+
+    pub fn batch(events: &[Event]) -> RecordBatch {
+        let resource = object([
+            ("service.name", texts(events, |event| Some(event.service.name))),
+            ("service.version", texts(events, |event| Some(event.service.version))),
+        ]);
+        let attributes = object([
+            ("http.request.method", texts(events, |event| event.attributes.method)),
+            ("http.route", texts(events, |event| event.attributes.route)),
+            ("http.response.status_code", numbers::<Int64Type>(events, |event| event.attributes.status)),
+            ("rpc.system", texts(events, |event| event.attributes.rpc_system)),
+            ("db.system.name", texts(events, |event| event.attributes.database)),
+            ("messaging.system", texts(events, |event| event.attributes.messaging_system)),
+            ("shop.customer.id", numbers::<Int64Type>(events, |event| event.attributes.customer)),
+        ]);
+        RecordBatch::from(object([
+            ("signal", texts(events, |event| Some(event.signal.name()))),
+            ("time_unix_nano", numbers::<Int64Type>(events, |event| Some(event.time_unix_nano))),
+            ("resource", Arc::new(resource)),
+            ("name", texts(events, |event| event.name)),
+            ("kind", texts(events, |event| event.kind)),
+            ("trace_id", ids(events, |event| event.trace_id)),
+            ("span_id", ids(events, |event| event.span_id)),
+            ("parent_span_id", ids(events, |event| event.parent_span_id)),
+            ("duration_nanos", numbers::<Int64Type>(events, |event| event.duration_nanos)),
+            ("error", texts(events, |event| event.error)),
+            ("severity", texts(events, |event| event.severity)),
+            ("body", texts(events, |event| event.body)),
+            ("unit", texts(events, |event| event.unit)),
+            ("value", numbers::<Float64Type>(events, |event| event.value)),
+            ("bucket_counts", lists::<Int64Type, _>(events, |event| event.bucket_counts)),
+            ("explicit_bounds", lists::<Float64Type, _>(events, |event| event.bucket_counts.map(|_| BOUNDS))),
+            ("attributes", Arc::new(attributes)),
+        ]))
+    }
+}
+
+fn object<const N: usize>(columns: [(&str, ArrayRef); N]) -> StructArray {
+    let fields = columns.iter().map(|(name, column)| Field::new(*name, column.data_type().clone(), true));
+    StructArray::new(fields.collect::<Fields>(), columns.map(|(_, column)| column).into(), None)
+}
+
+fn texts(events: &[Event], text: impl Fn(&Event) -> Text) -> ArrayRef {
+    Arc::new(events.iter().map(text).collect::<LargeStringArray>())
+}
+
+fn numbers<T: ArrowPrimitiveType>(
+    events: &[Event],
+    number: impl Fn(&Event) -> Option<T::Native>,
+) -> ArrayRef {
+    let values: Vec<_> = events.iter().map(|event| number(event).unwrap_or_default()).collect();
+    Arc::new(PrimitiveArray::<T>::new(values.into(), Some(present(events, number))))
+}
+
+fn lists<T: ArrowPrimitiveType, const N: usize>(
+    events: &[Event],
+    list: impl Fn(&Event) -> Option<[T::Native; N]>,
+) -> ArrayRef {
+    Arc::new(ListArray::from_iter_primitive::<T, _, _>(
+        events.iter().map(|event| Some(list(event)?.map(Some))),
+    ))
+}
+
+/// In hexadecimal, as the tables show them.
+fn ids<const N: usize>(events: &[Event], id: impl Fn(&Event) -> Option<[u64; N]>) -> ArrayRef {
+    let texts = Records::write(events, None, 16 * N, |event, cursor| {
+        for word in id(event).into_iter().flatten() {
+            cursor.put_hex((word >> 32) as u32, 8);
+            cursor.put_hex(word as u32, 8);
+        }
+    });
+    Arc::new(texts.into_array::<LargeUtf8Type>(Some(present(events, id))))
+}
+
+fn present<T>(events: &[Event], value: impl Fn(&Event) -> Option<T>) -> NullBuffer {
+    BooleanBuffer::collect_bool(events.len(), |index| value(&events[index]).is_some()).into()
+}

@@ -1,0 +1,54 @@
+//! What each service measures. Sums and histograms cover the last few seconds only, so they need no history.
+
+use std::f64::consts::TAU;
+
+use super::event::Event;
+use super::shop::Service;
+use crate::schema::otel::Signal;
+use crate::source::random::Random;
+
+const INTERVAL_NANOS: i64 = 10_000_000_000;
+/// The load rises and falls over this long, which gives a chart something to show.
+const WAVE_NANOS: i64 = 300_000_000_000;
+
+pub const BUCKETS: usize = 9;
+/// Milliseconds. The last bucket has no upper bound.
+pub const BOUNDS: [f64; BUCKETS - 1] = [5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0];
+/// Each bucket's share of the requests, and a typical duration in it.
+const SPREAD: [(f64, f64); BUCKETS] = [
+    (0.04, 3.5),
+    (0.10, 7.5),
+    (0.24, 17.0),
+    (0.28, 37.0),
+    (0.19, 72.0),
+    (0.10, 160.0),
+    (0.035, 350.0),
+    (0.01, 700.0),
+    (0.005, 1500.0),
+];
+
+pub fn data_point(service: &'static Service, time: i64, random: &mut Random) -> Event {
+    let phase = time.rem_euclid(WAVE_NANOS) as f64 / WAVE_NANOS as f64 + service.load;
+    let load = service.load * (0.75 + 0.2 * libm::sin(TAU * phase) + 0.1 * random.fraction());
+    let requests = 2_000.0 * load;
+    let point = |kind, name, unit, value: f64| Event {
+        kind: Some(kind),
+        name: Some(name),
+        unit: Some(unit),
+        value: Some(value),
+        duration_nanos: (kind != "gauge").then_some(INTERVAL_NANOS),
+        ..Event::new(Signal::Metrics, service, time)
+    };
+    let whole = |value: f64| value as i64 as f64;
+    match random.index(5) {
+        0 => point("gauge", "process.cpu.utilization", "1", whole(load * 1_000.0) / 1_000.0),
+        1 => point("gauge", "shop.memory.used", "By", whole(2e8 + 6e8 * load)),
+        2 => point("sum", "shop.requests", "{request}", whole(requests)),
+        3 => point("sum", "shop.errors", "{error}", whole(requests * 0.04 * random.fraction())),
+        _ => {
+            let counts = SPREAD.map(|(share, _)| (requests * share * (0.8 + 0.4 * random.fraction())) as i64);
+            let sum = counts.iter().zip(SPREAD).map(|(&count, (_, typical))| count as f64 * typical).sum();
+            Event { bucket_counts: Some(counts), ..point("histogram", "shop.request.duration", "ms", sum) }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The system that the telemetry describes: its services, and the requests that pass through them.
+
+pub const SPANS_A_TRACE: usize = 5;
+
+pub struct Service {
+    pub name: &'static str,
+    pub version: &'static str,
+    /// How busy it is, from 0 to 1.
+    pub load: f64,
+}
+
+const FRONTEND: Service = Service { name: "frontend", version: "4.12.0", load: 0.8 };
+const CATALOG: Service = Service { name: "catalog", version: "2.3.1", load: 0.6 };
+const CART: Service = Service { name: "cart", version: "1.9.4", load: 0.3 };
+const CHECKOUT: Service = Service { name: "checkout", version: "3.0.2", load: 0.2 };
+const PAYMENT: Service = Service { name: "payment", version: "5.1.0", load: 0.15 };
+const INVENTORY: Service = Service { name: "inventory", version: "2.7.0", load: 0.45 };
+
+#[derive(Clone, Copy)]
+pub enum Protocol {
+    Http { method: &'static str, route: &'static str },
+    Rpc,
+    Database { system: &'static str },
+    Queue,
+}
+
+/// What one span stands for.
+pub struct Operation {
+    pub service: Service,
+    pub name: &'static str,
+    pub protocol: Protocol,
+    /// What it logs when it goes well, and when it does not.
+    pub success: &'static str,
+    pub failure: &'static str,
+}
+
+const fn http(name: &'static str, method: &'static str, route: &'static str) -> Operation {
+    let protocol = Protocol::Http { method, route };
+    Operation { service: FRONTEND, name, protocol, success: "request accepted", failure: "request failed" }
+}
+
+const fn rpc(
+    service: Service,
+    name: &'static str,
+    success: &'static str,
+    failure: &'static str,
+) -> Operation {
+    Operation { service, name, protocol: Protocol::Rpc, success, failure }
+}
+
+const fn query(service: Service, name: &'static str) -> Operation {
+    let protocol = Protocol::Database { system: "postgresql" };
+    Operation { service, name, protocol, success: "query finished", failure: "statement timed out" }
+}
+
+const fn cache(service: Service, name: &'static str) -> Operation {
+    let protocol = Protocol::Database { system: "redis" };
+    Operation { service, name, protocol, success: "cache answered", failure: "connection reset by peer" }
+}
+
+const CHECK_STOCK: Operation = rpc(INVENTORY, "Inventory/CheckStock", "stock checked", "stock level unknown");
+const ANNOUNCE_ORDER: Operation = Operation {
+    service: CHECKOUT,
+    name: "send orders",
+    protocol: Protocol::Queue,
+    success: "order announced",
+    failure: "broker not available",
+};
+
+pub struct Call {
+    pub operation: Operation,
+    /// An earlier call of the same request. The first call has none.
+    pub parent: Option<usize>,
+    /// The part of the parent's time that it lies within.
+    pub window: (f64, f64),
+}
+
+const fn root(operation: Operation) -> Call {
+    Call { operation, parent: None, window: (0.0, 1.0) }
+}
+
+const fn under(parent: usize, window: (f64, f64), operation: Operation) -> Call {
+    Call { operation, parent: Some(parent), window }
+}
+
+pub struct Request {
+    pub median_millis: f64,
+    pub failure_probability: f64,
+    pub calls: [Call; SPANS_A_TRACE],
+}
+
+static VIEW_PRODUCT: Request = Request {
+    median_millis: 45.0,
+    failure_probability: 0.01,
+    calls: [
+        root(http("GET /products/{id}", "GET", "/products/{id}")),
+        under(0, (0.05, 0.6), rpc(CATALOG, "Catalog/GetProduct", "product found", "product not loaded")),
+        under(1, (0.1, 0.9), query(CATALOG, "SELECT products")),
+        under(0, (0.6, 0.9), CHECK_STOCK),
+        under(3, (0.2, 0.7), cache(INVENTORY, "GET stock")),
+    ],
+};
+
+static SEARCH: Request = Request {
+    median_millis: 120.0,
+    failure_probability: 0.03,
+    calls: [
+        root(http("GET /search", "GET", "/search")),
+        under(0, (0.02, 0.8), rpc(CATALOG, "Catalog/Search", "search finished", "search gave up")),
+        under(1, (0.02, 0.1), cache(CATALOG, "GET results")),
+        under(1, (0.1, 0.95), query(CATALOG, "SELECT products")),
+        under(0, (0.8, 0.95), CHECK_STOCK),
+    ],
+};
+
+static ADD_TO_CART: Request = Request {
+    median_millis: 35.0,
+    failure_probability: 0.02,
+    calls: [
+        root(http("POST /cart", "POST", "/cart")),
+        under(0, (0.1, 0.9), rpc(CART, "Cart/AddItem", "item added", "item not added")),
+        under(1, (0.05, 0.7), CHECK_STOCK),
+        under(2, (0.1, 0.9), query(INVENTORY, "SELECT stock")),
+        under(1, (0.7, 0.95), cache(CART, "HSET carts")),
+    ],
+};
+
+static CHECK_OUT: Request = Request {
+    median_millis: 320.0,
+    failure_probability: 0.08,
+    calls: [
+        root(http("POST /checkout", "POST", "/checkout")),
+        under(0, (0.02, 0.97), rpc(CHECKOUT, "Checkout/PlaceOrder", "order placed", "order not placed")),
+        under(1, (0.02, 0.2), rpc(INVENTORY, "Inventory/Reserve", "stock reserved", "out of stock")),
+        under(1, (0.2, 0.9), rpc(PAYMENT, "Payment/Charge", "card charged", "card declined")),
+        under(1, (0.9, 0.98), ANNOUNCE_ORDER),
+    ],
+};
+
+/// Each is listed as often as it occurs.
+pub static TRAFFIC: [&Request; 8] =
+    [&VIEW_PRODUCT, &VIEW_PRODUCT, &VIEW_PRODUCT, &SEARCH, &SEARCH, &ADD_TO_CART, &ADD_TO_CART, &CHECK_OUT];
