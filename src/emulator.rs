@@ -1,6 +1,5 @@
 //! A local Zerobus and workspace on one port: a rehearsal target that checks rows and keeps only counts.
 
-#[expect(dead_code, reason = "queries are not answered yet")]
 mod arrivals;
 mod counters;
 mod faults;

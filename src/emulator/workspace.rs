@@ -1,8 +1,11 @@
 //! The emulated workspace: who exists, what exists, and who may do what.
 
 mod api;
+mod formula;
 mod oauth;
 mod principals;
+mod query;
+mod statements;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

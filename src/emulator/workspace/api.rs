@@ -2,19 +2,22 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use http::HeaderValue;
 use http::request::Parts;
 use serde_json::{Value, json};
 
-use super::{Workspace, oauth, parents};
+use super::{Workspace, oauth, parents, statements};
 use crate::emulator::web::{self, Request, Response};
 use crate::emulator::{ADMIN_CLIENT_ID, Faults, Service, WAREHOUSE_ID, WORKSPACE_ID, counters, refusal};
+
+pub const STOPPED_WAREHOUSE_ID: &str = "emulated-archive";
 
 /// An HTTP status and a JSON body.
 pub type Answer = (u16, Value);
 
-pub async fn serve(request: Request, service: &Service) -> Response {
+pub async fn serve(request: Request, service: &Arc<Service>) -> Response {
     let (request, body) = request.into_parts();
     let body = match web::read(body).await {
         Ok(body) => body,
@@ -26,7 +29,12 @@ pub async fn serve(request: Request, service: &Service) -> Response {
         ("GET", "/.well-known/databricks-config") => {
             (200, json!({"workspace_id": WORKSPACE_ID, "cloud": "AWS", "host_type": "workspace"}))
         }
-        _ => answer(&request, &serde_json::from_slice(&body).unwrap_or_default(), service),
+        _ => {
+            // A query takes some milliseconds, during which acks must go on leaving.
+            let (service, body) = (service.clone(), serde_json::from_slice(&body).unwrap_or_default());
+            let answered = tokio::task::spawn_blocking(move || answer(&request, &body, &service)).await;
+            answered.unwrap_or_else(|failure| error(500, "INTERNAL_ERROR", failure.to_string()))
+        }
     };
     let mut response = web::json(status, &answer);
     response.headers_mut().insert("x-databricks-org-id", HeaderValue::from_static(WORKSPACE_ID));
@@ -56,6 +64,10 @@ fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
             workspace.describe(&caller, &name.to_lowercase())
         }
         ("GET", ["api", "2.0", "sql", "warehouses"]) => warehouses(query.contains_key("page_token"), faults),
+        ("POST", ["api", "2.0", "sql", "statements"]) => {
+            drop(workspace);
+            statements::submit(body, &caller, service)
+        }
         _ if caller != ADMIN_CLIENT_ID => denied("make this call, which is for administrators"),
         ("GET", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => {
             workspace.find_principals(&query)
@@ -103,7 +115,7 @@ fn warehouses(second_page: bool, faults: &Faults) -> Answer {
     } else {
         (
             200,
-            json!({"warehouses": [warehouse("emulated-archive", "Archive", false)], "next_page_token": "2"}),
+            json!({"warehouses": [warehouse(STOPPED_WAREHOUSE_ID, "Archive", false)], "next_page_token": "2"}),
         )
     }
 }

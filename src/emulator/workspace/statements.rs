@@ -1,0 +1,117 @@
+//! The warehouse: runs the kinds of SQL statement that the feeder sends.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+use sqlparser::dialect::DatabricksDialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::Token;
+
+use super::api::{Answer, STOPPED_WAREHOUSE_ID, error};
+use super::query::{self, Figure};
+use super::{Grant, Workspace, parents};
+use crate::emulator::{ADMIN_CLIENT_ID, Service, WAREHOUSE_ID, counters};
+use crate::schema::Schema;
+
+/// The kinds of object, by the number of parts in their names.
+const KINDS: [Keyword; 3] = [Keyword::CATALOG, Keyword::SCHEMA, Keyword::TABLE];
+
+/// A statement that fails is still HTTP 200.
+pub fn submit(request: &Value, caller: &str, service: &Service) -> Answer {
+    let [sql, warehouse] = ["statement", "warehouse_id"].map(|key| request[key].as_str().unwrap_or_default());
+    if ![WAREHOUSE_ID, STOPPED_WAREHOUSE_ID].contains(&warehouse) {
+        return error(404, "RESOURCE_DOES_NOT_EXIST", format!("SQL warehouse {warehouse} does not exist."));
+    }
+    let outcome = execute(sql, caller, service);
+    let mut counters = service.counters.lock();
+    counters::list(&mut counters.statements, sql);
+    let mut reply = match outcome {
+        Ok(figures) if figures.is_empty() => json!({"status": {"state": "SUCCEEDED"}}),
+        Ok(figures) => {
+            let columns: Value = figures.iter().map(|figure| json!({"name": figure.name})).collect();
+            let cells: Value = figures.iter().map(|figure| figure.value.map(|value| value.to_string())).collect();
+            let (manifest, result) = (json!({"schema": {"columns": columns}}), json!({"data_array": [cells]}));
+            json!({"status": {"state": "SUCCEEDED"}, "manifest": manifest, "result": result})
+        }
+        Err(failure) => {
+            counters::list(&mut counters.failed_statements, format!("{failure:#}: {sql}"));
+            let failure = json!({"error_code": "BAD_REQUEST", "message": format!("{failure:#}")});
+            json!({"status": {"state": "FAILED", "error": failure}})
+        }
+    };
+    reply["statement_id"] = format!("{:032x}", rand::random::<u128>()).into();
+    (200, reply)
+}
+
+fn execute(sql: &str, caller: &str, service: &Service) -> Result<Vec<Figure>> {
+    let mut parser = Parser::new(&DatabricksDialect {}).try_with_sql(sql)?;
+    match parser.parse_one_of_keywords(&[Keyword::CREATE, Keyword::GRANT]) {
+        Some(_) if caller != ADMIN_CLIENT_ID => bail!("[PERMISSION_DENIED] Only an administrator may do this."),
+        Some(Keyword::CREATE) => service.workspace.lock().create(&mut parser, sql)?,
+        Some(_) => service.workspace.lock().grant(&mut parser)?,
+        None => {
+            ensure!(!service.options.faults.fail_queries, "The emulator was told to fail queries.");
+            let query = parser.parse_query().context("[PARSE_SYNTAX_ERROR]")?;
+            parser.expect_token(&Token::EOF).context("[PARSE_SYNTAX_ERROR]")?;
+            let find = |name: &str| {
+                let workspace = service.workspace.lock();
+                let table = workspace.tables.get(name).with_context(|| not_found(name))?;
+                ensure!(workspace.may_read(caller, name), "[INSUFFICIENT_PERMISSIONS] No SELECT on {name}.");
+                Ok(table.clone())
+            };
+            return query::run(&query, &find, service.options.faults.lose);
+        }
+    }
+    Ok(Vec::new())
+}
+
+impl Workspace {
+    fn create(&mut self, parser: &mut Parser, sql: &str) -> Result<()> {
+        let kind = parser.expect_one_of_keywords(&KINDS)?;
+        let if_missing = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);
+        let name = object_name(parser, kind)?;
+        if let Some(missing) = parents(&name).find(|parent| !self.exists(parent)) {
+            bail!(not_found(missing));
+        }
+        if self.exists(&name) {
+            ensure!(if_missing, "[ALREADY_EXISTS] {name} exists already.");
+        } else if kind == Keyword::TABLE {
+            self.add_table(name.parse().map_err(anyhow::Error::msg)?, Schema::from_ddl(sql, None)?);
+        } else {
+            self.containers.insert(name);
+        }
+        Ok(())
+    }
+
+    fn grant(&mut self, parser: &mut Parser) -> Result<()> {
+        let privileges = parser.parse_comma_separated(|parser| {
+            Ok(match parser.expect_one_of_keywords(&[Keyword::USE, Keyword::SELECT, Keyword::MODIFY])? {
+                Keyword::USE => format!("USE {:?}", parser.expect_one_of_keywords(&KINDS[..2])?),
+                privilege => format!("{privilege:?}"),
+            })
+        })?;
+        parser.expect_keyword_is(Keyword::ON)?;
+        let kind = parser.expect_one_of_keywords(&KINDS)?;
+        let object = object_name(parser, kind)?;
+        parser.expect_keyword_is(Keyword::TO)?;
+        let client = parser.parse_identifier()?.value;
+        parser.expect_token(&Token::EOF)?;
+
+        ensure!(self.exists(&object), not_found(&object));
+        ensure!(self.principal(&client).is_some(), "[PRINCIPAL_DOES_NOT_EXIST] There is no principal {client}.");
+        let grant = |privilege| Grant { client: client.clone(), privilege, object: object.clone() };
+        self.grants.extend(privileges.into_iter().map(grant));
+        Ok(())
+    }
+}
+
+fn object_name(parser: &mut Parser, kind: Keyword) -> Result<String> {
+    let name = query::dotted(&parser.parse_object_name(false)?);
+    ensure!(KINDS.get(parents(&name).count()) == Some(&kind), "{name} is not the full name of a {kind:?}.");
+    Ok(name)
+}
+
+fn not_found(name: &str) -> String {
+    let kind = ["CATALOG", "SCHEMA"].get(parents(name).count()).unwrap_or(&"TABLE_OR_VIEW");
+    format!("[{kind}_NOT_FOUND] {name} cannot be found.")
+}
