@@ -41,7 +41,11 @@ fn argument(key: Key) -> Arg {
         .help(declaration.help)
         .help_heading(heading(declaration.topic));
     let Some((_, value_name)) = declaration.usage.split_once(' ') else {
-        return arg.num_args(0).default_missing_value("true").overrides_with(key.name());
+        return arg
+            .action(ArgAction::Set)
+            .num_args(0)
+            .default_missing_value("true")
+            .overrides_with(key.name());
     };
     let is_path = matches!(value_name, "FILE" | "PATH");
     let arg = arg

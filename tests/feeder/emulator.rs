@@ -47,7 +47,12 @@ impl Caller {
             ("resource", &format!("api://databricks/workspaces/{WORKSPACE_ID}/zerobusDirectWriteApi")),
             ("authorization_details", &details.to_string()),
         ];
-        self.send(self.http.post(format!("{}/oidc/v1/token", self.url)).basic_auth(client, Some(secret)).form(&form))
+        self.send(
+            self.http
+                .post(format!("{}/oidc/v1/token", self.url))
+                .basic_auth(client, Some(secret))
+                .form(&form),
+        )
     }
 
     fn token(&self) -> String {
@@ -179,8 +184,13 @@ fn queries_count_committed_rows_and_measure_their_age() {
         now - 9 * 3_600_000
     ));
     let whole = |cell: &Value| cell.as_str().unwrap().parse::<f64>().unwrap().round() as u32;
-    assert_eq!(figures.unwrap().as_array().unwrap().iter().map(whole).collect::<Vec<_>>(), [9, 1, 5, 5, 9, 0]);
-    assert!(caller.sql(&format!("SELECT max(absent) FROM {TABLE}")).unwrap_err().contains("UNRESOLVED_COLUMN"));
+    assert_eq!(
+        figures.unwrap().as_array().unwrap().iter().map(whole).collect::<Vec<_>>(),
+        [9, 1, 5, 5, 9, 0]
+    );
+    assert!(
+        caller.sql(&format!("SELECT max(absent) FROM {TABLE}")).unwrap_err().contains("UNRESOLVED_COLUMN")
+    );
 }
 
 #[cfg(unix)]
@@ -191,7 +201,8 @@ fn the_command_prints_its_url_first_records_rows_and_tells_its_totals_when_stopp
     for signal in [Signal::SIGINT, Signal::SIGTERM] {
         let folder = Folder::new();
         folder.write("table.sql", "CREATE TABLE t (id INT)");
-        let mut running = folder.feeder("emulator --schema-file table.sql --ack-delay 0 --record rows.jsonl").spawn();
+        let mut running =
+            folder.feeder("emulator --schema-file table.sql --ack-delay 0 --record rows.jsonl").spawn();
         running.wait_for_stderr("--endpoint");
         assert_eq!(Caller::new(running.stdout().trim()).insert(r#"[{"id":1},{"id":2}]"#).0, 200);
         assert_eq!(folder.read("rows.jsonl"), "{\"id\":1}\n{\"id\":2}\n");

@@ -112,8 +112,12 @@ impl Names {
         let position = Column::position(&self.table.schema.columns, name)
             .with_context(|| format!("[UNRESOLVED_COLUMN] The table has no column `{name}`."))?;
         let sampled = self.table.time_columns.iter().position(|sampled| *sampled == position);
-        let sampled = sampled.with_context(|| format!("The emulator keeps no values of the column `{name}`."))?;
-        ensure!(*self.time_column.get_or_init(|| sampled) == sampled, "The emulator reads one column a query.");
+        let sampled =
+            sampled.with_context(|| format!("The emulator keeps no values of the column `{name}`."))?;
+        ensure!(
+            *self.time_column.get_or_init(|| sampled) == sampled,
+            "The emulator reads one column a query."
+        );
         Ok(Formula::TimeColumn)
     }
 }

@@ -22,12 +22,17 @@ type FindTable<'a> = &'a dyn Fn(&str) -> Result<Arc<Table>>;
 pub fn run(query: &Query, find: FindTable, lost_rows: u64) -> Result<Vec<Figure>> {
     let select = select_of(query)?;
     let (names, filters) = source(select, find)?;
-    let aggregates: Vec<_> =
-        outputs(select)?.into_iter().map(|(name, call)| Ok((name, Aggregate::new(call, &names)?))).collect::<Result<_>>()?;
+    let aggregates: Vec<_> = outputs(select)?
+        .into_iter()
+        .map(|(name, call)| Ok((name, Aggregate::new(call, &names)?)))
+        .collect::<Result<_>>()?;
 
     let mut points = points(&names, filters.is_empty(), lost_rows);
     points.retain(|point| filters.iter().all(|filter| filter.holds(point)));
-    Ok(aggregates.into_iter().map(|(name, aggregate)| Figure { name, value: aggregate.over(&points) }).collect())
+    Ok(aggregates
+        .into_iter()
+        .map(|(name, aggregate)| Figure { name, value: aggregate.over(&points) })
+        .collect())
 }
 
 /// In lower case.
@@ -95,7 +100,9 @@ fn points(names: &Names, unfiltered: bool, lost_rows: u64) -> Vec<Point> {
             })
             .collect(),
         // Only the total reaches further back than the commits that are kept.
-        None if unfiltered => vec![point(arrivals.visible_rows(now).saturating_sub(lost_rows) as f64, now, None)],
+        None if unfiltered => {
+            vec![point(arrivals.visible_rows(now).saturating_sub(lost_rows) as f64, now, None)]
+        }
         None => commits.map(|commit| point(commit.rows as f64, commit.time, None)).collect(),
     }
 }

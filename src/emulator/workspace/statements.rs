@@ -29,8 +29,10 @@ pub fn submit(request: &Value, caller: &str, service: &Service) -> Answer {
         Ok(figures) if figures.is_empty() => json!({"status": {"state": "SUCCEEDED"}}),
         Ok(figures) => {
             let columns: Value = figures.iter().map(|figure| json!({"name": figure.name})).collect();
-            let cells: Value = figures.iter().map(|figure| figure.value.map(|value| value.to_string())).collect();
-            let (manifest, result) = (json!({"schema": {"columns": columns}}), json!({"data_array": [cells]}));
+            let cells: Value =
+                figures.iter().map(|figure| figure.value.map(|value| value.to_string())).collect();
+            let (manifest, result) =
+                (json!({"schema": {"columns": columns}}), json!({"data_array": [cells]}));
             json!({"status": {"state": "SUCCEEDED"}, "manifest": manifest, "result": result})
         }
         Err(failure) => {
@@ -46,7 +48,9 @@ pub fn submit(request: &Value, caller: &str, service: &Service) -> Answer {
 fn execute(sql: &str, caller: &str, service: &Service) -> Result<Vec<Figure>> {
     let mut parser = Parser::new(&DatabricksDialect {}).try_with_sql(sql)?;
     match parser.parse_one_of_keywords(&[Keyword::CREATE, Keyword::GRANT]) {
-        Some(_) if caller != ADMIN_CLIENT_ID => bail!("[PERMISSION_DENIED] Only an administrator may do this."),
+        Some(_) if caller != ADMIN_CLIENT_ID => {
+            bail!("[PERMISSION_DENIED] Only an administrator may do this.")
+        }
         Some(Keyword::CREATE) => service.workspace.lock().create(&mut parser, sql)?,
         Some(_) => service.workspace.lock().grant(&mut parser)?,
         None => {
@@ -98,7 +102,10 @@ impl Workspace {
         parser.expect_token(&Token::EOF)?;
 
         ensure!(self.exists(&object), not_found(&object));
-        ensure!(self.principal(&client).is_some(), "[PRINCIPAL_DOES_NOT_EXIST] There is no principal {client}.");
+        ensure!(
+            self.principal(&client).is_some(),
+            "[PRINCIPAL_DOES_NOT_EXIST] There is no principal {client}."
+        );
         let grant = |privilege| Grant { client: client.clone(), privilege, object: object.clone() };
         self.grants.extend(privileges.into_iter().map(grant));
         Ok(())
