@@ -75,6 +75,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let emulator = Emulator::start(options).map_err(Problems::one)?;
 
+    let stopped = stop_signal()?;
     let url = emulator.url();
     writeln!(io::stdout(), "{url}")?;
     say(format_args!(
@@ -83,9 +84,23 @@ pub async fn run(args: Args) -> Result<Exit> {
          --workspace-id {WORKSPACE_ID} --warehouse-id {WAREHOUSE_ID} \\\n    \
          --client-id {CLIENT_ID} --client-secret {CLIENT_SECRET} --table-name {table}\n"
     ));
-    tokio::signal::ctrl_c().await?;
+    stopped.await;
     tell_totals(&emulator.counters());
     Ok(Exit::Success)
+}
+
+#[cfg(unix)]
+fn stop_signal() -> Result<impl Future> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future> {
+    Ok(tokio::signal::ctrl_c())
 }
 
 fn address(text: &str) -> Result<SocketAddr> {
