@@ -3,3 +3,4 @@
 mod emulator;
 #[allow(dead_code, unused_imports)]
 mod support;
+mod schema_properties;

@@ -11,6 +11,7 @@ use crate::text::{closest, excerpt};
 
 /// Each case is resolved with all of its column's options, so their number multiplies the work.
 const MOST_CASES: usize = 200;
+const MOST_FOLLOWED_CHOICES: usize = 1_000;
 
 /// `siblings` have their recipes already; those with cases of their own cannot be followed.
 pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: Place) -> Option<Cases> {
@@ -61,6 +62,10 @@ fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(S
         );
         return None;
     };
+    if choices.len() > MOST_FOLLOWED_CHOICES {
+        options.complain("column", format_args!("may have at most {MOST_FOLLOWED_CHOICES} choices"));
+        return None;
+    }
     let labels = choices.iter().filter(|choice| !choice.is_null()).map(|choice| match choice {
         Value::String(text) => text.clone(),
         other => other.to_string(),

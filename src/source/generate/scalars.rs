@@ -10,9 +10,10 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::DataType as Layout;
 
 use super::{Cell, Fill, Site, flags};
+use crate::schema::literal::MICROS_A_DAY;
 use crate::schema::{DataType, Sequence, Time, TimeUnit};
 
-const DAY_MICROS: i64 = 86_400_000_000;
+
 
 pub fn booleans(site: Site, true_probability: f64) -> Fill {
     let key = site.key;
@@ -53,7 +54,7 @@ pub fn times(site: Site, time: Time) -> Fill {
 pub fn dates(site: Site, offset_days: i32, range_days: u32) -> Fill {
     let key = site.key;
     let day = move |cell: &Cell| {
-        cell.time.div_euclid(DAY_MICROS) + i64::from(offset_days) + cell.random(key).within(range_days.into())
+        cell.time.div_euclid(MICROS_A_DAY) + i64::from(offset_days) + cell.random(key).within(range_days.into())
     };
     integer_column(site, each(day))
 }
