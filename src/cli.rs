@@ -5,6 +5,7 @@ mod emulator;
 pub mod exit;
 mod forget;
 mod log;
+mod schema;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -12,7 +13,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::config::{Draft, Flags, Purpose};
+use crate::config::{Draft, Flags, Purpose, Topic};
 use crate::text::printable;
 use exit::Exit;
 
@@ -42,6 +43,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Print a schema from any source as a JSON schema file or as CREATE TABLE
+    #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data]))]
+    Schema(schema::Args),
     /// Serve a local Zerobus and workspace, with faults on demand
     Emulator(Box<emulator::Args>),
     /// Delete the remembered settings and the log of this folder
@@ -69,6 +73,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
         anyhow::bail!("name a command; see --help");
     };
     match command {
+        Command::Schema(args) => schema::run(args).await,
         Command::Emulator(args) => emulator::run(*args).await,
         Command::Forget(args) => forget::run(args),
         Command::Completions(args) => completions::run(args),

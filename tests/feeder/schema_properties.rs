@@ -60,13 +60,20 @@ fn column(random: &mut StdRng) -> String {
     match random.random_range(0..12) {
         0 => format!(r#""type": "array", "element": {{{}}}"#, column(random)),
         1 => format!(r#""type": "map", "key": {{{}}}, "value": {{{}}}"#, column(random), column(random)),
-        2 => format!(r#""type": "struct", {}, "fields": [{{"name": "f", {}}}]"#, options(random, COMMON), column(random)),
+        2 => format!(
+            r#""type": "struct", {}, "fields": [{{"name": "f", {}}}]"#,
+            options(random, COMMON),
+            column(random)
+        ),
         3 => format!(r#""type": "variant", "fields": [{{"name": "\"é", {}}}]"#, column(random)),
         _ => {
             let (names, own) = TYPES.choose(random).unwrap();
             let plain = format!(r#""type": "{}", {}"#, pick(random, names, ' '), options(random, own));
             match random.random_range(0..6) {
-                0 => format!(r#"{plain}, "cases": {{"column": "kind", "when": {{"a": {{{}}}}}}}"#, options(random, own)),
+                0 => format!(
+                    r#"{plain}, "cases": {{"column": "kind", "when": {{"a": {{{}}}}}}}"#,
+                    options(random, own)
+                ),
                 _ => plain,
             }
         }
@@ -104,7 +111,8 @@ fn replayed(schema: &Schema, input: &str) -> anyhow::Result<(Vec<String>, Vec<St
     let folder = Folder::new();
     let path = folder.write("rows", input).path("rows");
     let time_unit = Some(TimeUnit::Micros);
-    let options = ReplayOptions { path, looped: false, time_unit, restamp: None, shard_index: 0, shard_count: 1 };
+    let options =
+        ReplayOptions { path, looped: false, time_unit, restamp: None, shard_index: 0, shard_count: 1 };
     let (mut rows, mut invalid) = (Vec::new(), Vec::new());
     for part in Replay::open(options, schema)? {
         let part = part.unwrap();

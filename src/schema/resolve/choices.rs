@@ -11,7 +11,9 @@ const MOST_CHOICES: usize = 100_000;
 /// The choices that are not null, and the share of draws that falls on the null ones.
 pub fn read(options: &mut Options, data_type: &DataType) -> Option<(Choices, f64)> {
     let list = options.get("choices", &format!("a list of 1 to {MOST_CHOICES} values"), |value| {
-        value.as_array().filter(|list| list.len() <= MOST_CHOICES && list.iter().any(|choice| !choice.is_null()))
+        value
+            .as_array()
+            .filter(|list| list.len() <= MOST_CHOICES && list.iter().any(|choice| !choice.is_null()))
     });
     let Some(list) = list else {
         if options.has("choices") {

@@ -13,8 +13,6 @@ use super::{Cell, Fill, Site, flags};
 use crate::schema::literal::MICROS_A_DAY;
 use crate::schema::{DataType, Sequence, Time, TimeUnit};
 
-
-
 pub fn booleans(site: Site, true_probability: f64) -> Fill {
     let key = site.key;
     boolean_column(move |cell| cell.random(key).chance(true_probability))
@@ -54,7 +52,9 @@ pub fn times(site: Site, time: Time) -> Fill {
 pub fn dates(site: Site, offset_days: i32, range_days: u32) -> Fill {
     let key = site.key;
     let day = move |cell: &Cell| {
-        cell.time.div_euclid(MICROS_A_DAY) + i64::from(offset_days) + cell.random(key).within(range_days.into())
+        cell.time.div_euclid(MICROS_A_DAY)
+            + i64::from(offset_days)
+            + cell.random(key).within(range_days.into())
     };
     integer_column(site, each(day))
 }
