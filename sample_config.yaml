@@ -1,0 +1,125 @@
+# Every setting of zerobus-feeder. Use it with:  zerobus-feeder --config sample_config.yaml
+# Put your own workspace under "Target", or add --local to feed the emulator instead.
+#
+# A key here wins over its flag; flags and the environment fill in what is left out.
+# An empty value or `false` is the same as leaving the key out. See docs/settings.md.
+
+# --- Target ---
+
+# Feed the built-in emulator, and ignore the connection settings below.
+local: false
+# catalog.schema.table. With OTLP, the prefix of the three tables.
+table_name: main.default.zerobus_feeder_events
+# The workspace's address, as in the browser. A profile can supply it.
+workspace_url: https://dbc-xxxxxxxx-xxxx.cloud.databricks.com
+# The endpoint is built from these three. What is left out is discovered where the workspace allows.
+workspace_id: 1234567890123456
+region: us-west-2
+cloud: aws # aws, azure or gcp
+# The endpoint itself, in place of region and cloud.
+endpoint:
+# The service principal that feeds.
+client_id: 00000000-0000-0000-0000-000000000000
+# Best left empty: set DATABRICKS_CLIENT_SECRET, or rely on the secret stored by an earlier run.
+client_secret:
+# A profile in ~/.databrickscfg, for discovery, provisioning and SQL.
+profile:
+# The SQL warehouse for create_table, table latency and verify.
+warehouse_id:
+# Allow http:// to a host that is not this machine.
+allow_http: false
+
+# --- Data ---
+
+# A JSON schema, a saved Unity Catalog reply or a CREATE TABLE statement. A relative path is looked up in
+# the working folder, then beside this file. With no schema_file and no preset, the table's own columns.
+schema_file: sample_schema.json
+# In place of schema_file: air-quality, iot, clickstream, orders or netflow.
+preset:
+# The same seed gives the same rows. Default: random, and reported.
+seed:
+# Date rows from this instant (2026-01-31T12:00:00Z) instead of now, so that reruns are identical.
+clock:
+
+# --- Replay ---
+
+# Send the rows of a JSON Lines, JSON array or Parquet file. "-" is JSON Lines on stdin.
+input_file:
+# Start again at the end of the file.
+loop: false
+# A column to set to the time of sending.
+restamp:
+# What integer timestamps in the file count: s, ms, us or ns.
+time_unit:
+
+# --- Load ---
+
+# Rows a second over all streams and shards (0.5, 50k), a volume (400MB/s) or max. Default: 10.
+eps: 50
+# Ramps and holds, in place of eps:
+#   stages:
+#     - { duration: 30s, from: 0, to: 5000 }
+#     - { duration: 2m, eps: 5000 }
+stages:
+# Stop after this long (30s, 5m) or this many rows, whichever comes first. Default: endless.
+duration:
+count:
+# The first part of the run, left out of latency, rate and checks.
+warmup:
+# I/N: send share I (from 0) of N of the rows. Needs a seed.
+shard:
+# Wait for this instant, so that shards start together.
+start_at:
+
+# --- Transport ---
+
+# grpc, grpc-json, grpc-proto, arrow, rest or otlp. Default: grpc.
+transport:
+# For grpc: json or protobuf. Default: json.
+grpc_format:
+# Connections for gRPC and Arrow. Default: enough to stay under 70% of the stream quotas.
+streams:
+# Unacknowledged requests; 1 is send, wait, send. Default: 64 for REST and OTLP, else no limit.
+concurrency:
+# Rows in a request, or auto for whatever is due. Default: auto.
+batch_size:
+# Unacknowledged bytes (64MiB). Default: 32MiB a stream, 512MiB in all.
+max_in_flight:
+# zstd or lz4 for Arrow, gzip for OTLP. Default: none.
+compression:
+# How long to wait for outstanding acks at the end. Default: 30s.
+drain_timeout:
+
+# --- Results ---
+
+# Files ending in .json, .xml (JUnit), .md or .html. "-" is JSON on stdout.
+reports: []
+# What must hold, or the status is 3: ["p99<500ms", "eps>=99%", "lost<0.1%"].
+checks: []
+# An earlier JSON report, for checks such as "p99<+20%".
+baseline:
+# Confirm with SQL that the table grew by the rows acknowledged.
+verify: false
+# The column that table latency is measured from. Default: event_time, else the first that fits.
+time_column:
+# Do not query the table for its latency.
+disable_table_latency: false
+# Default: zerobus_feeder.log in the working folder.
+log_file:
+
+# --- Provisioning (needs a profile) ---
+
+# Create a service principal with a secret, and feed as it.
+create_sp: false
+# That principal's name. Default: zerobus-feeder.
+sp_display_name:
+# Create the table, and grant the principal access.
+create_table: false
+
+# --- Terminal ---
+
+# Ask for every setting; or never ask, and list what is missing.
+interactive: false
+non_interactive: false
+# Print progress lines instead of the dashboard.
+no_dashboard: false
