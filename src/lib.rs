@@ -8,6 +8,7 @@ pub mod encode;
 pub mod feed;
 pub mod files;
 pub mod metrics;
+pub mod problems;
 pub mod prompt;
 pub mod report;
 pub mod schema;

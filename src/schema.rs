@@ -18,10 +18,10 @@ mod table_name;
 mod time_column;
 mod unity_catalog;
 
+pub use crate::problems::Problems;
 pub use data_type::{DataType, Width};
 pub use load::load;
 pub use preset::Preset;
-pub use problems::Problems;
 pub use recipe::{
     Anomaly, Bounds, Cases, Choices, Draw, Format, Late, Numbers, Recipe, Sequence, Shape, Time, TimeUnit,
     Values,

@@ -56,8 +56,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let schema = match (&args.schema_file, args.preset) {
-        (Some(path), _) => schema::load(path, args.table_name.as_ref())
-            .map_err(|problems| Problems::from_iter(problems.0))?,
+        (Some(path), _) => schema::load(path, args.table_name.as_ref())?,
         (None, Some(preset)) => preset.schema(),
         (None, None) => Schema::sample(),
     };

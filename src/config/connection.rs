@@ -93,7 +93,7 @@ impl Draft {
         }
         let workspace_id = self.settings.known_workspace_id();
         let workspace_url = self.settings.workspace_url.clone();
-        problems.or(workspace_url.map(|workspace_url| Access {
+        problems.or_some(workspace_url.map(|workspace_url| Access {
             workspace_url,
             workspace_id,
             profile,

@@ -34,7 +34,7 @@ impl Draft {
         let schema = match (&settings.schema_file, settings.preset) {
             _ if is_otlp => None,
             (Some(path), _) => schema::load(path, settings.table_name.as_ref())
-                .map_err(|found| found.0.iter().for_each(|line| problems.push(line)))
+                .map_err(|found| problems.0.extend(found.0))
                 .ok(),
             (None, Some(preset)) => Some(preset.schema()),
             (None, None) if settings.local || settings.table_name.is_none() => Some(Schema::sample()),

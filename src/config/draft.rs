@@ -49,7 +49,7 @@ impl Draft {
 
     /// What could not be read. While there is any, asking for what is missing would be in vain.
     pub fn check_readable(&self) -> Result<(), Problems> {
-        self.faults.iter().map(|fault| &fault.message).collect::<Problems>().into_result()
+        self.faults.iter().map(|fault| &fault.message).collect::<Problems>().or(())
     }
 
     /// Switches to a profile, dropping whatever belonged to another workspace.

@@ -64,7 +64,7 @@ impl Draft {
     pub fn preview(&self) -> Result<Preview, Problems> {
         let mut problems = self.faults_where(|key| key.is_none_or(|key| !Key::CONNECTION.contains(&key)));
         let preview = self.preview_noting(&mut problems);
-        problems.or(Some(preview))
+        problems.or(preview)
     }
 
     pub fn plan(&self, purpose: Purpose) -> Result<Plan, Problems> {
@@ -109,7 +109,7 @@ impl Draft {
             settings.clear(&[Key::ClientId, Key::ClientSecret]);
         }
         let memory = self.memory.clone();
-        problems.or(table.zip(connection).map(|(table, connection)| Plan {
+        problems.or_some(table.zip(connection).map(|(table, connection)| Plan {
             table,
             connection,
             data,

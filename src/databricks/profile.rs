@@ -1,14 +1,14 @@
 //! The profiles in `~/.databrickscfg`, read as the Databricks CLI reads them.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use secrecy::SecretString;
 
 use super::sign_in::TokenProgram;
 use super::{Cloud, Credentials, WorkspaceUrl};
+use crate::files;
 use crate::text::{closest, excerpt, printable};
 
 const SETTINGS_SECTION: &str = "__settings__";
@@ -137,14 +137,10 @@ impl SignIn {
 }
 
 fn read(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    match std::fs::File::open(path) {
-        Ok(file) => file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => 0,
-        Err(error) => return Err(error.into()),
-    };
-    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than the limit of 1 MiB");
-    Ok(text)
+    match files::read_text(path, MAX_FILE_BYTES) {
+        Err(error) if files::is_absent(&error) => Ok(String::new()),
+        text => Ok(text?),
+    }
 }
 
 /// The CLI's dialect of INI. Errors give a line's number and never its text, which may be a secret.

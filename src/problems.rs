@@ -2,9 +2,11 @@
 
 use std::fmt::{self, Display};
 
-/// As an error, this ends the program with status 2.
-#[derive(Debug, Default, thiserror::Error)]
-pub struct Problems(Vec<String>);
+use crate::text::printable;
+
+/// One line for each problem, safe to print. As an error, this ends the program with status 2.
+#[derive(Clone, Debug, Default, PartialEq, thiserror::Error)]
+pub struct Problems(pub Vec<String>);
 
 impl Problems {
     /// A single problem, for `map_err`.
@@ -13,7 +15,7 @@ impl Problems {
     }
 
     pub fn push(&mut self, problem: impl Display) {
-        self.0.push(format!("{problem:#}"));
+        self.0.push(printable(&format!("{problem:#}")));
     }
 
     /// The value, or `None` with its error noted.
@@ -21,19 +23,22 @@ impl Problems {
         result.map_err(|problem| self.push(problem)).ok()
     }
 
-    /// `value`, which is absent only beside a problem, unless there is any problem.
-    pub(super) fn or<T>(self, value: Option<T>) -> Result<T, Self> {
-        value.filter(|_| self.0.is_empty()).ok_or(self)
+    /// `value`, unless there is any problem.
+    pub fn or<T>(self, value: T) -> Result<T, Self> {
+        self.or_some(Some(value))
     }
 
-    pub fn into_result(self) -> Result<(), Self> {
-        if self.0.is_empty() { Ok(()) } else { Err(self) }
+    /// As [`Self::or`], for a value that is absent only beside a problem.
+    pub fn or_some<T>(self, value: Option<T>) -> Result<T, Self> {
+        value.filter(|_| self.0.is_empty()).ok_or(self)
     }
 }
 
 impl<T: Display> FromIterator<T> for Problems {
     fn from_iter<I: IntoIterator<Item = T>>(problems: I) -> Self {
-        Self(problems.into_iter().map(|problem| format!("{problem:#}")).collect())
+        let mut all = Self::default();
+        problems.into_iter().for_each(|problem| all.push(problem));
+        all
     }
 }
 
@@ -43,6 +48,6 @@ impl Display for Problems {
             return formatter.write_str(only);
         }
         write!(formatter, "{} problems:", self.0.len())?;
-        self.0.iter().try_for_each(|problem| write!(formatter, "\n  - {}", problem.replace('\n', "\n    ")))
+        self.0.iter().try_for_each(|problem| write!(formatter, "\n  - {problem}"))
     }
 }
