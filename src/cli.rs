@@ -5,7 +5,13 @@ mod emulator;
 pub mod exit;
 mod forget;
 mod log;
+mod prepare;
+#[expect(dead_code, reason = "the feed does not call it yet")]
+mod provision;
 mod schema;
+#[expect(dead_code, reason = "the feed does not call it yet")]
+mod table_watch;
+mod warehouse;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -69,7 +75,10 @@ pub fn run() -> Exit {
 
 async fn dispatch(cli: Cli) -> Result<Exit> {
     let Some(command) = cli.command else {
-        log::record_settings(&gather_logged(&cli.flags).plan(Purpose::Feed)?.settings);
+        let network = crate::databricks::Network::from_environment();
+        log::record_settings(
+            &prepare::plan(gather_logged(&cli.flags), Purpose::Feed, &network).await?.settings,
+        );
         anyhow::bail!("name a command; see --help");
     };
     match command {

@@ -6,6 +6,7 @@
 mod connection;
 mod data;
 mod declare;
+mod discovery;
 mod draft;
 mod flags;
 mod layer;
@@ -15,6 +16,7 @@ mod remembered;
 mod secrets;
 mod settings;
 mod values;
+pub mod wizard;
 mod written;
 mod yaml;
 

@@ -22,20 +22,24 @@ pub async fn confirm(question: &str, default: bool) -> Result<bool> {
     .await
 }
 
-/// The index of the chosen item. What follows two spaces in an item explains it, and is not repeated.
-pub async fn select(
+/// The index of the chosen item. An item is a name and a few words about it.
+pub async fn choose(
     question: &str,
-    items: impl IntoIterator<Item: Display>,
+    items: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     default: usize,
 ) -> Result<usize> {
-    let width = usize::from(Term::stderr().size().1).saturating_sub(4);
-    let items: Vec<String> = items.into_iter().map(|item| excerpt(&item.to_string(), width)).collect();
-    let (prompt, shown) = (printable(question), items.clone());
+    let items: Vec<_> = items.into_iter().collect();
+    let name_width = items.iter().map(|(name, _)| name.as_ref().chars().count()).max().unwrap_or_default();
+    // The library cannot redraw a line that wrapped.
+    let room = usize::from(Term::stderr().size().1).saturating_sub(4);
+    let line = |(name, about): (&str, &str)| excerpt(&format!("{name:name_width$}   {about}"), room);
+    let lines: Vec<_> = items.iter().map(|(name, about)| line((name.as_ref(), about.as_ref()))).collect();
+    let prompt = printable(question);
     let menu = move |theme: &ColorfulTheme| {
-        Select::with_theme(theme).with_prompt(prompt).items(shown).default(default).report(false).interact()
+        Select::with_theme(theme).with_prompt(prompt).items(lines).default(default).report(false).interact()
     };
     let chosen = ask(menu).await?;
-    settled(question, items[chosen].split("  ").next().unwrap_or_default());
+    settled(question, items[chosen].0.as_ref());
     Ok(chosen)
 }
 
@@ -83,6 +87,10 @@ pub fn settled(question: &str, answer: impl Display) {
 pub fn refuse(reason: impl Display) {
     let lines: Vec<String> = format!("{reason:#}").lines().map(printable).collect();
     write_line(format_args!("{} {}", theme().error_prefix, lines.join("\n  ")));
+}
+
+pub fn heading(title: &str, aside: &str) {
+    write_line(format_args!("\n{} {}", style(title).for_stderr().bold(), style(aside).for_stderr().dim()));
 }
 
 /// Shows a remark between questions.

@@ -140,6 +140,13 @@ impl Draft {
         })
     }
 
+    /// For an address that is about to be called, before there is a plan.
+    pub(super) fn check_tls(&self, workspace: &WorkspaceUrl) -> Result<(), Problems> {
+        let mut problems = Problems::default();
+        self.require_tls(workspace.url(), &mut problems);
+        problems.or(())
+    }
+
     fn require_tls(&self, url: &Url, problems: &mut Problems) {
         let is_loopback = url.host().is_some_and(|host| match host {
             Host::Domain(name) => name == "localhost",

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use super::layer::{Fault, Layer, Origin, variable};
 use super::remembered::{self, Memory};
 use super::{Flags, Key, Problems, Settings, yaml};
-use crate::databricks::{Profile, Profiles};
+use crate::databricks::{Profile, Profiles, WorkspaceUrl};
 use crate::files;
 use crate::units::parse;
 
@@ -56,6 +56,16 @@ impl Draft {
     pub fn use_profile(&mut self, profile: &Profile) {
         let mut merged = Layer::profile(profile);
         merged.settings.profile = Some(profile.name.clone());
+        self.retarget(merged);
+    }
+
+    /// As [`Self::use_profile`], for a workspace that is known by its address alone.
+    pub(super) fn use_workspace(&mut self, url: WorkspaceUrl) {
+        let settings = Settings { workspace_url: Some(url), ..Settings::default() };
+        self.retarget(Layer { settings, ..Layer::new(Origin::Flags) });
+    }
+
+    fn retarget(&mut self, mut merged: Layer) {
         let mut earlier = self.as_layer();
         earlier.keep_to_target_of(&merged);
         merged.fill_from(earlier);
@@ -162,6 +172,7 @@ impl Merge {
             self.merged.fault(Some(Key::WorkspaceUrl), format!("{error:#}"));
             self.merged.discard(&[Key::Profile]);
         }
+        let names_warehouse = self.merged.mentions(Key::WarehouseId);
         let mut last = Settings::default();
         if may_remember {
             match remembered::read() {
@@ -176,7 +187,8 @@ impl Merge {
         // A profile that cannot be read is reported by whatever needs it.
         let _ = self.add_profile();
         let confirmed_table = last.table_name.filter(|_| last.schema_file.is_none() && last.preset.is_none());
-        Memory { may_remember, passing_secret: self.passing_secret.take(), confirmed_table }
+        let warehouse_id = last.warehouse_id.filter(|_| !names_warehouse);
+        Memory { may_remember, passing_secret: self.passing_secret.take(), confirmed_table, warehouse_id }
     }
 
     fn add_profile(&mut self) -> Result<()> {

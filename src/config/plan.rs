@@ -10,7 +10,7 @@ use crate::schema::TableName;
 use crate::transport::{Compression, TransportKind};
 
 /// The table of a `--local` run that names none.
-const LOCAL_TABLE: &str = "main.default.zerobus_feeder_events";
+pub(super) const LOCAL_TABLE: &str = "main.default.zerobus_feeder_events";
 
 /// The command that a plan is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

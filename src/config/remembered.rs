@@ -26,6 +26,16 @@ pub(super) struct Memory {
     pub passing_secret: Option<SecretString>,
     /// The table that the last run filled from its own definition.
     pub confirmed_table: Option<TableName>,
+    /// The last run's warehouse, if this run names none.
+    pub warehouse_id: Option<String>,
+}
+
+impl Memory {
+    /// Stores the secret in `settings`, unless it has a home of its own.
+    pub fn keep_secret(&self, settings: &Settings) -> Result<()> {
+        let is_passing = is_same_secret(&settings.client_secret, &self.passing_secret);
+        if is_passing { Ok(()) } else { store_secret(settings) }
+    }
 }
 
 impl Plan {
@@ -34,20 +44,23 @@ impl Plan {
         self.memory.confirmed_table.as_ref() == Some(&self.table)
     }
 
+    /// Whether the warehouse is only the last run's, which is no reason to wake it.
+    pub fn is_warehouse_remembered(&self) -> bool {
+        self.memory.warehouse_id.is_some() && self.memory.warehouse_id == self.settings.warehouse_id
+    }
+
     /// Stores a secret that was typed or passed by flag. Call it once the workspace has accepted the secret,
     /// so that a mistyped one never replaces a good one.
     pub fn keep_secret(&self) -> Result<()> {
-        let is_passing = is_same_secret(&self.settings.client_secret, &self.memory.passing_secret);
-        if is_passing { Ok(()) } else { store_secret(&self.settings) }
+        self.memory.keep_secret(&self.settings)
     }
 
     /// As [`Self::keep_secret`], and writes the remembered file. An error is no reason to stop the feed.
     pub fn remember(&self, row_bytes: f64) -> Result<()> {
-        let Some(connection) = &self.connection else { return Ok(()) };
+        if self.connection.is_none() {
+            return Ok(());
+        }
         let mut settings = remembered_part(&self.settings);
-        // The principal may have been created since the plan was made.
-        settings.client_id = connection.credentials.as_ref().map(|credentials| credentials.client_id.clone());
-        settings.warehouse_id.clone_from(&connection.warehouse_id);
         settings.eps = settings.eps.filter(|rate| match rate {
             Rate::RowsPerSecond(rows) => rows * row_bytes < MOST_VOLUME,
             Rate::BytesPerSecond(bytes) => *bytes < MOST_VOLUME,

@@ -42,6 +42,11 @@ impl SecretStore {
             .with_context(|| format!("could not store the secret in {}", self.folder.display()))
     }
 
+    pub fn check_writable(&self, workspace: &WorkspaceUrl) -> Result<()> {
+        self.put(workspace, "", &"probe".into())?;
+        self.remove(workspace, "").map(drop)
+    }
+
     /// Whether there was one.
     pub fn remove(&self, workspace: &WorkspaceUrl, client_id: &str) -> Result<bool> {
         files::remove(&self.path(workspace, client_id))

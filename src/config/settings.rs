@@ -60,7 +60,7 @@ declare_settings! {
     Data {
         /// Columns as JSON, a Unity Catalog reply or CREATE TABLE [default: the table's own]
         SchemaFile schema_file: Option<PathBuf> = parse::path, "--schema-file FILE";
-        /// A built-in schema: air-quality, iot, clickstream, orders or netflow
+        /// A built-in schema: sample, air-quality, iot, clickstream, orders or netflow
         Preset preset: Option<Preset> = choice, "--preset NAME";
         /// The same seed gives the same rows [default: random]
         Seed seed: Option<u64> = parse::count, "--seed N";

@@ -13,17 +13,20 @@ pub struct Location {
 }
 
 impl Workspace {
+    /// Checks that the host answers. Most workspaces give their id in the answer.
+    pub async fn probe(&self) -> Result<Option<u64>, Failure> {
+        match self.get_public("/.well-known/databricks-config").await {
+            Err(failure) if failure.is_transient() || failure.kind == FailureKind::Untrusted => Err(failure),
+            document => Ok(document.ok().and_then(id_in)),
+        }
+    }
+
     pub async fn workspace_id(&self) -> Result<u64, Failure> {
         if let Some(id) = self.id {
             return Ok(id);
         }
-        match self.get_public("/.well-known/databricks-config").await.map(id_in) {
-            Ok(Some(id)) => return Ok(id),
-            Err(failure) if failure.is_transient() || failure.kind == FailureKind::Untrusted => {
-                return Err(failure);
-            }
-            // Not every workspace publishes that document.
-            _ => {}
+        if let Some(id) = self.probe().await? {
+            return Ok(id);
         }
         self.sign_in().await?;
         let assignment = self.get("/api/2.1/unity-catalog/current-metastore-assignment", &[]).await;

@@ -13,7 +13,7 @@ use crate::text::{closest, excerpt, printable};
 
 const SETTINGS_SECTION: &str = "__settings__";
 const DEFAULT_SECTION: &str = "DEFAULT";
-const MAX_FILE_BYTES: u64 = 1 << 20;
+const LARGEST_FILE: u64 = 1 << 20;
 
 type Keys = HashMap<String, String>;
 
@@ -47,7 +47,10 @@ impl Profiles {
     pub fn load(path: Option<&Path>) -> Result<Self> {
         let in_home = || std::env::home_dir().unwrap_or_default().join(".databrickscfg");
         let path = path.map_or_else(in_home, Path::to_owned);
-        let sections = read(&path).and_then(|text| parse(&text));
+        let sections = match files::read_text(&path, LARGEST_FILE) {
+            Err(error) if files::is_absent(&error) => Ok(Vec::new()),
+            text => text.map_err(Into::into).and_then(|text| parse(&text)),
+        };
         Ok(Self { sections: sections.with_context(|| format!("cannot read {}", path.display()))?, path })
     }
 
@@ -136,19 +139,12 @@ impl SignIn {
     }
 }
 
-fn read(path: &Path) -> Result<String> {
-    match files::read_text(path, MAX_FILE_BYTES) {
-        Err(error) if files::is_absent(&error) => Ok(String::new()),
-        text => Ok(text?),
-    }
-}
-
 /// The CLI's dialect of INI. Errors give a line's number and never its text, which may be a secret.
 fn parse(text: &str) -> Result<Vec<(String, Keys)>> {
     let mut sections = vec![(DEFAULT_SECTION.to_owned(), Keys::new())];
     let mut positions = HashMap::from([(DEFAULT_SECTION, 0)]);
     let mut current = 0;
-    for (index, line) in text.trim_start_matches('\u{feff}').lines().map(str::trim).enumerate() {
+    for (index, line) in text.lines().map(str::trim).enumerate() {
         if line.is_empty() || line.starts_with(['#', ';']) {
             continue;
         }
@@ -194,7 +190,7 @@ mod tests {
     fn a_file_edited_by_hand_reads_as_a_clean_one() {
         for text in [
             "[dev]\nhost = a.example.com\ntoken = a#b%\\c",
-            "\u{feff}; note\r\n[DEFAULT]\r\n\r\n [ dev ] # mine\r\n  # host = b\r\n  Host: a.example.com/ ; x\r\ntoken=a#b%\\c\r\n",
+            "; note\r\n[DEFAULT]\r\n\r\n [ dev ] # mine\r\n  # host = b\r\n  Host: a.example.com/ ; x\r\ntoken=a#b%\\c\r\n",
             "[dev]\nhost = \"https://a.example.com\" # x\ntoken = old\n[other]\n[dev]\ntoken = 'a#b%\\c'\nclient_id =",
         ] {
             let profile = profiles(text).get("dev").unwrap();

@@ -10,7 +10,7 @@ const NEW_PRINCIPAL_TRIES: u32 = 10;
 const NEW_PRINCIPAL_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Step {
-    /// As in "creating table a.b.c".
+    /// As in "Creating table a.b.c".
     pub activity: String,
     pub statement: String,
     /// Only an owner may grant the use of a catalog or schema, and often everyone has it already.
@@ -22,7 +22,7 @@ impl Step {
     /// for the right to create them.
     pub async fn create_parents(workspace: &Workspace, table: &TableName) -> Result<Vec<Self>, Failure> {
         let [catalog, schema] = parents(table).map(|parent| Self {
-            activity: format!("creating {} {}", parent.kind.to_lowercase(), parent.name),
+            activity: format!("Creating {} {}", parent.kind.to_lowercase(), parent.name),
             statement: format!("CREATE {} IF NOT EXISTS {}", parent.kind, parent.quoted),
             is_optional: false,
         });
@@ -36,13 +36,13 @@ impl Step {
     }
 
     pub fn create_table(table: &TableName, statement: String) -> Self {
-        Self { activity: format!("creating table {table}"), statement, is_optional: false }
+        Self { activity: format!("Creating table {table}"), statement, is_optional: false }
     }
 
     /// What Zerobus asks of a writer, for tables that share a schema. Inherited grants do not count.
     pub fn grants(tables: &[TableName], client_id: &str) -> Vec<Self> {
         let grant = |privileges: &str, on: Securable| Self {
-            activity: format!("granting {privileges} on {}", on.name),
+            activity: format!("Granting {privileges} on {}", on.name),
             statement: format!(
                 "GRANT {privileges} ON {} {} TO {}",
                 on.kind,

@@ -51,8 +51,7 @@ pub struct TokenProgram {
 }
 
 impl Profile {
-    /// The command that signs this profile in through a browser, if it is of that kind.
-    pub fn login(&self) -> Option<&Invocation> {
+    pub(super) fn login(&self) -> Option<&Invocation> {
         match &self.sign_in {
             Ok(SignIn::Program(program)) => Some(&program.login),
             _ => None,

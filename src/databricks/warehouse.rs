@@ -33,6 +33,15 @@ impl Warehouse {
         matches!(self.state.as_str(), "RUNNING" | "STARTING")
     }
 
+    pub fn name(&self) -> String {
+        excerpt(&self.name, 40)
+    }
+
+    pub fn condition(&self) -> String {
+        let serverless = if self.enable_serverless_compute { ", serverless" } else { "" };
+        excerpt(&self.state.to_lowercase(), 20) + serverless
+    }
+
     fn is_usable(&self) -> bool {
         !self.id.is_empty() && !self.state.starts_with("DELET") && self.warehouse_type != "REALTIME"
     }
@@ -40,10 +49,7 @@ impl Warehouse {
 
 impl fmt::Display for Warehouse {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let serverless = if self.enable_serverless_compute { ", serverless" } else { "" };
-        let [name, id, state] =
-            [&self.name, &self.id, &self.state.to_lowercase()].map(|text| excerpt(text, 40));
-        write!(formatter, "{name} ({id}, {state}{serverless})")
+        write!(formatter, "{} (id {}, {})", self.name(), excerpt(&self.id, 40), self.condition())
     }
 }
 

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
+use super::sign_in::Invocation;
 use super::{
     Credentials, Failure, FailureKind, HttpVersion, Network, Profile, Scope, TokenSource, WorkspaceUrl,
     read_reply, retry,
@@ -44,6 +45,13 @@ impl Workspace {
         Self::new(network, url, id, credentials.tokens(network, url, Scope::Workspace)?)
     }
 
+    /// Nobody in particular, who sees only what the workspace shows to anyone.
+    pub fn as_visitor(network: &Network, url: &WorkspaceUrl) -> Result<Self, Failure> {
+        let refusal =
+            || Failure::new(FailureKind::Refused, "that takes a profile, or a client id and its secret");
+        Self::new(network, url, None, TokenSource::new(move || std::future::ready(Err(refusal()))))
+    }
+
     fn new(
         network: &Network,
         url: &WorkspaceUrl,
@@ -60,6 +68,16 @@ impl Workspace {
         Self { patience, ..self.clone() }
     }
 
+    /// A host that serves several workspaces tells them apart by the id.
+    pub fn with_id(self, id: Option<u64>) -> Self {
+        Self { id: id.or(self.id), ..self }
+    }
+
+    /// The command that signs this identity in through a browser, if it is of that kind.
+    pub fn login(&self) -> Option<&Invocation> {
+        self.profile.as_ref()?.login()
+    }
+
     pub fn url(&self) -> &WorkspaceUrl {
         &self.url
     }
@@ -67,7 +85,7 @@ impl Workspace {
     /// Gets a token, so that a failure to sign in is told apart from the failure of a call.
     pub async fn sign_in(&self) -> Result<(), Failure> {
         // A sign-in program has a deadline of its own, which is longer than a call's.
-        if self.profile.as_ref().and_then(Profile::login).is_some() {
+        if self.login().is_some() {
             return self.tokens.authorization().await.map(drop);
         }
         self.patiently(|| self.tokens.authorization()).await.map(drop)

@@ -7,6 +7,8 @@ use super::Schema;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Preset {
+    /// The columns of sample_schema.json
+    Sample,
     /// The three columns of the table in the Zerobus SDK examples
     AirQuality,
     /// A fleet of devices with drifting sensors and faults
@@ -22,6 +24,7 @@ pub enum Preset {
 impl Preset {
     pub fn schema(self) -> Schema {
         built_in(match self {
+            Preset::Sample => include_str!("../../sample_schema.json"),
             Preset::AirQuality => include_str!("presets/air-quality.json"),
             Preset::Iot => include_str!("presets/iot.json"),
             Preset::Clickstream => include_str!("presets/clickstream.json"),
@@ -34,7 +37,7 @@ impl Preset {
 impl Schema {
     /// The columns of `sample_schema.json`.
     pub fn sample() -> Schema {
-        built_in(include_str!("../../sample_schema.json"))
+        Preset::Sample.schema()
     }
 }
 
@@ -51,8 +54,7 @@ mod tests {
     #[test]
     fn every_built_in_schema_survives_each_format() {
         let table = "main.default.events".parse().unwrap();
-        for schema in Preset::value_variants().iter().map(|preset| preset.schema()).chain([Schema::sample()])
-        {
+        for schema in Preset::value_variants().iter().map(|preset| preset.schema()) {
             assert_eq!(Schema::from_json(&schema.to_json()).unwrap(), schema);
             let from_sql = Schema::from_ddl(&schema.create_table_sql(&table), None).unwrap();
             let from_catalog =

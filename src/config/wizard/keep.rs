@@ -1,0 +1,33 @@
+//! Hands the answers back, as a YAML file and as a command line.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::config::{Key, Settings};
+use crate::prompt;
+use crate::units::parse;
+
+const HEADER: &str = "# Run with `zerobus-feeder --config FILE`. The client secret is not here: it comes from\n\
+                      # this machine's store, or from DATABRICKS_CLIENT_SECRET.\n";
+
+pub async fn offer_to_keep(mut settings: Settings) -> Result<()> {
+    settings.clear(&[Key::Interactive]);
+    if !settings.local && prompt::confirm("Save these settings to a YAML file?", false).await? {
+        let text = HEADER.to_owned() + &settings.to_yaml()?;
+        prompt::text("File", Some("feeder.yaml".into()), |typed| write_new(parse::path(typed)?, &text))
+            .await?;
+    }
+    prompt::heading("The same without questions:", "");
+    prompt::remark(settings.to_command_line());
+    prompt::remark("");
+    Ok(())
+}
+
+/// A file that is there may be someone's work, so another name is asked for.
+fn write_new(path: PathBuf, text: &str) -> Result<()> {
+    let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.with_context(|| format!("cannot create {}", path.display()))
+}
