@@ -102,3 +102,11 @@ impl Snippet {
         self.whole.len()
     }
 }
+
+#[cfg(test)]
+pub fn written(write: impl Fn(&mut Cursor)) -> Vec<u8> {
+    let mut bytes = [0; 128];
+    let mut cursor = Cursor::new(&mut bytes, 0);
+    write(&mut cursor);
+    cursor.bytes[..cursor.end].to_vec()
+}

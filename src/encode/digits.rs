@@ -137,3 +137,50 @@ fn split_short_decimal<F: Float>(magnitude: f64) -> Option<(u64, u64)> {
         (whole as u64, (units - whole * i64::from(unit)) as u64 * u64::from(POWERS_OF_TEN[8 - places]))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+    use crate::encode::cursor::written;
+
+    fn text(write: impl Fn(&mut Cursor)) -> String {
+        String::from_utf8(written(write)).unwrap()
+    }
+
+    #[test]
+    fn integers_of_every_length_are_written_as_the_standard_library_does() {
+        let mut random = StdRng::seed_from_u64(1);
+        let edges = (0..38).flat_map(|power| [10u128.pow(power) - 1, 10u128.pow(power)]);
+        for number in edges.chain((0..20_000).map(|_| random.random::<u128>() >> random.random_range(2..128)))
+        {
+            let width = (number % 41) as usize;
+            assert_eq!(text(|cursor| cursor.put_many_digits(number, width)), format!("{number:0width$}"));
+            assert_eq!(text(|cursor| cursor.put_integer(number as i64)), (number as i64).to_string());
+            assert_eq!(text(|cursor| cursor.put_hex(number as u32, 8)), format!("{:08x}", number as u32));
+        }
+        assert_eq!(text(|cursor| cursor.put_integer(i64::MIN)).len(), WIDEST_INTEGER);
+    }
+
+    #[test]
+    fn floats_read_back_exactly_and_have_no_digit_to_spare() {
+        fn check<F: Float + std::str::FromStr<Err: std::fmt::Debug> + std::fmt::Debug>(number: F) {
+            let digits =
+                |text: &str| text.split('e').next().unwrap().replace(['-', '.'], "").trim_matches('0').len();
+            let text = text(|cursor| cursor.put_float(number));
+            assert_eq!(text.parse::<F>().unwrap().into().to_bits(), number.into().to_bits(), "{text}");
+            assert!(digits(&text) <= digits(&format!("{number:?}")) && text.len() <= WIDEST_FLOAT, "{text}");
+        }
+        let mut random = StdRng::seed_from_u64(1);
+        for _ in 0..30_000 {
+            let units = random.random::<i64>() >> random.random_range(0..64);
+            let short = units as f64 / 10f64.powi(random.random_range(0..12));
+            for number in [short, -short, short.next_up(), f64::from_bits(random.random())] {
+                number.is_finite().then(|| check(number));
+                (number as f32).is_finite().then(|| check(number as f32));
+            }
+        }
+    }
+}

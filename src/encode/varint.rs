@@ -35,3 +35,20 @@ impl Cursor<'_> {
         if length < 0x80 { self.put_byte(length as u8) } else { self.put_varint(length as u64) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::encode::cursor::written;
+
+    #[test]
+    fn varints_of_every_length_are_those_of_prost() {
+        for shift in 0..64 {
+            for number in [1 << shift, (1 << shift) - 1, u64::MAX >> shift, 0xdb4f_0b91_75ae_2165 >> shift] {
+                let mut expected = Vec::new();
+                prost::encoding::encode_varint(number, &mut expected);
+                assert_eq!(written(|cursor| cursor.put_varint(number)), expected);
+                assert_eq!(written(|cursor| cursor.put_length(number as usize)), expected);
+            }
+        }
+    }
+}

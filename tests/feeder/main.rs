@@ -1,6 +1,7 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
 mod emulator;
+mod rows;
 mod schema_properties;
 mod schemas;
 #[allow(dead_code, unused_imports)]
