@@ -22,11 +22,20 @@ pub use authority::Authority;
 pub use feeder::{Feeder, Outcome, Running};
 pub use folder::Folder;
 pub use proxy::Proxy;
-pub use server::{Server, TABLE, faults};
+pub use server::{Server, TABLE, columns, faults};
 
 /// As `--transport` and the report spell them. All but the last carry the rows of a schema.
 pub const TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "arrow", "rest", "otlp"];
 pub const ROW_TRANSPORTS: [&str; 4] = ["grpc-json", "grpc-proto", "arrow", "rest"];
+
+pub fn has_streams(transport: &str) -> bool {
+    !matches!(transport, "rest" | "otlp")
+}
+
+/// How many tables a transport writes to, each with a token of its own.
+pub fn tables_of(transport: &str) -> u64 {
+    if transport == "otlp" { 3 } else { 1 }
+}
 
 /// Only a hang takes this long, even on a loaded machine.
 const PATIENCE: Duration = Duration::from_secs(120);

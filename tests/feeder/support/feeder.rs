@@ -167,6 +167,14 @@ impl Outcome {
         self
     }
 
+    /// Asserts that `secret` is neither in the output nor in any file of the working folder.
+    #[track_caller]
+    pub fn never_shows(&self, secret: &str) {
+        for (place, text) in self.folder.files().into_iter().chain([("the output".into(), self.output())]) {
+            assert!(!text.contains(secret), "{secret} is in {}:\n{text}", place.display());
+        }
+    }
+
     /// Stdout, then stderr.
     pub fn output(&self) -> String {
         format!("{}\n{}", self.stdout, self.stderr)

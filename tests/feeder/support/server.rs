@@ -24,6 +24,11 @@ pub fn faults(flags: &str) -> Faults {
     Faults::from_arg_matches(&command.try_get_matches_from(flags.split_whitespace()).unwrap()).unwrap()
 }
 
+/// A table of these columns, such as `id BIGINT NOT NULL, name STRING`.
+pub fn columns(sql: &str) -> Schema {
+    Schema::from_ddl(&format!("CREATE TABLE {TABLE} ({sql})"), None).unwrap()
+}
+
 impl Server {
     /// With a table of the sample schema.
     pub fn start() -> Self {
@@ -38,9 +43,8 @@ impl Server {
         Self::with(|options| options.tables[0].1 = schema)
     }
 
-    /// With a table of these columns, such as `id BIGINT NOT NULL, name STRING`.
-    pub fn with_columns(columns: &str) -> Self {
-        Self::with_schema(Schema::from_ddl(&format!("CREATE TABLE {TABLE} ({columns})"), None).unwrap())
+    pub fn with_columns(sql: &str) -> Self {
+        Self::with_schema(columns(sql))
     }
 
     /// With nothing but `main.default`.
