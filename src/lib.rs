@@ -2,6 +2,7 @@
 
 pub mod cli;
 pub mod config;
+pub mod dashboard;
 pub mod databricks;
 pub mod emulator;
 pub mod encode;

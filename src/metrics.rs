@@ -4,6 +4,8 @@ mod bottleneck;
 mod latency;
 mod recorder;
 mod run_info;
+#[cfg(test)]
+pub mod simulated;
 mod snapshot;
 mod tally;
 mod timeline;

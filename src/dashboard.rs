@@ -1,0 +1,135 @@
+//! The live view of a run. It draws snapshots on a thread of its own, and keys go to the control handle.
+
+mod cards;
+mod charts;
+mod chrome;
+mod digits;
+mod distribution;
+mod errors;
+mod keys;
+mod latency;
+mod notices;
+mod sample;
+mod screen;
+mod terminal;
+mod theme;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossterm::event::{self, Event};
+
+use crate::feed::{Command, Control};
+use crate::metrics::{Metrics, RunInfo};
+use keys::{Navigation, View};
+use screen::Scene;
+use terminal::Terminal;
+
+const FRAME: Duration = Duration::from_millis(250);
+/// Slow enough to read.
+const SAMPLE_LIFE: Duration = Duration::from_secs(2);
+/// How soon the keyboard is left alone once the dashboard has closed.
+const KEY_WAIT: Duration = Duration::from_millis(100);
+
+/// Gives a few rows like those being sent, as JSON objects.
+pub type SampleRows = Box<dyn Fn() -> Vec<String> + Send>;
+
+/// On the screen until it is dropped, which restores the terminal.
+pub struct Dashboard {
+    events: Sender<Option<Event>>,
+    painter: Option<JoinHandle<()>>,
+    flags: Arc<Flags>,
+}
+
+#[derive(Default)]
+struct Flags {
+    stopped: AtomicBool,
+    closed: AtomicBool,
+}
+
+struct Painter {
+    terminal: Terminal,
+    info: RunInfo,
+    metrics: Metrics,
+    control: Control,
+    sample_rows: SampleRows,
+    flags: Arc<Flags>,
+}
+
+impl Dashboard {
+    pub fn open(
+        info: RunInfo,
+        metrics: Metrics,
+        control: Control,
+        sample_rows: SampleRows,
+    ) -> io::Result<Self> {
+        let (events, received) = mpsc::channel();
+        let mut dashboard = Self { events: events.clone(), painter: None, flags: Arc::default() };
+        let flags = dashboard.flags.clone();
+        let painter = Painter {
+            terminal: Terminal::take()?,
+            info,
+            metrics,
+            control,
+            sample_rows,
+            flags: flags.clone(),
+        };
+        // Never joined: reading from a terminal that has hung up may not return.
+        thread::Builder::new().name("keys".into()).spawn(move || forward_keys(&events, &flags))?;
+        dashboard.painter = Some(thread::Builder::new().name("dashboard".into()).spawn(move || {
+            if let Err(error) = painter.run(&received) {
+                tracing::warn!("the dashboard has closed, and the feed goes on: {error}");
+            }
+        })?);
+        Ok(dashboard)
+    }
+
+    /// Whether `q` or Ctrl+C was pressed. The terminal is raw, so neither raises a signal.
+    pub fn was_stopped(&self) -> bool {
+        self.flags.stopped.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for Dashboard {
+    fn drop(&mut self) {
+        self.flags.closed.store(true, Ordering::SeqCst);
+        self.events.send(None).ok();
+        self.painter.take().map(JoinHandle::join);
+    }
+}
+
+fn forward_keys(events: &Sender<Option<Event>>, flags: &Flags) -> io::Result<()> {
+    while !flags.closed.load(Ordering::SeqCst) {
+        if event::poll(KEY_WAIT)? && events.send(Some(event::read()?)).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+impl Painter {
+    fn run(mut self, events: &Receiver<Option<Event>>) -> io::Result<()> {
+        let colored = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let mut navigation = Navigation::default();
+        let (mut sample, mut sampled_at) = (Vec::new(), None::<Instant>);
+        while !self.flags.closed.load(Ordering::SeqCst) {
+            let snapshot = self.metrics.snapshot();
+            if navigation.view == View::Rows && sampled_at.is_none_or(|at| at.elapsed() > SAMPLE_LIFE) {
+                (sample, sampled_at) = ((self.sample_rows)(), Some(Instant::now()));
+            }
+            let scene = Scene { info: &self.info, snapshot: &snapshot, sample: &sample, colored };
+            self.terminal.draw(|frame| screen::render(frame, scene, &mut navigation))?;
+
+            let arrived = events.recv_timeout(FRAME).into_iter().chain(events.try_iter()).flatten();
+            for command in arrived.filter_map(|event| navigation.press(event.as_key_press_event()?)) {
+                self.flags.stopped.fetch_or(command == Command::Stop, Ordering::SeqCst);
+                self.control.send(command);
+            }
+        }
+        Ok(())
+    }
+}

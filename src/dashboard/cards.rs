@@ -1,0 +1,116 @@
+//! The overview's top row: the rate, the ledger, the volume and the health of the streams.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Text};
+
+use super::screen::Scene;
+use super::theme::{self, faint};
+use super::{chrome, digits};
+use crate::metrics::Snapshot;
+use crate::units::show::{self, optional};
+
+const DETAILS: usize = 3;
+
+struct Card {
+    title: &'static str,
+    headline: String,
+    style: Style,
+    details: [Detail; DETAILS],
+}
+
+struct Detail(&'static str, String, Style);
+
+pub(super) fn height(large: bool) -> u16 {
+    2 + DETAILS as u16 + if large { digits::HEIGHT } else { 1 }
+}
+
+pub(super) fn render(frame: &mut Frame, area: Rect, Scene { snapshot, .. }: Scene, large: bool) {
+    let cards = [rate(snapshot), rows(snapshot), acks(snapshot), volume(snapshot)];
+    for (card, area) in cards.into_iter().zip(area.layout::<4>(&Layout::horizontal([Fill(1); 4]))) {
+        let panel = theme::panel(card.title);
+        let [headline, details] =
+            panel.inner(area).layout(&Layout::vertical([Fill(1), Length(DETAILS as u16)]));
+        frame.render_widget(panel, area);
+        let enlarged = Text::from_iter(digits::enlarge(&card.headline));
+        let text =
+            if large && enlarged.width() <= headline.width.into() { enlarged } else { card.headline.into() };
+        frame.render_widget(text.style(card.style.bold()), headline);
+        for (Detail(label, value, style), line) in card.details.into_iter().zip(details.rows()) {
+            frame.render_widget(faint(label), line);
+            let value = Line::styled(format!(" {value}"), style);
+            let [_, end] = line.layout(&Layout::horizontal([Fill(1), Length(value.width() as u16)]));
+            frame.render_widget(value, end);
+        }
+    }
+}
+
+fn plain(label: &'static str, value: String) -> Detail {
+    Detail(label, value, theme::PLAIN)
+}
+
+fn trouble(label: &'static str, count: u64, style: Style) -> Detail {
+    Detail(label, show::count(count), if count > 0 { style.bold() } else { theme::PLAIN })
+}
+
+fn rate(snapshot: &Snapshot) -> Card {
+    let live = &snapshot.live;
+    let behind = live.target_rate.is_some() && snapshot.bottleneck_now.is_some();
+    Card {
+        title: "Rate",
+        headline: optional(snapshot.current_rates(), |(rows, _)| show::rate(rows)),
+        style: if behind { theme::WARNING } else { theme::ACCENT },
+        details: [
+            plain("target", live.target_rate.map_or("max".to_owned(), show::number)),
+            plain("mean", optional(snapshot.measured.actual_rate(), show::number)),
+            plain("streams", live.streams.to_string()),
+        ],
+    }
+}
+
+fn rows(snapshot: &Snapshot) -> Card {
+    let rows = snapshot.rows;
+    Card {
+        title: "Rows acked",
+        headline: show::count(rows.acked),
+        style: theme::GOOD,
+        details: [
+            plain("in flight", show::count(rows.in_flight())),
+            trouble(if rows.unconfirmed > 0 { "lost" } else { "failed" }, rows.lost(), theme::BAD),
+            match rows.invalid > rows.missed {
+                true => trouble("invalid", rows.invalid, theme::BAD),
+                false => trouble("missed", rows.missed, theme::WARNING),
+            },
+        ],
+    }
+}
+
+fn acks(snapshot: &Snapshot) -> Card {
+    let live = &snapshot.live;
+    Card {
+        title: "Ack p50",
+        headline: optional(snapshot.last_minute_ack.quantile(0.5), show::latency),
+        style: theme::P50,
+        details: [
+            plain("latest", optional(live.last_ack, |ack| show::latency(ack.as_secs_f64() * 1000.0))),
+            trouble("errors", chrome::error_count(snapshot), theme::BAD),
+            plain("reconnects", show::count(live.reconnects)),
+        ],
+    }
+}
+
+fn volume(snapshot: &Snapshot) -> Card {
+    let byte_rate = snapshot.current_rates().map(|(_, bytes)| bytes);
+    Card {
+        title: "Volume",
+        headline: optional(byte_rate, |rate| show::bytes(rate * 3600.0) + "/hour"),
+        style: theme::P95,
+        details: [
+            plain("a second", optional(byte_rate, show::bytes)),
+            plain("acked", show::bytes(snapshot.bytes as f64)),
+            plain("unacked", show::bytes(snapshot.live.in_flight_bytes as f64)),
+        ],
+    }
+}

@@ -1,0 +1,150 @@
+//! What surrounds every view: the header, the status line and the footer.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span, Text};
+
+use super::keys::View;
+use super::screen::Scene;
+use super::theme::{self, faint};
+use crate::metrics::{Phase, Snapshot};
+use crate::text::{excerpt, printable};
+use crate::units::show;
+
+const INSET: Margin = Margin::new(1, 0);
+
+pub(super) fn header(frame: &mut Frame, area: Rect, scene: Scene) {
+    let Scene { info, snapshot, .. } = scene;
+    let [first, second] = area.inner(INSET).layout(&Layout::vertical([Length(1); 2]));
+    let (phase, style) = phase(scene);
+    let mut title = Line::from(vec![
+        Span::styled("zerobus-feeder ", theme::STRONG),
+        theme::badge(&phase, style),
+        " ".into(),
+    ]);
+    if info.emulated {
+        title.extend([theme::badge("EMULATED", theme::P95), " ".into()]);
+    }
+    let elapsed = Span::styled(show::clock(snapshot.elapsed.as_secs_f64()), theme::STRONG);
+    let progress = snapshot.progress(info);
+    let left = progress.map(|(share, left)| {
+        let left = left.map(|seconds| format!(", {} left", show::clock(seconds.ceil()))).unwrap_or_default();
+        faint(format!(" {:.0}%{left}  ", (share * 100.0).floor()))
+    });
+    let time = Line::from_iter(left.into_iter().chain([elapsed]));
+    let widths = [Length(title.width() as u16), Fill(1), Length(time.width() as u16)];
+    let [title_area, bar, time_area] = first.layout(&Layout::horizontal(widths));
+    frame.render_widget(title, title_area);
+    frame.render_widget(time, time_area);
+    if let Some((share, _)) = progress {
+        frame.render_widget(Line::from_iter(theme::progress_bar(share, bar.width, theme::ACCENT)), bar);
+    }
+    frame.render_widget(target(scene, second.width.into()), second);
+}
+
+fn phase(Scene { info, snapshot, .. }: Scene) -> (String, Style) {
+    let live = &snapshot.live;
+    let (name, style) = match live.phase {
+        _ if live.failure.is_some() => ("FAILED", theme::BAD),
+        Phase::Sending if info.stages.len() > 1 => {
+            return (format!("STAGE {}/{}", live.stage + 1, info.stages.len()), theme::GOOD);
+        }
+        Phase::Connecting => ("CONNECTING", theme::ACCENT),
+        Phase::Waiting => ("WAITING", theme::ACCENT),
+        Phase::WarmingUp => ("WARMING UP", theme::ACCENT),
+        Phase::Sending => ("SENDING", theme::GOOD),
+        Phase::Paused => ("PAUSED", theme::WARNING),
+        Phase::Draining { .. } => ("DRAINING", theme::WARNING),
+        Phase::Finished => ("FINISHED", theme::ACCENT),
+    };
+    (name.to_owned(), style)
+}
+
+/// Where the rows go. The addresses share what room is left; the help has them in full.
+fn target(Scene { info, .. }: Scene, width: usize) -> Line<'static> {
+    let shard =
+        info.shard.filter(|(_, count)| *count > 1).map(|(index, count)| format!(" · shard {index}/{count}"));
+    let mut line = Line::from(vec![
+        Span::styled(printable(&info.table), theme::ACCENT.bold()),
+        faint(" · "),
+        Span::raw(format!("{}{}", info.transport, shard.unwrap_or_default())),
+    ]);
+    let mut addresses = vec![&info.endpoint, &info.workspace];
+    addresses.dedup();
+    let room = (width.saturating_sub(line.width()) / addresses.len()).saturating_sub(" · …".chars().count());
+    for address in addresses.into_iter().filter(|address| !address.is_empty() && room > 0) {
+        line.push_span(faint(format!(" · {}", excerpt(address.trim_start_matches("https://"), room))));
+    }
+    line
+}
+
+/// The one thing that most deserves attention.
+pub(super) fn status(frame: &mut Frame, area: Rect, Scene { snapshot, .. }: Scene) {
+    let live = &snapshot.live;
+    let (headline, style, detail) = if live.phase == Phase::Paused {
+        ("Paused".to_owned(), theme::WARNING, "space resumes, with no burst to catch up".to_owned())
+    } else if let Some(cause) = snapshot.bottleneck_now {
+        let relation = if live.target_rate.is_some() { "Behind" } else { "Limit" };
+        (format!("{relation}: {cause}"), theme::WARNING, cause.advice().to_owned())
+    } else if let Some(error) = live.errors.last() {
+        (show::counted(error_count(snapshot), "error"), theme::BAD, printable(&error.cause))
+    } else if let Some(note) = live.notes.last() {
+        ("Note".to_owned(), theme::ACCENT, printable(note))
+    } else {
+        return;
+    };
+    let area = area.inner(INSET);
+    let detail = excerpt(&detail, usize::from(area.width).saturating_sub(headline.len() + 3));
+    frame.render_widget(
+        Line::from(vec![Span::styled(headline, style.bold()), "  ".into(), detail.into()]),
+        area,
+    );
+}
+
+pub(super) fn error_count(snapshot: &Snapshot) -> u64 {
+    snapshot.live.errors.iter().map(|error| error.count).sum()
+}
+
+pub(super) fn footer(frame: &mut Frame, area: Rect, scene: Scene, current: View) {
+    let tabs = Line::from_iter(View::ALL.map(|view| match format!("{view:?}") {
+        name if view == current => theme::badge(&name, theme::ACCENT),
+        name if view == View::Errors && !scene.snapshot.live.errors.is_empty() => {
+            Span::styled(format!(" {name}!"), theme::BAD)
+        }
+        name => faint(format!(" {name} ")),
+    }));
+    let area = area.inner(INSET);
+    let mut keys = vec![("q", "stop"), ("?", "help"), ("tab", "view"), ("space", "pause")];
+    keys.extend(scene.info.peak_rate.map(|_| ("+-", "rate")));
+    let mut hints = Line::default().right_aligned();
+    for (key, action) in keys {
+        let hint = [Span::styled(format!(" {key}"), theme::STRONG), faint(format!(" {action}"))];
+        if tabs.width() + hints.width() + key.len() + action.len() + 2 <= area.width.into() {
+            hints.spans.splice(0..0, hint);
+        }
+    }
+    frame.render_widget(hints, area);
+    frame.render_widget(tabs, area);
+}
+
+/// All that a very small window can hold, the most telling line first.
+pub(super) fn in_brief(frame: &mut Frame, area: Rect, scene: Scene) {
+    let Scene { info, snapshot, .. } = scene;
+    let (phase, style) = phase(scene);
+    let rate = show::optional(snapshot.current_rates(), |(rows, _)| show::compact(rows));
+    let lines = [
+        Some(Line::styled(format!("{rate} rows/s"), theme::STRONG)),
+        info.emulated.then(|| Line::styled("EMULATED", theme::P95)),
+        Some(Line::styled(format!("{phase} {}", show::clock(snapshot.elapsed.as_secs_f64())), style)),
+        Some(
+            format!("p99 {}", show::optional(snapshot.last_minute_ack.quantile(0.99), show::latency)).into(),
+        ),
+        Some(format!("{} acked", show::count(snapshot.rows.acked)).into()),
+        Some(format!("{} in flight", show::count(snapshot.rows.in_flight())).into()),
+        Some(show::counted(error_count(snapshot), "error").into()),
+        Some(faint("q stops; a larger window shows more").into()),
+    ];
+    frame.render_widget(Text::from_iter(lines.into_iter().flatten()), area);
+}

@@ -1,0 +1,96 @@
+//! The overview's latency figures: the last minute, with the whole run beside it.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Row, Table};
+
+use super::theme::{self, faint};
+use crate::metrics::{Latency, Snapshot, TableLatency};
+use crate::text::printable;
+use crate::units::show::{self, optional};
+
+pub(super) const HEIGHT: u16 = 6;
+const HEADINGS: [&str; 5] = ["min", "p50", "p95", "p99", "max"];
+const LABEL_WIDTH: u16 = 9;
+const FIGURE_WIDTH: u16 = 8;
+/// Two borders and their padding.
+const FRAME_WIDTH: u16 = 4;
+const SPARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+/// Milliseconds, in the order of `HEADINGS`.
+type Figures = Option<[f64; 5]>;
+
+pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+    let room = (area.width.saturating_sub(LABEL_WIDTH + 2 * FRAME_WIDTH) / FIGURE_WIDTH).saturating_sub(5);
+    let (beside, widths): (&[usize], _) = match room {
+        0..3 => (&[], [Fill(1), Length(0)]),
+        3..5 => (&[1, 3, 4], [Fill(1), Length(3 * FIGURE_WIDTH + FRAME_WIDTH - 1)]),
+        5 => (&[0, 1, 2, 3, 4], [Fill(1), Length(5 * FIGURE_WIDTH + FRAME_WIDTH)]),
+        _ => (&[0, 1, 2, 3, 4], [Fill(1), Fill(1)]),
+    };
+    let [left, right] = area.layout(&Layout::horizontal(widths));
+    let watch = &snapshot.live.table;
+    let latest_answer = watch.recent.last().map(|(_, answer)| *answer);
+    let recent = [
+        of_rows(&snapshot.last_minute_ack),
+        of_rows(&snapshot.last_minute_scheduled),
+        latest_answer.map(of_table),
+    ];
+    let whole =
+        [of_rows(&snapshot.measured.ack), of_rows(&snapshot.measured.scheduled), watch.latency.map(of_table)];
+
+    const TITLE: &str = "Latency, last minute";
+    let sparks = sparkline(snapshot, usize::from(left.width).saturating_sub(TITLE.len() + 14));
+    let panel = theme::panel(TITLE).title(sparks.right_aligned());
+    let [labels, figures] = panel.inner(left).layout(&Layout::horizontal([Length(LABEL_WIDTH), Fill(1)]));
+    frame.render_widget(panel, left);
+    for (label, line) in ["ack", "scheduled", "table"].into_iter().zip(labels.rows().skip(1)) {
+        frame.render_widget(label, line);
+    }
+    if latest_answer.is_some() {
+        frame.render_widget(table(&recent, &[0, 1, 2, 3, 4]), figures);
+    } else {
+        frame.render_widget(table(&recent[..2], &[0, 1, 2, 3, 4]), figures);
+        let last_line = figures.rows().nth(3).unwrap_or_default();
+        frame.render_widget(faint(format!("  {}", table_note(snapshot))), last_line);
+    }
+    frame.render_widget(table(&whole, beside).block(theme::panel("Whole run")), right);
+}
+
+/// Why there is no table latency.
+pub(super) fn table_note(snapshot: &Snapshot) -> String {
+    snapshot.live.table.note.as_deref().map_or("no figure yet".to_owned(), printable)
+}
+
+fn of_rows(latency: &Latency) -> Figures {
+    latency.percentiles().map(|figures| [figures.min, figures.p50, figures.p95, figures.p99, figures.max])
+}
+
+fn of_table(answer: TableLatency) -> [f64; 5] {
+    [answer.min, answer.p50, answer.p95, answer.p99, answer.max].map(|seconds| seconds * 1000.0)
+}
+
+fn table(rows: &[Figures], columns: &[usize]) -> Table<'static> {
+    let row = |cell: &dyn Fn(usize) -> String| {
+        Row::new(columns.iter().map(|column| Line::from(cell(*column)).right_aligned()))
+    };
+    let rows = rows
+        .iter()
+        .map(|figures| row(&|column| optional(*figures, |figures| show::latency(figures[column]))));
+    let header = row(&|column| HEADINGS[column].to_owned()).style(theme::FAINT);
+    Table::new(rows, columns.iter().map(|_| Fill(1))).column_spacing(0).header(header)
+}
+
+/// The ack p99 of each of the latest seconds.
+fn sparkline(snapshot: &Snapshot, width: usize) -> Line<'static> {
+    let latest = &snapshot.recent[snapshot.recent.len().saturating_sub(width)..];
+    let values = || latest.iter().map(|second| second.ack.percentiles().map(|figures| figures.p99));
+    let Some(highest) = values().flatten().reduce(f64::max) else { return Line::default() };
+    let lowest = values().flatten().fold(highest, f64::min);
+    let span = (highest - lowest).max(highest * 0.1);
+    let spark = |value: f64| SPARKS[(((value - lowest) / span * 7.0).round() as usize).min(7)];
+    let sparks: String = values().map(|value| value.map_or(' ', spark)).collect();
+    Line::from(vec![faint(" p99 "), Span::styled(sparks, theme::P99), " ".into()])
+}

@@ -1,0 +1,103 @@
+//! Boxes over the view: connecting, draining, failure and the help.
+
+use std::time::Duration;
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::Length;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Padding, Paragraph, Wrap};
+
+use super::screen::Scene;
+use super::theme::{self, faint};
+use super::{errors, keys};
+use crate::metrics::{ErrorCount, Phase, RunInfo, Snapshot};
+use crate::text::printable;
+use crate::units::show;
+
+const WIDTH: u16 = 76;
+const TEXT_WIDTH: u16 = WIDTH - 6;
+
+struct Notice(&'static str, Style, Vec<Line<'static>>);
+
+pub(super) fn render(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }: Scene, wants_help: bool) {
+    let Notice(title, style, lines) = match (&snapshot.live.failure, snapshot.live.phase) {
+        (Some(error), _) => failure(error),
+        (None, Phase::Draining { deadline }) => draining(snapshot, deadline),
+        _ if wants_help => help(info),
+        (None, Phase::Connecting) => {
+            connecting("Connecting", "Getting a token and opening the streams…", info)
+        }
+        (None, Phase::Waiting) => {
+            connecting("Connected", "The streams are open. Waiting for the start time…", info)
+        }
+        (None, Phase::WarmingUp | Phase::Sending | Phase::Paused | Phase::Finished) => return,
+    };
+    let width = WIDTH.min(area.width);
+    // Breaking between words wastes the ends of lines, so a long one is allowed a line more.
+    let wrapped = |line: &Line| match line.width().div_ceil(usize::from(width.saturating_sub(6).max(1))) {
+        0 | 1 => 1,
+        lines => lines + 1,
+    };
+    let height = (lines.iter().map(wrapped).sum::<usize>() + 4).min(area.height.into());
+    let area = area.centered(Length(width), Length(height as u16));
+    let panel = theme::panel(title).border_style(style).padding(Padding::symmetric(2, 1));
+    frame.render_widget(Clear, area);
+    frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }).block(panel), area);
+}
+
+fn connecting(title: &'static str, doing: &'static str, info: &RunInfo) -> Notice {
+    Notice(title, theme::ACCENT, [doing.into(), Line::default()].into_iter().chain(target(info)).collect())
+}
+
+fn draining(snapshot: &Snapshot, deadline: Duration) -> Notice {
+    let rows = snapshot.rows;
+    let answered = 1.0 - rows.in_flight() as f64 / rows.sent.max(1) as f64;
+    let left = show::clock(deadline.saturating_sub(snapshot.elapsed).as_secs_f64().ceil());
+    let lines = vec![
+        format!("Waiting for the acks of {}, for at most {left}.", show::counted(rows.in_flight(), "row"))
+            .into(),
+        Line::from_iter(theme::progress_bar(answered, TEXT_WIDTH, theme::WARNING)),
+        faint("q or Ctrl+C gives up now, and counts them as unconfirmed.").into(),
+    ];
+    Notice("Draining", theme::WARNING, lines)
+}
+
+fn failure(error: &ErrorCount) -> Notice {
+    let fix = errors::fix(error).into_iter().flat_map(|fix| [Line::default(), fix]);
+    Notice(
+        "The run has failed",
+        theme::BAD,
+        [printable(&error.cause).into()].into_iter().chain(fix).collect(),
+    )
+}
+
+fn help(info: &RunInfo) -> Notice {
+    let keys = keys::HELP.map(|(key, action)| {
+        Line::from(vec![Span::styled(format!("{key:13}"), theme::STRONG), action.into()])
+    });
+    let terms = [
+        labelled("ack", "from sending a row to its acknowledgment"),
+        labelled("scheduled", "from its due time, so any wait to be sent counts"),
+    ];
+    let gap = || [Line::default()];
+    Notice(
+        "Help",
+        theme::ACCENT,
+        keys.into_iter().chain(gap()).chain(terms).chain(gap()).chain(target(info)).collect(),
+    )
+}
+
+fn target(info: &RunInfo) -> [Line<'static>; 4] {
+    [
+        labelled("table", &info.table),
+        labelled("transport", &info.transport),
+        labelled("endpoint", &info.endpoint),
+        labelled("workspace", &info.workspace),
+    ]
+}
+
+fn labelled(label: &str, value: &str) -> Line<'static> {
+    Line::from(vec![faint(format!("{label:13}")), printable(value).into()])
+}

@@ -1,0 +1,44 @@
+//! Styles by meaning. The colours are mid-tones on the terminal's own background, so that they read on
+//! light and dark themes, and nothing is told by colour alone.
+
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Padding};
+
+const fn color(index: u8) -> Style {
+    Style::new().fg(Color::Indexed(index))
+}
+
+pub(super) const PLAIN: Style = Style::new().fg(Color::Reset);
+pub(super) const STRONG: Style = PLAIN.bold();
+pub(super) const FAINT: Style = color(244);
+pub(super) const BORDER: Style = color(242);
+pub(super) const ACCENT: Style = color(33);
+pub(super) const GOOD: Style = color(35);
+pub(super) const WARNING: Style = color(172);
+pub(super) const BAD: Style = color(203);
+pub(super) const P50: Style = color(37);
+pub(super) const P95: Style = color(135);
+pub(super) const P99: Style = WARNING;
+
+pub(super) fn panel(title: &str) -> Block<'static> {
+    Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(BORDER)
+        .padding(Padding::horizontal(1))
+        .title(Line::styled(format!(" {title} "), STRONG))
+}
+
+pub(super) fn faint(text: impl Into<String>) -> Span<'static> {
+    Span::styled(text.into(), FAINT)
+}
+
+pub(super) fn badge(text: &str, style: Style) -> Span<'static> {
+    Span::styled(format!(" {text} "), style.bold().reversed())
+}
+
+/// A bar `width` cells long, of which `share` (0 to 1) is filled.
+pub(super) fn progress_bar(share: f64, width: u16, style: Style) -> [Span<'static>; 2] {
+    let filled = (share.clamp(0.0, 1.0) * f64::from(width)).round() as usize;
+    [Span::styled("━".repeat(filled), style), Span::styled("─".repeat(usize::from(width) - filled), BORDER)]
+}

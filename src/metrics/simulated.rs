@@ -1,0 +1,82 @@
+//! A made-up run on a made-up clock, for the tests of what shows figures.
+
+use std::time::{Duration, SystemTime};
+
+use super::{Phase, Recorder, RunInfo, Section, TableLatency};
+
+/// Holds every character that is markup somewhere, and an escape sequence.
+pub const HOSTILE: &str = "<script>alert(\"x\")</script> & `a|b` ]]> [x](y) \u{1b}[2J\u{ffff}";
+const ROW_BYTES: u64 = 260;
+
+/// A run of 100 rows a second for two minutes.
+pub fn info() -> RunInfo {
+    RunInfo {
+        transport: "grpc-json".into(),
+        table: "main.default.events".into(),
+        endpoint: "https://1234.zerobus.us-west-2.example.com".into(),
+        workspace: "https://dbc-1a2b.example.com".into(),
+        seed: 7,
+        schema_digest: "5eed".into(),
+        streams: 1,
+        peak_rate: Some(100.0),
+        duration: Some(Duration::from_secs(120)),
+        bounded: true,
+        row_bytes: ROW_BYTES as f64,
+        settings: vec![("eps".into(), "100".into()), ("duration".into(), "2m".into())],
+        ..RunInfo::default()
+    }
+}
+
+/// The first `seconds` of that run, or of the shard that `info` names, with the last acks in.
+pub fn run(info: &RunInfo, seconds: u64) -> Recorder {
+    let (index, shards) = info.shard.unwrap_or((0, 1));
+    let stage_of = |at: Duration| {
+        Section::Stage(info.stages.first().map_or(0, |(length, ..)| usize::from(at >= *length)))
+    };
+    let due = |row: u64| Duration::from_millis(row * 10);
+    let sent = |row: u64| due(row) + Duration::from_millis(row % 3);
+    // Mostly about 150 ms, with a tail, and slower for a while.
+    let acked = |row: u64| {
+        let noise = row.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54;
+        let spell = if (3000..3600).contains(&row) { 60 } else { 0 };
+        sent(row) + Duration::from_millis(140 + noise % 20 + 400 / (noise + 5) + spell)
+    };
+    let rows = (index..seconds * 100).step_by(shards as usize);
+    let mut events: Vec<_> =
+        rows.flat_map(|row| [(sent(row), false, row), (acked(row), true, row)]).collect();
+    events.sort();
+
+    let mut recorder = Recorder::default();
+    recorder.live.phase = Phase::Sending;
+    recorder.live.started_at = Some(SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_225_600));
+    (recorder.live.target_rate, recorder.live.streams) = (info.peak_rate, 1);
+    recorder.live.seconds.send = seconds as f64;
+    recorder.live.cpu = Duration::from_millis(seconds * 10);
+    let mut offered_until = 0;
+    for (at, is_ack, row) in events {
+        recorder.advance(at);
+        if offered_until <= at.as_secs() && offered_until < seconds {
+            let second = (offered_until as f64, offered_until as f64 + 1.0);
+            recorder.offered(stage_of(at), second, Some(100.0 / shards as f64));
+            offered_until += 1;
+            if offered_until.is_multiple_of(10) {
+                let p50 = 5.0 + (offered_until % 30) as f64 / 50.0;
+                let answer = TableLatency {
+                    rows: offered_until * 100,
+                    avg: p50,
+                    min: 2.5,
+                    p50,
+                    p95: 7.0,
+                    p99: 7.5,
+                    max: 8.0,
+                };
+                recorder.table_latency(Some(answer), Some(answer));
+            }
+        }
+        match is_ack {
+            true => recorder.acked(stage_of(due(row)), 1, ROW_BYTES, sent(row), &[due(row)]),
+            false => recorder.sent(stage_of(due(row)), 1),
+        }
+    }
+    recorder
+}
