@@ -12,6 +12,7 @@ mod schema;
 #[expect(dead_code, reason = "the feed does not call it yet")]
 mod table_watch;
 mod warehouse;
+mod report;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -52,6 +53,8 @@ enum Command {
     /// Print a schema from any source as a JSON schema file or as CREATE TABLE
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data]))]
     Schema(schema::Args),
+    /// Merge the JSON reports of shards, check a saved run, or write it in another format
+    Report(report::Args),
     /// Serve a local Zerobus and workspace, with faults on demand
     Emulator(Box<emulator::Args>),
     /// Delete the remembered settings and the log of this folder
@@ -84,6 +87,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
     match command {
         Command::Schema(args) => schema::run(args).await,
         Command::Emulator(args) => emulator::run(*args).await,
+        Command::Report(args) => report::run(args),
         Command::Forget(args) => forget::run(args),
         Command::Completions(args) => completions::run(args),
     }

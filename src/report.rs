@@ -17,6 +17,8 @@ mod saved;
 mod sections;
 mod sheet;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use check::Check;

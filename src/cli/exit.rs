@@ -4,6 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use crate::config::Problems;
+use crate::report::Verdict;
 use crate::text::printable;
 
 /// Ordered by precedence: when several apply, the greatest is the status.
@@ -33,6 +34,16 @@ impl From<Exit> for ExitCode {
             Exit::Interrupted => 130,
             Exit::Terminated => 143,
         })
+    }
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Passed => Self::Success,
+            Verdict::CheckFailed => Self::CheckFailed,
+            Verdict::Failed => Self::Failed,
+        }
     }
 }
 

@@ -27,8 +27,8 @@ pub(super) fn height(large: bool) -> u16 {
     2 + DETAILS as u16 + if large { digits::HEIGHT } else { 1 }
 }
 
-pub(super) fn render(frame: &mut Frame, area: Rect, Scene { snapshot, .. }: Scene, large: bool) {
-    let cards = [rate(snapshot), rows(snapshot), acks(snapshot), volume(snapshot)];
+pub(super) fn render(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }: Scene, large: bool) {
+    let cards = [rate(snapshot, info.peak_rate.is_some()), rows(snapshot), acks(snapshot), volume(snapshot)];
     for (card, area) in cards.into_iter().zip(area.layout::<4>(&Layout::horizontal([Fill(1); 4]))) {
         let panel = theme::panel(card.title);
         let [headline, details] =
@@ -55,15 +55,15 @@ fn trouble(label: &'static str, count: u64, style: Style) -> Detail {
     Detail(label, show::count(count), if count > 0 { style.bold() } else { theme::PLAIN })
 }
 
-fn rate(snapshot: &Snapshot) -> Card {
+fn rate(snapshot: &Snapshot, paced: bool) -> Card {
     let live = &snapshot.live;
-    let behind = live.target_rate.is_some() && snapshot.bottleneck_now.is_some();
+    let behind = paced && snapshot.bottleneck_now.is_some();
     Card {
         title: "Rate",
         headline: optional(snapshot.current_rates(), |(rows, _)| show::rate(rows)),
         style: if behind { theme::WARNING } else { theme::ACCENT },
         details: [
-            plain("target", live.target_rate.map_or("max".to_owned(), show::number)),
+            plain("target", if paced { optional(live.target_rate, show::number) } else { "max".to_owned() }),
             plain("mean", optional(snapshot.measured.actual_rate(), show::number)),
             plain("streams", live.streams.to_string()),
         ],

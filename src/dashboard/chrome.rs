@@ -39,7 +39,9 @@ pub(super) fn header(frame: &mut Frame, area: Rect, scene: Scene) {
     frame.render_widget(title, title_area);
     frame.render_widget(time, time_area);
     if let Some((share, _)) = progress {
-        frame.render_widget(Line::from_iter(theme::progress_bar(share, bar.width, theme::ACCENT)), bar);
+        let done = (share * f64::from(bar.width)).round() as usize;
+        frame.render_widget(Span::styled("─".repeat(bar.width.into()), theme::BORDER), bar);
+        frame.render_widget(Span::styled("━".repeat(done), theme::ACCENT), bar);
     }
     frame.render_widget(target(scene, second.width.into()), second);
 }
@@ -81,13 +83,19 @@ fn target(Scene { info, .. }: Scene, width: usize) -> Line<'static> {
 }
 
 /// The one thing that most deserves attention.
-pub(super) fn status(frame: &mut Frame, area: Rect, Scene { snapshot, .. }: Scene) {
+pub(super) fn status(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }: Scene) {
     let live = &snapshot.live;
     let (headline, style, detail) = if live.phase == Phase::Paused {
         ("Paused".to_owned(), theme::WARNING, "space resumes, with no burst to catch up".to_owned())
     } else if let Some(cause) = snapshot.bottleneck_now {
-        let relation = if live.target_rate.is_some() { "Behind" } else { "Limit" };
-        (format!("{relation}: {cause}"), theme::WARNING, cause.advice().to_owned())
+        let relation = if info.peak_rate.is_some() { "Behind" } else { "Limit" };
+        // A narrow window keeps the remedy and drops the diagnosis before it.
+        let advice = cause
+            .advice()
+            .split_once(": ")
+            .filter(|_| area.width < 100)
+            .map_or(cause.advice(), |(_, remedy)| remedy);
+        (format!("{relation}: {cause}"), theme::WARNING, advice.to_owned())
     } else if let Some(error) = live.errors.last() {
         (show::counted(error_count(snapshot), "error"), theme::BAD, printable(&error.cause))
     } else if let Some(note) = live.notes.last() {

@@ -69,9 +69,9 @@ pub(super) fn ladder(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     };
     let rows = [
         ("ack, last minute", &snapshot.last_minute_ack),
-        ("     whole run", &snapshot.measured.ack),
-        ("scheduled, minute", &snapshot.last_minute_scheduled),
-        ("           whole run", &snapshot.measured.scheduled),
+        ("ack, whole run", &snapshot.measured.ack),
+        ("scheduled, last min.", &snapshot.last_minute_scheduled),
+        ("scheduled, whole run", &snapshot.measured.scheduled),
     ]
     .map(|(label, latency)| {
         row(label, RUNGS.map(|(_, share)| optional(latency.quantile(share), show::latency)))

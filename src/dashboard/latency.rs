@@ -13,22 +13,19 @@ use crate::units::show::{self, optional};
 
 pub(super) const HEIGHT: u16 = 6;
 const HEADINGS: [&str; 5] = ["min", "p50", "p95", "p99", "max"];
+const EVERY_COLUMN: [usize; 5] = [0, 1, 2, 3, 4];
 const LABEL_WIDTH: u16 = 9;
-const FIGURE_WIDTH: u16 = 8;
-/// Two borders and their padding.
-const FRAME_WIDTH: u16 = 4;
 const SPARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// Milliseconds, in the order of `HEADINGS`.
 type Figures = Option<[f64; 5]>;
 
 pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
-    let room = (area.width.saturating_sub(LABEL_WIDTH + 2 * FRAME_WIDTH) / FIGURE_WIDTH).saturating_sub(5);
-    let (beside, widths): (&[usize], _) = match room {
-        0..3 => (&[], [Fill(1), Length(0)]),
-        3..5 => (&[1, 3, 4], [Fill(1), Length(3 * FIGURE_WIDTH + FRAME_WIDTH - 1)]),
-        5 => (&[0, 1, 2, 3, 4], [Fill(1), Length(5 * FIGURE_WIDTH + FRAME_WIDTH)]),
-        _ => (&[0, 1, 2, 3, 4], [Fill(1), Fill(1)]),
+    let (beside, widths): (&[usize], _) = match area.width {
+        0..80 => (&[], [Fill(1), Length(0)]),
+        80..97 => (&[1, 3, 4], [Fill(1), Length(27)]),
+        97..106 => (&EVERY_COLUMN, [Fill(1), Length(44)]),
+        _ => (&EVERY_COLUMN, [Fill(1), Fill(1)]),
     };
     let [left, right] = area.layout(&Layout::horizontal(widths));
     let watch = &snapshot.live.table;
@@ -50,9 +47,9 @@ pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
         frame.render_widget(label, line);
     }
     if latest_answer.is_some() {
-        frame.render_widget(table(&recent, &[0, 1, 2, 3, 4]), figures);
+        frame.render_widget(table(&recent, &EVERY_COLUMN), figures);
     } else {
-        frame.render_widget(table(&recent[..2], &[0, 1, 2, 3, 4]), figures);
+        frame.render_widget(table(&recent[..2], &EVERY_COLUMN), figures);
         let last_line = figures.rows().nth(3).unwrap_or_default();
         frame.render_widget(faint(format!("  {}", table_note(snapshot))), last_line);
     }

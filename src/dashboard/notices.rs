@@ -17,7 +17,6 @@ use crate::text::printable;
 use crate::units::show;
 
 const WIDTH: u16 = 76;
-const TEXT_WIDTH: u16 = WIDTH - 6;
 
 struct Notice(&'static str, Style, Vec<Line<'static>>);
 
@@ -53,12 +52,10 @@ fn connecting(title: &'static str, doing: &'static str, info: &RunInfo) -> Notic
 
 fn draining(snapshot: &Snapshot, deadline: Duration) -> Notice {
     let rows = snapshot.rows;
-    let answered = 1.0 - rows.in_flight() as f64 / rows.sent.max(1) as f64;
     let left = show::clock(deadline.saturating_sub(snapshot.elapsed).as_secs_f64().ceil());
     let lines = vec![
         format!("Waiting for the acks of {}, for at most {left}.", show::counted(rows.in_flight(), "row"))
             .into(),
-        Line::from_iter(theme::progress_bar(answered, TEXT_WIDTH, theme::WARNING)),
         faint("q or Ctrl+C gives up now, and counts them as unconfirmed.").into(),
     ];
     Notice("Draining", theme::WARNING, lines)

@@ -36,9 +36,3 @@ pub(super) fn faint(text: impl Into<String>) -> Span<'static> {
 pub(super) fn badge(text: &str, style: Style) -> Span<'static> {
     Span::styled(format!(" {text} "), style.bold().reversed())
 }
-
-/// A bar `width` cells long, of which `share` (0 to 1) is filled.
-pub(super) fn progress_bar(share: f64, width: u16, style: Style) -> [Span<'static>; 2] {
-    let filled = (share.clamp(0.0, 1.0) * f64::from(width)).round() as usize;
-    [Span::styled("━".repeat(filled), style), Span::styled("─".repeat(usize::from(width) - filled), BORDER)]
-}

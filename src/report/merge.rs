@@ -13,8 +13,8 @@ use crate::units::show;
 /// service together.
 const MOST_SKEW: f64 = 0.05;
 
-/// Takes every shard's report, each with the name of its file. The result is not yet judged, unless it is
-/// the one report of a run without shards.
+/// Takes every shard's report, each with the name of its file. The checks in the result are
+/// still those of single shards, to be judged again.
 pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
     let starts = || reports.iter().filter_map(|(_, report)| report.started_at);
     let skew =
@@ -23,7 +23,6 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
     let Some(mut total) = shards.next() else { bail!("there is no report to merge") };
     let Some(shard) = total.kind.shard.take() else { return Ok(total) };
     shards.for_each(|shard| total.add(shard));
-    total.checks.clear();
     total.baseline = None;
     total.settings.remove("shard");
     total.notes.push(format!("Merged from {} shards.", shard.of));
@@ -87,6 +86,8 @@ impl Report {
     fn add(&mut self, shard: Self) {
         self.outcome = self.outcome.max(shard.outcome);
         self.failure = self.failure.take().or(shard.failure);
+        let known = self.checks();
+        self.checks.extend(shard.checks.into_iter().filter(|result| !known.contains(&result.check)));
         self.rows += shard.rows;
         self.bytes = self.bytes.saturating_add(shard.bytes);
         self.reconnects = self.reconnects.saturating_add(shard.reconnects);

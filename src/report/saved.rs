@@ -1,7 +1,5 @@
 //! Reads JSON reports back.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{FORMAT, Report, RunSet};
+use crate::files;
 
 /// Hundreds of long runs' reports.
 const LARGEST_FILE: u64 = 256 << 20;
@@ -25,19 +24,14 @@ struct Header {
 }
 
 impl Saved {
-    /// The reports in a file, or on stdin for `-`. There are several where shards' outputs were joined.
+    /// The reports in a file. There are several where the outputs of shards were joined.
     pub fn read(path: &Path) -> Result<Vec<Self>> {
-        let source = |path: &Path| -> io::Result<Box<dyn Read>> {
-            Ok(if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
-        };
-        let text = source(path).and_then(|source| io::read_to_string(source.take(LARGEST_FILE + 1)));
-        let reports = text.map_err(Into::into).and_then(|text| Self::parse(&text));
-        reports.with_context(|| format!("cannot read {}", path.display()))
+        let read = || Self::parse(&files::read_text(path, LARGEST_FILE)?);
+        read().with_context(|| format!("cannot read {}", path.display()))
     }
 
     pub(super) fn parse(text: &str) -> Result<Vec<Self>> {
-        ensure!(text.len() as u64 <= LARGEST_FILE, "it is over the limit of {} MiB", LARGEST_FILE >> 20);
-        let reports = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'))
+        let reports = serde_json::Deserializer::from_str(text)
             .into_iter::<&RawValue>()
             .map(|value| {
                 Self::parse_one(value.context("it is not JSON; save a report with --report NAME.json")?.get())

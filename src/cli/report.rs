@@ -1,0 +1,81 @@
+//! The `report` command.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Exit, say};
+use crate::config::Problems;
+use crate::report::{self, Check, Document, Gate, Report, ReportPaths, Saved};
+use crate::units::parse;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// JSON reports: that of one run, or that of every shard of one
+    #[arg(value_name = "FILE", required = true, value_parser = parse::path)]
+    files: Vec<PathBuf>,
+    /// Write a .json, .xml (JUnit), .md or .html report; - is JSON on stdout; may repeat
+    #[arg(long = "report", value_name = "PATH", value_parser = parse::path)]
+    reports: Vec<PathBuf>,
+    /// End with status 3 unless this holds, such as 'p99<500ms'; may repeat [default: the run's own checks]
+    #[arg(long = "check", value_name = "EXPR")]
+    checks: Vec<String>,
+    /// An earlier JSON report, for checks such as 'p99<+20%'
+    #[arg(long, value_name = "FILE", value_parser = parse::path)]
+    baseline: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let mut problems = Problems::default();
+    let inputs: Vec<_> = args.files.iter().chain(&args.baseline).map(PathBuf::as_path).collect();
+    let paths = ReportPaths::prepare(&args.reports, &inputs).unwrap_or_else(|refusals| {
+        refusals.iter().for_each(|refusal| problems.push(refusal));
+        ReportPaths::default()
+    });
+    // Read here and not by clap, so that a misspelt check does not leave an old report in place.
+    let checks: Vec<Check> = args.checks.iter().filter_map(|check| problems.note(check.parse())).collect();
+    let mut saved = Vec::new();
+    for file in &args.files {
+        let reports = problems.note(Saved::read(file)).into_iter().flatten();
+        saved.extend(reports.map(|report| (file.display().to_string(), report)));
+    }
+    problems.into_result()?;
+
+    let only_converts = saved.len() == 1 && checks.is_empty() && args.baseline.is_none();
+    let mut runs = Vec::new();
+    for (name, report) in saved {
+        match report {
+            Saved::Run(report) => runs.push((name, *report)),
+            Saved::Set(set) if only_converts => return publish(&set, &paths),
+            Saved::Set(_) => Err(Problems::one(format!(
+                "{name} holds the runs of compare or find-max, which cannot be merged or checked again"
+            )))?,
+        }
+    }
+    let mut merged = report::merge(runs).map_err(Problems::one)?;
+    if !only_converts {
+        judge(&mut merged, checks, &args)?;
+    }
+    publish(&merged, &paths)
+}
+
+fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {
+    let checks = if checks.is_empty() { report.checks() } else { checks };
+    let gate = Gate::new(checks, args.baseline.as_deref()).map_err(Problems::from_iter)?;
+    Problems::from_iter(gate.objections_to_report(report)).into_result()?;
+    gate.judge(report);
+    Ok(())
+}
+
+/// Prints the summary and writes the reports. A closed stdout must not hide the verdict.
+pub(super) fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
+    let document = document.into();
+    if paths.takes_stdout() {
+        say(document);
+    } else {
+        let _ = writeln!(io::stdout(), "{document}");
+    }
+    paths.write(document)?;
+    Ok(document.verdict().into())
+}
