@@ -8,11 +8,11 @@ mod log;
 mod prepare;
 #[expect(dead_code, reason = "the feed does not call it yet")]
 mod provision;
+mod report;
 mod schema;
 #[expect(dead_code, reason = "the feed does not call it yet")]
 mod table_watch;
 mod warehouse;
-mod report;
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Exit, say};
-use crate::config::Problems;
+use crate::problems::Problems;
 use crate::report::{self, Check, Document, Gate, Report, ReportPaths, Saved};
 use crate::units::parse;
 
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let reports = problems.note(Saved::read(file)).into_iter().flatten();
         saved.extend(reports.map(|report| (file.display().to_string(), report)));
     }
-    problems.into_result()?;
+    problems.or(())?;
 
     let only_converts = saved.len() == 1 && checks.is_empty() && args.baseline.is_none();
     let mut runs = Vec::new();
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<Exit> {
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {
     let checks = if checks.is_empty() { report.checks() } else { checks };
     let gate = Gate::new(checks, args.baseline.as_deref()).map_err(Problems::from_iter)?;
-    Problems::from_iter(gate.objections_to_report(report)).into_result()?;
+    Problems::from_iter(gate.objections_to_report(report)).or(())?;
     gate.judge(report);
     Ok(())
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::PackedLatency;
 
-const MOST_POINTS: usize = 360;
+/// Keeps a report under 5 MB even when the latencies of every point span six powers of ten.
+const MOST_POINTS: usize = 240;
 
 /// What happened in one stretch of a run. Rows count where they were sent, acked or lost.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -103,7 +104,7 @@ mod tests {
 
     #[test]
     fn shards_of_different_widths_add_up() {
-        let mut timeline = of_seconds(300);
+        let mut timeline = of_seconds(200);
         timeline.add(&of_seconds(400));
         assert_eq!(timeline.points[0].acked_rate(), 20.0);
         assert_eq!(timeline.points.last().unwrap().acked_rate(), 10.0);
