@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow_array::builder::LargeBinaryBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, LargeStringArray, ListArray, MapArray, RecordBatch, StructArray};
+use arrow_array::{Array, ArrayRef, ListArray, MapArray, RecordBatch, StructArray};
 use arrow_schema::{ArrowError, DataType, Fields, SchemaRef};
-use parquet_variant::VariantBuilder;
-use parquet_variant_json::JsonToVariant;
 
-use super::{Unsupported, View, wire_schema};
+use super::{Unsupported, View, variant, wire_schema};
 use crate::schema::Schema;
 
 pub struct ArrowEncoder {
@@ -44,7 +41,7 @@ fn convert(array: &ArrayRef, wire: &DataType) -> Result<ArrayRef, ArrowError> {
     let nulls = array.nulls().cloned();
     Ok(match (View::of(array), wire) {
         (View::Texts(_), DataType::Struct(fields)) => {
-            Arc::new(StructArray::try_new(fields.clone(), binary_variants(array.as_string())?, nulls)?)
+            Arc::new(StructArray::try_new(fields.clone(), variant::from_json(array.as_string())?, nulls)?)
         }
         (View::Struct(columns), DataType::Struct(fields)) => {
             Arc::new(StructArray::try_new(fields.clone(), convert_all(columns, fields)?, nulls)?)
@@ -58,17 +55,4 @@ fn convert(array: &ArrayRef, wire: &DataType) -> Result<ArrayRef, ArrowError> {
         }
         _ => return Err(ArrowError::CastError(format!("{} cannot be sent as {wire}", array.data_type()))),
     })
-}
-
-/// The `metadata` and `value` columns of the Variant binary encoding.
-fn binary_variants(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> {
-    let (mut metadata, mut values) = (LargeBinaryBuilder::new(), LargeBinaryBuilder::new());
-    for text in texts {
-        let mut variant = VariantBuilder::new();
-        variant.append_json(text.unwrap_or("null"))?;
-        let (names, value) = variant.try_finish()?;
-        metadata.append_value(names);
-        values.append_value(value);
-    }
-    Ok(vec![Arc::new(metadata.finish()), Arc::new(values.finish())])
 }

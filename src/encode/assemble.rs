@@ -5,20 +5,19 @@
 //! processor can work on several rows at once, since none has to wait for the length of the one before.
 
 use arrow_buffer::NullBuffer;
-use arrow_buffer::bit_chunk_iterator::BitChunks;
 
 use super::Records;
 use super::cursor::{Cursor, SLACK};
+use super::present::{BLOCK_ROWS, present};
 
-/// As many as the bits of a word, which says which of them are null.
-const BLOCK_ROWS: usize = 64;
 /// Wide rows come in smaller blocks, to stay in the processor's cache.
 const BLOCK_BYTES: usize = 512 << 10;
 const CACHE_LINE: usize = 64;
 
 struct Block {
     slots: Vec<u8>,
-    ends: [usize; BLOCK_ROWS],
+    /// Being 32 bits wide, they spare each write a check for overflow.
+    ends: [u32; BLOCK_ROWS],
     first_row: usize,
     rows: usize,
 }
@@ -38,24 +37,14 @@ impl<'a> Part<'a> {
     ) -> Self {
         let write = move |block: &mut Block| {
             let (slots, first_row) = (block.slots.as_mut_slice(), block.first_row);
-            let mut pending = present(nulls, first_row, block.rows);
-            while pending != 0 {
-                let index = pending.trailing_zeros() as usize;
-                pending &= pending - 1;
-                let mut cursor = Cursor::new(slots, block.ends[index]);
+            for index in present(nulls, first_row, block.rows) {
+                let mut cursor = Cursor::new(slots, block.ends[index] as usize);
                 write(first_row + index, &mut cursor);
-                block.ends[index] = cursor.end;
+                block.ends[index] = cursor.end as u32;
             }
         };
         Self { widest, write: Box::new(write) }
     }
-}
-
-/// A bit for each of these rows that is not null.
-#[inline]
-fn present(nulls: Option<&NullBuffer>, first_row: usize, rows: usize) -> u64 {
-    let Some(nulls) = nulls else { return u64::MAX >> (BLOCK_ROWS - rows) };
-    BitChunks::new(nulls.validity(), nulls.offset() + first_row, rows).iter_padded().next().unwrap_or(0)
 }
 
 pub fn assemble(rows: usize, parts: &[Part]) -> Records {
@@ -69,12 +58,12 @@ pub fn assemble(rows: usize, parts: &[Part]) -> Records {
     for first_row in (0..rows).step_by(block_rows) {
         block.first_row = first_row;
         block.rows = block_rows.min(rows - first_row);
-        block.ends = std::array::from_fn(|index| index * stride);
+        block.ends = std::array::from_fn(|index| (index * stride) as u32);
         parts.iter().for_each(|part| (part.write)(&mut block));
-        for (index, end) in block.ends[..block.rows].iter().enumerate() {
-            let record = &block.slots[index * stride..*end];
-            assert!(record.len() <= widest, "a part wrote more than it announced");
-            records.push(record);
+        for (index, &end) in block.ends[..block.rows].iter().enumerate() {
+            let length = end as usize - index * stride;
+            assert!(length <= widest, "a part wrote more than it announced");
+            records.push(&block.slots[index * stride..], length);
         }
     }
     records

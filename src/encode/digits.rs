@@ -9,36 +9,51 @@ pub const WIDEST_FLOAT: usize = 25;
 
 const GROUP: u64 = 100_000_000;
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-const POWERS_OF_TEN: [u32; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+const POWERS_OF_TEN: [f64; 9] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8];
 
-/// The eight digits of a number below 10^8, the first in the lowest byte. Each step halves the groups by
-/// dividing all of them at once, with a multiplication and a shift.
+/// The four digits of each number below 10,000, the first in the lowest byte.
+static FOUR_DIGITS: [u32; 10_000] = {
+    let mut table = [0; 10_000];
+    let mut number = 1;
+    while number < 10_000 {
+        table[number] = table[number / 10] >> 8 | (number as u32 % 10) << 24;
+        number += 1;
+    }
+    table
+};
+
+/// As [`FOUR_DIGITS`], for a number below 10^8.
 #[inline(always)]
 fn eight_digits(number: u64) -> u64 {
-    let high = u64::from(number as u32 / 10_000);
-    let fours = high | (number - high * 10_000) << 32;
-    let high = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
-    let twos = high | (fours - high * 100) << 16;
-    let high = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    high | (twos - high * 10) << 8
+    let four = |number: u32| u64::from(FOUR_DIGITS[number as usize]);
+    four(number as u32 / 10_000) | four(number as u32 % 10_000) << 32
 }
 
 pub trait Float: zmij::Float + Copy + PartialEq + Into<f64> {
-    const FRACTION_BITS: i64;
     fn nearest(value: f64) -> Self;
+    /// How many decimal places, up to eight, the type tells apart at a magnitude below 2^23.
+    fn places(magnitude: f64) -> usize;
 }
 
 impl Float for f32 {
-    const FRACTION_BITS: i64 = 23;
     fn nearest(value: f64) -> Self {
         value as f32
+    }
+
+    fn places(magnitude: f64) -> usize {
+        // 23 bits less the exponent, which is stored with 1023 added; 1233 / 4096 is log10(2).
+        let fraction_bits = 23 + 1023 - (magnitude.to_bits() >> 52) as usize;
+        ((fraction_bits * 1233) >> 12).min(8)
     }
 }
 
 impl Float for f64 {
-    const FRACTION_BITS: i64 = 52;
     fn nearest(value: f64) -> Self {
         value
+    }
+
+    fn places(_: f64) -> usize {
+        8
     }
 }
 
@@ -107,10 +122,10 @@ impl Cursor<'_> {
     #[inline(always)]
     pub fn put_float<F: Float>(&mut self, number: F) {
         let wide: f64 = number.into();
-        if let Some((whole, fraction)) = split_short_decimal::<F>(wide.abs()) {
-            let digits = eight_digits(fraction);
+        if let Some(units) = hundred_millionths::<F>(wide.abs()) {
+            let digits = eight_digits(units % GROUP);
             self.put_sign(wide.is_sign_negative());
-            self.put_digits(whole, 1);
+            self.put_group(units / GROUP, 1);
             self.put_byte(b'.');
             self.put_first(&(digits | ZEROS).to_le_bytes(), 8 - (digits | 1).leading_zeros() as usize / 8);
         } else if wide.is_finite() {
@@ -123,19 +138,15 @@ impl Cursor<'_> {
     }
 }
 
-/// The whole part and eight decimal places of `magnitude`, if those say it exactly. That holds for most
-/// measurements and prices, and integer arithmetic writes them several times faster than the general method.
+/// `magnitude` in units of the eighth decimal place, if that says it exactly. It does for most measurements
+/// and prices, and an integer is written much faster than a float.
 #[inline(always)]
-fn split_short_decimal<F: Float>(magnitude: f64) -> Option<(u64, u64)> {
-    let exponent = (magnitude.to_bits() >> 52) as i64 - 1023;
-    // As many places as the type tells apart at this magnitude; 1233 / 4096 is log10(2).
-    let places = usize::try_from(((F::FRACTION_BITS - exponent) * 1233) >> 12).ok()?.min(8);
-    let unit = POWERS_OF_TEN[places];
-    let units = (magnitude * f64::from(unit) + 0.5) as i64;
-    (F::nearest(units as f64 / f64::from(unit)) == F::nearest(magnitude)).then(|| {
-        let whole = magnitude as i64;
-        (whole as u64, (units - whole * i64::from(unit)) as u64 * u64::from(POWERS_OF_TEN[8 - places]))
-    })
+fn hundred_millionths<F: Float>(magnitude: f64) -> Option<u64> {
+    // Adding this rounds off a float's fraction, and leaves the whole number in its low bits.
+    const WHOLE: f64 = (1u64 << 52) as f64;
+    let places = (magnitude < f64::from(1 << 23)).then(|| F::places(magnitude))?;
+    let units = (magnitude * POWERS_OF_TEN[places] + WHOLE - WHOLE) * POWERS_OF_TEN[8 - places];
+    (F::nearest(units / 1e8) == F::nearest(magnitude)).then(|| (units + WHOLE).to_bits() - WHOLE.to_bits())
 }
 
 #[cfg(test)]

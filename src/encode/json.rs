@@ -53,7 +53,7 @@ fn parts_of<'a>(members: &'a [Member], columns: &'a [ArrayRef]) -> impl Iterator
 struct Member {
     before: Snippet,
     /// A closing quote or bracket, if the value has one, then the separator.
-    after: ([u8; 2], usize),
+    after: ([u8; 2], u8),
     children: Vec<Member>,
 }
 
@@ -142,11 +142,15 @@ impl Member {
         value: impl Fn(usize, &mut Cursor) + 'a,
     ) -> Part<'a> {
         let (after, after_length) = self.after;
-        Part::new(array.nulls(), self.before.len() + widest + after_length, move |row, cursor| {
-            cursor.put_snippet(&self.before);
-            value(row, cursor);
-            cursor.put_first(&after, after_length);
-        })
+        Part::new(
+            array.nulls(),
+            self.before.len() + widest + usize::from(after_length),
+            move |row, cursor| {
+                cursor.put_snippet(&self.before);
+                value(row, cursor);
+                cursor.put_first(&after, after_length.into());
+            },
+        )
     }
 }
 

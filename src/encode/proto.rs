@@ -37,7 +37,7 @@ fn messages(fields: &[Field], columns: &[ArrayRef], rows: usize) -> Records {
 
 struct Field {
     /// Encoded, with its length. A collection has none: each of its entries repeats the field's tag.
-    tag: ([u8; 8], usize),
+    tag: ([u8; 8], u8),
     children: Vec<Field>,
 }
 
@@ -51,7 +51,7 @@ impl Field {
         let tagged = |wire_type, children| {
             let mut bytes = [0; 8];
             encode_varint(tag(number, wire_type), &mut bytes.as_mut_slice());
-            Self { tag: (bytes, prost::encoding::key_len(number)), children }
+            Self { tag: (bytes, prost::encoding::key_len(number) as u8), children }
         };
         let repeated = |entry| Self { tag: Default::default(), children: vec![entry] };
         match data_type {
@@ -118,8 +118,8 @@ impl Field {
         value: impl Fn(usize, &mut Cursor) + 'a,
     ) -> Part<'a> {
         let (tag, tag_length) = self.tag;
-        Part::new(array.nulls(), tag_length + widest, move |row, cursor| {
-            cursor.put_first(&tag, tag_length);
+        Part::new(array.nulls(), usize::from(tag_length) + widest, move |row, cursor| {
+            cursor.put_first(&tag, tag_length.into());
             value(row, cursor);
         })
     }

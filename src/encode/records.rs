@@ -7,10 +7,13 @@ use arrow_array::types::ByteArrayType;
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 
 use super::cursor::{Cursor, SLACK};
+use super::present::{BLOCK_ROWS, present};
 use super::view::Spans;
 
 /// The most that is set aside on a guess. One long value must not make every row claim that much.
 const FIRST_CAPACITY: usize = 2 << 20;
+/// Up to this length a record is copied with whatever follows it, as a [`Cursor`] would.
+const SHORT_RECORD: usize = 64;
 
 pub struct Records {
     bytes: Vec<u8>,
@@ -51,13 +54,19 @@ impl Records {
     pub(super) fn with_room(rows: usize, widest: usize) -> Self {
         let mut offsets = Vec::with_capacity(rows + 1);
         offsets.push(0);
-        Self { bytes: Vec::with_capacity((rows * widest).min(FIRST_CAPACITY)), offsets }
+        Self { bytes: Vec::with_capacity((rows * widest).min(FIRST_CAPACITY) + SHORT_RECORD), offsets }
     }
 
-    #[inline]
-    pub(super) fn push(&mut self, record: &[u8]) {
-        self.bytes.extend_from_slice(record);
-        self.offsets.push(self.bytes.len() as i64);
+    /// Adds the first `length` bytes of `slot`.
+    #[inline(always)]
+    pub(super) fn push(&mut self, slot: &[u8], length: usize) {
+        let end = self.bytes.len() + length;
+        match slot.first_chunk::<SHORT_RECORD>() {
+            Some(chunk) if length <= chunk.len() => self.bytes.extend_from_slice(chunk),
+            _ => self.bytes.extend_from_slice(&slot[..length]),
+        }
+        self.bytes.truncate(end);
+        self.offsets.push(end as i64);
     }
 
     /// Joins neighbours: a new record starts at each of `starts` but the last.
@@ -74,21 +83,28 @@ impl Records {
         items: &[T],
         nulls: Option<&NullBuffer>,
         widest: usize,
-        write: impl Fn(&T, &mut Cursor),
+        write: &impl Fn(&T, &mut Cursor),
     ) -> Self {
         let mut bytes = vec![0; (items.len() * widest).min(FIRST_CAPACITY) + SLACK];
         let mut offsets = vec![0; items.len() + 1];
         let mut end = 0;
-        for (row, (item, offset)) in items.iter().zip(&mut offsets[1..]).enumerate() {
-            if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+        for first in (0..items.len()).step_by(BLOCK_ROWS) {
+            for index in present(nulls, first, BLOCK_ROWS.min(items.len() - first)) {
                 if bytes.len() < end + widest + SLACK {
                     bytes = grown(bytes, end + end / 2 + widest + SLACK);
                 }
                 let mut cursor = Cursor::new(&mut bytes, end);
-                write(item, &mut cursor);
+                write(&items[first + index], &mut cursor);
                 end = cursor.end;
+                offsets[first + index + 1] = end as i64;
             }
-            *offset = end as i64;
+        }
+        if nulls.is_some() {
+            let mut latest = 0;
+            for offset in &mut offsets {
+                latest = latest.max(*offset);
+                *offset = latest;
+            }
         }
         bytes.truncate(end);
         Self { bytes, offsets }

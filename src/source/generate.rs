@@ -69,7 +69,7 @@ impl<'a> Scope<'a> {
     fn site(self, column: &'a Column) -> Site<'a> {
         // The target table may respell a name in another case, which must not change its values.
         Site {
-            key: self.key.child(column.name.to_ascii_lowercase()),
+            key: self.key.child(&column.name.to_ascii_lowercase()),
             data_type: &column.data_type,
             scope: self,
         }
@@ -101,7 +101,7 @@ impl<'a> Site<'a> {
     ) -> Drawer<T> {
         let (key, null_probability) = (self.key.child("null"), recipe.null_probability);
         let with_nulls = move |cells: &[Cell]| {
-            let valid = || flags(cells, |cell| !cell.random(key).chance(null_probability));
+            let valid = || flags(cells, &|cell| !cell.random(key).chance(null_probability));
             draw(cells, (null_probability > 0.0).then(|| NullBuffer::new(valid())))
         };
         if !recipe.per_entity {
@@ -137,7 +137,7 @@ impl<'a> Site<'a> {
 }
 
 #[inline(always)]
-fn flags(cells: &[Cell], flag: impl Fn(&Cell) -> bool) -> BooleanBuffer {
+fn flags(cells: &[Cell], flag: &impl Fn(&Cell) -> bool) -> BooleanBuffer {
     let word =
         |cells: &[Cell]| cells.iter().rfold(0u64, |bits, cell| bits << 1 | u64::from(flag(cell))).to_le();
     BooleanBuffer::new(cells.chunks(64).map(word).collect::<Vec<_>>().into(), 0, cells.len())

@@ -23,10 +23,8 @@ impl Key {
         Self(mix(seed))
     }
 
-    pub fn child(self, name: impl AsRef<[u8]>) -> Self {
-        let name = name.as_ref();
-        let word = |chunk: &[u8]| chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
-        name.chunks(8).fold(Self(self.hash(name.len() as u64)), |key, chunk| Self(key.hash(word(chunk))))
+    pub fn child(self, name: &str) -> Self {
+        name.bytes().fold(Self(self.hash(name.len() as u64)), |key, byte| Self(key.hash(byte.into())))
     }
 
     #[inline(always)]
@@ -55,8 +53,8 @@ impl Random {
     /// From 0 to `max`, both included.
     #[inline(always)]
     pub fn up_to(&mut self, max: u64) -> u64 {
-        let word = u128::from(self.word());
-        ((word * u128::from(max) + word) >> 64) as u64
+        let word = self.word();
+        max.checked_add(1).map_or(word, |count| multiply(word, count).0)
     }
 
     /// An index into `count` items.
@@ -84,8 +82,14 @@ impl Random {
 
     #[inline(always)]
     pub fn chance(&mut self, probability: f64) -> bool {
-        self.fraction() < probability
+        self.word() >> 1 < threshold(probability)
     }
+}
+
+/// 63 random bits are below this with the given probability.
+#[inline(always)]
+pub fn threshold(probability: f64) -> u64 {
+    (probability * (1u64 << 63) as f64) as u64
 }
 
 /// The high and the low word of the product. Reading `word` as a fraction, those are the whole part of

@@ -7,7 +7,7 @@ use super::text::byte_column;
 use super::{Cell, Fill, Site};
 use crate::encode::Snippet;
 use crate::schema::{Choices, Values};
-use crate::source::random::{Key, Random};
+use crate::source::random::{Key, Random, multiply, threshold};
 
 pub fn fill(site: Site, choices: &Choices) -> Fill {
     let chooser = Chooser::new(site, choices);
@@ -63,38 +63,30 @@ impl Chooser {
 
 /// Vose's alias method: an even choice of a bucket, which one comparison splits between two outcomes.
 pub struct Weights {
-    buckets: Vec<Bucket>,
-}
-
-#[derive(Clone, Copy)]
-struct Bucket {
-    /// The part of the bucket that stands for its own index.
-    share: f64,
-    alias: usize,
+    /// Below its threshold a bucket stands for its own index, and otherwise for its alias.
+    buckets: Vec<(u64, usize)>,
 }
 
 impl Weights {
     pub fn new(weights: &[f64]) -> Self {
-        let total: f64 = weights.iter().sum();
-        let bucket =
-            |(alias, weight): (usize, &f64)| Bucket { share: weight / total * weights.len() as f64, alias };
-        let mut buckets: Vec<Bucket> = weights.iter().enumerate().map(bucket).collect();
-        let (mut light, mut heavy): (Vec<_>, Vec<_>) =
-            (0..buckets.len()).partition(|&index| buckets[index].share < 1.0);
+        let (count, total) = (weights.len(), weights.iter().sum::<f64>());
+        let mut shares: Vec<f64> = weights.iter().map(|weight| weight / total * count as f64).collect();
+        let mut aliases: Vec<usize> = (0..count).collect();
+        let (mut light, mut heavy): (Vec<_>, Vec<_>) = (0..count).partition(|&index| shares[index] < 1.0);
         while let (Some(taker), Some(&giver)) = (light.pop(), heavy.last()) {
-            buckets[taker].alias = giver;
-            buckets[giver].share -= 1.0 - buckets[taker].share;
-            if buckets[giver].share < 1.0 {
+            aliases[taker] = giver;
+            shares[giver] -= 1.0 - shares[taker];
+            if shares[giver] < 1.0 {
                 light.extend(heavy.pop());
             }
         }
-        Self { buckets }
+        Self { buckets: shares.into_iter().map(threshold).zip(aliases).collect() }
     }
 
     #[inline(always)]
     pub fn index(&self, random: &mut Random) -> usize {
-        let index = random.index(self.buckets.len());
-        let Bucket { share, alias } = self.buckets[index];
-        std::hint::select_unpredictable(random.chance(share), index, alias)
+        let (index, fraction) = multiply(random.word(), self.buckets.len() as u64);
+        let (threshold, alias) = self.buckets[index as usize];
+        std::hint::select_unpredictable(fraction >> 1 < threshold, index as usize, alias)
     }
 }

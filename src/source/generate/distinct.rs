@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::hash::{BuildHasherDefault, Hasher};
+use std::ops::Range;
 
 use arrow_array::Array;
 
@@ -82,13 +83,23 @@ pub fn entries(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: &Node
 
 /// Equal for equal keys.
 fn fingerprints(keys: &dyn Array) -> Vec<u64> {
+    const WORD: usize = size_of::<u128>();
     match View::of(keys) {
         View::Booleans(keys) => keys.iter().map(u64::from).collect(),
         View::Integers(keys) => keys.iter().map(|&key| key as u64).collect(),
         View::Floats(keys) => keys.iter().map(|key| key.to_bits().into()).collect(),
         View::Doubles(keys) => keys.iter().map(|key| key.to_bits()).collect(),
         View::Texts(texts) | View::Binaries(texts) => {
-            (0..keys.len()).map(|index| Key::new(0).child(texts.get(index)).hash(0)).collect()
+            // Whole words are read and then masked, as a branch on each key's length could not be predicted.
+            let padded = [texts.bytes, &[0; WORD]].concat();
+            let fingerprint = |key: Range<usize>| {
+                key.clone().step_by(WORD).fold(mix(key.len() as u64), |hash, start| {
+                    let word = u128::from_le_bytes(*padded[start..].first_chunk().expect("it is padded"));
+                    let word = word << (8 * WORD.saturating_sub(key.end - start));
+                    mix(mix(hash ^ word as u64) ^ (word >> 64) as u64)
+                })
+            };
+            (0..keys.len()).map(|index| fingerprint(texts.range(index..index + 1))).collect()
         }
         View::Struct(_) | View::Collection(..) => unreachable!("a map's key is a scalar"),
     }

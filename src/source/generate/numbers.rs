@@ -1,5 +1,6 @@
 //! Integers, floats and decimals: a shape, held within a range of the type's own values.
 
+use std::f64::consts::LOG2_E;
 use std::sync::Arc;
 
 use arrow_array::types::LargeUtf8Type;
@@ -26,7 +27,7 @@ pub fn decimals(site: Site, numbers: &Numbers<i128>) -> Fill {
     let (values, unit) = (sampler(site, numbers, |bounds: Bounds<i128>| bounds), 10u128.pow(scale.into()));
     let widest = usize::from(precision) + "-0.".len();
     Box::new(move |cells, nulls| {
-        let texts = Records::write(&values(cells), nulls.as_ref(), widest, |value, cursor| {
+        let texts = Records::write(&values(cells), nulls.as_ref(), widest, &|value, cursor| {
             let (whole, fraction) = (value.unsigned_abs() / unit, value.unsigned_abs() % unit);
             cursor.put_sign(*value < 0);
             cursor.put_many_digits(whole, 1);
@@ -69,13 +70,13 @@ fn shaped<R: Range>(site: Site, shape: Shape, range: R) -> Drawer<Vec<R::Value>>
             Box::new(each(move |cell| range.nearest(mean + stddev * normal(cell))))
         }
         Shape::LogNormal { median, sigma } => {
-            Box::new(each(move |cell| range.nearest(median * libm::exp(sigma * normal(cell)))))
+            Box::new(each(move |cell| range.nearest(median * libm::exp2(sigma * normal(cell) * LOG2_E))))
         }
         Shape::Exponential { mean } => {
             Box::new(each(move |cell| range.nearest(mean * cell.random(key).sample::<f64, _>(Exp1))))
         }
         Shape::Zipf { exponent } => {
-            let zipf = Zipf::new(range.width() + 1.0, exponent);
+            let zipf = Zipf::new((range.width() + 1.0) as u64, exponent);
             Box::new(each(move |cell| range.above_min(zipf.rank(&mut cell.random(key)))))
         }
         Shape::Drift { period_seconds, noise } => {
@@ -90,7 +91,7 @@ fn shaped<R: Range>(site: Site, shape: Shape, range: R) -> Drawer<Vec<R::Value>>
 
 /// The values that a column may take.
 trait Range: Copy + Send + Sync + 'static {
-    type Value: Copy + 'static;
+    type Value: Copy + Default + 'static;
 
     fn uniform(self, random: &mut Random) -> Self::Value;
     fn nearest(self, real: f64) -> Self::Value;
@@ -100,11 +101,12 @@ trait Range: Copy + Send + Sync + 'static {
     fn width(self) -> f64;
 }
 
+/// From here on a float has no fraction, so adding it rounds one off.
+const WHOLE: f64 = (1u64 << 52) as f64;
+
 /// To the nearest whole number. `f64::round` is a call on processors without SSE 4.1.
 #[inline(always)]
 fn round(real: f64) -> f64 {
-    // From here on a float has no fraction, so the addition rounds it off.
-    const WHOLE: f64 = (1u64 << 52) as f64;
     let shift = WHOLE.copysign(real);
     if real.abs() < WHOLE { real + shift - shift } else { real }
 }
@@ -176,28 +178,25 @@ struct Rounded {
     ends: Bounds<f64>,
     /// Ten to the number of places.
     scale: f64,
+    /// The ends in units of the last place, if there are such floats and all count them exactly.
+    units: Option<Bounds<i64>>,
 }
 
 impl Rounded {
     fn new(bounds: Bounds<f64>, precision: u8) -> Self {
-        let loose = Self { ends: bounds, scale: 10u64.pow(precision.into()) as f64 };
-        let inward = |end: f64, step: f64| match loose.round(end) {
-            rounded if (rounded - end) * step < 0.0 => loose.round(rounded + step / loose.scale),
-            rounded => rounded,
+        let scale = 10u64.pow(precision.into()) as f64;
+        let inward = |end: f64, step: f64| match round(end * scale) {
+            units if (units / scale - end) * step < 0.0 => units + step,
+            units => units,
         };
-        let ends = Bounds { min: inward(bounds.min, 1.0), max: inward(bounds.max, -1.0) };
-        // With no such float between the bounds, the bounds matter more than the places.
-        if bounds.min <= ends.min && ends.min <= ends.max && ends.max <= bounds.max {
-            Self { ends, ..loose }
+        let (min, max) = (inward(bounds.min, 1.0), inward(bounds.max, -1.0));
+        if -WHOLE < min && min <= max && max < WHOLE {
+            let units = Some(Bounds { min: min as i64, max: max as i64 });
+            Self { ends: Bounds { min: min / scale, max: max / scale }, scale, units }
         } else {
-            loose
+            // Where the two conflict, the bounds matter more than the places.
+            Self { ends: bounds, scale, units: None }
         }
-    }
-
-    #[inline(always)]
-    fn round(self, real: f64) -> f64 {
-        let units = real * self.scale;
-        if units.abs() < (1u64 << 52) as f64 { round(units) / self.scale } else { real }
     }
 }
 
@@ -206,12 +205,17 @@ impl Range for Rounded {
 
     #[inline(always)]
     fn uniform(self, random: &mut Random) -> f64 {
-        self.nearest(between(self.ends, random.fraction()))
+        match self.units {
+            Some(units) => units.uniform(random) as f64 / self.scale,
+            None => self.nearest(between(self.ends, random.fraction())),
+        }
     }
 
     #[inline(always)]
     fn nearest(self, real: f64) -> f64 {
-        self.round(real).clamp(self.ends.min, self.ends.max)
+        let units = real * self.scale;
+        let rounded = if units.abs() < WHOLE { round(units) / self.scale } else { real };
+        rounded.clamp(self.ends.min, self.ends.max)
     }
 
     fn above_min(self, steps: u64) -> f64 {
@@ -223,6 +227,6 @@ impl Range for Rounded {
     }
 
     fn width(self) -> f64 {
-        libm::floor(self.ends.max - self.ends.min)
+        self.ends.max - self.ends.min
     }
 }

@@ -60,8 +60,15 @@ pub fn dates(site: Site, offset_days: i32, range_days: u32) -> Fill {
 }
 
 /// Turns what draws one value into what draws a column of them.
-pub fn each<T>(value: impl Fn(&Cell) -> T) -> impl Fn(&[Cell]) -> Vec<T> {
-    move |cells| cells.iter().map(&value).collect()
+pub fn each<T: Copy + Default>(value: impl Fn(&Cell) -> T) -> impl Fn(&[Cell]) -> Vec<T> {
+    // Unlike `map` and `collect`, this loop has `value` inlined however large that is.
+    move |cells| {
+        let mut values = vec![T::default(); cells.len()];
+        for (place, cell) in values.iter_mut().zip(cells) {
+            *place = value(cell);
+        }
+        values
+    }
 }
 
 pub fn boolean_column(value: impl Fn(&Cell) -> bool + Send + Sync + 'static) -> Fill {

@@ -13,44 +13,34 @@ pub fn between(ends: Bounds<f64>, fraction: f64) -> f64 {
 
 /// Rank k, from 1, has the weight k^-exponent.
 ///
-/// The first ranks come from a table. Beyond them the weights change so slowly that the area under the curve
-/// stands in for their sum, to a few parts in a million, and that area has an inverse.
+/// Each of the first ranks has a step of its own. Further on the weights change slowly, so neighbours share a
+/// step, and a few hundred steps cover millions of ranks.
 pub struct Zipf {
-    /// The first ranks, then all the others as one.
-    head: Weights,
-    /// The area under the curve grows with x to this power.
-    power: f64,
-    /// By how much that grows over the tail, as a share of where it starts.
-    growth: f64,
+    /// Where each step starts, counting ranks from 0, and where the last one ends.
+    starts: Vec<u64>,
+    weights: Weights,
 }
 
 impl Zipf {
-    const HEAD: usize = 128;
-    const TAIL_START: f64 = Self::HEAD as f64 + 0.5;
+    /// No step is wider than its first rank divided by this.
+    const FINENESS: u64 = 64;
 
-    pub fn new(ranks: f64, exponent: f64) -> Self {
-        let ranks = ranks.min(u64::MAX as f64);
-        let weight = |rank: usize| libm::pow(rank as f64, -exponent);
-        let mut weights: Vec<f64> = (1..=Self::HEAD.min(ranks as usize)).map(weight).collect();
-        // At 0 the power becomes a logarithm, which a tiny one follows closely enough.
-        let power = if exponent == 1.0 { 1e-12 } else { 1.0 - exponent };
-        let growth = libm::expm1(power * libm::log((ranks + 0.5) / Self::TAIL_START));
-        if ranks > Self::HEAD as f64 {
-            weights.push(libm::pow(Self::TAIL_START, power) * growth / power);
-        }
-        Self { head: Weights::new(&weights), power, growth }
+    pub fn new(ranks: u64, exponent: f64) -> Self {
+        let next =
+            |&start: &u64| (start < ranks).then(|| start + (start / Self::FINENESS).clamp(1, ranks - start));
+        let starts: Vec<u64> = std::iter::successors(Some(0), next).collect();
+        let weight = |&[start, end]: &[u64; 2]| {
+            let width = (end - start) as f64;
+            width * libm::pow(start as f64 + (width + 1.0) / 2.0, -exponent)
+        };
+        Self { weights: Weights::new(&starts.array_windows().map(weight).collect::<Vec<_>>()), starts }
     }
 
     /// Counted from 0.
-    #[inline]
+    #[inline(always)]
     pub fn rank(&self, random: &mut Random) -> u64 {
-        match self.head.index(random) {
-            Self::HEAD => {
-                let stretch = libm::exp(libm::log1p(random.fraction() * self.growth) / self.power);
-                (Self::TAIL_START * stretch - 0.5) as u64
-            }
-            rank => rank as u64,
-        }
+        let step = self.weights.index(random);
+        self.starts[step] + random.up_to(self.starts[step + 1] - self.starts[step] - 1)
     }
 }
 

@@ -1,0 +1,22 @@
+//! Goes through the rows that are not null, without a branch on each that could not be predicted.
+
+use arrow_buffer::NullBuffer;
+use arrow_buffer::bit_chunk_iterator::BitChunks;
+
+/// As many as the bits of a word.
+pub const BLOCK_ROWS: usize = 64;
+
+/// Which of the 1 to [`BLOCK_ROWS`] rows from `first_row` on are not null, counted from that row.
+#[inline(always)]
+pub fn present(nulls: Option<&NullBuffer>, first_row: usize, rows: usize) -> impl Iterator<Item = usize> {
+    let mut pending = nulls.map_or(u64::MAX >> (BLOCK_ROWS - rows), |nulls| word(nulls, first_row, rows));
+    std::iter::from_fn(move || {
+        let index = (pending != 0).then(|| pending.trailing_zeros() as usize)?;
+        pending &= pending - 1;
+        Some(index)
+    })
+}
+
+fn word(nulls: &NullBuffer, first_row: usize, rows: usize) -> u64 {
+    BitChunks::new(nulls.validity(), nulls.offset() + first_row, rows).iter_padded().next().unwrap_or(0)
+}
