@@ -1,0 +1,115 @@
+//! Feeding the table that is there: from its own definition, from a preset, or from a schema fitted to it.
+
+use std::collections::BTreeSet;
+
+use clap::ValueEnum;
+use serde_json::json;
+use zerobus_feeder::schema::Preset;
+
+use crate::support::{Folder, ROW_TRANSPORTS, Server, each};
+
+/// Feeds one seed over each transport, and gives the rows, which must be the same on all.
+fn rows_on_every_transport(start: impl Fn() -> Server + Sync, flags: &str, count: usize) -> BTreeSet<String> {
+    let stored = std::sync::Mutex::new(Vec::new());
+    each(ROW_TRANSPORTS, |transport| {
+        let server = start();
+        let run = format!("--transport {transport} --count {count} --eps 1000 --seed 5 --clock 2026-01-01T00:00:00Z");
+        Folder::new().feed(&server, &run).flags(flags).run().exits(0);
+        stored.lock().unwrap().push(server.distinct_rows());
+    });
+    let mut stored = stored.into_inner().unwrap();
+    assert!(stored.iter().all(|rows| rows.len() == count && *rows == stored[0]), "{stored:?}");
+    stored.remove(0)
+}
+
+fn fills_every_column(columns: impl IntoIterator<Item = String>) {
+    let columns: Vec<String> = columns.into_iter().collect();
+    for row in rows_on_every_transport(|| Server::with_columns(&columns.join(", ")), "", 5) {
+        let row: serde_json::Map<_, _> = serde_json::from_str(&row).unwrap();
+        assert_eq!(row.len(), columns.len());
+    }
+}
+
+#[test]
+fn a_table_of_144_numbers_is_filled() {
+    let types = ["DOUBLE", "FLOAT", "INT", "BIGINT", "DECIMAL(38,10)", "TINYINT"];
+    fills_every_column((0..144).map(|n| format!("m{n}_pct {}", types[n % types.len()])));
+}
+
+#[test]
+fn a_table_of_required_camel_case_columns_is_filled() {
+    let kinds = ["WatchID SMALLINT NOT NULL", "RefererURL STRING NOT NULL", "ClientIP INT NOT NULL", "Age SMALLINT", "Flag CHAR(1)"];
+    fills_every_column((0..105).map(|n| format!("Hit{n}{}", kinds[n % kinds.len()])));
+}
+
+#[test]
+fn a_table_of_2000_columns_is_filled() {
+    fills_every_column((0..2_000).map(|n| format!("c{n} {}", ["STRING", "INT"][n % 2])));
+}
+
+#[test]
+fn a_table_of_nested_types_and_awkward_names_is_filled() {
+    let columns = [
+        "Address STRUCT<geo: STRUCT<seen: TIMESTAMP NOT NULL, local: TIMESTAMP_NTZ, raw: VARIANT> NOT NULL, URL: STRING>",
+        "chunks MAP<STRING, STRUCT<blobs: ARRAY<BINARY>, size: SMALLINT NOT NULL>> NOT NULL",
+        "dec DECIMAL(5,5)",
+        "time DATE",
+        "user VARIANT",
+        "timestamp ARRAY<STRUCT<flags: MAP<INT, BOOLEAN>>>",
+    ];
+    fills_every_column(columns.map(String::from));
+}
+
+#[test]
+fn each_preset_arrives_the_same_on_every_transport() {
+    for preset in Preset::value_variants() {
+        let flag = format!("--preset {}", preset.to_possible_value().unwrap().get_name());
+        rows_on_every_transport(|| Server::with_schema(preset.schema()), &flag, 20);
+    }
+}
+
+#[test]
+fn each_preset_has_an_example_that_loads() {
+    for preset in Preset::value_variants() {
+        let name = preset.to_possible_value().unwrap().get_name().to_owned();
+        let example = format!("{}/examples/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
+        let schema = Folder::new().feeder("schema --config").arg(example).run().exits(0).stdout;
+        assert_eq!(schema, preset.schema().to_json());
+    }
+}
+
+#[test]
+fn the_table_decides_order_spelling_nullability_and_widths() {
+    let schema = json!([
+        {"name": "geo", "type": "struct", "fields": [{"name": "lat", "type": "double", "choices": [1.5]}]},
+        {"name": "kind", "type": "string", "choices": ["a"]},
+        {"name": "size", "type": "long", "cases": {"column": "kind", "when": {"a": {"min": 7, "max": 7}}}},
+    ]);
+    each(ROW_TRANSPORTS, |transport| {
+        let server =
+            Server::with_columns("Size SMALLINT NOT NULL, unfilled INT, KIND STRING, geo STRUCT<lon: FLOAT, lat: FLOAT>");
+        let flags = format!("--schema-file s.json --transport {transport} --count 1");
+        Folder::new().write("s.json", schema.to_string()).feed(&server, &flags).run().exits(0);
+        assert_eq!(server.rows(), [json!({"Size": 7, "KIND": "a", "geo": {"lat": 1.5}})]);
+    });
+}
+
+#[test]
+fn a_schema_that_cannot_fit_names_each_column_and_sends_nothing() {
+    let schema = json!([
+        {"name": "nmae", "type": "string"},
+        {"name": "size", "type": "long", "max": 40000},
+        {"name": "geo", "type": "struct", "fields": [{"name": "lat", "type": "string"}]},
+        {"name": "note", "type": "string", "nullable": true, "null_probability": 0.1},
+    ]);
+    let server =
+        Server::with_columns("id INT NOT NULL, name STRING, size SMALLINT, geo STRUCT<lat: DOUBLE>, note STRING NOT NULL");
+    (Folder::new().write("s.json", schema.to_string()).feed(&server, "--schema-file s.json --count 1").run())
+        .exits(2)
+        .says("`id`: is NOT NULL in the table")
+        .says("`nmae`: the table has no such column to write to; did you mean `name`?")
+        .says("`size`: `max` must be a whole number from -32768 to 32767")
+        .says("`geo.lat`: is string in the schema, but double in the table")
+        .says("`note`: `null_probability` gives nulls");
+    assert_eq!(server.counters().requests, 0);
+}
