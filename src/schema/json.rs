@@ -134,18 +134,24 @@ fn missing(key: &str, expected: &str, object: &Written) -> String {
 fn column_list(columns: &[Column], indent: &str) -> String {
     let inner = format!("{indent}  ");
     let lines = columns.iter().map(|column| {
-        format!("{inner}{{\"name\": {}, {}}}", Value::from(column.name.as_str()), column_body(column, &inner))
+        format!(
+            "{inner}{{\"name\": {}, {}}}",
+            Value::from(column.name.as_str()),
+            column_body(column, true, &inner)
+        )
     });
     format!("[\n{}\n{indent}]", lines.collect::<Vec<_>>().join(",\n"))
 }
 
-fn column_body(column: &Column, indent: &str) -> String {
+/// A map's key is required without saying so.
+fn column_body(column: &Column, says_required: bool, indent: &str) -> String {
     let mut entries = vec![format!("\"type\": \"{}\"", column.data_type.name())];
-    if column.required {
+    if column.required && says_required {
         entries.push("\"required\": true".to_owned());
     }
     entries.extend(column.options.iter().map(entry));
-    let part = |part: &Column| format!("\"{}\": {{{}}}", part.name, column_body(part, indent));
+    let part =
+        |part: &Column| format!("\"{}\": {{{}}}", part.name, column_body(part, part.name != "key", indent));
     match &column.data_type {
         DataType::Struct(fields) | DataType::Variant(fields) => {
             entries.push(format!("\"fields\": {}", column_list(fields, indent)));

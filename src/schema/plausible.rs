@@ -162,6 +162,10 @@ fn suggest(column: &mut Column, name: &Name, collections: usize) {
             short
         }
         DataType::String(width) => string(name, *width),
+        // A sequence counts rows, so it would give all the elements of one row the same id.
+        DataType::Int | DataType::Long if name.0 == "_id" && collections == 0 => {
+            Some(json!({"sequence": {"start": 1}}))
+        }
         data_type => number(name, data_type),
     };
     column.set(options.into());
@@ -191,9 +195,6 @@ fn number(name: &Name, data_type: &DataType) -> Option<Value> {
         return Some(json!({"format": format}));
     }
     let (min, max) = match data_type.integer_bounds() {
-        Some(limits) if name.0 == "_id" && limits.max >= i32::MAX.into() => {
-            return Some(json!({"sequence": {"start": 1}}));
-        }
         Some(limits) if name.ends_with("status_code http_status") && limits.max > 500 => {
             return Some(json!({"choices": [200, 201, 304, 404, 500], "weights": [85, 4, 5, 5, 1]}));
         }

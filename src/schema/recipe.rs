@@ -69,6 +69,24 @@ pub enum Draw {
     Fields,
 }
 
+impl Draw {
+    /// At most how many different values one row can get from it, as the keys of a map.
+    pub fn variety(&self) -> usize {
+        let count = |width: u64| usize::try_from(width).unwrap_or(usize::MAX).saturating_add(1);
+        match self {
+            Draw::Boolean { .. } => 2,
+            Draw::Choices(choices) => choices.count(),
+            Draw::Integer(numbers) if numbers.anomaly.is_none() => {
+                count(numbers.bounds.max.abs_diff(numbers.bounds.min))
+            }
+            Draw::Sequence(_) | Draw::TextSequence { .. } => 1,
+            Draw::Date { range_days, .. } => count(2 * u64::from(*range_days)),
+            Draw::Time(time) if time.late.is_none() => count(2 * time.jitter_micros.unsigned_abs()),
+            _ => usize::MAX,
+        }
+    }
+}
+
 /// Both ends are included, and `min <= max`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds<T> {
@@ -88,6 +106,18 @@ pub struct Choices {
     pub values: Values,
     /// One for each value: finite, not negative, with a positive and finite sum. `None` means equally likely.
     pub weights: Option<Vec<f64>>,
+}
+
+impl Choices {
+    pub fn count(&self) -> usize {
+        match &self.values {
+            Values::Booleans(values) => values.len(),
+            Values::Integers(values) => values.len(),
+            Values::Floats(values) => values.len(),
+            Values::Texts(values) => values.len(),
+            Values::Bytes(values) => values.len(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -13,25 +13,13 @@ use serde_json::json;
 
 use self::draw::Place;
 use self::options::Options;
-use super::{Column, DEEPEST_NESTING, DataType, Draw, Problems, Recipe, Schema, Values, Written, path_of};
+use super::{Column, DEEPEST_NESTING, DataType, Draw, Problems, Recipe, Schema, Written, path_of};
 
 /// The service's limit.
 const MOST_COLUMNS: usize = 2_000;
 const MOST_FIELDS_IN_ALL: usize = 20_000;
 const LONGEST_NAME: usize = 255;
 const LARGEST_ROW_MIB: usize = 64;
-/// Files written for the Python feeder may have these beside `choices`, which outranks them there too.
-const OUTRANKED_BY_CHOICES: [&str; 9] = [
-    "min",
-    "max",
-    "precision",
-    "length",
-    "min_length",
-    "max_length",
-    "prefix",
-    "alphabet",
-    "true_probability",
-];
 
 impl Schema {
     /// `problems` are those that the reader found; they are reported together with the rest.
@@ -128,7 +116,7 @@ impl Resolver {
         let recipe =
             draw::recipe(&mut options, column, Place { has_entities: self.has_entities, in_collection });
         if matches!(recipe.draw, Draw::Choices(_)) {
-            options.tolerate(OUTRANKED_BY_CHOICES);
+            options.tolerate(draw::OUTRANKED_BY_CHOICES);
         }
         if !in_collection {
             options.tolerate(["cases"]);
@@ -162,8 +150,9 @@ impl Resolver {
                 }
                 self.column(key, &path_of(path, "key"), inner, true);
                 self.column(value, &path_of(path, "value"), inner, true);
-                if let (Draw::Collection { length }, Some(keys)) = (&column.recipe.draw, possible_values(key))
-                    && keys < length.min as u128
+                let keys = key.recipe.draw.variety();
+                if let Draw::Collection { length } = &column.recipe.draw
+                    && keys < length.min
                 {
                     let problem =
                         format!("needs at least {} distinct keys, but `key` has only {keys}", length.min);
@@ -189,22 +178,6 @@ fn name_problem(name: &str, level: Level) -> Option<String> {
     } else {
         None
     }
-}
-
-/// How many different values a map's key can take, where that is plain to see.
-fn possible_values(key: &Column) -> Option<u128> {
-    Some(match &key.recipe.draw {
-        Draw::Boolean { .. } => 2,
-        Draw::Integer(numbers) if numbers.anomaly.is_none() => {
-            u128::from(numbers.bounds.max.abs_diff(numbers.bounds.min)) + 1
-        }
-        Draw::Choices(choices) => match &choices.values {
-            Values::Texts(values) => values.len() as u128,
-            Values::Integers(values) => values.len() as u128,
-            _ => return None,
-        },
-        _ => return None,
-    })
 }
 
 fn default_variant_fields() -> Vec<Column> {

@@ -130,7 +130,8 @@ proptest! {
     #[test]
     fn a_schema_that_loads_can_be_written_out_generated_and_replayed(seed: u64) {
         let (mut random, table) = (StdRng::seed_from_u64(seed), TABLE.parse::<TableName>().unwrap());
-        for _ in 0..8 {
+        let mut loaded = 0;
+        for _ in 0..200 {
             let kind = r#"{"name": "kind", "type": "string", "choices": ["a", "b"]}"#;
             let text = format!(r#"{{"entities": 3, "columns": [{kind}, {{"name": "c", {}}}]}}"#, column(&mut random));
             let Ok(schema) = Schema::from_json(&text) else { continue };
@@ -139,7 +140,12 @@ proptest! {
             prop_assert_eq!(&schema.fit_to(&in_catalog).unwrap(), &schema);
             let rows = generated(&schema);
             prop_assert_eq!(replayed(&schema, &rows.join("\n")).unwrap(), (rows, vec![]), "{}", text);
+            loaded += 1;
+            if loaded == 4 {
+                return Ok(());
+            }
         }
+        prop_assert!(false, "too few schemas loaded to tell");
     }
 
     #[test]

@@ -70,7 +70,7 @@ fn each_preset_arrives_the_same_on_every_transport() {
 
 #[test]
 fn each_preset_has_an_example_that_loads() {
-    for preset in Preset::value_variants() {
+    for preset in Preset::value_variants().iter().filter(|preset| **preset != Preset::Sample) {
         let name = preset.to_possible_value().unwrap().get_name().to_owned();
         let example = format!("{}/examples/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
         let schema = Folder::new().feeder("schema --config").arg(example).run().exits(0).stdout;

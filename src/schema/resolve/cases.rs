@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::draw::{self, KEYS, Place, WAYS};
+use super::draw::{self, Place, WAYS};
 use super::options::Options;
 use crate::schema::{Cases, Column, Draw, Recipe, Written};
 use crate::text::{closest, excerpt};
@@ -76,7 +76,7 @@ fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(S
 /// A case keeps those of the column's options that it does not replace.
 fn recipe(options: &mut Options, key: &str, case: &Written, column: &Column, place: Place) -> Recipe {
     let mut merged = column.options.clone();
-    merged.retain(|key, _| KEYS.contains(&key.as_str()) && key != "cases");
+    merged.retain(|key, _| draw::keys().any(|known| known == key) && key != "cases");
     if WAYS.iter().any(|way| case.contains_key(*way)) {
         merged.retain(|key, _| !WAYS.contains(&key.as_str()) && key != "weights");
     }
@@ -87,7 +87,7 @@ fn recipe(options: &mut Options, key: &str, case: &Written, column: &Column, pla
 
     let mut options = options.within(key, &merged);
     let recipe = draw::recipe(&mut options, column, place);
-    options.tolerate(KEYS.into_iter().filter(|key| !case.contains_key(*key)));
+    options.tolerate(draw::keys().filter(|key| !case.contains_key(*key)));
     draw::finish(options, column);
     recipe
 }

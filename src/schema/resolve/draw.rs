@@ -23,20 +23,8 @@ const EPOCH_FORMATS: [(&str, TimeUnit); 4] = [
 
 /// Options that each decide how a value is drawn, so that at most one of them applies.
 pub const WAYS: [&str; 5] = ["choices", "sequence", "format", "drift", "distribution"];
-pub const KEYS: [&str; 29] = [
-    "required",
-    "omit",
-    "nullable",
-    "null_probability",
-    "per_entity",
-    "cases",
-    "choices",
-    "weights",
-    "sequence",
-    "format",
-    "drift",
-    "distribution",
-    "anomaly",
+/// Files written for the Python feeder may have these beside `choices`, which outranks them there too.
+pub const OUTRANKED_BY_CHOICES: [&str; 9] = [
     "min",
     "max",
     "precision",
@@ -46,14 +34,14 @@ pub const KEYS: [&str; 29] = [
     "prefix",
     "alphabet",
     "true_probability",
-    "offset_seconds",
-    "jitter_seconds",
-    "late",
-    "offset_days",
-    "range_days",
-    "fields",
-    "element",
 ];
+const OTHER_KEYS: &str = "required omit nullable null_probability per_entity cases weights anomaly offset_seconds \
+                          jitter_seconds late offset_days range_days fields element";
+
+/// Every option that some column takes.
+pub fn keys() -> impl Iterator<Item = &'static str> {
+    WAYS.into_iter().chain(OUTRANKED_BY_CHOICES).chain(OTHER_KEYS.split(' '))
+}
 
 /// Where a column stands, as far as that bears on its options.
 #[derive(Clone, Copy)]
@@ -105,7 +93,7 @@ pub fn finish(options: Options, column: &Column) {
     } else if options.has("precision") && matches!(column.data_type, DataType::Decimal { .. }) {
         here += ", whose digits are part of its type";
     }
-    options.finish(&KEYS, &here);
+    options.finish(&keys().collect::<Vec<_>>(), &here);
 }
 
 fn drifts(draw: &Draw) -> bool {

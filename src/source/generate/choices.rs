@@ -29,16 +29,6 @@ fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: Vec<Snippe
     byte_column::<T>(widest, move |cell, cursor| cursor.put_snippet(&values[chooser.choose(cell)]))
 }
 
-pub fn count(choices: &Choices) -> usize {
-    match &choices.values {
-        Values::Booleans(values) => values.len(),
-        Values::Integers(values) => values.len(),
-        Values::Floats(values) => values.len(),
-        Values::Texts(values) => values.len(),
-        Values::Bytes(values) => values.len(),
-    }
-}
-
 /// Which of a column's choices a cell gets.
 pub struct Chooser {
     key: Key,
@@ -48,7 +38,7 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(site: Site, choices: &Choices) -> Self {
-        Self { key: site.key, count: count(choices), weights: choices.weights.as_deref().map(Weights::new) }
+        Self { key: site.key, count: choices.count(), weights: choices.weights.as_deref().map(Weights::new) }
     }
 
     #[inline(always)]

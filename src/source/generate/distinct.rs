@@ -9,29 +9,12 @@ use std::ops::Range;
 
 use arrow_array::Array;
 
-use super::{Cell, Node, choices};
+use super::{Cell, Node};
 use crate::encode::View;
-use crate::schema::Draw;
 use crate::source::random::{Key, mix};
 
 /// Enough to find all of a hundred equally likely keys in all but one map of 100,000.
 const TRIES_AN_ENTRY: usize = 16;
-
-/// At most how many different keys one map can have.
-pub fn variety(draw: &Draw) -> usize {
-    let count = |width: u64| usize::try_from(width).unwrap_or(usize::MAX).saturating_add(1);
-    match draw {
-        Draw::Boolean { .. } => 2,
-        Draw::Choices(choices) => choices::count(choices),
-        Draw::Integer(numbers) if numbers.anomaly.is_none() => {
-            count(numbers.bounds.max.abs_diff(numbers.bounds.min))
-        }
-        Draw::Sequence(_) | Draw::TextSequence { .. } => 1,
-        Draw::Date { range_days, .. } => count(2 * u64::from(*range_days)),
-        Draw::Time(time) if time.late.is_none() => count(2 * time.jitter_micros as u64),
-        _ => usize::MAX,
-    }
-}
 
 /// One map's progress. Its entries go to `next..end` of the batch's.
 struct Search {

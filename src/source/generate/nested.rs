@@ -65,7 +65,7 @@ pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
                 unreachable!("an entry is a struct")
             };
             let nodes = site.inner(&[(**map_key).clone(), (**value).clone()]).compile();
-            let variety = distinct::variety(&map_key.recipe.draw);
+            let variety = map_key.recipe.draw.variety();
             let length = Bounds { min: length.min.min(variety), max: length.max.min(variety) };
             Box::new(move |cells, nulls| {
                 let mut lengths = lengths(cells, &nulls, key, length);
