@@ -49,8 +49,14 @@ impl Network {
         let Some(proxy) = proxy.as_deref().filter(|_| !self.bypasses(target)) else { return Ok(None) };
         let address = if proxy.contains("://") { proxy.to_owned() } else { format!("http://{proxy}") };
         let url = Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Some).ok_or_else(unusable_proxy)
+        url.map(Some).ok_or_else(Self::unusable_proxy)
     }
+
+/// Leaves the address out, since it can hold a password.
+pub fn unusable_proxy() -> Failure {
+    Failure::new(FailureKind::Refused, "the proxy's address cannot be used")
+        .with_fix("Set HTTPS_PROXY to http://host:port, or list the target in NO_PROXY.")
+}
 
     fn bypasses(&self, target: &Url) -> bool {
         let rule = Matcher::builder().all("http://proxy").no(&self.no_proxy).build_lossy();
@@ -91,7 +97,7 @@ impl Network {
             builder = builder.http2_prior_knowledge();
         }
         if let Some(proxy) = proxy {
-            builder = builder.proxy(Proxy::all(proxy).map_err(|_| unusable_proxy())?);
+            builder = builder.proxy(Proxy::all(proxy).map_err(|_| Self::unusable_proxy())?);
         }
         builder.use_preconfigured_tls(tls).build().map_err(cannot_set_up)
     }
@@ -119,12 +125,6 @@ pub async fn read_reply(mut reply: Response) -> Result<Vec<u8>, Failure> {
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-/// Leaves the address out, since it can hold a password.
-fn unusable_proxy() -> Failure {
-    Failure::new(FailureKind::Refused, "the proxy's address cannot be used")
-        .with_fix("Set HTTPS_PROXY to http://host:port, or list the target in NO_PROXY.")
 }
 
 fn cannot_set_up(error: impl std::fmt::Display) -> Failure {

@@ -24,7 +24,11 @@ impl Backoff {
         self.failures = self.failures.saturating_add(1);
         // Jitter keeps streams that failed together from returning together.
         let wait = ceiling.mul_f64(rand::random_range(0.5..1.0));
-        wait.max(failure.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER))
+        wait.max(Self::asked_for(failure))
+    }
+
+    pub fn asked_for(failure: &Failure) -> Duration {
+        failure.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER)
     }
 }
 

@@ -1,0 +1,78 @@
+//! Where rows go, and the tokens that let them in.
+
+use futures::future::{join_all, try_join_all};
+use http::HeaderValue;
+use url::Url;
+
+use super::TransportKind;
+use crate::databricks::{Credentials, Failure, FailureKind, Network, Scope, TokenSource, WorkspaceUrl};
+use crate::schema::TableName;
+use crate::schema::otel::Signal;
+
+pub(super) const TABLE_HEADER: &str = "x-databricks-zerobus-table-name";
+
+#[derive(Clone)]
+pub struct Access {
+    pub(super) network: Network,
+    pub(super) endpoint: Url,
+    /// One table; for OTLP, one for each signal, in the order of `Signal::ALL`.
+    pub(super) tables: Vec<Table>,
+}
+
+#[derive(Clone)]
+pub(super) struct Table {
+    pub name: TableName,
+    pub tokens: TokenSource,
+}
+
+impl Access {
+    pub fn new(
+        network: &Network,
+        endpoint: &Url,
+        (workspace, workspace_id): (&WorkspaceUrl, u64),
+        credentials: &Credentials,
+        table: &TableName,
+        transport: TransportKind,
+    ) -> Result<Self, Failure> {
+        let names = match transport {
+            TransportKind::Otlp => Signal::ALL.map(|signal| signal.table(table)).to_vec(),
+            _ => vec![table.clone()],
+        };
+        let tables = names.into_iter().map(|name| {
+            let scope = Scope::Table { workspace_id, table: name.clone() };
+            Ok(Table { name, tokens: credentials.tokens(network, workspace, scope)? })
+        });
+        Ok(Self { network: network.clone(), endpoint: endpoint.clone(), tables: tables.collect::<Result<_, _>>()? })
+    }
+
+    pub fn host(&self) -> &str {
+        self.endpoint.authority()
+    }
+
+    /// One try at a token for every table.
+    pub async fn sign_in(&self) -> Result<(), Failure> {
+        try_join_all(self.tables.iter().map(|table| table.tokens.authorization())).await.map(drop)
+    }
+
+    /// Renews the tokens ahead of time for as long as it is polled.
+    pub async fn keep_fresh(self) {
+        join_all(self.tables.into_iter().map(|table| table.tokens.keep_fresh())).await;
+    }
+}
+
+impl Table {
+    /// Makes a call with the table's token, and once more with a new one if that is refused.
+    pub async fn authorized<T, Call>(&self, call: impl Fn(HeaderValue) -> Call) -> Result<T, Failure>
+    where
+        Call: Future<Output = Result<T, Failure>>,
+    {
+        let authorization = self.tokens.authorization().await?;
+        match call(authorization.clone()).await {
+            Err(failure) if failure.kind == FailureKind::Unauthenticated => {
+                self.tokens.discard(&authorization);
+                call(self.tokens.authorization().await?).await
+            }
+            outcome => outcome,
+        }
+    }
+}

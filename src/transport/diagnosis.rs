@@ -1,0 +1,116 @@
+//! What the service's errors mean, and what mends them. gRPC and REST word them alike.
+
+use tonic::Code;
+
+use crate::databricks::{Failure, FailureKind};
+use crate::schema::TableName;
+
+const SCHEMA_FIX: &str = "The rows do not match the table. Compare it with `zerobus-feeder schema --as sql`, or \
+                          leave out --schema-file to use the table's own columns.";
+const WORKSPACE_FIX: &str = "Check that --workspace-id and --region (or --endpoint) belong to the workspace at \
+                             --workspace-url.";
+
+/// A gRPC status from the service.
+pub(super) fn from_grpc(table: &TableName, code: Code, message: &str) -> Failure {
+    let kind = match code {
+        Code::Ok => FailureKind::Rotated,
+        Code::ResourceExhausted => FailureKind::Throttled,
+        Code::Unauthenticated => FailureKind::Unauthenticated,
+        Code::PermissionDenied => FailureKind::Denied,
+        Code::NotFound => FailureKind::NotFound,
+        // A connection that breaks shows as `Unknown`.
+        Code::Unavailable | Code::Internal | Code::Aborted | Code::Cancelled => FailureKind::Unavailable,
+        Code::DeadlineExceeded | Code::Unknown => FailureKind::Unavailable,
+        _ => FailureKind::Refused,
+    };
+    explain(table, &format!("{code:?}"), message, Failure::new(kind, format!("Zerobus: {code:?}: {message}")))
+}
+
+/// Adds the fix. `status` is the name of the gRPC status, or REST's `error_code`.
+pub(super) fn explain(table: &TableName, status: &str, message: &str, failure: Failure) -> Failure {
+    let grants = || {
+        format!(
+            "Grant the service principal MODIFY and SELECT on {table} itself; grants on the schema or through a \
+             group are not enough. --create-table with --profile does that."
+        )
+    };
+    let (kind, fix) = match (service_code(message), failure.kind) {
+        (Some(6002), _) => return Failure { kind: FailureKind::Rotated, ..failure },
+        (Some(4024), _) => (
+            FailureKind::Denied,
+            format!(
+                "Error 4024 has two causes. A missing grant: {} Or a kind of table that Zerobus does not write \
+                 to: use a managed Delta table outside default storage.",
+                grants()
+            ),
+        ),
+        (Some(4044 | 8001), _) if !is_too_large(status) => (FailureKind::Refused, SCHEMA_FIX.into()),
+        (Some(1022), _) => (
+            FailureKind::Refused,
+            "Zerobus cannot open this table. Try one without generated columns or row tracking.".into(),
+        ),
+        (_, FailureKind::Denied) => (FailureKind::Denied, grants()),
+        (_, FailureKind::NotFound) => (
+            FailureKind::NotFound,
+            format!("Check the name {table}, or create the table with --create-table and --profile. {WORKSPACE_FIX}"),
+        ),
+        (_, FailureKind::Unauthenticated) => (FailureKind::Unauthenticated, WORKSPACE_FIX.into()),
+        (_, FailureKind::Throttled) => {
+            (FailureKind::Throttled, "Lower the rate, send larger batches, or have the quota raised.".into())
+        }
+        (_, FailureKind::Refused) => (FailureKind::Refused, fix_for_refusal(status).into()),
+        _ => return failure,
+    };
+    Failure { kind, ..failure }.with_fix(fix)
+}
+
+fn fix_for_refusal(status: &str) -> &'static str {
+    match status {
+        _ if is_too_large(status) => "The request is too large: the limit is 10 MiB. Make the rows smaller.",
+        "InvalidArgument" | "INVALID_PARAMETER_VALUE" => SCHEMA_FIX,
+        "FailedPrecondition" | "BAD_REQUEST" => "Check the state of the workspace and the table, and the quota.",
+        "Unimplemented" | "NOT_IMPLEMENTED" => {
+            "This endpoint or table does not support this transport. Check --endpoint, or try another --transport."
+        }
+        // The endpoint of another workspace answers with a bare 400.
+        _ => WORKSPACE_FIX,
+    }
+}
+
+fn is_too_large(status: &str) -> bool {
+    matches!(status, "OutOfRange" | "OUT_OF_RANGE")
+}
+
+/// The number in a message that ends in `Error Code: 4044, Error State: 3.`
+fn service_code(message: &str) -> Option<u32> {
+    let (_, rest) = message.rsplit_once("Error Code: ")?;
+    rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_known_error_has_its_kind_and_fix() {
+        use FailureKind::*;
+        let cases = [
+            (Code::Unavailable, "Stream timeout reached. Error Code: 6002, Error State: 0.", Rotated, ""),
+            (Code::Internal, "Unsupported table kind. Error Code: 4024, Error State: 0.", Denied, "default storage"),
+            (Code::Internal, "Unsupported table kind. Error Code: 4024, Error State: 0.", Denied, "MODIFY"),
+            (Code::InvalidArgument, "unrecognized field. Error Code: 4044, Error State: 3.", Refused, "schema"),
+            (Code::PermissionDenied, "missing MODIFY. Error Code: 3, Error State: 0.", Denied, "on a.b.c itself"),
+            (Code::Unauthenticated, "Invalid token audience", Unauthenticated, "--workspace-id"),
+            (Code::NotFound, "cannot be found", NotFound, "--create-table"),
+            (Code::OutOfRange, "too large", Refused, "10 MiB"),
+            (Code::FailedPrecondition, "suspended", Refused, "quota"),
+            (Code::ResourceExhausted, "slow down", Throttled, "Lower the rate"),
+            (Code::Internal, "Internal error. Error Code: 1521, Error State: 0.", Unavailable, ""),
+        ];
+        for (code, message, kind, fix) in cases {
+            let failure = from_grpc(&"a.b.c".parse().unwrap(), code, message);
+            assert_eq!(failure.kind, kind, "{message}");
+            assert!(failure.fix.unwrap_or_default().contains(fix), "{message}");
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Rows that were encoded together and cut into requests, and the parts of that which travel.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use bytes::Bytes;
+
+use crate::databricks::{Failure, FailureKind};
+use crate::encode::Records;
+
+/// The service's 10 MiB, less the room that the SDK keeps for framing.
+pub const LARGEST_ROW: usize = 10_420_224;
+
+pub struct Parcel {
+    pub(super) payload: Payload,
+    pub(super) requests: Vec<Request>,
+    /// The row of the batch at each position, where requests do not take rows in their order.
+    pub(super) order: Option<Vec<u32>>,
+    /// Rows that are in no request.
+    pub oversized: Vec<Oversized>,
+}
+
+pub(super) enum Payload {
+    /// A record for each row.
+    Records(Records),
+    /// A batch for each request.
+    Batches(Vec<RecordBatch>),
+    /// A body for each request.
+    Bodies(Vec<Body>),
+}
+
+#[derive(Clone)]
+pub(super) struct Body {
+    /// An index into the tables of the `Access`.
+    pub table: usize,
+    pub bytes: Bytes,
+}
+
+pub(super) struct Request {
+    pub rows: Range<usize>,
+    /// Before compression.
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Oversized {
+    pub bytes: usize,
+}
+
+impl Oversized {
+    pub fn failure(self) -> Failure {
+        let cause = format!("a row of {} bytes is too large: the limit is {LARGEST_ROW} bytes", self.bytes);
+        Failure::new(FailureKind::Refused, cause).with_fix("Shorten its strings, binary values or arrays.")
+    }
+}
+
+impl Parcel {
+    pub fn requests(&self) -> usize {
+        self.requests.len()
+    }
+
+    /// The rows and the payload bytes of one request.
+    #[inline]
+    pub fn size_of(&self, request: usize) -> (usize, usize) {
+        let request = &self.requests[request];
+        (request.rows.len(), request.bytes)
+    }
+
+    /// The payload bytes of all rows, the oversized ones too.
+    pub fn bytes(&self) -> usize {
+        let requests = self.requests.iter().map(|request| request.bytes);
+        requests.chain(self.oversized.iter().map(|row| row.bytes)).sum()
+    }
+}
+
+/// Neighbouring requests of one parcel.
+#[derive(Clone)]
+pub struct Shipment {
+    /// The sender's name for it, which its parts keep.
+    pub ticket: u64,
+    pub parcel: Arc<Parcel>,
+    pub requests: Range<usize>,
+}
+
+impl Shipment {
+    /// The rows and the payload bytes of each request.
+    pub fn sizes(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.requests.clone().map(|request| self.parcel.size_of(request))
+    }
+
+    pub fn row_count(&self) -> u64 {
+        self.sizes().map(|(rows, _)| rows as u64).sum()
+    }
+
+    /// Where its rows stood in the batch that was packed.
+    pub fn rows(&self) -> impl Iterator<Item = usize> {
+        let positions = self.parcel.requests[self.requests.clone()].iter().flat_map(|request| request.rows.clone());
+        positions.map(|position| self.parcel.order.as_ref().map_or(position, |order| order[position] as usize))
+    }
+
+    /// Splits off up to `count` requests from the front.
+    pub(super) fn take_front(&mut self, count: usize) -> Self {
+        let front = self.requests.start..self.requests.end.min(self.requests.start + count);
+        self.requests.start = front.end;
+        Self { requests: front, ..self.clone() }
+    }
+}
+
+/// For a parcel that was packed for another transport, which `connect` rules out.
+pub(super) fn misdirected() -> Failure {
+    Failure::new(FailureKind::Refused, "these rows were encoded for another transport")
+}

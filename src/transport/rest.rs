@@ -1,0 +1,84 @@
+//! Arrays of JSON rows, posted on kept-alive connections.
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use http::HeaderValue;
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use serde_json::Value;
+use url::Url;
+
+use super::access::{Access, Table};
+use super::calls::{Caller, Calls, Client};
+use super::parcel::{Body, Request};
+use super::{Rejection, Stream, Transport, diagnosis};
+use crate::databricks::{Failure, FailureKind, HttpVersion, read_reply};
+use crate::encode::Records;
+
+/// More would be a burst of handshakes that few runs need.
+const MOST_WARMED: usize = 64;
+
+pub(super) struct Rest {
+    access: Access,
+    connections: usize,
+}
+
+impl Rest {
+    pub fn new(access: &Access, in_flight: usize) -> Self {
+        Self { access: access.clone(), connections: in_flight.min(MOST_WARMED) }
+    }
+}
+
+#[async_trait]
+impl Transport for Rest {
+    /// Connects ahead of the rows, so that handshakes are not counted as latency. Any reply will do.
+    async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
+        let client = Client::signed_in(&self.access, HttpVersion::One).await?;
+        let warm = || async { read_reply(client.send(client.http.get(client.url("/"))).await?).await };
+        warm().await?;
+        try_join_all((0..self.connections).map(|_| warm())).await?;
+        let url = client.url(&format!("/zerobus/v1/tables/{}/insert", self.access.tables[0].name));
+        Ok(Calls::boxed(Inserts { client, url }))
+    }
+}
+
+struct Inserts {
+    client: Client,
+    url: Url,
+}
+
+impl Caller for Inserts {
+    fn client(&self) -> &Client {
+        &self.client
+    }
+
+    async fn call(&self, table: &Table, body: &Body, authorization: HeaderValue) -> Result<Option<Rejection>, Failure> {
+        let request = self.client.http.post(self.url.clone()).header(AUTHORIZATION, authorization);
+        let request = request.header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let mut reply = self.client.send(request.body(body.bytes.clone())).await?;
+        let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
+        let text = read_reply(reply).await?;
+        let json = serde_json::from_slice::<Value>(&text);
+        if status.is_success() {
+            if json.is_ok() || text.is_empty() {
+                return Ok(None);
+            }
+            let cause = format!("{} answered with a page, not as Zerobus does", self.url.authority());
+            return Err(Failure::new(FailureKind::Refused, cause).with_fix("Check --endpoint."));
+        }
+        let json = json.unwrap_or_default();
+        let [code, message] = ["error_code", "message"].map(|key| json[key].as_str().unwrap_or_default());
+        let cause = format!("Zerobus: HTTP {} {code}: {message}", status.as_u16());
+        let failure = Failure::from_status(status, &headers, cause.trim_end_matches([' ', ':']));
+        Err(diagnosis::explain(&table.name, code, message, failure))
+    }
+}
+
+pub(super) fn body(records: &Records, request: &Request) -> Body {
+    let mut array = Vec::with_capacity(request.bytes + request.rows.len() + 1);
+    for row in request.rows.clone() {
+        array.push(if array.is_empty() { b'[' } else { b',' });
+        array.extend_from_slice(records.get(row));
+    }
+    array.push(b']');
+    Body { table: 0, bytes: array.into() }
+}

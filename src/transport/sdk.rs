@@ -1,0 +1,155 @@
+//! The official SDK, set up with our tokens, proxy rule and trust store, and with its recovery left to us.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use databricks_zerobus_ingest_sdk::{
+    GrpcCode, GrpcStatus, HeadersProvider, ProxyConnector, StreamBuilder, TlsConfig, TlsSettings, ZerobusError,
+    ZerobusResult, ZerobusSdk,
+};
+use http::HeaderValue;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tonic::Code;
+use url::Url;
+
+use super::access::{Access, TABLE_HEADER, Table};
+use super::diagnosis;
+use crate::databricks::{Failure, FailureKind, Network, USER_AGENT};
+
+/// For the SDK's own time limits. Ours are the ones that count.
+pub(super) const NEVER_MS: u64 = 365 * 86_400_000;
+
+pub(super) struct Sdk {
+    sdk: ZerobusSdk,
+    host: String,
+    pub table: Table,
+}
+
+impl Sdk {
+    pub fn new(access: &Access) -> Result<Arc<Self>, Failure> {
+        let proxy = access.network.proxy_for(&access.endpoint)?.as_ref().map(with_plain_credentials);
+        let unusable = |error| Failure::new(FailureKind::Refused, format!("cannot use the endpoint: {error}"));
+        // The factory cannot report an error, and going around the proxy instead would be wrong.
+        proxy.as_deref().map(ProxyConnector::new).transpose().map_err(|_| Network::unusable_proxy())?;
+        let sdk = ZerobusSdk::builder()
+            .endpoint(access.endpoint.origin().ascii_serialization())
+            .tls_config(Arc::new(Trust::of(&access.endpoint)?))
+            .connector_factory(Arc::new(move |_| ProxyConnector::new(proxy.as_deref()?).ok()))
+            .application_name(USER_AGENT)
+            .build()
+            .map_err(unusable)?;
+        Ok(Arc::new(Self { sdk, host: access.host().to_owned(), table: access.tables[0].clone() }))
+    }
+
+    /// A stream that connects once. `wants_to_reconnect` is cancelled when the SDK would do so again.
+    ///
+    /// Recovery is on only because the SDK heeds a rotation notice only then: it stops sending and
+    /// collects the last acks, so that no row has to be sent twice.
+    pub fn builder(&self, authorization: &HeaderValue, wants_to_reconnect: CancellationToken) -> StreamBuilder<'_> {
+        let headers = HashMap::from([
+            ("authorization", authorization.to_str().unwrap_or_default().to_owned()),
+            (TABLE_HEADER, self.table.name.to_string()),
+        ]);
+        self.sdk
+            .stream_builder()
+            .table(self.table.name.to_string())
+            .headers_provider(Arc::new(HeadersOnce { headers: Mutex::new(Some(headers)), wants_to_reconnect }))
+            .recovery(true)
+            .recovery_retries(0)
+            .server_lack_of_ack_timeout_ms(NEVER_MS)
+    }
+
+    pub fn failure(&self, error: ZerobusError) -> Failure {
+        match error {
+            ZerobusError::CreateStreamError(status) | ZerobusError::StreamClosedError(status) => {
+                self.failure_of_status(&status)
+            }
+            ZerobusError::InvalidArgument(message) | ZerobusError::InvalidSchema { message, .. } => {
+                diagnosis::from_grpc(&self.table.name, Code::InvalidArgument, &message)
+            }
+            ZerobusError::ChannelCreationError(reason) | ZerobusError::ConnectionTimeout(reason) => {
+                Failure::unreachable(&self.host, &reason)
+            }
+            other if other.is_retryable() => Failure::new(FailureKind::Unavailable, other.to_string()),
+            other => Failure::new(FailureKind::Refused, other.to_string()),
+        }
+    }
+
+    fn failure_of_status(&self, status: &GrpcStatus) -> Failure {
+        // The SDK keeps a connection's error only as text, with the system's words last.
+        let text = status.to_string();
+        let source = text.split_once(", source: ").map(|(_, source)| source);
+        if let Some(source) = source.filter(|source| source.contains("ConnectError")) {
+            let detail = source.rsplit('"').nth(1).filter(|detail| *detail != status.message());
+            let reason = detail.map_or(status.message().into(), |detail| format!("{}: {detail}", status.message()));
+            return Failure::unreachable(&self.host, &reason);
+        }
+        if source.is_some() {
+            let cause = format!("the connection to {} broke: {}", self.host, status.message());
+            return Failure::new(FailureKind::Unavailable, cause);
+        }
+        diagnosis::from_grpc(&self.table.name, code_of(status.code()), status.message())
+    }
+}
+
+fn code_of(code: GrpcCode) -> Code {
+    let described = code.to_string();
+    (0..=16).map(Code::from_i32).find(|code| code.description() == described).unwrap_or(Code::Unknown)
+}
+
+/// The SDK sends a proxy's user name and password as they are spelled, without undoing `%40`.
+fn with_plain_credentials(proxy: &Url) -> String {
+    percent_encoding::percent_decode_str(proxy.as_str()).decode_utf8_lossy().into_owned()
+}
+
+struct HeadersOnce {
+    headers: Mutex<Option<HashMap<&'static str, String>>>,
+    wants_to_reconnect: CancellationToken,
+}
+
+#[async_trait]
+impl HeadersProvider for HeadersOnce {
+    async fn get_headers(&self) -> ZerobusResult<HashMap<&'static str, String>> {
+        if let Some(headers) = self.headers.lock().take() {
+            return Ok(headers);
+        }
+        self.wants_to_reconnect.cancel();
+        // An error from here would take the place of the server's, which we have yet to read.
+        std::future::pending().await
+    }
+}
+
+/// The roots as they were read at the start. Left to itself, the SDK reads them anew for each stream.
+struct Trust(TlsSettings);
+
+impl Trust {
+    fn of(endpoint: &Url) -> Result<Self, Failure> {
+        if endpoint.scheme() != "https" {
+            return Ok(Self(TlsSettings::plaintext()));
+        }
+        let pem = Network::trusted_roots()?.iter().map(|root| {
+            let base64 = base64_simd::STANDARD.encode_to_string(root);
+            format!("-----BEGIN CERTIFICATE-----\n{base64}\n-----END CERTIFICATE-----\n")
+        });
+        Ok(Self(TlsSettings::new().without_native_roots().with_ca_certificate_pem(pem.collect::<String>())))
+    }
+}
+
+impl TlsConfig for Trust {
+    fn tls_settings(&self) -> ZerobusResult<TlsSettings> {
+        Ok(self.0.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_codes_that_decide_a_retry_carry_over() {
+        let codes = [GrpcCode::Ok, GrpcCode::ResourceExhausted, GrpcCode::Unauthenticated, GrpcCode::InvalidArgument];
+        assert_eq!(codes.map(code_of), [Code::Ok, Code::ResourceExhausted, Code::Unauthenticated, Code::InvalidArgument]);
+    }
+}
