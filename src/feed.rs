@@ -1,7 +1,140 @@
 //! The run: an open-loop schedule, streams with back-pressure, and the drain.
 
 mod control;
+mod cursor;
+mod dispatch;
+mod drain;
 mod options;
+mod pacer;
+mod run;
+mod schedule;
+mod sizing;
+mod supply;
+mod threads;
+mod window;
+mod workshop;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use arrow_array::RecordBatch;
 
 pub use control::{Command, Control};
 pub use options::{BatchSize, Load, Rate, Shard, Stage};
+pub use run::{Ending, Run};
+pub use supply::Supply;
+
+use crate::metrics::{Metrics, RunInfo, Section};
+use crate::transport::Packer;
+use cursor::{Claim, Cursor};
+use sizing::Sizing;
+use workshop::Workshop;
+
+/// The size of a row is the mean of this many, or of as many as fill the bytes.
+const SAMPLE_ROWS: usize = 500;
+const SAMPLE_BYTES: f64 = 1e6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Span {
+    Bounded,
+    Endless,
+    /// Idles after each stage until it is given another, or stopped.
+    Steered,
+}
+
+/// Rows and the load to send them at, not yet connected.
+pub struct Feed {
+    load: Load,
+    supply: Supply,
+    packer: Arc<Packer>,
+    sizing: Sizing,
+    cursor: Cursor,
+    metrics: Metrics,
+    span: Span,
+    /// How many streams later stages may need.
+    spare_streams: usize,
+}
+
+impl Feed {
+    /// Sizes the run from a sample of its rows, for which it may have to wait.
+    pub async fn new(load: Load, mut supply: Supply, packer: Packer, metrics: Metrics) -> Result<Self> {
+        while supply.available() == 0 && !supply.has_ended() {
+            supply.refill(1, Section::Stage(0), &metrics).await?;
+        }
+        let (row_bytes, columns) = measure(&supply, &packer)?;
+        let sizing = Sizing::new(&load, packer.kind(), row_bytes, columns);
+        let cursor = Cursor::new(&load, sizing.rate);
+        let ends = load.count.is_some() || cursor.time_limit().is_some() || supply.is_finite();
+        let span = if ends { Span::Bounded } else { Span::Endless };
+        Ok(Self { load, supply, packer: Arc::new(packer), sizing, cursor, metrics, span, spare_streams: 0 })
+    }
+
+    /// Keeps the run open after its stages, for further ones of up to `ceiling` rows a second.
+    pub fn steered(self, ceiling: f64) -> Self {
+        Self { span: Span::Steered, spare_streams: self.sizing.streams_for(ceiling), ..self }
+    }
+
+    /// Fills in what the feed knows about the run.
+    pub fn describe(&self, info: RunInfo) -> RunInfo {
+        let Load { stages, shard, warmup, .. } = &self.load;
+        let (duration, count) = if self.span == Span::Steered { (None, None) } else { self.cursor.extent() };
+        RunInfo {
+            transport: self.packer.kind().to_string(),
+            shard: (shard.count > 1).then_some((shard.index, shard.count)),
+            streams: self.sizing.streams,
+            peak_rate: self.sizing.peak_rate,
+            stages: stages.iter().map(|stage| (stage.duration, stage.from, stage.to)).collect(),
+            warmup: *warmup,
+            duration,
+            count,
+            bounded: self.span != Span::Endless,
+            row_bytes: self.sizing.row_bytes,
+            ..info
+        }
+    }
+
+    /// Up to `rows` like those that the run begins with.
+    pub fn sample(&self, rows: usize) -> Option<RecordBatch> {
+        self.supply.sample(rows)
+    }
+
+    /// Makes the run's rows as fast as the cores allow and sends nothing. `render` runs on any thread, and
+    /// `emit` gets its results in order. The load must have a count or a rate.
+    pub async fn preview<T: Send + 'static>(
+        mut self,
+        render: impl Fn(&RecordBatch) -> T + Send + Sync + 'static,
+        mut emit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let (render, mut batches) = (Arc::new(render), Workshop::new());
+        let (section, most) = (Section::Stage(0), self.sizing.parcel_rows);
+        loop {
+            let rows = self.supply.available().min(most);
+            let wants_more = self.cursor.left_in_section(Duration::ZERO) > 0 && !self.supply.is_exhausted();
+            if wants_more && rows == 0 && batches.is_empty() {
+                self.supply.refill(1, section, &self.metrics).await?;
+            } else if rows > 0
+                && batches.has_room()
+                && let Some(Claim { rows: numbered, .. }) = self.cursor.claim(rows, Duration::ZERO)
+            {
+                let (order, render) = (self.supply.order(numbered, section, &self.metrics), render.clone());
+                batches.submit(rows == most, move || order().map(|batch| render(&batch)));
+            } else {
+                let Some(rendered) = batches.next().await else { return Ok(()) };
+                emit(rendered?)?;
+            }
+        }
+    }
+}
+
+/// The mean payload of a row, and the number of columns.
+fn measure(supply: &Supply, packer: &Packer) -> Result<(f64, usize)> {
+    let Some(first) = supply.sample(1) else { return Ok((0.0, 0)) };
+    let rows = SAMPLE_BYTES / packer.pack(&first, 1)?.bytes() as f64;
+    let sample = supply.sample((rows as usize).clamp(3, SAMPLE_ROWS)).unwrap_or(first);
+    let parcel = packer.pack(&sample, usize::MAX)?;
+    if let (0, [row, _, ..]) = (parcel.requests(), parcel.oversized.as_slice()) {
+        bail!(row.failure());
+    }
+    Ok((parcel.bytes() as f64 / sample.num_rows() as f64, sample.num_columns()))
+}

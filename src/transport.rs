@@ -71,17 +71,29 @@ pub struct Remains {
     pub cause: Failure,
 }
 
-/// A transport for the parcels of `packer`. The caller keeps at most `in_flight` requests on a stream.
-pub fn connect(access: &Access, packer: &Packer, in_flight: usize) -> Result<Arc<dyn Transport>, Failure> {
-    let records = |descriptor| Ok(grpc::Grpc::new(sdk::Sdk::new(access)?, descriptor, in_flight));
+/// Unanswered requests on one stream.
+#[derive(Clone, Copy, Debug)]
+pub struct InFlight {
+    /// The caller never has more.
+    pub most: usize,
+    pub usual: usize,
+}
+
+impl InFlight {
+    pub const ONE: Self = Self { most: 1, usual: 1 };
+}
+
+/// A transport for the parcels of `packer`.
+pub fn connect(access: &Access, packer: &Packer, in_flight: InFlight) -> Result<Arc<dyn Transport>, Failure> {
+    let records = |descriptor| Ok(grpc::Grpc::new(sdk::Sdk::new(access)?, descriptor, in_flight.most));
     Ok(match packer.encoder() {
         Encoder::Json(_) => Arc::new(records(None)?),
         Encoder::Proto(encoder) => Arc::new(records(Some(encoder.descriptor().clone()))?),
         Encoder::Arrow(encoder) => {
             let schema = encoder.wire_schema().clone();
-            Arc::new(arrow::Arrow::new(sdk::Sdk::new(access)?, schema, packer.compression(), in_flight))
+            Arc::new(arrow::Arrow::new(sdk::Sdk::new(access)?, schema, packer.compression(), in_flight.most))
         }
-        Encoder::JsonArray(_) => Arc::new(rest::Rest::new(access, in_flight)),
+        Encoder::JsonArray(_) => Arc::new(rest::Rest::new(access, in_flight.usual)),
         Encoder::Otlp(_) => Arc::new(otlp::Otlp::new(access, packer.compression())),
     })
 }

@@ -49,6 +49,8 @@ pub struct Recorder {
     warmup: Arc<Tally>,
     stages: Vec<Arc<Tally>>,
     second: Interval,
+    /// Rows, and the seconds over which they came due. Those do not line up with this second exactly.
+    second_offered: Option<(f64, f64)>,
     second_latencies: Latencies,
     second_delays: Delays,
     slices: VecDeque<Arc<Latencies>>,
@@ -80,6 +82,8 @@ impl Recorder {
         let mut interval =
             std::mem::replace(&mut self.second, Interval { start: now, ..Interval::default() });
         interval.seconds = now - interval.start;
+        let offered = self.second_offered.take().filter(|(_, over)| *over > 0.0);
+        interval.offered = offered.map(|(rows, over)| rows / over * interval.seconds);
         interval.ack = (&latencies.ack).into();
         interval.scheduled = (&latencies.scheduled).into();
 
@@ -116,7 +120,8 @@ impl Recorder {
         tally.planned = covering(tally.planned, Some(seconds));
         if let Some(rows) = rows {
             *tally.offered.get_or_insert_default() += rows;
-            *self.second.offered.get_or_insert_default() += rows;
+            let (offered, over) = self.second_offered.get_or_insert_default();
+            (*offered, *over) = (*offered + rows, *over + seconds.1 - seconds.0);
         }
     }
 

@@ -87,7 +87,7 @@ pub struct Live {
     pub notes: Vec<String>,
     pub table: TableWatch,
     pub seconds: Seconds,
-    /// The CPU time of the feed's own threads, from the first row to the last ack.
+    /// The CPU time of the threads that make, encode and send rows. It is set when the run ends.
     pub cpu: Duration,
 }
 

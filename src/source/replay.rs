@@ -54,6 +54,8 @@ pub struct Replayed {
 #[derive(Clone, Debug, PartialEq)]
 pub struct InvalidRow {
     pub position: Position,
+    /// How many valid rows of its batch come before it.
+    pub valid_before: usize,
     /// Such as `items[2].id`; empty if the fault is the whole row's.
     pub path: String,
     pub reason: String,
@@ -121,6 +123,10 @@ impl Replay {
         Ok(Replay { options, schema, parser, input, failure: None, records: 0, passes_without_a_row: 0 })
     }
 
+    pub fn is_looped(&self) -> bool {
+        self.options.looped
+    }
+
     fn fill_batch(&mut self, invalid: &mut Vec<InvalidRow>) -> Result<()> {
         let (mut rows, mut bytes) = (0, 0);
         while let Some(input) = &mut self.input {
@@ -139,7 +145,7 @@ impl Replay {
             rows += 1;
             match json.map_err(|reason| (String::new(), reason)).and_then(|json| self.parser.push(json)) {
                 Ok(size) => (bytes, self.passes_without_a_row) = (bytes + size, 0),
-                Err((path, reason)) => invalid.push(InvalidRow { position, path, reason }),
+                Err((path, reason)) => invalid.push(InvalidRow { position, valid_before: rows - 1 - invalid.len(), path, reason }),
             }
         }
         Ok(())

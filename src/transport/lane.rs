@@ -21,8 +21,8 @@ pub enum Event {
     Failed(Shipment),
     /// A failure that is being retried.
     Setback(Failure),
-    /// Rows are flowing again after a setback.
-    Recovered,
+    /// Rows can flow: the lane has opened its stream, or is over a setback.
+    Flowing,
     Reconnected,
     /// A failure that retrying cannot mend.
     Refused(Failure),
@@ -125,7 +125,8 @@ impl Courier {
                     self.tell(Event::Reconnected);
                 }
                 if self.recovery.state == State::Flowing {
-                    self.recovered();
+                    self.set_back = false;
+                    self.tell(Event::Flowing);
                 }
             }
             Err(failure) => self.fail(failure, Vec::new()),
@@ -157,8 +158,8 @@ impl Courier {
                 if current {
                     self.recovery.acked();
                 }
-                if self.recovery.state == State::Flowing {
-                    self.recovered();
+                if self.recovery.state == State::Flowing && std::mem::take(&mut self.set_back) {
+                    self.tell(Event::Flowing);
                 }
             }
             Err(failure) if current || !is_worth_retrying(&failure) => self.fail(failure, vec![shipment]),
@@ -185,12 +186,6 @@ impl Courier {
         } else {
             self.refused = true;
             self.tell(Event::Refused(failure));
-        }
-    }
-
-    fn recovered(&mut self) {
-        if std::mem::take(&mut self.set_back) {
-            self.tell(Event::Recovered);
         }
     }
 

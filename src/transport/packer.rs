@@ -33,7 +33,7 @@ impl Packer {
             TransportKind::GrpcProto => Encoder::Proto(ProtoEncoder::new(schema)?),
             TransportKind::Arrow => Encoder::Arrow(ArrowEncoder::new(schema)?),
             TransportKind::Rest => Encoder::JsonArray(JsonEncoder::new(schema)),
-            TransportKind::Otlp => Encoder::Otlp(OtlpEncoder::default()),
+            TransportKind::Otlp => Encoder::Otlp(OtlpEncoder),
         };
         Ok(Self { kind, encoder, compression })
     }

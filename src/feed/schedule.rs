@@ -1,0 +1,232 @@
+//! When each row is due: row n is due where the integral of the rate reaches n. Times are seconds.
+
+use super::Stage;
+use crate::metrics::Section;
+
+/// A stretch of the run over which the rate is a straight line.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Segment {
+    pub section: Section,
+    pub start: f64,
+    /// Infinite for the last segment of an endless run.
+    pub end: f64,
+    rate: f64,
+    slope: f64,
+    /// The integral at `start`.
+    rows_before: f64,
+    /// The first row that is due after this segment.
+    pub end_row: u64,
+}
+
+impl Segment {
+    pub fn rate_at(&self, time: f64) -> f64 {
+        (self.rate + self.slope * (time - self.start)).max(0.0)
+    }
+
+    /// The integral from the start of the run.
+    pub fn rows_at(&self, time: f64) -> f64 {
+        let elapsed = time.clamp(self.start, self.end) - self.start;
+        let mean_rate = if self.slope == 0.0 { self.rate } else { self.rate + self.slope * elapsed / 2.0 };
+        self.rows_before + if mean_rate > 0.0 { mean_rate * elapsed } else { 0.0 }
+    }
+
+    #[inline]
+    pub fn due(&self, row: u64) -> f64 {
+        let rows = row as f64 - self.rows_before;
+        if rows <= 0.0 {
+            return self.start;
+        }
+        // The root of the quadratic, in the form that stays exact as the slope goes to zero.
+        let rate_then = (self.rate * self.rate + 2.0 * self.slope * rows).max(0.0).sqrt();
+        self.start + 2.0 * rows / (self.rate + rate_then)
+    }
+
+    /// The first row that is not yet due at `time`.
+    pub fn row_after(&self, time: f64) -> u64 {
+        (self.rows_at(time) as u64).saturating_add(1).min(self.end_row)
+    }
+
+    /// What is left of it from `time` on.
+    fn from(self, time: f64) -> Self {
+        let start = self.start.max(time);
+        Self { start, rate: self.rate_at(start), ..self }
+    }
+}
+
+/// Rows 0 to `integral`, that one left out. The slack keeps 0.1 × 30 from counting as more than 3.
+fn whole_rows(integral: f64) -> u64 {
+    (integral * (1.0 - 4.0 * f64::EPSILON) - 1e-9).ceil() as u64
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Schedule {
+    /// The load as it was asked for.
+    plan: Vec<Segment>,
+    /// The plan from its latest restart, scaled and cut at `count`.
+    segments: Vec<Segment>,
+    count: u64,
+    stages: usize,
+}
+
+impl Schedule {
+    /// `stages` are lengths in seconds, which may be infinite, with their first and last rates.
+    pub fn new(stages: &[(f64, f64, f64)], duration: f64, warmup: f64, count: u64) -> Self {
+        let mut schedule = Self { plan: Vec::new(), segments: Vec::new(), count, stages: 0 };
+        let mut start = 0.0;
+        for &stage in stages {
+            let whole = schedule.next_stage(start, stage);
+            let end = whole.end.min(duration);
+            let parts = [Segment { section: Section::Warmup, end: end.min(warmup), ..whole }, Segment { end, ..whole }.from(warmup)];
+            schedule.plan.extend(parts.into_iter().filter(|part| part.start < part.end));
+            start = whole.end;
+        }
+        schedule.lay_out(0.0, 0.0, 1.0);
+        schedule
+    }
+
+    fn next_stage(&mut self, start: f64, (length, from, to): (f64, f64, f64)) -> Segment {
+        let section = Section::Stage(self.stages);
+        self.stages += 1;
+        let slope = if from == to { 0.0 } else { (to - from) / length };
+        Segment { section, start, end: start + length, rate: from, slope, rows_before: 0.0, end_row: 0 }
+    }
+
+    fn lay_out(&mut self, now: f64, mut rows: f64, factor: f64) {
+        self.segments.clear();
+        for planned in self.plan.iter().filter(|planned| planned.end > now).map(|planned| planned.from(now)) {
+            let (rate, slope) = (planned.rate * factor, planned.slope * factor);
+            let mut segment = Segment { rate, slope, rows_before: rows, ..planned };
+            rows = segment.rows_at(segment.end);
+            segment.end_row = whole_rows(rows).min(self.count);
+            let is_last = self.count < u64::MAX && segment.end_row == self.count;
+            if is_last {
+                segment.end = segment.due(self.count).min(segment.end);
+            }
+            self.segments.push(segment);
+            if is_last {
+                break;
+            }
+        }
+    }
+
+    /// Goes on from `now` at `factor` times the plan. Overdue rows become the next to be due, so no burst follows.
+    pub fn restart(&mut self, now: f64, next_row: u64, factor: f64) {
+        let passed = self.segments.iter().take_while(|segment| segment.start <= now).last();
+        let rows = passed.map_or(f64::INFINITY, |segment| segment.rows_at(now));
+        self.lay_out(now, rows.min(next_row as f64), factor);
+    }
+
+    /// Puts a further stage in the place of all that was still to come.
+    pub fn begin(&mut self, now: f64, next_row: u64, stage: Stage) {
+        self.plan = vec![self.next_stage(now, (stage.duration.as_secs_f64(), stage.from, stage.to))];
+        self.lay_out(now, next_row as f64, 1.0);
+    }
+
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    pub fn segment_of(&self, row: u64) -> Option<&Segment> {
+        self.segments.get(self.segments.partition_point(|segment| segment.end_row <= row))
+    }
+
+    pub fn segment_at(&self, time: f64) -> Option<&Segment> {
+        self.segments.get(self.segments.partition_point(|segment| segment.end <= time))
+    }
+
+    pub fn peak_rate(&self) -> f64 {
+        let last_rate = |segment: &Segment| if segment.slope > 0.0 { segment.rate_at(segment.end) } else { segment.rate };
+        self.segments.iter().map(last_rate).fold(0.0, f64::max)
+    }
+
+    /// When the duration or the stages are over; infinite if neither was given.
+    pub fn time_limit(&self) -> f64 {
+        self.plan.last().map_or(0.0, |segment| segment.end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    const FOREVER: f64 = f64::INFINITY;
+
+    fn due_times(schedule: &Schedule, rows: std::ops::Range<u64>) -> Vec<f64> {
+        rows.map_while(|row| Some(schedule.segment_of(row)?.due(row))).collect()
+    }
+
+    fn steady(rate: f64, duration: f64) -> Schedule {
+        Schedule::new(&[(FOREVER, rate, rate)], duration, 0.0, u64::MAX)
+    }
+
+    #[test]
+    fn a_slow_rate_sends_each_row_when_due() {
+        assert_eq!(due_times(&steady(0.5, 10.0), 0..100), [0.0, 2.0, 4.0, 6.0, 8.0]);
+        assert_eq!(due_times(&steady(0.1, 30.0), 0..100).len(), 3);
+    }
+
+    #[test]
+    fn a_ramp_to_zero_thins_out_with_no_burst() {
+        let times = due_times(&Schedule::new(&[(10.0, 1000.0, 0.0)], FOREVER, 0.0, u64::MAX), 0..9000);
+        assert_eq!(times.len(), 5000);
+        assert!(times.windows(3).all(|t| t[2] - t[1] > t[1] - t[0] && t[1] - t[0] >= 0.001 && t[2] < 10.0));
+    }
+
+    #[test]
+    fn no_row_is_due_in_a_stage_at_zero() {
+        let schedule = Schedule::new(&[(1.0, 2.0, 2.0), (5.0, 0.0, 0.0), (1.0, 2.0, 2.0)], FOREVER, 0.0, u64::MAX);
+        assert_eq!(due_times(&schedule, 0..100), [0.0, 0.5, 6.0, 6.5]);
+    }
+
+    #[test]
+    fn the_count_or_the_duration_ends_it_whichever_is_first() {
+        let ends = |duration, count| {
+            let last = *Schedule::new(&[(FOREVER, 10.0, 10.0)], duration, 0.0, count).segments().last().unwrap();
+            (last.end, last.end_row)
+        };
+        assert_eq!((ends(5.0, 20), ends(1.0, 20), ends(FOREVER, 20)), ((2.0, 20), (1.0, 10), (2.0, 20)));
+    }
+
+    #[test]
+    fn a_restart_spreads_out_the_backlog_and_a_pause_adds_none() {
+        let mut schedule = steady(10.0, FOREVER);
+        schedule.restart(100.0, 7, 2.0);
+        assert_eq!(due_times(&schedule, 7..9), [100.0, 100.05]);
+        schedule.restart(100.025, 8, 0.0);
+        assert_eq!(due_times(&schedule, 8..9), [0.0; 0]);
+        schedule.restart(500.0, 8, 1.0);
+        assert!((due_times(&schedule, 8..9)[0] - 500.05).abs() < 1e-9);
+    }
+
+    fn stages() -> impl Strategy<Value = Vec<(f64, f64, f64)>> {
+        let rate = || prop_oneof![Just(0.0), 0.1..200.0];
+        prop::collection::vec((0.1..5.0, rate(), rate()), 1..5)
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn rate_times_duration_rows_are_due(tenths in 1..5_000_000u64, tens in 1..8640u64) {
+            let schedule = steady(tenths as f64 / 10.0, tens as f64 * 10.0);
+            prop_assert_eq!(schedule.segments()[0].end_row, tenths * tens);
+        }
+
+        #[test]
+        fn rows_come_in_order_where_the_integral_reaches_them(stages in stages(), warmup in 0.0..8.0) {
+            let schedule = Schedule::new(&stages, FOREVER, warmup, u64::MAX);
+            let times = due_times(&schedule, 0..u64::MAX);
+            let area: f64 = stages.iter().map(|(length, from, to)| length * (from + to) / 2.0).sum();
+            prop_assert_eq!(times.len() as f64, area.ceil());
+            prop_assert!(times.is_sorted());
+            for (row, &time) in times.iter().enumerate() {
+                let segment = schedule.segment_of(row as u64).unwrap();
+                prop_assert!((segment.rows_at(time) - row as f64).abs() < 1e-6);
+                prop_assert_eq!(segment.section == Section::Warmup, time < warmup);
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The streams, limits and batch sizes that suit a load, where the user has not chosen them.
+
+use std::num::NonZeroUsize;
+
+use super::{BatchSize, Load, Rate};
+use crate::schema::otel::Signal;
+use crate::transport::{InFlight, TransportKind};
+
+/// Seven tenths of what the service allows on one stream.
+const STREAM_ROWS_PER_SECOND: f64 = 70e3;
+const STREAM_BYTES_PER_SECOND: f64 = 70e6;
+const MOST_STREAMS: usize = 1024;
+const STREAM_WINDOW: u64 = 32 << 20;
+const TOTAL_WINDOW: u64 = 512 << 20;
+const CONCURRENT_CALLS: usize = 64;
+/// A little over the service's usual time to acknowledge, for use before any has been measured.
+pub(super) const USUAL_ACK_SECONDS: f64 = 0.2;
+
+/// The SDK's queues grow to the number of requests that a stream may hold, so that number is bounded too.
+const STREAM_REQUESTS: (usize, usize) = (8_192, 65_536);
+/// What an Arrow batch takes for each column besides its values.
+const ARRAY_OVERHEAD: usize = 200;
+
+/// Rows that are made together: enough to spread the cost of a batch, few enough to stay in the CPU's cache.
+const PARCEL_ROWS: f64 = 1000.0;
+const PARCEL_BYTES: (f64, f64) = (128e3, 900e3);
+
+#[derive(Clone, Debug)]
+pub(super) struct Sizing {
+    /// The rate of a run without stages, over all shards; `None` at `max`.
+    pub rate: Option<f64>,
+    pub peak_rate: Option<f64>,
+    pub row_bytes: f64,
+    pub streams: usize,
+    pub concurrency: Option<usize>,
+    pub in_flight: InFlight,
+    pub request_rows: usize,
+    /// With a fixed batch size, rows are claimed in multiples of this.
+    pub claim_unit: Option<u64>,
+    pub parcel_rows: u64,
+    chosen_streams: Option<usize>,
+    chosen_window: Option<u64>,
+    shards: f64,
+}
+
+impl Sizing {
+    pub fn new(load: &Load, transport: TransportKind, row_bytes: f64, columns: usize) -> Self {
+        let row_bytes = row_bytes.max(1.0);
+        let rate = match load.rate {
+            Rate::RowsPerSecond(rows) => Some(rows),
+            Rate::BytesPerSecond(bytes) => Some(bytes / row_bytes),
+            Rate::Max => None,
+        };
+        let calls = (!transport.is_streaming()).then_some(CONCURRENT_CALLS);
+        let mut sizing = Self {
+            rate,
+            peak_rate: load.stages.iter().map(|stage| stage.from.max(stage.to)).reduce(f64::max).or(rate),
+            row_bytes,
+            streams: 1,
+            concurrency: load.concurrency.map(NonZeroUsize::get).or(calls),
+            in_flight: InFlight::ONE,
+            request_rows: usize::MAX,
+            claim_unit: None,
+            parcel_rows: 1,
+            chosen_streams: load.streams.map(NonZeroUsize::get),
+            chosen_window: load.max_in_flight,
+            shards: load.shard.count as f64,
+        };
+        sizing.streams = sizing.streams_for(sizing.peak_rate.unwrap_or(0.0));
+        sizing.size_batches(load.batch_size, transport);
+        sizing.size_requests_in_flight(transport, columns);
+        sizing
+    }
+
+    fn size_batches(&mut self, batch_size: BatchSize, transport: TransportKind) {
+        let rows_in = |bytes: f64| bytes / self.row_bytes;
+        // Half a window, so that one parcel can travel while the last waits for its ack.
+        let largest = PARCEL_BYTES.1.min(self.stream_window(self.streams) as f64 / 2.0);
+        self.parcel_rows = PARCEL_ROWS.max(rows_in(PARCEL_BYTES.0)).min(rows_in(largest)).max(1.0) as u64;
+        if let BatchSize::Rows(rows) = batch_size {
+            self.request_rows = rows.get();
+            // Events rotate over the signals, so a request's worth of each is due at about the same time.
+            let requests = if transport == TransportKind::Otlp && rows.get() > 1 { Signal::ALL.len() } else { 1 };
+            let unit = (rows.get() as u64).min(rows_in(f64::from(1 << 20)).max(1.0) as u64) * requests as u64;
+            self.claim_unit = Some(unit);
+            self.parcel_rows = (self.parcel_rows / unit).max(1) * unit;
+        }
+    }
+
+    fn size_requests_in_flight(&mut self, transport: TransportKind, columns: usize) {
+        let mut most = (STREAM_REQUESTS.1 / self.request_rows).max(STREAM_REQUESTS.0);
+        if transport == TransportKind::Arrow {
+            most = most.min(STREAM_WINDOW as usize / (columns.max(1) * ARRAY_OVERHEAD));
+        }
+        let most = self.concurrency.unwrap_or(most).min(STREAM_REQUESTS.1);
+        let usual = self.peak_rate.map_or(f64::INFINITY, |rate| rate / self.shards * USUAL_ACK_SECONDS);
+        self.in_flight = InFlight { most, usual: (usual.ceil() as usize).min(most).div_ceil(self.streams) };
+    }
+
+    /// For a rate over all shards.
+    pub fn streams_for(&self, rate: f64) -> usize {
+        let quotas = (rate / self.shards) * (1.0 / STREAM_ROWS_PER_SECOND).max(self.row_bytes / STREAM_BYTES_PER_SECOND);
+        self.chosen_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MOST_STREAMS))
+    }
+
+    /// The unacknowledged bytes that each of so many streams may hold.
+    pub fn stream_window(&self, streams: usize) -> u64 {
+        let streams = streams as u64;
+        self.chosen_window.unwrap_or((STREAM_WINDOW * streams).min(TOTAL_WINDOW)) / streams
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::feed::Shard;
+
+    fn sizing(rate: Rate, row_bytes: f64, shards: u64) -> Sizing {
+        let load = Load { rate, shard: Shard { index: 0, count: shards }, ..Load::default() };
+        Sizing::new(&load, TransportKind::GrpcJson, row_bytes, 10)
+    }
+
+    #[test]
+    fn streams_stay_under_both_quotas() {
+        let streams = |rate, row_bytes, shards| sizing(rate, row_bytes, shards).streams;
+        assert_eq!(streams(Rate::RowsPerSecond(50e3), 300.0, 1), 1);
+        assert_eq!(streams(Rate::RowsPerSecond(500e3), 300.0, 1), 8);
+        assert_eq!(streams(Rate::RowsPerSecond(500e3), 300.0, 4), 2);
+        assert_eq!(streams(Rate::BytesPerSecond(400e6), 10e3, 1), 6);
+        assert_eq!(streams(Rate::Max, 300.0, 1), 1);
+    }
+
+    #[test]
+    fn many_streams_share_one_bounded_window() {
+        let sizing = sizing(Rate::Max, 300.0, 1);
+        assert_eq!([1, 16, 256].map(|streams| sizing.stream_window(streams)), [32 << 20, 32 << 20, 2 << 20]);
+    }
+}

@@ -1,0 +1,172 @@
+//! The rows behind a claim: generated on demand, or read ahead from a file.
+
+use std::collections::VecDeque;
+use std::future::pending;
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_array::RecordBatch;
+use arrow_select::concat::concat_batches;
+use chrono::Utc;
+use tokio::sync::mpsc;
+
+use crate::metrics::{Metrics, Section};
+use crate::source::{Generate, InvalidRow, Replay, Replayed, Restamp, Rows};
+
+const BATCHES_READ_AHEAD: usize = 2;
+
+/// Makes a batch, on any thread.
+pub(super) type Order = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
+
+pub struct Supply(Origin);
+
+enum Origin {
+    Generated(Arc<dyn Generate>),
+    Replayed(Stock),
+}
+
+struct Stock {
+    reader: mpsc::Receiver<Result<Replayed>>,
+    looped: bool,
+    ended: bool,
+    batches: VecDeque<RecordBatch>,
+    /// Counts of valid rows, from the start of the input.
+    read: u64,
+    taken: u64,
+    /// Each with the number of valid rows before it, so that it counts only if the run gets that far.
+    invalid: VecDeque<(u64, InvalidRow)>,
+    restamp: Option<Arc<Restamp>>,
+}
+
+impl Supply {
+    pub fn generated(generator: impl Generate + 'static) -> Self {
+        Self(Origin::Generated(Arc::new(generator)))
+    }
+
+    pub fn replayed(replay: Replay, restamp: Option<Restamp>) -> Self {
+        let looped = replay.is_looped();
+        let (batches, reader) = mpsc::channel(BATCHES_READ_AHEAD);
+        // A plain thread, since a read of stdin may never return and must not hold up the exit.
+        std::thread::spawn(move || replay.map_while(|batch| batches.blocking_send(batch).ok()).count());
+        Self(Origin::Replayed(Stock {
+            reader,
+            looped,
+            ended: false,
+            batches: VecDeque::new(),
+            read: 0,
+            taken: 0,
+            invalid: VecDeque::new(),
+            restamp: restamp.map(Arc::new),
+        }))
+    }
+
+    /// How many rows can be had without waiting.
+    pub(super) fn available(&self) -> u64 {
+        match &self.0 {
+            Origin::Generated(_) => u64::MAX,
+            Origin::Replayed(stock) => stock.read - stock.taken,
+        }
+    }
+
+    pub(super) fn is_finite(&self) -> bool {
+        matches!(&self.0, Origin::Replayed(stock) if !stock.looped)
+    }
+
+    /// Whether `available` is all there will be.
+    pub(super) fn has_ended(&self) -> bool {
+        matches!(&self.0, Origin::Replayed(stock) if stock.ended)
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.has_ended() && self.available() == 0
+    }
+
+    /// Returns once more input has come, or its end; never if `wanted` rows are there. It may be cancelled.
+    pub(super) async fn refill(&mut self, wanted: u64, section: Section, metrics: &Metrics) -> Result<()> {
+        let enough = self.available() >= wanted || self.has_ended();
+        let Origin::Replayed(stock) = &mut self.0 else { return pending().await };
+        if enough {
+            return pending().await;
+        }
+        match stock.reader.recv().await.transpose()? {
+            Some(replayed) => stock.add(replayed, metrics),
+            None => stock.ended = true,
+        }
+        // Nothing stands before these, and with no valid row to follow no claim would ever reach them.
+        if stock.read == stock.taken {
+            stock.count_invalid(u64::MAX, section, metrics);
+        }
+        Ok(())
+    }
+
+    /// Up to `rows` that are typical of the run, without using any up.
+    pub(super) fn sample(&self, rows: usize) -> Option<RecordBatch> {
+        match &self.0 {
+            Origin::Generated(generator) => {
+                let times = vec![Utc::now().timestamp_micros(); rows];
+                Some(generator.generate(&Rows { first: 0, step: 1, times }))
+            }
+            Origin::Replayed(stock) => stock.batches.front().map(|batch| batch.slice(0, rows.min(batch.num_rows()))),
+        }
+    }
+
+    /// There must be as many `available` as `rows` asks for.
+    pub(super) fn order(&mut self, rows: Rows, section: Section, metrics: &Metrics) -> Order {
+        match &mut self.0 {
+            Origin::Generated(generator) => {
+                let generator = generator.clone();
+                Box::new(move || Ok(generator.generate(&rows)))
+            }
+            Origin::Replayed(stock) => {
+                let (parts, restamp) = (stock.take(rows.times.len()), stock.restamp.clone());
+                stock.count_invalid(if stock.ended && stock.read == stock.taken { u64::MAX } else { stock.taken }, section, metrics);
+                Box::new(move || {
+                    let batch = match parts.as_slice() {
+                        [only] => only.clone(),
+                        parts => concat_batches(&parts[0].schema(), parts)?,
+                    };
+                    restamp.map_or(Ok(batch.clone()), |restamp| restamp.apply(&batch, &rows.times))
+                })
+            }
+        }
+    }
+}
+
+impl Stock {
+    fn add(&mut self, Replayed { batch, invalid, unknown_keys }: Replayed, metrics: &Metrics) {
+        for key in unknown_keys {
+            metrics.recorder().note(format!("the input's key {key} matches no column, and is dropped"));
+        }
+        self.invalid.extend(invalid.into_iter().map(|row| (self.read + row.valid_before as u64, row)));
+        self.read += batch.num_rows() as u64;
+        self.batches.extend(Some(batch).filter(|batch| batch.num_rows() > 0));
+    }
+
+    fn take(&mut self, mut rows: usize) -> Vec<RecordBatch> {
+        self.taken += rows as u64;
+        let mut parts = Vec::new();
+        while rows > 0
+            && let Some(mut batch) = self.batches.pop_front()
+        {
+            if batch.num_rows() > rows {
+                self.batches.push_front(batch.slice(rows, batch.num_rows() - rows));
+                batch = batch.slice(0, rows);
+            }
+            rows -= batch.num_rows();
+            parts.push(batch);
+        }
+        parts
+    }
+
+    /// Counts the invalid rows that come before valid row number `before`.
+    fn count_invalid(&mut self, before: u64, section: Section, metrics: &Metrics) {
+        while let Some((_, row)) = self.invalid.pop_front_if(|(valid_before, _)| *valid_before < before) {
+            let cause = format!("invalid row at {row}");
+            let mut recorder = metrics.recorder();
+            recorder.invalid(section, 1);
+            if recorder.error(&cause, None, 1) {
+                tracing::warn!("{cause}");
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The feed's own threads, which keep its timing and its CPU time apart from everything else in the process.
+
+use std::io;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cpu_time::ThreadTime;
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Handle, Runtime};
+
+/// A name lookup cannot be cancelled, and is not waited for.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
+
+pub(super) struct Threads {
+    handle: Handle,
+    runtime: Option<Runtime>,
+    cpu: Arc<Mutex<Duration>>,
+}
+
+impl Threads {
+    /// A stream is served by one thread at a time, and a spare worker would only be woken in vain.
+    pub fn start(workers: usize) -> io::Result<Self> {
+        let cpu = Arc::new(Mutex::new(Duration::ZERO));
+        let total = cpu.clone();
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(workers)
+            .thread_name("feed")
+            .on_thread_stop(move || *total.lock() += ThreadTime::try_now().map_or(Duration::ZERO, |time| time.as_duration()))
+            .enable_all()
+            .build()?;
+        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime), cpu })
+    }
+
+    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+        self.handle.spawn(work).await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+    }
+
+    /// Ends the threads, and returns the CPU time that they used.
+    pub async fn stop(mut self) -> Duration {
+        let runtime = self.runtime.take();
+        tokio::task::spawn_blocking(|| runtime.map(|runtime| runtime.shutdown_timeout(SHUTDOWN_TIMEOUT))).await.ok();
+        *self.cpu.lock()
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        // A plain drop would block, which is not allowed where this is dropped.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Back-pressure: what each stream has in flight, and which one takes the next requests.
+
+use std::ops::Range;
+
+use crate::metrics::Bottleneck;
+use crate::transport::{Parcel, Shipment};
+
+/// A row in flight takes about this much memory besides its bytes, so a tiny one counts as this large.
+const LIGHTEST_ROW: usize = 48;
+
+#[derive(Clone, Default)]
+struct Stream {
+    bytes: u64,
+    requests: usize,
+    /// What keeps it from sending just now.
+    trouble: Option<Bottleneck>,
+}
+
+pub(super) struct Window {
+    streams: Vec<Stream>,
+    stream_bytes: u64,
+    stream_requests: usize,
+    concurrency: usize,
+    bytes: u64,
+    requests: usize,
+    turn: usize,
+}
+
+fn weight((rows, bytes): (usize, usize)) -> u64 {
+    bytes.max(rows * LIGHTEST_ROW) as u64
+}
+
+impl Window {
+    pub fn new(stream_requests: usize, concurrency: Option<usize>) -> Self {
+        let concurrency = concurrency.unwrap_or(usize::MAX);
+        Self { streams: Vec::new(), stream_bytes: 0, stream_requests, concurrency, bytes: 0, requests: 0, turn: 0 }
+    }
+
+    pub fn widen(&mut self, streams: usize, stream_bytes: u64) {
+        self.streams.resize(streams, Stream::default());
+        self.stream_bytes = stream_bytes;
+    }
+
+    /// The bytes in flight, and their limit.
+    pub fn usage(&self) -> (u64, u64) {
+        (self.bytes, self.stream_bytes * self.streams.len() as u64)
+    }
+
+    pub fn set_trouble(&mut self, stream: usize, trouble: Option<Bottleneck>) {
+        self.streams[stream].trouble = trouble;
+    }
+
+    /// An empty stream takes a request of any size, or a large row could never leave.
+    fn fits(&self, stream: &Stream, weight: u64) -> bool {
+        let has_bytes = stream.requests == 0 || stream.bytes + weight <= self.stream_bytes;
+        has_bytes && stream.requests < self.stream_requests && self.requests < self.concurrency
+    }
+
+    /// The next in turn that has room, passing over those in trouble while another is not.
+    fn choose(&self, weight: u64) -> Option<usize> {
+        let in_turn = (self.turn..self.streams.len()).chain(0..self.turn);
+        let mut with_room = in_turn.filter(|&stream| self.fits(&self.streams[stream], weight));
+        with_room.clone().find(|&stream| self.streams[stream].trouble.is_none()).or_else(|| with_room.next())
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.requests < self.concurrency && self.choose(1).is_some()
+    }
+
+    /// Books as many of the parcel's requests from `first` on as one stream has room for.
+    pub fn admit(&mut self, parcel: &Parcel, first: usize) -> Option<(usize, Range<usize>)> {
+        let stream = self.choose(weight(parcel.size_of(first)))?;
+        let mut end = first;
+        for weight in (first..parcel.requests()).map(|request| weight(parcel.size_of(request))) {
+            if !self.fits(&self.streams[stream], weight) {
+                break;
+            }
+            self.streams[stream].bytes += weight;
+            self.streams[stream].requests += 1;
+            (self.bytes, self.requests, end) = (self.bytes + weight, self.requests + 1, end + 1);
+        }
+        self.turn = (stream + 1) % self.streams.len();
+        Some((stream, first..end))
+    }
+
+    pub fn release(&mut self, stream: usize, shipment: &Shipment) {
+        let (bytes, requests) = (shipment.sizes().map(weight).sum::<u64>(), shipment.requests.len());
+        self.streams[stream].bytes -= bytes;
+        self.streams[stream].requests -= requests;
+        self.bytes -= bytes;
+        self.requests -= requests;
+    }
+
+    /// Why there is no room.
+    pub fn obstacle(&self) -> Bottleneck {
+        let limit = if self.requests >= self.concurrency { Bottleneck::Concurrency } else { Bottleneck::InFlightLimit };
+        self.streams.iter().find_map(|stream| stream.trouble).unwrap_or(limit)
+    }
+
+    /// What is wrong, if no stream can send.
+    pub fn standstill(&self) -> Option<Bottleneck> {
+        self.streams.iter().try_fold(None, |_, stream| stream.trouble.map(Some))?
+    }
+}

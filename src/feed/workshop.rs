@@ -1,0 +1,68 @@
+//! Spreads the making of batches over the cores, and hands them on in the order in which they were asked for.
+
+use std::collections::VecDeque;
+use std::future::pending;
+use std::num::NonZeroUsize;
+use std::panic::resume_unwind;
+
+use tokio::task::{JoinHandle, spawn_blocking};
+
+enum Job<T> {
+    Running(JoinHandle<T>),
+    Done(T),
+}
+
+pub(super) struct Workshop<T> {
+    jobs: VecDeque<Job<T>>,
+    cores: usize,
+}
+
+pub(super) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+impl<T: Send + 'static> Workshop<T> {
+    pub fn new() -> Self {
+        Self { jobs: VecDeque::new(), cores: cores() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
+    /// With several cores, jobs are queued ahead so that none waits for the oldest to be taken.
+    pub fn has_room(&self) -> bool {
+        self.jobs.len() < if self.cores == 1 { 1 } else { 2 * self.cores }
+    }
+
+    /// A light job is done on the spot, which costs less than waking a thread.
+    pub fn submit(&mut self, heavy: bool, job: impl FnOnce() -> T + Send + 'static) {
+        let elsewhere = heavy && self.cores > 1;
+        self.jobs.push_back(if elsewhere { Job::Running(spawn_blocking(job)) } else { Job::Done(job()) });
+    }
+
+    /// The oldest job's result, if it is done.
+    pub fn take(&mut self) -> Option<T> {
+        match self.jobs.pop_front_if(|job| matches!(job, Job::Done(_)))? {
+            Job::Done(result) => Some(result),
+            Job::Running(_) => None,
+        }
+    }
+
+    /// Returns when the oldest job finishes, and never if it is not running.
+    pub async fn progress(&mut self) {
+        let Some(Job::Running(running)) = self.jobs.front_mut() else { return pending().await };
+        match running.await.map_err(|error| error.try_into_panic()) {
+            Ok(result) => self.jobs[0] = Job::Done(result),
+            Err(Ok(panic)) => resume_unwind(panic),
+            Err(Err(_runtime_is_stopping)) => pending().await,
+        }
+    }
+
+    pub async fn next(&mut self) -> Option<T> {
+        if matches!(self.jobs.front(), Some(Job::Running(_))) {
+            self.progress().await;
+        }
+        self.take()
+    }
+}
