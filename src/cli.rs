@@ -1,16 +1,21 @@
 //! The command line: flags, and a file per command that wires the rest together.
 
 mod completions;
+mod display;
 mod emulator;
 pub mod exit;
+mod feed;
 mod forget;
+mod generate;
 mod log;
 mod prepare;
-#[expect(dead_code, reason = "the feed does not call it yet")]
 mod provision;
 mod report;
+mod rows;
 mod schema;
-#[expect(dead_code, reason = "the feed does not call it yet")]
+mod session;
+mod signals;
+mod site;
 mod table_watch;
 mod warehouse;
 
@@ -20,7 +25,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::config::{Draft, Flags, Purpose, Topic};
+use crate::config::{Draft, Flags, Topic};
 use crate::text::printable;
 use exit::Exit;
 
@@ -50,6 +55,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Print the rows that a feed would send, as JSON Lines (--count, default 10); send nothing
+    #[command(mut_args = Flags::showing(&[Topic::Data, Topic::Replay, Topic::Load]))]
+    Generate(Flags),
     /// Print a schema from any source as a JSON schema file or as CREATE TABLE
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data]))]
     Schema(schema::Args),
@@ -77,14 +85,9 @@ pub fn run() -> Exit {
 }
 
 async fn dispatch(cli: Cli) -> Result<Exit> {
-    let Some(command) = cli.command else {
-        let network = crate::databricks::Network::from_environment();
-        log::record_settings(
-            &prepare::plan(gather_logged(&cli.flags), Purpose::Feed, &network).await?.settings,
-        );
-        anyhow::bail!("name a command; see --help");
-    };
+    let Some(command) = cli.command else { return feed::run(cli.flags).await };
     match command {
+        Command::Generate(flags) => generate::run(flags).await,
         Command::Schema(args) => schema::run(args).await,
         Command::Emulator(args) => emulator::run(*args).await,
         Command::Report(args) => report::run(args),

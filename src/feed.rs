@@ -19,10 +19,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use arrow_array::RecordBatch;
+use arrow_schema::Fields;
 
 pub use control::{Command, Control};
 pub use options::{BatchSize, Load, Rate, Shard, Stage};
-pub use run::{Ending, Run};
+pub use run::{Ending, Streams};
 pub use supply::Supply;
 
 use crate::metrics::{Metrics, RunInfo, Section};
@@ -48,6 +49,7 @@ pub struct Feed {
     load: Load,
     supply: Supply,
     packer: Arc<Packer>,
+    fields: Fields,
     sizing: Sizing,
     cursor: Cursor,
     metrics: Metrics,
@@ -62,12 +64,22 @@ impl Feed {
         while supply.available() == 0 && !supply.has_ended() {
             supply.refill(1, Section::Stage(0), &metrics).await?;
         }
-        let (row_bytes, columns) = measure(&supply, &packer)?;
-        let sizing = Sizing::new(&load, packer.kind(), row_bytes, columns);
-        let cursor = Cursor::new(&load, sizing.rate);
+        let (row_bytes, fields) = measure(&supply, &packer)?;
+        let sizing = Sizing::new(&load, packer.kind(), row_bytes, fields.len());
+        let cursor = Cursor::new(&load, sizing.rate).sharing_times(supply.rows_an_instant());
         let ends = load.count.is_some() || cursor.time_limit().is_some() || supply.is_finite();
         let span = if ends { Span::Bounded } else { Span::Endless };
-        Ok(Self { load, supply, packer: Arc::new(packer), sizing, cursor, metrics, span, spare_streams: 0 })
+        Ok(Self {
+            load,
+            supply,
+            packer: Arc::new(packer),
+            fields,
+            sizing,
+            cursor,
+            metrics,
+            span,
+            spare_streams: 0,
+        })
     }
 
     /// Keeps the run open after its stages, for further ones of up to `ceiling` rows a second.
@@ -94,9 +106,16 @@ impl Feed {
         }
     }
 
-    /// Up to `rows` like those that the run begins with.
-    pub fn sample(&self, rows: usize) -> Option<RecordBatch> {
-        self.supply.sample(rows)
+    /// The columns of its batches.
+    pub fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
+    /// For showing rows while the run lasts: given how many were sent, it makes up to so many like the next.
+    pub fn sampler(&self) -> impl Fn(u64, usize) -> Option<RecordBatch> + Send + use<> {
+        let (sample, shard, most) =
+            (self.supply.sampler(), self.load.shard, self.sizing.parcel_rows as usize);
+        move |sent, rows| sample(shard.index + sent * shard.count, rows.min(most))
     }
 
     /// Makes the run's rows as fast as the cores allow and sends nothing. `render` runs on any thread, and
@@ -127,14 +146,15 @@ impl Feed {
     }
 }
 
-/// The mean payload of a row, and the number of columns.
-fn measure(supply: &Supply, packer: &Packer) -> Result<(f64, usize)> {
-    let Some(first) = supply.sample(1) else { return Ok((0.0, 0)) };
+/// The mean payload of a row, and its columns.
+fn measure(supply: &Supply, packer: &Packer) -> Result<(f64, Fields)> {
+    let sample = supply.sampler();
+    let Some(first) = sample(0, 1) else { return Ok(Default::default()) };
     let rows = SAMPLE_BYTES / packer.pack(&first, 1)?.bytes() as f64;
-    let sample = supply.sample((rows as usize).clamp(3, SAMPLE_ROWS)).unwrap_or(first);
+    let sample = sample(0, (rows as usize).clamp(3, SAMPLE_ROWS)).unwrap_or(first);
     let parcel = packer.pack(&sample, usize::MAX)?;
     if let (0, [row, _, ..]) = (parcel.requests(), parcel.oversized.as_slice()) {
         bail!(row.failure());
     }
-    Ok((parcel.bytes() as f64 / sample.num_rows() as f64, sample.num_columns()))
+    Ok((parcel.bytes() as f64 / sample.num_rows() as f64, sample.schema().fields().clone()))
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::say;
+use super::signals::Signals;
 use crate::config::Problems;
 use crate::emulator::{
     CLIENT_ID, CLIENT_SECRET, Counters, Emulator, EmulatorOptions, Faults, TlsFiles, WAREHOUSE_ID,
@@ -74,7 +75,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let emulator = Emulator::start(options).map_err(Problems::one)?;
 
-    let stopped = stop_signal()?;
+    let mut signals = Signals::listen()?;
     let url = emulator.url();
     writeln!(io::stdout(), "{url}")?;
     say(format_args!(
@@ -83,23 +84,9 @@ pub async fn run(args: Args) -> Result<Exit> {
          --workspace-id {WORKSPACE_ID} --warehouse-id {WAREHOUSE_ID} \\\n    \
          --client-id {CLIENT_ID} --client-secret {CLIENT_SECRET} --table-name {table}\n"
     ));
-    stopped.await;
+    signals.next().await;
     tell_totals(&emulator.counters());
     Ok(Exit::Success)
-}
-
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> Result<impl Future> {
-    Ok(tokio::signal::ctrl_c())
 }
 
 fn address(text: &str) -> Result<SocketAddr> {

@@ -2,14 +2,32 @@
 
 use anyhow::Result;
 
-use super::{provision, warehouse, warn};
+use super::site::Site;
+use super::{log, provision, warehouse, warn};
 use crate::config::{Draft, Key, Plan, Purpose, wizard};
 use crate::databricks::{Failure, FailureKind, Network};
+use crate::problems::Problems;
+use crate::report::{Gate, ReportPaths};
+use crate::transport::Packer;
 
-/// Discovers, asks and provisions as far as the settings call for it. The plan has its credentials.
-pub async fn plan(mut draft: Draft, purpose: Purpose, network: &Network) -> Result<Plan> {
-    let was_set_up = complete(&mut draft, network).await?;
-    let mut plan = draft.plan(purpose)?;
+/// All that a command needs in order to send rows and report on them.
+pub struct Prepared {
+    /// It has its credentials.
+    pub plan: Plan,
+    pub site: Site,
+    pub gate: Gate,
+    pub paths: ReportPaths,
+}
+
+/// Discovers, asks and provisions as far as the settings call for it.
+pub async fn everything(mut draft: Draft, purpose: Purpose) -> Result<Prepared> {
+    let (network, settings) = (&Network::from_environment(), &draft.settings);
+    let inputs = [&settings.baseline, &settings.schema_file, &settings.input_file];
+    let inputs: Vec<_> = inputs.into_iter().filter_map(Option::as_deref).collect();
+    // Before all else, so that no old report is left to speak for a run that does not start.
+    let paths = ReportPaths::prepare(&settings.reports, &inputs);
+    let was_set_up = paths.is_ok() && complete(&mut draft, network).await?;
+    let (mut plan, gate, paths) = validate(&draft, purpose, paths)?;
     wizard::confirm_filling(&plan).await?;
     // First, so that nothing is created when there turns out to be no warehouse.
     warehouse::choose(&mut plan, network).await?;
@@ -21,7 +39,27 @@ pub async fn plan(mut draft: Draft, purpose: Purpose, network: &Network) -> Resu
         answers.clear(&[Key::CreateSp, Key::SpDisplayName, Key::CreateTable]);
         wizard::offer_to_keep(answers).await?;
     }
-    Ok(plan)
+    log::record_settings(&plan.settings);
+    Ok(Prepared { site: Site::of(&plan, network)?, plan, gate, paths })
+}
+
+/// Lists every problem that can be found without a connection.
+fn validate(
+    draft: &Draft,
+    purpose: Purpose,
+    paths: Result<ReportPaths, Vec<String>>,
+) -> Result<(Plan, Gate, ReportPaths), Problems> {
+    let mut problems = Problems::default();
+    let plan = draft.plan(purpose).map_err(|found| problems.0.extend(found.0)).ok();
+    let paths = paths.map_err(|found| problems.0.extend(found)).ok();
+    let gate = plan.as_ref().and_then(|plan| {
+        if let Some(schema) = plan.data.schema.as_ref().filter(|_| purpose != Purpose::Compare) {
+            problems.note(Packer::new(plan.transport, schema, plan.compression));
+        }
+        let gate = Gate::new(plan.output.checks.clone(), plan.output.baseline.as_deref());
+        gate.map_err(|found| problems.0.extend(found)).ok()
+    });
+    problems.or_some(plan.zip(gate).zip(paths).map(|((plan, gate), paths)| (plan, gate, paths)))
 }
 
 /// Returns whether the user was led through a whole setup.

@@ -71,6 +71,7 @@ fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Pro
 /// Prints the summary and writes the reports. A closed stdout must not hide the verdict.
 pub(super) fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
     let document = document.into();
+    tracing::info!("summary:\n{document}");
     if paths.takes_stdout() {
         say(document);
     } else {

@@ -104,6 +104,11 @@ impl TableWatch {
         Ok(Self { metrics: metrics.clone(), stop, watching, has_table_check, count })
     }
 
+    /// Whether the verdict depends on what `finish` finds.
+    pub fn is_needed(&self) -> bool {
+        self.has_table_check || self.count.is_some()
+    }
+
     /// Call it after the drain. It can take minutes, so it is to be raced against the signals.
     pub async fn finish(self) -> Option<Verification> {
         self.stop.cancel();

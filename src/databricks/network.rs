@@ -52,11 +52,11 @@ impl Network {
         url.map(Some).ok_or_else(Self::unusable_proxy)
     }
 
-/// Leaves the address out, since it can hold a password.
-pub fn unusable_proxy() -> Failure {
-    Failure::new(FailureKind::Refused, "the proxy's address cannot be used")
-        .with_fix("Set HTTPS_PROXY to http://host:port, or list the target in NO_PROXY.")
-}
+    /// Leaves the address out, since it can hold a password.
+    pub fn unusable_proxy() -> Failure {
+        Failure::new(FailureKind::Refused, "the proxy's address cannot be used")
+            .with_fix("Set HTTPS_PROXY to http://host:port, or list the target in NO_PROXY.")
+    }
 
     fn bypasses(&self, target: &Url) -> bool {
         let rule = Matcher::builder().all("http://proxy").no(&self.no_proxy).build_lossy();

@@ -50,6 +50,16 @@ impl Records {
         })
     }
 
+    /// Rows of JSON as JSON Lines.
+    pub fn lines(&self) -> Vec<u8> {
+        let mut lines = Vec::with_capacity(self.bytes.len() + self.len());
+        for row in 0..self.len() {
+            lines.extend_from_slice(self.get(row));
+            lines.push(b'\n');
+        }
+        lines
+    }
+
     /// An empty list, with room for `rows` of up to `widest` bytes.
     pub(super) fn with_room(rows: usize, widest: usize) -> Self {
         let mut offsets = Vec::with_capacity(rows + 1);

@@ -27,6 +27,10 @@ pub(super) struct Cursor {
     shard: Shard,
     count: u64,
     clock: Option<i64>,
+    /// So many consecutive rows share the time of the first of them.
+    rows_an_instant: u64,
+    /// The first row of the latest such group, and its time.
+    instant: Option<(u64, i64)>,
     next_row: u64,
     factor: f64,
     paused: bool,
@@ -50,11 +54,17 @@ impl Cursor {
             shard: load.shard,
             count,
             clock: load.clock.map(|clock| clock.timestamp_micros()),
+            rows_an_instant: 1,
+            instant: None,
             next_row: load.shard.index,
             factor: 1.0,
             paused: false,
             accounted_until: 0.0,
         }
+    }
+
+    pub fn sharing_times(self, rows_an_instant: u64) -> Self {
+        Self { rows_an_instant, ..self }
     }
 
     pub fn is_paced(&self) -> bool {
@@ -108,7 +118,11 @@ impl Cursor {
     /// When the last of the next `rows` is due, or the section's last if that comes first.
     pub fn due_time(&self, rows: u64, now: Duration) -> Option<Duration> {
         let (segment, left) = self.current(now)?;
-        Some(if self.paced { duration(segment.due(self.row_ahead(rows.min(left) - 1))) } else { Duration::ZERO })
+        Some(if self.paced {
+            duration(segment.due(self.row_ahead(rows.min(left) - 1)))
+        } else {
+            Duration::ZERO
+        })
     }
 
     pub fn due_rows(&self, now: Duration) -> u64 {
@@ -124,13 +138,33 @@ impl Cursor {
         let rows = rows.min(left);
         let timed = if self.paced { rows } else { 0 };
         let due: Vec<_> = (0..timed).map(|row| duration(segment.due(self.row_ahead(row)))).collect();
-        let times = match self.clock.filter(|_| self.paced) {
+        let section = segment.section;
+        let mut times = match self.clock.filter(|_| self.paced) {
             Some(clock) => due.iter().map(|due| clock.saturating_add(due.as_micros() as i64)).collect(),
             None => vec![Utc::now().timestamp_micros(); rows as usize],
         };
-        let claim = Claim { section: segment.section, rows: Rows { first: self.next_row, step: self.shard.count, times }, due };
+        if self.rows_an_instant > 1 {
+            self.share_times(&mut times);
+        }
+        let claim =
+            Claim { section, rows: Rows { first: self.next_row, step: self.shard.count, times }, due };
         self.next_row = self.row_ahead(rows);
         Some(claim)
+    }
+
+    fn share_times(&mut self, times: &mut [i64]) {
+        for (index, time) in times.iter_mut().enumerate() {
+            let row = self.row_ahead(index as u64);
+            if self.instant.is_none_or(|(first, _)| row - first >= self.rows_an_instant) {
+                // The first row may be another shard's.
+                let first = row - row % self.rows_an_instant;
+                let due = self.schedule.segment_of(first).map(|segment| duration(segment.due(first)));
+                let on_clock =
+                    self.clock.zip(due).map(|(clock, due)| clock.saturating_add(due.as_micros() as i64));
+                self.instant = Some((first, on_clock.unwrap_or(*time)));
+            }
+            *time = self.instant.map_or(*time, |(_, time)| time);
+        }
     }
 
     /// Passes over the rows that are due before `time`, and counts them as missed.
@@ -178,7 +212,8 @@ impl Cursor {
 
     /// This shard's target rate; `None` at `max`.
     pub fn rate(&self, now: Duration) -> Option<f64> {
-        let rate = self.schedule.segment_at(now.as_secs_f64()).map(|segment| segment.rate_at(now.as_secs_f64()));
+        let rate =
+            self.schedule.segment_at(now.as_secs_f64()).map(|segment| segment.rate_at(now.as_secs_f64()));
         self.paced.then(|| rate.unwrap_or(0.0) / self.shard.count as f64)
     }
 
@@ -202,7 +237,8 @@ impl Cursor {
 
     /// Each row has the time up to the next one, so ten rows at 10 a second take a second, not 0.9.
     pub fn account_for_last_row(&mut self, recorder: &mut Recorder) {
-        let next = self.schedule.segment_of(self.next_row).map(|segment| duration(segment.due(self.next_row)));
+        let next =
+            self.schedule.segment_of(self.next_row).map(|segment| duration(segment.due(self.next_row)));
         if let Some(end) = next.or(self.extent().0).filter(|_| self.paced) {
             self.account_until(end, recorder);
         }
@@ -221,16 +257,24 @@ mod tests {
     fn numbers_and_times(load: &Load, batch: u64) -> Vec<(u64, i64)> {
         let mut cursor = Cursor::new(load, None);
         let claims = std::iter::from_fn(|| cursor.claim(batch, Duration::ZERO));
-        claims.flat_map(|Claim { rows, .. }| (rows.first..).step_by(rows.step as usize).zip(rows.times)).collect()
+        claims
+            .flat_map(|Claim { rows, .. }| (rows.first..).step_by(rows.step as usize).zip(rows.times))
+            .collect()
     }
 
     #[test]
     fn shards_together_claim_the_rows_of_the_whole_run() {
         let stage = |seconds, from, to| Stage { duration: Duration::from_secs(seconds), from, to };
         let stages = vec![stage(2, 0.0, 50.0), stage(1, 50.0, 50.0)];
-        let whole = Load { stages, clock: Some(Default::default()), warmup: Duration::from_secs(1), ..Load::default() };
+        let whole = Load {
+            stages,
+            clock: Some(Default::default()),
+            warmup: Duration::from_secs(1),
+            ..Load::default()
+        };
         let shard = |index| Load { shard: Shard { index, count: 3 }, ..whole.clone() };
-        let mut together: Vec<_> = (0..3).flat_map(|index| numbers_and_times(&shard(index), 1 + index * 5)).collect();
+        let mut together: Vec<_> =
+            (0..3).flat_map(|index| numbers_and_times(&shard(index), 1 + index * 5)).collect();
         together.sort();
         assert_eq!(together.len(), 100);
         assert_eq!(together, numbers_and_times(&whole, 7));
@@ -239,7 +283,8 @@ mod tests {
     #[test]
     fn a_failed_run_misses_all_that_it_had_yet_to_send() {
         for (duration, missed) in [(Some(Duration::from_secs(10)), 96), (None, 17)] {
-            let (mut cursor, mut recorder) = (Cursor::new(&Load { duration, ..Load::default() }, Some(10.0)), Recorder::default());
+            let (mut cursor, mut recorder) =
+                (Cursor::new(&Load { duration, ..Load::default() }, Some(10.0)), Recorder::default());
             cursor.claim(4, Duration::ZERO);
             recorder.advance(Duration::from_millis(2050));
             cursor.miss_the_rest(&mut recorder);

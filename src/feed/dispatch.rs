@@ -92,7 +92,8 @@ impl Dispatch {
             outgoing.next_request = requests.end;
             self.tickets += 1;
             let (section, due, sent_at) = (outgoing.section, outgoing.due.clone(), recorder.now());
-            self.bookings.insert(self.tickets, Booking { section, due, sent_at, unanswered_requests: requests.len() });
+            self.bookings
+                .insert(self.tickets, Booking { section, due, sent_at, unanswered_requests: requests.len() });
             let shipment = Shipment { ticket: self.tickets, parcel: outgoing.parcel.clone(), requests };
             recorder.sent(section, shipment.row_count());
             self.lanes[lane].send(shipment);
@@ -127,10 +128,17 @@ impl Dispatch {
         }
     }
 
-    fn settle(&mut self, lane: usize, shipment: &Shipment, outcome: Result<Option<Rejection>, ()>, recorder: &mut Recorder) {
+    fn settle(
+        &mut self,
+        lane: usize,
+        shipment: &Shipment,
+        outcome: Result<Option<Rejection>, ()>,
+        recorder: &mut Recorder,
+    ) {
         self.window.release(lane, shipment);
         let Some(booking) = self.bookings.get_mut(&shipment.ticket) else { return };
-        let (rows, bytes) = shipment.sizes().fold((0, 0), |sum, size| (sum.0 + size.0 as u64, sum.1 + size.1 as u64));
+        let (rows, bytes) =
+            shipment.sizes().fold((0, 0), |sum, size| (sum.0 + size.0 as u64, sum.1 + size.1 as u64));
         let failed = match outcome {
             Ok(None) => 0,
             Ok(Some(rejection)) => {
@@ -144,8 +152,15 @@ impl Dispatch {
             // A partial success does not say which rows it left out.
             let timed = if booking.due.is_empty() { 0 } else { (rows - failed) as usize };
             let due: Vec<_> = shipment.rows().take(timed).map(|row| booking.due[row]).collect();
-            recorder.acked(booking.section, rows - failed, bytes * (rows - failed) / rows, booking.sent_at, &due);
-            let (ack, typical) = (recorder.now().saturating_sub(booking.sent_at).as_secs_f64(), self.typical_ack);
+            recorder.acked(
+                booking.section,
+                rows - failed,
+                bytes * (rows - failed) / rows,
+                booking.sent_at,
+                &due,
+            );
+            let (ack, typical) =
+                (recorder.now().saturating_sub(booking.sent_at).as_secs_f64(), self.typical_ack);
             self.typical_ack = (typical + (ack - typical) * ACK_TIME_FALL).min(typical * ACK_TIME_RISE);
         }
         booking.unanswered_requests -= shipment.requests.len();

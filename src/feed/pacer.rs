@@ -185,7 +185,8 @@ impl Pacer {
             self.miss_unsent(parcels, recorder);
             self.cursor.miss_until(limit, recorder);
         }
-        let time_is_up = limit.is_some() && self.cursor.left_in_section(now) == 0 && self.span != Span::Steered;
+        let time_is_up =
+            limit.is_some() && self.cursor.left_in_section(now) == 0 && self.span != Span::Steered;
         let all_claimed = time_is_up || self.cursor.has_reached_count() || self.supply.is_exhausted();
         Ok(all_claimed && parcels.is_empty() && self.state.outgoing.is_none())
     }
@@ -193,10 +194,15 @@ impl Pacer {
     /// Drops the rows that are claimed and not sent. At `max` only a count makes them due.
     fn miss_unsent(&mut self, parcels: &mut Parcels, recorder: &mut Recorder) {
         *parcels = Parcels::new();
-        let outgoing = self.state.outgoing.take().map(|Outgoing { section, parcel, next_request, .. }| {
-            (section, (next_request..parcel.requests()).map(|request| parcel.size_of(request).0 as u64).sum())
-        });
-        let were_due = self.cursor.is_paced() || self.cursor.time_limit().is_none() && self.cursor.extent().1.is_some();
+        let outgoing =
+            self.state.outgoing.take().map(|Outgoing { section, parcel, next_request, .. }| {
+                (
+                    section,
+                    (next_request..parcel.requests()).map(|request| parcel.size_of(request).0 as u64).sum(),
+                )
+            });
+        let were_due =
+            self.cursor.is_paced() || self.cursor.time_limit().is_none() && self.cursor.extent().1.is_some();
         for (section, rows) in self.state.claimed.drain(..).chain(outgoing).filter(|_| were_due) {
             recorder.missed(section, rows);
         }

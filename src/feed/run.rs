@@ -12,7 +12,7 @@ use super::drain::{close, drain};
 use super::pacer::Pacer;
 use super::threads::Threads;
 use super::workshop::cores;
-use super::{Command, Feed, Span};
+use super::{Command, Feed};
 use crate::databricks::{Failure, FailureKind, retry};
 use crate::metrics::{ErrorCount, Metrics, Phase};
 use crate::transport::{self, Access, Stream, Transport};
@@ -22,47 +22,55 @@ const STREAMS_OPENED_AT_ONCE: usize = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Completed,
-    /// A command ended the sending, or cut the drain short.
+    /// A command ended the sending.
     Stopped,
+    /// A command ended the drain.
+    Abandoned,
+    /// A command ended the wait for the start time.
+    NotStarted,
     Failed,
 }
 
-pub struct Run {
-    feed: Feed,
+/// The open streams of a feed, and the threads that serve them.
+pub struct Streams {
     threads: Threads,
     dispatch: Dispatch,
 }
 
 impl Feed {
     /// Opens the streams. Each gets `patience` to do so.
-    pub async fn connect(self, access: Access, patience: Duration) -> Result<Run, Failure> {
-        let most_streams = if self.span == Span::Bounded { self.sizing.streams } else { self.sizing.streams.max(self.spare_streams) };
-        let threads = Threads::start(most_streams.min(cores()))
+    pub async fn connect(&self, access: &Access, patience: Duration) -> Result<Streams, Failure> {
+        let threads = Threads::start(self.sizing.streams.max(self.spare_streams).min(cores()))
             .map_err(|error| Failure::new(FailureKind::Refused, format!("cannot start a thread: {error}")))?;
-        let (packer, sizing) = (self.packer.clone(), self.sizing.clone());
+        let (access, packer, sizing) = (access.clone(), self.packer.clone(), self.sizing.clone());
         let dispatch = threads.run(async move {
             let transport = transport::connect(&access, &packer, sizing.in_flight)?;
             let streams = open(&transport, access.host(), sizing.streams, patience).await?;
             tokio::spawn(access.keep_fresh());
             Ok::<_, Failure>(Dispatch::new(transport, streams, &sizing))
         });
-        let dispatch = dispatch.await?;
-        self.metrics.recorder().live.streams = dispatch.streams();
-        Ok(Run { feed: self, threads, dispatch })
+        Ok(Streams { dispatch: dispatch.await?, threads })
     }
-}
 
-async fn open(transport: &Arc<dyn Transport>, host: &str, count: usize, patience: Duration) -> Result<Vec<Box<dyn Stream>>, Failure> {
-    let opening: Vec<_> = (0..count).map(|_| retry(host, patience, || transport.open())).collect();
-    stream::iter(opening).buffer_unordered(STREAMS_OPENED_AT_ONCE).try_collect().await
-}
-
-impl Run {
     /// Sends and drains. The figures, and the cause of a failure, are in the feed's metrics.
-    pub async fn send(self, commands: UnboundedReceiver<Command>) -> Ending {
-        let Self { feed: Feed { load, cursor, supply, packer, sizing, metrics, span, .. }, threads, dispatch } = self;
+    pub async fn send(
+        self,
+        Streams { threads, dispatch }: Streams,
+        commands: UnboundedReceiver<Command>,
+    ) -> Ending {
+        let Self { load, cursor, supply, packer, sizing, metrics, span, .. } = self;
         let state = Default::default();
-        let pacer = Pacer { cursor, supply, packer, sizing, dispatch, commands, metrics: metrics.clone(), span, state };
+        let pacer = Pacer {
+            cursor,
+            supply,
+            packer,
+            sizing,
+            dispatch,
+            commands,
+            metrics: metrics.clone(),
+            span,
+            state,
+        };
         let ending = threads.run(send_and_drain(pacer, load.start_at, load.drain_timeout)).await;
         let cpu = threads.stop().await;
         metrics.recorder().live.cpu = cpu;
@@ -70,16 +78,31 @@ impl Run {
     }
 }
 
-async fn send_and_drain(mut pacer: Pacer, start_at: Option<DateTime<Utc>>, drain_timeout: Duration) -> Ending {
+async fn open(
+    transport: &Arc<dyn Transport>,
+    host: &str,
+    count: usize,
+    patience: Duration,
+) -> Result<Vec<Box<dyn Stream>>, Failure> {
+    let opening: Vec<_> = (0..count).map(|_| retry(host, patience, || transport.open())).collect();
+    stream::iter(opening).buffer_unordered(STREAMS_OPENED_AT_ONCE).try_collect().await
+}
+
+async fn send_and_drain(
+    mut pacer: Pacer,
+    start_at: Option<DateTime<Utc>>,
+    drain_timeout: Duration,
+) -> Ending {
     let sending = match wait_for_start(start_at, &mut pacer.commands, &pacer.metrics).await {
         Some(origin) => {
             pacer.metrics.start(origin);
             pacer.send().await
         }
-        None => Ok(Ending::Stopped),
+        None => Ok(Ending::NotStarted),
     };
     let Pacer { mut dispatch, mut commands, metrics, .. } = pacer;
     let sent_until = metrics.now();
+    metrics.recorder().live.failure = sending.clone().err().map(as_error);
     // A run that has given up on an answer does not wait for it once more.
     let hopeless = sending.as_ref().is_err_and(Failure::is_transient);
     let cut_short = !hopeless && drain(&mut dispatch, &mut commands, drain_timeout, &metrics).await;
@@ -88,23 +111,33 @@ async fn send_and_drain(mut pacer: Pacer, start_at: Option<DateTime<Utc>>, drain
         let mut recorder = metrics.recorder();
         recorder.live.seconds.send = sent_until.as_secs_f64();
         recorder.live.seconds.drain = recorder.now().saturating_sub(sent_until).as_secs_f64();
-        recorder.live.failure = outcome.clone().err().map(|Failure { cause, fix, .. }| ErrorCount { cause, count: 1, fix });
+        recorder.live.failure = outcome.clone().err().map(as_error);
         recorder.finish();
     }
     close(dispatch).await;
     match outcome {
-        Ok(_) if cut_short => Ending::Stopped,
+        Ok(_) if cut_short => Ending::Abandoned,
         Ok(ending) => ending,
         Err(_) => Ending::Failed,
     }
 }
 
+fn as_error(Failure { cause, fix, .. }: Failure) -> ErrorCount {
+    ErrorCount { cause, count: 1, fix }
+}
+
 /// The instant from which rows are due; `None` if told to stop before it.
-async fn wait_for_start(start_at: Option<DateTime<Utc>>, commands: &mut UnboundedReceiver<Command>, metrics: &Metrics) -> Option<Instant> {
+async fn wait_for_start(
+    start_at: Option<DateTime<Utc>>,
+    commands: &mut UnboundedReceiver<Command>,
+    metrics: &Metrics,
+) -> Option<Instant> {
     let Some(start_at) = start_at else { return Some(Instant::now()) };
     let Ok(wait) = (start_at - Utc::now()).to_std() else {
         let late = (Utc::now() - start_at).as_seconds_f64();
-        metrics.recorder().note(format!("the streams were open {late:.1} s after --start-at, so this run started late"));
+        metrics
+            .recorder()
+            .note(format!("the streams were open {late:.1} s after --start-at, so this run started late"));
         return Some(Instant::now());
     };
     metrics.recorder().live.phase = Phase::Waiting;

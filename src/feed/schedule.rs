@@ -76,7 +76,10 @@ impl Schedule {
         for &stage in stages {
             let whole = schedule.next_stage(start, stage);
             let end = whole.end.min(duration);
-            let parts = [Segment { section: Section::Warmup, end: end.min(warmup), ..whole }, Segment { end, ..whole }.from(warmup)];
+            let parts = [
+                Segment { section: Section::Warmup, end: end.min(warmup), ..whole },
+                Segment { end, ..whole }.from(warmup),
+            ];
             schedule.plan.extend(parts.into_iter().filter(|part| part.start < part.end));
             start = whole.end;
         }
@@ -135,7 +138,8 @@ impl Schedule {
     }
 
     pub fn peak_rate(&self) -> f64 {
-        let last_rate = |segment: &Segment| if segment.slope > 0.0 { segment.rate_at(segment.end) } else { segment.rate };
+        let last_rate =
+            |segment: &Segment| if segment.slope > 0.0 { segment.rate_at(segment.end) } else { segment.rate };
         self.segments.iter().map(last_rate).fold(0.0, f64::max)
     }
 
@@ -177,14 +181,16 @@ mod tests {
 
     #[test]
     fn no_row_is_due_in_a_stage_at_zero() {
-        let schedule = Schedule::new(&[(1.0, 2.0, 2.0), (5.0, 0.0, 0.0), (1.0, 2.0, 2.0)], FOREVER, 0.0, u64::MAX);
+        let schedule =
+            Schedule::new(&[(1.0, 2.0, 2.0), (5.0, 0.0, 0.0), (1.0, 2.0, 2.0)], FOREVER, 0.0, u64::MAX);
         assert_eq!(due_times(&schedule, 0..100), [0.0, 0.5, 6.0, 6.5]);
     }
 
     #[test]
     fn the_count_or_the_duration_ends_it_whichever_is_first() {
         let ends = |duration, count| {
-            let last = *Schedule::new(&[(FOREVER, 10.0, 10.0)], duration, 0.0, count).segments().last().unwrap();
+            let last =
+                *Schedule::new(&[(FOREVER, 10.0, 10.0)], duration, 0.0, count).segments().last().unwrap();
             (last.end, last.end_row)
         };
         assert_eq!((ends(5.0, 20), ends(1.0, 20), ends(FOREVER, 20)), ((2.0, 20), (1.0, 10), (2.0, 20)));

@@ -80,7 +80,8 @@ impl Sizing {
         if let BatchSize::Rows(rows) = batch_size {
             self.request_rows = rows.get();
             // Events rotate over the signals, so a request's worth of each is due at about the same time.
-            let requests = if transport == TransportKind::Otlp && rows.get() > 1 { Signal::ALL.len() } else { 1 };
+            let requests =
+                if transport == TransportKind::Otlp && rows.get() > 1 { Signal::ALL.len() } else { 1 };
             let unit = (rows.get() as u64).min(rows_in(f64::from(1 << 20)).max(1.0) as u64) * requests as u64;
             self.claim_unit = Some(unit);
             self.parcel_rows = (self.parcel_rows / unit).max(1) * unit;
@@ -99,7 +100,8 @@ impl Sizing {
 
     /// For a rate over all shards.
     pub fn streams_for(&self, rate: f64) -> usize {
-        let quotas = (rate / self.shards) * (1.0 / STREAM_ROWS_PER_SECOND).max(self.row_bytes / STREAM_BYTES_PER_SECOND);
+        let quotas = (rate / self.shards)
+            * (1.0 / STREAM_ROWS_PER_SECOND).max(self.row_bytes / STREAM_BYTES_PER_SECOND);
         self.chosen_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MOST_STREAMS))
     }
 

@@ -99,14 +99,32 @@ impl Supply {
         Ok(())
     }
 
-    /// Up to `rows` that are typical of the run, without using any up.
-    pub(super) fn sample(&self, rows: usize) -> Option<RecordBatch> {
+    /// Makes up to so many rows from a number on, without using any up. Of a file it gives the first.
+    pub(super) fn sampler(&self) -> Box<dyn Fn(u64, usize) -> Option<RecordBatch> + Send> {
         match &self.0 {
             Origin::Generated(generator) => {
-                let times = vec![Utc::now().timestamp_micros(); rows];
-                Some(generator.generate(&Rows { first: 0, step: 1, times }))
+                let generator = generator.clone();
+                Box::new(move |first, rows| {
+                    Some(generator.generate(&Rows {
+                        first,
+                        step: 1,
+                        times: vec![Utc::now().timestamp_micros(); rows],
+                    }))
+                })
             }
-            Origin::Replayed(stock) => stock.batches.front().map(|batch| batch.slice(0, rows.min(batch.num_rows()))),
+            Origin::Replayed(stock) => {
+                let batch = stock.batches.front().cloned();
+                Box::new(move |_, rows| {
+                    batch.as_ref().map(|batch| batch.slice(0, rows.min(batch.num_rows())))
+                })
+            }
+        }
+    }
+
+    pub(super) fn rows_an_instant(&self) -> u64 {
+        match &self.0 {
+            Origin::Generated(generator) => generator.rows_an_instant(),
+            Origin::Replayed(_) => 1,
         }
     }
 
@@ -119,7 +137,11 @@ impl Supply {
             }
             Origin::Replayed(stock) => {
                 let (parts, restamp) = (stock.take(rows.times.len()), stock.restamp.clone());
-                stock.count_invalid(if stock.ended && stock.read == stock.taken { u64::MAX } else { stock.taken }, section, metrics);
+                stock.count_invalid(
+                    if stock.ended && stock.read == stock.taken { u64::MAX } else { stock.taken },
+                    section,
+                    metrics,
+                );
                 Box::new(move || {
                     let batch = match parts.as_slice() {
                         [only] => only.clone(),

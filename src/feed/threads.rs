@@ -26,7 +26,9 @@ impl Threads {
         let runtime = Builder::new_multi_thread()
             .worker_threads(workers)
             .thread_name("feed")
-            .on_thread_stop(move || *total.lock() += ThreadTime::try_now().map_or(Duration::ZERO, |time| time.as_duration()))
+            .on_thread_stop(move || {
+                *total.lock() += ThreadTime::try_now().map_or(Duration::ZERO, |time| time.as_duration())
+            })
             .enable_all()
             .build()?;
         Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime), cpu })
@@ -39,7 +41,9 @@ impl Threads {
     /// Ends the threads, and returns the CPU time that they used.
     pub async fn stop(mut self) -> Duration {
         let runtime = self.runtime.take();
-        tokio::task::spawn_blocking(|| runtime.map(|runtime| runtime.shutdown_timeout(SHUTDOWN_TIMEOUT))).await.ok();
+        tokio::task::spawn_blocking(|| runtime.map(|runtime| runtime.shutdown_timeout(SHUTDOWN_TIMEOUT)))
+            .await
+            .ok();
         *self.cpu.lock()
     }
 }

@@ -33,7 +33,15 @@ fn weight((rows, bytes): (usize, usize)) -> u64 {
 impl Window {
     pub fn new(stream_requests: usize, concurrency: Option<usize>) -> Self {
         let concurrency = concurrency.unwrap_or(usize::MAX);
-        Self { streams: Vec::new(), stream_bytes: 0, stream_requests, concurrency, bytes: 0, requests: 0, turn: 0 }
+        Self {
+            streams: Vec::new(),
+            stream_bytes: 0,
+            stream_requests,
+            concurrency,
+            bytes: 0,
+            requests: 0,
+            turn: 0,
+        }
     }
 
     pub fn widen(&mut self, streams: usize, stream_bytes: u64) {
@@ -93,7 +101,11 @@ impl Window {
 
     /// Why there is no room.
     pub fn obstacle(&self) -> Bottleneck {
-        let limit = if self.requests >= self.concurrency { Bottleneck::Concurrency } else { Bottleneck::InFlightLimit };
+        let limit = if self.requests >= self.concurrency {
+            Bottleneck::Concurrency
+        } else {
+            Bottleneck::InFlightLimit
+        };
         self.streams.iter().find_map(|stream| stream.trouble).unwrap_or(limit)
     }
 

@@ -76,6 +76,10 @@ impl Recorder {
         self.now
     }
 
+    pub fn sent_rows(&self) -> u64 {
+        self.stages.iter().chain([&self.warmup]).map(|tally| tally.rows.sent).sum()
+    }
+
     fn close_second(&mut self) {
         let now = self.now.as_secs_f64();
         let latencies = std::mem::take(&mut self.second_latencies);

@@ -145,7 +145,12 @@ impl Replay {
             rows += 1;
             match json.map_err(|reason| (String::new(), reason)).and_then(|json| self.parser.push(json)) {
                 Ok(size) => (bytes, self.passes_without_a_row) = (bytes + size, 0),
-                Err((path, reason)) => invalid.push(InvalidRow { position, valid_before: rows - 1 - invalid.len(), path, reason }),
+                Err((path, reason)) => invalid.push(InvalidRow {
+                    position,
+                    valid_before: rows - 1 - invalid.len(),
+                    path,
+                    reason,
+                }),
             }
         }
         Ok(())

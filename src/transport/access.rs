@@ -42,7 +42,11 @@ impl Access {
             let scope = Scope::Table { workspace_id, table: name.clone() };
             Ok(Table { name, tokens: credentials.tokens(network, workspace, scope)? })
         });
-        Ok(Self { network: network.clone(), endpoint: endpoint.clone(), tables: tables.collect::<Result<_, _>>()? })
+        Ok(Self {
+            network: network.clone(),
+            endpoint: endpoint.clone(),
+            tables: tables.collect::<Result<_, _>>()?,
+        })
     }
 
     pub fn host(&self) -> &str {

@@ -42,7 +42,8 @@ impl Transport for Arrow {
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
         Ordered::open(&self.sdk, |authorization| {
             // With no tries to spend, an Arrow stream closes by itself and never asks to reconnect.
-            let builder = self.sdk.builder(&authorization, CancellationToken::new()).arrow(self.schema.clone());
+            let builder =
+                self.sdk.builder(&authorization, CancellationToken::new()).arrow(self.schema.clone());
             let builder = builder.compression(self.compression).max_inflight_batches(self.in_flight);
             builder.flush_timeout_ms(NEVER_MS).build_arrow()
         })
@@ -94,7 +95,9 @@ fn bits_of(array: &dyn Array, rows: Range<usize>) -> usize {
         DataType::LargeBinary => bytes(array.as_binary().value_offsets()),
         DataType::List(_) => entries(array.as_list().value_offsets(), array.as_list::<i32>().values()),
         DataType::Map(..) => entries(array.as_map().value_offsets(), array.as_map().entries()),
-        DataType::Struct(_) => array.as_struct().columns().iter().map(|field| bits_of(field, rows.clone())).sum(),
+        DataType::Struct(_) => {
+            array.as_struct().columns().iter().map(|field| bits_of(field, rows.clone())).sum()
+        }
         scalar => rows.len() * scalar.primitive_width().map_or(1, |bytes| 8 * bytes),
     };
     // The IPC format writes a validity bit for every value, null or not.

@@ -32,7 +32,11 @@ impl Client {
     }
 
     pub async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
-        request.timeout(SILENCE_LIMIT).send().await.map_err(|error| Failure::from_http(self.access.host(), &error))
+        request
+            .timeout(SILENCE_LIMIT)
+            .send()
+            .await
+            .map_err(|error| Failure::from_http(self.access.host(), &error))
     }
 }
 

@@ -52,7 +52,9 @@ pub(super) fn explain(table: &TableName, status: &str, message: &str, failure: F
         (_, FailureKind::Denied) => (FailureKind::Denied, grants()),
         (_, FailureKind::NotFound) => (
             FailureKind::NotFound,
-            format!("Check the name {table}, or create the table with --create-table and --profile. {WORKSPACE_FIX}"),
+            format!(
+                "Check the name {table}, or create the table with --create-table and --profile. {WORKSPACE_FIX}"
+            ),
         ),
         (_, FailureKind::Unauthenticated) => (FailureKind::Unauthenticated, WORKSPACE_FIX.into()),
         (_, FailureKind::Throttled) => {
@@ -68,7 +70,9 @@ fn fix_for_refusal(status: &str) -> &'static str {
     match status {
         _ if is_too_large(status) => "The request is too large: the limit is 10 MiB. Make the rows smaller.",
         "InvalidArgument" | "INVALID_PARAMETER_VALUE" => SCHEMA_FIX,
-        "FailedPrecondition" | "BAD_REQUEST" => "Check the state of the workspace and the table, and the quota.",
+        "FailedPrecondition" | "BAD_REQUEST" => {
+            "Check the state of the workspace and the table, and the quota."
+        }
         "Unimplemented" | "NOT_IMPLEMENTED" => {
             "This endpoint or table does not support this transport. Check --endpoint, or try another --transport."
         }
@@ -96,10 +100,25 @@ mod tests {
         use FailureKind::*;
         let cases = [
             (Code::Unavailable, "Stream timeout reached. Error Code: 6002, Error State: 0.", Rotated, ""),
-            (Code::Internal, "Unsupported table kind. Error Code: 4024, Error State: 0.", Denied, "default storage"),
+            (
+                Code::Internal,
+                "Unsupported table kind. Error Code: 4024, Error State: 0.",
+                Denied,
+                "default storage",
+            ),
             (Code::Internal, "Unsupported table kind. Error Code: 4024, Error State: 0.", Denied, "MODIFY"),
-            (Code::InvalidArgument, "unrecognized field. Error Code: 4044, Error State: 3.", Refused, "schema"),
-            (Code::PermissionDenied, "missing MODIFY. Error Code: 3, Error State: 0.", Denied, "on a.b.c itself"),
+            (
+                Code::InvalidArgument,
+                "unrecognized field. Error Code: 4044, Error State: 3.",
+                Refused,
+                "schema",
+            ),
+            (
+                Code::PermissionDenied,
+                "missing MODIFY. Error Code: 3, Error State: 0.",
+                Denied,
+                "on a.b.c itself",
+            ),
             (Code::Unauthenticated, "Invalid token audience", Unauthenticated, "--workspace-id"),
             (Code::NotFound, "cannot be found", NotFound, "--create-table"),
             (Code::OutOfRange, "too large", Refused, "10 MiB"),

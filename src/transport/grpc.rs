@@ -45,7 +45,8 @@ impl Transport for Grpc {
                 None => builder.json(),
             };
             let builder = builder.recovery_timeout_ms(NEVER_MS).flush_timeout_ms(FLUSH_TIMEOUT_MS);
-            let stream = builder.max_inflight_requests(self.in_flight).ack_callback(acks.clone()).build().await?;
+            let stream =
+                builder.max_inflight_requests(self.in_flight).ack_callback(acks.clone()).build().await?;
             Ok(RecordStream { stream, acks, json: self.descriptor.is_none() })
         })
         .await

@@ -41,7 +41,10 @@ pub(super) struct Ordered<S> {
 }
 
 impl<S: SdkStream> Ordered<S> {
-    pub async fn open<Open>(sdk: &Arc<Sdk>, open: impl Fn(HeaderValue) -> Open) -> Result<Box<dyn Stream>, Failure>
+    pub async fn open<Open>(
+        sdk: &Arc<Sdk>,
+        open: impl Fn(HeaderValue) -> Open,
+    ) -> Result<Box<dyn Stream>, Failure>
     where
         Open: Future<Output = Result<S, ZerobusError>>,
     {
@@ -66,7 +69,11 @@ impl<S: SdkStream> Ordered<S> {
     fn take_acked(&mut self) -> Option<Shipment> {
         let count = self.acked - self.answered;
         let oldest = self.outstanding.front_mut().filter(|_| count > 0)?;
-        let acked = if count < oldest.requests.len() { oldest.take_front(count) } else { self.outstanding.pop_front()? };
+        let acked = if count < oldest.requests.len() {
+            oldest.take_front(count)
+        } else {
+            self.outstanding.pop_front()?
+        };
         self.answered += acked.requests.len();
         Some(acked)
     }
@@ -137,7 +144,10 @@ impl<S: SdkStream> Stream for Ordered<S> {
 
 /// Reads a closed stream's last word. Its `wait_for_offset` succeeds for what was acknowledged, and
 /// gives the cause of the end for the rest.
-pub(super) async fn last_word<Wait>(mut acked: usize, wait_for_offset: impl Fn(i64) -> Wait) -> (usize, ZerobusError)
+pub(super) async fn last_word<Wait>(
+    mut acked: usize,
+    wait_for_offset: impl Fn(i64) -> Wait,
+) -> (usize, ZerobusError)
 where
     Wait: Future<Output = Result<(), ZerobusError>>,
 {

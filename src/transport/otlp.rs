@@ -40,7 +40,10 @@ impl Transport for Otlp {
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
         let client = Client::signed_in(&self.access, HttpVersion::Two).await?;
         let exports = Exports { client, compression: self.compression };
-        exports.client.send(exports.request("/grpc.health.v1.Health/Check").body(vec![0; FRAME_HEADER])).await?;
+        exports
+            .client
+            .send(exports.request("/grpc.health.v1.Health/Check").body(vec![0; FRAME_HEADER]))
+            .await?;
         Ok(Calls::boxed(exports))
     }
 }
@@ -62,7 +65,12 @@ impl Caller for Exports {
         &self.client
     }
 
-    async fn call(&self, table: &Table, body: &Body, authorization: HeaderValue) -> Result<Option<Rejection>, Failure> {
+    async fn call(
+        &self,
+        table: &Table,
+        body: &Body,
+        authorization: HeaderValue,
+    ) -> Result<Option<Rejection>, Failure> {
         let mut request = self.request(path(Signal::ALL[body.table])).header(AUTHORIZATION, authorization);
         if self.compression == Compression::Gzip {
             request = request.header("grpc-encoding", "gzip");
@@ -70,7 +78,10 @@ impl Caller for Exports {
         let request = request.header(TABLE_HEADER, table.name.to_string()).body(body.bytes.clone());
         let (head, reply) = http::Response::from(self.client.send(request).await?).into_parts();
         let reply = Limited::new(reply, LARGEST_REPLY).collect().await.map_err(|error| {
-            Failure::new(FailureKind::Unavailable, format!("no reply from {}: {error}", self.client.access.host()))
+            Failure::new(
+                FailureKind::Unavailable,
+                format!("no reply from {}: {error}", self.client.access.host()),
+            )
         })?;
         // An error can come without a body, and its status is then among the headers.
         let status = reply.trailers().and_then(status_in).or_else(|| status_in(&head.headers));
@@ -82,7 +93,12 @@ impl Caller for Exports {
             }
             None => {
                 let cause = format!("Zerobus: HTTP {}", head.status.as_u16());
-                Err(diagnosis::explain(&table.name, "", "", Failure::from_status(head.status, &head.headers, cause)))
+                Err(diagnosis::explain(
+                    &table.name,
+                    "",
+                    "",
+                    Failure::from_status(head.status, &head.headers, cause),
+                ))
             }
         }
     }
@@ -105,20 +121,27 @@ fn path(signal: Signal) -> &'static str {
 
 /// The replies of the three services differ only in the names of their fields.
 fn rejection(table: &Table, frame: &[u8]) -> Result<Option<Rejection>, Failure> {
-    let reply = ExportTraceServiceResponse::decode(frame.get(FRAME_HEADER..).unwrap_or_default()).map_err(|error| {
-        Failure::new(FailureKind::Refused, format!("Zerobus: the reply is not OTLP: {error}")).with_fix("Check --endpoint.")
-    })?;
+    let reply = ExportTraceServiceResponse::decode(frame.get(FRAME_HEADER..).unwrap_or_default()).map_err(
+        |error| {
+            Failure::new(FailureKind::Refused, format!("Zerobus: the reply is not OTLP: {error}"))
+                .with_fix("Check --endpoint.")
+        },
+    )?;
     Ok(reply.partial_success.filter(|partial| partial.rejected_spans > 0).map(|partial| Rejection {
         rows: partial.rejected_spans as u64,
-        failure: Failure::new(FailureKind::Refused, format!("{} rejected events: {}", table.name, partial.error_message))
-            .with_fix("Compare the table with `zerobus-feeder schema --transport otlp --as sql`."),
+        failure: Failure::new(
+            FailureKind::Refused,
+            format!("{} rejected events: {}", table.name, partial.error_message),
+        )
+        .with_fix("Compare the table with `zerobus-feeder schema --transport otlp --as sql`."),
     }))
 }
 
 pub(super) fn pack(exports: Vec<Export>, compression: Compression) -> anyhow::Result<Parcel> {
     let (mut requests, mut bodies, mut order) = (Vec::new(), Vec::new(), Vec::new());
     for export in exports {
-        requests.push(Request { rows: order.len()..order.len() + export.rows.len(), bytes: export.body.len() });
+        requests
+            .push(Request { rows: order.len()..order.len() + export.rows.len(), bytes: export.body.len() });
         order.extend(export.rows);
         bodies.push(Body { table: export.signal as usize, bytes: frame(&export.body, compression)?.into() });
     }

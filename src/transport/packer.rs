@@ -20,7 +20,7 @@ pub struct Packer {
 
 pub(super) enum Encoder {
     Json(JsonEncoder),
-    Proto(ProtoEncoder),
+    Proto(Box<ProtoEncoder>),
     Arrow(ArrowEncoder),
     JsonArray(JsonEncoder),
     Otlp(OtlpEncoder),
@@ -30,12 +30,16 @@ impl Packer {
     pub fn new(kind: TransportKind, schema: &Schema, compression: Compression) -> Result<Self, Unsupported> {
         let encoder = match kind {
             TransportKind::GrpcJson => Encoder::Json(JsonEncoder::new(schema)),
-            TransportKind::GrpcProto => Encoder::Proto(ProtoEncoder::new(schema)?),
+            TransportKind::GrpcProto => Encoder::Proto(Box::new(ProtoEncoder::new(schema)?)),
             TransportKind::Arrow => Encoder::Arrow(ArrowEncoder::new(schema)?),
             TransportKind::Rest => Encoder::JsonArray(JsonEncoder::new(schema)),
-            TransportKind::Otlp => Encoder::Otlp(OtlpEncoder),
+            TransportKind::Otlp => return Ok(Self::for_telemetry(compression)),
         };
         Ok(Self { kind, encoder, compression })
+    }
+
+    pub fn for_telemetry(compression: Compression) -> Self {
+        Self { kind: TransportKind::Otlp, encoder: Encoder::Otlp(OtlpEncoder), compression }
     }
 
     pub fn kind(&self) -> TransportKind {
@@ -65,7 +69,8 @@ impl Packer {
             }
             Encoder::Arrow(encoder) => {
                 let wire = encoder.encode(batch)?;
-                let (requests, oversized) = cut(wire.num_rows(), most_rows, |rows| arrow::byte_len(&wire, rows));
+                let (requests, oversized) =
+                    cut(wire.num_rows(), most_rows, |rows| arrow::byte_len(&wire, rows));
                 let batches = requests.iter().map(|request| arrow::rows_of(&wire, request.rows.clone()));
                 let batches = batches.collect::<Result<_, _>>()?;
                 ((requests, oversized), Payload::Batches(batches))
@@ -76,7 +81,11 @@ impl Packer {
     }
 }
 
-fn cut(rows: usize, most_rows: usize, byte_len: impl Fn(Range<usize>) -> usize) -> (Vec<Request>, Vec<Oversized>) {
+fn cut(
+    rows: usize,
+    most_rows: usize,
+    byte_len: impl Fn(Range<usize>) -> usize,
+) -> (Vec<Request>, Vec<Oversized>) {
     let (mut requests, mut oversized) = (Vec::with_capacity(rows.div_ceil(most_rows)), Vec::new());
     let mut start = 0;
     while start < rows {

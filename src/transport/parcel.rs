@@ -95,8 +95,10 @@ impl Shipment {
 
     /// Where its rows stood in the batch that was packed.
     pub fn rows(&self) -> impl Iterator<Item = usize> {
-        let positions = self.parcel.requests[self.requests.clone()].iter().flat_map(|request| request.rows.clone());
-        positions.map(|position| self.parcel.order.as_ref().map_or(position, |order| order[position] as usize))
+        let positions =
+            self.parcel.requests[self.requests.clone()].iter().flat_map(|request| request.rows.clone());
+        positions
+            .map(|position| self.parcel.order.as_ref().map_or(position, |order| order[position] as usize))
     }
 
     /// Splits off up to `count` requests from the front.

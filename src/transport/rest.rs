@@ -51,7 +51,12 @@ impl Caller for Inserts {
         &self.client
     }
 
-    async fn call(&self, table: &Table, body: &Body, authorization: HeaderValue) -> Result<Option<Rejection>, Failure> {
+    async fn call(
+        &self,
+        table: &Table,
+        body: &Body,
+        authorization: HeaderValue,
+    ) -> Result<Option<Rejection>, Failure> {
         let request = self.client.http.post(self.url.clone()).header(AUTHORIZATION, authorization);
         let request = request.header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let mut reply = self.client.send(request.body(body.bytes.clone())).await?;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{
-    GrpcCode, GrpcStatus, HeadersProvider, ProxyConnector, StreamBuilder, TlsConfig, TlsSettings, ZerobusError,
-    ZerobusResult, ZerobusSdk,
+    GrpcCode, GrpcStatus, HeadersProvider, ProxyConnector, StreamBuilder, TlsConfig, TlsSettings,
+    ZerobusError, ZerobusResult, ZerobusSdk,
 };
 use http::HeaderValue;
 use parking_lot::Mutex;
@@ -30,7 +30,8 @@ pub(super) struct Sdk {
 impl Sdk {
     pub fn new(access: &Access) -> Result<Arc<Self>, Failure> {
         let proxy = access.network.proxy_for(&access.endpoint)?.as_ref().map(with_plain_credentials);
-        let unusable = |error| Failure::new(FailureKind::Refused, format!("cannot use the endpoint: {error}"));
+        let unusable =
+            |error| Failure::new(FailureKind::Refused, format!("cannot use the endpoint: {error}"));
         // The factory cannot report an error, and going around the proxy instead would be wrong.
         proxy.as_deref().map(ProxyConnector::new).transpose().map_err(|_| Network::unusable_proxy())?;
         let sdk = ZerobusSdk::builder()
@@ -47,7 +48,11 @@ impl Sdk {
     ///
     /// Recovery is on only because the SDK heeds a rotation notice only then: it stops sending and
     /// collects the last acks, so that no row has to be sent twice.
-    pub fn builder(&self, authorization: &HeaderValue, wants_to_reconnect: CancellationToken) -> StreamBuilder<'_> {
+    pub fn builder(
+        &self,
+        authorization: &HeaderValue,
+        wants_to_reconnect: CancellationToken,
+    ) -> StreamBuilder<'_> {
         let headers = HashMap::from([
             ("authorization", authorization.to_str().unwrap_or_default().to_owned()),
             (TABLE_HEADER, self.table.name.to_string()),
@@ -55,7 +60,10 @@ impl Sdk {
         self.sdk
             .stream_builder()
             .table(self.table.name.to_string())
-            .headers_provider(Arc::new(HeadersOnce { headers: Mutex::new(Some(headers)), wants_to_reconnect }))
+            .headers_provider(Arc::new(HeadersOnce {
+                headers: Mutex::new(Some(headers)),
+                wants_to_reconnect,
+            }))
             .recovery(true)
             .recovery_retries(0)
             .server_lack_of_ack_timeout_ms(NEVER_MS)
@@ -83,7 +91,8 @@ impl Sdk {
         let source = text.split_once(", source: ").map(|(_, source)| source);
         if let Some(source) = source.filter(|source| source.contains("ConnectError")) {
             let detail = source.rsplit('"').nth(1).filter(|detail| *detail != status.message());
-            let reason = detail.map_or(status.message().into(), |detail| format!("{}: {detail}", status.message()));
+            let reason =
+                detail.map_or(status.message().into(), |detail| format!("{}: {detail}", status.message()));
             return Failure::unreachable(&self.host, &reason);
         }
         if source.is_some() {
@@ -149,7 +158,11 @@ mod tests {
 
     #[test]
     fn the_codes_that_decide_a_retry_carry_over() {
-        let codes = [GrpcCode::Ok, GrpcCode::ResourceExhausted, GrpcCode::Unauthenticated, GrpcCode::InvalidArgument];
-        assert_eq!(codes.map(code_of), [Code::Ok, Code::ResourceExhausted, Code::Unauthenticated, Code::InvalidArgument]);
+        let codes =
+            [GrpcCode::Ok, GrpcCode::ResourceExhausted, GrpcCode::Unauthenticated, GrpcCode::InvalidArgument];
+        assert_eq!(
+            codes.map(code_of),
+            [Code::Ok, Code::ResourceExhausted, Code::Unauthenticated, Code::InvalidArgument]
+        );
     }
 }

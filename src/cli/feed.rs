@@ -1,0 +1,46 @@
+//! The default command: feeds the table.
+
+use anyhow::Result;
+
+use super::prepare::{self, Prepared};
+use super::report::publish;
+use super::session::{Finished, Session, not_started};
+use super::signals::Signals;
+use super::{Exit, gather_logged, say, warn};
+use crate::config::{Flags, Purpose};
+use crate::problems::Problems;
+use crate::report::opening;
+
+pub async fn run(flags: Flags) -> Result<Exit> {
+    let draft = gather_logged(&flags);
+    let mut signals = Signals::listen()?;
+    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Feed)).await else {
+        return Ok(signals.exit());
+    };
+    let Prepared { plan, site, gate, paths } = &prepared?;
+
+    let connected = signals.race(async {
+        let session = Session::prepare(plan, site).await?;
+        session.check_against(gate)?;
+        plan.remember(session.info.row_bytes).unwrap_or_else(warn);
+        say(opening(&session.info));
+        session.connect(plan.output.dashboard && !paths.takes_stdout()).await
+    });
+    let connected = match connected.await.transpose().map(Option::flatten) {
+        Ok(Some(connected)) => connected,
+        Ok(None) => return Ok(signals.exit()),
+        Err(error) => {
+            if !error.is::<Problems>() {
+                let mut report = not_started(plan, site, &error);
+                gate.judge(&mut report);
+                paths.write(&report).unwrap_or_else(warn);
+            }
+            return Err(error);
+        }
+    };
+
+    let Finished { mut report, cut_short } = connected.run(&mut signals).await;
+    gate.judge(&mut report);
+    let verdict = publish(&report, paths).unwrap_or_else(|error| Exit::after(&error));
+    Ok(if cut_short { signals.exit() } else { verdict })
+}

@@ -1,0 +1,215 @@
+//! One run of a plan, from signing in to its report. Every command that sends rows is made of these.
+
+use std::hash::Hasher;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::display::Display;
+use super::signals::Signals;
+use super::site::{PATIENCE, Site};
+use super::table_watch::TableWatch;
+use super::{provision, rows};
+use crate::config::Plan;
+use crate::dashboard::SampleRows;
+use crate::databricks::Failure;
+use crate::encode::JsonEncoder;
+use crate::feed::{Command, Control, Ending, Feed, Streams};
+use crate::metrics::{ErrorCount, Metrics, RunInfo, Snapshot};
+use crate::problems::Problems;
+use crate::report::{Gate, Outcome, Report};
+use crate::schema::Schema;
+use crate::transport::Access;
+
+/// A target that refuses does so sooner, and its message then never has a dashboard flash before it.
+const CONNECTING_SCREEN_AFTER: Duration = Duration::from_secs(2);
+/// For opening the streams, however long the tokens took.
+const LEAST_PATIENCE: Duration = Duration::from_secs(5);
+const SAMPLE_ROWS: usize = 60;
+
+pub struct Session<'a> {
+    pub info: RunInfo,
+    pub metrics: Metrics,
+    pub control: Control,
+    plan: &'a Plan,
+    site: &'a Site,
+    access: Access,
+    /// `None` with OTLP.
+    schema: Option<Schema>,
+    feed: Feed,
+    commands: UnboundedReceiver<Command>,
+    began: Instant,
+    signing_in: Duration,
+}
+
+/// A session whose streams are open.
+pub struct Connected<'a> {
+    session: Session<'a>,
+    streams: Streams,
+    watch: TableWatch,
+    display: Display,
+}
+
+pub struct Finished {
+    /// Not yet judged.
+    pub report: Report,
+    /// Whether the status is the signal's.
+    pub cut_short: bool,
+}
+
+impl<'a> Session<'a> {
+    /// Signs in and readies the rows. Nothing is sent.
+    pub async fn prepare(plan: &'a Plan, site: &'a Site) -> Result<Self> {
+        let (began, metrics, access) = (Instant::now(), Metrics::default(), site.access(plan)?);
+        let schema = site.enter(plan, &access).await?;
+        let signing_in = began.elapsed();
+        let feed =
+            rows::feed(&plan.data, schema.as_ref(), &plan.load, (plan.transport, plan.compression), &metrics)
+                .await?;
+        let info = feed.describe(RunInfo {
+            schema_digest: schema.as_ref().map(digest).unwrap_or_default(),
+            ..describe(plan, site)
+        });
+        let (control, commands) = Control::new();
+        Ok(Self { info, metrics, control, plan, site, access, schema, feed, commands, began, signing_in })
+    }
+
+    /// Keeps the run open for stages of up to `ceiling` rows a second, which come through `control`.
+    pub fn steered(self, ceiling: f64) -> Self {
+        let feed = self.feed.steered(ceiling);
+        Self { info: feed.describe(self.info), feed, ..self }
+    }
+
+    pub fn check_against(&self, gate: &Gate) -> Result<(), Problems> {
+        Problems::from_iter(gate.objections(&self.info)).or(())
+    }
+
+    /// Opens the streams; `None` if the user stops it from the dashboard.
+    pub async fn connect(mut self, with_dashboard: bool) -> Result<Option<Connected<'a>>> {
+        let (plan, site) = (self.plan, self.site);
+        let watch =
+            TableWatch::start(plan, &site.connection, self.schema.as_ref(), &site.network, &self.metrics)
+                .await?;
+        let display = |session: &Self| {
+            Display::new(
+                &session.info,
+                &session.metrics,
+                &session.control,
+                with_dashboard.then(|| session.sample_rows()),
+            )
+        };
+        let mut shown = display(&self);
+        let streams = match self.open_streams(&mut shown).await {
+            Ok(streams) => streams,
+            Err(failure) => {
+                shown = display(&self);
+                provision::mend(plan, &site.network, failure).await?;
+                self.open_streams(&mut shown).await?
+            }
+        };
+        self.metrics.recorder().live.seconds.setup = self.began.elapsed().as_secs_f64();
+        Ok(streams.map(|streams| Connected { session: self, streams, watch, display: shown }))
+    }
+
+    async fn open_streams(&mut self, display: &mut Display) -> Result<Option<Streams>, Failure> {
+        let patience = PATIENCE.saturating_sub(self.signing_in).max(LEAST_PATIENCE);
+        let stopped = async {
+            tokio::time::sleep(CONNECTING_SCREEN_AFTER).await;
+            display.open_dashboard();
+            while self.commands.recv().await.is_some_and(|command| command != Command::Stop) {}
+        };
+        tokio::select! {
+            streams = self.feed.connect(&self.access, patience) => streams.map(Some),
+            () = stopped => Ok(None),
+        }
+    }
+
+    fn sample_rows(&self) -> SampleRows {
+        let (sampler, encoder, metrics) =
+            (self.feed.sampler(), JsonEncoder::for_fields(self.feed.fields()), self.metrics.clone());
+        Box::new(move || {
+            let sent = metrics.recorder().sent_rows();
+            let records = sampler(sent, SAMPLE_ROWS).map(|batch| encoder.encode(&batch));
+            records.iter().flat_map(|records| records.texts(0..records.len())).map(str::to_owned).collect()
+        })
+    }
+}
+
+impl Connected<'_> {
+    /// Sends, drains and takes a last look at the table. The first signal stops the sending, the next the wait.
+    pub async fn run(self, signals: &mut Signals) -> Finished {
+        let Self {
+            session: Session { info, metrics, control, feed, commands, .. },
+            streams,
+            watch,
+            mut display,
+        } = self;
+        display.open_dashboard();
+        let mut sending = pin!(feed.send(streams, commands));
+        let ending = loop {
+            tokio::select! {
+                ending = &mut sending => break ending,
+                _ = signals.next() => {
+                    display.acknowledge_stop();
+                    control.send(Command::Stop);
+                }
+                () = display.keep_up() => {}
+            }
+        };
+        display.close_dashboard();
+
+        let mut outcome = match ending {
+            Ending::Completed => Outcome::Completed,
+            Ending::Stopped if !info.bounded => Outcome::Completed,
+            Ending::Stopped | Ending::Abandoned | Ending::NotStarted => Outcome::Interrupted,
+            Ending::Failed => Outcome::Failed,
+        };
+        let mut verification = None;
+        if outcome == Outcome::Completed {
+            let is_needed = watch.is_needed();
+            match signals.race(watch.finish()).await {
+                Some(verified) => verification = verified,
+                None if is_needed => outcome = Outcome::Interrupted,
+                None => {}
+            }
+        }
+        let mut report = Report::new(&info, &metrics.snapshot(), outcome);
+        report.verify = verification;
+        let was_stopped =
+            outcome == Outcome::Interrupted || outcome == Outcome::Failed && signals.received.is_some();
+        Finished { report, cut_short: ending == Ending::NotStarted || info.bounded && was_stopped }
+    }
+}
+
+/// What is known about a run before it has rows.
+fn describe(plan: &Plan, site: &Site) -> RunInfo {
+    RunInfo {
+        transport: plan.transport.to_string(),
+        table: plan.table.to_string(),
+        endpoint: site.connection.endpoint.origin().ascii_serialization(),
+        workspace: site.connection.workspace_url.to_string(),
+        emulated: site.is_emulated(),
+        seed: plan.data.seed,
+        settings: plan.settings.listing(),
+        ..RunInfo::default()
+    }
+}
+
+/// The report of a run that could not start.
+pub fn not_started(plan: &Plan, site: &Site, error: &anyhow::Error) -> Report {
+    let message = format!("{error:#}");
+    let (cause, fix) = message.split_once('\n').map_or((&*message, None), |(cause, fix)| (cause, Some(fix)));
+    let failure = ErrorCount { cause: cause.to_owned(), count: 1, fix: fix.map(str::to_owned) };
+    let mut snapshot = Snapshot::default();
+    (snapshot.live.errors, snapshot.live.failure) = (vec![failure.clone()], Some(failure));
+    Report::new(&describe(plan, site), &snapshot, Outcome::Failed)
+}
+
+/// Saved in reports, so it must not change from one build to the next, as the standard hasher may.
+fn digest(schema: &Schema) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(schema.to_json().as_bytes());
+    format!("{:016x}", hasher.finish())
+}
