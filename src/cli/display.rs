@@ -13,6 +13,8 @@ use crate::report::progress_line;
 use crate::units::show;
 
 const LINE_EVERY: Duration = Duration::from_secs(2);
+/// Lines come this long after a whole second of the run, so that they include it.
+const SECOND_CLOSED: Duration = Duration::from_millis(20);
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Display {
@@ -44,8 +46,8 @@ impl Display {
             control: control.clone(),
             sample_rows: sample_rows.filter(|_| can_draw),
             dashboard: None,
-            next_line: Instant::now() + LINE_EVERY,
-            next_log: Instant::now() + LOG_EVERY,
+            next_line: Instant::now(),
+            next_log: Instant::now(),
             notes_told: 0,
             errors_told: 0,
         }
@@ -57,6 +59,13 @@ impl Display {
             Dashboard::open(self.info.clone(), self.metrics.clone(), self.control.clone(), sample_rows);
         self.dashboard =
             opened.map_err(|error| warn(format_args!("cannot show the dashboard: {error}"))).ok();
+    }
+
+    /// Call it as the first row leaves.
+    pub fn begin(&mut self) {
+        self.open_dashboard();
+        let start = Instant::now() + SECOND_CLOSED;
+        (self.next_line, self.next_log) = (start + LINE_EVERY, start + LOG_EVERY);
     }
 
     /// Gives the terminal back.

@@ -76,12 +76,6 @@ impl<'a> Session<'a> {
         Ok(Self { info, metrics, control, plan, site, access, schema, feed, commands, began, signing_in })
     }
 
-    /// Keeps the run open for stages of up to `ceiling` rows a second, which come through `control`.
-    pub fn steered(self, ceiling: f64) -> Self {
-        let feed = self.feed.steered(ceiling);
-        Self { info: feed.describe(self.info), feed, ..self }
-    }
-
     pub fn check_against(&self, gate: &Gate) -> Result<(), Problems> {
         Problems::from_iter(gate.objections(&self.info)).or(())
     }
@@ -146,7 +140,7 @@ impl Connected<'_> {
             watch,
             mut display,
         } = self;
-        display.open_dashboard();
+        display.begin();
         let mut sending = pin!(feed.send(streams, commands));
         let ending = loop {
             tokio::select! {
