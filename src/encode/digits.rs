@@ -31,7 +31,7 @@ fn eight_digits(number: u64) -> u64 {
 
 pub trait Float: zmij::Float + Copy + PartialEq + Into<f64> {
     fn nearest(value: f64) -> Self;
-    /// How many decimal places, up to eight, the type tells apart at a magnitude below 2^23.
+    /// How many decimal places, up to eight, the type tells apart at this magnitude.
     fn places(magnitude: f64) -> usize;
 }
 
@@ -42,7 +42,7 @@ impl Float for f32 {
 
     fn places(magnitude: f64) -> usize {
         // 23 bits less the exponent, which is stored with 1023 added; 1233 / 4096 is log10(2).
-        let fraction_bits = 23 + 1023 - (magnitude.to_bits() >> 52) as usize;
+        let fraction_bits = (23 + 1023usize).saturating_sub((magnitude.to_bits() >> 52) as usize);
         ((fraction_bits * 1233) >> 12).min(8)
     }
 }
@@ -117,12 +117,12 @@ impl Cursor<'_> {
         self.put_first(&(nibbles + ZEROS + letters * u64::from(b'a' - b'0' - 10)).to_be_bytes(), length);
     }
 
-    /// The shortest text that reads back as `number`. JSON has no words for NaN and the infinities, so they
-    /// become the strings of protobuf's JSON mapping.
+    /// The shortest text that reads back as `number`, given its [`short_form`]. JSON has no words for NaN and
+    /// the infinities, so they become the strings of protobuf's JSON mapping.
     #[inline(always)]
-    pub fn put_float<F: Float>(&mut self, number: F) {
+    pub fn put_float<F: Float>(&mut self, number: F, units: u64) {
         let wide: f64 = number.into();
-        if let Some(units) = hundred_millionths::<F>(wide.abs()) {
+        if units != NOT_SHORT {
             let digits = eight_digits(units % GROUP);
             self.put_sign(wide.is_sign_negative());
             self.put_group(units / GROUP, 1);
@@ -138,15 +138,20 @@ impl Cursor<'_> {
     }
 }
 
-/// `magnitude` in units of the eighth decimal place, if that says it exactly. It does for most measurements
-/// and prices, and an integer is written much faster than a float.
+const NOT_SHORT: u64 = u64::MAX;
+
+/// The magnitude in units of the eighth decimal place, if that says it exactly. It does for most measurements
+/// and prices, and an integer is written much faster than a float. This has no branch, so it is quickest for
+/// a whole column at once.
 #[inline(always)]
-fn hundred_millionths<F: Float>(magnitude: f64) -> Option<u64> {
+pub fn short_form<F: Float>(number: F) -> u64 {
     // Adding this rounds off a float's fraction, and leaves the whole number in its low bits.
     const WHOLE: f64 = (1u64 << 52) as f64;
-    let places = (magnitude < f64::from(1 << 23)).then(|| F::places(magnitude))?;
+    let magnitude = number.into().abs();
+    let places = F::places(magnitude);
     let units = (magnitude * POWERS_OF_TEN[places] + WHOLE - WHOLE) * POWERS_OF_TEN[8 - places];
-    (F::nearest(units / 1e8) == F::nearest(magnitude)).then(|| (units + WHOLE).to_bits() - WHOLE.to_bits())
+    let is_exact = (magnitude < f64::from(1 << 23)) & (F::nearest(units / 1e8) == F::nearest(magnitude));
+    if is_exact { (units + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits()) } else { NOT_SHORT }
 }
 
 #[cfg(test)]
@@ -180,7 +185,7 @@ mod tests {
         fn check<F: Float + std::str::FromStr<Err: std::fmt::Debug> + std::fmt::Debug>(number: F) {
             let digits =
                 |text: &str| text.split('e').next().unwrap().replace(['-', '.'], "").trim_matches('0').len();
-            let text = text(|cursor| cursor.put_float(number));
+            let text = text(|cursor| cursor.put_float(number, short_form(number)));
             assert_eq!(text.parse::<F>().unwrap().into().to_bits(), number.into().to_bits(), "{text}");
             assert!(digits(&text) <= digits(&format!("{number:?}")) && text.len() <= WIDEST_FLOAT, "{text}");
         }

@@ -6,7 +6,7 @@ use arrow_schema::{DataType, Fields};
 use base64_simd::{AsOut, STANDARD as BASE64};
 
 use super::assemble::{Part, assemble};
-use super::digits::{WIDEST_FLOAT, WIDEST_INTEGER};
+use super::digits::{Float, WIDEST_FLOAT, WIDEST_INTEGER, short_form};
 use super::view::View;
 use super::{Cursor, Records, Snippet};
 use crate::schema::Schema;
@@ -94,12 +94,8 @@ impl Member {
             View::Integers(values) => {
                 self.around(array, WIDEST_INTEGER, move |row, cursor| cursor.put_integer(values[row]))
             }
-            View::Floats(values) => {
-                self.around(array, WIDEST_FLOAT, |row, cursor| cursor.put_float(values[row]))
-            }
-            View::Doubles(values) => {
-                self.around(array, WIDEST_FLOAT, |row, cursor| cursor.put_float(values[row]))
-            }
+            View::Floats(values) => self.floats(array, values),
+            View::Doubles(values) => self.floats(array, values),
             View::Texts(texts) if needs_escapes(texts.all()) => {
                 self.around(array, texts.widest() * WIDEST_ESCAPE, move |row, cursor| {
                     put_escaped(texts.get(row), cursor);
@@ -133,6 +129,11 @@ impl Member {
                 })
             }
         }
+    }
+
+    fn floats<'a, F: Float>(&'a self, array: &'a dyn Array, values: &'a [F]) -> Part<'a> {
+        let short: Vec<u64> = values.iter().map(|&value| short_form(value)).collect();
+        self.around(array, WIDEST_FLOAT, move |row, cursor| cursor.put_float(values[row], short[row]))
     }
 
     fn around<'a>(
