@@ -3,7 +3,8 @@
 //! Each value has a short stream of its own, which starts at the sum of two hashes: a [`Key`] for what is
 //! drawn, and an id for the row. Starting a stream is one addition, and each word of it one multiplication.
 
-use rand::RngCore;
+use rand::{Rng, RngCore};
+use rand_distr::{Exp1, StandardNormal};
 
 /// The finaliser of SplitMix64: one to one, and each bit of the input reaches each bit of the output.
 #[inline(always)]
@@ -84,6 +85,38 @@ impl Random {
     pub fn chance(&mut self, probability: f64) -> bool {
         self.word() >> 1 < threshold(probability)
     }
+
+    /// With a mean of 1.
+    ///
+    /// `rand_distr` takes a far tail from the platform's logarithm, whose last bit varies. So here and in
+    /// [`Random::normal`] a value from there is drawn again with libm's.
+    #[inline(always)]
+    pub fn exponential(&mut self) -> f64 {
+        const TAIL: f64 = 7.5;
+        let value = self.sample(Exp1);
+        if value < TAIL { value } else { TAIL + self.portable_exponential() }
+    }
+
+    /// With a mean of 0 and a standard deviation of 1.
+    #[inline(always)]
+    pub fn normal(&mut self) -> f64 {
+        const TAIL: f64 = 3.5;
+        let value: f64 = self.sample(StandardNormal);
+        if value.abs() < TAIL {
+            return value;
+        }
+        // Marsaglia's method.
+        loop {
+            let excess = self.portable_exponential() / TAIL;
+            if excess * excess < 2.0 * self.portable_exponential() {
+                return (TAIL + excess).copysign(value);
+            }
+        }
+    }
+
+    fn portable_exponential(&mut self) -> f64 {
+        -libm::log(1.0 - self.fraction())
+    }
 }
 
 /// 63 random bits are below this with the given probability.
@@ -112,5 +145,20 @@ impl RngCore for Random {
 
     fn fill_bytes(&mut self, bytes: &mut [u8]) {
         rand::rand_core::impls::fill_bytes_via_next(self, bytes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_far_tails_have_their_share() {
+        let count = |is_far: fn(&mut Random) -> bool| {
+            (0..1_000_000).filter(|&row| is_far(&mut Key::new(7).random(mix(row)))).count()
+        };
+        // 72 and 203 are expected.
+        assert!((40..105).contains(&count(|random| random.normal() < -3.8)));
+        assert!((150..260).contains(&count(|random| random.exponential() > 8.5)));
     }
 }

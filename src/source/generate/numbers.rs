@@ -4,12 +4,10 @@ use std::f64::consts::LOG2_E;
 use std::sync::Arc;
 
 use arrow_array::types::LargeUtf8Type;
-use rand::Rng;
-use rand_distr::{Exp1, StandardNormal};
 
 use super::scalars::{each, float_column, integer_column};
 use super::shapes::{Drift, Zipf, between};
-use super::{Cell, Drawer, Fill, Site};
+use super::{Drawer, Fill, Site};
 use crate::encode::Records;
 use crate::schema::{Bounds, DataType, Numbers, Shape};
 use crate::source::random::Random;
@@ -63,17 +61,16 @@ fn sampler<R: Range>(
 
 fn shaped<R: Range>(site: Site, shape: Shape, range: R) -> Drawer<Vec<R::Value>> {
     let key = site.key;
-    let normal = move |cell: &Cell| cell.random(key).sample::<f64, _>(StandardNormal);
     match shape {
         Shape::Uniform => Box::new(each(move |cell| range.uniform(&mut cell.random(key)))),
         Shape::Normal { mean, stddev } => {
-            Box::new(each(move |cell| range.nearest(mean + stddev * normal(cell))))
+            Box::new(each(move |cell| range.nearest(mean + stddev * cell.random(key).normal())))
         }
-        Shape::LogNormal { median, sigma } => {
-            Box::new(each(move |cell| range.nearest(median * libm::exp2(sigma * normal(cell) * LOG2_E))))
-        }
+        Shape::LogNormal { median, sigma } => Box::new(each(move |cell| {
+            range.nearest(median * libm::exp2(sigma * cell.random(key).normal() * LOG2_E))
+        })),
         Shape::Exponential { mean } => {
-            Box::new(each(move |cell| range.nearest(mean * cell.random(key).sample::<f64, _>(Exp1))))
+            Box::new(each(move |cell| range.nearest(mean * cell.random(key).exponential())))
         }
         Shape::Zipf { exponent } => {
             let zipf = Zipf::new((range.width() + 1.0) as u64, exponent);

@@ -1,8 +1,5 @@
 //! One request's way through the shop, and the events that it leaves.
 
-use rand::Rng;
-use rand_distr::StandardNormal;
-
 use super::event::{Attributes, Event};
 use super::measures;
 use super::shop::{Protocol, Request, SPANS_A_TRACE, TRAFFIC};
@@ -33,7 +30,7 @@ impl Trace {
     pub fn new(key: Key, number: u64) -> Self {
         let mut random = key.random(mix(number));
         let request = *random.pick(&TRAFFIC);
-        let total = request.median_millis * 1e6 * libm::exp(0.5 * random.sample::<f64, _>(StandardNormal));
+        let total = request.median_millis * 1e6 * libm::exp(0.5 * random.normal());
         let mut spans = [Span { duration: total as i64, ..Span::default() }; SPANS_A_TRACE];
         for (step, call) in request.calls.iter().enumerate() {
             // An id of zero is not valid.
