@@ -15,7 +15,8 @@ use crate::support::{Folder, Outcome, ROW_TRANSPORTS, Server, each, wait_until};
 /// Replays `input` into a table of these columns, and gives the rows that it then holds.
 fn replay(columns: &str, input: impl AsRef<[u8]>, flags: &str) -> (Outcome, Vec<Value>) {
     let server = Server::with_columns(columns);
-    let run = Folder::new().write("rows", input).feed(&server, "--input-file rows --eps max").flags(flags).run();
+    let run =
+        Folder::new().write("rows", input).feed(&server, "--input-file rows --eps max").flags(flags).run();
     (run, server.rows())
 }
 
@@ -78,7 +79,7 @@ fn a_missing_field_is_reported_with_its_line_and_path_and_the_run_goes_on() {
     let (run, rows) = replay(columns, input, "");
     let run = run.exits(1).says("line 2: addr.zip: is required").says("line 4: items[2].id: is required");
     let run = run.says("line 5: props[home].zip: is required").says("items[].colour");
-    assert_eq!(run.stderr.matches("extra").count(), 1, "{}", run.stderr);
+    assert_eq!(run.output().matches("extra").count(), 1, "{}", run.output());
     assert_eq!((run.rows("acked"), run.rows("invalid")), (2, 3));
     assert_eq!(rows, [json!({"id": 1}), json!({"id": 6, "items": [{"id": 7}]})]);
 }
@@ -129,7 +130,8 @@ fn timestamps_in_seconds_need_their_unit_stated() {
 #[test]
 fn a_loop_repeats_the_file_and_restamps_a_column_that_it_need_not_have() {
     let flags = "--loop --count 5 --eps 1000 --clock 2026-01-01T00:00:00Z --restamp AT";
-    let (run, rows) = replay("id INT, at TIMESTAMP NOT NULL", "{\"id\": 0}\n{\"id\": 1, \"at\": \"never\"}", flags);
+    let (run, rows) =
+        replay("id INT, at TIMESTAMP NOT NULL", "{\"id\": 0}\n{\"id\": 1, \"at\": \"never\"}", flags);
     run.exits(0);
     let expected = (0..5_i64).map(|n| json!({"id": n % 2, "at": 1767225600000000 + n * 1000}));
     assert_eq!(rows, expected.collect::<Vec<_>>());
@@ -138,7 +140,7 @@ fn a_loop_repeats_the_file_and_restamps_a_column_that_it_need_not_have() {
 
 #[test]
 fn a_loop_over_nothing_valid_ends() {
-    replay("id INT", "{\"id\": \"x\"}", "--loop").0.exits(1).says("no valid row");
+    replay("id INT", "{\"id\": \"x\"}", "--loop").0.exits(2).says("no valid row");
 }
 
 #[test]
@@ -189,11 +191,28 @@ fn parquet_values_arrive_exactly() {
         ("ID", Arc::new(Int64Array::from(vec![Some(i64::MAX), Some(2), None]))),
         ("d", Arc::new(decimals.with_precision_and_scale(38, 2).unwrap())),
         ("s", Arc::new(DictionaryArray::<Int32Type>::from_iter([Some("größe\""), Some(""), None]))),
-        ("at", Arc::new(TimestampMillisecondArray::from(vec![Some(1767225600123), None, None]).with_timezone("UTC"))),
+        (
+            "at",
+            Arc::new(
+                TimestampMillisecondArray::from(vec![Some(1767225600123), None, None]).with_timezone("UTC"),
+            ),
+        ),
         ("day", Arc::new(Date32Array::from(vec![Some(-1), None, None]))),
-        ("a", Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>([Some([Some(7), Some(8)]), None, None]))),
+        (
+            "a",
+            Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>([
+                Some([Some(7), Some(8)]),
+                None,
+                None,
+            ])),
+        ),
         ("m", Arc::new(map.finish())),
-        ("v", Arc::new(StructArray::try_from(vec![("metadata", part(&metadata)), ("value", part(&value))]).unwrap())),
+        (
+            "v",
+            Arc::new(
+                StructArray::try_from(vec![("metadata", part(&metadata)), ("value", part(&value))]).unwrap(),
+            ),
+        ),
     ];
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();

@@ -13,7 +13,9 @@ fn rows_on_every_transport(start: impl Fn() -> Server + Sync, flags: &str, count
     let stored = std::sync::Mutex::new(Vec::new());
     each(ROW_TRANSPORTS, |transport| {
         let server = start();
-        let run = format!("--transport {transport} --count {count} --eps 1000 --seed 5 --clock 2026-01-01T00:00:00Z");
+        let run = format!(
+            "--transport {transport} --count {count} --eps 1000 --seed 5 --clock 2026-01-01T00:00:00Z"
+        );
         Folder::new().feed(&server, &run).flags(flags).run().exits(0);
         stored.lock().unwrap().push(server.distinct_rows());
     });
@@ -38,7 +40,13 @@ fn a_table_of_144_numbers_is_filled() {
 
 #[test]
 fn a_table_of_required_camel_case_columns_is_filled() {
-    let kinds = ["WatchID SMALLINT NOT NULL", "RefererURL STRING NOT NULL", "ClientIP INT NOT NULL", "Age SMALLINT", "Flag CHAR(1)"];
+    let kinds = [
+        "WatchID SMALLINT NOT NULL",
+        "RefererURL STRING NOT NULL",
+        "ClientIP INT NOT NULL",
+        "Age SMALLINT",
+        "Flag CHAR(1)",
+    ];
     fills_every_column((0..105).map(|n| format!("Hit{n}{}", kinds[n % kinds.len()])));
 }
 
@@ -86,8 +94,9 @@ fn the_table_decides_order_spelling_nullability_and_widths() {
         {"name": "size", "type": "long", "cases": {"column": "kind", "when": {"a": {"min": 7, "max": 7}}}},
     ]);
     each(ROW_TRANSPORTS, |transport| {
-        let server =
-            Server::with_columns("Size SMALLINT NOT NULL, unfilled INT, KIND STRING, geo STRUCT<lon: FLOAT, lat: FLOAT>");
+        let server = Server::with_columns(
+            "Size SMALLINT NOT NULL, unfilled INT, KIND STRING, geo STRUCT<lon: FLOAT, lat: FLOAT>",
+        );
         let flags = format!("--schema-file s.json --transport {transport} --count 1");
         Folder::new().write("s.json", schema.to_string()).feed(&server, &flags).run().exits(0);
         assert_eq!(server.rows(), [json!({"Size": 7, "KIND": "a", "geo": {"lat": 1.5}})]);
@@ -102,8 +111,9 @@ fn a_schema_that_cannot_fit_names_each_column_and_sends_nothing() {
         {"name": "geo", "type": "struct", "fields": [{"name": "lat", "type": "string"}]},
         {"name": "note", "type": "string", "nullable": true, "null_probability": 0.1},
     ]);
-    let server =
-        Server::with_columns("id INT NOT NULL, name STRING, size SMALLINT, geo STRUCT<lat: DOUBLE>, note STRING NOT NULL");
+    let server = Server::with_columns(
+        "id INT NOT NULL, name STRING, size SMALLINT, geo STRUCT<lat: DOUBLE>, note STRING NOT NULL",
+    );
     (Folder::new().write("s.json", schema.to_string()).feed(&server, "--schema-file s.json --count 1").run())
         .exits(2)
         .says("`id`: is NOT NULL in the table")
