@@ -1,0 +1,95 @@
+//! The dashboard in a pseudo-terminal. `Terminal::finish` checks that the terminal was restored.
+
+use nix::sys::signal::Signal;
+use serde_json::Value;
+
+use crate::support::terminal::Terminal;
+use crate::support::{Folder, Server, each, wait_until};
+
+const CTRL_C: &str = "\u{3}";
+
+fn feed(folder: &Folder, server: &Server, flags: &str) -> Terminal {
+    Terminal::start(&folder.feed(server, flags).command, 80, 24)
+}
+
+fn report(folder: &Folder) -> Value {
+    serde_json::from_str(&folder.read("report.json")).unwrap()
+}
+
+#[test]
+fn keys_steer_the_run_and_the_summary_stays_behind() {
+    let folder = Folder::new();
+    let mut terminal = Terminal::start(&folder.feeder("--local --eps 80").command, 80, 24);
+    assert!(terminal.wait_for("target        80").contains("EMULATED"));
+    for (keys, shown) in [
+        ("+", "target       100"),
+        ("--", "target        64"),
+        (" ", "PAUSED"),
+        (" ", "SENDING"),
+        ("\t", "Percentiles"),
+        ("\t", "No errors."),
+        ("\t", "event_time"),
+        ("?", "pause or resume"),
+        ("q", "Completed: "),
+    ] {
+        terminal.press(keys);
+        terminal.wait_for(shown);
+    }
+    assert_eq!(terminal.finish(), 0);
+    assert!(terminal.screen().contains("ack (from sent)"), "{}", terminal.screen());
+}
+
+#[test]
+fn the_first_ctrl_c_shows_the_drain_and_the_second_ends_it() {
+    let (folder, server) = (Folder::new(), Server::with_faults("--silence-after 5"));
+    let mut terminal = feed(&folder, &server, "--eps 1000 --batch-size 5 --duration 1h --drain-timeout 1h");
+    let has_rows_in_flight =
+        || terminal.screen().contains("in flight") && !terminal.screen().contains("in flight      0");
+    wait_until("rows are in flight", || server.rows().len() >= 5 && has_rows_in_flight());
+    terminal.press(CTRL_C);
+    terminal.wait_for("Waiting for the acks of");
+    terminal.press(CTRL_C);
+    assert_eq!(terminal.finish(), 130);
+    assert_eq!(report(&folder)["outcome"], "interrupted");
+}
+
+#[test]
+fn a_signal_restores_the_terminal() {
+    each([(Signal::SIGTERM, "--duration 1h", 143), (Signal::SIGHUP, "", 0)], |(signal, flags, status)| {
+        let (folder, server) = (Folder::new(), Server::start());
+        let mut terminal = feed(&folder, &server, flags);
+        terminal.wait_for("SENDING");
+        terminal.signal(signal);
+        assert_eq!(terminal.finish(), status);
+        assert!(terminal.screen().contains(" acked"), "{}", terminal.screen());
+    });
+}
+
+#[test]
+fn a_fatal_error_is_left_readable_on_a_restored_terminal() {
+    let server = Server::with_faults("--reject-after 20 --reject-text no\u{1b}[?25lthanks");
+    let folder = Folder::new();
+    let mut terminal = Terminal::start(&folder.feed(&server, "--eps 40").command, 200, 50);
+    assert_eq!(terminal.finish(), 1);
+    assert!(terminal.screen().contains(r"no\u{1b}[?25lthanks"), "{}", terminal.screen());
+}
+
+#[test]
+fn a_tiny_window_still_shows_the_rate_and_stops() {
+    let (folder, server) = (Folder::new(), Server::start());
+    let mut terminal = Terminal::start(&folder.feed(&server, "").command, 10, 3);
+    terminal.wait_for("SENDING");
+    terminal.press("q");
+    assert_eq!(terminal.finish(), 0);
+}
+
+#[test]
+fn there_is_no_dashboard_when_it_is_declined_or_stdout_is_for_json() {
+    each(["--no-dashboard", "--report -"], |flags| {
+        let (folder, server) = (Folder::new(), Server::start());
+        let mut terminal = Terminal::start(&folder.feed(&server, flags).command, 200, 50);
+        assert!(!terminal.wait_for(" in flight | ").contains("SENDING"));
+        terminal.signal(Signal::SIGINT);
+        assert_eq!(terminal.finish(), 0);
+    });
+}
