@@ -8,6 +8,8 @@ use arrow_array::builder::{Int32Builder, MapBuilder, StringBuilder};
 use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::*;
 use parquet::arrow::ArrowWriter;
+use parquet::data_type::{FixedLenByteArrayType, Int96, Int96Type};
+use parquet::file::writer::SerializedFileWriter;
 use serde_json::{Value, json};
 
 use crate::support::{Folder, Outcome, ROW_TRANSPORTS, Server, each, wait_until};
@@ -227,4 +229,31 @@ fn parquet_values_arrive_exactly() {
         "day": -1, "a": [7, 8], "m": {"k": 1}, "v": "\"12\"",
     });
     assert_eq!(rows, [first, json!({"id": 2, "s": "", "v": "\"12\""})]);
+}
+
+#[test]
+fn spark_timestamps_far_ahead_and_uuids_in_parquet_keep_their_values() {
+    let layout = "message row { required fixed_len_byte_array(16) id (UUID); repeated int96 until; }";
+    let layout = Arc::new(parquet::schema::parser::parse_message_type(layout).unwrap());
+    let mut writer = SerializedFileWriter::new(Vec::new(), layout, Default::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column
+        .typed::<FixedLenByteArrayType>()
+        .write_batch(&[Vec::from_iter(0..16_u8).into()], None, None)
+        .unwrap();
+    column.close().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let julian_day_of_9999_12_31 = 5_373_484;
+    let until = Int96::from(vec![0, 0, julian_day_of_9999_12_31]);
+    column.typed::<Int96Type>().write_batch(&[until], Some(&[1]), Some(&[0])).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+
+    let (run, rows) = replay("id STRING, until ARRAY<TIMESTAMP>", writer.into_inner().unwrap(), "");
+    run.exits(0);
+    assert_eq!(
+        rows,
+        [json!({"id": "00010203-0405-0607-0809-0a0b0c0d0e0f", "until": [253402214400000000_i64]})]
+    );
 }

@@ -2,12 +2,15 @@
 
 use std::fs::File;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arrow_array::{Array, StructArray};
+use arrow_schema::{DataType as Arrow, FieldRef, Fields, TimeUnit};
 use parquet::arrow::arrow_reader::{
-    ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::Type as Physical;
 
 use super::{BATCH_BYTES, BATCH_ROWS, Input, Position, Record, parquet_json};
 use crate::schema::{DataType, Schema};
@@ -25,10 +28,8 @@ pub struct ParquetInput {
 
 impl ParquetInput {
     pub fn open(file: File, schema: &Schema) -> Result<ParquetInput> {
-        // Without the writer's Arrow hints there are no dictionaries, views or large variants to handle.
-        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let builder =
-            ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).context(UNREADABLE)?;
+        let metadata = metadata(&file).context(UNREADABLE)?;
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
         let groups = builder.metadata().row_groups().iter();
         let row_bytes =
             groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).max().unwrap_or(0);
@@ -41,6 +42,34 @@ impl ParquetInput {
             row: 0,
         })
     }
+}
+
+fn metadata(file: &File) -> Result<ArrowReaderMetadata> {
+    // Without the writer's Arrow hints there are no dictionaries, views or large variants to handle.
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let plain = ArrowReaderMetadata::load(file, options.clone())?;
+    let mut leaves = plain.parquet_schema().columns().iter().map(|leaf| leaf.physical_type());
+    let fields: Fields =
+        plain.schema().fields().iter().map(|field| int96_as_micros(field, &mut leaves)).collect();
+    if fields == *plain.schema().fields() {
+        return Ok(plain);
+    }
+    let schema = Arc::new(arrow_schema::Schema::new(fields));
+    Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options.with_schema(schema))?)
+}
+
+/// Spark's INT96 timestamps are otherwise read as nanoseconds, which wrap around after the year 2262.
+fn int96_as_micros(field: &FieldRef, leaves: &mut impl Iterator<Item = Physical>) -> FieldRef {
+    let data_type = match field.data_type() {
+        Arrow::Struct(fields) => {
+            Arrow::Struct(fields.iter().map(|field| int96_as_micros(field, leaves)).collect())
+        }
+        Arrow::List(item) => Arrow::List(int96_as_micros(item, leaves)),
+        Arrow::Map(entry, sorted) => Arrow::Map(int96_as_micros(entry, leaves), *sorted),
+        _ if leaves.next() == Some(Physical::INT96) => Arrow::Timestamp(TimeUnit::Microsecond, None),
+        leaf => leaf.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
 }
 
 impl Input for ParquetInput {

@@ -62,6 +62,14 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
             let strings = array.as_string::<i32>();
             Box::new(move |index, json| string(json, strings.value(index)))
         }
+        // Parquet's UUID.
+        Arrow::FixedSizeBinary(16) if matches!(target, Some(DataType::String(_))) => {
+            let uuids = array.as_fixed_size_binary();
+            Box::new(move |index, json| {
+                let hex = format!("{:032x}", u128::from_be_bytes(uuids.value(index).try_into()?));
+                string(json, &[&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+            })
+        }
         Arrow::Utf8 | Arrow::Binary | Arrow::FixedSizeBinary(_) => {
             let bytes = cast(array, &Arrow::Binary)?.as_binary::<i32>().clone();
             // Some writers leave strings unmarked. Bytes that are not UTF-8 then go as a list, which is refused.
