@@ -17,7 +17,7 @@ use crate::emulator::{
 };
 use crate::schema::{self, Preset, Schema, TableName};
 use crate::text::printable;
-use crate::units::parse;
+use crate::units::{parse, show};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,9 +97,10 @@ fn address(text: &str) -> Result<SocketAddr> {
 }
 
 fn tell_totals(counters: &Counters) {
-    say(format_args!("Stored {} rows from {} requests.", counters.rows, counters.requests));
+    let (rows, requests) = (show::counted(counters.rows, "row"), show::counted(counters.requests, "request"));
+    say(format_args!("Stored {rows} from {requests}."));
     for (table, rows) in &counters.rows_by_table {
-        say(format_args!("  {table}: {rows}"));
+        say(format_args!("  {table}: {}", show::count(*rows)));
     }
     if let Some(first) = counters.refusals.first() {
         say(format_args!("The first refusal: {}", printable(first)));

@@ -105,7 +105,9 @@ impl Tally {
         let actual = self.actual_rate()?;
         let behind = self.target_rate().is_none_or(|target| actual < target * KEEPING_UP);
         let noticeable = self.sending_seconds() * (1.0 - KEEPING_UP);
-        behind.then(|| self.delays.longest(noticeable).unwrap_or(Bottleneck::SlowAcks))
+        // Refused rows lower the rate however quick the acks are.
+        let otherwise = (self.rows.failed == 0).then_some(Bottleneck::SlowAcks);
+        self.delays.longest(noticeable).or(otherwise).filter(|_| behind)
     }
 }
 

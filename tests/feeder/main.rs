@@ -2,12 +2,20 @@
 
 #[cfg(unix)]
 mod dashboard;
+mod delivery;
 mod emulator;
+mod failures;
+mod measurement;
+mod network;
 mod replay;
 mod reports;
 mod rows;
+mod same_rows;
 mod schema_properties;
 mod schemas;
+mod secrecy;
+mod sizes;
+mod soak;
 #[allow(dead_code, unused_imports)]
 mod support;
 mod tables;

@@ -5,7 +5,7 @@ use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequ
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value};
 use opentelemetry_proto::tonic::metrics::v1::metric::Data;
-use opentelemetry_proto::tonic::metrics::v1::{HistogramDataPoint, NumberDataPoint};
+use opentelemetry_proto::tonic::metrics::v1::{HistogramDataPoint, NumberDataPoint, number_data_point};
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 use serde_json::{Value, json};
@@ -90,45 +90,71 @@ impl Export for ExportMetricsServiceRequest {
     fn each_event(&self, visit: &mut dyn FnMut(Event)) {
         for group in &self.resource_metrics {
             for metric in group.scope_metrics.iter().flat_map(|scope| &scope.metrics) {
-                let mut point = |metric_type: &str, time_nanos: u64, labels: &[KeyValue], problem| {
+                for point in metric.data.iter().flat_map(points) {
                     let row = || {
+                        let (field, figure) = point.figure;
                         json!({
                             "service_name": service_name(&group.resource),
-                            "time_unix_nano": time_nanos,
+                            "time_unix_nano": point.time,
                             "name": metric.name,
-                            "metric_type": metric_type,
-                            metric_type: {"attributes": attributes(labels)},
+                            "metric_type": point.kind,
+                            point.kind: {field: figure, "attributes": attributes(point.labels)},
                         })
                     };
-                    visit(Event { time_nanos, problem, row: &row });
-                };
-                match &metric.data {
-                    Some(Data::Gauge(gauge)) => gauge.data_points.iter().for_each(|data| {
-                        point("gauge", data.time_unix_nano, &data.attributes, number_problem(data));
-                    }),
-                    Some(Data::Sum(sum)) => sum.data_points.iter().for_each(|data| {
-                        point("sum", data.time_unix_nano, &data.attributes, number_problem(data));
-                    }),
-                    Some(Data::Histogram(histogram)) => histogram.data_points.iter().for_each(|data| {
-                        point("histogram", data.time_unix_nano, &data.attributes, histogram_problem(data));
-                    }),
-                    Some(Data::ExponentialHistogram(histogram)) => {
-                        histogram.data_points.iter().for_each(|data| {
-                            point("exponential_histogram", data.time_unix_nano, &data.attributes, None);
-                        })
-                    }
-                    Some(Data::Summary(summary)) => summary.data_points.iter().for_each(|data| {
-                        point("summary", data.time_unix_nano, &data.attributes, None);
-                    }),
-                    None => {}
+                    visit(Event { time_nanos: point.time, problem: point.problem, row: &row });
                 }
             }
         }
     }
 }
 
-fn number_problem(point: &NumberDataPoint) -> Option<&'static str> {
-    point.value.is_none().then_some("a data point has no value")
+/// What the five kinds of data point have in common.
+struct Point<'a> {
+    kind: &'static str,
+    time: u64,
+    labels: &'a [KeyValue],
+    /// The name and value of its main field.
+    figure: (&'static str, Option<f64>),
+    problem: Option<&'static str>,
+}
+
+fn points<'a>(data: &'a Data) -> Vec<Point<'a>> {
+    let number = |kind, point: &'a NumberDataPoint| {
+        let value = point.value.map(|value| match value {
+            number_data_point::Value::AsDouble(value) => value,
+            number_data_point::Value::AsInt(value) => value as f64,
+        });
+        let problem = value.is_none().then_some("a data point has no value");
+        Point {
+            kind,
+            time: point.time_unix_nano,
+            labels: &point.attributes,
+            figure: ("value", value),
+            problem,
+        }
+    };
+    let spread = |kind, time, labels: &'a [KeyValue], sum, problem| Point {
+        kind,
+        time,
+        labels,
+        figure: ("sum", sum),
+        problem,
+    };
+    match data {
+        Data::Gauge(gauge) => gauge.data_points.iter().map(|point| number("gauge", point)).collect(),
+        Data::Sum(sum) => sum.data_points.iter().map(|point| number("sum", point)).collect(),
+        Data::Histogram(histogram) => Vec::from_iter(histogram.data_points.iter().map(|point| {
+            spread("histogram", point.time_unix_nano, &point.attributes, point.sum, histogram_problem(point))
+        })),
+        Data::ExponentialHistogram(histogram) => Vec::from_iter(histogram.data_points.iter().map(|point| {
+            spread("exponential_histogram", point.time_unix_nano, &point.attributes, point.sum, None)
+        })),
+        Data::Summary(summary) => {
+            Vec::from_iter(summary.data_points.iter().map(|point| {
+                spread("summary", point.time_unix_nano, &point.attributes, Some(point.sum), None)
+            }))
+        }
+    }
 }
 
 fn histogram_problem(point: &HistogramDataPoint) -> Option<&'static str> {

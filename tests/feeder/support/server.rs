@@ -83,6 +83,20 @@ impl Server {
         self.recorded().lines().map(String::from).collect()
     }
 
+    /// Asserts that `count` different rows were stored, each at least once.
+    #[track_caller]
+    pub fn assert_holds(&self, count: u64) {
+        // Two OTLP data points can be alike without either being resent, so those are only counted.
+        let (recorded, is_point) = (self.recorded(), |row: &&str| row.contains("\"metric_type\""));
+        let points = recorded.lines().filter(is_point).count() as u64;
+        let others = BTreeSet::from_iter(recorded.lines().filter(|row| !is_point(row))).len() as u64;
+        let points_due = if points == 0 { 0..=0 } else { count / 3..=count.div_ceil(3).min(points) };
+        assert!(
+            points_due.map(|due| due + others).any(|held| held == count),
+            "{others} rows and {points} points"
+        );
+    }
+
     fn recorded(&self) -> String {
         fs::read_to_string(&self.record).unwrap()
     }
