@@ -90,7 +90,7 @@ pub fn refuse(reason: impl Display) {
 }
 
 pub fn heading(title: &str, aside: &str) {
-    write_line(format_args!("\n{} {}", style(title).for_stderr().bold(), style(aside).for_stderr().dim()));
+    write_line(format_args!("\n{}  {}", style(title).for_stderr().bold(), style(aside).for_stderr().dim()));
 }
 
 /// Shows a remark between questions.

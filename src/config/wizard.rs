@@ -36,7 +36,7 @@ pub async fn run(draft: &mut Draft, network: &Network) -> Result<bool> {
     let Settings { interactive, workspace_url, table_name, .. } = &draft.settings;
     let is_setup = *interactive || workspace_url.is_none() || table_name.is_none();
     if is_setup {
-        prompt::heading("Set up a feed", "Enter takes the default, Ctrl+C leaves.");
+        prompt::heading("Set up a feed", "(Enter takes the default, Ctrl+C leaves)");
     }
     let mut wizard = Wizard { asks_all: *interactive, draft, network };
 

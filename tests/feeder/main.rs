@@ -9,6 +9,8 @@ mod measurement;
 mod network;
 mod replay;
 mod reports;
+mod profiles;
+mod provisioning;
 mod rows;
 mod same_rows;
 mod schema_properties;
@@ -19,3 +21,7 @@ mod soak;
 #[allow(dead_code, unused_imports)]
 mod support;
 mod tables;
+mod table_queries;
+#[cfg(unix)]
+mod wizard;
+mod workspace_api;

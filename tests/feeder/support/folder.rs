@@ -55,6 +55,15 @@ impl Folder {
         self
     }
 
+    /// Puts a shell script in the home folder, for a test that puts that folder on the `PATH`.
+    #[cfg(unix)]
+    pub fn install(&self, program: &str, script: &str) {
+        use std::os::unix::fs::PermissionsExt;
+        let path = self.home().join(program);
+        fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
     /// The binary with only these arguments, which are split at spaces.
     pub fn feeder(&self, arguments: &str) -> Feeder {
         Feeder::new(self).flags(arguments)

@@ -98,7 +98,7 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn wait_until<T>(&self, what: &str, found: impl Fn() -> Option<T>) -> T {
+    pub fn wait_until<T>(&self, what: &str, found: impl Fn() -> Option<T>) -> T {
         let deadline = Instant::now() + PATIENCE;
         loop {
             let is_over = self.reader.is_finished() || Instant::now() > deadline;

@@ -1,0 +1,254 @@
+//! The guided setup and the other questions, in a pseudo-terminal.
+
+use nix::sys::signal::Signal;
+use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_ID, CLIENT_SECRET, WORKSPACE_ID};
+
+use crate::support::terminal::Terminal;
+use crate::support::{Feeder, Folder, Server, TABLE, each};
+
+const ENTER: &str = "\r";
+const DOWN: &str = "j";
+const CONTROL_C: &str = "\x03";
+
+fn open(feeder: Feeder) -> Terminal {
+    Terminal::start(&feeder.flags("--count 5 --no-dashboard").command, 120, 80)
+}
+
+/// The endpoint is given, since the one that the wizard would build is not on this machine.
+fn first_run(folder: &Folder, server: &Server) -> Terminal {
+    open(folder.feeder("--endpoint").arg(server.url()).env("PATH", folder.home()))
+}
+
+/// Waits for the question to be asked, types the keys and Enter, and waits for the question to go.
+#[track_caller]
+fn answer(terminal: &mut Terminal, question: &str, keys: &str) {
+    let asked = terminal.wait_for(&format!("? {question}"));
+    terminal.press(&format!("{keys}{ENTER}"));
+    let marks = |screen: &str| screen.matches(['✔', '✘']).count();
+    terminal.wait_until("the answer", || (marks(&terminal.screen()) > marks(&asked)).then_some(()));
+}
+
+#[test]
+fn one_key_leads_from_nothing_to_a_feed_of_the_emulator() {
+    let folder = Folder::new();
+    let mut terminal = open(folder.feeder(""));
+    answer(&mut terminal, "Where should the rows go?", "");
+    assert_eq!(terminal.finish(), 0);
+    assert!(terminal.screen().contains("zerobus-feeder --local --count 5"), "{}", terminal.screen());
+}
+
+#[test]
+fn with_a_profile_the_defaults_provision_an_empty_workspace() {
+    let (folder, server) = (Folder::new(), Server::without_tables());
+    let mut terminal = first_run(folder.write_admin_profile(&server), &server);
+    for question in [
+        "Where",
+        "Databricks profile",
+        "Is that right?",
+        "Service principal",
+        "Transport",
+        "Table",
+        "It does not exist",
+        "Rows",
+        "Rows a second",
+        "SQL warehouse",
+    ] {
+        answer(&mut terminal, question, "");
+    }
+    answer(&mut terminal, "Save these settings", "y");
+    answer(&mut terminal, "File", "");
+    assert_eq!(terminal.finish(), 0);
+    let screen = terminal.screen();
+    assert!(screen.contains(&format!("Workspace id · {WORKSPACE_ID}")), "{screen}");
+    assert!(!(screen.clone() + &folder.read("feeder.yaml")).contains(CLIENT_SECRET));
+
+    let printed = screen.lines().find_map(|line| line.trim().strip_prefix("zerobus-feeder --")).unwrap();
+    folder.feeder("forget").run().exits(0);
+    folder.feeder(&format!("--{printed}")).run().exits(0);
+    folder.feeder("--config feeder.yaml").run().exits(0);
+    assert_eq!(open(folder.feeder("")).finish(), 0, "a later run asks nothing");
+    assert_eq!((server.counters().rows, server.counters().secrets_created), (20, 1));
+}
+
+#[test]
+fn without_a_profile_each_wrong_answer_is_refused_where_it_is_typed() {
+    let (folder, server) = (Folder::new(), Server::start());
+    folder.write("wide.sql", "CREATE TABLE t (no_such_column INT)").write("feeder.yaml", "mine");
+    let mut terminal = first_run(&folder, &server);
+    let erased = |typed: &str, then: &str| "\x7f".repeat(typed.len()) + then;
+    for (question, keys, outcome) in [
+        ("Where", "", ""),
+        ("Workspace URL", "ftp://x", "not a workspace URL"),
+        ("Workspace URL", &erased("ftp://x", &format!("{}/explore/data", server.url())), ""),
+        ("Client id", CLIENT_ID, ""),
+        ("Client secret", "mistyped-s3cret", "invalid_client"),
+        ("Client id", "", ""),
+        ("Client secret", CLIENT_SECRET, ""),
+        ("Is that right?", "", ""),
+        ("Transport", &DOWN.repeat(2), "arrow"),
+        ("Table", "main.default.typo", "sees no such table"),
+        ("Go on", "", ""),
+        ("Table", TABLE, ""),
+        ("Rows", "k", "A file"),
+        ("Schema file", "wide.sql", "no_such_column"),
+        ("Schema file", &erased("wide.sql", concat!(env!("CARGO_MANIFEST_DIR"), "/sample_schema.json")), ""),
+        ("Rows a second", "-1", "expected rows a second"),
+        ("Rows a second", &erased("-1", "1k"), ""),
+        ("Save these settings", "y", ""),
+        ("File", "", "cannot create feeder.yaml"),
+        ("File", "2", ""),
+    ] {
+        answer(&mut terminal, question, keys);
+        terminal.wait_for(outcome);
+    }
+    assert_eq!(terminal.finish(), 0);
+    assert!(!terminal.screen().contains("s3cret") && !terminal.screen().contains(CLIENT_SECRET));
+    assert_eq!(folder.read("feeder.yaml"), "mine");
+    folder.feeder("--config feeder.yaml2").run().exits(0);
+    assert_eq!(server.counters().rows, 10);
+}
+
+#[test]
+fn only_what_is_missing_is_asked() {
+    let (folder, server) = (Folder::new(), Server::start());
+    let mut terminal = open(without_secret(&folder, &server));
+    answer(&mut terminal, "Client secret", CLIENT_SECRET);
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(open(folder.feeder("")).finish(), 0);
+}
+
+fn without_secret(folder: &Folder, server: &Server) -> Feeder {
+    let url = server.url();
+    let target =
+        format!("--workspace-url {url} --endpoint {url} --workspace-id {WORKSPACE_ID} --table-name {TABLE}");
+    folder.feeder(&target).flags("--preset sample --client-id").arg(CLIENT_ID)
+}
+
+#[test]
+fn interactive_asks_everything_with_the_last_answers_as_defaults() {
+    let (folder, server) = (Folder::new(), Server::start());
+    folder.feed(&server, "--count 5 --preset sample --transport rest --eps 250").run().exits(0);
+    let mut terminal = open(folder.feeder("--interactive"));
+    for question in [
+        "Where",
+        "Workspace URL",
+        "Client id",
+        "Is that right?",
+        "Transport",
+        "Table",
+        "Rows",
+        "Rows a second",
+        "Save",
+    ] {
+        answer(&mut terminal, question, "");
+    }
+    assert_eq!(terminal.finish(), 0);
+    for answered in ["Transport · rest", "Rows · sample", "Rows a second · 250"] {
+        terminal.wait_for(answered);
+    }
+    assert_eq!(server.counters().rows, 10);
+}
+
+#[test]
+fn the_discovered_region_is_shown_to_be_confirmed() {
+    let (folder, server) = (Folder::new(), Server::start());
+    let mut terminal = open(folder.write_admin_profile(&server).feeder("--profile admin"));
+    let screen = terminal.wait_for("? Is that right?");
+    assert!(screen.contains("Cloud · aws") && screen.contains("Region · us-west-2"), "{screen}");
+    answer(&mut terminal, "Is that right?", "n");
+    terminal.wait_for(&format!("? Workspace id ({WORKSPACE_ID})"));
+    terminal.press(CONTROL_C);
+    assert_eq!(terminal.finish(), 130);
+}
+
+#[test]
+fn a_signal_in_any_kind_of_question_leaves_the_terminal_as_it_was() {
+    let server = Server::start();
+    let ways = [(None, 130), (Some(Signal::SIGTERM), 143), (Some(Signal::SIGHUP), 143)];
+    let questions = ["Where should", "Client secret", "Fill ", "Table"];
+    for (signal, status) in ways {
+        each(questions, |question| {
+            let (folder, url) = (Folder::new(), server.url());
+            let identity =
+                format!("--client-id {CLIENT_ID} --client-secret {CLIENT_SECRET} --transport rest");
+            let mut terminal = open(match question {
+                "Client secret" => without_secret(&folder, &server),
+                "Fill " => folder.feeder("").to(&server),
+                "Table" => folder
+                    .feeder(&format!("{identity} --workspace-url {url}?o={WORKSPACE_ID} --endpoint {url}")),
+                _ => folder.feeder(""),
+            });
+            terminal.wait_for(&format!("? {question}"));
+            match signal {
+                Some(signal) => terminal.signal(signal),
+                None => terminal.press(CONTROL_C),
+            }
+            assert_eq!(terminal.finish(), status);
+        });
+    }
+}
+
+#[test]
+fn filling_a_table_from_its_own_definition_is_confirmed_once() {
+    let (folder, server) = (Folder::new(), Server::start());
+    for (keys, status, rows) in [("", 2, 0), ("y", 0, 5)] {
+        let mut terminal = open(folder.feeder("").to(&server));
+        answer(&mut terminal, &format!("Fill {TABLE} with made-up rows?"), keys);
+        assert_eq!((terminal.finish(), server.counters().rows), (status, rows));
+    }
+    assert_eq!(open(folder.feeder("")).finish(), 0);
+}
+
+#[test]
+fn missing_grants_and_otlp_tables_are_mended_on_request() {
+    let grants = (Server::with_faults("--no-grants"), "--preset sample");
+    for (server, flags) in [grants, (Server::without_tables(), "--transport otlp")] {
+        let folder = Folder::new();
+        let feeder =
+            folder.write_admin_profile(&server).feeder(flags).flags("--profile admin --no-table-latency");
+        let mut terminal = open(feeder.to(&server));
+        answer(&mut terminal, "Mend that now", "");
+        answer(&mut terminal, "SQL warehouse", "");
+        assert_eq!((terminal.finish(), server.counters().rows), (0, 5));
+    }
+}
+
+#[test]
+fn table_latency_does_not_suggest_a_stopped_warehouse() {
+    let (folder, server) = (Folder::new(), Server::with_faults("--stopped-warehouse"));
+    let mut terminal =
+        open(folder.write_admin_profile(&server).feeder("--profile admin --preset sample").to(&server));
+    answer(&mut terminal, "SQL warehouse for table latency", "");
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(server.counters().statements, [""; 0]);
+}
+
+#[test]
+fn a_namesake_gets_another_secret_only_when_the_user_says_so() {
+    let server = Server::start();
+    let create = format!(
+        "--profile admin --create-sp --create-table --preset sample --table-name {TABLE} --endpoint {}",
+        server.url()
+    );
+    Folder::new().write_admin_profile(&server).feeder(&create).flags("--count 1").run().exits(0);
+    let folder = Folder::new();
+    let mut terminal =
+        open(folder.write_admin_profile(&server).feeder(&create).flags("--workspace-id").arg(WORKSPACE_ID));
+    answer(&mut terminal, "SQL warehouse", "");
+    answer(&mut terminal, "What now?", DOWN);
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!((server.counters().principals_created, server.counters().secrets_created), (1, 2));
+}
+
+#[test]
+fn a_profile_without_a_session_is_offered_the_login() {
+    let (folder, server) = (Folder::new(), Server::start());
+    std::fs::write(folder.home().join(".databrickscfg"), format!("[work]\nhost = {}", server.url())).unwrap();
+    let token = format!(r#"echo '{{"access_token": "{ADMIN_TOKEN}"}}'"#);
+    folder.install("databricks", &format!("[ $2 = login ] && : > session; [ -f session ] && {token}"));
+    let mut terminal = first_run(&folder, &server);
+    for question in ["Where", "Databricks profile", "Run `databricks auth login --profile work`?"] {
+        answer(&mut terminal, question, "");
+    }
+    terminal.wait_for("? Is that right?");
+}
