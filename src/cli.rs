@@ -2,6 +2,7 @@
 
 mod completions;
 mod display;
+mod doctor;
 mod emulator;
 pub mod exit;
 mod feed;
@@ -61,6 +62,9 @@ enum Command {
     /// Print a schema from any source as a JSON schema file or as CREATE TABLE
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data]))]
     Schema(schema::Args),
+    /// Check settings, DNS, TLS, token, grants, table and stream; write no row
+    #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data, Topic::Transport]))]
+    Doctor(Flags),
     /// Merge the JSON reports of shards, check a saved run, or write it in another format
     Report(report::Args),
     /// Serve a local Zerobus and workspace, with faults on demand
@@ -89,6 +93,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
     match command {
         Command::Generate(flags) => generate::run(flags).await,
         Command::Schema(args) => schema::run(args).await,
+        Command::Doctor(flags) => doctor::run(flags).await,
         Command::Emulator(args) => emulator::run(*args).await,
         Command::Report(args) => report::run(args),
         Command::Forget(args) => forget::run(args),

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::site::Site;
 use super::{log, provision, warehouse, warn};
 use crate::config::{Draft, Key, Plan, Purpose, wizard};
-use crate::databricks::{Failure, FailureKind, Network};
+use crate::databricks::{Failure, FailureKind, Network, Workspace};
 use crate::problems::Problems;
 use crate::report::{Gate, ReportPaths};
 use crate::transport::Packer;
@@ -87,6 +87,13 @@ pub async fn discover(draft: &mut Draft, network: &Network) -> Result<(), Failur
     let Err(failure) = async { draft.discover(&access.workspace(network)?).await }.await else {
         return Ok(());
     };
+    // A profile that cannot sign in need not stop a run that lacks only the id, which is public.
+    if let Ok(visitor) = Workspace::as_visitor(network, &access.workspace_url)
+        && failure.kind == FailureKind::Refused
+        && draft.discover(&visitor).await.is_ok()
+    {
+        return Ok(());
+    }
     let is_down = failure.is_transient()
         || matches!(failure.kind, FailureKind::Untrusted | FailureKind::Unauthenticated);
     if is_down && is_only_gap && (access.profile.is_some() || draft.settings.endpoint.is_some()) {

@@ -1,13 +1,15 @@
 //! `--create-sp` and `--create-table`, and the offer to mend what a run finds missing.
 
 mod principal;
+mod remedy;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+
+pub use remedy::{explain, mend};
 
 use super::{say, warehouse, warn};
 use crate::config::{Connection, Plan, wizard};
-use crate::databricks::{Failure, FailureKind, Network, Sql, Step, Workspace};
-use crate::prompt;
+use crate::databricks::{FailureKind, Network, Sql, Step, Workspace};
 use crate::schema::TableName;
 use crate::schema::otel::{self, Signal};
 use crate::transport::TransportKind;
@@ -34,54 +36,6 @@ pub async fn run(plan: &mut Plan, network: &Network) -> Result<()> {
     }
     plan.connection = Some(connection);
     Ok(())
-}
-
-/// For a stream that could not be opened. `Ok` means that the cause was mended, and another try is in order.
-pub async fn mend(plan: &Plan, network: &Network, failure: Failure) -> Result<()> {
-    let is_mendable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
-    let Some(connection) = plan.connection.as_ref().filter(|_| is_mendable) else {
-        return Err(failure.into());
-    };
-    let workspace = connection.workspace(network)?;
-    let (diagnosis, steps) = diagnose(plan, connection, &workspace).await?;
-    if connection.profile.is_some() && plan.settings.may_ask() && !connection.create_table {
-        prompt::refuse(&diagnosis);
-        if prompt::confirm("Mend that now, as the profile?", true).await? {
-            wizard::sign_in(&workspace).await?;
-            return carry_out(&steps, plan, workspace).await;
-        }
-    }
-    Err(anyhow!("{}\n{}", failure.cause, advice(&diagnosis, &steps)))
-}
-
-/// The token endpoint gives one answer for a missing table and a missing grant; Unity Catalog tells them apart.
-pub async fn diagnose(
-    plan: &Plan,
-    connection: &Connection,
-    workspace: &Workspace,
-) -> Result<(String, Vec<Step>)> {
-    let missing = missing_tables(plan, workspace).await.unwrap_or_default();
-    let names: Vec<String> = missing.iter().map(|table| table.name.to_string()).collect();
-    let unseen = if connection.profile.is_none() { ", or is hidden from the service principal" } else { "" };
-    let diagnosis = match names.as_slice() {
-        [] => format!("The service principal lacks a grant on {}.", plan.table),
-        [name] => format!("The table {name} does not exist{unseen}."),
-        _ => format!("The tables {} do not exist.", names.join(", ")),
-    };
-    if missing.iter().any(|table| table.create.is_none()) {
-        let advice =
-            "Check --table-name, or create it with --create-table, --profile and --preset or --schema-file.";
-        return Err(anyhow!("{diagnosis}\n{advice}"));
-    }
-    Ok((diagnosis, steps(plan, connection, &missing, workspace).await?))
-}
-
-pub fn advice(diagnosis: &str, steps: &[Step]) -> String {
-    let statements: Vec<String> = steps.iter().map(|step| format!("{};", step.statement)).collect();
-    format!(
-        "{diagnosis}\nRun again with --create-table and --profile, or have an owner run:\n\n{}",
-        statements.join("\n")
-    )
 }
 
 /// A table that a run writes to.

@@ -51,7 +51,7 @@ impl Site {
         self.emulator.is_some()
     }
 
-    fn credentials(&self) -> Result<&Credentials> {
+    pub fn credentials(&self) -> Result<&Credentials> {
         self.connection.credentials.as_ref().context("there is no service principal to feed as")
     }
 

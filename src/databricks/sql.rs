@@ -1,13 +1,11 @@
 //! SQL statements on a warehouse.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::workspace::segment;
 use super::{Failure, FailureKind, Workspace};
@@ -19,7 +17,7 @@ const POLL_EVERY: Duration = Duration::from_secs(1);
 const BRIEF_SECONDS: u64 = 15;
 /// What a reply may take beyond the warehouse's own wait.
 const REPLY_MARGIN_SECONDS: u64 = 10;
-const CANCEL_PATIENCE: Duration = Duration::from_secs(1);
+const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Every cell is text or null.
 pub(super) type Row = Vec<Option<String>>;
@@ -29,8 +27,6 @@ pub(super) type Row = Vec<Option<String>>;
 pub struct Sql {
     workspace: Workspace,
     warehouse_id: String,
-    /// The statement that is being waited for.
-    unfinished: Arc<Mutex<Option<String>>>,
 }
 
 #[derive(Deserialize)]
@@ -59,7 +55,7 @@ struct Rows {
 
 impl Sql {
     pub fn new(workspace: Workspace, warehouse_id: &str) -> Self {
-        Self { workspace, warehouse_id: warehouse_id.to_owned(), unfinished: Arc::default() }
+        Self { workspace, warehouse_id: warehouse_id.to_owned() }
     }
 
     /// Runs a statement that is safe to repeat, and waits for it even while the warehouse starts.
@@ -68,15 +64,13 @@ impl Sql {
         let deadline = Instant::now() + LONGEST_STATEMENT;
         let mut reply = self.submit(statement, 5, "CONTINUE").await?;
         let path = format!("{STATEMENTS}/{}", segment(&reply.statement_id));
+        let mut unfinished =
+            Unfinished { workspace: &self.workspace, path: reply.is_live().then_some(&path) };
         while reply.is_live() && Instant::now() < deadline {
-            *self.unfinished.lock() = Some(path.clone());
             sleep(POLL_EVERY).await;
             reply = self.workspace.get(&path, &[]).await?;
         }
-        if reply.is_live() {
-            self.cancel_unfinished().await;
-        }
-        *self.unfinished.lock() = None;
+        unfinished.path.take_if(|_| !reply.is_live());
         reply.into_rows(LONGEST_STATEMENT.as_secs())
     }
 
@@ -84,13 +78,6 @@ impl Sql {
     pub(super) async fn run_briefly(&self, query: &str) -> Result<Vec<Row>, Failure> {
         tracing::info!("SQL on warehouse {}: {query}", self.warehouse_id);
         self.submit(query, BRIEF_SECONDS, "CANCEL").await?.into_rows(BRIEF_SECONDS)
-    }
-
-    /// A statement goes on when nobody waits for it any more, so whoever stops waiting calls this.
-    pub async fn cancel_unfinished(&self) {
-        let Some(path) = self.unfinished.lock().take() else { return };
-        let workspace = self.workspace.with_patience(CANCEL_PATIENCE);
-        let _ = workspace.post::<IgnoredAny>(&format!("{path}/cancel"), &json!({})).await;
     }
 
     async fn submit(&self, statement: &str, wait_seconds: u64, afterwards: &str) -> Result<Reply, Failure> {
@@ -103,6 +90,30 @@ impl Sql {
                 .with_fix("Check --warehouse-id, and that this identity has CAN USE on that warehouse."),
             _ => failure,
         })
+    }
+}
+
+/// A statement goes on when nobody waits for it any more, so it is cancelled when this is dropped.
+struct Unfinished<'a> {
+    workspace: &'a Workspace,
+    path: Option<&'a str>,
+}
+
+impl Drop for Unfinished<'_> {
+    /// After Ctrl+C the caller's runtime is about to end, so the call gets a thread and a runtime of its own.
+    fn drop(&mut self) {
+        let Some(path) = self.path else { return };
+        let cancel = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+            let workspace = self.workspace.reconnected().ok()?;
+            let (path, body) = (format!("{path}/cancel"), json!({}));
+            runtime.block_on(async {
+                timeout(CANCEL_PATIENCE, workspace.post::<IgnoredAny>(&path, &body)).await.ok()
+            });
+            runtime.shutdown_background();
+            Some(())
+        };
+        std::thread::scope(|scope| drop(scope.spawn(cancel)));
     }
 }
 

@@ -21,6 +21,7 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(12);
 /// Clones share one token.
 #[derive(Clone)]
 pub struct Workspace {
+    network: Network,
     client: reqwest::Client,
     url: WorkspaceUrl,
     pub(super) id: Option<u64>,
@@ -60,12 +61,25 @@ impl Workspace {
     ) -> Result<Self, Failure> {
         let client = network.client(url.url(), HttpVersion::One)?;
         let id = id.or(url.workspace_id());
-        Ok(Self { client, url: url.clone(), id, tokens, profile: None, patience: USUAL_PATIENCE })
+        Ok(Self {
+            network: network.clone(),
+            client,
+            url: url.clone(),
+            id,
+            tokens,
+            profile: None,
+            patience: USUAL_PATIENCE,
+        })
     }
 
     /// The same workspace, with this long for each call, retries included.
     pub fn with_patience(&self, patience: Duration) -> Self {
         Self { patience, ..self.clone() }
+    }
+
+    /// The same workspace over new connections, for use on another runtime.
+    pub(super) fn reconnected(&self) -> Result<Self, Failure> {
+        Ok(Self { client: self.network.client(self.url.url(), HttpVersion::One)?, ..self.clone() })
     }
 
     /// A host that serves several workspaces tells them apart by the id.

@@ -9,8 +9,11 @@ mod measurement;
 mod network;
 mod replay;
 mod reports;
+mod doctor;
+mod emulator;
 mod profiles;
 mod provisioning;
+mod replay;
 mod rows;
 mod same_rows;
 mod schema_properties;
@@ -20,8 +23,8 @@ mod sizes;
 mod soak;
 #[allow(dead_code, unused_imports)]
 mod support;
-mod tables;
 mod table_queries;
+mod tables;
 #[cfg(unix)]
 mod wizard;
 mod workspace_api;

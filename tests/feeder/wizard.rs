@@ -201,13 +201,15 @@ fn filling_a_table_from_its_own_definition_is_confirmed_once() {
 
 #[test]
 fn missing_grants_and_otlp_tables_are_mended_on_request() {
-    let grants = (Server::with_faults("--no-grants"), "--preset sample");
-    for (server, flags) in [grants, (Server::without_tables(), "--transport otlp")] {
+    let grants = (Server::with_faults("--no-grants"), "--preset sample", "Grant it now");
+    for (server, flags, offer) in
+        [grants, (Server::without_tables(), "--transport otlp", "Create what is missing")]
+    {
         let folder = Folder::new();
         let feeder =
             folder.write_admin_profile(&server).feeder(flags).flags("--profile admin --no-table-latency");
         let mut terminal = open(feeder.to(&server));
-        answer(&mut terminal, "Mend that now", "");
+        answer(&mut terminal, offer, "");
         answer(&mut terminal, "SQL warehouse", "");
         assert_eq!((terminal.finish(), server.counters().rows), (0, 5));
     }

@@ -58,6 +58,22 @@ async fn a_statement_is_polled_through_a_cold_start_and_a_busy_gateway() {
 }
 
 #[tokio::test]
+async fn a_statement_that_is_given_up_on_is_cancelled() {
+    let (workspace, requests) = scripted(&[(200, PENDING); 99]);
+    let (sql, table) = (Sql::new(workspace, "w"), table());
+    let was_polled = async {
+        while requests.lock().len() < 2 {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    };
+    tokio::select! {
+        _ = sql.count_rows(&table) => panic!("it never ends"),
+        () = was_polled => {}
+    }
+    assert_eq!(requests.lock().last().unwrap(), "POST /api/2.0/sql/statements/s%2F1/cancel");
+}
+
+#[tokio::test]
 async fn a_grant_waits_for_a_new_principal_to_be_known() {
     let unknown =
         r#"{"status": {"state": "FAILED", "error": {"message": "[PRINCIPAL_DOES_NOT_EXIST] who?"}}}"#;

@@ -1,0 +1,148 @@
+//! The `doctor` command: walks the way to the table step by step, and writes no row.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use dialoguer::console::style;
+use url::Url;
+
+use super::signals::Signals;
+use super::site::{PATIENCE, Site, wire_schema};
+use super::{Exit, gather_logged, prepare, provision};
+use crate::config::{Connection, Draft, Flags, Key, Plan, Purpose};
+use crate::databricks::{Failure, HttpVersion, Network, Workspace, retry};
+use crate::schema::Schema;
+use crate::text::printable;
+use crate::transport::{self, Access, InFlight, Packer};
+use crate::units::show;
+
+const STEPS: [&str; 7] = ["settings", "dns", "tls", "token", "grants", "table", "stream"];
+
+pub async fn run(flags: Flags) -> Result<Exit> {
+    let mut signals = Signals::listen()?;
+    let mut checklist = Checklist { passed: 0 };
+    Ok(match signals.race(examine(gather_logged(&flags), &mut checklist)).await {
+        Some(Ok(())) => Exit::Success,
+        Some(Err(error)) => {
+            checklist.fail(&error);
+            Exit::Failed
+        }
+        None => signals.exit(),
+    })
+}
+
+/// Passes the steps in the order of [`STEPS`].
+async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
+    let network = &Network::from_environment();
+    draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
+    prepare::discover(&mut draft, network).await?;
+    let plan = &draft.plan(Purpose::Feed)?;
+    let site = &Site::of(plan, network)?;
+    let emulated = if site.is_emulated() { ", emulated" } else { "" };
+    checklist.pass(format!("{} over {}{emulated}", plan.table, plan.transport));
+
+    let Connection { endpoint, workspace_url, workspace_id, .. } = &site.connection;
+    let mut hosts = vec![workspace_url.url(), endpoint];
+    hosts.dedup();
+    let mut found = Vec::new();
+    for host in &hosts {
+        found.push(resolve(host, &site.network).await?);
+    }
+    checklist.pass(found.join("; "));
+
+    for host in &hosts {
+        knock(host, &site.network).await?;
+    }
+    checklist.pass(match hosts.iter().all(|host| host.scheme() == "https") {
+        true => "the workspace and the endpoint answer, with trusted certificates",
+        false => "the workspace and the endpoint answer; http:// is not encrypted",
+    });
+
+    let credentials = site.credentials()?;
+    Workspace::as_principal(&site.network, workspace_url, Some(*workspace_id), credentials)?
+        .sign_in()
+        .await?;
+    checklist.pass(format!("the workspace accepts client {}", credentials.client_id));
+
+    let access = site.access(plan)?;
+    if let Err(failure) = site.sign_in(&access).await {
+        return Err(provision::explain(plan, &site.network, failure).await.into());
+    }
+    checklist.pass("it may write to the table");
+
+    let definition = site.definition(plan).await;
+    let unreadable = definition.as_ref().err().map(|error| error.to_string().replace('\n', " "));
+    let schema = wire_schema(plan, definition)?;
+    let columns = schema.as_ref().map(|schema| show::counted(schema.columns.len() as u64, "column"));
+    checklist.pass(match (columns, unreadable) {
+        (None, _) => "OTLP's tables are fixed, and were not compared".to_owned(),
+        (_, Some(reason)) => format!("not compared, since it cannot be read: {reason}"),
+        (Some(columns), None) if plan.data.schema.is_some() => format!("the schema fits: {columns}"),
+        (Some(columns), None) => format!("rows would follow its own {columns}"),
+    });
+
+    open_and_close(plan, schema.as_ref(), &access).await?;
+    checklist.pass(format!("{} opens; no row was written", plan.transport));
+    Ok(())
+}
+
+async fn resolve(url: &Url, network: &Network) -> Result<String, Failure> {
+    let host = url.host_str().unwrap_or_default();
+    if network.proxy_for(url)?.is_some() {
+        return Ok(format!("{host} is left to the proxy"));
+    }
+    let socket = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
+    let look_up = || async {
+        let found = tokio::net::lookup_host(&socket).await.map(|mut addresses| addresses.next());
+        let first = found.map_err(|error| Failure::unreachable(host, &error.to_string()))?;
+        first.ok_or_else(|| Failure::unreachable(host, "the name has no address"))
+    };
+    Ok(format!("{host} is {}", retry(host, PATIENCE, look_up).await?.ip()))
+}
+
+/// Any reply will do. A server that speaks only HTTP/2 hangs up instead, but only after the handshake.
+async fn knock(url: &Url, network: &Network) -> Result<(), Failure> {
+    let client = network.client(url, HttpVersion::One)?;
+    let call = || async {
+        match client.get(url.clone()).send().await {
+            Err(error) if error.is_connect() => Err(Failure::from_http(url.authority(), &error)),
+            _ => Ok(()),
+        }
+    };
+    retry(url.authority(), PATIENCE, call).await
+}
+
+async fn open_and_close(plan: &Plan, schema: Option<&Schema>, access: &Access) -> Result<()> {
+    let packer = match schema {
+        Some(schema) => Packer::new(plan.transport, schema, plan.compression)?,
+        None => Packer::for_telemetry(plan.compression),
+    };
+    let transport = transport::connect(access, &packer, InFlight::ONE)?;
+    let stream = retry(access.host(), PATIENCE, || transport.open()).await?;
+    tokio::time::timeout(PATIENCE, stream.close()).await.context("the stream opens, but does not close")
+}
+
+/// Prints each step as soon as it is settled.
+struct Checklist {
+    passed: usize,
+}
+
+impl Checklist {
+    fn pass(&mut self, finding: impl AsRef<str>) {
+        print(style("ok").green(), STEPS[self.passed], finding.as_ref());
+        self.passed += 1;
+    }
+
+    fn fail(&self, error: &anyhow::Error) {
+        let mut left = STEPS.into_iter().skip(self.passed);
+        print(style("FAILED").red().bold(), left.next().unwrap_or_default(), &format!("{error:#}"));
+        left.for_each(|step| print(style("-").dim(), step, "not tried"));
+    }
+}
+
+fn print(mark: impl std::fmt::Display, step: &str, text: &str) {
+    tracing::info!("doctor, {step}: {text}");
+    let lines: Vec<String> = text.lines().map(printable).collect();
+    // The status still tells the outcome when nobody reads stdout.
+    let _ = writeln!(io::stdout(), "{mark:<7} {step:<9} {}", lines.join(&format!("\n{:18}", "")));
+}

@@ -1,0 +1,90 @@
+//! What to do when the workspace will not let the service principal write.
+
+use anyhow::Result;
+
+use super::{carry_out, missing_tables, steps};
+use crate::config::{Connection, Plan, wizard};
+use crate::databricks::{Failure, FailureKind, Network, Step};
+use crate::prompt;
+
+/// `Ok` means that the cause of the failure was mended, and another try is in order.
+pub async fn mend(plan: &Plan, network: &Network, failure: Failure) -> Result<()> {
+    let Some(remedy) = Remedy::find(plan, network, &failure).await else { return Err(failure.into()) };
+    // After --create-table, the same statements have just been run.
+    if let Some(connection @ Connection { profile: Some(profile), create_table: false, .. }) =
+        &plan.connection
+        && !remedy.steps.is_empty()
+        && plan.settings.may_ask()
+    {
+        prompt::refuse(&remedy.diagnosis);
+        let action = if remedy.creates { "Create what is missing" } else { "Grant it" };
+        if prompt::confirm(&format!("{action} now, as profile `{}`?", profile.name), true).await? {
+            let workspace = connection.workspace(network)?;
+            wizard::sign_in(&workspace).await?;
+            return carry_out(&remedy.steps, plan, workspace).await;
+        }
+    }
+    Err(remedy.added_to(failure).into())
+}
+
+/// The failure, with the SQL that would mend it if there is any.
+pub async fn explain(plan: &Plan, network: &Network, failure: Failure) -> Failure {
+    match Remedy::find(plan, network, &failure).await {
+        Some(remedy) => remedy.added_to(failure),
+        None => failure,
+    }
+}
+
+struct Remedy {
+    diagnosis: String,
+    creates: bool,
+    /// Empty when a table is missing whose columns are not known.
+    steps: Vec<Step>,
+}
+
+impl Remedy {
+    async fn find(plan: &Plan, network: &Network, failure: &Failure) -> Option<Self> {
+        let is_mendable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
+        let connection = plan.connection.as_ref().filter(|_| is_mendable)?;
+        let mut remedy = Self::as_seen_by(connection, plan, network).await;
+        if remedy.is_err() && connection.profile.is_some() {
+            remedy =
+                Self::as_seen_by(&Connection { profile: None, ..connection.clone() }, plan, network).await;
+        }
+        remedy.ok().filter(|remedy| remedy.creates || failure.kind == FailureKind::Denied)
+    }
+
+    /// The token endpoint has one answer for a missing table and a missing grant; the catalog tells them apart.
+    async fn as_seen_by(connection: &Connection, plan: &Plan, network: &Network) -> Result<Self> {
+        let workspace = connection.workspace(network)?;
+        let missing = missing_tables(plan, &workspace).await?;
+        let names: Vec<String> = missing.iter().map(|table| table.name.to_string()).collect();
+        let or_hidden =
+            if connection.profile.is_none() { ", as far as the service principal can see" } else { "" };
+        let diagnosis = match names.as_slice() {
+            [] => format!("The service principal lacks a grant on {}.", plan.table),
+            [name] => format!("The table {name} does not exist{or_hidden}."),
+            _ => format!("The tables {} do not exist{or_hidden}.", names.join(", ")),
+        };
+        let steps = match missing.iter().all(|table| table.create.is_some()) {
+            true => steps(plan, connection, &missing, &workspace).await?,
+            false => Vec::new(),
+        };
+        Ok(Self { diagnosis, creates: !missing.is_empty(), steps })
+    }
+
+    fn added_to(self, failure: Failure) -> Failure {
+        let statements: Vec<String> =
+            self.steps.iter().map(|step| format!("\n{};", step.statement)).collect();
+        let advice = match statements.concat() {
+            sql if sql.is_empty() => {
+                "Check --table-name, or create it with --create-table, --profile and --preset or --schema-file.".into()
+            }
+            sql => format!("Run again with --create-table and --profile, or have an owner run:\n{sql}"),
+        };
+        // The service's own refusals have other causes too, which their fix names.
+        let finding =
+            failure.fix.clone().filter(|_| !failure.cause.contains("invalid_authorization_details"));
+        failure.with_fix(format!("{}\n{advice}", finding.unwrap_or(self.diagnosis)))
+    }
+}
