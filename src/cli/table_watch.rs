@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -21,6 +21,8 @@ use crate::units::show;
 const QUERY_EVERY: Duration = Duration::from_secs(10);
 const FIGURES_WINDOW: Duration = Duration::from_secs(15 * 60);
 const CHART_WINDOW: Duration = Duration::from_secs(20);
+/// The run's start on the wall clock is worked out from two clocks, and must not fall after its first row.
+const CLOCK_SLACK: Duration = Duration::from_millis(100);
 /// How long the end of a run waits for a figure that no check depends on.
 const LAST_QUERY_PATIENCE: Duration = Duration::from_secs(5);
 /// How long, and how often, the table is asked for rows that a check depends on.
@@ -179,7 +181,9 @@ impl Gauge {
     /// Records one answer, and returns how many rows it covers.
     async fn measure(&self) -> u64 {
         let now = Utc::now();
-        let start = if self.warmup.is_zero() { self.created } else { now - self.metrics.now() + self.warmup };
+        let clock_start = now - self.metrics.now();
+        let start = self.created.max(clock_start + self.warmup - CLOCK_SLACK)
+            + TimeDelta::microseconds(self.time_column.earliest_micros);
         let query = LatencyQuery {
             table: &self.table,
             time_column: &self.time_column,

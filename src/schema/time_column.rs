@@ -12,6 +12,8 @@ pub struct TimeColumn {
     /// TIMESTAMP, TIMESTAMP_NTZ (holding UTC) or BIGINT.
     pub data_type: DataType,
     pub unit: TimeUnit,
+    /// The least that its offset and jitter add to the row's time; often negative.
+    pub earliest_micros: i64,
 }
 
 impl Schema {
@@ -42,5 +44,6 @@ fn qualify(column: &Column) -> Result<TimeColumn, String> {
     if column.recipe.null_probability == 1.0 {
         return Err(format!("column `{name}` is always null"));
     }
-    Ok(TimeColumn { name, data_type: column.data_type.clone(), unit: time.unit })
+    let earliest_micros = time.offset_micros - time.jitter_micros;
+    Ok(TimeColumn { name, data_type: column.data_type.clone(), unit: time.unit, earliest_micros })
 }

@@ -14,6 +14,7 @@ mod emulator;
 mod profiles;
 mod provisioning;
 mod replay;
+mod reports;
 mod rows;
 mod same_rows;
 mod schema_properties;

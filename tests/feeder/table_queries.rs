@@ -25,6 +25,21 @@ fn latency_covers_the_rows_of_this_run_and_no_others() {
 }
 
 #[test]
+fn jitter_does_not_put_the_first_rows_before_the_run() {
+    let run =
+        feed(&Server::start(), "--preset sample --count 200 --eps max --check table.max<1m").run().exits(0);
+    assert_eq!(run.figure("/table_latency_seconds/rows"), 200.0);
+}
+
+#[test]
+fn the_warm_up_is_left_out() {
+    let server = Server::with_columns("event_time TIMESTAMP");
+    let run = feed(&server, "--count 100 --eps 50 --warmup 1s --verify --check table.max<1m").run().exits(0);
+    // On a busy machine, a row of the warm-up can be made after its end.
+    assert!((50.0..100.0).contains(&run.figure("/table_latency_seconds/rows")));
+}
+
+#[test]
 fn every_kind_of_time_column_gives_the_delay_of_a_commit() {
     let kinds = [
         r#""type": "timestamp_ntz""#,
