@@ -9,6 +9,7 @@ mod errors;
 mod keys;
 mod latency;
 mod notices;
+mod plot;
 mod sample;
 mod screen;
 mod terminal;
@@ -23,7 +24,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event};
 
-use crate::feed::{Command, Control};
+use crate::feed::Control;
 use crate::metrics::{Metrics, RunInfo};
 use keys::{Navigation, View};
 use screen::Scene;
@@ -42,13 +43,7 @@ pub type SampleRows = Box<dyn Fn() -> Vec<String> + Send>;
 pub struct Dashboard {
     events: Sender<Option<Event>>,
     painter: Option<JoinHandle<()>>,
-    flags: Arc<Flags>,
-}
-
-#[derive(Default)]
-struct Flags {
-    stopped: AtomicBool,
-    closed: AtomicBool,
+    closed: Arc<AtomicBool>,
 }
 
 struct Painter {
@@ -57,7 +52,7 @@ struct Painter {
     metrics: Metrics,
     control: Control,
     sample_rows: SampleRows,
-    flags: Arc<Flags>,
+    closed: Arc<AtomicBool>,
 }
 
 impl Dashboard {
@@ -68,18 +63,18 @@ impl Dashboard {
         sample_rows: SampleRows,
     ) -> io::Result<Self> {
         let (events, received) = mpsc::channel();
-        let mut dashboard = Self { events: events.clone(), painter: None, flags: Arc::default() };
-        let flags = dashboard.flags.clone();
+        let mut dashboard = Self { events: events.clone(), painter: None, closed: Arc::default() };
+        let closed = dashboard.closed.clone();
         let painter = Painter {
             terminal: Terminal::take()?,
             info,
             metrics,
             control,
             sample_rows,
-            flags: flags.clone(),
+            closed: closed.clone(),
         };
         // Never joined: reading from a terminal that has hung up may not return.
-        thread::Builder::new().name("keys".into()).spawn(move || forward_keys(&events, &flags))?;
+        thread::Builder::new().name("keys".into()).spawn(move || forward_keys(&events, &closed))?;
         dashboard.painter = Some(thread::Builder::new().name("dashboard".into()).spawn(move || {
             if let Err(error) = painter.run(&received) {
                 tracing::warn!("the dashboard has closed, and the feed goes on: {error}");
@@ -87,23 +82,18 @@ impl Dashboard {
         })?);
         Ok(dashboard)
     }
-
-    /// Whether `q` or Ctrl+C was pressed. The terminal is raw, so neither raises a signal.
-    pub fn was_stopped(&self) -> bool {
-        self.flags.stopped.load(Ordering::SeqCst)
-    }
 }
 
 impl Drop for Dashboard {
     fn drop(&mut self) {
-        self.flags.closed.store(true, Ordering::SeqCst);
+        self.closed.store(true, Ordering::SeqCst);
         self.events.send(None).ok();
         self.painter.take().map(JoinHandle::join);
     }
 }
 
-fn forward_keys(events: &Sender<Option<Event>>, flags: &Flags) -> io::Result<()> {
-    while !flags.closed.load(Ordering::SeqCst) {
+fn forward_keys(events: &Sender<Option<Event>>, closed: &AtomicBool) -> io::Result<()> {
+    while !closed.load(Ordering::SeqCst) {
         if event::poll(KEY_WAIT)? && events.send(Some(event::read()?)).is_err() {
             break;
         }
@@ -116,7 +106,7 @@ impl Painter {
         let colored = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let mut navigation = Navigation::default();
         let (mut sample, mut sampled_at) = (Vec::new(), None::<Instant>);
-        while !self.flags.closed.load(Ordering::SeqCst) {
+        while !self.closed.load(Ordering::SeqCst) {
             let snapshot = self.metrics.snapshot();
             if navigation.view == View::Rows && sampled_at.is_none_or(|at| at.elapsed() > SAMPLE_LIFE) {
                 (sample, sampled_at) = ((self.sample_rows)(), Some(Instant::now()));
@@ -126,7 +116,6 @@ impl Painter {
 
             let arrived = events.recv_timeout(FRAME).into_iter().chain(events.try_iter()).flatten();
             for command in arrived.filter_map(|event| navigation.press(event.as_key_press_event()?)) {
-                self.flags.stopped.fetch_or(command == Command::Stop, Ordering::SeqCst);
                 self.control.send(command);
             }
         }

@@ -47,17 +47,17 @@ pub async fn everything(mut draft: Draft, purpose: Purpose) -> Result<Prepared> 
 fn validate(
     draft: &Draft,
     purpose: Purpose,
-    paths: Result<ReportPaths, Vec<String>>,
+    paths: Result<ReportPaths, Problems>,
 ) -> Result<(Plan, Gate, ReportPaths), Problems> {
     let mut problems = Problems::default();
     let plan = draft.plan(purpose).map_err(|found| problems.0.extend(found.0)).ok();
-    let paths = paths.map_err(|found| problems.0.extend(found)).ok();
+    let paths = paths.map_err(|found| problems.0.extend(found.0)).ok();
     let gate = plan.as_ref().and_then(|plan| {
         if let Some(schema) = plan.data.schema.as_ref().filter(|_| purpose != Purpose::Compare) {
             problems.note(Packer::new(plan.transport, schema, plan.compression));
         }
         let gate = Gate::new(plan.output.checks.clone(), plan.output.baseline.as_deref());
-        gate.map_err(|found| problems.0.extend(found)).ok()
+        gate.map_err(|found| problems.0.extend(found.0)).ok()
     });
     problems.or_some(plan.zip(gate).zip(paths).map(|((plan, gate), paths)| (plan, gate, paths)))
 }

@@ -27,12 +27,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let mut problems = Problems::default();
     let inputs: Vec<_> = args.files.iter().chain(&args.baseline).map(PathBuf::as_path).collect();
-    let paths = ReportPaths::prepare(&args.reports, &inputs).unwrap_or_else(|refusals| {
-        refusals.iter().for_each(|refusal| problems.push(refusal));
-        ReportPaths::default()
-    });
+    let paths = ReportPaths::prepare(&args.reports, &inputs);
+    let mut problems = paths.clone().err().unwrap_or_default();
     // Read here and not by clap, so that a misspelt check does not leave an old report in place.
     let checks: Vec<Check> = args.checks.iter().filter_map(|check| problems.note(check.parse())).collect();
     let mut saved = Vec::new();
@@ -40,7 +37,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let reports = problems.note(Saved::read(file)).into_iter().flatten();
         saved.extend(reports.map(|report| (file.display().to_string(), report)));
     }
-    problems.or(())?;
+    let paths = problems.or_some(paths.ok())?;
 
     let only_converts = saved.len() == 1 && checks.is_empty() && args.baseline.is_none();
     let mut runs = Vec::new();
@@ -62,8 +59,8 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {
     let checks = if checks.is_empty() { report.checks() } else { checks };
-    let gate = Gate::new(checks, args.baseline.as_deref()).map_err(Problems::from_iter)?;
-    Problems::from_iter(gate.objections_to_report(report)).or(())?;
+    let gate = Gate::new(checks, args.baseline.as_deref())?;
+    gate.admit_saved(report)?;
     gate.judge(report);
     Ok(())
 }

@@ -77,7 +77,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn check_against(&self, gate: &Gate) -> Result<(), Problems> {
-        Problems::from_iter(gate.objections(&self.info)).or(())
+        gate.admit(&self.info)
     }
 
     /// Opens the streams; `None` if the user stops it from the dashboard.

@@ -13,6 +13,7 @@ use crate::metrics::{Phase, Snapshot};
 use crate::text::{excerpt, printable};
 use crate::units::show;
 
+const WIDE: u16 = 100;
 const INSET: Margin = Margin::new(1, 0);
 
 pub(super) fn header(frame: &mut Frame, area: Rect, scene: Scene) {
@@ -93,7 +94,7 @@ pub(super) fn status(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }
         let advice = cause
             .advice()
             .split_once(": ")
-            .filter(|_| area.width < 100)
+            .filter(|_| area.width < WIDE)
             .map_or(cause.advice(), |(_, remedy)| remedy);
         (format!("{relation}: {cause}"), theme::WARNING, advice.to_owned())
     } else if let Some(error) = live.errors.last() {
@@ -127,9 +128,10 @@ pub(super) fn footer(frame: &mut Frame, area: Rect, scene: Scene, current: View)
     let mut keys = vec![("q", "stop"), ("?", "help"), ("tab", "view"), ("space", "pause")];
     keys.extend(scene.info.peak_rate.map(|_| ("+-", "rate")));
     let mut hints = Line::default().right_aligned();
+    let gap = if area.width < WIDE { " " } else { "   " };
     for (key, action) in keys {
-        let hint = [Span::styled(format!(" {key}"), theme::STRONG), faint(format!(" {action}"))];
-        if tabs.width() + hints.width() + key.len() + action.len() + 2 <= area.width.into() {
+        let hint = [Span::styled(format!("{gap}{key}"), theme::STRONG), faint(format!(" {action}"))];
+        if tabs.width() + hints.width() + hint[0].width() + hint[1].width() <= area.width.into() {
             hints.spans.splice(0..0, hint);
         }
     }

@@ -3,8 +3,8 @@
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Row, Table};
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::{Block, Row, Table};
 
 use super::theme::{self, faint};
 use crate::metrics::{Latency, Snapshot, TableLatency};
@@ -14,7 +14,8 @@ use crate::units::show::{self, optional};
 pub(super) const HEIGHT: u16 = 6;
 const HEADINGS: [&str; 5] = ["min", "p50", "p95", "p99", "max"];
 const EVERY_COLUMN: [usize; 5] = [0, 1, 2, 3, 4];
-const LABEL_WIDTH: u16 = 9;
+const LABEL_WIDTH: u16 = 10;
+const EVEN_HALVES_FROM: u16 = 106;
 const SPARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// Milliseconds, in the order of `HEADINGS`.
@@ -24,7 +25,7 @@ pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let (beside, widths): (&[usize], _) = match area.width {
         0..80 => (&[], [Fill(1), Length(0)]),
         80..97 => (&[1, 3, 4], [Fill(1), Length(27)]),
-        97..106 => (&EVERY_COLUMN, [Fill(1), Length(44)]),
+        97..EVEN_HALVES_FROM => (&EVERY_COLUMN, [Fill(1), Length(44)]),
         _ => (&EVERY_COLUMN, [Fill(1), Fill(1)]),
     };
     let [left, right] = area.layout(&Layout::horizontal(widths));
@@ -41,19 +42,29 @@ pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     const TITLE: &str = "Latency, last minute";
     let sparks = sparkline(snapshot, usize::from(left.width).saturating_sub(TITLE.len() + 14));
     let panel = theme::panel(TITLE).title(sparks.right_aligned());
-    let [labels, figures] = panel.inner(left).layout(&Layout::horizontal([Length(LABEL_WIDTH), Fill(1)]));
-    frame.render_widget(panel, left);
-    for (label, line) in ["ack", "scheduled", "table"].into_iter().zip(labels.rows().skip(1)) {
-        frame.render_widget(label, line);
-    }
+    let figures = labelled(frame, panel, left);
     if latest_answer.is_some() {
         frame.render_widget(table(&recent, &EVERY_COLUMN), figures);
     } else {
         frame.render_widget(table(&recent[..2], &EVERY_COLUMN), figures);
         let last_line = figures.rows().nth(3).unwrap_or_default();
-        frame.render_widget(faint(format!("  {}", table_note(snapshot))), last_line);
+        frame.render_widget(faint(format!(" {}", table_note(snapshot))), last_line);
     }
-    frame.render_widget(table(&whole, beside).block(theme::panel("Whole run")), right);
+    let panel = theme::panel("Whole run");
+    if area.width >= EVEN_HALVES_FROM {
+        let figures = labelled(frame, panel, right);
+        frame.render_widget(table(&whole, beside), figures);
+    } else {
+        frame.render_widget(table(&whole, beside).block(panel), right);
+    }
+}
+
+/// Draws the panel and the names of its rows, and returns the room that is left for the figures.
+fn labelled(frame: &mut Frame, panel: Block, area: Rect) -> Rect {
+    let [labels, figures] = panel.inner(area).layout(&Layout::horizontal([Length(LABEL_WIDTH), Fill(1)]));
+    frame.render_widget(panel, area);
+    frame.render_widget(Text::from_iter(["", "ack", "scheduled", "table"]), labels);
+    figures
 }
 
 /// Why there is no table latency.
@@ -77,7 +88,7 @@ fn table(rows: &[Figures], columns: &[usize]) -> Table<'static> {
         .iter()
         .map(|figures| row(&|column| optional(*figures, |figures| show::latency(figures[column]))));
     let header = row(&|column| HEADINGS[column].to_owned()).style(theme::FAINT);
-    Table::new(rows, columns.iter().map(|_| Fill(1))).column_spacing(0).header(header)
+    Table::new(rows, columns.iter().map(|_| Fill(1))).header(header)
 }
 
 /// The ack p99 of each of the latest seconds.

@@ -17,6 +17,8 @@ const SLICES: usize = 7;
 /// How far back the live bottleneck looks, and the share of that time that it must have taken.
 const DELAY_SECONDS: usize = 2;
 const DELAY_SHARE: f64 = 0.25;
+/// Acks are slow once they have been a tenth short of the sends for this long.
+const LAGGING_SECONDS: usize = 3;
 /// Servers can put an id in every message, so the list of causes needs an end.
 const MOST_CAUSES: usize = 50;
 const OTHER_CAUSES: &str = "other errors";
@@ -243,7 +245,10 @@ impl Recorder {
         let mut delays = self.second_delays.clone();
         self.recent_delays.iter().for_each(|second| delays.add(second));
         let seconds = self.recent_delays.len() as f64 + self.now.as_secs_f64().fract();
-        delays.longest(seconds.max(1.0) * DELAY_SHARE)
+        // A server that only buffers holds no row back, and shows in nothing but its acks.
+        let lagging = self.recent.iter().rev().take_while(|second| second.acked * 10 < second.sent * 9);
+        let slow_acks = (lagging.count() >= LAGGING_SECONDS).then_some(Bottleneck::SlowAcks);
+        delays.longest(seconds.max(1.0) * DELAY_SHARE).or(slow_acks)
     }
 }
 
@@ -299,6 +304,18 @@ mod tests {
         recorder.failed(STAGE, 1);
         recorder.finish();
         assert_eq!(recorder.snapshot().rows.unconfirmed, 3);
+    }
+
+    #[test]
+    fn acks_that_keep_falling_behind_are_named_while_the_run_lasts() {
+        let mut recorder = Recorder::default();
+        let named = [100, 50, 50, 50, 100].map(|acked| {
+            recorder.sent(STAGE, 100);
+            recorder.acked(STAGE, acked, 0, millis(0), &[]);
+            recorder.advance(recorder.now + SECOND);
+            recorder.bottleneck_now()
+        });
+        assert_eq!(named, [None, None, None, Some(Bottleneck::SlowAcks), None]);
     }
 
     #[test]

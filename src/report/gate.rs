@@ -9,6 +9,7 @@ use super::check::{Limit, Metric, Percentile, Timing};
 use super::kind::Kind;
 use super::{Check, Outcome, Report, Saved};
 use crate::metrics::RunInfo;
+use crate::problems::Problems;
 use crate::units::show;
 
 /// The checks, and the baseline that some of them compare with.
@@ -31,10 +32,12 @@ pub(super) struct CheckResult {
 
 impl Gate {
     /// Reads the baseline, and lists every check that could not be decided.
-    pub fn new(checks: Vec<Check>, baseline: Option<&Path>) -> Result<Self, Vec<String>> {
-        let baseline =
-            baseline.map(read_baseline).transpose().map_err(|error| vec![format!("baseline: {error:#}")])?;
-        let problems: Vec<_> = checks
+    pub fn new(checks: Vec<Check>, baseline: Option<&Path>) -> Result<Self, Problems> {
+        let baseline = baseline
+            .map(read_baseline)
+            .transpose()
+            .map_err(|error| Problems::one(error.context("baseline")))?;
+        let problems: Problems = checks
             .iter()
             .filter(|check| check.needs_baseline())
             .filter_map(|check| match &baseline {
@@ -45,23 +48,20 @@ impl Gate {
                 Some(_) => None,
             })
             .collect();
-        if !problems.is_empty() {
-            return Err(problems);
-        }
-        Ok(Self { checks, baseline })
+        problems.or(Self { checks, baseline })
     }
 
-    /// Why this gate could not judge the run that is about to start; empty if it can.
-    pub fn objections(&self, info: &RunInfo) -> Vec<String> {
-        self.objections_to_kind(&Kind::of(info))
+    /// Refuses a run, before it starts, that this gate could not judge.
+    pub fn admit(&self, info: &RunInfo) -> Result<(), Problems> {
+        self.admit_kind(&Kind::of(info))
     }
 
-    /// As [`Self::objections`], for a saved run.
-    pub fn objections_to_report(&self, report: &Report) -> Vec<String> {
-        self.objections_to_kind(&report.kind)
+    /// As [`Self::admit`], for a saved run.
+    pub fn admit_saved(&self, report: &Report) -> Result<(), Problems> {
+        self.admit_kind(&report.kind)
     }
 
-    fn objections_to_kind(&self, kind: &Kind) -> Vec<String> {
+    fn admit_kind(&self, kind: &Kind) -> Result<(), Problems> {
         let mut objections = Vec::new();
         if !self.checks.is_empty() && !kind.plan.bounded {
             objections.push("checks need a bounded run: one with --duration, --count or --stage".to_owned());
@@ -81,7 +81,7 @@ impl Gate {
                 differences.join(" and ")
             ));
         }
-        objections
+        Problems::from_iter(objections).or(())
     }
 
     /// Puts the result of each check in the report.

@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use tempfile::NamedTempFile;
 
 use super::{Document, html, junit, markdown};
+use crate::problems::Problems;
 
 const STDOUT: &str = "-";
 
@@ -26,9 +27,9 @@ enum Format {
 impl ReportPaths {
     /// Tests that each path can be written, and removes an older report there, so that it cannot be taken
     /// for the result of a run that never starts. A path that is one of the run's `inputs` is refused.
-    pub fn prepare(paths: &[PathBuf], inputs: &[&Path]) -> Result<Self, Vec<String>> {
+    pub fn prepare(paths: &[PathBuf], inputs: &[&Path]) -> Result<Self, Problems> {
         let mut prepared = Vec::new();
-        let mut problems = Vec::new();
+        let mut problems = Problems::default();
         for path in paths {
             match clear(path, inputs).map(|format| (path.clone(), format)) {
                 Ok(repeated) if prepared.contains(&repeated) => {}
@@ -36,7 +37,7 @@ impl ReportPaths {
                 Err(problem) => problems.push(format!("report {}: {problem:#}", path.display())),
             }
         }
-        if problems.is_empty() { Ok(Self(prepared)) } else { Err(problems) }
+        problems.or(Self(prepared))
     }
 
     /// Whether JSON goes to stdout, which must then carry nothing else.

@@ -11,6 +11,7 @@ pub fn opening(info: &RunInfo) -> String {
     let kind = Kind::of(info);
     let rows = info.count.map(|count| show::counted(count, "row"));
     let end = match (info.duration.map(show::duration), rows) {
+        (Some(time), Some(rows)) if info.peak_rate.is_some() => format!("for {time} ({rows})"),
         (Some(time), Some(rows)) => format!("for {time} or {rows}"),
         (Some(limit), None) | (None, Some(limit)) => format!("for {limit}"),
         (None, None) if info.bounded => "until the input ends".to_owned(),
@@ -41,7 +42,11 @@ pub fn opening(info: &RunInfo) -> String {
 pub fn progress_line(info: &RunInfo, snapshot: &Snapshot) -> String {
     let (live, rows) = (&snapshot.live, &snapshot.rows);
     let rate = show::optional(snapshot.current_rates(), |(rows, _)| show::number(rows));
-    let target = live.target_rate.map(|target| format!(" of {}", show::number(target))).unwrap_or_default();
+    let target = live
+        .target_rate
+        .filter(|target| *target > 0.0)
+        .map(|target| format!(" of {}", show::number(target)))
+        .unwrap_or_default();
     let any = |amount: u64, what: &str| (amount > 0).then(|| format!("{} {what}", show::count(amount)));
     let ack = |share| show::optional(snapshot.last_minute_ack.quantile(share), show::latency);
     let phase = match live.phase {

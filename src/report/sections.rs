@@ -14,6 +14,7 @@ pub(super) const ACHIEVED: [Column; 4] =
     [Figures("Rows/s"), Figures("Ack p50"), Figures("Ack p99"), Figures("Scheduled p99")];
 pub(super) const PASSED: &str = "pass";
 pub(super) const FAILED: &str = "FAIL";
+const BELOW_ZERO: &str = "A table latency below zero comes from jitter in the time column, or clock skew.";
 
 pub(super) fn sheets(report: &Report) -> Vec<Sheet> {
     vec![overview(report), latency(report), stages(report), errors(report), checks(&report.findings())]
@@ -60,6 +61,7 @@ fn overview(report: &Report) -> Sheet {
         ("Volume", volume),
         ("Time", Some(format!("{setup} setup, {send} sending{warmup}, {drain} drain"))),
         ("Client", Some(client.into_iter().flatten().collect::<Vec<_>>().join(", "))),
+        ("Note", report.table_latency_seconds.filter(|table| table.min < 0.0).map(|_| BELOW_ZERO.to_owned())),
     ];
     let known = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
     Sheet::labelled("Run", known.chain(report.notes.iter().map(|note| ("Note", note.clone()))))

@@ -25,10 +25,13 @@ pub fn counted(amount: u64, noun: &str) -> String {
 
 /// Three significant digits, but every digit before the point: `0.5`, `12.3`, `1,235`.
 pub fn number(value: f64) -> String {
+    if value < 0.0 {
+        return format!("-{}", number(-value));
+    }
     if value >= 99.95 {
         return count(value.round() as u64);
     }
-    let decimals = (2.0 - value.abs().log10().floor()).clamp(1.0, 9.0) as usize;
+    let decimals = (2.0 - value.log10().floor()).clamp(1.0, 9.0) as usize;
     format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
@@ -97,7 +100,7 @@ pub fn axis_step(highest: f64, steps: u32) -> f64 {
 
 fn scaled(value: f64, units: &[&str]) -> String {
     match units {
-        [_, larger @ ..] if value >= 999.5 && !larger.is_empty() => scaled(value / 1000.0, larger),
+        [_, larger @ ..] if value.abs() >= 999.5 && !larger.is_empty() => scaled(value / 1000.0, larger),
         _ => number(value) + units.first().unwrap_or(&""),
     }
 }
@@ -123,7 +126,7 @@ mod tests {
     #[test]
     fn rounding_up_moves_to_the_next_unit() {
         assert_eq!([999.4, 999.6, 1.08e9].map(bytes), ["999 B", "1 kB", "1.08 GB"]);
-        assert_eq!([0.42, 999.6, 1.2e6].map(latency), ["0.42 ms", "1 s", "1,200 s"]);
+        assert_eq!([0.42, 999.6, 1.2e6, -1500.0].map(latency), ["0.42 ms", "1 s", "1,200 s", "-1.5 s"]);
         assert_eq!(
             [0.0, 0.25, 9.54, 59.7, 125.0, 3599.9, 90_000.0].map(seconds),
             ["0s", "250ms", "9.5s", "1m", "2m 05s", "1h 00m", "25h 00m"]

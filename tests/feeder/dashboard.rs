@@ -1,7 +1,13 @@
 //! The dashboard in a pseudo-terminal. `Terminal::finish` checks that the terminal was restored.
 
+use std::process::Command;
+use std::{env, thread};
+
 use nix::sys::signal::Signal;
 use serde_json::Value;
+use zerobus_feeder::dashboard::Dashboard;
+use zerobus_feeder::feed::Control;
+use zerobus_feeder::metrics::{Metrics, RunInfo};
 
 use crate::support::terminal::Terminal;
 use crate::support::{Folder, Server, each, wait_until};
@@ -92,4 +98,28 @@ fn there_is_no_dashboard_when_it_is_declined_or_stdout_is_for_json() {
         terminal.signal(Signal::SIGINT);
         assert_eq!(terminal.finish(), 0);
     });
+}
+
+/// The product has no way to make it panic, so this test runs itself in the terminal, and there it does.
+#[test]
+fn a_panic_on_any_thread_is_left_readable_on_a_restored_terminal() {
+    const INSIDE: &str = "DASHBOARD_TEST_INSIDE";
+    if env::var_os(INSIDE).is_some() {
+        let (control, mut commands) = Control::new();
+        let dashboard = Dashboard::open(RunInfo::default(), Metrics::default(), control, Box::new(Vec::new));
+        commands.blocking_recv();
+        thread::spawn(|| panic!("on purpose")).join().unwrap_err();
+        // As when a panic ends the process, nothing is dropped.
+        std::process::exit(i32::from(dashboard.is_ok()));
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command
+        .args(["a_panic_on_any_thread_is_left_readable", "--nocapture"])
+        .env(INSIDE, "1")
+        .current_dir(env::temp_dir());
+    let mut terminal = Terminal::start(&command, 80, 24);
+    terminal.wait_for("CONNECTING");
+    terminal.press("q");
+    assert_eq!(terminal.finish(), 1);
+    assert!(terminal.screen().contains("on purpose"), "{}", terminal.screen());
 }

@@ -1,0 +1,120 @@
+//! A panel that draws values against the run's clock.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::canvas::{self, Canvas, Context, FilledLine};
+use ratatui::widgets::{Paragraph, Wrap};
+
+use super::theme::{self, faint};
+use crate::units::show;
+
+/// The seconds that a plot spans. It widens as the run goes on, up to a second for each dot.
+const WINDOWS: [f64; 4] = [30.0, 60.0, 120.0, 300.0];
+const LOWEST_PANEL: u16 = 5;
+/// In a lower panel the row of the time axis is better spent on the curve.
+const TIME_AXIS_FROM: u16 = 10;
+
+pub(super) struct Plot {
+    pub title: &'static str,
+    /// Where two share a cell, the later one colours it.
+    pub series: Vec<Series>,
+    pub show_value: fn(f64) -> String,
+    pub from_zero: bool,
+    pub when_empty: String,
+}
+
+pub(super) struct Series {
+    pub name: &'static str,
+    pub style: Style,
+    pub filled: bool,
+    /// A second with no value breaks the line.
+    pub points: Vec<(f64, Option<f64>)>,
+}
+
+impl Series {
+    fn values(&self) -> impl Iterator<Item = f64> {
+        self.points.iter().filter_map(|(_, value)| *value)
+    }
+
+    fn draw(&self, canvas: &mut Context) {
+        let color = self.style.fg.unwrap_or_default();
+        let mut previous = None;
+        for &(x2, value) in &self.points {
+            if let Some(y2) = value {
+                let (x1, y1) = previous.unwrap_or((x2, y2));
+                match self.filled {
+                    true => canvas.draw(&FilledLine { x1, y1, x2, y2, fill_to_y: 0.0, color }),
+                    false => canvas.draw(&canvas::Line { x1, y1, x2, y2, color }),
+                }
+            }
+            previous = value.map(|value| (x2, value));
+        }
+    }
+}
+
+impl Plot {
+    pub fn render(mut self, frame: &mut Frame, area: Rect, now: f64) {
+        if area.height < LOWEST_PANEL {
+            return;
+        }
+        let [start, end] = window(now.floor(), area.width);
+        self.series.iter_mut().for_each(|series| series.points.retain(|(at, _)| *at >= start));
+        self.series.retain(|series| series.values().next().is_some());
+        let panel = theme::panel(self.title);
+        if self.series.is_empty() {
+            let message = Paragraph::new(faint(self.when_empty)).wrap(Wrap { trim: true });
+            return frame.render_widget(message.block(panel), area);
+        }
+        let keys =
+            self.series.iter().rev().map(|series| Span::styled(format!(" {}", series.name), series.style));
+        let inner = panel.inner(area);
+        frame.render_widget(panel.title(Line::from_iter(keys.chain([" ".into()])).right_aligned()), area);
+
+        let marks = self.marks(if area.height >= 14 { 4 } else { 2 });
+        let labels: Vec<_> = marks.iter().map(|mark| faint((self.show_value)(*mark))).collect();
+        let label_width = labels.iter().map(Span::width).max().unwrap_or(0) as u16;
+        let [values, curves] = inner.layout(&Layout::horizontal([Length(label_width), Fill(1)]).spacing(1));
+        let [curves, times] =
+            curves.layout(&Layout::vertical([Fill(1), Length((area.height >= TIME_AXIS_FROM).into())]));
+        let steps = labels.len() - 1;
+        for (from_top, label) in labels.into_iter().rev().enumerate() {
+            let row = (from_top * usize::from(curves.height) / steps).min(usize::from(curves.height) - 1);
+            frame.render_widget(label.into_right_aligned_line(), values.rows().nth(row).unwrap_or_default());
+        }
+        let [first, middle, last] = [start, start.midpoint(end), end].map(|at| faint(show::clock(at)));
+        for label in
+            [first.into_left_aligned_line(), middle.into_centered_line(), last.into_right_aligned_line()]
+        {
+            frame.render_widget(label, times);
+        }
+        // One layer, unlike a `Chart`: a line that is drawn over another keeps the other's dots.
+        let canvas = Canvas::default().x_bounds([start, end]).y_bounds([marks[0], marks[steps]]);
+        frame.render_widget(
+            canvas.paint(|canvas| self.series.iter().for_each(|series| series.draw(canvas))),
+            curves,
+        );
+    }
+
+    /// Round values, `steps` apart from the first to the last, that take in every point.
+    fn marks(&self, steps: u32) -> Vec<f64> {
+        let values = || self.series.iter().flat_map(Series::values);
+        let highest = values().fold(0.0, f64::max) * 1.02;
+        // Zooming in parts percentiles that lie close, but stops before it makes noise look like events.
+        let lowest = if self.from_zero { 0.0 } else { values().fold(highest * 0.85, f64::min) };
+        let floor = |step: f64| (lowest / step).floor() * step;
+        let mut step = show::axis_step(highest - lowest, steps);
+        while floor(step) + step * f64::from(steps) < highest {
+            step = show::axis_step(step * 1.01, 1);
+        }
+        (0..=steps).map(|index| floor(step) + step * f64::from(index)).collect()
+    }
+}
+
+fn window(now: f64, width: u16) -> [f64; 2] {
+    let widest = WINDOWS.into_iter().rfind(|window| *window <= f64::from(width) * 2.0).unwrap_or(WINDOWS[0]);
+    let span = WINDOWS.into_iter().find(|window| *window >= now).unwrap_or(widest).min(widest);
+    [(now - span).max(0.0), now.max(span)]
+}
