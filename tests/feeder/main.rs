@@ -3,14 +3,11 @@
 #[cfg(unix)]
 mod dashboard;
 mod delivery;
+mod doctor;
 mod emulator;
 mod failures;
 mod measurement;
 mod network;
-mod replay;
-mod reports;
-mod doctor;
-mod emulator;
 mod profiles;
 mod provisioning;
 mod replay;
