@@ -4,7 +4,6 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::latency::table_note;
 use super::plot::{Plot, Series};
 use super::theme;
 use crate::metrics::{Interval, PackedLatency, Percentiles, Snapshot, TableLatency};
@@ -14,8 +13,7 @@ pub(super) fn rate(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let acked = each_second(snapshot, "acked", theme::ACCENT, |second| Some(second.acked_rate()));
     let target = each_second(snapshot, "target", theme::GOOD, Interval::target_rate);
     let series = vec![Series { filled: true, ..acked }, target];
-    let when_empty = "Waiting for the first second".to_owned();
-    Plot { title: "Rows/s", series, show_value: show::compact, from_zero: true, when_empty }.render(
+    Plot { title: "Rows/s", series, show_value: show::compact, from_zero: true }.render(
         frame,
         area,
         snapshot.elapsed.as_secs_f64(),
@@ -46,8 +44,7 @@ pub(super) fn table_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) 
     };
     let series =
         vec![series("p99", theme::P99, |answer| answer.p99), series("p50", theme::P50, |answer| answer.p50)];
-    let when_empty = table_note(snapshot);
-    Plot { title: "Table latency", series, show_value: show::latency, from_zero: true, when_empty }.render(
+    Plot { title: "Table latency", series, show_value: show::latency, from_zero: true }.render(
         frame,
         area,
         snapshot.elapsed.as_secs_f64(),
@@ -63,13 +60,7 @@ fn percentiles(title: &'static str, snapshot: &Snapshot, latency: fn(&Interval) 
         series("p95", theme::P95, |figures| figures.p95),
         series("p50", theme::P50, |figures| figures.p50),
     ];
-    Plot {
-        title,
-        series,
-        show_value: show::latency,
-        from_zero: false,
-        when_empty: "No row timed lately".to_owned(),
-    }
+    Plot { title, series, show_value: show::latency, from_zero: false }
 }
 
 fn each_second(

@@ -16,12 +16,12 @@ pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot, scroll:
     let (live, rows) = (&snapshot.live, snapshot.rows);
     let mut errors: Vec<_> = live.errors.iter().collect();
     errors.sort_by_key(|error| Reverse(error.count));
-    let notes = live.notes.iter().chain(&live.table.note);
+    let notes = live.remarks();
     let entries: Vec<_> =
         (errors.is_empty().then(|| vec![Line::styled("No errors.", theme::GOOD)]).into_iter())
             .chain(errors.into_iter().map(describe))
             .chain(notes.map(|note| {
-                vec![Line::from(vec![Span::styled("Note ", theme::ACCENT), printable(note).into()])]
+                vec![Line::from(vec![Span::styled("Note ", theme::ACCENT), printable(&note).into()])]
             }))
             .collect();
     *scroll = (*scroll).min(entries.len() - 1);

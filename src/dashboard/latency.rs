@@ -8,7 +8,7 @@ use ratatui::widgets::{Block, Row, Table};
 
 use super::theme::{self, faint};
 use crate::metrics::{Latency, Snapshot, TableLatency};
-use crate::text::printable;
+use crate::text::excerpt;
 use crate::units::show::{self, optional};
 
 pub(super) const HEIGHT: u16 = 6;
@@ -48,7 +48,9 @@ pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     } else {
         frame.render_widget(table(&recent[..2], &EVERY_COLUMN), figures);
         let last_line = figures.rows().nth(3).unwrap_or_default();
-        frame.render_widget(faint(format!(" {}", table_note(snapshot))), last_line);
+        let reason =
+            excerpt(watch.note.as_deref().unwrap_or("no figure yet"), figures.width.saturating_sub(2).into());
+        frame.render_widget(faint(format!(" {reason}")), last_line);
     }
     let panel = theme::panel("Whole run");
     if area.width >= EVEN_HALVES_FROM {
@@ -65,11 +67,6 @@ fn labelled(frame: &mut Frame, panel: Block, area: Rect) -> Rect {
     frame.render_widget(panel, area);
     frame.render_widget(Text::from_iter(["", "ack", "scheduled", "table"]), labels);
     figures
-}
-
-/// Why there is no table latency.
-pub(super) fn table_note(snapshot: &Snapshot) -> String {
-    snapshot.live.table.note.as_deref().map_or("no figure yet".to_owned(), printable)
 }
 
 fn of_rows(latency: &Latency) -> Figures {

@@ -5,8 +5,8 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use ratatui::widgets::Paragraph;
 use ratatui::widgets::canvas::{self, Canvas, Context, FilledLine};
-use ratatui::widgets::{Paragraph, Wrap};
 
 use super::theme::{self, faint};
 use crate::units::show;
@@ -23,7 +23,6 @@ pub(super) struct Plot {
     pub series: Vec<Series>,
     pub show_value: fn(f64) -> String,
     pub from_zero: bool,
-    pub when_empty: String,
 }
 
 pub(super) struct Series {
@@ -65,8 +64,7 @@ impl Plot {
         self.series.retain(|series| series.values().next().is_some());
         let panel = theme::panel(self.title);
         if self.series.is_empty() {
-            let message = Paragraph::new(faint(self.when_empty)).wrap(Wrap { trim: true });
-            return frame.render_widget(message.block(panel), area);
+            return frame.render_widget(Paragraph::new(faint("Nothing measured lately")).block(panel), area);
         }
         let keys =
             self.series.iter().rev().map(|series| Span::styled(format!(" {}", series.name), series.style));

@@ -76,7 +76,11 @@ fn overview(frame: &mut Frame, area: Rect, scene: Scene) {
     charts::ack_latency(frame, right, snapshot);
     if large {
         let [left, right] = halves(lower);
-        charts::table_latency(frame, left, snapshot);
+        if snapshot.live.table.recent.is_empty() {
+            charts::scheduled_latency(frame, left, snapshot);
+        } else {
+            charts::table_latency(frame, left, snapshot);
+        }
         distribution::histogram(frame, right, "Ack latency, last minute", &snapshot.last_minute_ack);
     }
 }

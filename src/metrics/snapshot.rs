@@ -91,6 +91,13 @@ pub struct Live {
     pub cpu: Duration,
 }
 
+impl Live {
+    /// The notes, and why table latency has no figure.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        self.notes.iter().cloned().chain(self.table.note.iter().map(|note| format!("Table latency: {note}")))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
     #[default]

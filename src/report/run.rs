@@ -92,7 +92,6 @@ impl Report {
     /// start, the snapshot needs nothing but `live.failure`.
     pub fn new(info: &RunInfo, snapshot: &Snapshot, outcome: Outcome) -> Self {
         let live = &snapshot.live;
-        let table_note = live.table.note.iter().map(|note| format!("Table latency: {note}"));
         Self {
             format: FORMAT,
             outcome,
@@ -110,7 +109,7 @@ impl Report {
             verify: None,
             failure: live.failure.clone(),
             shortfall: None,
-            notes: live.notes.iter().cloned().chain(table_note).collect(),
+            notes: live.remarks().collect(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: live.started_at.map(DateTime::from),
             streams: info.streams.max(live.streams),
