@@ -56,3 +56,54 @@ fn shell_word(text: String) -> String {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::config::layer::Origin;
+    use crate::config::yaml;
+
+    fn from_yaml(text: &str) -> Settings {
+        yaml::layer(text, Path::new("test.yaml"), Origin::ConfigFile).unwrap().settings
+    }
+
+    #[test]
+    fn a_command_line_is_quoted_and_has_no_secret() {
+        let settings = from_yaml("client_secret: s\nwarehouse_id: 0123e4\nloop: yes\nrestamp: it's\nchecks: p99<1s");
+        let expected = r"zerobus-feeder --warehouse-id 0123e4 --loop --restamp 'it'\''s' --check 'p99<1s'";
+        assert_eq!(settings.to_command_line(), expected);
+    }
+
+    /// Text close enough to each grammar to get past its first character.
+    fn nearly_valid() -> impl Strategy<Value = String> {
+        let amount = r"[-+ ]?([0-9_]{1,20}|[0-9]?\.[0-9]{0,12}|[0-9]e-?[0-9]{1,3}|nan|inf) ?(|k|M|ms|s|h|d|y|%|MB/s|KiB|é)";
+        let shapes = [
+            amount.to_owned(),
+            format!(r"{amount}[:/]{amount}(\.\.{amount})?"),
+            format!(r"(ack\.|table\.)?(p99|max|eps|lost|missed) ?[<>=]{{1,2}}{amount}"),
+            r"[-+]?[0-9]{4,6}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9]:59:[56]0(\.[0-9]{1,11})?(Z|\+[0-9]4:30)?)?".to_owned(),
+            r"(https?://)?[a-c0-9.`@:/?=\[\] ~]{1,16}".to_owned(),
+            r"\PC{1,8}|null|true|auto|max".to_owned(),
+        ];
+        proptest::strategy::Union::new(shapes.map(|shape| proptest::string::string_regex(&shape).unwrap()))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn whatever_a_setting_accepts_survives_being_saved(text in nearly_valid()) {
+            let mut settings = Settings::default();
+            for &key in Key::ALL {
+                let _ = settings.set(key, &text);
+            }
+            let saved = settings.to_yaml().unwrap();
+            prop_assert_eq!(from_yaml(&saved).listing(), settings.listing());
+        }
+    }
+}

@@ -19,6 +19,8 @@ mod schemas;
 mod secrecy;
 mod sizes;
 mod soak;
+mod remembering;
+mod settings;
 #[allow(dead_code, unused_imports)]
 mod support;
 mod table_queries;
