@@ -34,7 +34,7 @@ allow_http: false
 # A JSON schema, a saved Unity Catalog reply or a CREATE TABLE statement. A relative path is looked up in
 # the working folder, then beside this file. With no schema_file and no preset, the table's own columns.
 schema_file: sample_schema.json
-# In place of schema_file: air-quality, iot, clickstream, orders or netflow.
+# In place of schema_file: sample, air-quality, iot, clickstream, orders or netflow.
 preset:
 # The same seed gives the same rows. Default: random, and reported.
 seed:

@@ -71,7 +71,7 @@ impl Plan {
             settings.clear(DATA_KEYS);
         }
         let written = if self.memory.may_remember { write(&settings) } else { Ok(()) };
-        self.keep_secret().and(written)
+        written.and(self.keep_secret())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_SECRET, WAREHOUSE_ID};
 
-use crate::settings::{folder_with_schema, python_settings};
+use crate::settings::{NO_WAY_OUT, folder_with_schema, python_settings};
 use crate::support::{Folder, Outcome, Server, TABLE, TRANSPORTS, each};
 
 const REMEMBERED: &str = ".zerobus_feeder_last.yaml";
@@ -19,7 +19,7 @@ fn after_a_feed(server: &Server, arguments: &str) -> Folder {
 }
 
 fn again(folder: &Folder, arguments: &str) -> Outcome {
-    folder.feeder("--count 1 --report report.json").flags(arguments).run()
+    folder.feeder("--count 1 --report report.json").flags(arguments).env("https_proxy", NO_WAY_OUT).run()
 }
 
 /// The Python tool had no `endpoint`, so the flag keeps its run on this machine.

@@ -10,6 +10,9 @@ use crate::support::{Folder, Outcome, Server, TABLE, each};
 
 const ONE_COLUMN: &str = r#"{"columns": [{"name": "id", "type": "long", "sequence": {"start": 0, "step": 1}}]}"#;
 
+/// As `https_proxy`, it is refused before anything is dialled, should a run ever aim at a cloud's endpoint.
+pub const NO_WAY_OUT: &str = "none://";
+
 /// A file as the Python tool saves it, with every field that it has.
 pub fn python_settings(server: &Server) -> String {
     let url = server.url();
@@ -118,10 +121,10 @@ fn plain_http_beyond_this_machine_is_refused() {
 #[test]
 fn a_yaml_file_of_the_python_tool_feeds_and_leaves_nothing_behind() {
     let (server, folder) = (Server::start(), folder_with_schema());
-    folder.write("feeder.yaml", python_settings(&server)).write(".zerobus_feeder_last.yaml", "count: [");
-    // The endpoint in the file is the cloud's own, so the server's has to displace it there.
-    folder.write("feeder.yaml", format!("{}endpoint: {}\n", folder.read("feeder.yaml"), server.url()));
-    let run = folder.feeder("-c feeder.yaml --count 5 --report report.json").run().exits(0);
+    folder.write(".zerobus_feeder_last.yaml", "count: [");
+    // The file's region and cloud would outrank a flag, so the server's endpoint has to join them there.
+    folder.write("feeder.yaml", format!("{}endpoint: {}\n", python_settings(&server), server.url()));
+    let run = folder.feeder("-c feeder.yaml --count 5 --report report.json").env("https_proxy", NO_WAY_OUT).run().exits(0);
     assert_eq!((run.report()["transport"].as_str(), run.figure("/eps/target")), (Some("grpc-proto"), 200.0));
     assert_eq!(server.counters().rows, 5);
     assert!(!run.stderr.contains("damaged"), "{}", run.stderr);
@@ -275,9 +278,9 @@ fn the_sample_config_has_every_key_and_every_shipped_config_loads() {
     let examples = fs::read_dir(root.join("examples")).unwrap().map(|entry| entry.unwrap().path());
     let examples = examples.filter(|path| path.extension().is_some_and(|extension| extension == "yaml"));
     for path in examples.chain([sample, root.join("examples/kubernetes/feeder.yaml")]) {
-        // The only complaint, so the file itself has none. It also keeps the sample's host from being dialled.
+        // Beside a missing target it is the only complaint, so the file has none. It also keeps the sample's host from being dialled.
         let run = Folder::new().feeder("--start-at never --config").arg(&path).run().exits(2);
-        let complaints = run.stderr.lines().filter(|line| !line.contains("missing client_"));
+        let complaints = run.stderr.lines().filter(|line| !line.contains("- missing "));
         let complaints: Vec<&str> = complaints.filter(|line| !line.ends_with("problems:")).collect();
         assert!(matches!(complaints[..], [only] if only.contains("'never'")), "{path:?}: {}", run.stderr);
     }
