@@ -35,7 +35,7 @@ Examples:
   zerobus-feeder --local                        Try it on the built-in emulator
   zerobus-feeder                                Guided setup, or the last run's target again
   zerobus-feeder --config feeder.yaml           Settings from a file
-  zerobus-feeder --profile DEFAULT --create-sp --create-table --preset iot --table-name main.demo.iot
+  zerobus-feeder --profile dev --create-sp --create-table --preset iot --table-name a.b.c
   zerobus-feeder --eps 50k --duration 5m --check 'p99<500ms' --report run.html
 
 Exit status:

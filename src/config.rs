@@ -15,6 +15,7 @@ mod plan;
 mod remembered;
 mod secrets;
 mod settings;
+mod spelling;
 mod values;
 pub mod wizard;
 mod written;

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::CommandFactory;
 
 use super::{Cli, Exit};
+use crate::config::Flags;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,9 +15,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    let command = Cli::command().mut_args(Flags::with_choices);
+    let mut command = command.mut_subcommands(|command| command.mut_args(Flags::with_choices));
     // Buffered, because the generator panics when a write fails.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(args.shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
     io::stdout().write_all(&script).context("could not write to stdout")?;
     Ok(Exit::Success)
 }

@@ -1,6 +1,8 @@
 //! Turns one declaration of a setting into its field, its key, its flag and its help.
 
-use super::values::Written;
+use clap::builder::PossibleValue;
+
+use super::spelling::Written;
 
 /// How many values a setting takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +21,10 @@ pub(super) trait Field: Default {
 
     /// Nothing when the setting is unset.
     fn texts(&self) -> Vec<String>;
+
+    fn choices() -> Vec<PossibleValue> {
+        Vec::new()
+    }
 }
 
 impl Field for bool {
@@ -40,6 +46,10 @@ impl<T: Written> Field for Option<T> {
 
     fn put(&mut self, value: T) {
         *self = Some(value);
+    }
+
+    fn choices() -> Vec<PossibleValue> {
+        T::choices()
     }
 
     fn texts(&self) -> Vec<String> {
@@ -68,6 +78,7 @@ pub(super) struct Declaration {
     pub usage: &'static str,
     pub help: &'static str,
     pub arity: Arity,
+    pub choices: fn() -> Vec<PossibleValue>,
 }
 
 /// Each line reads `Key field: Type = parser, "--flag VALUE";` under its help.
@@ -98,6 +109,7 @@ macro_rules! declare_settings {
                         usage: $usage,
                         help: concat!($($help),+).trim(),
                         arity: <$type as Field>::ARITY,
+                        choices: <$type as Field>::choices,
                     },)+)+
                 }
             }

@@ -7,6 +7,8 @@ use super::layer::{Layer, Origin};
 use super::{Key, Topic};
 
 const CONFIG: &str = "config";
+/// Left unset by accident, these would make a run endless, repeat other shards' rows or open a gate.
+const SAFEGUARDS: &[Key] = &[Key::Duration, Key::Count, Key::Shard, Key::Checks];
 
 /// The flags as typed. They are read later, so that their problems are listed with all the others.
 #[derive(Clone, Default)]
@@ -19,19 +21,34 @@ impl Flags {
     /// For `#[command(mut_args = ...)]`: leaves other topics out of a command's help. Their flags are still
     /// taken, so that a feed's command line can be tried with any command.
     pub fn showing(topics: &'static [Topic]) -> impl Fn(Arg) -> Arg {
-        move |arg| match Key::ALL.iter().find(|key| arg.get_id() == key.name()) {
+        move |arg| match key_of(&arg) {
             Some(key) => arg.hide(!topics.contains(&key.declaration().topic)),
             None => arg,
+        }
+    }
+
+    /// For completions only: clap would refuse other spellings, and stop at the first problem.
+    pub fn with_choices(arg: Arg) -> Arg {
+        match key_of(&arg).map(|key| (key.declaration().choices)()) {
+            Some(choices) if !choices.is_empty() => arg.value_parser(choices),
+            _ => arg,
         }
     }
 
     pub(super) fn layer(&self) -> Layer {
         let mut layer = Layer::new(Origin::Flags);
         for (key, text) in &self.values {
+            if text.trim().is_empty() && SAFEGUARDS.contains(key) {
+                layer.fault(Some(*key), format!("{} has no value; is a shell variable empty?", key.flag()));
+            }
             layer.read(*key, text, key.flag());
         }
         layer
     }
+}
+
+fn key_of(arg: &Arg) -> Option<Key> {
+    Key::ALL.iter().copied().find(|key| arg.get_id() == key.name())
 }
 
 fn argument(key: Key) -> Arg {

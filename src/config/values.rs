@@ -1,22 +1,17 @@
-//! How each kind of setting is read from text and written back.
+//! How each kind of setting is read from text.
 
 use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use chrono::{DateTime, SecondsFormat, Utc};
 use clap::ValueEnum;
 use secrecy::SecretString;
 use url::Url;
 
-use crate::databricks::{Cloud, Region, WorkspaceUrl};
 use crate::feed::{BatchSize, Rate, Shard, Stage};
-use crate::report::Check;
-use crate::schema::{Preset, TableName, TimeUnit};
-use crate::transport::{Compression, TransportKind};
+use crate::transport::TransportKind;
 use crate::units::parse::{self, expected};
 
 const SLOWEST_RATE: f64 = 1e-5;
@@ -110,7 +105,7 @@ pub(super) fn choice<T: ValueEnum>(text: &str) -> Result<T> {
     })
 }
 
-fn choice_name(value: &impl ValueEnum) -> String {
+pub(super) fn choice_name(value: &impl ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
@@ -141,6 +136,7 @@ pub(super) fn identifier(text: &str) -> Result<String> {
 
 pub(super) fn secret(text: &str) -> Result<SecretString> {
     ensure!(!text.is_empty() && !text.contains(char::is_control), "expected a secret on one line");
+    ensure!(!text.starts_with("--"), "expected a secret, not the next flag; is a shell variable empty?");
     Ok(text.into())
 }
 
@@ -236,56 +232,4 @@ fn count_up_to(most: u64, text: &str) -> Result<u64> {
 
 fn amount_up_to(most: u64, text: &str) -> Result<NonZeroUsize> {
     Ok(usize::try_from(count_up_to(most, text)?)?.try_into()?)
-}
-
-/// A value as text that reads back as the same value.
-pub(super) trait Written {
-    fn written(&self) -> String;
-}
-
-macro_rules! written {
-    ($($($type:ty),+ => $write:expr;)+) => {
-        $($(impl Written for $type {
-            fn written(&self) -> String {
-                let write: fn(&Self) -> String = $write;
-                write(self)
-            }
-        })+)+
-    };
-}
-
-written! {
-    String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check => ToString::to_string;
-    Cloud, Preset, TimeUnit, Interface, RecordFormat, Compression => choice_name;
-    SecretString => |_| "****".to_owned();
-    PathBuf => |path| path.display().to_string();
-    Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");
-    DateTime<Utc> => |instant| instant.to_rfc3339_opts(SecondsFormat::AutoSi, true);
-    Shard => |shard| format!("{}/{}", shard.index, shard.count);
-}
-
-impl Written for Rate {
-    fn written(&self) -> String {
-        match self {
-            Self::RowsPerSecond(rows) => rows.to_string(),
-            Self::BytesPerSecond(bytes) => format!("{}MB/s", bytes / 1e6),
-            Self::Max => "max".to_owned(),
-        }
-    }
-}
-
-impl Written for Stage {
-    fn written(&self) -> String {
-        let ramp = if self.from == self.to { String::new() } else { format!("..{}", self.to) };
-        format!("{}:{}{ramp}", self.duration.written(), self.from)
-    }
-}
-
-impl Written for BatchSize {
-    fn written(&self) -> String {
-        match self {
-            Self::Auto => "auto".to_owned(),
-            Self::Rows(rows) => rows.to_string(),
-        }
-    }
 }

@@ -68,6 +68,8 @@ fn nonsense_is_refused_before_anything_is_sent() {
         ("--eps -1", "not '-1'"),
         ("--eps NaN", "not 'NaN'"),
         ("--eps 400Mb/s", "capital B"),
+        ("--duration=", "has no value"),
+        ("--count 1 --check=", "has no value"),
         ("--count 0", "from 1"),
         ("--duration 0", "at least 1ms"),
         ("--shard 4/4 --seed 1", "I from 0 to N-1"),
@@ -293,6 +295,7 @@ fn help_and_completions_know_every_flag() {
     for key in Key::ALL {
         assert!(help.contains(key.flag()) && completions.contains(key.flag()), "{key}");
     }
+    assert!(completions.contains("grpc grpc-json grpc-proto arrow"));
     assert!(help.contains("\nLoad:\n") && help.contains("\nExamples:\n"), "{help}");
     assert_eq!(output("--version"), format!("zerobus-feeder {}\n", env!("CARGO_PKG_VERSION")));
 }

@@ -1,0 +1,89 @@
+//! How each kind of setting is written back as text.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+use secrecy::SecretString;
+
+use super::values::{Endpoint, Interface, RecordFormat, choice_name};
+use crate::databricks::{Cloud, Region, WorkspaceUrl};
+use crate::feed::{BatchSize, Rate, Shard, Stage};
+use crate::report::Check;
+use crate::schema::{Preset, TableName, TimeUnit};
+use crate::transport::Compression;
+
+/// A value as text that reads back as the same value.
+pub(super) trait Written {
+    fn written(&self) -> String;
+
+    /// Every value, if they can be listed.
+    fn choices() -> Vec<PossibleValue> {
+        Vec::new()
+    }
+}
+
+macro_rules! written {
+    ($($($type:ty),+ => $write:expr;)+) => {
+        $($(impl Written for $type {
+            fn written(&self) -> String {
+                let write: fn(&Self) -> String = $write;
+                write(self)
+            }
+        })+)+
+    };
+}
+
+written! {
+    String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check => ToString::to_string;
+    SecretString => |_| "****".to_owned();
+    PathBuf => |path| path.display().to_string();
+    Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");
+    DateTime<Utc> => |instant| instant.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+    Shard => |shard| format!("{}/{}", shard.index, shard.count);
+}
+
+macro_rules! written_as_choice {
+    ($($type:ty),+) => {
+        $(impl Written for $type {
+            fn written(&self) -> String {
+                choice_name(self)
+            }
+
+            fn choices() -> Vec<PossibleValue> {
+                Self::value_variants().iter().filter_map(Self::to_possible_value).collect()
+            }
+        })+
+    };
+}
+
+written_as_choice!(Cloud, Preset, TimeUnit, Interface, RecordFormat, Compression);
+
+impl Written for Rate {
+    fn written(&self) -> String {
+        match self {
+            Self::RowsPerSecond(rows) => rows.to_string(),
+            Self::BytesPerSecond(bytes) => format!("{}MB/s", bytes / 1e6),
+            Self::Max => "max".to_owned(),
+        }
+    }
+}
+
+impl Written for Stage {
+    fn written(&self) -> String {
+        let ramp = if self.from == self.to { String::new() } else { format!("..{}", self.to) };
+        format!("{}:{}{ramp}", self.duration.written(), self.from)
+    }
+}
+
+impl Written for BatchSize {
+    fn written(&self) -> String {
+        match self {
+            Self::Auto => "auto".to_owned(),
+            Self::Rows(rows) => rows.to_string(),
+        }
+    }
+}
