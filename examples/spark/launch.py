@@ -15,11 +15,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
-from pyspark import BarrierTaskContext, SparkFiles
+from pyspark import BarrierTaskContext, SparkContext, SparkFiles
 from pyspark.sql import SparkSession
 
 # They reach the feeder through its environment, and so stay out of command lines and the Spark UI.
@@ -103,8 +104,7 @@ def parse_options(arguments: list[str] | None) -> argparse.Namespace:
     return options
 
 
-def run_shards(options: argparse.Namespace) -> list[Outcome]:
-    spark = SparkSession.builder.appName("zerobus-feeder").getOrCreate().sparkContext
+def run_shards(spark: SparkContext, options: argparse.Namespace) -> list[Outcome]:
     for path in [options.binary, *options.file]:
         spark.addFile(str(path))
     job = Job(
@@ -134,7 +134,10 @@ def merge(outcomes: list[Outcome], options: argparse.Namespace) -> int:
 def main(arguments: list[str] | None = None) -> int:
     options = parse_options(arguments)
     options.output.mkdir(parents=True, exist_ok=True)
-    outcomes = run_shards(options)
+    # A session that the platform started is not ours to stop.
+    active = SparkSession.getActiveSession()
+    with nullcontext(active) if active else SparkSession.builder.getOrCreate() as session:
+        outcomes = run_shards(session.sparkContext, options)
     for outcome in outcomes:
         if outcome.status != 0:
             print(f"Shard {outcome.shard} ended with status {outcome.status}:", file=sys.stderr)

@@ -74,7 +74,8 @@ mod tests {
 
     #[test]
     fn a_command_line_is_quoted_and_has_no_secret() {
-        let settings = from_yaml("client_secret: s\nwarehouse_id: 0123e4\nloop: yes\nrestamp: it's\nchecks: p99<1s");
+        let settings =
+            from_yaml("client_secret: s\nwarehouse_id: 0123e4\nloop: yes\nrestamp: it's\nchecks: p99<1s");
         let expected = r"zerobus-feeder --warehouse-id 0123e4 --loop --restamp 'it'\''s' --check 'p99<1s'";
         assert_eq!(settings.to_command_line(), expected);
     }
@@ -86,7 +87,8 @@ mod tests {
             amount.to_owned(),
             format!(r"{amount}[:/]{amount}(\.\.{amount})?"),
             format!(r"(ack\.|table\.)?(p99|max|eps|lost|missed) ?[<>=]{{1,2}}{amount}"),
-            r"[-+]?[0-9]{4,6}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9]:59:[56]0(\.[0-9]{1,11})?(Z|\+[0-9]4:30)?)?".to_owned(),
+            r"[-+]?[0-9]{4,6}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9]:59:[56]0(\.[0-9]{1,11})?(Z|\+[0-9]4:30)?)?"
+                .to_owned(),
             r"(https?://)?[a-c0-9.`@:/?=\[\] ~]{1,16}".to_owned(),
             r"\PC{1,8}|null|true|auto|max".to_owned(),
         ];

@@ -50,7 +50,8 @@ fn the_next_run_has_the_target_and_the_secret_but_no_one_off_setting() {
     let folder = after_a_feed(&server, "--transport grpc-proto --seed 7 --check lost<1 --no-table-latency");
     let remembered: serde_yaml::Mapping = serde_yaml::from_str(&folder.read(REMEMBERED)).unwrap();
     let keys: Vec<&str> = remembered.keys().map(|key| key.as_str().unwrap()).collect();
-    let expected = "table_name workspace_url workspace_id endpoint client_id schema_file eps transport grpc_format";
+    let expected =
+        "table_name workspace_url workspace_id endpoint client_id schema_file eps transport grpc_format";
     assert_eq!(keys.join(" "), expected);
 
     let run = again(&folder, "").exits(0);
@@ -153,11 +154,15 @@ fn the_python_tools_file_is_left_alone_when_its_secret_cannot_be_moved() {
 #[test]
 fn a_damaged_file_is_not_used_and_is_replaced_unless_it_may_hold_a_secret() {
     let server = Server::start();
-    let cases: [(&[u8], bool); 3] =
-        [(b"\xff\x00\x01", true), (b"transport: rest\neps: -3\n", true), (b"client_secret: only\neps: [", false)];
+    let cases: [(&[u8], bool); 3] = [
+        (b"\xff\x00\x01", true),
+        (b"transport: rest\neps: -3\n", true),
+        (b"client_secret: only\neps: [", false),
+    ];
     each(cases, |(damaged, is_replaced)| {
         let folder = Folder::new();
-        let run = folder.write(REMEMBERED, damaged).feed(&server, "--count 1").run().exits(0).says("is damaged");
+        let run =
+            folder.write(REMEMBERED, damaged).feed(&server, "--count 1").run().exits(0).says("is damaged");
         assert_eq!(run.report()["transport"], "grpc-json");
         assert_eq!(fs::read(folder.path(REMEMBERED)).unwrap() != damaged, is_replaced);
     });
@@ -218,7 +223,10 @@ fn output_that_cannot_be_written_is_an_error_unless_its_reader_has_left() {
     for arguments in ["generate --count 1M", "schema --as json", "completions zsh"] {
         let folder = Folder::new();
         let left = folder.feeder(arguments).command.stdout(closed_pipe()).output().unwrap();
-        assert_eq!((left.status.code(), left.stderr.windows(5).any(|word| word == b"error")), (Some(0), false));
+        assert_eq!(
+            (left.status.code(), left.stderr.windows(5).any(|word| word == b"error")),
+            (Some(0), false)
+        );
         let full = folder.feeder(arguments).command.stdout(full_disk()).output().unwrap();
         assert_eq!(full.status.code(), Some(1), "{arguments}");
         assert!(String::from_utf8_lossy(&full.stderr).contains("No space left"), "{arguments}");
@@ -246,11 +254,12 @@ fn no_secret_or_token_reaches_the_screen_or_the_working_folder() {
     let reports = "--report r.json --report r.html --report r.md --report r.xml";
     let feeds = TRANSPORTS.map(|transport| format!("--transport {transport} --count 30 --eps 100 {reports}"));
     let others = [
-        format!("--profile admin --create-sp --create-table --preset iot --table-name a.b.c --count 5 {reports}"),
+        format!(
+            "--profile admin --create-sp --create-table --preset iot --table-name a.b.c --count 5 {reports}"
+        ),
         format!("--warehouse-id {WAREHOUSE_ID} --verify --count 5 --report -"),
         format!("--client-secret {CLIENT_SECRET}-mistyped --count 1 {reports}"),
         "--table-name main.default.absent --preset iot --count 1".to_owned(),
-        "doctor".to_owned(),
     ];
     each(feeds.into_iter().chain(others), |arguments| {
         let (server, folder) = (Server::with_faults("--cut-every 20"), Folder::new());

@@ -8,7 +8,8 @@ use zerobus_feeder::emulator::{CLIENT_ID, CLIENT_SECRET, WORKSPACE_ID};
 
 use crate::support::{Folder, Outcome, Server, TABLE, each};
 
-const ONE_COLUMN: &str = r#"{"columns": [{"name": "id", "type": "long", "sequence": {"start": 0, "step": 1}}]}"#;
+const ONE_COLUMN: &str =
+    r#"{"columns": [{"name": "id", "type": "long", "sequence": {"start": 0, "step": 1}}]}"#;
 
 /// As `https_proxy`, it is refused before anything is dialled, should a run ever aim at a cloud's endpoint.
 pub const NO_WAY_OUT: &str = "none://";
@@ -38,7 +39,9 @@ fn with_config(yaml: impl AsRef<[u8]>, arguments: &str) -> Outcome {
 fn with_nothing_set_everything_missing_is_listed() {
     for arguments in ["--non-interactive", ""] {
         let run = Folder::new().feeder(arguments).run().exits(2);
-        for key in ["workspace_url", "workspace_id", "region", "cloud", "table_name", "client_id", "client_secret"] {
+        for key in
+            ["workspace_url", "workspace_id", "region", "cloud", "table_name", "client_id", "client_secret"]
+        {
             assert!(run.stderr.contains(&format!("missing {key} (--")), "{}", run.stderr);
         }
         assert_eq!(run.stdout, "");
@@ -126,7 +129,11 @@ fn a_yaml_file_of_the_python_tool_feeds_and_leaves_nothing_behind() {
     folder.write(".zerobus_feeder_last.yaml", "count: [");
     // The file's region and cloud would outrank a flag, so the server's endpoint has to join them there.
     folder.write("feeder.yaml", format!("{}endpoint: {}\n", python_settings(&server), server.url()));
-    let run = folder.feeder("-c feeder.yaml --count 5 --report report.json").env("https_proxy", NO_WAY_OUT).run().exits(0);
+    let run = folder
+        .feeder("-c feeder.yaml --count 5 --report report.json")
+        .env("https_proxy", NO_WAY_OUT)
+        .run()
+        .exits(0);
     assert_eq!((run.report()["transport"].as_str(), run.figure("/eps/target")), (Some("grpc-proto"), 200.0));
     assert_eq!(server.counters().rows, 5);
     assert!(!run.stderr.contains("damaged"), "{}", run.stderr);
@@ -168,7 +175,9 @@ fn a_file_that_is_not_settings_gets_the_cause_and_never_shows_a_secret() {
         (&utf16, "save it as UTF-8"),
     ] {
         let run = with_config(yaml, "").exits(2).says("feeder.yaml").says(cause);
-        assert!(!run.output().contains("hunter2") && !run.folder.read("zerobus_feeder.log").contains("hunter2"));
+        assert!(
+            !run.output().contains("hunter2") && !run.folder.read("zerobus_feeder.log").contains("hunter2")
+        );
     }
     let absent = Folder::new().feeder("--config absent.yaml").run().exits(2).says("absent.yaml");
     assert_eq!(absent.stderr.lines().count(), 1, "{}", absent.stderr);
@@ -191,10 +200,13 @@ fn a_file_that_is_or_expands_to_something_huge_is_refused() {
 
 #[test]
 fn yaml_wins_over_flags_which_fill_what_it_leaves_out() {
-    let run = with_config("seed: 1\npreset: air-quality\n", "generate --count 2 --seed 2 --schema-file absent.json")
-        .exits(0)
-        .says("--seed is overridden")
-        .says("--schema-file is overridden");
+    let run = with_config(
+        "seed: 1\npreset: air-quality\n",
+        "generate --count 2 --seed 2 --schema-file absent.json",
+    )
+    .exits(0)
+    .says("--seed is overridden")
+    .says("--schema-file is overridden");
     let direct = Folder::new().feeder("generate --count 2 --seed 1 --preset air-quality").run().exits(0);
     assert_eq!(run.stdout, direct.stdout);
 
@@ -206,7 +218,12 @@ fn yaml_wins_over_flags_which_fill_what_it_leaves_out() {
 fn a_file_that_yaml_names_is_looked_for_here_then_beside_it() {
     let folder = Folder::new();
     let first_row = |yaml: &str| {
-        folder.write("conf/feeder.yaml", yaml).feeder("generate -c conf/feeder.yaml --count 1").run().exits(0).stdout
+        folder
+            .write("conf/feeder.yaml", yaml)
+            .feeder("generate -c conf/feeder.yaml --count 1")
+            .run()
+            .exits(0)
+            .stdout
     };
     folder.write("conf/schema.json", ONE_COLUMN.replace("id", "beside"));
     assert_eq!(first_row("schema_file: schema.json"), "{\"beside\":0}\n");
@@ -256,7 +273,11 @@ fn credentials_in_the_environment_go_only_with_their_own_workspace_and_principal
 fn a_profile_for_another_workspace_creates_nothing() {
     let (ours, theirs, folder) = (Server::start(), Server::start(), Folder::new());
     folder.write_admin_profile(&theirs);
-    folder.feed(&ours, "--profile admin --create-table --preset iot").run().exits(2).says("another workspace");
+    folder
+        .feed(&ours, "--profile admin --create-table --preset iot")
+        .run()
+        .exits(2)
+        .says("another workspace");
     assert_eq!(theirs.counters().calls, [""; 0]);
 }
 
