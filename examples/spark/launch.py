@@ -33,6 +33,8 @@ FORWARDED_VARIABLES = (
     "ZEROBUS_TABLE_NAME",
 )
 SHOWN_LINES = 20
+# As the feeder's own exit statuses.
+FAILED, INVALID = 1, 2
 
 
 @dataclass(frozen=True)
@@ -144,8 +146,10 @@ def main(arguments: list[str] | None = None) -> int:
             print(outcome.messages, file=sys.stderr)
     if not all(outcome.report for outcome in outcomes):
         print("Not every shard wrote a report, so there is nothing to merge.", file=sys.stderr)
-        return 2 if all(outcome.status == 2 for outcome in outcomes) else 1
-    return merge(outcomes, options)
+        return INVALID if all(outcome.status == INVALID for outcome in outcomes) else FAILED
+    status = merge(outcomes, options)
+    # The merge refuses the report of a shard that could not start, but that run failed.
+    return FAILED if status == INVALID and any(outcome.status == FAILED for outcome in outcomes) else status
 
 
 if __name__ == "__main__":

@@ -186,6 +186,7 @@ fn describe(plan: &Plan, site: &Site) -> RunInfo {
         workspace: site.connection.workspace_url.to_string(),
         emulated: site.is_emulated(),
         seed: plan.data.seed,
+        shard: plan.settings.shard.filter(|shard| shard.count > 1).map(|shard| (shard.index, shard.count)),
         settings: plan.settings.listing(),
         ..RunInfo::default()
     }

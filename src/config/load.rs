@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use chrono::Datelike;
+
 use super::{Draft, Key, Problems};
 use crate::feed::{Load, Rate};
+use crate::transport::TransportKind;
 
 impl Draft {
     pub(super) fn load(&self, problems: &mut Problems) -> Load {
@@ -28,6 +31,12 @@ impl Draft {
                 "{} dates each row by when it is due, so it needs a rate other than max",
                 Key::Clock
             ));
+        }
+        // OTLP counts nanoseconds since 1970 in 64 bits.
+        let (first, last) =
+            if settings.transport_kind() == TransportKind::Otlp { (1970, 2261) } else { (1, 9999) };
+        if load.clock.is_some_and(|clock| !(first..=last).contains(&clock.year())) {
+            problems.push(format!("{} must be in a year from {first} to {last}", Key::Clock));
         }
         if settings.shard.is_some() && !self.mentions(Key::Seed) {
             problems.push(format!("{} needs {}, the same for every shard", Key::Shard, Key::Seed));

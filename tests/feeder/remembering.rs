@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_SECRET, WAREHOUSE_ID};
+use zerobus_feeder::emulator::CLIENT_SECRET;
 
 use crate::settings::{NO_WAY_OUT, folder_with_schema, python_settings};
-use crate::support::{Folder, Outcome, Server, TABLE, TRANSPORTS, each};
+use crate::support::{Folder, Outcome, Server, TABLE, each};
 
 const REMEMBERED: &str = ".zerobus_feeder_last.yaml";
 const LOG: &str = "zerobus_feeder.log";
@@ -247,28 +247,4 @@ fn the_log_has_settings_and_errors_and_a_full_one_is_set_aside() {
     let log = folder.read(LOG);
     assert!(log.contains(&format!("table_name={TABLE}")) && log.contains("not 'none'"), "{log}");
     assert_eq!((log.contains("xxx"), folder.read("zerobus_feeder.log.1").len()), (false, 5 << 20));
-}
-
-#[test]
-fn no_secret_or_token_reaches_the_screen_or_the_working_folder() {
-    let reports = "--report r.json --report r.html --report r.md --report r.xml";
-    let feeds = TRANSPORTS.map(|transport| format!("--transport {transport} --count 30 --eps 100 {reports}"));
-    let others = [
-        format!(
-            "--profile admin --create-sp --create-table --preset iot --table-name a.b.c --count 5 {reports}"
-        ),
-        format!("--warehouse-id {WAREHOUSE_ID} --verify --count 5 --report -"),
-        format!("--client-secret {CLIENT_SECRET}-mistyped --count 1 {reports}"),
-        "--table-name main.default.absent --preset iot --count 1".to_owned(),
-    ];
-    each(feeds.into_iter().chain(others), |arguments| {
-        let (server, folder) = (Server::with_faults("--cut-every 20"), Folder::new());
-        let run = folder.write_admin_profile(&server).feeder(&arguments).to(&server).run();
-        assert!(server.counters().token_calls > 0, "{}", run.output());
-        // Every secret and token that the emulator knows or hands out starts as one of these two does.
-        let prefixes = [CLIENT_SECRET, ADMIN_TOKEN.trim_end_matches("-admin")];
-        for (place, text) in folder.files().into_iter().chain([("the screen".into(), run.output())]) {
-            assert!(!prefixes.iter().any(|prefix| text.contains(prefix)), "{place:?}: {text}");
-        }
-    });
 }

@@ -82,6 +82,7 @@ fn nonsense_is_refused_before_anything_is_sent() {
         ("--transport grpc-json --record-format protobuf", "another format"),
         ("--interactive --non-interactive", "not both"),
         ("--eps max --clock 2026-01-01", "other than max"),
+        ("--clock 1969-12-31 --transport otlp", "from 1970 to 2261"),
         ("--duration 5s --warmup 5s", "shorter than the run"),
         ("--count 10 --warmup 2s", "shorter than the run"),
         ("--transport rest --compression zstd", "does not suit rest"),
@@ -100,13 +101,14 @@ fn nonsense_is_refused_before_anything_is_sent() {
 }
 
 #[test]
-fn what_takes_a_profile_or_a_warehouse_says_so() {
+fn what_takes_a_profile_a_warehouse_or_a_secret_says_so() {
     let server = Server::start();
     for (arguments, complaint) in [
         ("--create-sp", "missing profile"),
         ("--create-table --profile absent", "no profile `absent`"),
         ("--create-table --profile absent", "needs schema_file"),
         ("--count 1 --verify", "or warehouse_id"),
+        ("--count 1 --client-secret --no-dashboard", "not the next flag"),
     ] {
         Folder::new().feed(&server, arguments).run().exits(2).says(complaint);
     }
