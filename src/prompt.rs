@@ -85,8 +85,7 @@ pub fn settled(question: &str, answer: impl Display) {
 
 /// Shows why an answer will not do.
 pub fn refuse(reason: impl Display) {
-    let lines: Vec<String> = format!("{reason:#}").lines().map(printable).collect();
-    write_line(format_args!("{} {}", theme().error_prefix, lines.join("\n  ")));
+    write_line(format_args!("{} {}", theme().error_prefix, wrapped(&format!("{reason:#}"))));
 }
 
 pub fn heading(title: &str, aside: &str) {
@@ -95,7 +94,28 @@ pub fn heading(title: &str, aside: &str) {
 
 /// Shows a remark between questions.
 pub fn remark(text: impl Display) {
-    write_line(format_args!("  {}", printable(&text.to_string())));
+    write_line(format_args!("  {}", wrapped(&text.to_string())));
+}
+
+/// Shows a line to be copied, which is therefore left whole.
+pub fn quote(line: &str) {
+    write_line(format_args!("  {}\n", style(printable(line)).for_stderr().cyan()));
+}
+
+/// Broken between words to fit the window, beside a margin of two columns.
+fn wrapped(text: &str) -> String {
+    let room = usize::from(Term::stderr().size().1).saturating_sub(2);
+    let mut lines: Vec<String> = Vec::new();
+    for paragraph in text.lines().map(printable) {
+        let first = lines.len();
+        for word in paragraph.split(' ') {
+            match lines[first..].last_mut() {
+                Some(line) if line.chars().count() + word.chars().count() < room => line.extend([" ", word]),
+                _ => lines.push(word.to_owned()),
+            }
+        }
+    }
+    lines.join("\n  ")
 }
 
 fn write_line(line: impl Display) {

@@ -48,6 +48,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     for host in &hosts {
         found.push(resolve(host, &site.network).await?);
     }
+    found.dedup();
     checklist.pass(found.join("; "));
 
     for host in &hosts {

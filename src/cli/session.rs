@@ -83,9 +83,15 @@ impl<'a> Session<'a> {
     /// Opens the streams; `None` if the user stops it from the dashboard.
     pub async fn connect(mut self, with_dashboard: bool) -> Result<Option<Connected<'a>>> {
         let (plan, site) = (self.plan, self.site);
-        let watch =
-            TableWatch::start(plan, &site.connection, self.schema.as_ref(), &site.network, &self.metrics)
-                .await?;
+        let watch = TableWatch::start(
+            plan,
+            &site.connection,
+            self.schema.as_ref(),
+            &site.network,
+            &self.metrics,
+            self.began,
+        )
+        .await?;
         let display = |session: &Self| {
             Display::new(
                 &session.info,

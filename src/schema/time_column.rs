@@ -1,6 +1,6 @@
 //! Finds the column that tells when a row was made, against which table latency is measured.
 
-use super::{Column, DataType, Draw, Schema, TimeUnit};
+use super::{Bounds, Column, DataType, Draw, Schema, TimeUnit};
 use crate::text::printable;
 
 const TOLERANCE_MICROS: i64 = 1_000_000;
@@ -12,8 +12,8 @@ pub struct TimeColumn {
     /// TIMESTAMP, TIMESTAMP_NTZ (holding UTC) or BIGINT.
     pub data_type: DataType,
     pub unit: TimeUnit,
-    /// The least that its offset and jitter add to the row's time; often negative.
-    pub earliest_micros: i64,
+    /// How far it can be from the row's time, in microseconds, by its offset and jitter.
+    pub deviation: Bounds<i64>,
 }
 
 impl Schema {
@@ -44,6 +44,7 @@ fn qualify(column: &Column) -> Result<TimeColumn, String> {
     if column.recipe.null_probability == 1.0 {
         return Err(format!("column `{name}` is always null"));
     }
-    let earliest_micros = time.offset_micros - time.jitter_micros;
-    Ok(TimeColumn { name, data_type: column.data_type.clone(), unit: time.unit, earliest_micros })
+    let deviation =
+        Bounds { min: time.offset_micros - time.jitter_micros, max: time.offset_micros + time.jitter_micros };
+    Ok(TimeColumn { name, data_type: column.data_type.clone(), unit: time.unit, deviation })
 }

@@ -25,10 +25,12 @@ fn latency_covers_the_rows_of_this_run_and_no_others() {
 }
 
 #[test]
-fn jitter_does_not_put_the_first_rows_before_the_run() {
-    let run =
-        feed(&Server::start(), "--preset sample --count 200 --eps max --check table.max<1m").run().exits(0);
-    assert_eq!(run.figure("/table_latency_seconds/rows"), 200.0);
+fn jitter_moves_no_row_from_one_run_into_another() {
+    let server = Server::start();
+    for _ in 0..2 {
+        let run = feed(&server, "--preset sample --count 200 --eps max --check table.max<1m").run().exits(0);
+        assert_eq!(run.figure("/table_latency_seconds/rows"), 200.0);
+    }
 }
 
 #[test]
@@ -79,6 +81,13 @@ fn the_table_is_queried_while_the_feed_goes_on() {
 fn a_failing_query_is_a_note() {
     let run = feed(&Server::with_faults("--fail-queries"), "--count 10 --eps max").run().exits(0);
     assert_eq!(run.says("told to fail queries").report()["table_latency_seconds"], Value::Null);
+}
+
+#[test]
+fn a_check_whose_query_is_refused_fails_without_asking_again() {
+    let server = Server::with_faults("--fail-queries");
+    feed(&server, "--count 10 --eps max --check table.p50<1m").run().exits(3).says("told to fail queries");
+    assert!(server.counters().statements.len() <= 2);
 }
 
 #[test]

@@ -11,7 +11,7 @@ const DOWN: &str = "j";
 const CONTROL_C: &str = "\x03";
 
 fn open(feeder: Feeder) -> Terminal {
-    Terminal::start(&feeder.flags("--count 5 --no-dashboard").command, 120, 80)
+    Terminal::start(&feeder.flags("--count 5 --no-dashboard").command, 200, 80)
 }
 
 /// The endpoint is given, since the one that the wizard would build is not on this machine.

@@ -21,8 +21,7 @@ pub async fn offer_to_keep(mut settings: Settings) -> Result<()> {
             .await?;
     }
     prompt::heading("The same without questions:", "");
-    prompt::remark(settings.to_command_line());
-    prompt::remark("");
+    prompt::quote(&settings.to_command_line());
     Ok(())
 }
 
