@@ -1,11 +1,13 @@
 //! The command line: flags, and a file per command that wires the rest together.
 
+mod compare;
 mod completions;
 mod display;
 mod doctor;
 mod emulator;
 pub mod exit;
 mod feed;
+mod find_max;
 mod forget;
 mod generate;
 mod log;
@@ -65,6 +67,10 @@ enum Command {
     /// Check settings, DNS, TLS, token, grants, table and stream; write no row
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data, Topic::Transport]))]
     Doctor(Flags),
+    /// Send the same rows over each transport in turn, and show the results side by side
+    Compare(compare::Args),
+    /// Search for the highest rate that the target sustains
+    FindMax(find_max::Args),
     /// Merge the JSON reports of shards, check a saved run, or write it in another format
     Report(report::Args),
     /// Serve a local Zerobus and workspace, with faults on demand
@@ -95,6 +101,8 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Schema(args) => schema::run(args).await,
         Command::Doctor(flags) => doctor::run(flags).await,
         Command::Emulator(args) => emulator::run(*args).await,
+        Command::Compare(args) => compare::run(args).await,
+        Command::FindMax(args) => find_max::run(args).await,
         Command::Report(args) => report::run(args),
         Command::Forget(args) => forget::run(args),
         Command::Completions(args) => completions::run(args),

@@ -23,6 +23,7 @@ use arrow_schema::Fields;
 
 pub use control::{Command, Control};
 pub use options::{BatchSize, Load, Rate, Shard, Stage};
+pub use pacer::GRACE;
 pub use run::{Ending, Streams};
 pub use supply::Supply;
 
@@ -54,8 +55,6 @@ pub struct Feed {
     cursor: Cursor,
     metrics: Metrics,
     span: Span,
-    /// How many streams later stages may need.
-    spare_streams: usize,
 }
 
 impl Feed {
@@ -69,22 +68,15 @@ impl Feed {
         let cursor = Cursor::new(&load, sizing.rate).sharing_times(supply.rows_an_instant());
         let ends = load.count.is_some() || cursor.time_limit().is_some() || supply.is_finite();
         let span = if ends { Span::Bounded } else { Span::Endless };
-        Ok(Self {
-            load,
-            supply,
-            packer: Arc::new(packer),
-            fields,
-            sizing,
-            cursor,
-            metrics,
-            span,
-            spare_streams: 0,
-        })
+        Ok(Self { load, supply, packer: Arc::new(packer), fields, sizing, cursor, metrics, span })
     }
 
-    /// Keeps the run open after its stages, for further ones of up to `ceiling` rows a second.
+    /// In place of its load, takes stages of up to `ceiling` rows a second by command, until it is stopped.
     pub fn steered(self, ceiling: f64) -> Self {
-        Self { span: Span::Steered, spare_streams: self.sizing.streams_for(ceiling), ..self }
+        let load = Load { rate: Rate::RowsPerSecond(ceiling), ..self.load };
+        let mut sizing = Sizing::new(&load, self.packer.kind(), self.sizing.row_bytes, self.fields.len());
+        sizing.streams = sizing.streams_for(0.0);
+        Self { span: Span::Steered, cursor: self.cursor.idle(), load, sizing, ..self }
     }
 
     /// Fills in what the feed knows about the run.

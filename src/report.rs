@@ -26,7 +26,7 @@ pub use document::Document;
 pub use gate::Gate;
 pub use merge::merge;
 pub use paths::ReportPaths;
-pub use progress::{opening, progress_line};
+pub use progress::{comparison_opening, opening, progress_line, search_opening};
 pub use run::{Outcome, Report};
 pub use run_set::RunSet;
 pub use saved::Saved;

@@ -40,7 +40,6 @@ pub struct Session<'a> {
     schema: Option<Schema>,
     feed: Feed,
     commands: UnboundedReceiver<Command>,
-    began: Instant,
     signing_in: Duration,
 }
 
@@ -73,7 +72,13 @@ impl<'a> Session<'a> {
             ..describe(plan, site)
         });
         let (control, commands) = Control::new();
-        Ok(Self { info, metrics, control, plan, site, access, schema, feed, commands, began, signing_in })
+        Ok(Self { info, metrics, control, plan, site, access, schema, feed, commands, signing_in })
+    }
+
+    /// Keeps the run open for stages of up to `ceiling` rows a second, which come through `control`.
+    pub fn steered(self, ceiling: f64) -> Self {
+        let feed = self.feed.steered(ceiling);
+        Self { info: feed.describe(self.info), feed, ..self }
     }
 
     pub fn check_against(&self, gate: &Gate) -> Result<(), Problems> {
@@ -82,14 +87,14 @@ impl<'a> Session<'a> {
 
     /// Opens the streams; `None` if the user stops it from the dashboard.
     pub async fn connect(mut self, with_dashboard: bool) -> Result<Option<Connected<'a>>> {
-        let (plan, site) = (self.plan, self.site);
+        let (plan, site, began) = (self.plan, self.site, Instant::now());
         let watch = TableWatch::start(
             plan,
             &site.connection,
             self.schema.as_ref(),
             &site.network,
             &self.metrics,
-            self.began,
+            began,
         )
         .await?;
         let display = |session: &Self| {
@@ -109,7 +114,7 @@ impl<'a> Session<'a> {
                 self.open_streams(&mut shown).await?
             }
         };
-        self.metrics.recorder().live.seconds.setup = self.began.elapsed().as_secs_f64();
+        self.metrics.recorder().live.seconds.setup = (self.signing_in + began.elapsed()).as_secs_f64();
         Ok(streams.map(|streams| Connected { session: self, streams, watch, display: shown }))
     }
 

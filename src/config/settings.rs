@@ -215,6 +215,11 @@ impl Settings {
         keys.iter().for_each(|key| self.copy(*key, &Settings::default()));
     }
 
+    pub fn use_transport(&mut self, transport: Option<TransportKind>) {
+        self.transport = transport.and_then(|transport| values::choice(transport.name()).ok());
+        self.clear(&[Key::GrpcFormat]);
+    }
+
     pub fn transport_kind(&self) -> TransportKind {
         self.transport.unwrap_or(Interface::Grpc).kind(self.grpc_format)
     }

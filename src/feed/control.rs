@@ -4,15 +4,15 @@ use tokio::sync::mpsc;
 
 use super::Stage;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// Stops sending and drains. During the drain, ends it.
     Stop,
     TogglePause,
     /// Multiplies the rate from now on.
     ScaleRate(f64),
-    /// Starts a further stage now, in place of whatever was still to come.
-    Begin(Stage),
+    /// Starts further stages now, in place of whatever was still to come.
+    Begin(Vec<Stage>),
 }
 
 /// Clones steer the same run. A command to a run that has ended is dropped.

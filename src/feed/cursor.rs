@@ -40,8 +40,7 @@ pub(super) struct Cursor {
 impl Cursor {
     /// `rate` is that of a run without stages, in rows a second; `None` is `max`.
     pub fn new(load: &Load, rate: Option<f64>) -> Self {
-        let mut stages: Vec<_> =
-            load.stages.iter().map(|stage| (stage.duration.as_secs_f64(), stage.from, stage.to)).collect();
+        let mut stages = in_seconds(&load.stages);
         let paced = rate.is_some() || !stages.is_empty();
         if stages.is_empty() {
             stages.push((f64::INFINITY, rate.unwrap_or(0.0), rate.unwrap_or(0.0)));
@@ -61,6 +60,11 @@ impl Cursor {
             paused: false,
             accounted_until: 0.0,
         }
+    }
+
+    /// With nothing to send until stages begin.
+    pub fn idle(self) -> Self {
+        Self { schedule: Schedule::new(&[], f64::INFINITY, 0.0, u64::MAX), paced: true, ..self }
     }
 
     pub fn sharing_times(self, rows_an_instant: u64) -> Self {
@@ -199,9 +203,9 @@ impl Cursor {
         self.schedule.restart(now.as_secs_f64(), self.next_row, if self.paused { 0.0 } else { self.factor });
     }
 
-    pub fn begin(&mut self, stage: Stage, now: Duration) {
+    pub fn begin(&mut self, stages: &[Stage], now: Duration) {
         (self.factor, self.paused) = (1.0, false);
-        self.schedule.begin(now.as_secs_f64(), self.next_row, stage);
+        self.schedule.begin(now.as_secs_f64(), self.next_row, &in_seconds(stages));
     }
 
     /// The section that is due now, or else the last.
@@ -243,6 +247,10 @@ impl Cursor {
             self.account_until(end, recorder);
         }
     }
+}
+
+fn in_seconds(stages: &[Stage]) -> Vec<(f64, f64, f64)> {
+    stages.iter().map(|stage| (stage.duration.as_secs_f64(), stage.from, stage.to)).collect()
 }
 
 #[inline]

@@ -14,6 +14,17 @@ pub enum Rate {
     Max,
 }
 
+impl Rate {
+    /// Rows a second; `None` for `Max`.
+    pub fn in_rows(self, row_bytes: f64) -> Option<f64> {
+        match self {
+            Self::RowsPerSecond(rows) => Some(rows),
+            Self::BytesPerSecond(bytes) => Some(bytes / row_bytes),
+            Self::Max => None,
+        }
+    }
+}
+
 /// A straight ramp between two rates, in rows a second. Either may be zero; a hold has them equal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stage {

@@ -24,7 +24,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 /// Rows this much later than the pace explains are being held back by something.
 const BEHIND: Duration = Duration::from_millis(5);
 /// How long after the end of a duration its rows may still leave.
-const GRACE: Duration = Duration::from_secs(1);
+pub const GRACE: Duration = Duration::from_secs(1);
 const LATEST_IN_ENDLESS_RUN: Duration = Duration::from_secs(10);
 const LONGEST_OUTSTANDING: Duration = Duration::from_secs(120);
 
@@ -106,10 +106,10 @@ impl Pacer {
                         // The streams share this thread, and what is made should leave while it is in the cache.
                         yield_now().await;
                     }
-                    match self.commands.try_recv() {
-                        Ok(command) if self.obey(command) => return Ok(Ending::Stopped),
-                        _ => continue,
+                    if self.commands.try_recv().is_ok_and(|command| self.obey(command)) {
+                        return Ok(Ending::Stopped);
                     }
+                    continue;
                 }
                 Step::WaitUntil(time) => time,
                 Step::HeldBy(_) => Duration::MAX,
@@ -290,7 +290,7 @@ impl Pacer {
             Command::Stop => return true,
             Command::TogglePause => self.cursor.toggle_pause(recorder.now()),
             Command::ScaleRate(factor) => self.cursor.scale(factor, recorder.now()),
-            Command::Begin(stage) => self.cursor.begin(stage, recorder.now()),
+            Command::Begin(stages) => self.cursor.begin(&stages, recorder.now()),
         }
         while self.dispatch.streams() < self.sizing.streams_for(self.cursor.peak_rate()) {
             self.dispatch.add_lane(None, &self.sizing);

@@ -40,7 +40,7 @@ pub struct Streams {
 impl Feed {
     /// Opens the streams. Each gets `patience` to do so.
     pub async fn connect(&self, access: &Access, patience: Duration) -> Result<Streams, Failure> {
-        let threads = Threads::start(self.sizing.streams.max(self.spare_streams).min(cores()))
+        let threads = Threads::start(self.sizing.most_streams().min(cores()))
             .map_err(|error| Failure::new(FailureKind::Refused, format!("cannot start a thread: {error}")))?;
         let (access, packer, sizing) = (access.clone(), self.packer.clone(), self.sizing.clone());
         let dispatch = threads.run(async move {

@@ -1,6 +1,5 @@
 //! When each row is due: row n is due where the integral of the rate reaches n. Times are seconds.
 
-use super::Stage;
 use crate::metrics::Section;
 
 /// A stretch of the run over which the rate is a straight line.
@@ -72,26 +71,22 @@ impl Schedule {
     /// `stages` are lengths in seconds, which may be infinite, with their first and last rates.
     pub fn new(stages: &[(f64, f64, f64)], duration: f64, warmup: f64, count: u64) -> Self {
         let mut schedule = Self { plan: Vec::new(), segments: Vec::new(), count, stages: 0 };
-        let mut start = 0.0;
-        for &stage in stages {
-            let whole = schedule.next_stage(start, stage);
-            let end = whole.end.min(duration);
-            let parts = [
-                Segment { section: Section::Warmup, end: end.min(warmup), ..whole },
-                Segment { end, ..whole }.from(warmup),
-            ];
-            schedule.plan.extend(parts.into_iter().filter(|part| part.start < part.end));
-            start = whole.end;
-        }
+        schedule.replan(0.0, stages, duration, warmup);
         schedule.lay_out(0.0, 0.0, 1.0);
         schedule
     }
 
-    fn next_stage(&mut self, start: f64, (length, from, to): (f64, f64, f64)) -> Segment {
-        let section = Section::Stage(self.stages);
-        self.stages += 1;
-        let slope = if from == to { 0.0 } else { (to - from) / length };
-        Segment { section, start, end: start + length, rate: from, slope, rows_before: 0.0, end_row: 0 }
+    fn replan(&mut self, mut start: f64, stages: &[(f64, f64, f64)], duration: f64, warmup: f64) {
+        self.plan.clear();
+        for &(length, from, to) in stages {
+            let (section, end) = (Section::Stage(self.stages), (start + length).min(duration));
+            let slope = if from == to { 0.0 } else { (to - from) / length };
+            let whole = Segment { section, start, end, rate: from, slope, rows_before: 0.0, end_row: 0 };
+            let parts =
+                [Segment { section: Section::Warmup, end: end.min(warmup), ..whole }, whole.from(warmup)];
+            self.plan.extend(parts.into_iter().filter(|part| part.start < part.end));
+            (start, self.stages) = (end, self.stages + 1);
+        }
     }
 
     fn lay_out(&mut self, now: f64, mut rows: f64, factor: f64) {
@@ -119,9 +114,9 @@ impl Schedule {
         self.lay_out(now, rows.min(next_row as f64), factor);
     }
 
-    /// Puts a further stage in the place of all that was still to come.
-    pub fn begin(&mut self, now: f64, next_row: u64, stage: Stage) {
-        self.plan = vec![self.next_stage(now, (stage.duration.as_secs_f64(), stage.from, stage.to))];
+    /// Puts further stages in the place of all that was still to come.
+    pub fn begin(&mut self, now: f64, next_row: u64, stages: &[(f64, f64, f64)]) {
+        self.replan(now, stages, f64::INFINITY, 0.0);
         self.lay_out(now, next_row as f64, 1.0);
     }
 

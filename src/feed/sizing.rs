@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use super::{BatchSize, Load, Rate};
+use super::{BatchSize, Load};
 use crate::schema::otel::Signal;
 use crate::transport::{InFlight, TransportKind};
 
@@ -46,11 +46,7 @@ pub(super) struct Sizing {
 impl Sizing {
     pub fn new(load: &Load, transport: TransportKind, row_bytes: f64, columns: usize) -> Self {
         let row_bytes = row_bytes.max(1.0);
-        let rate = match load.rate {
-            Rate::RowsPerSecond(rows) => Some(rows),
-            Rate::BytesPerSecond(bytes) => Some(bytes / row_bytes),
-            Rate::Max => None,
-        };
+        let rate = load.rate.in_rows(row_bytes);
         let calls = (!transport.is_streaming()).then_some(CONCURRENT_CALLS);
         let mut sizing = Self {
             rate,
@@ -66,7 +62,7 @@ impl Sizing {
             chosen_window: load.max_in_flight,
             shards: load.shard.count as f64,
         };
-        sizing.streams = sizing.streams_for(sizing.peak_rate.unwrap_or(0.0));
+        sizing.streams = sizing.most_streams();
         sizing.size_batches(load.batch_size, transport);
         sizing.size_requests_in_flight(transport, columns);
         sizing
@@ -98,6 +94,10 @@ impl Sizing {
         self.in_flight = InFlight { most, usual: (usual.ceil() as usize).min(most).div_ceil(self.streams) };
     }
 
+    pub fn most_streams(&self) -> usize {
+        self.streams_for(self.peak_rate.unwrap_or(0.0))
+    }
+
     /// For a rate over all shards.
     pub fn streams_for(&self, rate: f64) -> usize {
         let quotas = (rate / self.shards)
@@ -115,7 +115,7 @@ impl Sizing {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::feed::Shard;
+    use crate::feed::{Rate, Shard};
 
     fn sizing(rate: Rate, row_bytes: f64, shards: u64) -> Sizing {
         let load = Load { rate, shard: Shard { index: 0, count: shards }, ..Load::default() };

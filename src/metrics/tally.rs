@@ -104,10 +104,14 @@ impl Tally {
     pub fn bottleneck(&self) -> Option<Bottleneck> {
         let actual = self.actual_rate()?;
         let behind = self.target_rate().is_none_or(|target| actual < target * KEEPING_UP);
-        let noticeable = self.sending_seconds() * (1.0 - KEEPING_UP);
         // Refused rows lower the rate however quick the acks are.
         let otherwise = (self.rows.failed == 0).then_some(Bottleneck::SlowAcks);
-        self.delays.longest(noticeable).or(otherwise).filter(|_| behind)
+        self.longest_delay().or(otherwise).filter(|_| behind)
+    }
+
+    /// What kept rows from leaving for longest, if that was long enough to show in the rate.
+    pub fn longest_delay(&self) -> Option<Bottleneck> {
+        self.delays.longest(self.sending_seconds() * (1.0 - KEEPING_UP))
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a run says before its first row, and while it lasts, where there is no dashboard.
 
+use std::time::Duration;
+
 use super::cost::priced;
 use super::kind::Kind;
 use crate::metrics::{Phase, RunInfo, Snapshot};
@@ -29,13 +31,53 @@ pub fn opening(info: &RunInfo) -> String {
             format!("Each 100,000 rows/s is about {volume} an hour")
         }
     };
-    let billing = if info.emulated { "emulated, so nothing is billed" } else { "Zerobus bills by volume" };
+    let billing = billing(info);
     format!(
         "Feeding {} over {} at {}, {end}{shard}.\n{volume}; {billing}.",
         printable(&info.table),
         info.transport,
         kind.plan.rate(),
     )
+}
+
+/// What a comparison of these runs is about to write.
+pub fn comparison_opening(runs: &[&RunInfo]) -> String {
+    let Some(first) = runs.first() else { return String::new() };
+    let line = |info: &&RunInfo| {
+        let volume = |rows: u64| priced(rows as f64 * info.row_bytes, &info.transport);
+        let amount = match info.count {
+            Some(rows) => format!("{}, about {}", show::counted(rows, "row"), volume(rows)),
+            None => format!("as many rows as it takes, about {} a million", volume(1_000_000)),
+        };
+        format!("\n  {:<10}  {amount}", info.transport)
+    };
+    let time = first.duration.map(|time| format!(" for {}", show::duration(time))).unwrap_or_default();
+    format!(
+        "Comparing {} on {}, each at {}{time}. It will write:{}\nEach row lands in the table once for each transport; {}.",
+        show::counted(runs.len() as u64, "transport"),
+        printable(&first.table),
+        Kind::of(first).plan.rate(),
+        runs.iter().map(line).collect::<String>(),
+        billing(first),
+    )
+}
+
+/// What a capacity search may write. The peak rate is its ceiling.
+pub fn search_opening(info: &RunInfo, step: Duration) -> String {
+    let ceiling = info.peak_rate.unwrap_or_default();
+    format!(
+        "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}; {}.",
+        printable(&info.table),
+        info.transport,
+        show::rate(ceiling),
+        show::duration(step),
+        priced(ceiling * info.row_bytes * step.as_secs_f64(), &info.transport),
+        billing(info),
+    )
+}
+
+fn billing(info: &RunInfo) -> &'static str {
+    if info.emulated { "emulated, so nothing is billed" } else { "Zerobus bills by volume" }
 }
 
 /// The run as it stands, on one line. Latencies are those of the last minute.

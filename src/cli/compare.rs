@@ -1,0 +1,131 @@
+//! The `compare` command: the same rows over each transport in turn.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::prepare::{self, Prepared};
+use super::report::publish;
+use super::session::{Finished, Session, not_started};
+use super::signals::Signals;
+use super::site::Site;
+use super::{Exit, gather_logged, say, warn};
+use crate::config::{self, Flags, Key, Plan, Purpose};
+use crate::feed::Rate;
+use crate::metrics::RunInfo;
+use crate::problems::Problems;
+use crate::report::{RunSet, comparison_opening};
+use crate::transport::{Compression, TransportKind};
+
+const WARMUP: Duration = Duration::from_secs(5);
+const MEASURED: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The transports to compare, in this order
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = config::transport,
+          default_values_t = TransportKind::FOR_ROWS)]
+    transports: Vec<TransportKind>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
+    let mut draft = gather_logged(&flags);
+    // The schema is resolved for the rows, unless there is nothing but telemetry.
+    draft.settings.use_transport(transports.iter().copied().min_by_key(|kind| *kind == TransportKind::Otlp));
+    let mut signals = Signals::listen()?;
+    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Compare)).await else {
+        return Ok(signals.exit());
+    };
+    let Prepared { plan, site, gate, paths } = &prepared?;
+    check(plan, &transports)?;
+
+    let Some(plans) = signals.race(plans(plan, site, &transports)).await else { return Ok(signals.exit()) };
+    let mut sessions = Vec::new();
+    for plan in &plans {
+        let Some(session) = signals.race(Session::prepare(plan, site)).await else {
+            return Ok(signals.exit());
+        };
+        session.iter().try_for_each(|session| session.check_against(gate))?;
+        sessions.push(session);
+    }
+    let ready: Vec<&RunInfo> = sessions.iter().flatten().map(|session| &session.info).collect();
+    if !ready.is_empty() {
+        plan.keep_secret().unwrap_or_else(warn);
+        say(comparison_opening(&ready));
+    }
+
+    let (mut runs, mut interrupted) = (Vec::new(), false);
+    for (plan, session) in plans.iter().zip(sessions) {
+        say(format_args!("\n{} ({} of {})", plan.transport, runs.len() + 1, plans.len()));
+        let connected =
+            signals.race(async { session?.connect(plan.output.dashboard && !paths.takes_stdout()).await });
+        let mut report = match connected.await.transpose().map(Option::flatten) {
+            Ok(Some(connected)) => {
+                let Finished { report, cut_short } = connected.run(&mut signals).await;
+                interrupted = cut_short;
+                report
+            }
+            Ok(None) => {
+                interrupted = true;
+                not_started(plan, site, &anyhow::anyhow!("it was interrupted before its first row"))
+            }
+            Err(error) => {
+                warn(&error);
+                not_started(plan, site, &error)
+            }
+        };
+        gate.judge(&mut report);
+        runs.push(report);
+        if interrupted {
+            break;
+        }
+    }
+    let verdict = publish(&RunSet::comparison(runs), paths).unwrap_or_else(|error| Exit::after(&error));
+    Ok(if interrupted { signals.exit() } else { verdict })
+}
+
+fn check(plan: &Plan, transports: &[TransportKind]) -> Result<(), Problems> {
+    let mut problems = Problems::default();
+    if let Some(input) = &plan.data.input {
+        if input.path.as_os_str() == "-" {
+            problems.push(format!(
+                "compare reads {} once for each transport, so it needs a file",
+                Key::InputFile
+            ));
+        }
+        if transports.contains(&TransportKind::Otlp) {
+            problems.push(format!("otlp sends telemetry of its own, and cannot replay {}", Key::InputFile));
+        }
+    }
+    if !transports.iter().any(|transport| transport.supports(plan.compression)) {
+        problems.push(format!("{} suits none of these transports", Key::Compression));
+    }
+    problems.or(())
+}
+
+/// A plan for each transport, all with the same rows at the same rate.
+async fn plans(plan: &Plan, site: &Site, transports: &[TransportKind]) -> Vec<Plan> {
+    let mut common = plan.clone();
+    let load = &mut common.load;
+    if load.duration.is_none() && load.count.is_none() && load.stages.is_empty() {
+        load.warmup = plan.settings.warmup.unwrap_or(WARMUP);
+        load.duration = Some(load.warmup + MEASURED);
+    }
+    // A volume would be another number of rows on each transport, so the first one's holds for all.
+    if let Rate::BytesPerSecond(_) = load.rate
+        && let Some(rows) = Session::prepare(plan, site).await.ok().and_then(|first| first.info.peak_rate)
+    {
+        load.rate = Rate::RowsPerSecond(rows);
+    }
+    let plan_for = |&transport: &TransportKind| {
+        let compression =
+            if transport.supports(plan.compression) { plan.compression } else { Compression::None };
+        let mut plan = common.clone();
+        (plan.transport, plan.compression) = (transport, compression);
+        plan.settings.use_transport(Some(transport));
+        plan
+    };
+    transports.iter().map(plan_for).collect()
+}

@@ -1,0 +1,150 @@
+//! The `find-max` command: the highest rate that the target sustains.
+
+mod search;
+mod step;
+
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::prepare::{self, Prepared};
+use super::report::publish;
+use super::session::Session;
+use super::signals::Signals;
+use super::{Exit, gather_logged, say, warn};
+use crate::config::{self, Flags, Key, Plan, Purpose};
+use crate::feed::{Command, Rate};
+use crate::problems::Problems;
+use crate::report::{Check, Report, RunSet, search_opening};
+use crate::units::show;
+use search::{Search, Trial};
+use step::{Step, Stepper};
+
+/// The confirming hold lasts this many steps.
+const CONFIRMATION: u32 = 3;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The highest rate to try, which bounds the bill: rows a second, or a volume such as 50MB/s
+    #[arg(long, value_name = "RATE", default_value = "100k", value_parser = ceiling)]
+    ceiling: Rate,
+    /// How long each rate is held; the result is held three times as long
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = config::positive_duration)]
+    step: Duration,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+fn ceiling(text: &str) -> Result<Rate> {
+    let rate = config::rate(text)?;
+    anyhow::ensure!(rate != Rate::Max, "the ceiling bounds the bill, so it must be a number");
+    Ok(rate)
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let mut draft = gather_logged(&args.flags);
+    draft.settings.disable_table_latency = !draft.settings.checks.iter().any(Check::needs_table);
+    let mut signals = Signals::listen()?;
+    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::FindMax)).await else {
+        return Ok(signals.exit());
+    };
+    let Prepared { plan, site, gate, paths } = &prepared?;
+    check(plan)?;
+
+    let connected = signals.race(async {
+        let session = Session::prepare(plan, site).await?;
+        let in_rows = |rate: Rate| rate.in_rows(session.info.row_bytes);
+        let (ceiling, first) =
+            (in_rows(args.ceiling).unwrap_or_default(), plan.settings.eps.and_then(in_rows));
+        let session = session.steered(ceiling);
+        plan.keep_secret().unwrap_or_else(warn);
+        say(search_opening(&session.info, args.step));
+        let stepper = Stepper::new(&session, gate);
+        anyhow::Ok(
+            session
+                .connect(false)
+                .await?
+                .map(|connected| (connected, stepper, Search::new(first, ceiling, args.step))),
+        )
+    });
+    let Some((connected, mut stepper, mut search)) = connected.await.transpose()?.flatten() else {
+        return Ok(signals.exit());
+    };
+
+    let mut steps = Vec::new();
+    let finished = {
+        let mut running = pin!(connected.run(&mut signals));
+        tokio::select! {
+            finished = &mut running => Some(finished),
+            () = take_steps(&mut search, &mut stepper, args.step, &mut steps) => {
+                stepper.control.send(Command::Stop);
+                running.await;
+                None
+            }
+        }
+    };
+    let conclusion = match &finished {
+        None => conclusion(&search, &steps),
+        Some(finished) => {
+            steps.extend(stepper.unfinished(&finished.report));
+            let why = finished.report.objection().unwrap_or("the input ran out; add --loop".into());
+            format!("The search ended early: {why}")
+        }
+    };
+    let reports: Vec<Report> = steps.into_iter().map(|step| step.report).collect();
+    let found = RunSet::search(reports, search.confirmed(), conclusion);
+    let verdict = publish(&found, paths).unwrap_or_else(|error| Exit::after(&error));
+    Ok(if finished.is_some_and(|finished| finished.cut_short) { signals.exit() } else { verdict })
+}
+
+fn check(plan: &Plan) -> Result<(), Problems> {
+    let own = [
+        Key::Duration,
+        Key::Count,
+        Key::Stages,
+        Key::Warmup,
+        Key::Shard,
+        Key::StartAt,
+        Key::Verify,
+        Key::Baseline,
+    ];
+    let mut problems: Problems = (own.into_iter().filter(|key| plan.settings.has(*key)))
+        .map(|key| format!("{key} does not go with find-max, whose run is set by --step and --ceiling"))
+        .collect();
+    for check in plan.output.checks.iter().filter(|check| check.needs_table()) {
+        problems.push(format!("check `{check}` cannot be measured for a single step of find-max"));
+    }
+    problems.or(())
+}
+
+async fn take_steps(search: &mut Search, stepper: &mut Stepper<'_>, length: Duration, steps: &mut Vec<Step>) {
+    while let Some(Trial { rate, confirms }) = search.trial() {
+        let (verb, length) =
+            if confirms { ("confirming", length * CONFIRMATION) } else { ("holding", length) };
+        say(format_args!(
+            "Step {}: {verb} {} for {}",
+            steps.len() + 1,
+            show::rate(rate),
+            show::duration(length)
+        ));
+        let step = stepper.hold(rate, length).await;
+        say(step.report.shortfall.as_ref().map_or("  passed".into(), |why| format!("  failed: {why}")));
+        search.learn(step.report.shortfall.is_none());
+        steps.push(step);
+    }
+}
+
+/// What set the limit, going by the lowest rate that failed.
+fn conclusion(search: &Search, steps: &[Step]) -> String {
+    let failed = steps.iter().filter_map(|step| Some((step, step.report.shortfall.as_ref()?)));
+    let Some((lowest, why)) = failed.min_by(|a, b| a.0.rate.total_cmp(&b.0.rate)) else {
+        return "The ceiling set the limit, not the service. Raise --ceiling to search further.".into();
+    };
+    let best = steps.iter().rfind(|step| Some(step.rate) == search.confirmed());
+    let at = format!("At {}, {why}.", show::rate(lowest.rate));
+    match lowest.client_limit(best) {
+        Some(limit) => format!("This client set the limit, not the service: {}. {at}", limit.advice()),
+        None => at,
+    }
+}
