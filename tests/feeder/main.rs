@@ -1,11 +1,14 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod compare;
 #[cfg(unix)]
 mod dashboard;
 mod delivery;
 mod doctor;
 mod emulator;
 mod failures;
+mod find_max;
+mod load_shapes;
 mod measurement;
 mod network;
 mod profiles;

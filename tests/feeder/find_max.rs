@@ -1,0 +1,51 @@
+//! The `find-max` command. A busy machine fails steps too, so only upper bounds are held here.
+
+use serde_json::Value;
+
+use crate::support::{Folder, Outcome, Server};
+
+fn search(server: &Server, flags: &str) -> Outcome {
+    Folder::new().feeder(&format!("find-max {flags} --report report.json")).to(server).run()
+}
+
+fn steps(run: &Outcome) -> Vec<Value> {
+    run.report()["runs"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_deep_buffer_does_not_pass_for_capacity() {
+    let server = Server::with_faults("--capacity 100");
+    let run = search(&server, "--eps 80 --ceiling 160 --step 1s").exits(0);
+    assert!(run.figure("/max_eps") <= 100.0, "{}", run.output());
+    let steps = steps(&run);
+    assert_eq!(
+        steps.iter().map(|step| step["rows"]["acked"].as_u64().unwrap()).sum::<u64>(),
+        server.counters().rows
+    );
+    assert_eq!(server.counters().streams, 1);
+}
+
+#[test]
+fn a_server_that_refuses_all_has_no_highest_rate() {
+    let run = search(&Server::with_faults("--reject-after 0"), "--ceiling 1000 --step 1s");
+    assert_eq!(run.exits(1).says("none found").says("4044").report()["max_eps"], Value::Null);
+}
+
+#[test]
+fn a_step_that_fails_a_check_does_not_pass() {
+    let run = search(&Server::start(), "--eps 100 --ceiling 100 --step 500ms --check p50<1ms")
+        .exits(1)
+        .says("none found");
+    assert!(steps(&run).iter().all(|step| step["checks"][0]["passed"] == false));
+}
+
+#[test]
+fn settings_that_would_shape_the_run_otherwise_are_refused() {
+    let server = Server::start();
+    search(&server, "--duration 1s --check table.p50<9s --warehouse-id x")
+        .exits(2)
+        .says("--duration")
+        .says("table.p50");
+    search(&server, "--ceiling max").exits(2).says("bounds the bill");
+    assert_eq!(server.counters().rows, 0);
+}
