@@ -129,7 +129,7 @@ impl Feed {
                 && let Some(Claim { rows: numbered, .. }) = self.cursor.claim(rows, Duration::ZERO)
             {
                 let (order, render) = (self.supply.order(numbered, section, &self.metrics), render.clone());
-                batches.submit(rows == most, move || order().map(|batch| render(&batch)));
+                batches.submit(self.sizing.is_heavy(rows), move || order().map(|batch| render(&batch)));
             } else {
                 let Some(rendered) = batches.next().await else { return Ok(()) };
                 emit(rendered?)?;

@@ -80,8 +80,9 @@ impl Pacer {
     async fn send_from(&mut self, parcels: &mut Parcels) -> Result<Ending, Failure> {
         let metrics = self.metrics.clone();
         let mut timer = pin!(sleep(Duration::ZERO));
-        let (mut alarm, mut rang) = (Duration::ZERO, true);
+        let mut alarm = None;
         loop {
+            let rang = alarm.take_if(|_| timer.is_elapsed()).is_some();
             let (now, step) = {
                 let recorder = &mut metrics.recorder();
                 while let Ok(event) = self.dispatch.events.try_recv() {
@@ -97,10 +98,9 @@ impl Pacer {
                 self.state.delay = self.delay(&step, now).map(|cause| (cause, now));
                 (now, step)
             };
-            rang = false;
             let wake_at = match step {
                 Step::Claim { rows, backlog } => {
-                    self.claim(rows, parcels, now);
+                    self.claim(rows, backlog, parcels, now);
                     if backlog {
                         self.hand_over(parcels, &mut metrics.recorder())?;
                         // The streams share this thread, and what is made should leave while it is in the cache.
@@ -116,8 +116,8 @@ impl Pacer {
             };
             let limit = self.cursor.time_limit().filter(|limit| *limit > now).unwrap_or(Duration::MAX);
             let wake_at = wake_at.min(limit).min(now + LONGEST_SLEEP);
-            if wake_at < alarm || timer.is_elapsed() {
-                alarm = wake_at;
+            if alarm.is_none_or(|alarm| wake_at < alarm) {
+                alarm = Some(wake_at);
                 timer.as_mut().reset((Instant::now() + wake_at.saturating_sub(metrics.now())).into());
             }
             let section = self.cursor.section(now);
@@ -129,7 +129,7 @@ impl Pacer {
                 Some(event) = self.dispatch.events.recv() => self.dispatch.take(event, &mut metrics.recorder()),
                 () = parcels.progress() => {}
                 read = self.supply.refill(self.sizing.parcel_rows, section, &metrics) => read.map_err(|error| self.fault(&error))?,
-                () = &mut timer => rang = true,
+                () = &mut timer => {}
             }
         }
     }
@@ -269,13 +269,13 @@ impl Pacer {
         self.dispatch.window.standstill().or(cause)
     }
 
-    fn claim(&mut self, rows: u64, parcels: &mut Parcels, now: Duration) {
+    fn claim(&mut self, rows: u64, backlog: bool, parcels: &mut Parcels, now: Duration) {
         let Some(Claim { section, rows: numbered, due }) = self.cursor.claim(rows, now) else { return };
         let order = self.supply.order(numbered, section, &self.metrics);
         let (packer, request_rows) = (self.packer.clone(), self.sizing.request_rows);
         self.state.claimed.push_back((section, rows));
         self.state.last_claim = Some(now);
-        parcels.submit(rows == self.sizing.parcel_rows, move || {
+        parcels.submit(backlog && self.sizing.is_heavy(rows), move || {
             let parcel = Arc::new(packer.pack(&order()?, request_rows)?);
             Ok(Outgoing { section, parcel, due: due.into(), next_request: 0 })
         });

@@ -80,7 +80,9 @@ impl Sizing {
                 if transport == TransportKind::Otlp && rows.get() > 1 { Signal::ALL.len() } else { 1 };
             let unit = (rows.get() as u64).min(rows_in(f64::from(1 << 20)).max(1.0) as u64) * requests as u64;
             self.claim_unit = Some(unit);
-            self.parcel_rows = (self.parcel_rows / unit).max(1) * unit;
+            // Rows that waited long for their turn would carry a stale time.
+            let units = self.concurrency.map_or(u64::MAX, |calls| (calls / requests) as u64);
+            self.parcel_rows = (self.parcel_rows / unit).min(units).max(1) * unit;
         }
     }
 
@@ -92,6 +94,11 @@ impl Sizing {
         let most = self.concurrency.unwrap_or(most).min(STREAM_REQUESTS.1);
         let usual = self.peak_rate.map_or(f64::INFINITY, |rate| rate / self.shards * USUAL_ACK_SECONDS);
         self.in_flight = InFlight { most, usual: (usual.ceil() as usize).min(most).div_ceil(self.streams) };
+    }
+
+    /// Whether making so many rows is worth waking another thread for.
+    pub fn is_heavy(&self, rows: u64) -> bool {
+        rows as f64 * self.row_bytes >= PARCEL_BYTES.0 / 2.0
     }
 
     pub fn most_streams(&self) -> usize {
