@@ -8,6 +8,7 @@ mod doctor;
 mod emulator;
 mod failures;
 mod find_max;
+mod generate;
 mod load_shapes;
 mod measurement;
 mod network;

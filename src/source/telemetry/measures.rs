@@ -7,6 +7,7 @@ use super::shop::Service;
 use crate::schema::otel::Signal;
 use crate::source::random::Random;
 
+pub const METRICS: usize = 5;
 const INTERVAL_NANOS: i64 = 10_000_000_000;
 /// The load rises and falls over this long, which gives a chart something to show.
 const WAVE_NANOS: i64 = 300_000_000_000;
@@ -27,7 +28,8 @@ const SPREAD: [(f64, f64); BUCKETS] = [
     (0.005, 1500.0),
 ];
 
-pub fn data_point(service: &'static Service, time: i64, random: &mut Random) -> Event {
+/// `turn` picks the metric.
+pub fn data_point(service: &'static Service, turn: usize, time: i64, random: &mut Random) -> Event {
     let phase = time.rem_euclid(WAVE_NANOS) as f64 / WAVE_NANOS as f64 + service.load;
     let load = service.load * (0.75 + 0.2 * libm::sin(TAU * phase) + 0.1 * random.fraction());
     let requests = 2_000.0 * load;
@@ -40,7 +42,7 @@ pub fn data_point(service: &'static Service, time: i64, random: &mut Random) -> 
         ..Event::new(Signal::Metrics, service, time)
     };
     let whole = |value: f64| value as i64 as f64;
-    match random.index(5) {
+    match turn % METRICS {
         0 => point("gauge", "process.cpu.utilization", "1", whole(load * 1_000.0) / 1_000.0),
         1 => point("gauge", "shop.memory.used", "By", whole(2e8 + 6e8 * load)),
         2 => point("sum", "shop.requests", "{request}", whole(requests)),

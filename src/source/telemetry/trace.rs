@@ -100,12 +100,11 @@ impl Trace {
         }
     }
 
+    /// A trace's data points share their time, so each is of another metric.
     pub fn data_point(&self, step: usize, time: i64) -> Event {
-        measures::data_point(
-            &self.request.calls[step].operation.service,
-            time,
-            &mut self.random(Signal::Metrics, step),
-        )
+        let turn = step + self.random(Signal::Spans, 0).index(measures::METRICS);
+        let service = &self.request.calls[step].operation.service;
+        measures::data_point(service, turn, time, &mut self.random(Signal::Metrics, step))
     }
 
     fn within_span(&self, signal: Signal, step: usize, time: i64) -> Event {

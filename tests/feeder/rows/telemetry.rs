@@ -240,6 +240,8 @@ fn the_telemetry_is_that_of_a_small_system_that_mostly_works() {
     assert_eq!(spans.iter().map(|(service, _)| service).collect::<HashSet<_>>().len(), 6);
     assert_eq!(logs.iter().map(|(_, log)| &log.severity_text).collect::<HashSet<_>>().len(), 4);
     assert_eq!(metrics.iter().map(|(_, metric)| point(metric).0).collect::<HashSet<_>>().len(), 3);
+    let points = metrics.iter().map(|(service, metric)| (service, &metric.name, point(metric).1));
+    assert_eq!(points.collect::<HashSet<_>>().len(), metrics.len(), "a series has two points at one time");
     assert!((5..100).contains(&spans.iter().filter(|(_, span)| has_failed(span)).count()));
 }
 

@@ -1,0 +1,109 @@
+//! `generate` prints the rows that a feed would send.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, ROW_TRANSPORTS, Server, each};
+
+const REPEATABLE: &str = "--seed 7 --clock 2026-01-01T00:00:00.123456Z";
+const CLOCK_MICROS: i64 = 1_767_225_600_123_456;
+const NUMBERED: &str =
+    r#"{"columns": [{"name": "n", "type": "long", "sequence": {}}, {"name": "at", "type": "timestamp"}]}"#;
+
+fn generate(flags: &str) -> Vec<Value> {
+    Folder::new().write("numbered.json", NUMBERED).feeder("generate").flags(flags).run().exits(0).json_lines()
+}
+
+#[test]
+fn it_prints_ten_fresh_rows_and_leaves_nothing_behind() {
+    let folder = Folder::new();
+    let [first, second] = [(); 2].map(|()| folder.feeder("generate").run().exits(0));
+    assert_eq!((first.json_lines().len(), first.stderr.as_str()), (10, ""));
+    assert_ne!(first.json_lines()[0]["event_id"], second.json_lines()[0]["event_id"]);
+    assert_eq!(folder.files(), []);
+}
+
+#[test]
+fn rows_come_in_order_each_with_its_due_time() {
+    let rows = generate(&format!("{REPEATABLE} --schema-file numbered.json --eps 1000 --count 20000"));
+    let expected: Vec<_> = (0..20_000).map(|n| json!({"n": n, "at": CLOCK_MICROS + n * 1_000})).collect();
+    assert!(rows == expected, "{} rows, the last {:?}", rows.len(), rows.last());
+}
+
+#[test]
+fn it_ends_with_the_stages() {
+    let rows =
+        generate(&format!("{REPEATABLE} --schema-file numbered.json --stage 1s:2 --stage 1s:4 --count 100"));
+    let millis: Vec<_> =
+        rows.iter().map(|row| (row["at"].as_i64().unwrap() - CLOCK_MICROS) / 1_000).collect();
+    assert_eq!(millis, [0, 500, 1_000, 1_250, 1_500, 1_750]);
+}
+
+#[test]
+fn shards_together_print_the_rows_or_events_of_the_whole_run() {
+    for source in ["--preset orders", "--transport otlp"] {
+        let flags = format!("{REPEATABLE} {source} --count 100");
+        let shards = [0, 1, 2].map(|index| generate(&format!("{flags} --shard {index}/3")));
+        let together: Vec<_> = (0..100).map(|n| shards[n % 3][n / 3].clone()).collect();
+        assert_eq!(together, generate(&flags));
+    }
+}
+
+#[test]
+fn a_feed_delivers_what_it_prints_and_the_time_zone_changes_neither() {
+    const SCHEMA: &str = r#"{"columns": [
+        {"name": "id", "type": "string", "format": "uuid"},
+        {"name": "twin", "type": "string", "format": "uuid"},
+        {"name": "wide", "type": "long", "min": -9223372036854775808, "max": 9223372036854775807},
+        {"name": "at", "type": "timestamp"},
+        {"name": "wall", "type": "timestamp_ntz"},
+        {"name": "day", "type": "date", "offset_days": -20455}
+    ]}"#;
+    let flags = format!("{REPEATABLE} --schema-file s.json --eps 20000 --count 400");
+    let generated =
+        Folder::new().write("s.json", SCHEMA).feeder("generate").flags(&flags).env("TZ", "Asia/Kolkata");
+    let printed = generated.run().exits(0).json_lines();
+    assert_eq!(
+        [&printed[0]["at"], &printed[0]["wall"], &printed[0]["day"]],
+        [CLOCK_MICROS, CLOCK_MICROS, -1]
+    );
+    let ids: HashSet<_> = printed.iter().flat_map(|row| [&row["id"], &row["twin"], &row["wide"]]).collect();
+    assert_eq!(ids.len(), 3 * 400);
+
+    let printed: BTreeSet<_> = printed.iter().map(Value::to_string).collect();
+    each(ROW_TRANSPORTS, |transport| {
+        let server = Server::with_schema(zerobus_feeder::schema::Schema::from_json(SCHEMA).unwrap());
+        let feed = Folder::new().write("s.json", SCHEMA).feed(&server, &flags).env("TZ", "Asia/Kolkata");
+        feed.flags(&format!("--transport {transport} --streams 4")).run().exits(0);
+        assert_eq!(server.distinct_rows(), printed);
+    });
+}
+
+#[test]
+fn it_shows_a_replayed_file_as_it_would_be_sent() {
+    let folder = Folder::new();
+    folder
+        .write("numbered.json", NUMBERED)
+        .write("rows.jsonl", "{\"N\": 5}\n{\"n\": \"five\"}\n{\"n\": 6}\n");
+    let flags =
+        format!("generate {REPEATABLE} --schema-file numbered.json --input-file rows.jsonl --restamp at");
+    let run = folder.feeder(&flags).run().exits(1).says("line 2");
+    assert_eq!(
+        run.json_lines(),
+        [json!({"n": 5, "at": CLOCK_MICROS}), json!({"n": 6, "at": CLOCK_MICROS + 100_000})]
+    );
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let folder = Folder::new();
+    let mut command = folder.feeder("generate --count 1000000000").command;
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let first_line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(first_line.starts_with('{'));
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
