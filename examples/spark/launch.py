@@ -118,7 +118,8 @@ def run_shards(spark: SparkContext, options: argparse.Namespace) -> list[Outcome
         arguments=["--seed", str(random.getrandbits(32)), *options.feeder_arguments],
         environment={name: os.environ[name] for name in FORWARDED_VARIABLES if name in os.environ},
     )
-    return spark.parallelize(range(job.shards), job.shards).barrier().mapPartitions(job.run_shard).collect()
+    tasks = spark.parallelize(range(job.shards), job.shards).barrier()
+    return list(tasks.mapPartitions(job.run_shard).collect())
 
 
 def merge(outcomes: list[Outcome], options: argparse.Namespace) -> int:
