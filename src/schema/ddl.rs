@@ -3,12 +3,16 @@
 mod columns;
 mod tokens;
 
+use std::collections::HashSet;
+
 use sqlparser::tokenizer::Token;
 
 use self::tokens::{Cursor, tokenize};
 use super::{Column, DataType, Problems, Schema, TableName};
 use crate::text::excerpt;
 
+/// As tokens, SQL takes about 80 times its size in memory.
+const LONGEST_SQL_MIB: usize = 2;
 const MODIFIERS: [&str; 8] =
     ["OR", "REPLACE", "REFRESH", "EXTERNAL", "TEMPORARY", "TEMP", "STREAMING", "LIVE"];
 /// After a table's name, these show that no list of columns follows.
@@ -32,6 +36,11 @@ const IN_PLACE_OF_COLUMNS: [&str; 14] = [
 impl Schema {
     /// Reads a `CREATE TABLE`, and picks plausible values for it. Among several, `table` says which.
     pub fn from_ddl(sql: &str, table: Option<&TableName>) -> Result<Schema, Problems> {
+        if sql.len() > LONGEST_SQL_MIB << 20 {
+            return Err(Problems::one(format_args!(
+                "the SQL is larger than the limit of {LONGEST_SQL_MIB} MiB; copy the CREATE TABLE to a file of its own"
+            )));
+        }
         let tokens = tokenize(sql).map_err(Problems::one)?;
         let statements = statements(Cursor::new(&tokens));
         let (columns, partitions) = pick(&statements, table).and_then(read_table).map_err(Problems::one)?;
@@ -125,14 +134,15 @@ fn pick<'a>(statements: &[Statement<'a>], table: Option<&TableName>) -> Result<C
     Ok(best.columns)
 }
 
-/// The columns, and the names of those that partition the table.
-fn read_table(mut cursor: Cursor) -> Result<(Vec<Column>, Vec<String>), String> {
-    let (mut columns, mut primary_key) = (Vec::new(), Vec::new());
+/// The columns, and the lower-case names of those that partition the table.
+fn read_table(mut cursor: Cursor) -> Result<(Vec<Column>, HashSet<String>), String> {
+    let (mut columns, mut primary_key) = (Vec::new(), HashSet::new());
     while !cursor.take(&Token::RParen) {
         if at_constraint(cursor) {
             while !matches!(cursor.peek(), Token::Comma | Token::RParen | Token::EOF) {
                 if cursor.take_words("PRIMARY KEY") {
-                    primary_key.extend(names_in_list(&mut cursor)?.into_iter().map(|(name, _)| name));
+                    primary_key
+                        .extend(names_in_list(&mut cursor)?.into_iter().map(|(name, _)| name.to_lowercase()));
                 } else {
                     cursor.skip();
                 }
@@ -143,10 +153,10 @@ fn read_table(mut cursor: Cursor) -> Result<(Vec<Column>, Vec<String>), String> 
         cursor.take(&Token::Comma);
     }
     for column in &mut columns {
-        column.required |= primary_key.iter().any(|name| name.eq_ignore_ascii_case(&column.name));
+        column.required |= primary_key.contains(&column.name.to_lowercase());
     }
 
-    let mut partitions = Vec::new();
+    let mut partitions = HashSet::new();
     while !matches!(cursor.peek(), Token::SemiColon | Token::EOF) && !cursor.at_any(&["CREATE"]) {
         if !cursor.take_words("PARTITIONED BY") {
             cursor.skip();
@@ -159,7 +169,7 @@ fn read_table(mut cursor: Cursor) -> Result<(Vec<Column>, Vec<String>), String> 
             if matches!(after_name.peek(), Token::Word(_)) {
                 columns.extend(columns::column(&mut entry, "", 0)?);
             }
-            partitions.push(name.to_owned());
+            partitions.insert(name.to_lowercase());
         }
     }
     Ok((columns, partitions))

@@ -1,5 +1,7 @@
 //! Picks options for columns that come from a table or its DDL: by name, where the type agrees.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::{Bounds, Column, DataType, Format, Problems, Schema, Width, Written, literal};
@@ -66,15 +68,15 @@ const TIME_UNITS: Rules<&str> = &[
 ];
 
 impl Schema {
-    /// Resolves columns that have types but no options.
+    /// Resolves columns that have types but no options. `partitions` are names in lower case.
     pub(super) fn with_plausible_values(
         mut columns: Vec<Column>,
-        partitions: &[String],
+        partitions: &HashSet<String>,
         problems: Problems,
     ) -> Result<Schema, Problems> {
         for column in &mut columns {
             suggest(column, &Name::new(&column.name), 0);
-            if partitions.iter().any(|name| name.eq_ignore_ascii_case(&column.name)) {
+            if partitions.contains(&column.name.to_lowercase()) {
                 keep_to_few_values(column);
             }
         }

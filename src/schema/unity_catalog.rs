@@ -1,5 +1,7 @@
 //! A table as the Unity Catalog API describes it, read and written.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -37,14 +39,14 @@ impl Schema {
             .map_err(|error| Problems::one(format_args!("not a Unity Catalog table: {error}")))?;
         table.columns.sort_by_key(|column| column.position);
         let mut problems = Problems::default();
-        let (mut columns, mut partitions) = (Vec::new(), Vec::new());
+        let (mut columns, mut partitions) = (Vec::new(), HashSet::new());
         for described in table.columns {
             match described.column() {
                 Ok(column) => columns.extend(column),
                 Err(problem) => problems.add(&path_of("", &described.name), problem),
             }
             if described.partition_index.is_some_and(|index| index >= 0) {
-                partitions.push(described.name);
+                partitions.insert(described.name.to_lowercase());
             }
         }
         Schema::with_plausible_values(columns, &partitions, problems)

@@ -126,6 +126,7 @@ fn a_schema_past_a_limit_is_refused_with_the_limit() {
     .exits(2)
     .says("column `a`: a row could be larger than the limit of 64 MiB");
     convert("big.json", " ".repeat(9 << 20), "").exits(2).says("limit of 8 MiB");
+    convert("big.sql", ";".repeat(3 << 20), "").exits(2).says("limit of 2 MiB");
 }
 
 #[test]
