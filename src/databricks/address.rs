@@ -3,14 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use url::Url;
 
 use crate::text::excerpt;
 
 /// A workspace's scheme, host and port, from anything that a browser's address bar may hold.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug)]
 pub struct WorkspaceUrl {
     origin: Url,
     id_in_query: Option<u64>,
@@ -90,22 +89,8 @@ impl fmt::Display for WorkspaceUrl {
     }
 }
 
-impl TryFrom<String> for WorkspaceUrl {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<WorkspaceUrl> for String {
-    fn from(url: WorkspaceUrl) -> Self {
-        url.to_string()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize)]
+#[serde(try_from = "String")]
 pub enum Cloud {
     Aws,
     Azure,
@@ -113,7 +98,7 @@ pub enum Cloud {
 }
 
 impl Cloud {
-    pub const ALL: [Self; 3] = [Self::Aws, Self::Azure, Self::Gcp];
+    const ALL: [Self; 3] = [Self::Aws, Self::Azure, Self::Gcp];
 
     /// The Zerobus endpoint of a workspace in this cloud.
     pub fn endpoint(self, workspace_id: u64, region: &Region) -> String {
@@ -146,18 +131,8 @@ impl TryFrom<String> for Cloud {
     }
 }
 
-impl fmt::Display for Cloud {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Aws => "aws",
-            Self::Azure => "azure",
-            Self::Gcp => "gcp",
-        })
-    }
-}
-
 /// A cloud's code for a region. It is one DNS label, so it cannot steer the endpoint to another domain.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Region(String);
 

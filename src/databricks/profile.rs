@@ -144,7 +144,7 @@ fn parse(text: &str) -> Result<Vec<(String, Keys)>> {
     let mut sections = vec![(DEFAULT_SECTION.to_owned(), Keys::new())];
     let mut positions = HashMap::from([(DEFAULT_SECTION, 0)]);
     let mut current = 0;
-    for (index, line) in text.lines().map(str::trim).enumerate() {
+    for (index, line) in text.lines().flat_map(|line| line.split('\r')).map(str::trim).enumerate() {
         if line.is_empty() || line.starts_with(['#', ';']) {
             continue;
         }
@@ -190,6 +190,7 @@ mod tests {
     fn a_file_edited_by_hand_reads_as_a_clean_one() {
         for text in [
             "[dev]\nhost = a.example.com\ntoken = a#b%\\c",
+            "; note\r[dev]\rhost = a.example.com\rtoken = a#b%\\c\r",
             "; note\r\n[DEFAULT]\r\n\r\n [ dev ] # mine\r\n  # host = b\r\n  Host: a.example.com/ ; x\r\ntoken=a#b%\\c\r\n",
             "[dev]\nhost = \"https://a.example.com\" # x\ntoken = old\n[other]\n[dev]\ntoken = 'a#b%\\c'\nclient_id =",
         ] {

@@ -189,6 +189,14 @@ fn a_signal_in_any_kind_of_question_leaves_the_terminal_as_it_was() {
 }
 
 #[test]
+fn a_tiny_window_can_still_be_answered() {
+    let folder = Folder::new();
+    let mut terminal = Terminal::start(&folder.feeder("--count 1 --no-dashboard").command, 10, 3);
+    terminal.press(ENTER);
+    assert_eq!(terminal.finish(), 0);
+}
+
+#[test]
 fn filling_a_table_from_its_own_definition_is_confirmed_once() {
     let (folder, server) = (Folder::new(), Server::start());
     for (keys, status, rows) in [("", 2, 0), ("y", 0, 5)] {
