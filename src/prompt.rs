@@ -12,7 +12,7 @@ use dialoguer::theme::ColorfulTheme;
 use dialoguer::{Confirm, Input, Password, Select};
 use secrecy::SecretString;
 
-use crate::text::{excerpt, printable};
+use crate::text::{self, excerpt, printable};
 
 pub async fn confirm(question: &str, default: bool) -> Result<bool> {
     let question = printable(question);
@@ -104,18 +104,7 @@ pub fn quote(line: &str) {
 
 /// Broken between words to fit the window, beside a margin of two columns.
 fn wrapped(text: &str) -> String {
-    let room = usize::from(Term::stderr().size().1).saturating_sub(2);
-    let mut lines: Vec<String> = Vec::new();
-    for paragraph in text.lines().map(printable) {
-        let first = lines.len();
-        for word in paragraph.split(' ') {
-            match lines[first..].last_mut() {
-                Some(line) if line.chars().count() + word.chars().count() < room => line.extend([" ", word]),
-                _ => lines.push(word.to_owned()),
-            }
-        }
-    }
-    lines.join("\n  ")
+    text::wrap(text, usize::from(Term::stderr().size().1).saturating_sub(2)).join("\n  ")
 }
 
 fn write_line(line: impl Display) {

@@ -22,6 +22,21 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
+/// [`printable`] lines of at most `width` characters, broken between words. A longer word is left whole.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for paragraph in text.lines().map(printable) {
+        let first = lines.len();
+        for word in paragraph.split(' ') {
+            match lines[first..].last_mut() {
+                Some(line) if line.chars().count() + word.chars().count() < width => line.extend([" ", word]),
+                _ => lines.push(word.to_owned()),
+            }
+        }
+    }
+    lines
+}
+
 /// The candidate that `typed` most likely misspells.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
@@ -46,6 +61,14 @@ mod tests {
     fn an_excerpt_is_cut_between_characters() {
         assert_eq!(excerpt("größe", 3), "grö…");
         assert_eq!(excerpt("größe", 5), "größe");
+    }
+
+    #[test]
+    fn wrapping_keeps_words_and_indentation() {
+        assert_eq!(
+            wrap("one two three\n  a b\nunbreakable", 7),
+            ["one two", "three", "  a b", "unbreakable"]
+        );
     }
 
     #[test]

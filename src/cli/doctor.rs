@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use dialoguer::console::style;
+use dialoguer::console::{Term, style};
 use url::Url;
 
 use super::signals::Signals;
@@ -12,11 +12,13 @@ use super::{Exit, gather_logged, prepare, provision};
 use crate::config::{Connection, Draft, Flags, Key, Plan, Purpose};
 use crate::databricks::{Failure, HttpVersion, Network, Workspace, retry};
 use crate::schema::Schema;
-use crate::text::printable;
+use crate::text::wrap;
 use crate::transport::{self, Access, InFlight, Packer};
 use crate::units::show;
 
 const STEPS: [&str; 7] = ["settings", "dns", "tls", "token", "grants", "table", "stream"];
+/// The columns of the mark and the step's name.
+const MARGIN: usize = 18;
 
 pub async fn run(flags: Flags) -> Result<Exit> {
     let mut signals = Signals::listen()?;
@@ -143,7 +145,8 @@ impl Checklist {
 
 fn print(mark: impl std::fmt::Display, step: &str, text: &str) {
     tracing::info!("doctor, {step}: {text}");
-    let lines: Vec<String> = text.lines().map(printable).collect();
+    let room = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns).saturating_sub(MARGIN));
+    let lines = wrap(text, room.unwrap_or(usize::MAX));
     // The status still tells the outcome when nobody reads stdout.
-    let _ = writeln!(io::stdout(), "{mark:<7} {step:<9} {}", lines.join(&format!("\n{:18}", "")));
+    let _ = writeln!(io::stdout(), "{mark:<7} {step:<9} {}", lines.join(&format!("\n{:MARGIN$}", "")));
 }
