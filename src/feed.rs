@@ -11,6 +11,7 @@ mod schedule;
 mod sizing;
 mod supply;
 mod threads;
+mod unsent;
 mod window;
 mod workshop;
 

@@ -1,111 +1,93 @@
 //! The sending part of a run: makes rows as they come due, and never waits for an answer to do so.
 
+mod step;
+
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::yield_now;
 use tokio::time::sleep;
 
-use super::cursor::{Claim, Cursor};
-use super::dispatch::{Dispatch, Outgoing, count_error};
+use super::cursor::Cursor;
+use super::dispatch::{Dispatch, count_error};
 use super::sizing::Sizing;
 use super::supply::Supply;
-use super::workshop::Workshop;
-use super::{Command, Ending, Span};
+use super::unsent::Unsent;
+use super::{Command, Ending, Feed, Span};
 use crate::databricks::{Failure, FailureKind};
 use crate::metrics::{Bottleneck, Metrics, Phase, Recorder, Section};
-use crate::transport::Packer;
+use step::Step;
 
-/// The shortest time between two requests of whatever is due. It is also the timer's resolution.
-const TICK: Duration = Duration::from_millis(1);
-const LONGEST_SLEEP: Duration = Duration::from_millis(100);
-/// Rows this much later than the pace explains are being held back by something.
-const BEHIND: Duration = Duration::from_millis(5);
 /// How long after the end of a duration its rows may still leave.
 pub const GRACE: Duration = Duration::from_secs(1);
 const LATEST_IN_ENDLESS_RUN: Duration = Duration::from_secs(10);
 const LONGEST_OUTSTANDING: Duration = Duration::from_secs(120);
+/// Keeps the live figures moving at a slow rate.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
 pub(super) struct Pacer {
-    pub cursor: Cursor,
-    pub supply: Supply,
-    pub packer: Arc<Packer>,
-    pub sizing: Sizing,
     pub dispatch: Dispatch,
     pub commands: UnboundedReceiver<Command>,
     pub metrics: Metrics,
-    pub span: Span,
-    pub state: State,
-}
-
-#[derive(Default)]
-pub(super) struct State {
-    /// The sections and row counts of the workshop's jobs, oldest first.
-    claimed: std::collections::VecDeque<(Section, u64)>,
-    outgoing: Option<Outgoing>,
+    cursor: Cursor,
+    supply: Supply,
+    sizing: Sizing,
+    span: Span,
+    unsent: Unsent,
     last_claim: Option<Duration>,
-    requests_a_parcel: usize,
     /// What has been holding rows back, and since when.
     delay: Option<(Bottleneck, Duration)>,
 }
 
-type Parcels = Workshop<anyhow::Result<Outgoing>>;
-
-/// What the pacer would like to do next.
-enum Step {
-    Claim { rows: u64, backlog: bool },
-    WaitUntil(Duration),
-    HeldBy(Bottleneck),
-}
-
 impl Pacer {
+    pub fn new(feed: Feed, dispatch: Dispatch, commands: UnboundedReceiver<Command>) -> Self {
+        let Feed { cursor, supply, packer, sizing, metrics, span, .. } = feed;
+        let unsent = Unsent::new(packer, sizing.request_rows);
+        Self {
+            dispatch,
+            commands,
+            metrics,
+            cursor,
+            supply,
+            sizing,
+            span,
+            unsent,
+            last_claim: None,
+            delay: None,
+        }
+    }
+
     pub async fn send(&mut self) -> Result<Ending, Failure> {
-        let (metrics, mut parcels) = (self.metrics.clone(), Parcels::new());
-        let outcome = self.send_from(&mut parcels).await;
+        let metrics = self.metrics.clone();
+        let outcome = self.keep_pace(&metrics).await;
         let recorder = &mut metrics.recorder();
         self.account(recorder);
-        match outcome {
+        match &outcome {
             Ok(Ending::Completed) => self.cursor.account_for_last_row(recorder),
             Ok(_) => {}
-            Err(_) => {
-                self.miss_unsent(&mut parcels, recorder);
+            Err(failure) => {
+                if self.dispatch.refusal.is_none() {
+                    count_error(failure, 1, recorder);
+                }
+                self.miss_unsent(recorder);
                 self.cursor.miss_the_rest(recorder);
             }
         }
         outcome
     }
 
-    async fn send_from(&mut self, parcels: &mut Parcels) -> Result<Ending, Failure> {
-        let metrics = self.metrics.clone();
+    async fn keep_pace(&mut self, metrics: &Metrics) -> Result<Ending, Failure> {
         let mut timer = pin!(sleep(Duration::ZERO));
         let mut alarm = None;
         loop {
             let rang = alarm.take_if(|_| timer.is_elapsed()).is_some();
-            let (now, step) = {
-                let recorder = &mut metrics.recorder();
-                while let Ok(event) = self.dispatch.events.try_recv() {
-                    self.dispatch.take(event, recorder);
-                }
-                self.account(recorder);
-                self.hand_over(parcels, recorder)?;
-                if self.is_over(parcels, recorder)? {
-                    return Ok(Ending::Completed);
-                }
-                let now = recorder.now();
-                let step = self.step(parcels, now, rang);
-                self.state.delay = self.delay(&step, now).map(|cause| (cause, now));
-                (now, step)
-            };
+            let Some(now) = self.catch_up(&mut metrics.recorder())? else { return Ok(Ending::Completed) };
+            let step = self.step(now, rang);
+            self.delay = self.delay(&step, now).map(|cause| (cause, now));
             let wake_at = match step {
                 Step::Claim { rows, backlog } => {
-                    self.claim(rows, backlog, parcels, now);
-                    if backlog {
-                        self.hand_over(parcels, &mut metrics.recorder())?;
-                        // The streams share this thread, and what is made should leave while it is in the cache.
-                        yield_now().await;
-                    }
+                    self.claim(rows, backlog, now).await?;
                     if self.commands.try_recv().is_ok_and(|command| self.obey(command)) {
                         return Ok(Ending::Stopped);
                     }
@@ -120,18 +102,32 @@ impl Pacer {
                 alarm = Some(wake_at);
                 timer.as_mut().reset((Instant::now() + wake_at.saturating_sub(metrics.now())).into());
             }
-            let section = self.cursor.section(now);
+            let refill = self.supply.refill(self.sizing.parcel_rows, self.cursor.section(now), metrics);
             tokio::select! {
                 biased;
                 Some(command) = self.commands.recv() => if self.obey(command) {
                     return Ok(Ending::Stopped);
                 },
                 Some(event) = self.dispatch.events.recv() => self.dispatch.take(event, &mut metrics.recorder()),
-                () = parcels.progress() => {}
-                read = self.supply.refill(self.sizing.parcel_rows, section, &metrics) => read.map_err(|error| self.fault(&error))?,
+                () = self.unsent.progress() => {}
+                read = refill => read.map_err(without_rows)?,
                 () = &mut timer => {}
             }
         }
+    }
+
+    /// Books what has happened and sends what is ready. Returns the time, or `None` once all is sent.
+    fn catch_up(&mut self, recorder: &mut Recorder) -> Result<Option<Duration>, Failure> {
+        while let Ok(event) = self.dispatch.events.try_recv() {
+            self.dispatch.take(event, recorder);
+        }
+        self.account(recorder);
+        if let Some(refusal) = &self.dispatch.refusal {
+            return Err(refusal.clone());
+        }
+        self.unsent.hand_over(&mut self.dispatch, recorder).map_err(without_rows)?;
+        self.give_up_on_late_rows(recorder)?;
+        Ok(Some(recorder.now()).filter(|now| !self.has_sent_all(*now)))
     }
 
     /// Brings the recorder up to date with the time that has passed.
@@ -139,7 +135,7 @@ impl Pacer {
         let now = recorder.now();
         let section = self.cursor.section(now);
         self.cursor.account_until(now, recorder);
-        if let Some((cause, since)) = self.state.delay.take() {
+        if let Some((cause, since)) = self.delay.take() {
             recorder.delayed(section, cause, now - since);
         }
         let live = &mut recorder.live;
@@ -156,129 +152,49 @@ impl Pacer {
         (live.in_flight_bytes, live.in_flight_limit) = self.dispatch.window.usage();
     }
 
-    fn hand_over(&mut self, parcels: &mut Parcels, recorder: &mut Recorder) -> Result<(), Failure> {
-        while self.dispatch.refusal.is_none() {
-            if self.state.outgoing.is_none() {
-                let Some(made) = parcels.take() else { return Ok(()) };
-                let made = made.map_err(|error| fault(&error, recorder))?;
-                self.state.claimed.pop_front();
-                self.state.requests_a_parcel = made.parcel.requests();
-                self.state.outgoing = Some(made);
-            }
-            if self.state.outgoing.take_if(|outgoing| self.dispatch.send(outgoing, recorder)).is_none() {
-                return Ok(());
-            }
-        }
-        self.dispatch.refusal.clone().map_or(Ok(()), Err)
-    }
-
-    /// Also gives up on the rows that are too late.
-    fn is_over(&mut self, parcels: &mut Parcels, recorder: &mut Recorder) -> Result<bool, Failure> {
+    fn give_up_on_late_rows(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
         let now = recorder.now();
         if self.span == Span::Endless {
             self.cursor.miss_until(now.saturating_sub(LATEST_IN_ENDLESS_RUN), recorder);
         } else if self.dispatch.oldest().is_some_and(|sent_at| now - sent_at > LONGEST_OUTSTANDING) {
-            return Err(self.no_answer(recorder));
+            return Err(no_answer(self.dispatch.last_setback.as_ref()));
         }
-        let limit = self.cursor.time_limit().filter(|limit| now >= *limit);
-        if let Some(limit) = limit.filter(|limit| !self.cursor.is_paced() || now >= *limit + GRACE) {
-            self.miss_unsent(parcels, recorder);
-            self.cursor.miss_until(limit, recorder);
+        match self.cursor.time_limit() {
+            Some(limit) if self.cursor.is_paced() && now >= limit + GRACE => {
+                self.miss_unsent(recorder);
+                self.cursor.miss_until(limit, recorder);
+            }
+            // At `max`, rows that were made ahead were never due.
+            Some(limit) if !self.cursor.is_paced() && now >= limit => drop(self.unsent.discard()),
+            _ => {}
         }
+        Ok(())
+    }
+
+    fn miss_unsent(&mut self, recorder: &mut Recorder) {
+        let were_due = self.cursor.is_paced() || self.cursor.extent().1.is_some();
+        self.unsent.discard().filter(|_| were_due).for_each(|(section, rows)| recorder.missed(section, rows));
+    }
+
+    fn has_sent_all(&self, now: Duration) -> bool {
         let time_is_up =
-            limit.is_some() && self.cursor.left_in_section(now) == 0 && self.span != Span::Steered;
-        let all_claimed = time_is_up || self.cursor.has_reached_count() || self.supply.is_exhausted();
-        Ok(all_claimed && parcels.is_empty() && self.state.outgoing.is_none())
+            self.span != Span::Steered && self.cursor.time_limit().is_some_and(|limit| now >= limit);
+        let all_claimed = (time_is_up && self.cursor.left_in_section(now) == 0)
+            || self.cursor.has_reached_count()
+            || self.supply.is_exhausted();
+        all_claimed && self.unsent.is_empty()
     }
 
-    /// Drops the rows that are claimed and not sent. At `max` only a count makes them due.
-    fn miss_unsent(&mut self, parcels: &mut Parcels, recorder: &mut Recorder) {
-        *parcels = Parcels::new();
-        let outgoing =
-            self.state.outgoing.take().map(|Outgoing { section, parcel, next_request, .. }| {
-                (
-                    section,
-                    (next_request..parcel.requests()).map(|request| parcel.size_of(request).0 as u64).sum(),
-                )
-            });
-        let were_due =
-            self.cursor.is_paced() || self.cursor.time_limit().is_none() && self.cursor.extent().1.is_some();
-        for (section, rows) in self.state.claimed.drain(..).chain(outgoing).filter(|_| were_due) {
-            recorder.missed(section, rows);
+    async fn claim(&mut self, rows: u64, backlog: bool, now: Duration) -> Result<(), Failure> {
+        let Some(claim) = self.cursor.claim(rows, now) else { return Ok(()) };
+        self.last_claim = Some(now);
+        self.unsent.make(claim, backlog && self.sizing.is_heavy(rows), &mut self.supply, &self.metrics);
+        if backlog {
+            self.unsent.hand_over(&mut self.dispatch, &mut self.metrics.recorder()).map_err(without_rows)?;
+            // The streams share this thread, and what is made should leave while it is in the cache.
+            yield_now().await;
         }
-    }
-
-    fn no_answer(&self, recorder: &mut Recorder) -> Failure {
-        let mut cause = format!("rows have had no answer for {} s", LONGEST_OUTSTANDING.as_secs());
-        let setback = self.dispatch.last_setback.as_ref();
-        cause.extend(setback.map(|setback| format!("; last error: {}", setback.cause)));
-        let fix = setback.and_then(|setback| setback.fix.as_deref());
-        let failure = Failure::new(FailureKind::Unavailable, cause)
-            .with_fix(fix.unwrap_or("Check the network and the service with `zerobus-feeder doctor`."));
-        count_error(&failure, 1, recorder);
-        failure
-    }
-
-    fn step(&self, parcels: &Parcels, now: Duration, rang: bool) -> Step {
-        let unit = self.sizing.claim_unit.unwrap_or(1);
-        if self.state.outgoing.is_some() {
-            return Step::HeldBy(self.dispatch.window.obstacle());
-        }
-        let Some(due) = self.cursor.due_time(unit, now).filter(|_| !self.supply.is_exhausted()) else {
-            return Step::WaitUntil(Duration::MAX);
-        };
-        if now < due {
-            return Step::WaitUntil(due);
-        }
-        if !self.dispatch.window.has_room() {
-            return Step::HeldBy(self.dispatch.window.obstacle());
-        }
-        if !parcels.has_room() {
-            return Step::HeldBy(Bottleneck::GeneratorCpu);
-        }
-        let least = unit.min(self.cursor.left_in_section(now));
-        if self.supply.available() < least && !self.supply.has_ended() {
-            return Step::HeldBy(Bottleneck::Input);
-        }
-        let due_rows = self.cursor.due_rows(now).max(least);
-        let backlog = due_rows >= self.sizing.parcel_rows;
-        // The timer rings up to a tick late, so it is set a tick early and then taken at its word.
-        let next_turn = self.state.last_claim.map_or(now, |last| last + self.pace());
-        if !backlog && now + if rang { TICK } else { Duration::ZERO } < next_turn {
-            return Step::WaitUntil(next_turn - TICK);
-        }
-        let rows = due_rows.min(self.sizing.parcel_rows).min(self.supply.available());
-        Step::Claim { rows: if rows > unit { rows - rows % unit } else { rows }, backlog }
-    }
-
-    /// The time between claims. Calls that are limited in number are spread over the time that one takes.
-    fn pace(&self) -> Duration {
-        let calls = self.sizing.concurrency.filter(|_| self.sizing.claim_unit.is_none());
-        let share = calls.map_or(0.0, |calls| (self.state.requests_a_parcel as f64 / calls as f64).min(1.0));
-        Duration::from_secs_f64(self.dispatch.typical_ack * share).max(TICK)
-    }
-
-    fn delay(&self, step: &Step, now: Duration) -> Option<Bottleneck> {
-        let due = self.cursor.due_time(self.sizing.claim_unit.unwrap_or(1), now);
-        let behind = due.is_some_and(|due| !self.cursor.is_paced() || due + self.pace() + BEHIND < now);
-        let cause = match step {
-            Step::HeldBy(cause) => Some(*cause).filter(|_| behind || self.state.outgoing.is_some()),
-            Step::Claim { .. } => Some(Bottleneck::GeneratorCpu).filter(|_| behind),
-            Step::WaitUntil(_) => None,
-        };
-        self.dispatch.window.standstill().or(cause)
-    }
-
-    fn claim(&mut self, rows: u64, backlog: bool, parcels: &mut Parcels, now: Duration) {
-        let Some(Claim { section, rows: numbered, due }) = self.cursor.claim(rows, now) else { return };
-        let order = self.supply.order(numbered, section, &self.metrics);
-        let (packer, request_rows) = (self.packer.clone(), self.sizing.request_rows);
-        self.state.claimed.push_back((section, rows));
-        self.state.last_claim = Some(now);
-        parcels.submit(backlog && self.sizing.is_heavy(rows), move || {
-            let parcel = Arc::new(packer.pack(&order()?, request_rows)?);
-            Ok(Outgoing { section, parcel, due: due.into(), next_request: 0 })
-        });
+        Ok(())
     }
 
     /// Returns whether to stop.
@@ -297,15 +213,17 @@ impl Pacer {
         }
         false
     }
-
-    fn fault(&self, error: &anyhow::Error) -> Failure {
-        fault(error, &mut self.metrics.recorder())
-    }
 }
 
 /// Rows that cannot be read or encoded end the run.
-fn fault(error: &anyhow::Error, recorder: &mut Recorder) -> Failure {
-    let failure = Failure::new(FailureKind::Refused, format!("{error:#}"));
-    count_error(&failure, 1, recorder);
-    failure
+fn without_rows(error: anyhow::Error) -> Failure {
+    Failure::new(FailureKind::Refused, format!("{error:#}"))
+}
+
+fn no_answer(last_setback: Option<&Failure>) -> Failure {
+    let mut cause = format!("rows have had no answer for {} s", LONGEST_OUTSTANDING.as_secs());
+    cause.extend(last_setback.map(|setback| format!("; last error: {}", setback.cause)));
+    let fix = last_setback.and_then(|setback| setback.fix.as_deref());
+    Failure::new(FailureKind::Unavailable, cause)
+        .with_fix(fix.unwrap_or("Check the network and the service with `zerobus-feeder doctor`."))
 }

@@ -58,20 +58,10 @@ impl Feed {
         Streams { threads, dispatch }: Streams,
         commands: UnboundedReceiver<Command>,
     ) -> Ending {
-        let Self { load, cursor, supply, packer, sizing, metrics, span, .. } = self;
-        let state = Default::default();
-        let pacer = Pacer {
-            cursor,
-            supply,
-            packer,
-            sizing,
-            dispatch,
-            commands,
-            metrics: metrics.clone(),
-            span,
-            state,
-        };
-        let ending = threads.run(send_and_drain(pacer, load.start_at, load.drain_timeout)).await;
+        let (metrics, start_at, drain_timeout) =
+            (self.metrics.clone(), self.load.start_at, self.load.drain_timeout);
+        let ending =
+            threads.run(send_and_drain(Pacer::new(self, dispatch, commands), start_at, drain_timeout)).await;
         let cpu = threads.stop().await;
         metrics.recorder().live.cpu = cpu;
         ending

@@ -63,9 +63,9 @@ impl Delays {
         other.0.iter().for_each(|(&cause, &seconds)| self.record(cause, seconds));
     }
 
-    /// The cause that took longest, if any took more than `at_least` seconds.
-    pub(super) fn longest(&self, at_least: f64) -> Option<Bottleneck> {
-        let noticeable = self.0.iter().filter(|(_, delay)| **delay > at_least);
+    /// Of the `suspects`, the cause that took longest, if any took more than `at_least` seconds.
+    pub(super) fn longest(&self, at_least: f64, suspects: impl Fn(Bottleneck) -> bool) -> Option<Bottleneck> {
+        let noticeable = self.0.iter().filter(|(cause, delay)| suspects(**cause) && **delay > at_least);
         noticeable.max_by(|a, b| a.1.total_cmp(b.1)).map(|(&cause, _)| cause)
     }
 }

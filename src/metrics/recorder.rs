@@ -248,7 +248,7 @@ impl Recorder {
         // A server that only buffers holds no row back, and shows in nothing but its acks.
         let lagging = self.recent.iter().rev().take_while(|second| second.acked * 10 < second.sent * 9);
         let slow_acks = (lagging.count() >= LAGGING_SECONDS).then_some(Bottleneck::SlowAcks);
-        delays.longest(seconds.max(1.0) * DELAY_SHARE).or(slow_acks)
+        delays.longest(seconds.max(1.0) * DELAY_SHARE, |_| true).or(slow_acks)
     }
 }
 

@@ -111,7 +111,11 @@ impl Tally {
 
     /// What kept rows from leaving for longest, if that was long enough to show in the rate.
     pub fn longest_delay(&self) -> Option<Bottleneck> {
-        self.delays.longest(self.sending_seconds() * (1.0 - KEEPING_UP))
+        let seconds = self.sending_seconds();
+        // A client that made up for its hiccups is not what a shortfall comes from.
+        let caught_up =
+            self.target_rate().is_some_and(|target| self.rows.sent as f64 >= target * seconds * KEEPING_UP);
+        self.delays.longest(seconds * (1.0 - KEEPING_UP), |cause| !(caught_up && cause.is_client()))
     }
 }
 
@@ -147,7 +151,8 @@ mod tests {
 
     #[test]
     fn a_server_that_only_buffers_shows_its_own_rate() {
-        let tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 20.15));
+        let mut tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 20.15));
+        tally.delays.record(Bottleneck::GeneratorCpu, 0.5);
         assert_eq!(tally.actual_rate(), Some(50.0));
         assert_eq!(tally.bottleneck(), Some(Bottleneck::SlowAcks));
     }

@@ -1,0 +1,79 @@
+//! What the pacer does next, and what is to blame when rows are late.
+
+use std::time::Duration;
+
+use super::Pacer;
+use crate::metrics::Bottleneck;
+
+/// The shortest time between two requests of whatever is due. It is also the timer's resolution.
+const TICK: Duration = Duration::from_millis(1);
+/// Rows this much later than the pace explains are being held back by something.
+const BEHIND: Duration = Duration::from_millis(5);
+
+pub(super) enum Step {
+    /// With a backlog, a whole parcel or more is due.
+    Claim {
+        rows: u64,
+        backlog: bool,
+    },
+    WaitUntil(Duration),
+    HeldBy(Bottleneck),
+}
+
+impl Pacer {
+    /// `rang` tells whether the timer has just rung.
+    pub(super) fn step(&self, now: Duration, rang: bool) -> Step {
+        let unit = self.sizing.claim_unit.unwrap_or(1);
+        if self.unsent.is_waiting_for_room() {
+            return Step::HeldBy(self.dispatch.window.obstacle());
+        }
+        let due = self.cursor.due_time(unit, now).filter(|_| !self.supply.is_exhausted());
+        if due.is_none_or(|due| now < due) {
+            return Step::WaitUntil(due.unwrap_or(Duration::MAX));
+        }
+        let least = unit.min(self.cursor.left_in_section(now));
+        if let Some(obstacle) = self.obstacle(least) {
+            return Step::HeldBy(obstacle);
+        }
+        let due_rows = self.cursor.due_rows(now).max(least);
+        let backlog = due_rows >= self.sizing.parcel_rows;
+        // The timer rings up to a tick late, so it is set a tick early and then taken at its word.
+        let turn = self.last_claim.map_or(now, |last| last + self.pace());
+        let alarm = turn.saturating_sub(TICK);
+        if !backlog && now < if rang { alarm } else { turn } {
+            return Step::WaitUntil(alarm);
+        }
+        let rows = due_rows.min(self.sizing.parcel_rows).min(self.supply.available());
+        Step::Claim { rows: if rows > unit { rows - rows % unit } else { rows }, backlog }
+    }
+
+    /// What keeps so many due rows from being made now.
+    fn obstacle(&self, rows: u64) -> Option<Bottleneck> {
+        if !self.dispatch.window.has_room() {
+            Some(self.dispatch.window.obstacle())
+        } else if !self.unsent.can_make_more() {
+            Some(Bottleneck::GeneratorCpu)
+        } else {
+            (self.supply.available() < rows && !self.supply.has_ended()).then_some(Bottleneck::Input)
+        }
+    }
+
+    /// The time between claims. Calls that are limited in number are spread over the time that one takes.
+    fn pace(&self) -> Duration {
+        let calls = self.sizing.concurrency.filter(|_| self.sizing.claim_unit.is_none());
+        let share = calls.map_or(0.0, |calls| (self.unsent.requests_a_parcel as f64 / calls as f64).min(1.0));
+        Duration::from_secs_f64(self.dispatch.typical_ack * share).max(TICK)
+    }
+
+    /// What holds rows back for as long as this step lasts.
+    pub(super) fn delay(&self, step: &Step, now: Duration) -> Option<Bottleneck> {
+        let due = self.cursor.due_time(self.sizing.claim_unit.unwrap_or(1), now);
+        let behind = due.is_some_and(|due| !self.cursor.is_paced() || due + self.pace() + BEHIND < now);
+        let cause = match step {
+            Step::HeldBy(cause) => Some(*cause).filter(|_| behind || self.unsent.is_waiting_for_room()),
+            Step::Claim { .. } => Some(Bottleneck::GeneratorCpu).filter(|_| behind),
+            Step::WaitUntil(_) => None,
+        };
+        self.dispatch.window.standstill().or(cause)
+    }
+}
