@@ -56,8 +56,8 @@ impl<'a> Document<'a> {
         let Some(Report { kind, .. }) = self.runs().first() else { return "no runs".to_owned() };
         let subject = match self {
             Self::Run(_) => format!("{} over {}", kind.table, kind.transport),
-            Self::Set(RunSet { search: None, .. }) => format!("transports compared on {}", kind.table),
-            Self::Set(_) => format!("capacity of {} over {}", kind.table, kind.transport),
+            Self::Set(RunSet { search: None, .. }) => format!("Transports compared on {}", kind.table),
+            Self::Set(_) => format!("Capacity of {} over {}", kind.table, kind.transport),
         };
         let shard =
             kind.shard.map(|shard| format!(", shard {}/{}", shard.index, shard.of)).unwrap_or_default();

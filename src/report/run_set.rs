@@ -62,7 +62,9 @@ impl RunSet {
     pub(super) fn sheets(&self) -> Vec<Sheet> {
         match &self.search {
             Some(search) => vec![self.steps(), self.search_result(search)],
-            None => vec![self.transports(), self.troubles(), sections::checks(&self.findings())],
+            None => {
+                vec![self.transports(), self.troubles(), self.volume(), sections::checks(&self.findings())]
+            }
         }
     }
 
@@ -91,6 +93,15 @@ impl RunSet {
             Some((run.kind.transport.clone(), words))
         };
         Sheet::labelled("Limits and failures", self.runs.iter().filter_map(trouble))
+    }
+
+    fn volume(&self) -> Sheet {
+        let row = |run: &Report| [run.kind.transport.clone(), priced(run.bytes as f64, &run.kind.transport)];
+        Sheet::new(
+            "Volume",
+            [Words("Transport"), Words("Written")],
+            self.runs.iter().filter(|run| run.bytes > 0).map(row),
+        )
     }
 
     fn steps(&self) -> Sheet {
