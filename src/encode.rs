@@ -15,7 +15,7 @@ mod view;
 mod wire_schema;
 
 pub use arrow::ArrowEncoder;
-pub(crate) use cursor::{Cursor, SLACK, Snippet};
+pub(crate) use cursor::{Cursor, SHORT, Snippet};
 pub(crate) use digits::WIDEST_INTEGER;
 pub use json::JsonEncoder;
 pub use otlp::{Export, OtlpEncoder};

@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 /// How far a write may reach beyond the bytes that it keeps.
-pub const SLACK: usize = 32;
+pub const SLACK: usize = 128;
+/// What most labels and many values fit in.
+pub const SHORT: usize = 32;
 
 /// Whoever makes one leaves room for all that will be kept, plus [`SLACK`].
 pub struct Cursor<'a> {
@@ -46,17 +48,20 @@ impl<'a> Cursor<'a> {
         self.end += length;
     }
 
+    /// `widest` holds for a whole column, so a branch on it is predicted, unlike one on each length.
     #[inline(always)]
-    pub fn put_range(&mut self, source: &[u8], range: Range<usize>) {
-        match source[range.start..].first_chunk::<SLACK>() {
-            Some(chunk) if range.len() <= SLACK => self.put_first(chunk, range.len()),
-            _ => self.put(&source[range]),
+    pub fn put_range(&mut self, source: &[u8], range: Range<usize>, widest: usize) {
+        let (rest, length) = (&source[range.start..], range.end - range.start);
+        match (rest.first_chunk::<SHORT>(), rest.first_chunk::<SLACK>()) {
+            (Some(chunk), _) if widest <= SHORT => self.put_first(chunk, length),
+            (_, Some(chunk)) if length <= SLACK => self.put_first(chunk, length),
+            _ => self.put(&rest[..length]),
         }
     }
 
     #[inline(always)]
     pub fn put_snippet(&mut self, snippet: &Snippet) {
-        if snippet.len() <= SLACK {
+        if snippet.len() <= SHORT {
             self.put_first(&snippet.head, snippet.len());
         } else {
             self.put(&snippet.whole);
@@ -84,7 +89,7 @@ impl<'a> Cursor<'a> {
 
 /// Bytes that are known ahead and written often.
 pub struct Snippet {
-    head: [u8; SLACK],
+    head: [u8; SHORT],
     whole: Box<[u8]>,
 }
 

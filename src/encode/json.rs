@@ -102,7 +102,8 @@ impl Member {
                 })
             }
             View::Texts(texts) => {
-                self.around(array, texts.widest(), move |row, cursor| texts.put(row, cursor))
+                let widest = texts.widest();
+                self.around(array, widest, move |row, cursor| texts.put(row, widest, cursor))
             }
             View::Binaries(values) => {
                 self.around(array, BASE64.encoded_length(values.widest()), move |row, cursor| {
@@ -112,9 +113,8 @@ impl Member {
             }
             View::Struct(columns) => {
                 let objects = objects(&self.children, columns, array.len());
-                self.around(array, objects.spans().widest(), move |row, cursor| {
-                    objects.spans().put(row, cursor)
-                })
+                let widest = objects.spans().widest();
+                self.around(array, widest, move |row, cursor| objects.spans().put(row, widest, cursor))
             }
             View::Collection(starts, entries) => {
                 let columns = match array.as_map_opt() {
@@ -123,8 +123,9 @@ impl Member {
                 };
                 let entries = assemble(entries.len(), &parts_of(&self.children, columns).collect::<Vec<_>>())
                     .grouped(&starts);
-                self.around(array, entries.spans().widest(), move |row, cursor| {
-                    entries.spans().put(row, cursor);
+                let widest = entries.spans().widest();
+                self.around(array, widest, move |row, cursor| {
+                    entries.spans().put(row, widest, cursor);
                     cursor.drop_trailing(b',');
                 })
             }

@@ -91,22 +91,23 @@ impl Field {
                 self.tagged(array, 8, |row, cursor| cursor.put(&values[row].to_le_bytes()))
             }
             View::Texts(values) | View::Binaries(values) => {
-                self.tagged(array, WIDEST_VARINT + values.widest(), move |row, cursor| {
-                    put_delimited(values, row, cursor);
+                let widest = values.widest();
+                self.tagged(array, WIDEST_VARINT + widest, move |row, cursor| {
+                    put_delimited(values, row, widest, cursor)
                 })
             }
             View::Struct(columns) => {
                 let messages = messages(&self.children, columns, array.len());
-                self.tagged(array, WIDEST_VARINT + messages.spans().widest(), move |row, cursor| {
-                    put_delimited(messages.spans(), row, cursor);
+                let widest = messages.spans().widest();
+                self.tagged(array, WIDEST_VARINT + widest, move |row, cursor| {
+                    put_delimited(messages.spans(), row, widest, cursor);
                 })
             }
             View::Collection(starts, entries) => {
                 let count = entries.len();
                 let entries = messages(&self.children, &[entries], count).grouped(&starts);
-                Part::new(array.nulls(), entries.spans().widest(), move |row, cursor| {
-                    entries.spans().put(row, cursor);
-                })
+                let widest = entries.spans().widest();
+                Part::new(array.nulls(), widest, move |row, cursor| entries.spans().put(row, widest, cursor))
             }
         }
     }
@@ -126,8 +127,8 @@ impl Field {
 }
 
 #[inline(always)]
-fn put_delimited(values: Spans, row: usize, cursor: &mut Cursor) {
+fn put_delimited(values: Spans, row: usize, widest: usize, cursor: &mut Cursor) {
     let range = values.range(row..row + 1);
     cursor.put_length(range.len());
-    cursor.put_range(values.bytes, range);
+    cursor.put_range(values.bytes, range, widest);
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::builder::LargeBinaryBuilder;
-use arrow_array::{ArrayRef, LargeStringArray};
+use arrow_array::{Array, ArrayRef, LargeStringArray};
 use arrow_schema::ArrowError;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
@@ -37,7 +37,10 @@ const SEARCHED_NAMES: usize = 64;
 
 /// The `metadata` and `value` columns.
 pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> {
-    let (mut metadata, mut values) = (LargeBinaryBuilder::new(), LargeBinaryBuilder::new());
+    // Each takes about half as many bytes as the text.
+    let length = texts.value_offsets()[texts.len()] - texts.value_offsets()[0];
+    let builder = || LargeBinaryBuilder::with_capacity(texts.len(), length as usize * 3 / 4);
+    let (mut metadata, mut values) = (builder(), builder());
     let mut writer = Writer::default();
     for text in texts {
         let mut parser = serde_json::Deserializer::from_str(text.unwrap_or("null"));

@@ -88,8 +88,8 @@ impl<'a> Spans<'a> {
     }
 
     #[inline(always)]
-    pub fn put(self, row: usize, cursor: &mut Cursor) {
-        cursor.put_range(self.bytes, self.range(row..row + 1));
+    pub fn put(self, row: usize, widest: usize, cursor: &mut Cursor) {
+        cursor.put_range(self.bytes, self.range(row..row + 1), widest);
     }
 
     pub fn all(self) -> &'a [u8] {

@@ -37,6 +37,20 @@ impl Cell {
     }
 }
 
+/// The first entries of each collection, as many as its length says.
+pub fn entries(collections: &[Cell], lengths: &[usize], positions: Key) -> Vec<Cell> {
+    const SHORT: usize = 4;
+    let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + SHORT);
+    for (collection, &length) in collections.iter().zip(lengths) {
+        let (end, at) = (entries.len() + length, |position: usize| collection.at(positions, position as u64));
+        // Making too many of a short one costs less than a loop whose end cannot be predicted.
+        entries.extend_from_slice(&std::array::from_fn::<_, SHORT, _>(at));
+        entries.extend((SHORT..length).map(at));
+        entries.truncate(end);
+    }
+    entries
+}
+
 impl Random {
     #[inline(always)]
     pub(super) fn length(&mut self, bounds: Bounds<usize>) -> usize {

@@ -32,7 +32,7 @@ fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: Vec<Snippe
 /// Which of a column's choices a cell gets.
 pub struct Chooser {
     key: Key,
-    count: usize,
+    pub count: usize,
     weights: Option<Weights>,
 }
 

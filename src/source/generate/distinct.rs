@@ -1,20 +1,83 @@
 //! Finds entries for maps whose keys differ.
 //!
 //! A map goes through the positions 0, 1, 2, ... and keeps each whose key is new to it, until it is full or
-//! has tried too many. The maps of a batch do so together, in rounds, but the result is that of each alone.
+//! has tried too many.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
-use arrow_array::Array;
+use arrow_array::{Array, ArrayRef};
 
-use super::{Cell, Node};
+use super::choices::Chooser;
+use super::{Cell, Node, Site, cell};
 use crate::encode::View;
+use crate::schema::{Draw, Recipe, Values};
 use crate::source::random::{Key, mix};
 
 /// Enough to find all of a hundred equally likely keys in all but one map of 100,000.
-const TRIES_AN_ENTRY: usize = 16;
+fn most_tries(length: usize) -> usize {
+    16 * (length + 1)
+}
+
+pub struct Keys {
+    node: Node,
+    positions: Key,
+    /// For keys from a list of different strings, which repeat often but can be told apart by their index.
+    chooser: Option<Chooser>,
+}
+
+impl Keys {
+    pub fn new(site: Site, recipe: &Recipe, positions: Key) -> Self {
+        let chooser = match &recipe.draw {
+            Draw::Choices(choices) if let Values::Texts(texts) = &choices.values => {
+                let all_differ = texts.iter().collect::<HashSet<_>>().len() == texts.len();
+                (all_differ && !recipe.per_entity).then(|| Chooser::new(site, choices))
+            }
+            _ => None,
+        };
+        Self { node: site.compile(recipe), positions, chooser }
+    }
+
+    /// The entries of all the maps, in order, and their keys. The length of a map that stays short is lowered.
+    pub fn draw(&self, maps: &[Cell], lengths: &mut [usize]) -> (Vec<Cell>, ArrayRef) {
+        let entries = if let Some(chooser) = &self.chooser {
+            search_choices(maps, lengths, self.positions, chooser)
+        } else {
+            let first = cell::entries(maps, lengths, self.positions);
+            let keys = (self.node)(&first);
+            if differ_within_rows(&first, &keys) {
+                return (first, keys);
+            }
+            search_in_rounds(maps, lengths, self.positions, &self.node)
+        };
+        let keys = (self.node)(&entries);
+        (entries, keys)
+    }
+}
+
+fn differ_within_rows(entries: &[Cell], keys: &dyn Array) -> bool {
+    let mut seen = Seen::with_capacity(entries.len());
+    entries.iter().zip(fingerprints(keys)).all(|(entry, fingerprint)| seen.is_new(entry.number, fingerprint))
+}
+
+fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Key, chooser: &Chooser) -> Vec<Cell> {
+    let mut entries = Vec::with_capacity(lengths.iter().sum());
+    let mut last_taken_by = vec![usize::MAX; chooser.count];
+    for (index, (map, length)) in maps.iter().zip(lengths).enumerate() {
+        let (start, mut position) = (entries.len(), 0);
+        while entries.len() - start < *length && position < most_tries(*length) {
+            let entry = map.at(positions, position as u64);
+            let repeats = std::mem::replace(&mut last_taken_by[chooser.choose(&entry)], index) == index;
+            // A branch on `repeats` could not be predicted.
+            entries.push(entry);
+            entries.truncate(entries.len() - usize::from(repeats));
+            position += 1;
+        }
+        *length = entries.len() - start;
+    }
+    entries
+}
 
 /// One map's progress. Its entries go to `next..end` of the batch's.
 struct Search {
@@ -24,8 +87,8 @@ struct Search {
     tried: usize,
 }
 
-/// The entries of all the maps, in order. The length of a map that stays short is lowered.
-pub fn entries(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: &Node) -> Vec<Cell> {
+/// Keys are drawn a column at a time, so the maps search together. The result is that of each alone.
+fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: &Node) -> Vec<Cell> {
     let mut total = 0;
     let start = |(map, &length): (usize, &usize)| {
         total += length;
@@ -33,7 +96,7 @@ pub fn entries(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: &Node
     };
     let mut searches: Vec<Search> = lengths.iter().enumerate().map(start).collect();
     let mut found = vec![None; total];
-    let mut seen = HashSet::with_capacity_and_hasher(total, BuildHasherDefault::<AlreadyHashed>::new());
+    let mut seen = Seen::with_capacity(total);
     while !searches.is_empty() {
         // Each round tries as many positions as all before it, so a long search takes few rounds.
         let round = |search: &Search, length: usize| search.tried..(2 * search.tried).max(length);
@@ -45,16 +108,16 @@ pub fn entries(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: &Node
         let fingerprints = fingerprints(&keys(&candidates));
         let mut drawn = candidates.iter().zip(fingerprints);
         searches.retain_mut(|search| {
-            let (length, map) = (&mut lengths[search.map], Key::new(search.map as u64));
+            let length = &mut lengths[search.map];
             let tries = round(search, *length);
             search.tried = tries.end;
             for (candidate, fingerprint) in drawn.by_ref().take(tries.len()) {
-                if search.next < search.end && seen.insert(map.hash(fingerprint)) {
+                if search.next < search.end && seen.is_new(search.map as u64, fingerprint) {
                     found[search.next] = Some(*candidate);
                     search.next += 1;
                 }
             }
-            let goes_on = search.next < search.end && search.tried < TRIES_AN_ENTRY * (*length + 1);
+            let goes_on = search.next < search.end && search.tried < most_tries(*length);
             if !goes_on {
                 *length -= search.end - search.next;
             }
@@ -85,6 +148,19 @@ fn fingerprints(keys: &dyn Array) -> Vec<u64> {
             (0..keys.len()).map(|index| fingerprint(texts.range(index..index + 1))).collect()
         }
         View::Struct(_) | View::Collection(..) => unreachable!("a map's key is a scalar"),
+    }
+}
+
+struct Seen(HashSet<u64, BuildHasherDefault<AlreadyHashed>>);
+
+impl Seen {
+    fn with_capacity(keys: usize) -> Self {
+        Self(HashSet::with_capacity_and_hasher(keys, BuildHasherDefault::new()))
+    }
+
+    #[inline]
+    fn is_new(&mut self, owner: u64, fingerprint: u64) -> bool {
+        self.0.insert(Key::new(owner).hash(fingerprint))
     }
 }
 

@@ -7,7 +7,7 @@ use arrow_array::{ListArray, MapArray, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType as Layout, Fields};
 
-use super::{Cell, Fill, Site, distinct, draw_all};
+use super::{Cell, Fill, Site, cell, distinct, draw_all};
 use crate::encode::JsonEncoder;
 use crate::schema::{Bounds, Column, DataType};
 use crate::source::random::Key;
@@ -56,7 +56,7 @@ pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
             let elements = site.inner(std::slice::from_ref(element)).compile().remove(0);
             Box::new(move |cells, nulls| {
                 let lengths = lengths(cells, &nulls, key, length);
-                let elements = elements(&entries(cells, &lengths, positions));
+                let elements = elements(&cell::entries(cells, &lengths, positions));
                 Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), elements, nulls))
             })
         }
@@ -64,20 +64,18 @@ pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
             let Layout::Struct(pair) = entry.data_type().clone() else {
                 unreachable!("an entry is a struct")
             };
-            let nodes = site.inner(&[(**map_key).clone(), (**value).clone()]).compile();
+            let parts = [(**map_key).clone(), (**value).clone()];
+            let [key_site, value_site] = parts.each_ref().map(|part| site.inner(&parts).site(part));
+            let keys = distinct::Keys::new(key_site, &map_key.recipe, positions);
+            let values = value_site.compile(&value.recipe);
             let variety = map_key.recipe.draw.variety();
             let length = Bounds { min: length.min.min(variety), max: length.max.min(variety) };
             Box::new(move |cells, nulls| {
                 let mut lengths = lengths(cells, &nulls, key, length);
-                let entries = distinct::entries(cells, &mut lengths, positions, &nodes[0]);
-                let entries = StructArray::new(pair.clone(), draw_all(&nodes, &entries), None);
-                Arc::new(MapArray::new(
-                    entry.clone(),
-                    OffsetBuffer::from_lengths(lengths),
-                    entries,
-                    nulls,
-                    sorted,
-                ))
+                let (entries, keys) = keys.draw(cells, &mut lengths);
+                let entries = StructArray::new(pair.clone(), vec![keys, values(&entries)], None);
+                let offsets = OffsetBuffer::from_lengths(lengths);
+                Arc::new(MapArray::new(entry.clone(), offsets, entries, nulls, sorted))
             })
         }
         _ => unreachable!("only arrays and maps are collections"),
@@ -90,12 +88,4 @@ fn lengths(cells: &[Cell], nulls: &Option<NullBuffer>, key: Key, bounds: Bounds<
             * usize::from(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(index)))
     };
     cells.iter().enumerate().map(length).collect()
-}
-
-fn entries(cells: &[Cell], lengths: &[usize], positions: Key) -> Vec<Cell> {
-    let mut entries = Vec::with_capacity(lengths.iter().sum());
-    for (cell, &length) in cells.iter().zip(lengths) {
-        entries.extend((0..length as u64).map(|position| cell.at(positions, position)));
-    }
-    entries
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::scalars::term;
 use super::{Cell, Fill, Site, formats};
-use crate::encode::{Cursor, Records, SLACK, Snippet, WIDEST_INTEGER};
+use crate::encode::{Cursor, Records, SHORT, Snippet, WIDEST_INTEGER};
 use crate::schema::{Bounds, DataType, Format, Sequence};
 use crate::source::random::{Key, Random, multiply};
 
@@ -81,7 +81,7 @@ fn put_words(
     let mut random = cell.random(key);
     let (start, length) = (cursor.end, random.length(bounds));
     // Filling short values to the brim costs less than a loop whose end cannot be predicted.
-    let filled = if bounds.max <= SLACK { bounds.max } else { length };
+    let filled = if bounds.max <= SHORT { bounds.max } else { length };
     for chunk in cursor.claim(filled.next_multiple_of(8)).as_chunks_mut().0 {
         *chunk = word(&mut random).to_le_bytes();
     }

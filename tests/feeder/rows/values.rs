@@ -163,6 +163,7 @@ fn a_map_is_as_long_as_asked_unless_its_keys_run_out() {
         (json!({"type": "int", "min": 1, "max": 40}), 40, 40),
         (json!({"type": "string", "length": 1, "alphabet": "abc"}), 10, 3),
         (json!({"type": "string", "choices": ["a", "b", "a"]}), 3, 2),
+        (json!({"type": "string", "choices": ["a", "b", "c", "d"], "weights": [1, 2, 1, 0]}), 4, 3),
     ] {
         let maps = drawn(json!({"type": "map", "length": asked, "key": key, "value": {"type": "int"}}), 20);
         assert!(maps.iter().all(|map| map.as_object().unwrap().len() == expected), "{key}");
