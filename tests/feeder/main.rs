@@ -25,7 +25,6 @@ mod secrecy;
 mod settings;
 mod sizes;
 mod soak;
-#[allow(dead_code, unused_imports)]
 mod support;
 mod table_queries;
 mod tables;

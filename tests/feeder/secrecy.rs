@@ -32,7 +32,13 @@ fn a_feed_keeps_them_through_faults_and_failures() {
 
 #[test]
 fn every_other_command_that_signs_in_keeps_them() {
-    let commands = ["schema --as json", "generate", "doctor", "compare --count 5 --eps 100"];
+    let commands = [
+        "doctor",
+        "schema --as json",
+        "generate",
+        "compare --count 10 --eps 100 --report report.json",
+        "find-max --ceiling 100 --step 500ms --report report.json",
+    ];
     each(commands, |command| {
         let server = Server::start();
         let run = Folder::new().feeder(command).to(&server).flags("--non-interactive").run();
