@@ -110,8 +110,11 @@ impl SdkStream for RecordStream {
     }
 
     async fn outcome(&mut self, acked: usize) -> (usize, Option<ZerobusError>) {
-        // The rest of `close` would wait a second for the reconnect that we are holding up.
-        tokio::time::timeout(CLOSING_TIME, self.stream.close()).await.ok();
+        // The rest of `close` would wait a second for the reconnect that we are holding up. On a busy
+        // machine our timer can fire before the flush's, which leaves the stream open.
+        while !self.stream.is_closed() {
+            tokio::time::timeout(CLOSING_TIME, self.stream.close()).await.ok();
+        }
         let (acked, error) = last_word(acked, |offset| self.stream.wait_for_offset(offset)).await;
         (acked, Some(error).filter(|error| !says(error, "Stream closed during")))
     }
