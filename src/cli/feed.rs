@@ -22,9 +22,13 @@ pub async fn run(flags: Flags) -> Result<Exit> {
     let connected = signals.race(async {
         let session = Session::prepare(plan, site).await?;
         session.check_against(gate)?;
-        plan.remember(session.info.row_bytes).unwrap_or_else(warn);
+        plan.keep_secret().unwrap_or_else(warn);
         say(opening(&session.info));
-        session.connect(plan.output.dashboard && !paths.takes_stdout()).await
+        let row_bytes = session.info.row_bytes;
+        let connected = session.connect(plan.output.dashboard && !paths.takes_stdout()).await?;
+        // Only now is the endpoint known to be right.
+        connected.iter().for_each(|_| plan.remember(row_bytes).unwrap_or_else(warn));
+        anyhow::Ok(connected)
     });
     let connected = match connected.await.transpose().map(Option::flatten) {
         Ok(Some(connected)) => connected,

@@ -55,7 +55,7 @@ impl Plan {
         self.memory.keep_secret(&self.settings)
     }
 
-    /// As [`Self::keep_secret`], and writes the remembered file. An error is no reason to stop the feed.
+    /// Writes the remembered file. An error is no reason to stop the feed.
     pub fn remember(&self, row_bytes: f64) -> Result<()> {
         if self.connection.is_none() {
             return Ok(());
@@ -70,8 +70,7 @@ impl Plan {
             // The next plain run would pour synthetic rows into a table that was given real ones.
             settings.clear(DATA_KEYS);
         }
-        let written = if self.memory.may_remember { write(&settings) } else { Ok(()) };
-        written.and(self.keep_secret())
+        if self.memory.may_remember { write(&settings) } else { Ok(()) }
     }
 }
 

@@ -10,6 +10,7 @@ mod failures;
 mod find_max;
 mod generate;
 mod load_shapes;
+mod manual;
 mod measurement;
 mod network;
 mod profiles;
