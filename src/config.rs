@@ -1,7 +1,7 @@
 //! Layers of optional settings, resolved once into a valid plan.
 //!
 //! [`Flags`] and the other layers are merged into a [`Draft`]. Discovery and the wizard fill its gaps, and it
-//! then becomes a [`Plan`], or the [`Problems`] that stand in the way.
+//! then becomes a [`Plan`], or the problems that stand in the way.
 
 mod connection;
 mod data;
@@ -21,7 +21,6 @@ pub mod wizard;
 mod written;
 mod yaml;
 
-pub use crate::problems::Problems;
 pub use connection::{Access, Connection};
 pub use data::{Data, Input};
 pub use draft::{Draft, profiles};

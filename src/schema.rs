@@ -18,7 +18,6 @@ mod table_name;
 mod time_column;
 mod unity_catalog;
 
-pub use crate::problems::Problems;
 pub use data_type::{DataType, Width};
 pub use load::load;
 pub use preset::Preset;

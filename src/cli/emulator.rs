@@ -10,11 +10,11 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::say;
 use super::signals::Signals;
-use crate::config::Problems;
 use crate::emulator::{
     CLIENT_ID, CLIENT_SECRET, Counters, Emulator, EmulatorOptions, Faults, TlsFiles, WAREHOUSE_ID,
     WORKSPACE_ID,
 };
+use crate::problems::Problems;
 use crate::schema::{self, Preset, Schema, TableName};
 use crate::text::printable;
 use crate::units::{parse, show};

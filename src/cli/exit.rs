@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use crate::config::Problems;
+use crate::problems::Problems;
 use crate::report::Verdict;
 use crate::text::printable;
 

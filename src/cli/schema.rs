@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 
 use super::{Exit, warn};
-use crate::config::{Access, Draft, Flags, Key, Preview, Problems};
+use crate::config::{Access, Draft, Flags, Key, Preview};
 use crate::databricks::{Network, Workspace};
+use crate::problems::Problems;
 use crate::schema::Schema;
 use crate::schema::otel::{self, Signal};
 use crate::transport::TransportKind;

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::{say, table_watch, warn};
-use crate::config::{Key, Plan, Problems, wizard};
+use crate::config::{Key, Plan, wizard};
 use crate::databricks::{Network, Warehouse, Workspace};
+use crate::problems::Problems;
 use crate::prompt;
 use crate::report::Check;
 

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use url::{Host, Url};
 
-use super::{Draft, Endpoint, Key, Problems, SecretStore};
+use super::{Draft, Endpoint, Key, SecretStore};
 use crate::databricks::{Cloud, Credentials, Profile, WorkspaceUrl};
+use crate::problems::Problems;
 
 /// Enough to call the workspace's API, though not to feed. It has a profile, credentials or both.
 #[derive(Clone, Debug)]

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Draft, Key, Problems};
+use super::{Draft, Key};
+use crate::problems::Problems;
 use crate::schema::{self, Schema, TimeUnit};
 use crate::transport::TransportKind;
 

@@ -7,9 +7,10 @@ use secrecy::SecretString;
 
 use super::layer::{Fault, Layer, Origin, variable};
 use super::remembered::{self, Memory};
-use super::{Flags, Key, Problems, Settings, yaml};
+use super::{Flags, Key, Settings, yaml};
 use crate::databricks::{Profile, Profiles, WorkspaceUrl};
 use crate::files;
+use crate::problems::Problems;
 use crate::units::parse;
 
 /// The merged settings, before anything is demanded of them.

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use chrono::Datelike;
 
-use super::{Draft, Key, Problems};
+use super::{Draft, Key};
 use crate::feed::{Load, Rate};
+use crate::problems::Problems;
 use crate::transport::TransportKind;
 
 impl Draft {

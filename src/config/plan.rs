@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::remembered::Memory;
-use super::{Connection, Data, Draft, Key, Problems, Settings};
+use super::{Connection, Data, Draft, Key, Settings};
 use crate::feed::{Load, Rate};
+use crate::problems::Problems;
 use crate::report::Check;
 use crate::schema::TableName;
 use crate::transport::{Compression, TransportKind};

@@ -12,8 +12,9 @@ use anyhow::Result;
 pub use keep::offer_to_keep;
 pub use place::sign_in;
 
-use super::{Draft, Key, Plan, Problems, Settings};
+use super::{Draft, Key, Plan, Settings};
 use crate::databricks::{Network, Workspace};
+use crate::problems::Problems;
 use crate::prompt;
 use crate::transport::TransportKind;
 

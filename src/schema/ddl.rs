@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use sqlparser::tokenizer::Token;
 
 use self::tokens::{Cursor, tokenize};
-use super::{Column, DataType, Problems, Schema, TableName};
+use super::{Column, DataType, Schema, TableName};
+use crate::problems::Problems;
 use crate::text::excerpt;
 
 /// As tokens, SQL takes about 80 times its size in memory.

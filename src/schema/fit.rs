@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::{Column, DataType, Draw, Problems, Schema, path_of};
+use super::{Column, DataType, Draw, Schema, path_of};
+use crate::problems::Problems;
 use crate::text::closest;
 
 impl Schema {

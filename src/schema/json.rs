@@ -4,7 +4,8 @@ mod exact;
 
 use serde_json::Value;
 
-use super::{Column, DataType, Problems, Schema, Written, path_of, unity_catalog};
+use super::{Column, DataType, Schema, Written, path_of, unity_catalog};
+use crate::problems::Problems;
 use crate::text::{closest, excerpt};
 
 impl Schema {

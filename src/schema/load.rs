@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::{Problems, Schema, TableName};
+use super::{Schema, TableName};
 use crate::files;
+use crate::problems::Problems;
 use crate::text::printable;
 
 const LARGEST_FILE: u64 = 8 << 20;

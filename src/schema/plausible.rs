@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Bounds, Column, DataType, Format, Problems, Schema, Width, Written, literal};
+use super::{Bounds, Column, DataType, Format, Schema, Width, Written, literal};
+use crate::problems::Problems;
 
 /// The service limits how many partitions a commit may touch.
 const PARTITION_VALUES: usize = 10;

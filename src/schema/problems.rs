@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::Problems;
+use crate::problems::Problems;
 
 const MOST_LISTED: usize = 100;
 

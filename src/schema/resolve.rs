@@ -13,7 +13,8 @@ use serde_json::json;
 
 use self::draw::Place;
 use self::options::Options;
-use super::{Column, DEEPEST_NESTING, DataType, Draw, Problems, Recipe, Schema, Written, path_of};
+use super::{Column, DEEPEST_NESTING, DataType, Draw, Recipe, Schema, Written, path_of};
+use crate::problems::Problems;
 
 /// The service's limit.
 const MOST_COLUMNS: usize = 2_000;

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Column, DataType, Problems, Schema, TableName, ddl, path_of};
+use super::{Column, DataType, Schema, TableName, ddl, path_of};
+use crate::problems::Problems;
 
 /// Where Spark keeps the declared type of a column that it stores as a plain string.
 const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";

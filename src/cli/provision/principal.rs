@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 
 use crate::cli::say;
-use crate::config::{Key, Problems, SecretStore};
+use crate::config::{Key, SecretStore};
 use crate::databricks::{Credentials, FailureKind, Network, Principal, Workspace};
+use crate::problems::Problems;
 use crate::prompt;
 use crate::text::printable;
 

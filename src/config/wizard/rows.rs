@@ -4,9 +4,10 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::Wizard;
+use crate::config::Key;
 use crate::config::plan::LOCAL_TABLE;
-use crate::config::{Key, Problems};
 use crate::databricks::FailureKind;
+use crate::problems::Problems;
 use crate::prompt;
 use crate::schema::{self, Preset, Schema, TableName, otel::Signal};
 use crate::transport::TransportKind;

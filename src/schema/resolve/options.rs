@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use crate::schema::{Bounds, Problems, Written, literal};
+use crate::problems::Problems;
+use crate::schema::{Bounds, Written, literal};
 use crate::text::{closest, excerpt};
 
 const REMARKS: [&str; 2] = ["description", "comment"];
