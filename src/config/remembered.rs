@@ -130,6 +130,8 @@ fn write(settings: &Settings) -> Result<()> {
 /// file is replaced or deleted.
 fn rescue_secret() -> Result<()> {
     let moved = match read() {
+        // The stored one has been accepted by the workspace, and the file's may have expired.
+        Ok(layer) if has_stored_secret(&layer.settings) => Ok(()),
         Ok(layer) => store_secret(&layer.settings),
         Err(damage) => {
             let bytes = std::fs::read(FILE).unwrap_or_default();
@@ -141,6 +143,13 @@ fn rescue_secret() -> Result<()> {
         }
     };
     moved.with_context(|| format!("{FILE} holds a secret, and is left as it is"))
+}
+
+fn has_stored_secret(settings: &Settings) -> bool {
+    let stored = || {
+        SecretStore::open().ok()?.get(settings.workspace_url.as_ref()?, settings.client_id.as_ref()?).ok()?
+    };
+    stored().is_some()
 }
 
 fn store_secret(settings: &Settings) -> Result<()> {

@@ -142,6 +142,16 @@ fn the_python_tools_secret_is_saved_before_another_target_replaces_its_file() {
 }
 
 #[test]
+fn the_python_tools_expired_secret_does_not_replace_the_one_that_works() {
+    let server = Server::start();
+    let (folder, endpoint) = after_the_python_tool(&server);
+    folder.write(REMEMBERED, folder.read(REMEMBERED).replace(CLIENT_SECRET, "expired"));
+    again(&folder, &endpoint).exits(1);
+    again(&folder, &format!("{endpoint} --client-secret {CLIENT_SECRET}")).exits(0);
+    again(&folder, "").exits(0);
+}
+
+#[test]
 fn the_python_tools_file_is_left_alone_when_its_secret_cannot_be_moved() {
     let server = Server::start();
     let (folder, endpoint) = after_the_python_tool(&server);
