@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 
+use super::flags::SAFEGUARDS;
 use super::layer::{Fault, Layer, Origin, variable};
 use super::remembered::{self, Memory};
 use super::{Flags, Key, Settings, yaml};
@@ -148,8 +149,7 @@ impl Merge {
             let overridden = format!("{} is overridden by the --config file", key.flag());
             match key {
                 _ if is_kept => {}
-                // A run that went on for longer than the user just asked would be billed.
-                Key::Duration | Key::Count => {
+                _ if SAFEGUARDS.contains(&key) => {
                     self.merged.fault(None, format!("{overridden}; give it in one place"))
                 }
                 _ => self.warnings.push(overridden),

@@ -7,8 +7,8 @@ use super::layer::{Layer, Origin};
 use super::{Key, Topic};
 
 const CONFIG: &str = "config";
-/// Left unset by accident, these would make a run endless, repeat other shards' rows or open a gate.
-const SAFEGUARDS: &[Key] = &[Key::Duration, Key::Count, Key::Shard, Key::Checks];
+/// Unset or overridden by accident, these would prolong a run, repeat other shards' rows or open a gate.
+pub(super) const SAFEGUARDS: &[Key] = &[Key::Duration, Key::Count, Key::Shard, Key::Checks];
 
 /// The flags as typed. They are read later, so that their problems are listed with all the others.
 #[derive(Clone, Default)]

@@ -217,6 +217,15 @@ fn yaml_wins_over_flags_which_fill_what_it_leaves_out() {
 }
 
 #[test]
+fn the_file_never_takes_the_place_of_a_check_or_a_shard() {
+    let yaml = "local: true\ncount: 4\nseed: 1\nshard: 0/2\nchecks: p99<1h\n";
+    with_config(yaml, "--check p99<1ms --shard 1/2")
+        .exits(2)
+        .says("--check is overridden")
+        .says("--shard is overridden");
+}
+
+#[test]
 fn a_file_that_yaml_names_is_looked_for_here_then_beside_it() {
     let folder = Folder::new();
     let first_row = |yaml: &str| {
