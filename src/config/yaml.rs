@@ -6,10 +6,11 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_yaml::Location;
 
 use super::Key;
 use super::declare::Arity;
@@ -28,8 +29,19 @@ pub(super) fn layer(text: &str, path: &Path, origin: Origin) -> Result<Layer> {
     ensure!(text.matches(['[', '{']).count() <= MOST_BRACKETS, "it has over {MOST_BRACKETS} brackets");
     let mut layer = Layer::new(origin);
     let document = Document { text, path, layer: &mut layer };
-    serde_yaml::Deserializer::from_str(text).deserialize_any(document)?;
+    serde_yaml::Deserializer::from_str(text)
+        .deserialize_any(document)
+        .map_err(|error| explain(error, text))?;
     Ok(layer)
+}
+
+/// Of a tab, the parser says only that no token can start with it.
+fn explain(error: serde_yaml::Error, text: &str) -> anyhow::Error {
+    let is_tab = |place: &Location| text.as_bytes().get(place.index()) == Some(&b'\t');
+    match error.location().filter(is_tab) {
+        Some(place) => anyhow!("line {} is indented with a tab; YAML takes only spaces", place.line()),
+        None => error.into(),
+    }
 }
 
 /// A key may also be spelled as its flag is, and early versions of the Python tool called the rate `qps`.

@@ -163,7 +163,8 @@ fn a_file_as_people_save_it_reads_as_a_clean_one() {
 fn a_file_that_is_not_settings_gets_the_cause_and_never_shows_a_secret() {
     let utf16: Vec<u8> = "\u{feff}eps: 5".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (yaml, cause) in [
-        (&b"eps: 5\n\tcount: 3\n"[..], "line 2"),
+        (&b"eps: 5\n\tcount: 3\n"[..], "line 2 is indented with a tab"),
+        ("# gr\u{f6}\u{df}e\r\nchecks:\r\n\t- lost=0\r\n".as_bytes(), "line 3 is indented with a tab"),
         (b"eps: 5\nqps: 6\n", "given twice"),
         (b"eps: [5]\n", "eps: invalid type: sequence"),
         (b"stages:\n  - {duration: 5s, from: 1}\n", "{duration, from, to} at line 2"),
