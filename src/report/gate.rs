@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::check::{Limit, Metric, Percentile, Timing};
 use super::kind::Kind;
 use super::{Check, Outcome, Report, Saved};
-use crate::metrics::RunInfo;
+use crate::metrics::{Ledger, RunInfo};
 use crate::problems::Problems;
 use crate::units::show;
 
@@ -141,7 +141,7 @@ fn read_baseline(path: &Path) -> Result<Report> {
 }
 
 fn measure(report: &Report, metric: Metric) -> Option<f64> {
-    let rows = report.measured.rows;
+    let rows = counted_rows(report, metric);
     let latencies = report.figures.latency_ms;
     match metric {
         Metric::Eps => report.figures.eps.actual,
@@ -159,13 +159,18 @@ fn measure(report: &Report, metric: Metric) -> Option<f64> {
     }
 }
 
+/// A row lost in the warm-up is lost all the same, or `lost=0` would ask less than no check at all.
+fn counted_rows(report: &Report, metric: Metric) -> Ledger {
+    if metric == Metric::Lost { report.rows } else { report.measured.rows }
+}
+
 fn pick(percentile: Percentile, rising: [f64; 5]) -> f64 {
     rising[percentile as usize]
 }
 
 /// What a percentage of this metric is a share of.
 fn whole(report: &Report, metric: Metric) -> Option<f64> {
-    let rows = report.measured.rows;
+    let rows = counted_rows(report, metric);
     match metric {
         Metric::Eps => report.figures.eps.target,
         Metric::Missed => Some(rows.sent as f64 + rows.missed as f64),

@@ -42,6 +42,7 @@ fn merged(reports: impl IntoIterator<Item = Report>) -> anyhow::Result<Report> {
 #[test]
 fn a_check_replaces_only_its_own_default() {
     let lossy = run_with(|recorder| recorder.sent(STAGE, 5));
+    let lossy_at_first = run_with(|recorder| recorder.sent(Section::Warmup, 5));
     let late = run_with(|recorder| recorder.missed(STAGE, 11));
     let barely_late = run_with(|recorder| recorder.missed(STAGE, 10));
     let invalid = run_with(|recorder| recorder.invalid(STAGE, 1));
@@ -50,6 +51,7 @@ fn a_check_replaces_only_its_own_default() {
         (&lossy, "p99<1s eps>1", Verdict::Failed),
         (&lossy, "lost<1%", Verdict::Passed),
         (&lossy, "lost<5", Verdict::CheckFailed),
+        (&lossy_at_first, "lost=0", Verdict::CheckFailed),
         (&barely_late, "eps>=100%", Verdict::Passed),
         (&barely_late, "", Verdict::Passed),
         (&late, "", Verdict::CheckFailed),
