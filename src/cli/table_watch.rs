@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::say;
 use crate::config::{Connection, Plan};
 use crate::databricks::{Network, Sql};
 use crate::metrics::Metrics;
@@ -130,21 +131,20 @@ impl TableWatch {
             }
             None => None,
         };
-        if let Some(watching) = self.watching.filter(|_| acked > 0) {
-            let waits = self.has_table_check && verification.is_none();
-            let last_look = async {
-                let Ok(gauge) = watching.await else { return };
-                if waits {
-                    gauge.measure_until_all_arrive(acked).await;
-                } else {
-                    gauge.measure().await;
-                }
-            };
-            let patience = if self.has_table_check { ARRIVAL_PATIENCE } else { LAST_QUERY_PATIENCE };
-            if timeout(patience, last_look).await.is_err() {
-                let table = &mut self.metrics.recorder().live.table;
-                table.note.get_or_insert("the last query was not answered in time".into());
+        let Some(watching) = self.watching.filter(|_| acked > 0) else { return verification };
+        if self.has_table_check {
+            say("Waiting for the last rows to reach the table");
+            // After --verify they are there, and one answer will do.
+            let rows_due = if verification.is_some() { 1 } else { acked };
+            if let Ok(gauge) = watching.await {
+                gauge.measure_in_full(rows_due).await;
             }
+        } else if timeout(LAST_QUERY_PATIENCE, async { watching.await.ok()?.measure().await.ok() })
+            .await
+            .is_err()
+        {
+            let table = &mut self.metrics.recorder().live.table;
+            table.note.get_or_insert("the last query was not answered in time".into());
         }
         verification
     }
