@@ -4,11 +4,10 @@ use anyhow::Result;
 
 use super::prepare::{self, Prepared};
 use super::report::publish;
-use super::session::{Finished, Session, not_started};
+use super::session::{Finished, Session};
 use super::signals::Signals;
 use super::{Exit, gather_logged, say, warn};
 use crate::config::{Flags, Purpose};
-use crate::problems::Problems;
 use crate::report::opening;
 
 pub async fn run(flags: Flags) -> Result<Exit> {
@@ -17,7 +16,8 @@ pub async fn run(flags: Flags) -> Result<Exit> {
     let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Feed)).await else {
         return Ok(signals.exit());
     };
-    let Prepared { plan, site, gate, paths } = &prepared?;
+    let prepared = prepared?;
+    let Prepared { plan, site, gate, paths } = &prepared;
 
     let connected = signals.race(async {
         let session = Session::prepare(plan, site).await?;
@@ -30,18 +30,9 @@ pub async fn run(flags: Flags) -> Result<Exit> {
         connected.iter().for_each(|_| plan.remember(row_bytes).unwrap_or_else(warn));
         anyhow::Ok(connected)
     });
-    let connected = match connected.await.transpose().map(Option::flatten) {
-        Ok(Some(connected)) => connected,
-        Ok(None) => return Ok(signals.exit()),
-        Err(error) => {
-            if !error.is::<Problems>() {
-                let mut report = not_started(plan, site, &error);
-                gate.judge(&mut report);
-                paths.write(&report).unwrap_or_else(warn);
-            }
-            return Err(error);
-        }
-    };
+    let connected =
+        connected.await.transpose().inspect_err(|error| prepared.report_failure(Purpose::Feed, error))?;
+    let Some(connected) = connected.flatten() else { return Ok(signals.exit()) };
 
     let Finished { mut report, cut_short } = connected.run(&mut signals).await;
     gate.judge(&mut report);

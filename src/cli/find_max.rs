@@ -49,7 +49,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     let Some(prepared) = signals.race(prepare::everything(draft, Purpose::FindMax)).await else {
         return Ok(signals.exit());
     };
-    let Prepared { plan, site, gate, paths } = &prepared?;
+    let prepared = prepared?;
+    let Prepared { plan, site, gate, paths } = &prepared;
     check(plan)?;
 
     let connected = signals.race(async {
@@ -68,7 +69,9 @@ pub async fn run(args: Args) -> Result<Exit> {
                 .map(|connected| (connected, stepper, Search::new(first, ceiling, args.step))),
         )
     });
-    let Some((connected, mut stepper, mut search)) = connected.await.transpose()?.flatten() else {
+    let connected =
+        connected.await.transpose().inspect_err(|error| prepared.report_failure(Purpose::FindMax, error))?;
+    let Some((connected, mut stepper, mut search)) = connected.flatten() else {
         return Ok(signals.exit());
     };
 

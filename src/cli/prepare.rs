@@ -1,13 +1,15 @@
 //! From merged settings to a plan whose principal, table and warehouse are there.
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 
+use super::session::not_started;
 use super::site::Site;
 use super::{log, provision, warehouse, warn};
-use crate::config::{Draft, Key, Plan, Purpose, wizard};
+use crate::config::{Draft, Key, Plan, Purpose, Settings, wizard};
 use crate::databricks::{Failure, FailureKind, Network, Workspace};
+use crate::metrics::RunInfo;
 use crate::problems::Problems;
-use crate::report::{Gate, ReportPaths};
+use crate::report::{Gate, Report, ReportPaths, RunSet};
 use crate::transport::Packer;
 
 /// All that a command needs in order to send rows and report on them.
@@ -19,15 +21,71 @@ pub struct Prepared {
     pub paths: ReportPaths,
 }
 
+impl Prepared {
+    /// For an error between here and the first row.
+    pub fn report_failure(&self, purpose: Purpose, error: &Error) {
+        report_failure(not_started(&self.plan, &self.site, error), error, purpose, &self.gate, &self.paths);
+    }
+}
+
 /// Discovers, asks and provisions as far as the settings call for it.
 pub async fn everything(mut draft: Draft, purpose: Purpose) -> Result<Prepared> {
-    let (network, settings) = (&Network::from_environment(), &draft.settings);
+    let settings = &draft.settings;
     let inputs = [&settings.baseline, &settings.schema_file, &settings.input_file];
     let inputs: Vec<_> = inputs.into_iter().filter_map(Option::as_deref).collect();
     // Before all else, so that no old report is left to speak for a run that does not start.
     let paths = ReportPaths::prepare(&settings.reports, &inputs);
-    let was_set_up = paths.is_ok() && complete(&mut draft, network).await?;
-    let (mut plan, gate, paths) = validate(&draft, purpose, paths)?;
+    let prepared = set_up(&mut draft, purpose, paths.clone()).await;
+    if let (Err(error), Ok(paths)) = (&prepared, &paths) {
+        let settings = &draft.settings;
+        let gate = Gate::new(settings.checks.clone(), settings.baseline.as_deref()).unwrap_or_default();
+        report_failure(Report::not_started(&describe(settings), error), error, purpose, &gate, paths);
+    }
+    prepared
+}
+
+/// Tells a CI job why nothing was sent. Bad settings are no run, and get no report.
+fn report_failure(mut report: Report, error: &Error, purpose: Purpose, gate: &Gate, paths: &ReportPaths) {
+    if error.is::<Problems>() {
+        return;
+    }
+    gate.judge(&mut report);
+    let written = match purpose {
+        Purpose::Feed => paths.write(&report),
+        Purpose::Compare => paths.write(&RunSet::comparison(vec![report])),
+        Purpose::FindMax => {
+            let conclusion =
+                format!("The search could not start: {}", report.objection().unwrap_or_default());
+            paths.write(&RunSet::search(Vec::new(), None, conclusion))
+        }
+    };
+    written.unwrap_or_else(warn);
+}
+
+/// What is known about a run before it has a plan.
+fn describe(settings: &Settings) -> RunInfo {
+    RunInfo {
+        transport: settings.transport_kind().to_string(),
+        table: settings.table_name.as_ref().map(ToString::to_string).unwrap_or_default(),
+        emulated: settings.local,
+        seed: settings.seed.unwrap_or_default(),
+        settings: settings.listing(),
+        ..RunInfo::default()
+    }
+}
+
+async fn set_up(
+    draft: &mut Draft,
+    purpose: Purpose,
+    paths: Result<ReportPaths, Problems>,
+) -> Result<Prepared> {
+    let network = &Network::from_environment();
+    if paths.is_err() {
+        // Questions would be in vain, but what the workspace can tell is not to be listed as missing.
+        discover(draft, network).await.unwrap_or_else(warn);
+    }
+    let was_set_up = paths.is_ok() && complete(draft, network).await?;
+    let (mut plan, gate, paths) = validate(draft, purpose, paths)?;
     wizard::confirm_filling(&plan).await?;
     // First, so that nothing is created when there turns out to be no warehouse.
     warehouse::choose(&mut plan, network).await?;

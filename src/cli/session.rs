@@ -17,7 +17,7 @@ use crate::dashboard::SampleRows;
 use crate::databricks::Failure;
 use crate::encode::JsonEncoder;
 use crate::feed::{Command, Control, Ending, Feed, Streams};
-use crate::metrics::{ErrorCount, Metrics, RunInfo, Snapshot};
+use crate::metrics::{Metrics, RunInfo};
 use crate::problems::Problems;
 use crate::report::{Gate, Outcome, Report};
 use crate::schema::Schema;
@@ -205,12 +205,7 @@ fn describe(plan: &Plan, site: &Site) -> RunInfo {
 
 /// The report of a run that could not start.
 pub fn not_started(plan: &Plan, site: &Site, error: &anyhow::Error) -> Report {
-    let message = format!("{error:#}");
-    let (cause, fix) = message.split_once('\n').map_or((&*message, None), |(cause, fix)| (cause, Some(fix)));
-    let failure = ErrorCount { cause: cause.to_owned(), count: 1, fix: fix.map(str::to_owned) };
-    let mut snapshot = Snapshot::default();
-    (snapshot.live.errors, snapshot.live.failure) = (vec![failure.clone()], Some(failure));
-    Report::new(&describe(plan, site), &snapshot, Outcome::Failed)
+    Report::not_started(&describe(plan, site), error)
 }
 
 /// Saved in reports, so it must not change from one build to the next, as the standard hasher may.

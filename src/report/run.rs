@@ -88,8 +88,7 @@ pub(super) struct StageResult {
 }
 
 impl Report {
-    /// The report of a finished run, not yet judged by a [`Gate`](super::Gate). For a run that could not
-    /// start, the snapshot needs nothing but `live.failure`.
+    /// The report of a finished run, not yet judged by a [`Gate`](super::Gate).
     pub fn new(info: &RunInfo, snapshot: &Snapshot, outcome: Outcome) -> Self {
         let live = &snapshot.live;
         Self {
@@ -119,6 +118,17 @@ impl Report {
             measured: snapshot.measured.clone(),
             timeline: snapshot.timeline.clone(),
         }
+    }
+
+    /// A run that `error` ended before its first row. The error's later lines are the fix.
+    pub fn not_started(info: &RunInfo, error: &anyhow::Error) -> Self {
+        let message = format!("{error:#}");
+        let (cause, fix) =
+            message.split_once('\n').map_or((&*message, None), |(cause, fix)| (cause, Some(fix)));
+        let failure = ErrorCount { cause: cause.to_owned(), count: 1, fix: fix.map(str::to_owned) };
+        let mut snapshot = Snapshot::default();
+        (snapshot.live.errors, snapshot.live.failure) = (vec![failure.clone()], Some(failure));
+        Self::new(info, &snapshot, Outcome::Failed)
     }
 
     /// One stage as a completed run of its own: a step of the capacity search.

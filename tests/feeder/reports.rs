@@ -65,6 +65,40 @@ fn a_run_that_does_not_start_leaves_no_older_report_and_sends_nothing() {
 }
 
 #[test]
+fn a_failure_before_the_first_row_is_in_every_report_of_every_command() {
+    let server = Server::with_faults("--no-secrets");
+    for (command, bound, outcome) in [
+        ("", "--count 5", "/outcome"),
+        ("compare", "--count 5", "/runs/0/outcome"),
+        ("find-max", "", "/conclusion"),
+    ] {
+        let provisioning = format!("--profile admin --create-sp --sp-display-name for-{command}");
+        for (trouble, cause) in [(&*provisioning, "secret"), ("--client-secret mistyped", "HTTP 401")] {
+            let flags = format!(
+                "{command} {bound} {trouble} --check p99<1h --report r.xml --report r.md --report r.html"
+            );
+            let run = Folder::new().write_admin_profile(&server).feed(&server, &flags).run().exits(1);
+            let outcome = run.report().pointer(outcome).unwrap().to_string();
+            assert!(outcome == "\"failed\"" || outcome.contains("could not start"), "{flags}: {outcome}");
+            assert!(run.folder.read("r.xml").contains("<failure "), "{flags}");
+            assert!(
+                ["r.xml", "r.md", "r.html"].iter().all(|name| run.folder.read(name).contains(cause)),
+                "{flags}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bad_report_path_does_not_make_what_can_be_discovered_missing() {
+    let (server, folder) = (Server::start(), Folder::new());
+    let flags =
+        format!("--profile admin --endpoint {} --table-name a.b.c --create-sp --report r.pdf", server.url());
+    let run = folder.write_admin_profile(&server).feeder(&flags).run().exits(2).says("r.pdf");
+    assert!(!run.stderr.contains("missing"), "{}", run.stderr);
+}
+
+#[test]
 fn a_report_never_replaces_a_file_that_is_read() {
     let folder = with_stored_report();
     for flags in
