@@ -12,7 +12,7 @@ use dialoguer::theme::ColorfulTheme;
 use dialoguer::{Confirm, Input, Password, Select};
 use secrecy::SecretString;
 
-use crate::text::{self, excerpt, printable};
+use crate::text::{self, printable};
 
 pub async fn confirm(question: &str, default: bool) -> Result<bool> {
     let question = printable(question);
@@ -30,9 +30,7 @@ pub async fn choose(
 ) -> Result<usize> {
     let items: Vec<_> = items.into_iter().collect();
     let name_width = items.iter().map(|(name, _)| name.as_ref().chars().count()).max().unwrap_or_default();
-    // The library cannot redraw a line that wrapped.
-    let room = usize::from(Term::stderr().size().1).saturating_sub(4);
-    let line = |(name, about): (&str, &str)| excerpt(&format!("{name:name_width$}   {about}"), room);
+    let line = |(name, about): (&str, &str)| menu_line(&format!("{name:name_width$}   {about}"));
     let lines: Vec<_> = items.iter().map(|(name, about)| line((name.as_ref(), about.as_ref()))).collect();
     let prompt = printable(question);
     let menu = move |theme: &ColorfulTheme| {
@@ -41,6 +39,16 @@ pub async fn choose(
     let chosen = ask(menu).await?;
     settled(question, items[chosen].0.as_ref());
     Ok(chosen)
+}
+
+/// Cut to the window in bytes: the library takes a line with more bytes than that to have wrapped, and erases
+/// one more line above the menu at each key.
+fn menu_line(text: &str) -> String {
+    let (text, room) = (printable(text), usize::from(Term::stderr().size().1).saturating_sub(3));
+    if text.len() <= room {
+        return text;
+    }
+    format!("{}…", &text[..text.floor_char_boundary(room.saturating_sub('…'.len_utf8()))])
 }
 
 /// Asks until `parse` accepts the answer. Enter alone takes the default.

@@ -150,6 +150,16 @@ fn interactive_asks_everything_with_the_last_answers_as_defaults() {
 }
 
 #[test]
+fn moving_in_a_menu_that_is_cut_to_the_window_erases_no_earlier_answer() {
+    let folder = Folder::new();
+    let mut terminal = Terminal::start(&folder.feeder("--local --interactive").command, 60, 24);
+    answer(&mut terminal, "Transport", "");
+    terminal.wait_for("…");
+    terminal.press(&format!("{DOWN}{DOWN}{ENTER}"));
+    assert!(terminal.wait_for("? Rows a second").contains("Transport · grpc-json"), "{}", terminal.screen());
+}
+
+#[test]
 fn the_discovered_region_is_shown_to_be_confirmed() {
     let (folder, server) = (Folder::new(), Server::start());
     let mut terminal = open(folder.write_admin_profile(&server).feeder("--profile admin"));
