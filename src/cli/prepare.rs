@@ -94,6 +94,9 @@ async fn set_up(
     if was_set_up {
         let mut answers = plan.settings.clone();
         answers.seed = draft.settings.seed;
+        // Naming the last run's warehouse, which the user may just have declined, would start it.
+        answers.warehouse_id =
+            plan.connection.as_ref().and_then(|connection| connection.warehouse_id.clone());
         answers.clear(&[Key::CreateSp, Key::SpDisplayName, Key::CreateTable]);
         wizard::offer_to_keep(answers).await?;
     }

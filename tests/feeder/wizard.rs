@@ -1,7 +1,7 @@
 //! The guided setup and the other questions, in a pseudo-terminal.
 
 use nix::sys::signal::Signal;
-use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_ID, CLIENT_SECRET, WORKSPACE_ID};
+use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_ID, CLIENT_SECRET, WAREHOUSE_ID, WORKSPACE_ID};
 
 use crate::support::terminal::Terminal;
 use crate::support::{Feeder, Folder, Server, TABLE, each};
@@ -241,6 +241,30 @@ fn table_latency_does_not_suggest_a_stopped_warehouse() {
     answer(&mut terminal, "SQL warehouse for table latency", "");
     assert_eq!(terminal.finish(), 0);
     assert_eq!(server.counters().statements, [""; 0]);
+}
+
+#[test]
+fn a_warehouse_that_was_declined_is_not_in_the_printed_command() {
+    let (folder, server) = (Folder::new(), Server::with_faults("--stopped-warehouse"));
+    let earlier = format!("--count 1 --preset sample --no-table-latency --warehouse-id {WAREHOUSE_ID}");
+    folder.feed(&server, &earlier).run().exits(0);
+    let mut terminal = open(folder.feeder("--interactive"));
+    for question in [
+        "Where",
+        "Workspace URL",
+        "Client id",
+        "Is that",
+        "Transport",
+        "Table",
+        "Rows",
+        "Rows a second",
+        "SQL",
+        "Save",
+    ] {
+        answer(&mut terminal, question, "");
+    }
+    assert_eq!(terminal.finish(), 0);
+    assert!(!terminal.screen().contains(WAREHOUSE_ID), "{}", terminal.screen());
 }
 
 #[test]
