@@ -60,7 +60,10 @@ impl Pacer {
 
     pub async fn send(&mut self) -> Result<Ending, Failure> {
         let metrics = self.metrics.clone();
-        let outcome = self.keep_pace(&metrics).await;
+        let mut outcome = self.keep_pace(&metrics).await;
+        if outcome == Ok(Ending::Stopped) {
+            outcome = self.send_unfilled_batch().await.and(outcome);
+        }
         let recorder = &mut metrics.recorder();
         self.account(recorder);
         match &outcome {
@@ -155,7 +158,11 @@ impl Pacer {
     fn give_up_on_late_rows(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
         let now = recorder.now();
         if self.span == Span::Endless {
-            self.cursor.miss_until(now.saturating_sub(LATEST_IN_ENDLESS_RUN), recorder);
+            // A row that waits for its batch to fill is not late.
+            let too_late = now.saturating_sub(LATEST_IN_ENDLESS_RUN);
+            if self.cursor.due_time(self.sizing.least_claim(), now).is_some_and(|due| due < too_late) {
+                self.cursor.miss_until(too_late, recorder);
+            }
         } else if self.dispatch.oldest().is_some_and(|sent_at| now - sent_at > LONGEST_OUTSTANDING) {
             return Err(no_answer(self.dispatch.last_setback.as_ref()));
         }
@@ -195,6 +202,17 @@ impl Pacer {
             yield_now().await;
         }
         Ok(())
+    }
+
+    /// The rows that were waiting only for their batch to fill leave as a short one.
+    async fn send_unfilled_batch(&mut self) -> Result<(), Failure> {
+        let now = self.metrics.now();
+        let rows = self.cursor.due_rows(now).min(self.supply.available());
+        if !(1..self.sizing.least_claim()).contains(&rows) {
+            return Ok(());
+        }
+        self.claim(rows, false, now).await?;
+        self.unsent.hand_over(&mut self.dispatch, &mut self.metrics.recorder()).map_err(without_rows)
     }
 
     /// Returns whether to stop.

@@ -96,6 +96,11 @@ impl Sizing {
         self.in_flight = InFlight { most, usual: (usual.ceil() as usize).min(most).div_ceil(self.streams) };
     }
 
+    /// The rows that must be due before any is sent.
+    pub fn least_claim(&self) -> u64 {
+        self.claim_unit.unwrap_or(1)
+    }
+
     /// Whether making so many rows is worth waking another thread for.
     pub fn is_heavy(&self, rows: u64) -> bool {
         rows as f64 * self.row_bytes >= PARCEL_BYTES.0 / 2.0

@@ -92,3 +92,16 @@ fn an_invalid_row_counts_only_if_the_run_gets_that_far() {
     assert_eq!(replay(2).exits(0).rows("invalid"), 0);
     assert_eq!(replay(3).exits(1).rows("invalid"), 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_endless_run_waits_for_a_slow_batch_and_sends_the_unfilled_one_when_stopped() {
+    let server = Server::start();
+    let mut running = Folder::new().feed(&server, "--eps 100 --batch-size 1100").spawn();
+    running.wait_until("the first batch arrives", |_| server.counters().rows > 0);
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    running.signal(nix::sys::signal::Signal::SIGINT);
+    let run = running.finish().exits(0);
+    assert!(run.rows("acked") > 1100, "{}", run.output());
+    assert_eq!((run.rows("missed"), run.rows("acked")), (0, server.counters().rows));
+}

@@ -23,7 +23,7 @@ pub(super) enum Step {
 impl Pacer {
     /// `rang` tells whether the timer has just rung.
     pub(super) fn step(&self, now: Duration, rang: bool) -> Step {
-        let unit = self.sizing.claim_unit.unwrap_or(1);
+        let unit = self.sizing.least_claim();
         if self.unsent.is_waiting_for_room() {
             return Step::HeldBy(self.dispatch.window.obstacle());
         }
@@ -67,7 +67,7 @@ impl Pacer {
 
     /// What holds rows back for as long as this step lasts.
     pub(super) fn delay(&self, step: &Step, now: Duration) -> Option<Bottleneck> {
-        let due = self.cursor.due_time(self.sizing.claim_unit.unwrap_or(1), now);
+        let due = self.cursor.due_time(self.sizing.least_claim(), now);
         let behind = due.is_some_and(|due| !self.cursor.is_paced() || due + self.pace() + BEHIND < now);
         let cause = match step {
             Step::HeldBy(cause) => Some(*cause).filter(|_| behind || self.unsent.is_waiting_for_room()),
