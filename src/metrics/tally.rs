@@ -8,6 +8,8 @@ use super::{Bottleneck, Delays, Latency};
 
 /// A run that delivers less than this share of its target is behind.
 const KEEPING_UP: f64 = 0.99;
+/// Acks that take this many times as long to come in as their rows took to leave have been outrun.
+const OUTRUN: f64 = 1.1;
 
 /// Once a run has ended, `sent = acked + failed + unconfirmed`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,29 +95,41 @@ impl Tally {
     /// Acked rows a second; `None` before anything was sent.
     pub fn actual_rate(&self) -> Option<f64> {
         self.sends?;
-        let seconds = match self.offered {
+        if self.rows.acked == 0 {
+            Some(0.0)
+        } else {
+            per_second(self.rows.acked as f64, self.delivery_seconds())
+        }
+    }
+
+    fn delivery_seconds(&self) -> f64 {
+        match self.offered {
             Some(_) => self.sending_seconds().max(length(self.acks)),
             None => length(covering(self.sends, self.acks)),
-        };
-        if self.rows.acked == 0 { Some(0.0) } else { per_second(self.rows.acked as f64, seconds) }
+        }
     }
 
     /// Why the rate fell short of its target or, at `max`, what set it.
     pub fn bottleneck(&self) -> Option<Bottleneck> {
         let actual = self.actual_rate()?;
         let behind = self.target_rate().is_none_or(|target| actual < target * KEEPING_UP);
-        // Refused rows lower the rate however quick the acks are.
-        let otherwise = (self.rows.failed == 0).then_some(Bottleneck::SlowAcks);
+        // Refused rows lower the rate however quick the acks are, and so does a shard's share being rounded down.
+        let waited = self.offered.is_none()
+            || self.rows.acked < self.rows.sent
+            || self.delivery_seconds() > length(self.planned);
+        let otherwise = (waited && self.rows.failed == 0).then_some(Bottleneck::SlowAcks);
         self.longest_delay().or(otherwise).filter(|_| behind)
     }
 
     /// What kept rows from leaving for longest, if that was long enough to show in the rate.
     pub fn longest_delay(&self) -> Option<Bottleneck> {
         let seconds = self.sending_seconds();
-        // A client that made up for its hiccups is not what a shortfall comes from.
-        let caught_up =
-            self.target_rate().is_some_and(|target| self.rows.sent as f64 >= target * seconds * KEEPING_UP);
-        self.delays.longest(seconds * (1.0 - KEEPING_UP), |cause| !(caught_up && cause.is_client()))
+        // A client that made up for its hiccups, or outran the acks, is not what set the rate.
+        let kept_ahead = match self.target_rate() {
+            Some(target) => self.rows.sent as f64 >= target * seconds * KEEPING_UP,
+            None => length(self.acks) > seconds * OUTRUN || self.delivery_seconds() > seconds * 2.0,
+        };
+        self.delays.longest(seconds * (1.0 - KEEPING_UP), |cause| !(kept_ahead && cause.is_client()))
     }
 }
 
@@ -161,5 +175,24 @@ mod tests {
     fn at_max_the_rate_runs_from_first_send_to_last_ack() {
         let tally = thousand_rows(None, (0.0, 0.1), (1.9, 2.0));
         assert_eq!((tally.target_rate(), tally.actual_rate()), (None, Some(500.0)));
+    }
+
+    #[test]
+    fn at_max_the_client_is_blamed_only_if_the_acks_kept_up_with_it() {
+        let blamed = |sends: (f64, f64), acks| {
+            let mut tally = thousand_rows(None, sends, acks);
+            tally.delays.record(Bottleneck::GeneratorCpu, sends.1);
+            tally.bottleneck()
+        };
+        assert_eq!(blamed((0.0, 5.0), (0.15, 5.15)), Some(Bottleneck::GeneratorCpu));
+        assert_eq!(blamed((0.0, 5.0), (0.15, 8.0)), Some(Bottleneck::SlowAcks));
+        assert_eq!(blamed((0.0, 0.01), (0.15, 0.16)), Some(Bottleneck::SlowAcks));
+    }
+
+    #[test]
+    fn a_share_that_is_rounded_down_is_not_blamed_on_the_acks() {
+        let rows = Ledger { sent: 3, acked: 3, ..Ledger::default() };
+        let tally = Tally { rows, ..thousand_rows(Some(10.0 / 3.0), (2.0, 8.0), (2.1, 8.1)) };
+        assert_eq!(tally.bottleneck(), None);
     }
 }
