@@ -4,12 +4,15 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, StatusCode};
 
 use crate::text::excerpt;
 
 const LONGEST_CAUSE: usize = 500;
+/// No token is shorter, and no word of a sentence about bearer tokens is as long.
+const SHORTEST_TOKEN: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
@@ -42,7 +45,8 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, cause: impl AsRef<str>) -> Self {
-        Self { kind, cause: excerpt(cause.as_ref(), LONGEST_CAUSE), fix: None, retry_after: None }
+        let cause = excerpt(&without_tokens(cause.as_ref()), LONGEST_CAUSE);
+        Self { kind, cause, fix: None, retry_after: None }
     }
 
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
@@ -60,8 +64,8 @@ impl Failure {
             408 | 500.. => FailureKind::Unavailable,
             _ => FailureKind::Refused,
         };
-        let seconds = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
-        Self { retry_after: seconds.map(Duration::from_secs), ..Self::new(kind, cause) }
+        let retry_after = headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?.trim()));
+        Self { retry_after, ..Self::new(kind, cause) }
     }
 
     /// A call to `host` that got no reply.
@@ -80,6 +84,12 @@ impl Failure {
         if reason.contains("invalid peer certificate") {
             Self::new(FailureKind::Untrusted, format!("the certificate of {host} is not trusted: {reason}"))
                 .with_fix("If a private authority signed it, set SSL_CERT_FILE to that authority's PEM file.")
+        } else if reason.contains("received corrupt message") {
+            Self::new(
+                FailureKind::Unreachable,
+                format!("cannot reach {host}: its reply is not TLS ({reason})"),
+            )
+            .with_fix("Check the port, and whether the address should begin with http://.")
         } else {
             Self::new(FailureKind::Unreachable, format!("cannot reach {host}: {reason}")).with_fix(
                 "Check the address (a wrong --region, --cloud or --workspace-id names a host that does not \
@@ -95,6 +105,26 @@ impl Failure {
     }
 }
 
+/// The header holds seconds, or a date.
+fn retry_after(value: &str) -> Option<Duration> {
+    let until_date = || (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now()).to_std().ok();
+    value.parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
+/// A server or a gateway may quote the header that it refuses, or the JWT in it.
+fn without_tokens(text: &str) -> String {
+    let is_boundary = |character: char| !(character.is_ascii_alphanumeric() || "-._~+/".contains(character));
+    let (mut safe, mut previous) = (String::with_capacity(text.len()), "");
+    for piece in text.split_inclusive(is_boundary) {
+        let word = piece.trim_end_matches(is_boundary);
+        let is_token = word.len() >= SHORTEST_TOKEN
+            && (previous.eq_ignore_ascii_case("Bearer") || word.starts_with("eyJ"));
+        safe.extend([if is_token { "***" } else { word }, &piece[word.len()..]]);
+        previous = word;
+    }
+    safe
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.cause)?;
@@ -103,3 +133,24 @@ impl fmt::Display for Failure {
 }
 
 impl Error for Failure {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_that_the_server_quotes_is_masked() {
+        let cause = |text: &str| Failure::new(FailureKind::Refused, text).cause;
+        assert_eq!(cause("bad «Bearer 0123456789-abcdefghij» here"), "bad «Bearer ***» here");
+        assert_eq!(cause(&format!("token=eyJ{}.b_c.d-e, expired", "a".repeat(900))), "token=***, expired");
+        assert_eq!(cause("Bearer authentication is required"), "Bearer authentication is required");
+    }
+
+    #[test]
+    fn a_server_may_name_its_wait_in_seconds_or_by_a_date() {
+        let in_a_minute = (Utc::now() + Duration::from_secs(60)).format("%a, %d %b %Y %T GMT").to_string();
+        assert!(retry_after(&in_a_minute).is_some_and(|wait| (30..=60).contains(&wait.as_secs())));
+        assert_eq!(retry_after("7"), Some(Duration::from_secs(7)));
+        assert_eq!([retry_after("Wed, 21 Oct 2015 07:28:00 GMT"), retry_after("soon")], [None, None]);
+    }
+}

@@ -57,6 +57,9 @@ where
         }
         sleep(wait).await;
     }
+    last.fix.get_or_insert_with(|| {
+        format!("Check that {host} is the right host and port, and takes the scheme given (https:// or http://). If so, try again later.")
+    });
     Err(last)
 }
 

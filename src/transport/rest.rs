@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use futures::future::try_join_all;
-use http::HeaderValue;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode};
 use serde_json::Value;
 use url::Url;
 
@@ -74,6 +74,8 @@ impl Caller for Inserts {
         let [code, message] = ["error_code", "message"].map(|key| json[key].as_str().unwrap_or_default());
         let cause = format!("Zerobus: HTTP {} {code}: {message}", status.as_u16());
         let failure = Failure::from_status(status, &headers, cause.trim_end_matches([' ', ':']));
+        // A gateway refuses a large request before the service can, and gives no code.
+        let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "OUT_OF_RANGE" } else { code };
         Err(diagnosis::explain(&table.name, code, message, failure))
     }
 }

@@ -5,7 +5,7 @@ use std::thread;
 
 use zerobus_feeder::emulator::CLIENT_SECRET;
 
-use crate::support::{Folder, Outcome, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each};
+use crate::support::{Authority, Folder, Outcome, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each};
 
 /// An endless run, which has to end by itself.
 #[track_caller]
@@ -41,7 +41,34 @@ fn an_endpoint_that_hangs_up_fails_the_start_and_is_named() {
     let address = listener.local_addr().unwrap().to_string();
     thread::spawn(move || listener.incoming().for_each(drop));
     each(TRANSPORTS, |transport| {
-        fails(&Server::start(), transport, &format!("--endpoint http://{address}")).says(&address);
+        fails(&Server::start(), transport, &format!("--endpoint http://{address}"))
+            .says(&address)
+            .says("Check");
+    });
+}
+
+#[test]
+fn https_to_a_plain_port_is_named_as_such() {
+    each(TRANSPORTS, |transport| {
+        let (server, authority) = (Server::start(), Authority::new());
+        let flags = format!("--transport {transport} --endpoint {}", server.url().replace("http:", "https:"));
+        Folder::new()
+            .feed(&server, &flags)
+            .env("SSL_CERT_FILE", authority.root())
+            .run()
+            .exits(1)
+            .says("not TLS");
+    });
+}
+
+#[test]
+fn a_token_that_the_server_quotes_is_never_shown() {
+    each(TRANSPORTS, |transport| {
+        let server = Server::with(|options| {
+            options.faults.reject_after = Some(0);
+            options.faults.reject_text = Some("refused Bearer quoted-token-0123456789".into());
+        });
+        fails(&server, transport, "").says("refused Bearer ***").never_shows("quoted-token");
     });
 }
 
