@@ -12,6 +12,8 @@ use super::{Failure, FailureKind};
 
 pub const USER_AGENT: &str = concat!("zerobus-feeder/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A call that times out leaves its HTTP/2 connection in use, so only a ping finds out that it is dead.
+const PING_AFTER: Duration = Duration::from_secs(20);
 /// A table of 2,000 nested columns is described in a few megabytes.
 const LARGEST_REPLY: usize = 32 << 20;
 
@@ -94,7 +96,10 @@ impl Network {
             .no_proxy();
         if protocol == HttpVersion::Two {
             tls.alpn_protocols = vec![b"h2".to_vec()];
-            builder = builder.http2_prior_knowledge();
+            builder = builder
+                .http2_prior_knowledge()
+                .http2_keep_alive_interval(PING_AFTER)
+                .http2_keep_alive_timeout(PING_AFTER);
         }
         if let Some(proxy) = proxy {
             builder = builder.proxy(Proxy::all(proxy).map_err(|_| Self::unusable_proxy())?);
