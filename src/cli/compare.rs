@@ -11,6 +11,7 @@ use super::signals::Signals;
 use super::site::Site;
 use super::{Exit, gather_logged, say, warn};
 use crate::config::{self, Flags, Key, Plan, Purpose};
+use crate::databricks::Failure;
 use crate::feed::Rate;
 use crate::metrics::RunInfo;
 use crate::problems::Problems;
@@ -42,14 +43,9 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     check(plan, &transports)?;
 
     let Some(plans) = signals.race(plans(plan, site, &transports)).await else { return Ok(signals.exit()) };
-    let mut sessions = Vec::new();
-    for plan in &plans {
-        let Some(session) = signals.race(Session::prepare(plan, site)).await else {
-            return Ok(signals.exit());
-        };
-        session.iter().try_for_each(|session| session.check_against(gate))?;
-        sessions.push(session);
-    }
+    let Some(sessions) = signals.race(sessions(&plans, site)).await else { return Ok(signals.exit()) };
+    let sessions = sessions?;
+    sessions.iter().flatten().try_for_each(|session| session.check_against(gate))?;
     let ready: Vec<&RunInfo> = sessions.iter().flatten().map(|session| &session.info).collect();
     if !ready.is_empty() {
         plan.keep_secret().unwrap_or_else(warn);
@@ -64,7 +60,8 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
         let mut report = match connected.await.transpose().map(Option::flatten) {
             Ok(Some(connected)) => {
                 let Finished { report, cut_short } = connected.run(&mut signals).await;
-                interrupted = cut_short;
+                // A signal that came after this run's last ack still stands for those that are to follow.
+                interrupted = cut_short || signals.received.is_some() && runs.len() + 1 < plans.len();
                 report
             }
             Ok(None) => {
@@ -103,6 +100,24 @@ fn check(plan: &Plan, transports: &[TransportKind]) -> Result<(), Problems> {
         problems.push(format!("{} suits none of these transports", Key::Compression));
     }
     problems.or(())
+}
+
+/// A session for each plan, or why it has none. Input that suits no transport is an error of the command.
+async fn sessions<'a>(plans: &'a [Plan], site: &'a Site) -> Result<Vec<Result<Session<'a>>>> {
+    let mut sessions: Vec<Result<Session>> = Vec::new();
+    for plan in plans {
+        // All sign in at one workspace, so one that does not answer is waited for once.
+        let mut failures =
+            sessions.iter().filter_map(|earlier| earlier.as_ref().err()?.downcast_ref::<Failure>());
+        sessions.push(match failures.find(|failure| failure.is_transient()).cloned() {
+            Some(outage) => Err(outage.into()),
+            None => Session::prepare(plan, site).await,
+        });
+    }
+    if sessions.iter().all(|session| session.as_ref().is_err_and(|error| error.is::<Problems>())) {
+        return sessions.into_iter().map(|session| session.map(Ok)).collect();
+    }
+    Ok(sessions)
 }
 
 /// A plan for each transport, all with the same rows at the same rate.

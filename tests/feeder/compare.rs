@@ -28,6 +28,37 @@ fn a_transport_that_cannot_carry_the_rows_does_not_stop_the_others() {
     assert_eq!(server.counters().rows, 60);
 }
 
+#[test]
+fn input_that_suits_no_transport_is_refused_once() {
+    let (server, folder) = (Server::with_columns("id INT"), Folder::new());
+    folder.write("other.sql", "CREATE TABLE t (surplus INT)");
+    let run = folder.feeder("compare --count 5 --schema-file other.sql").to(&server).run().exits(2);
+    assert_eq!(run.output().matches("`surplus`").count(), 1, "{}", run.output());
+}
+
+#[test]
+fn a_workspace_that_does_not_answer_is_waited_for_once() {
+    let server = Server::with_faults("--token-delay 10m");
+    let run = Folder::new().feeder("compare --count 5 --report report.json").to(&server).run().exits(1);
+    assert_eq!(of_each_run(&run.report(), "/outcome"), json!(["failed", "failed", "failed", "failed"]));
+    assert!(server.counters().token_calls < 4, "{:?}", server.counters());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_after_the_last_ack_of_one_transport_keeps_the_next_from_starting() {
+    // The last table query has to wait for its token, which holds the first run open.
+    let server = Server::with_faults("--token-delay 3s");
+    let flags =
+        "compare --transports rest,arrow --count 1 --warehouse-id emulated-warehouse --report report.json";
+    let mut running = Folder::new().feeder(flags).to(&server).spawn();
+    running.wait_until("the first row", |_| server.counters().rows > 0);
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    running.signal(nix::sys::signal::Signal::SIGINT);
+    running.finish().exits(130);
+    assert_eq!(server.counters().rows, 1);
+}
+
 #[cfg(unix)]
 #[test]
 fn by_default_each_transport_gets_35_seconds_and_a_signal_ends_them_all() {
