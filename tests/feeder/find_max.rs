@@ -28,7 +28,9 @@ fn a_deep_buffer_does_not_pass_for_capacity() {
 #[test]
 fn a_server_that_refuses_all_has_no_highest_rate() {
     let run = search(&Server::with_faults("--reject-after 0"), "--ceiling 1000 --step 1s");
-    assert_eq!(run.exits(1).says("none found").says("4044").report()["max_eps"], Value::Null);
+    let run = run.exits(1).says("none found").says("4044");
+    assert_eq!(run.report()["max_eps"], Value::Null);
+    assert_eq!(steps(&run)[0]["outcome"], "failed");
 }
 
 #[test]

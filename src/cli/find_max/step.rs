@@ -69,6 +69,7 @@ impl<'a> Stepper<'a> {
     /// The step that was under way when the run ended as `run` tells.
     pub fn unfinished(&self, run: &Report) -> Option<Step> {
         let mut step = Some(self.judge(&self.parts())).filter(|step| step.tally.rows.sent > 0)?;
+        step.report.outcome = run.outcome;
         step.report.shortfall = Some(run.objection().unwrap_or("the input ran out".into()));
         Some(step)
     }
