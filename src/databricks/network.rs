@@ -159,4 +159,13 @@ mod tests {
         assert_eq!(proxy_for("https://127.0.0.1:8443", "*"), None);
         assert_eq!(proxy_for("http://a.example.test", ""), None);
     }
+
+    #[tokio::test]
+    #[ignore = "takes 40 seconds"]
+    async fn a_silent_http2_connection_is_given_up() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url: Url = format!("http://{}", silent.local_addr().unwrap()).parse().unwrap();
+        let call = Network::default().client(&url, HttpVersion::Two).unwrap().post(url).send();
+        assert!(tokio::time::timeout(PING_AFTER * 4, call).await.expect("the ping ends it").is_err());
+    }
 }
