@@ -2,6 +2,7 @@
 
 mod data_type;
 mod ddl;
+mod declared;
 mod fit;
 mod json;
 mod layout;
@@ -31,6 +32,8 @@ pub use time_column::TimeColumn;
 /// Options as a schema file spells them.
 type Written = serde_json::Map<String, serde_json::Value>;
 
+/// The service's limit.
+const MOST_COLUMNS: usize = 2_000;
 /// How deep structs, variants, arrays and maps may nest in each other.
 const DEEPEST_NESTING: usize = 20;
 
@@ -40,6 +43,8 @@ pub struct Schema {
     pub columns: Vec<Column>,
     /// Row n belongs to entity n mod `entities`. At least 1.
     pub entities: u64,
+    /// What was passed over in a table's definition, for the user to hear of.
+    pub warnings: Vec<String>,
     options: Written,
 }
 
@@ -62,6 +67,13 @@ impl Column {
     fn unresolved(name: &str, data_type: DataType, required: bool) -> Column {
         let recipe = Recipe { null_probability: 0.0, per_entity: false, draw: Draw::Fields };
         Column { name: name.to_owned(), data_type, required, recipe, options: Written::new() }
+    }
+
+    /// Adds the entries of an object to the options.
+    fn set(&mut self, options: serde_json::Value) {
+        if let serde_json::Value::Object(options) = options {
+            self.options.extend(options);
+        }
     }
 
     /// The position of `name` among `columns`. Like the service's SQL, it ignores case.

@@ -51,6 +51,12 @@ pub async fn run(args: Args) -> Result<Exit> {
 
 /// The schema that the settings name, or else the target table's own.
 pub(super) async fn chosen_schema(draft: &Draft, preview: &Preview) -> Result<Schema> {
+    let schema = named_or_read(draft, preview).await?;
+    schema.warnings.iter().for_each(warn);
+    Ok(schema)
+}
+
+async fn named_or_read(draft: &Draft, preview: &Preview) -> Result<Schema> {
     let table = match (&preview.data.schema, &preview.table) {
         (Some(schema), _) => return Ok(schema.clone()),
         (None, None) => return Ok(Schema::sample()),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::provision;
+use super::{provision, warn};
 use crate::config::{Connection, Plan};
 use crate::databricks::{Credentials, Failure, Network, Workspace, retry};
 use crate::emulator::{self, Emulator, EmulatorOptions};
@@ -88,7 +88,9 @@ impl Site {
                 self.definition(plan).await
             }
         };
-        wire_schema(plan, definition)
+        let schema = wire_schema(plan, definition)?;
+        schema.iter().flat_map(|schema| &schema.warnings).for_each(warn);
+        Ok(schema)
     }
 }
 

@@ -17,7 +17,7 @@ impl Schema {
             return Err(problems);
         }
         match Schema::resolve(columns, self.options.clone(), Problems::default()) {
-            Ok(fitted) => problems.or(fitted),
+            Ok(fitted) => problems.or(Schema { warnings: self.warnings.clone(), ..fitted }),
             Err(Problems(misfits)) => {
                 problems
                     .0

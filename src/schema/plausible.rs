@@ -1,11 +1,8 @@
 //! Picks options for columns that come from a table or its DDL: by name, where the type agrees.
 
-use std::collections::HashSet;
-
 use serde_json::{Value, json};
 
-use super::{Bounds, Column, DataType, Format, Schema, Width, Written, literal};
-use crate::problems::Problems;
+use super::{Bounds, Column, DataType, Format, Width, literal};
 
 /// The service limits how many partitions a commit may touch.
 const PARTITION_VALUES: usize = 10;
@@ -68,37 +65,14 @@ const TIME_UNITS: Rules<&str> = &[
     ("ns nano nanos nanoseconds", "epoch_nanos"),
 ];
 
-impl Schema {
-    /// Resolves columns that have types but no options. `partitions` are names in lower case.
-    pub(super) fn with_plausible_values(
-        mut columns: Vec<Column>,
-        partitions: &HashSet<String>,
-        problems: Problems,
-    ) -> Result<Schema, Problems> {
-        for column in &mut columns {
-            suggest(column, &Name::new(&column.name), 0);
-            if partitions.contains(&column.name.to_lowercase()) {
-                keep_to_few_values(column);
-            }
-        }
-        Schema::resolve(columns, Written::new(), problems)
+/// Gives options to a column that has a type and none.
+pub fn with_values(mut column: Column, is_partition: bool) -> Column {
+    let name = Name::new(&column.name);
+    suggest(&mut column, &name, 0);
+    if is_partition {
+        keep_to_few_values(&mut column);
     }
-}
-
-impl Column {
-    pub(super) fn with_comment(mut self, comment: Option<&str>) -> Column {
-        if let Some(comment) = comment.filter(|comment| !comment.is_empty()) {
-            self.set(json!({"comment": comment}));
-        }
-        self
-    }
-
-    /// Adds the entries of an object to the options.
-    pub(super) fn set(&mut self, options: Value) {
-        if let Value::Object(options) = options {
-            self.options.extend(options);
-        }
-    }
+    column
 }
 
 /// A name as lower-case words, each after an underscore: `ClientIP` is `_client_ip`.

@@ -13,11 +13,9 @@ use serde_json::json;
 
 use self::draw::Place;
 use self::options::Options;
-use super::{Column, DEEPEST_NESTING, DataType, Draw, Recipe, Schema, Written, path_of};
+use super::{Column, DEEPEST_NESTING, DataType, Draw, MOST_COLUMNS, Recipe, Schema, Written, path_of};
 use crate::problems::Problems;
 
-/// The service's limit.
-const MOST_COLUMNS: usize = 2_000;
 const MOST_FIELDS_IN_ALL: usize = 20_000;
 const LONGEST_NAME: usize = 255;
 const LARGEST_ROW_MIB: usize = 64;
@@ -54,7 +52,7 @@ impl Schema {
                 format!("a row could be larger than the limit of {LARGEST_ROW_MIB} MiB; lower the lengths");
             problems.add(&path_of("", &largest.name), problem);
         }
-        problems.or(Schema { columns, entities, options: written })
+        problems.or(Schema { columns, entities, warnings: Vec::new(), options: written })
     }
 }
 

@@ -1,10 +1,9 @@
 //! A table as the Unity Catalog API describes it, read and written.
 
-use std::collections::HashSet;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::declared::{Declared, DeclaredType, not_taken};
 use super::{Column, DataType, Schema, TableName, ddl, path_of};
 use crate::problems::Problems;
 
@@ -40,17 +39,10 @@ impl Schema {
             .map_err(|error| Problems::one(format_args!("not a Unity Catalog table: {error}")))?;
         table.columns.sort_by_key(|column| column.position);
         let mut problems = Problems::default();
-        let (mut columns, mut partitions) = (Vec::new(), HashSet::new());
-        for described in table.columns {
-            match described.column() {
-                Ok(column) => columns.extend(column),
-                Err(problem) => problems.add(&path_of("", &described.name), problem),
-            }
-            if described.partition_index.is_some_and(|index| index >= 0) {
-                partitions.insert(described.name.to_lowercase());
-            }
-        }
-        Schema::with_plausible_values(columns, &partitions, problems)
+        let columns = table.columns.iter().filter_map(|column| {
+            column.declared().map_err(|problem| problems.add(&path_of("", &column.name), problem)).ok()
+        });
+        Schema::from_declared(&columns.collect::<Vec<_>>(), Vec::new(), problems)
     }
 
     /// The `columns` of [`Schema::to_unity_catalog`].
@@ -88,8 +80,7 @@ impl Schema {
 }
 
 impl TableColumn {
-    /// `None` for a column that the table fills by itself.
-    fn column(&self) -> Result<Option<Column>, String> {
+    fn declared(&self) -> Result<Declared, String> {
         let spark = match self.type_json.as_deref().map(str::trim) {
             None | Some("" | "{}") => Value::Null,
             Some(text) => {
@@ -98,24 +89,29 @@ impl TableColumn {
         };
         let is_computed =
             |key: &String| key == "delta.generationExpression" || key.starts_with("delta.identity.");
-        if spark["metadata"].as_object().is_some_and(|metadata| metadata.keys().any(is_computed)) {
-            return Ok(None);
-        }
         let text = [&self.type_text, &self.type_name].into_iter().flatten().find(|text| !text.is_empty());
+        let path = path_of("", &self.name);
+        let in_column = |reason| format!("column `{path}`: {reason}");
         let mut data_type = match (&spark, text) {
-            (Value::Null, Some(text)) => ddl::data_type(text)?,
-            (field, _) if field.get("name").is_some() => field_type(field)?,
-            (bare, _) => spark_type(bare)?,
+            (Value::Null, Some(text)) => ddl::data_type(text)?.map_err(|_| not_taken(text)),
+            (field, _) if field.get("name").is_some() => field_type(field),
+            (bare, _) => spark_type(bare),
         };
-        if let Some(text) = text {
-            take_widths(&mut data_type, text);
+        if let (Ok(data_type), Some(text)) = (&mut data_type, text) {
+            take_widths(data_type, text);
         }
-        let column = Column::unresolved(&self.name, data_type, self.nullable == Some(false));
-        Ok(Some(column.with_comment(self.comment.as_deref())))
+        Ok(Declared {
+            comment: self.comment.clone().unwrap_or_default(),
+            is_computed: spark["metadata"]
+                .as_object()
+                .is_some_and(|metadata| metadata.keys().any(is_computed)),
+            is_partition: self.partition_index.is_some_and(|index| index >= 0),
+            ..Declared::new(&self.name, data_type.map_err(in_column), self.nullable == Some(false))
+        })
     }
 }
 
-fn field_type(field: &Value) -> Result<DataType, String> {
+fn field_type(field: &Value) -> DeclaredType {
     let mut data_type = spark_type(&field["type"])?;
     if let Some(declared) = field["metadata"][DECLARED_TYPE].as_str() {
         take_widths(&mut data_type, declared);
@@ -123,11 +119,12 @@ fn field_type(field: &Value) -> Result<DataType, String> {
     Ok(data_type)
 }
 
-fn spark_type(spark: &Value) -> Result<DataType, String> {
+fn spark_type(spark: &Value) -> DeclaredType {
     let required = |key| spark[key] == false;
+    let named = |name| DataType::parse(name).map_err(|_| not_taken(name));
     match (spark.as_str(), spark["type"].as_str()) {
         (Some(collated), _) if collated.starts_with("string ") => DataType::parse("string"),
-        (Some(name), _) => DataType::parse(name),
+        (Some(name), _) => named(name),
         (_, Some("array")) => {
             Ok(DataType::array(spark_type(&spark["elementType"])?, required("containsNull")))
         }
@@ -142,7 +139,7 @@ fn spark_type(spark: &Value) -> Result<DataType, String> {
             });
             fields.collect::<Result<_, _>>().map(DataType::Struct)
         }
-        (_, Some(name)) => DataType::parse(name),
+        (_, Some(name)) => named(name),
         (None, None) => Err("its type is missing".to_owned()),
     }
 }
@@ -163,7 +160,7 @@ fn take_widths(data_type: &mut DataType, sql: &str) {
             _ => {}
         }
     }
-    if let Ok(declared) = ddl::data_type(sql) {
+    if let Ok(Ok(declared)) = ddl::data_type(sql) {
         copy(data_type, &declared);
     }
 }

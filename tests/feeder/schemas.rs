@@ -227,6 +227,78 @@ fn ddl_that_cannot_be_followed_says_where() {
     }
 }
 
+/// The columns of `main.raw.TABLE` as SQL on one line, and the warnings.
+fn declared(ddl: &str, table: &str) -> (String, String) {
+    let run = convert("t.sql", ddl, &format!("--as sql --table-name main.raw.{table}")).exits(0);
+    let columns = run.stdout.lines().filter_map(|line| line.strip_prefix("  "));
+    (columns.collect::<Vec<_>>().join(" ").replace('`', ""), run.stderr)
+}
+
+#[test]
+fn alter_table_changes_the_columns_of_the_table_that_it_names() {
+    let ddl = "ALTER TABLE t ADD COLUMN early INT;
+        CREATE TABLE raw.t (a INT, b STRING NOT NULL, c DATE, s STRUCT<x: INT>)
+        -- COMMAND ----------
+        ALTER TABLE main.raw.T ADD COLUMNS (d LONG COMMENT 'x' AFTER a, e BOOLEAN DEFAULT true FIRST, a INT)
+        ALTER TABLE other.t ADD COLUMN theirs INT;
+        ALTER TABLE t ADD COLUMN f DECIMAL(5, 2), g INT;
+        ALTER TABLE t DROP COLUMNS IF EXISTS (c, never, g);
+        ALTER TABLE t RENAME COLUMN a TO id;
+        ALTER TABLE t ALTER COLUMN id SET NOT NULL, b DROP NOT NULL, s.x COMMENT 'a, b';
+        ALTER TABLE t ALTER id TYPE BIGINT;
+        ALTER TABLE t ADD CONSTRAINT positive CHECK (id > 0);
+        ALTER TABLE t SET TBLPROPERTIES ('a' = 'b');
+        ALTER TABLE t DROP COLUMN s.x";
+    let (columns, warnings) = declared(ddl, "t");
+    assert_eq!(
+        columns,
+        "e BOOLEAN, id BIGINT NOT NULL, d BIGINT, b STRING, s STRUCT<x: INT>, f DECIMAL(5,2)"
+    );
+    let expected = "warning: an ALTER TABLE is passed over: line 13: a change within a struct is not read\n";
+    assert_eq!(warnings, expected);
+}
+
+#[test]
+fn of_several_definitions_the_one_in_force_at_the_end_counts() {
+    for (second, expected) in [
+        ("CREATE TABLE IF NOT EXISTS t", "a INT, added INT"),
+        ("DROP TABLE IF EXISTS t; CREATE TABLE IF NOT EXISTS t", "b INT"),
+        ("CREATE OR REPLACE TABLE t", "b INT"),
+    ] {
+        let ddl = format!("CREATE TABLE t (a INT); ALTER TABLE t ADD COLUMN added INT; {second} (b INT)");
+        assert_eq!(declared(&ddl, "t").0, expected, "{second}");
+    }
+}
+
+#[test]
+fn a_placeholder_in_the_last_part_of_a_name_stands_for_any_text() {
+    let ddl = "CREATE TABLE events_${env} (a INT); CREATE TABLE ${var.prefix}_logs (b INT);
+               CREATE TABLE <catalog>.<schema>.<table> (c INT); CREATE TABLE events_old (d INT)";
+    for (table, column) in [("events_dev", "a"), ("my_logs", "b"), ("else", "c"), ("events_old", "d")] {
+        assert_eq!(declared(ddl, table).0, format!("{column} INT"));
+    }
+}
+
+#[test]
+fn a_column_of_a_type_that_zerobus_lacks_is_left_null_if_it_may_be() {
+    let ddl =
+        "CREATE TABLE t (a INT, span INTERVAL DAY TO SECOND, s ARRAY<STRUCT<at: GEOGRAPHY(4326)>>, z DATE)";
+    let (columns, warnings) = declared(ddl, "t");
+    assert_eq!(columns, "a INT, z DATE");
+    assert!(warnings.contains("`s.at`: \"geography\" is not a type that Zerobus takes, so `s` is left NULL"));
+    convert("t.sql", ddl.replace("SECOND", "SECOND NOT NULL"), "").exits(2).says("`span` is NOT NULL");
+    convert("t.sql", ddl.replace("DATE", "DAET"), "").exits(2).says("did you mean date?");
+
+    let reply = json!({"columns": [
+        {"name": "a", "type_json": "\"integer\""},
+        {"name": "span", "type_json": "\"interval day to second\""},
+        {"name": "vector", "type_json": r#"{"type": "udt"}"#},
+        {"name": "nothing", "type_text": "void"},
+    ]});
+    let run = convert("reply.json", reply.to_string(), "").says("`span` is left NULL");
+    assert_eq!(columns_of(run), json!([{"name": "a", "type": "int"}]));
+}
+
 #[test]
 fn a_partition_column_of_any_type_gets_at_most_ten_values() {
     let types = ["BIGINT", "DOUBLE", "DECIMAL(2,2)", "STRING", "CHAR(1)", "BINARY", "TIMESTAMP", "DATE"];

@@ -3,46 +3,55 @@
 use sqlparser::tokenizer::Token;
 
 use super::tokens::Cursor;
-use crate::schema::{Column, DEEPEST_NESTING, DataType, path_of};
+use crate::schema::declared::{Declared, DeclaredType, not_taken};
+use crate::schema::{DEEPEST_NESTING, DataType, path_of};
 
 /// Clauses that say nothing about a column's values, and whose arguments can be passed over.
 const IGNORED_CLAUSES: [&str; 8] =
     ["DEFAULT", "MASK", "CONSTRAINT", "CHECK", "REFERENCES", "FOREIGN", "UNIQUE", "COLLATE"];
-const READ_CLAUSES: [&str; 4] = ["NOT", "COMMENT", "GENERATED", "PRIMARY"];
+const READ_CLAUSES: [&str; 6] = ["NOT", "COMMENT", "GENERATED", "PRIMARY", "FIRST", "AFTER"];
+/// Databricks has these, so unlike a misspelt type they are no fault of the file.
+const TYPES_NOT_TAKEN: [&str; 5] = ["interval", "void", "geometry", "geography", "time"];
+const INTERVAL_WORDS: [&str; 7] = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO"];
 
-/// `None` for a column that the table fills by itself.
-pub fn column(cursor: &mut Cursor, parent: &str, depth: usize) -> Result<Option<Column>, String> {
+/// A column, and the comma after it unless it is the last of its list.
+pub fn listed_column(cursor: &mut Cursor, parent: &str, depth: usize) -> Result<Declared, String> {
+    let column = column(cursor, parent, depth)?;
+    if cursor.take(&Token::Comma) || matches!(cursor.peek(), Token::RParen | Token::Gt) {
+        return Ok(column);
+    }
+    let path = path_of(parent, &column.name);
+    Err(cursor.unexpected(&format!("a comma or a closing bracket after the column `{path}`")))
+}
+
+pub fn column(cursor: &mut Cursor, parent: &str, depth: usize) -> Result<Declared, String> {
     let name = cursor.name("a column's name")?;
-    let path = path_of(parent, name);
     cursor.take(&Token::Colon);
-    let mut column = Column::unresolved(name, data_type(cursor, &path, depth)?, false);
-    let mut computed = false;
-    while !matches!(cursor.peek(), Token::Comma | Token::RParen | Token::Gt) {
+    let mut column = Declared::new(name, data_type(cursor, &path_of(parent, name), depth)?, false);
+    loop {
         if cursor.take_words("NOT NULL") {
             column.required = true;
         } else if cursor.take_words("COMMENT") {
-            let comment: String = std::iter::from_fn(|| cursor.take_string()).collect();
-            column = column.with_comment(Some(&comment));
+            column.comment = std::iter::from_fn(|| cursor.take_string()).collect();
         } else if cursor.take_words("PRIMARY KEY") {
             column.required = true;
             skip_arguments(cursor, depth);
         } else if cursor.take_words("GENERATED") {
-            computed = true;
+            column.is_computed = true;
             skip_arguments(cursor, depth);
         } else if cursor.at_any(&IGNORED_CLAUSES) || cursor.take_words("NOT ENFORCED") {
             skip_arguments(cursor, depth);
         } else if !cursor.take_words("NULL") {
-            return Err(cursor.unexpected(&format!("a comma or a closing bracket after the column `{path}`")));
+            return Ok(column);
         }
     }
-    Ok((!computed).then_some(column))
 }
 
 fn skip_arguments(cursor: &mut Cursor, depth: usize) {
     loop {
         let closes = match cursor.peek() {
             Token::Gt => depth > 0,
-            token => matches!(token, Token::Comma | Token::RParen | Token::EOF),
+            token => matches!(token, Token::Comma | Token::RParen) || cursor.at_statement_end(),
         };
         if closes || cursor.at_any(&READ_CLAUSES) {
             return;
@@ -51,7 +60,7 @@ fn skip_arguments(cursor: &mut Cursor, depth: usize) {
     }
 }
 
-pub fn data_type(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DataType, String> {
+pub fn data_type(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DeclaredType, String> {
     let start = *cursor;
     let complain = |problem: &str| start.problem(&format!("column `{path}`: {problem}"));
     if depth > DEEPEST_NESTING {
@@ -59,34 +68,39 @@ pub fn data_type(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DataTy
     }
     let name = cursor.name(&format!("the type of the column `{path}`"))?.to_lowercase();
     if !["array", "map", "struct"].contains(&name.as_str()) {
-        return DataType::parse(&scalar_name(cursor, name)?).map_err(|problem| complain(&problem));
+        let whole = scalar_name(cursor, name.clone())?;
+        if TYPES_NOT_TAKEN.contains(&name.as_str()) {
+            return Ok(Err(complain(&not_taken(&name))));
+        }
+        return DataType::parse(&whole).map(Ok).map_err(|problem| complain(&problem));
     }
     cursor.expect(&Token::Lt, &format!("< in the type of `{path}`"))?;
     let nested = match name.as_str() {
         "array" => {
             let element = part(cursor, path, depth)?;
-            DataType::array(element, cursor.take_words("NOT NULL"))
+            let required = cursor.take_words("NOT NULL");
+            element.map(|element| DataType::array(element, required))
         }
         "map" => {
             let key = part(cursor, path, depth)?;
             cursor.expect(&Token::Comma, &format!("a comma after the key type of `{path}`"))?;
             let value = part(cursor, path, depth)?;
-            DataType::map(key, value, cursor.take_words("NOT NULL"))
+            let required = cursor.take_words("NOT NULL");
+            key.and_then(|key| Ok(DataType::map(key, value?, required)))
         }
         _ => {
             let mut fields = Vec::new();
             while cursor.peek() != &Token::Gt {
-                fields.extend(column(cursor, path, depth + 1)?);
-                cursor.take(&Token::Comma);
+                fields.push(listed_column(cursor, path, depth + 1)?);
             }
-            DataType::Struct(fields)
+            Declared::as_struct(&fields)
         }
     };
     cursor.expect(&Token::Gt, &format!("> to end the type of `{path}`"))?;
     Ok(nested)
 }
 
-fn part(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DataType, String> {
+fn part(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DeclaredType, String> {
     let part = data_type(cursor, path, depth + 1)?;
     if cursor.take_words("COLLATE") {
         cursor.advance();
@@ -96,7 +110,11 @@ fn part(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DataType, Strin
 
 /// The rest of a type's name, such as the `(10, 2)` of a decimal.
 fn scalar_name(cursor: &mut Cursor, mut name: String) -> Result<String, String> {
-    if name == "double" {
+    if name == "interval" {
+        while cursor.at_any(&INTERVAL_WORDS) {
+            cursor.advance();
+        }
+    } else if name == "double" {
         cursor.take_words("PRECISION");
     } else if name == "timestamp" && cursor.take_words("WITHOUT TIME ZONE") {
         name += "_ntz";

@@ -1,7 +1,7 @@
 //! SQL as a list of tokens, with a cursor for reading them.
 
 use sqlparser::dialect::Dialect;
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use crate::text::excerpt;
 
@@ -44,6 +44,12 @@ pub fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>, String> {
     for token in all {
         let single = |single| TokenWithSpan::new(single, token.span);
         match token.token {
+            // Between the cells of an exported notebook, which need no semicolon.
+            Token::Whitespace(Whitespace::SingleLineComment { comment, .. })
+                if comment.starts_with(" COMMAND --") =>
+            {
+                tokens.push(single(Token::SemiColon))
+            }
             Token::Whitespace(_) => {}
             // In a type these are brackets, not operators.
             Token::ShiftRight => tokens.extend([single(Token::Gt), single(Token::Gt)]),
@@ -76,6 +82,11 @@ impl<'a> Cursor<'a> {
 
     pub fn at_end(&self) -> bool {
         self.rest.is_empty()
+    }
+
+    /// Scripts that are run a piece at a time often have no semicolons.
+    pub fn at_statement_end(&self) -> bool {
+        matches!(self.peek(), Token::SemiColon | Token::EOF) || self.at_any(&["CREATE", "ALTER", "SELECT"])
     }
 
     /// Whether the next token is one of `words`, bare and in any letter case.
