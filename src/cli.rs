@@ -26,6 +26,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
 use crate::config::{Draft, Flags, Topic};
@@ -68,8 +69,10 @@ enum Command {
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data, Topic::Transport]))]
     Doctor(Flags),
     /// Send the same rows over each transport in turn, and show the results side by side
+    #[command(mut_args = Flags::hiding(compare::IGNORED))]
     Compare(compare::Args),
     /// Search for the highest rate that the target sustains
+    #[command(mut_args = Flags::hiding(find_max::REFUSED))]
     FindMax(find_max::Args),
     /// Merge the JSON reports of shards, check a saved run, or write it in another format
     Report(report::Args),
@@ -83,7 +86,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run() -> Exit {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli));
@@ -92,6 +95,17 @@ pub fn run() -> Exit {
         outcome
     });
     outcome.unwrap_or_else(|error| Exit::after(&error))
+}
+
+/// Of flags before a command, clap says that the two cannot be used together.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+        && Command::has_subcommand(word)
+    {
+        let tip = format!("put the command first: zerobus-feeder {word} [OPTIONS]");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 async fn dispatch(cli: Cli) -> Result<Exit> {

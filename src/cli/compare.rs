@@ -20,6 +20,8 @@ use crate::transport::{Compression, TransportKind};
 
 const WARMUP: Duration = Duration::from_secs(5);
 const MEASURED: Duration = Duration::from_secs(30);
+/// The settings that `--transports` takes the place of.
+pub const IGNORED: &[Key] = &[Key::Transport, Key::GrpcFormat];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +35,9 @@ pub struct Args {
 
 pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     let mut draft = gather_logged(&flags);
+    for key in IGNORED.iter().filter(|key| flags.has(**key)) {
+        warn(format_args!("compare does not go by {}; choose with --transports", key.flag()));
+    }
     // The schema is resolved for the rows, unless there is nothing but telemetry.
     draft.settings.use_transport(transports.iter().copied().min_by_key(|kind| *kind == TransportKind::Otlp));
     let mut signals = Signals::listen()?;

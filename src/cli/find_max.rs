@@ -23,6 +23,17 @@ use step::{Step, Stepper};
 
 /// The confirming hold lasts this many steps.
 const CONFIRMATION: u32 = 3;
+/// The settings of a run whose course is known beforehand.
+pub const REFUSED: &[Key] = &[
+    Key::Duration,
+    Key::Count,
+    Key::Stages,
+    Key::Warmup,
+    Key::Shard,
+    Key::StartAt,
+    Key::Verify,
+    Key::Baseline,
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -102,17 +113,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 fn check(plan: &Plan) -> Result<(), Problems> {
-    let own = [
-        Key::Duration,
-        Key::Count,
-        Key::Stages,
-        Key::Warmup,
-        Key::Shard,
-        Key::StartAt,
-        Key::Verify,
-        Key::Baseline,
-    ];
-    let mut problems: Problems = (own.into_iter().filter(|key| plan.settings.has(*key)))
+    let mut problems: Problems = (REFUSED.iter().filter(|key| plan.settings.has(**key)))
         .map(|key| format!("{key} does not go with find-max, whose run is set by --step and --ceiling"))
         .collect();
     for check in plan.output.checks.iter().filter(|check| check.needs_table()) {

@@ -27,6 +27,15 @@ impl Flags {
         }
     }
 
+    /// As [`Self::showing`], for single flags that a command does not go by.
+    pub fn hiding(keys: &'static [Key]) -> impl Fn(Arg) -> Arg {
+        move |arg| if key_of(&arg).is_some_and(|key| keys.contains(&key)) { arg.hide(true) } else { arg }
+    }
+
+    pub fn has(&self, key: Key) -> bool {
+        self.values.iter().any(|(given, _)| *given == key)
+    }
+
     /// For completions only: clap would refuse other spellings, and stop at the first problem.
     pub fn with_choices(arg: Arg) -> Arg {
         match key_of(&arg).map(|key| (key.declaration().choices)()) {

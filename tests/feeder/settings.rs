@@ -332,3 +332,16 @@ fn help_and_completions_know_every_flag() {
     assert!(help.contains("\nLoad:\n") && help.contains("\nExamples:\n"), "{help}");
     assert_eq!(output("--version"), format!("zerobus-feeder {}\n", env!("CARGO_PKG_VERSION")));
 }
+
+#[test]
+fn a_commands_help_leaves_out_the_flags_that_it_does_not_go_by() {
+    let help = |command| Folder::new().feeder(command).arg("--help").run().exits(0).says("--check").stdout;
+    assert!(!help("find-max").contains("--duration") && !help("compare").contains("--record-format"));
+    let mistyped = Folder::new().feeder("compare --local --count 1 --transport rest").run();
+    mistyped.exits(0).says("choose with --transports");
+}
+
+#[test]
+fn flags_before_a_command_get_the_right_order() {
+    Folder::new().feeder("--local doctor").run().exits(2).says("zerobus-feeder doctor [OPTIONS]");
+}
