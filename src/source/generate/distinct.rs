@@ -15,9 +15,13 @@ use crate::encode::View;
 use crate::schema::{Draw, Recipe, Values};
 use crate::source::random::{Key, mix};
 
-/// Enough to find all of a hundred equally likely keys in all but one map of 100,000.
-fn most_tries(length: usize) -> usize {
-    16 * (length + 1)
+/// How many positions are tried on trust, before it is known whether the keys run out.
+const FIRST_TRIES: usize = 64;
+
+/// Enough to find all of a hundred equally likely keys in all but one map of 100,000. It depends on what was
+/// found and not on what was asked for, so that time and memory stay in step with the size of the rows.
+fn most_tries(found: usize) -> usize {
+    16 * (found + 2)
 }
 
 pub struct Keys {
@@ -41,15 +45,16 @@ impl Keys {
 
     /// The entries of all the maps, in order, and their keys. The length of a map that stays short is lowered.
     pub fn draw(&self, maps: &[Cell], lengths: &mut [usize]) -> (Vec<Cell>, ArrayRef) {
-        let entries = if let Some(chooser) = &self.chooser {
-            search_choices(maps, lengths, self.positions, chooser)
-        } else {
+        if self.chooser.is_none() && lengths.iter().all(|&length| length <= FIRST_TRIES) {
             let first = cell::entries(maps, lengths, self.positions);
             let keys = (self.node)(&first);
             if differ_within_rows(&first, &keys) {
                 return (first, keys);
             }
-            search_in_rounds(maps, lengths, self.positions, &self.node)
+        }
+        let entries = match &self.chooser {
+            Some(chooser) => search_choices(maps, lengths, self.positions, chooser),
+            None => search_in_rounds(maps, lengths, self.positions, &self.node),
         };
         let keys = (self.node)(&entries);
         (entries, keys)
@@ -62,11 +67,11 @@ fn differ_within_rows(entries: &[Cell], keys: &dyn Array) -> bool {
 }
 
 fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Key, chooser: &Chooser) -> Vec<Cell> {
-    let mut entries = Vec::with_capacity(lengths.iter().sum());
+    let mut entries = Vec::with_capacity(lengths.iter().map(|&length| length.min(FIRST_TRIES)).sum());
     let mut last_taken_by = vec![usize::MAX; chooser.count];
     for (index, (map, length)) in maps.iter().zip(lengths).enumerate() {
         let (start, mut position) = (entries.len(), 0);
-        while entries.len() - start < *length && position < most_tries(*length) {
+        while entries.len() - start < *length && position < most_tries(entries.len() - start) {
             let entry = map.at(positions, position as u64);
             let repeats = std::mem::replace(&mut last_taken_by[chooser.choose(&entry)], index) == index;
             // A branch on `repeats` could not be predicted.
@@ -79,52 +84,46 @@ fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Key, chooser:
     entries
 }
 
-/// One map's progress. Its entries go to `next..end` of the batch's.
+/// One map's progress.
 struct Search {
     map: usize,
-    next: usize,
-    end: usize,
+    wanted: usize,
     tried: usize,
+}
+
+impl Search {
+    /// Each round tries as many positions as all before it, so a long search takes few rounds.
+    fn round(&self) -> Range<usize> {
+        self.tried..(2 * self.tried).max(self.wanted.min(FIRST_TRIES))
+    }
 }
 
 /// Keys are drawn a column at a time, so the maps search together. The result is that of each alone.
 fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: &Node) -> Vec<Cell> {
-    let mut total = 0;
-    let start = |(map, &length): (usize, &usize)| {
-        total += length;
-        Search { map, next: total - length, end: total, tried: 0 }
-    };
-    let mut searches: Vec<Search> = lengths.iter().enumerate().map(start).collect();
-    let mut found = vec![None; total];
-    let mut seen = Seen::with_capacity(total);
+    let start = |(map, length)| Search { map, wanted: std::mem::take(length), tried: 0 };
+    let mut searches: Vec<Search> = lengths.iter_mut().enumerate().map(start).collect();
+    let (mut found, mut seen) = (Vec::new(), Seen::with_capacity(maps.len()));
     while !searches.is_empty() {
-        // Each round tries as many positions as all before it, so a long search takes few rounds.
-        let round = |search: &Search, length: usize| search.tried..(2 * search.tried).max(length);
-        let mut candidates = Vec::with_capacity(total);
+        let mut candidates = Vec::new();
         for search in &searches {
-            let tries = round(search, lengths[search.map]);
-            candidates.extend(tries.map(|position| maps[search.map].at(positions, position as u64)));
+            candidates.extend(search.round().map(|position| maps[search.map].at(positions, position as u64)));
         }
-        let fingerprints = fingerprints(&keys(&candidates));
-        let mut drawn = candidates.iter().zip(fingerprints);
+        let mut drawn = candidates.iter().zip(fingerprints(&keys(&candidates)));
         searches.retain_mut(|search| {
             let length = &mut lengths[search.map];
-            let tries = round(search, *length);
-            search.tried = tries.end;
-            for (candidate, fingerprint) in drawn.by_ref().take(tries.len()) {
-                if search.next < search.end && seen.is_new(search.map as u64, fingerprint) {
-                    found[search.next] = Some(*candidate);
-                    search.next += 1;
+            for (candidate, fingerprint) in drawn.by_ref().take(search.round().len()) {
+                if *length < search.wanted && seen.is_new(search.map as u64, fingerprint) {
+                    found.push((search.map, *candidate));
+                    *length += 1;
                 }
             }
-            let goes_on = search.next < search.end && search.tried < most_tries(*length);
-            if !goes_on {
-                *length -= search.end - search.next;
-            }
-            goes_on
+            search.tried = search.round().end;
+            *length < search.wanted && search.tried < most_tries(*length)
         });
     }
-    found.into_iter().flatten().collect()
+    // Each round is in order already, which a stable sort makes use of.
+    found.sort_by_key(|&(map, _)| map);
+    found.into_iter().map(|(_, entry)| entry).collect()
 }
 
 /// Equal for equal keys.

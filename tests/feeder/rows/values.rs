@@ -161,7 +161,7 @@ fn a_map_is_as_long_as_asked_unless_its_keys_run_out() {
     for (key, asked, expected) in [
         (json!({"type": "string"}), 300, 300),
         (json!({"type": "int", "min": 1, "max": 40}), 40, 40),
-        (json!({"type": "string", "length": 1, "alphabet": "abc"}), 10, 3),
+        (json!({"type": "string", "length": 1, "alphabet": "abc"}), 100_000, 3),
         (json!({"type": "string", "choices": ["a", "b", "a"]}), 3, 2),
         (json!({"type": "string", "choices": ["a", "b", "c", "d"], "weights": [1, 2, 1, 0]}), 4, 3),
     ] {
