@@ -86,7 +86,12 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run() -> Exit {
-    let cli = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit());
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            report::clear_named(std::env::args_os().skip(1));
+        }
+        with_tip(error).exit()
+    });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli));

@@ -41,11 +41,11 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     // The schema is resolved for the rows, unless there is nothing but telemetry.
     draft.settings.use_transport(transports.iter().copied().min_by_key(|kind| *kind == TransportKind::Otlp));
     let mut signals = Signals::listen()?;
-    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Compare)).await else {
+    let objections = |plan: &Plan| objections(plan, &transports);
+    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Compare, &objections)).await else {
         return Ok(signals.exit());
     };
     let Prepared { plan, site, gate, paths } = &prepared?;
-    check(plan, &transports)?;
 
     let Some(plans) = signals.race(plans(plan, site, &transports)).await else { return Ok(signals.exit()) };
     let Some(sessions) = signals.race(sessions(&plans, site)).await else { return Ok(signals.exit()) };
@@ -88,7 +88,7 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     Ok(if interrupted { signals.exit() } else { verdict })
 }
 
-fn check(plan: &Plan, transports: &[TransportKind]) -> Result<(), Problems> {
+fn objections(plan: &Plan, transports: &[TransportKind]) -> Problems {
     let mut problems = Problems::default();
     if let Some(input) = &plan.data.input {
         if input.path.as_os_str() == "-" {
@@ -104,7 +104,7 @@ fn check(plan: &Plan, transports: &[TransportKind]) -> Result<(), Problems> {
     if !transports.iter().any(|transport| transport.supports(plan.compression)) {
         problems.push(format!("{} suits none of these transports", Key::Compression));
     }
-    problems.or(())
+    problems
 }
 
 /// A session for each plan, or why it has none. Input that suits no transport is an error of the command.

@@ -13,7 +13,9 @@ use crate::report::opening;
 pub async fn run(flags: Flags) -> Result<Exit> {
     let draft = gather_logged(&flags);
     let mut signals = Signals::listen()?;
-    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Feed)).await else {
+    let Some(prepared) =
+        signals.race(prepare::everything(draft, Purpose::Feed, &prepare::unsupported_shapes)).await
+    else {
         return Ok(signals.exit());
     };
     let prepared = prepared?;

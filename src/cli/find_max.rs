@@ -57,12 +57,11 @@ pub async fn run(args: Args) -> Result<Exit> {
     let mut draft = gather_logged(&args.flags);
     draft.settings.disable_table_latency = !draft.settings.checks.iter().any(Check::needs_table);
     let mut signals = Signals::listen()?;
-    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::FindMax)).await else {
+    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::FindMax, &objections)).await else {
         return Ok(signals.exit());
     };
     let prepared = prepared?;
     let Prepared { plan, site, gate, paths } = &prepared;
-    check(plan)?;
 
     let connected = signals.race(async {
         let session = Session::prepare(plan, site).await?;
@@ -112,14 +111,15 @@ pub async fn run(args: Args) -> Result<Exit> {
     Ok(if finished.is_some_and(|finished| finished.cut_short) { signals.exit() } else { verdict })
 }
 
-fn check(plan: &Plan) -> Result<(), Problems> {
+fn objections(plan: &Plan) -> Problems {
     let mut problems: Problems = (REFUSED.iter().filter(|key| plan.settings.has(**key)))
         .map(|key| format!("{key} does not go with find-max, whose run is set by --step and --ceiling"))
         .collect();
     for check in plan.output.checks.iter().filter(|check| check.needs_table()) {
         problems.push(format!("check `{check}` cannot be measured for a single step of find-max"));
     }
-    problems.or(())
+    problems.0.extend(prepare::unsupported_shapes(plan).0);
+    problems
 }
 
 async fn take_steps(search: &mut Search, stepper: &mut Stepper<'_>, length: Duration, steps: &mut Vec<Step>) {

@@ -28,14 +28,17 @@ impl Prepared {
     }
 }
 
+/// What a command has against a plan that is valid in itself.
+pub type Objections<'a> = &'a dyn Fn(&Plan) -> Problems;
+
 /// Discovers, asks and provisions as far as the settings call for it.
-pub async fn everything(mut draft: Draft, purpose: Purpose) -> Result<Prepared> {
+pub async fn everything(mut draft: Draft, purpose: Purpose, objections: Objections<'_>) -> Result<Prepared> {
     let settings = &draft.settings;
     let inputs = [&settings.baseline, &settings.schema_file, &settings.input_file];
     let inputs: Vec<_> = inputs.into_iter().filter_map(Option::as_deref).collect();
     // Before all else, so that no old report is left to speak for a run that does not start.
     let paths = ReportPaths::prepare(&settings.reports, &inputs);
-    let prepared = set_up(&mut draft, purpose, paths.clone()).await;
+    let prepared = set_up(&mut draft, purpose, objections, paths.clone()).await;
     if let (Err(error), Ok(paths)) = (&prepared, &paths) {
         let settings = &draft.settings;
         let gate = Gate::new(settings.checks.clone(), settings.baseline.as_deref()).unwrap_or_default();
@@ -77,6 +80,7 @@ fn describe(settings: &Settings) -> RunInfo {
 async fn set_up(
     draft: &mut Draft,
     purpose: Purpose,
+    objections: Objections<'_>,
     paths: Result<ReportPaths, Problems>,
 ) -> Result<Prepared> {
     let network = &Network::from_environment();
@@ -85,7 +89,7 @@ async fn set_up(
         discover(draft, network).await.unwrap_or_else(warn);
     }
     let was_set_up = paths.is_ok() && complete(draft, network).await?;
-    let (mut plan, gate, paths) = validate(draft, purpose, paths)?;
+    let (mut plan, gate, paths) = validate(draft, purpose, objections, paths)?;
     wizard::confirm_filling(&plan).await?;
     // First, so that nothing is created when there turns out to be no warehouse.
     warehouse::choose(&mut plan, network).await?;
@@ -104,19 +108,25 @@ async fn set_up(
     Ok(Prepared { site: Site::of(&plan, network)?, plan, gate, paths })
 }
 
+/// For the commands that use one transport: a shape that it cannot carry.
+pub fn unsupported_shapes(plan: &Plan) -> Problems {
+    let packer =
+        plan.data.schema.as_ref().map(|schema| Packer::new(plan.transport, schema, plan.compression));
+    packer.and_then(Result::err).into_iter().collect()
+}
+
 /// Lists every problem that can be found without a connection.
 fn validate(
     draft: &Draft,
     purpose: Purpose,
+    objections: Objections<'_>,
     paths: Result<ReportPaths, Problems>,
 ) -> Result<(Plan, Gate, ReportPaths), Problems> {
     let mut problems = Problems::default();
     let plan = draft.plan(purpose).map_err(|found| problems.0.extend(found.0)).ok();
     let paths = paths.map_err(|found| problems.0.extend(found.0)).ok();
     let gate = plan.as_ref().and_then(|plan| {
-        if let Some(schema) = plan.data.schema.as_ref().filter(|_| purpose != Purpose::Compare) {
-            problems.note(Packer::new(plan.transport, schema, plan.compression));
-        }
+        problems.0.extend(objections(plan).0);
         let gate = Gate::new(plan.output.checks.clone(), plan.output.baseline.as_deref());
         gate.map_err(|found| problems.0.extend(found.0)).ok()
     });

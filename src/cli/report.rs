@@ -1,5 +1,6 @@
 //! The `report` command.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -55,6 +56,19 @@ pub fn run(args: Args) -> Result<Exit> {
         judge(&mut merged, checks, &args)?;
     }
     publish(&merged, &paths)
+}
+
+/// For a command line that cannot be read: an older report must not speak for this run either.
+pub(super) fn clear_named(arguments: impl Iterator<Item = OsString>) {
+    let (mut reports, mut others, mut previous) = (Vec::new(), Vec::new(), String::new());
+    for argument in arguments.map(|argument| argument.to_string_lossy().into_owned()) {
+        let (flag, value) =
+            argument.split_once('=').filter(|_| argument.starts_with("--")).unwrap_or((&previous, &argument));
+        if flag == "--report" { &mut reports } else { &mut others }.extend(parse::path(value).ok());
+        previous = argument;
+    }
+    // Any other argument may be a file that the command was meant to read.
+    ReportPaths::prepare(&reports, &others.iter().map(PathBuf::as_path).collect::<Vec<_>>()).ok();
 }
 
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {

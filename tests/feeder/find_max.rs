@@ -42,6 +42,14 @@ fn a_step_that_fails_a_check_does_not_pass() {
 }
 
 #[test]
+fn nothing_is_created_for_a_search_that_is_refused() {
+    let (server, folder) = (Server::without_tables(), Folder::new());
+    let flags = "find-max --count 5 --profile admin --create-table --preset iot";
+    folder.write_admin_profile(&server).feeder(flags).to(&server).run().exits(2).says("--count");
+    assert_eq!(server.counters().statements, [""; 0]);
+}
+
+#[test]
 fn settings_that_would_shape_the_run_otherwise_are_refused() {
     let server = Server::start();
     search(&server, "--duration 1s --check table.p50<9s --warehouse-id x")

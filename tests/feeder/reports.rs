@@ -43,6 +43,15 @@ fn a_latency_check_fails_when_no_row_is_acked() {
 }
 
 #[test]
+fn a_mistyped_command_never_removes_a_file_that_it_would_have_read() {
+    let folder = Folder::new();
+    for input in ["report run.json", "--baseline=run.json"] {
+        folder.write("run.json", "kept").feeder(input).flags("--chek --report run.json").run().exits(2);
+        assert_eq!(folder.read("run.json"), "kept");
+    }
+}
+
+#[test]
 fn a_run_that_does_not_start_leaves_no_older_report_and_sends_nothing() {
     let server = Server::start();
     for (flags, message) in [
@@ -55,6 +64,7 @@ fn a_run_that_does_not_start_leaves_no_older_report_and_sends_nothing() {
         ("--count 5 --report r.pdf", ".json, .xml"),
         ("--count 5 --schema-file absent.json", "absent.json"),
         ("--count 5 --eps fast", "--eps"),
+        ("--count 5 --chek p99<1s", "--check"),
     ] {
         let folder = with_stored_report();
         folder.write("report.json", FORMAT_1).feed(&server, flags).run().exits(2).says(message);
