@@ -61,10 +61,10 @@ impl Pacer {
     pub async fn send(&mut self) -> Result<Ending, Failure> {
         let metrics = self.metrics.clone();
         let mut outcome = self.keep_pace(&metrics).await;
-        if outcome == Ok(Ending::Stopped) {
-            outcome = self.send_unfilled_batch().await.and(outcome);
-        }
         let recorder = &mut metrics.recorder();
+        if outcome == Ok(Ending::Stopped) {
+            outcome = self.unsent.hand_over(&mut self.dispatch, recorder).map_err(without_rows).and(outcome);
+        }
         self.account(recorder);
         match &outcome {
             Ok(Ending::Completed) => self.cursor.account_for_last_row(recorder),
@@ -204,19 +204,20 @@ impl Pacer {
         Ok(())
     }
 
-    /// The rows that were waiting only for their batch to fill leave as a short one.
-    async fn send_unfilled_batch(&mut self) -> Result<(), Failure> {
+    /// Rows that wait only for their batch to fill become a short one, since their schedule is about to end.
+    fn claim_unfilled_batch(&mut self) {
         let now = self.metrics.now();
         let rows = self.cursor.due_rows(now).min(self.supply.available());
-        if !(1..self.sizing.least_claim()).contains(&rows) {
-            return Ok(());
+        if (1..self.sizing.least_claim()).contains(&rows)
+            && let Some(claim) = self.cursor.claim(rows, now)
+        {
+            self.unsent.make(claim, false, &mut self.supply, &self.metrics);
         }
-        self.claim(rows, false, now).await?;
-        self.unsent.hand_over(&mut self.dispatch, &mut self.metrics.recorder()).map_err(without_rows)
     }
 
     /// Returns whether to stop.
     fn obey(&mut self, command: Command) -> bool {
+        self.claim_unfilled_batch();
         let metrics = self.metrics.clone();
         let recorder = &mut metrics.recorder();
         self.account(recorder);
