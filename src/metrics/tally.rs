@@ -125,10 +125,10 @@ impl Tally {
     pub fn longest_delay(&self) -> Option<Bottleneck> {
         let seconds = self.sending_seconds();
         // A client that made up for its hiccups, or outran the acks, is not what set the rate.
-        let kept_ahead = match self.target_rate() {
-            Some(target) => self.rows.sent as f64 >= target * seconds * KEEPING_UP,
-            None => length(self.acks) > seconds * OUTRUN || self.delivery_seconds() > seconds * 2.0,
-        };
+        let kept_ahead =
+            self.target_rate().is_some_and(|target| self.rows.sent as f64 >= target * seconds * KEEPING_UP)
+                || length(self.acks) > seconds * OUTRUN
+                || self.delivery_seconds() > seconds * 2.0;
         self.delays.longest(seconds * (1.0 - KEEPING_UP), |cause| !(kept_ahead && cause.is_client()))
     }
 }
@@ -194,5 +194,12 @@ mod tests {
         let rows = Ledger { sent: 3, acked: 3, ..Ledger::default() };
         let tally = Tally { rows, ..thousand_rows(Some(10.0 / 3.0), (2.0, 8.0), (2.1, 8.1)) };
         assert_eq!(tally.bottleneck(), None);
+    }
+
+    #[test]
+    fn a_late_client_is_not_blamed_for_acks_that_were_later_still() {
+        let mut tally = thousand_rows(Some(1000.0), (0.0, 11.0), (0.15, 30.0));
+        tally.delays.record(Bottleneck::GeneratorCpu, 2.0);
+        assert_eq!(tally.bottleneck(), Some(Bottleneck::SlowAcks));
     }
 }
