@@ -123,3 +123,15 @@ fn a_panic_on_any_thread_is_left_readable_on_a_restored_terminal() {
     assert_eq!(terminal.finish(), 1);
     assert!(terminal.screen().contains("on purpose"), "{}", terminal.screen());
 }
+
+#[test]
+fn a_pause_sends_the_batch_that_was_filling() {
+    let (folder, server) = (Folder::new(), Server::start());
+    let mut terminal = feed(&folder, &server, "--eps 1 --batch-size 1000");
+    terminal.wait_for("SENDING");
+    terminal.press(" ");
+    wait_until("the short batch arrives", || server.counters().rows > 0);
+    terminal.press("q");
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(report(&folder)["rows"]["acked"], server.counters().rows);
+}
