@@ -73,12 +73,20 @@ pub fn write_decimal(text: &mut String, units: i128, scale: u8) {
 
 /// An ISO 8601 time in microseconds since the epoch. One without an offset is taken as UTC.
 pub fn timestamp(text: &str) -> Option<i64> {
-    string_to_datetime(&Utc, text).ok().map(|time| time.timestamp_micros())
+    // BigQuery's exports name the zone.
+    string_to_datetime(&Utc, text.strip_suffix(" UTC").unwrap_or(text))
+        .ok()
+        .map(|time| time.timestamp_micros())
 }
 
-/// An ISO 8601 date in days since the epoch.
+/// An ISO 8601 date in days since the epoch. Writers that have no dates add a time, which must be midnight.
 pub fn date(text: &str) -> Option<i64> {
-    Date32Type::parse(text).map(i64::from)
+    let Some((day, time)) = text.split_once(['T', 't', ' ']) else {
+        return Date32Type::parse(text).map(i64::from);
+    };
+    let mut clock = time.chars().take_while(|letter| !matches!(letter, '+' | '-'));
+    let is_midnight = timestamp(text).is_some() && !clock.any(|letter| matches!(letter, '1'..='9'));
+    date(day).filter(|_| is_midnight)
 }
 
 /// Base64 in either alphabet, with or without padding, as protobuf's JSON mapping takes it.

@@ -130,6 +130,22 @@ fn timestamps_in_seconds_need_their_unit_stated() {
 }
 
 #[test]
+fn a_date_that_is_written_as_a_time_must_be_its_midnight() {
+    let input = r#"{"day": "2026-01-31T00:00:00.000", "at": "2026-01-01 00:00:00 UTC"}
+        {"day": "2026-01-31 00:00:00+05:30"}
+        {"day": 1769817600000}
+        {"day": "2026-01-31T23:00:00-05:00"}
+        {"day": 1769817600001}"#;
+    let (run, rows) = replay("day DATE, at TIMESTAMP", input, "--time-unit ms");
+    assert_eq!(
+        run.exits(1).says("line 4: day: expected an ISO 8601 date with no time of day").rows("invalid"),
+        2
+    );
+    let day = json!({"day": 20484});
+    assert_eq!(rows, [json!({"day": 20484, "at": 1767225600000000_i64}), day.clone(), day]);
+}
+
+#[test]
 fn a_loop_repeats_the_file_and_restamps_a_column_that_it_need_not_have() {
     let flags = "--loop --count 5 --eps 1000 --clock 2026-01-01T00:00:00Z --restamp AT";
     let (run, rows) =
@@ -229,6 +245,20 @@ fn parquet_values_arrive_exactly() {
         "day": -1, "a": [7, 8], "m": {"k": 1}, "v": "\"12\"",
     });
     assert_eq!(rows, [first, json!({"id": 2, "s": "", "v": "\"12\""})]);
+}
+
+#[test]
+fn parquet_bytes_are_base64_only_for_a_binary_column() {
+    let bytes = |bytes: &[u8]| Arc::new(BinaryArray::from_vec(vec![bytes])) as ArrayRef;
+    let plain_struct = StructArray::try_from(vec![("metadata", bytes(b"x"))]).unwrap();
+    let columns =
+        [("n", bytes(b"12")), ("v", bytes(b"[1]")), ("b", bytes(b"12")), ("w", Arc::new(plain_struct))];
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    let (run, rows) = replay("n INT, v VARIANT, b BINARY, w VARIANT", writer.into_inner().unwrap(), "");
+    run.exits(0);
+    assert_eq!(rows, [json!({"n": 12, "v": "[1]", "b": "MTI=", "w": r#"{"metadata":"eA=="}"#})]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type as Physical;
+use parquet::file::metadata::RowGroupMetaData;
 
 use super::{BATCH_BYTES, BATCH_ROWS, Input, Position, Record, parquet_json};
 use crate::schema::{DataType, Schema};
@@ -31,8 +32,7 @@ impl ParquetInput {
         let metadata = metadata(&file).context(UNREADABLE)?;
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
         let groups = builder.metadata().row_groups().iter();
-        let row_bytes =
-            groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).max().unwrap_or(0);
+        let row_bytes = groups.map(row_bytes).max().unwrap_or(0);
         let rows = (BATCH_BYTES / row_bytes.max(1) as usize).clamp(1, BATCH_ROWS);
         Ok(ParquetInput {
             reader: builder.with_batch_size(rows).build().context(UNREADABLE)?,
@@ -42,6 +42,17 @@ impl ParquetInput {
             row: 0,
         })
     }
+}
+
+/// A dictionary stores a long value once, so only the size before encoding tells what reading will take.
+fn row_bytes(group: &RowGroupMetaData) -> i64 {
+    let sizes = group.columns().iter().map(|column| {
+        column
+            .uncompressed_size()
+            .max(column.unencoded_byte_array_data_bytes().unwrap_or(0))
+            .max(column.num_values())
+    });
+    sizes.fold(0, i64::saturating_add) / group.num_rows().max(1)
 }
 
 fn metadata(file: &File) -> Result<ArrowReaderMetadata> {

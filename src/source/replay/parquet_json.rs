@@ -73,7 +73,7 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
         Arrow::Utf8 | Arrow::Binary | Arrow::FixedSizeBinary(_) => {
             let bytes = cast(array, &Arrow::Binary)?.as_binary::<i32>().clone();
             // Some writers leave strings unmarked. Bytes that are not UTF-8 then go as a list, which is refused.
-            let is_text = matches!(target, Some(DataType::String(_)));
+            let is_text = target.is_some_and(|target| *target != DataType::Binary);
             Box::new(move |index, json| match (is_text, bytes.value(index)) {
                 (false, bytes) => string(json, &base64_simd::STANDARD.encode_to_string(bytes)),
                 (true, bytes) => match str::from_utf8(bytes) {
@@ -148,13 +148,14 @@ fn collection_writer<'a>(offsets: &'a [i32], [open, close]: [u8; 2], write: Writ
 }
 
 fn is_variant(parts: &StructArray) -> bool {
-    parts.column_by_name("metadata").is_some_and(|metadata| *metadata.data_type() == Arrow::Binary)
+    let has_bytes = |name| parts.column_by_name(name).is_some_and(|part| *part.data_type() == Arrow::Binary);
+    has_bytes("metadata") && (has_bytes("value") || parts.column_by_name("typed_value").is_some())
 }
 
 fn variant_writer(parts: &StructArray) -> Result<Writer<'_>> {
     ensure!(
         parts.column_by_name("typed_value").is_none(),
-        "it has a shredded VARIANT; export it without shredding"
+        "it has a shredded VARIANT; export it as JSON text, or without shredding"
     );
     let part = |name| parts.column_by_name(name)?.as_binary_opt::<i32>();
     let (metadata, values) =

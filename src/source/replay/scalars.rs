@@ -86,10 +86,7 @@ impl Scalars {
                 append(&mut self.bytes, self.scratch.as_bytes())
             }
             DataType::Binary => append(&mut self.bytes, &literal::bytes(text)?),
-            DataType::Date => {
-                let days = literal::integer(text).filter(|days| literal::DAYS.contains(days));
-                days.or_else(|| literal::date(text)).filter(|days| literal::DAYS.contains(days))?
-            }
+            DataType::Date => self.days(text).filter(|days| literal::DAYS.contains(days))?,
             DataType::Timestamp | DataType::TimestampNtz => {
                 self.micros(text).filter(|micros| literal::MICROS.contains(micros))?
             }
@@ -104,6 +101,16 @@ impl Scalars {
         };
         self.slots.push(slot);
         Some(())
+    }
+
+    fn days(&self, text: &str) -> Option<i64> {
+        let count = literal::integer(text);
+        count.filter(|days| literal::DAYS.contains(days)).or_else(|| {
+            // pandas writes a date as it does a timestamp.
+            let micros = count.and_then(|count| self.time_unit?.micros(count));
+            let midnight = micros.filter(|micros| micros % literal::MICROS_A_DAY == 0);
+            midnight.map(|micros| micros / literal::MICROS_A_DAY).or_else(|| literal::date(text))
+        })
     }
 
     fn micros(&self, text: &str) -> Option<i64> {
@@ -132,7 +139,10 @@ impl Scalars {
             DataType::Timestamp | DataType::TimestampNtz => {
                 "an ISO 8601 time or a count since 1970, within the years 1 to 9999".to_owned()
             }
-            DataType::Date => "an ISO 8601 date or days since 1970, within the years 1 to 9999".to_owned(),
+            DataType::Date => {
+                "an ISO 8601 date with no time of day, or days since 1970, within the years 1 to 9999"
+                    .to_owned()
+            }
             DataType::Boolean => "true or false".to_owned(),
             DataType::Binary => "a base64 string".to_owned(),
             DataType::Variant(_) => "JSON with finite numbers, nested under 128 deep".to_owned(),
