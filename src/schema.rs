@@ -23,8 +23,8 @@ pub use data_type::{DataType, Width};
 pub use load::load;
 pub use preset::Preset;
 pub use recipe::{
-    Anomaly, Bounds, Cases, Choices, Draw, Format, Late, Numbers, Recipe, Sequence, Shape, Time, TimeUnit,
-    Values,
+    Anomaly, Bounds, Cases, Choices, Draw, Format, Late, Numbers, Recipe, Sequence, Shape, Time, TimeText,
+    TimeUnit, Values,
 };
 pub use table_name::{TableName, quote_identifier};
 pub use time_column::TimeColumn;

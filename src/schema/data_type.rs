@@ -68,6 +68,10 @@ impl Width {
             Width::Varchar(limit) | Width::Char(limit) => Some(limit as usize),
         }
     }
+
+    pub fn holds(self, characters: usize) -> bool {
+        self.limit().is_none_or(|limit| characters <= limit)
+    }
 }
 
 impl DataType {

@@ -97,7 +97,7 @@ fn keep_default_range(fitted: &mut Column, our: &Column) {
             }
         }
         (Draw::Text { prefix, length, .. }, DataType::String(width))
-            if width.limit().is_none_or(|limit| prefix.chars().count() + length.max <= limit) =>
+            if width.holds(prefix.chars().count() + length.max) =>
         {
             fitted.set(json!({"min_length": length.min, "max_length": length.max}));
         }

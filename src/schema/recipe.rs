@@ -56,6 +56,8 @@ pub enum Draw {
     },
     /// Both timestamp types, and BIGINT.
     Time(Time),
+    /// Strings that have room for the form.
+    TimeText(Time, TimeText),
     /// The row's day in UTC, plus `offset_days`, give or take `range_days`.
     Date {
         offset_days: i32,
@@ -81,7 +83,9 @@ impl Draw {
             }
             Draw::Sequence(_) | Draw::TextSequence { .. } => 1,
             Draw::Date { range_days, .. } => count(2 * u64::from(*range_days)),
-            Draw::Time(time) if time.late.is_none() => count(2 * time.jitter_micros.unsigned_abs()),
+            Draw::Time(time) | Draw::TimeText(time, _) if time.late.is_none() => {
+                count(2 * time.jitter_micros.unsigned_abs())
+            }
             _ => usize::MAX,
         }
     }
@@ -247,6 +251,27 @@ pub struct Time {
     pub late: Option<Late>,
     /// Microseconds, unless the column is a BIGINT.
     pub unit: TimeUnit,
+}
+
+/// A time in UTC as ISO 8601 text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeText {
+    /// `2026-01-31T12:00:00.123Z`
+    Timestamp,
+    /// `2026-01-31`
+    Date,
+}
+
+impl TimeText {
+    pub(super) const NAMED: [(&str, TimeText); 2] =
+        [("iso_timestamp", TimeText::Timestamp), ("iso_date", TimeText::Date)];
+
+    pub fn length(self) -> usize {
+        match self {
+            TimeText::Timestamp => 24,
+            TimeText::Date => 10,
+        }
+    }
 }
 
 /// With this probability the time is moved into the past, by anything up to `micros` (positive).

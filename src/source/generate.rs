@@ -12,6 +12,7 @@ mod numbers;
 mod scalars;
 mod shapes;
 mod text;
+mod time_text;
 mod words;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -129,6 +130,7 @@ impl<'a> Site<'a> {
             Draw::Formatted { prefix, format } => text::formatted(self, prefix, *format),
             Draw::Binary { length } => text::bytes(self, *length),
             Draw::Time(time) => scalars::times(self, *time),
+            Draw::TimeText(time, form) => time_text::fill(self, *time, *form),
             Draw::Date { offset_days, range_days } => scalars::dates(self, *offset_days, *range_days),
             Draw::Collection { length } => nested::collection(self, *length),
             Draw::Fields => nested::fields(self),

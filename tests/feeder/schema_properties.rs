@@ -18,7 +18,7 @@ const NUMERIC: &str = r##""min": #|"max": #|"choices": [#, #]|"choices": [#, nul
     |"drift": {"period_seconds": #, "noise": #}|"anomaly": {"probability": 0.5, "min": #, "max": #}
     |"sequence": {"start": #, "step": #}|"precision": #|"format": "epoch_nanos", "offset_seconds": #"##;
 const TEXTUAL: &str = r##""length": #|"min_length": #|"max_length": #|"prefix": $|"alphabet": $|"choices": [$, $]
-    |"format": "email"|"format": "uuid"|"sequence": {"start": #, "step": #}"##;
+    |"format": "email"|"format": "uuid"|"format": "iso_timestamp", "jitter_seconds": #|"sequence": {"start": #, "step": #}"##;
 const TEMPORAL: &str = r##""offset_seconds": #|"jitter_seconds": #|"late": {"probability": 1, "seconds": #}
     |"offset_days": #|"range_days": #|"choices": [#, "2026-01-31"]"##;
 const COMMON: &str = r##""nullable": true, "null_probability": #|"per_entity": true|"required": true|"choices": $

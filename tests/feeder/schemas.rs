@@ -227,6 +227,23 @@ fn ddl_that_cannot_be_followed_says_where() {
     }
 }
 
+#[test]
+fn strings_that_are_named_as_times_addresses_or_json_can_be_parsed_as_such() {
+    let ddl =
+        "CREATE TABLE t (createdAt STRING, dt CHAR(10), ts VARCHAR(4), URLs ARRAY<STRING>, payload STRING,
+               ip_addresses ARRAY<STRING>, trace_id STRING, _rescued_data VARIANT) PARTITIONED BY (dt)";
+    let flags = "generate --schema-file t.sql --count 1 --eps 1 --clock 2026-01-31T05:06:07.008999Z";
+    let row = Folder::new().write("t.sql", ddl).feeder(flags).run().exits(0).json_lines().remove(0);
+    let text = |pointer| row.pointer(pointer).unwrap().as_str().unwrap();
+    assert_eq!((text("/createdAt"), text("/dt")), ("2026-01-31T05:06:07.008Z", "2026-01-31"));
+    assert_eq!((text("/ts").len(), text("/trace_id").len()), (4, 32));
+    u128::from_str_radix(text("/trace_id"), 16).unwrap();
+    text("/URLs/0").parse::<url::Url>().unwrap();
+    text("/ip_addresses/0").parse::<std::net::Ipv4Addr>().unwrap();
+    assert!(text("/payload").parse::<Value>().unwrap().is_object());
+    assert_eq!(row.get("_rescued_data"), None);
+}
+
 /// The columns of `main.raw.TABLE` as SQL on one line, and the warnings.
 fn declared(ddl: &str, table: &str) -> (String, String) {
     let run = convert("t.sql", ddl, &format!("--as sql --table-name main.raw.{table}")).exits(0);

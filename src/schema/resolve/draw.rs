@@ -4,7 +4,7 @@ use super::choices;
 use super::numbers::Domain;
 use super::options::Options;
 use crate::schema::{
-    Bounds, Column, DataType, Draw, Format, Late, Recipe, Sequence, Shape, Time, TimeUnit, Width,
+    Bounds, Column, DataType, Draw, Format, Late, Recipe, Sequence, Shape, Time, TimeText, TimeUnit, Width,
 };
 
 /// Above the service's limit for a row, so that a test of that limit can be written.
@@ -79,7 +79,7 @@ pub fn recipe(options: &mut Options, column: &Column, place: Place) -> Recipe {
     } else if per_entity && drifts(&draw) {
         options
             .complain("per_entity", "would hold still what `drift` moves; each entity drifts apart anyway");
-    } else if per_entity && matches!(draw, Draw::Time(_) | Draw::Date { .. }) {
+    } else if per_entity && matches!(draw, Draw::Time(_) | Draw::TimeText(..) | Draw::Date { .. }) {
         options.complain("per_entity", "cannot hold the row's time still; give `choices` or remove it");
     }
     Recipe { null_probability, per_entity, draw }
@@ -129,7 +129,7 @@ fn draw(options: &mut Options, data_type: &DataType) -> Draw {
             offset_days: options.whole("offset_days", -LONGEST_DAYS, LONGEST_DAYS).unwrap_or(0) as i32,
             range_days: options.whole("range_days", 0, LONGEST_DAYS).unwrap_or(0) as u32,
         },
-        DataType::Timestamp | DataType::TimestampNtz => time(options, TimeUnit::Micros),
+        DataType::Timestamp | DataType::TimestampNtz => Draw::Time(time(options, TimeUnit::Micros)),
         DataType::Array(_) | DataType::Map { .. } => {
             Draw::Collection { length: length(options, Bounds { min: 1, max: 3 }, LONGEST_COLLECTION) }
         }
@@ -144,7 +144,7 @@ fn integer(options: &mut Options, data_type: &DataType, limits: Bounds<i64>) -> 
     if *data_type == DataType::Long
         && let Some(unit) = options.keyword("format", &EPOCH_FORMATS)
     {
-        return time(options, unit);
+        return Draw::Time(time(options, unit));
     }
     Draw::Integer(Domain::integer(limits).numbers(options))
 }
@@ -154,6 +154,27 @@ fn sequence(options: &mut Options, limits: Bounds<i64>) -> Option<Sequence> {
         let mut part = |key, default| options.whole(key, limits.min, limits.max).unwrap_or(default);
         Some(Sequence { start: part("start", 0), step: part("step", 1) })
     })
+}
+
+/// What `format` can be on a string.
+#[derive(Clone, Copy)]
+enum TextFormat {
+    Random(Format),
+    Time(TimeText),
+}
+
+impl TextFormat {
+    fn named() -> Vec<(&'static str, TextFormat)> {
+        let random = Format::NAMED.map(|(name, format)| (name, TextFormat::Random(format)));
+        random.into_iter().chain(TimeText::NAMED.map(|(name, form)| (name, TextFormat::Time(form)))).collect()
+    }
+
+    fn narrowest(self) -> usize {
+        match self {
+            TextFormat::Random(format) => format.narrowest(),
+            TextFormat::Time(form) => form.length(),
+        }
+    }
 }
 
 fn string(options: &mut Options, width: Width) -> Draw {
@@ -167,7 +188,7 @@ fn string(options: &mut Options, width: Width) -> Draw {
         let digits = options.whole("length", 0, longest as i64).unwrap_or(0) as usize;
         return Draw::TextSequence { prefix, sequence, digits };
     }
-    if let Some(format) = options.keyword("format", &Format::NAMED) {
+    if let Some(format) = options.keyword("format", &TextFormat::named()) {
         if format.narrowest() > longest {
             let needed = format.narrowest();
             options.complain(
@@ -175,7 +196,15 @@ fn string(options: &mut Options, width: Width) -> Draw {
                 format_args!("needs {needed} characters, and there is room for {longest}"),
             );
         }
-        return Draw::Formatted { prefix, format };
+        return match format {
+            TextFormat::Random(format) => Draw::Formatted { prefix, format },
+            TextFormat::Time(form) => {
+                if !prefix.is_empty() {
+                    options.complain("prefix", "cannot stand before a time");
+                }
+                Draw::TimeText(time(options, TimeUnit::Micros), form)
+            }
+        };
     }
     let default = match width {
         Width::Char(_) => Bounds { min: longest, max: longest },
@@ -205,7 +234,7 @@ fn length(options: &mut Options, default: Bounds<usize>, longest: usize) -> Boun
     Bounds { min, max }
 }
 
-fn time(options: &mut Options, unit: TimeUnit) -> Draw {
+fn time(options: &mut Options, unit: TimeUnit) -> Time {
     let offset_micros = span(options, "offset_seconds", -LONGEST_SECONDS).unwrap_or(0);
     let jitter_micros = span(options, "jitter_seconds", 0.0).unwrap_or(0);
     let late = options.object("late", |options| {
@@ -214,7 +243,7 @@ fn time(options: &mut Options, unit: TimeUnit) -> Draw {
         Some(Late { probability: probability?, micros: micros? })
     });
     let late = late.filter(|late| late.probability > 0.0 && late.micros > 0);
-    Draw::Time(Time { offset_micros, jitter_micros, late, unit })
+    Time { offset_micros, jitter_micros, late, unit }
 }
 
 /// Seconds, as microseconds.

@@ -40,6 +40,7 @@ fn largest_drawn(recipe: &Recipe, parts: usize) -> usize {
         }
         Draw::TextSequence { prefix, digits, .. } => prefix.len() + digits,
         Draw::Formatted { prefix, .. } => prefix.len() + LONGEST_FORMAT,
+        Draw::TimeText(_, form) => form.length(),
         Draw::Binary { length } => length.max,
         Draw::Collection { length } => length.max.saturating_mul(parts),
         _ => parts,
