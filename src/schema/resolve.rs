@@ -19,6 +19,7 @@ use crate::problems::Problems;
 const MOST_FIELDS_IN_ALL: usize = 20_000;
 const LONGEST_NAME: usize = 255;
 const LARGEST_ROW_MIB: usize = 64;
+const LARGEST_CASES_MIB: usize = 8;
 
 impl Schema {
     /// `problems` are those that the reader found; they are reported together with the rest.
@@ -40,6 +41,18 @@ impl Schema {
                 "",
                 format!("there are {} columns, and Zerobus takes at most {MOST_COLUMNS}", columns.len()),
             );
+        }
+        let mut cases_bytes = 0_usize;
+        for column in &columns {
+            cases_bytes = cases_bytes.saturating_add(cases::written_out_bytes(column, 1));
+            if cases_bytes > LARGEST_CASES_MIB << 20 {
+                let problem = format!(
+                    "with each case written out in full, the schema would pass the limit of {LARGEST_CASES_MIB} MiB; \
+                     use fewer cases, or fewer within each other"
+                );
+                problems.add(&path_of("", &column.name), problem);
+                return Err(problems);
+            }
         }
         let mut resolver = Resolver { problems, has_entities, seen: 0 };
         resolver.fields(&mut columns, "", Level { depth: 0, in_variant: false });

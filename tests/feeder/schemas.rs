@@ -130,6 +130,21 @@ fn a_schema_past_a_limit_is_refused_with_the_limit() {
 }
 
 #[test]
+fn cases_that_multiply_past_the_limit_are_refused() {
+    let kind = json!({"name": "kind", "type": "int", "choices": [0, 1]});
+    let cases = json!({"column": "kind", "when": {"0": {}, "1": {}}});
+    let nested = |levels| {
+        let column = (0..levels).fold(
+            json!({"name": "leaf", "type": "int"}),
+            |inner, _| json!({"name": "s", "type": "struct", "cases": cases, "fields": [kind, inner]}),
+        );
+        with_columns(&format!("{kind}, {column}"))
+    };
+    nested(5).exits(0);
+    nested(18).exits(2).says("column `s`: with each case written out in full").says("limit of 8 MiB");
+}
+
+#[test]
 fn a_file_that_is_no_schema_says_why() {
     for (content, reason) in [
         (&b" \n"[..], "the schema file is empty"),

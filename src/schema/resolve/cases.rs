@@ -6,12 +6,31 @@ use serde_json::Value;
 
 use super::draw::{self, Place, WAYS};
 use super::options::Options;
-use crate::schema::{Cases, Column, Draw, Recipe, Written};
+use crate::schema::{Cases, Column, DataType, Draw, Recipe, Written};
 use crate::text::{closest, excerpt};
 
 /// Each case is resolved with all of its column's options, so their number multiplies the work.
 const MOST_CASES: usize = 200;
 const MOST_FOLLOWED_CHOICES: usize = 1_000;
+/// About what a column without options takes in a schema file.
+const BARE_COLUMN_BYTES: usize = 50;
+
+/// Each case repeats its column's options and parts, so cases within cases multiply. This is how long those
+/// repeats would be as JSON, for a column of which there are `copies` already.
+pub fn written_out_bytes(column: &Column, copies: usize) -> usize {
+    let cases = column.options.get("cases").and_then(|cases| cases["when"].as_object());
+    let copies = copies.saturating_mul(1 + cases.map_or(0, |cases| cases.len().min(MOST_CASES)));
+    let repeated = column.options.iter().filter(|(key, _)| copies > 1 && *key != "cases");
+    let own = BARE_COLUMN_BYTES + repeated.map(|(_, value)| value.to_string().len()).sum::<usize>();
+    let parts = match &column.data_type {
+        DataType::Struct(fields) | DataType::Variant(fields) => fields.iter().collect(),
+        DataType::Array(element) => vec![&**element],
+        DataType::Map { key, value } => vec![&**key, value],
+        _ => Vec::new(),
+    };
+    let parts = parts.into_iter().map(|part| written_out_bytes(part, copies));
+    parts.fold(own.saturating_mul(copies - 1), usize::saturating_add)
+}
 
 /// `siblings` have their recipes already; those with cases of their own cannot be followed.
 pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: Place) -> Option<Cases> {
