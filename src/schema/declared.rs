@@ -53,11 +53,14 @@ impl Schema {
     ) -> Result<Schema, Problems> {
         let to_fill = || declared.iter().filter(|declared| !declared.is_computed);
         let has_others = to_fill().any(|declared| declared.data_type.is_ok());
+        let partition_values =
+            plausible::partition_values(to_fill().filter(|declared| declared.is_partition).count());
         let mut columns = Vec::new();
         for declared in to_fill() {
             let name = path_of("", &declared.name);
             match declared.column() {
-                Ok(column) => columns.push(plausible::with_values(column, declared.is_partition)),
+                Ok(column) => columns
+                    .push(plausible::with_values(column, declared.is_partition.then_some(partition_values))),
                 Err(reason) if declared.required => {
                     problems.add("", format!("{reason}, and `{name}` is NOT NULL"))
                 }

@@ -9,21 +9,28 @@ use self::name::Name;
 use self::rules::{CHOICES, CODES, FORMATS, RANGES};
 use super::{Bounds, Column, DataType, Format, TimeText, Width, literal};
 
-/// The service limits how many partitions a commit may touch.
-const PARTITION_VALUES: usize = 10;
+/// Of one partition column, and of all together: the service limits how many partitions a commit may touch.
+const MOST_PARTITION_VALUES: usize = 10;
+const MOST_PARTITIONS: usize = 100;
 /// Collections nested deeper than this get one entry each, or rows would grow exponentially.
 const FULL_COLLECTION_LEVELS: usize = 4;
 
-/// Gives options to a column that has a type and none.
-pub fn with_values(mut column: Column, is_partition: bool) -> Column {
+/// How many values each of a table's partition columns may have.
+pub fn partition_values(partition_columns: usize) -> usize {
+    let fits = |values: &usize| values.saturating_pow(partition_columns as u32) <= MOST_PARTITIONS;
+    (1..=MOST_PARTITION_VALUES).rfind(fits).unwrap_or(1)
+}
+
+/// Gives options to a column that has a type and none. A partition column has a `limit` of values.
+pub fn with_values(mut column: Column, limit: Option<usize>) -> Column {
     let name = Name::new(&column.name);
     // The service refuses a row that sets its rescue column, whose tag a definition does not show.
     if matches!(column.data_type, DataType::Variant(_)) && !column.required && name.0.contains("_rescue") {
         column.set(json!({"nullable": true, "null_probability": 1}));
     }
     suggest(&mut column, &name, 0);
-    if is_partition {
-        keep_to_few_values(&mut column);
+    if let Some(limit) = limit {
+        keep_to_few_values(&mut column, &name, limit);
     }
     column
 }
@@ -119,15 +126,23 @@ fn number(name: &Name, data_type: &DataType) -> Option<Value> {
     (min < max).then(|| json!({"min": min, "max": max}))
 }
 
-fn keep_to_few_values(column: &mut Column) {
-    if column.options.contains_key("choices")
-        || column.options.get("format").is_some_and(|format| format == "iso_date")
-    {
+fn keep_to_few_values(column: &mut Column, name: &Name, limit: usize) {
+    if let Some(Value::Array(choices)) = column.options.get_mut("choices") {
+        choices.truncate(limit);
+        column.options.shift_remove("weights");
         return;
     }
-    let numbered = |label: &dyn Fn(usize) -> String| json!({"choices": (0..PARTITION_VALUES).map(label).collect::<Value>()});
-    let last = PARTITION_VALUES as i64 - 1;
+    let numbered =
+        |label: &dyn Fn(i64) -> String| json!({"choices": (0..limit as i64).map(label).collect::<Value>()});
+    let last = limit as i64 - 1;
     let options = match column.data_type {
+        _ if column.options.get("format").is_some_and(|format| format == "iso_date") => return,
+        DataType::String(width)
+            if let Some((min, _)) = name.find(RANGES)
+                && width.holds(4) =>
+        {
+            numbered(&|index| format!("{:02}", min + index))
+        }
         DataType::String(width) if !width.holds("part-0".len()) => numbered(&|index| index.to_string()),
         DataType::String(_) => numbered(&|index| format!("part-{index}")),
         DataType::Binary => numbered(&|index| format!("AAA{index}")),

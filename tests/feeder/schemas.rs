@@ -334,6 +334,12 @@ fn a_column_of_a_type_that_zerobus_lacks_is_left_null_if_it_may_be() {
 #[test]
 fn a_partition_column_of_any_type_gets_at_most_ten_values() {
     let types = ["BIGINT", "DOUBLE", "DECIMAL(2,2)", "STRING", "CHAR(1)", "BINARY", "TIMESTAMP", "DATE"];
+    for types in types.chunks(2).chain([&types[..]]) {
+        has_few_values(types);
+    }
+}
+
+fn has_few_values(types: &[&str]) {
     let columns: Vec<String> = types.iter().enumerate().map(|(n, name)| format!("p{n}_id {name}")).collect();
     let ddl = format!("CREATE TABLE t (x INT) PARTITIONED BY ({})", columns.join(", "));
     let rows = Folder::new()
@@ -347,6 +353,18 @@ fn a_partition_column_of_any_type_gets_at_most_ten_values() {
             rows.iter().map(|row| row[format!("p{n}_id")].clone()).collect();
         assert!(values.len() <= 10 && !values.contains(&Value::Null), "{name}: {values:?}");
     }
+}
+
+#[test]
+fn several_partition_columns_make_at_most_a_hundred_partitions() {
+    let ddl = "CREATE TABLE t (year STRING, month INT, day INT, country_code STRING, x INT)
+               PARTITIONED BY (year, month, day, country_code)";
+    let run = Folder::new().write("t.sql", ddl).feeder("generate --schema-file t.sql --count 2000").run();
+    let rows = run.exits(0).json_lines();
+    let partition = |row: &Value| ["year", "month", "day", "country_code"].map(|name| row[name].clone());
+    let partitions: std::collections::HashSet<_> = rows.iter().map(partition).collect();
+    assert!((50..=100).contains(&partitions.len()), "{}", partitions.len());
+    assert!(rows.iter().all(|row| row["year"].as_str().unwrap().starts_with("202")));
 }
 
 #[test]
