@@ -33,7 +33,7 @@ impl Schema {
 fn qualify(column: &Column) -> Result<TimeColumn, String> {
     let name = column.name.clone();
     let Draw::Time(time) = column.recipe.draw else {
-        return Err(format!("column `{name}` does not hold the row's time"));
+        return Err(format!("column `{name}` does not hold the row's time as a timestamp or a BIGINT"));
     };
     if time.offset_micros.abs() + time.jitter_micros > TOLERANCE_MICROS || time.late.is_some() {
         return Err(format!(
