@@ -3,14 +3,19 @@
 //! The `parquet-variant` builders go through a tree of the whole value and several hash tables, which takes
 //! longer than sending the row does. The tests read what is written here with that crate.
 
+mod dictionary;
+mod long_number;
+
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::builder::LargeBinaryBuilder;
 use arrow_array::{Array, ArrayRef, LargeStringArray};
 use arrow_schema::ArrowError;
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use dictionary::Dictionary;
 
 /// The two low bits of a value's first byte.
 const SHORT_STRING: u8 = 1;
@@ -32,8 +37,6 @@ enum Primitive {
 }
 
 const METADATA_VERSION: u8 = 1;
-/// An unsorted dictionary may hold a name twice, so the search for one need not go through a long list.
-const SEARCHED_NAMES: usize = 64;
 
 /// The `metadata` and `value` columns.
 pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> {
@@ -43,8 +46,7 @@ pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> 
     let (mut metadata, mut values) = (builder(), builder());
     let mut writer = Writer::default();
     for text in texts {
-        let mut parser = serde_json::Deserializer::from_str(text.unwrap_or("null"));
-        let parsed = (&mut writer).deserialize(&mut parser).and_then(|()| parser.end());
+        let parsed = writer.write(text.unwrap_or("null"));
         parsed.map_err(|error| ArrowError::JsonError(format!("a VARIANT is not valid JSON: {error}")))?;
         writer.finish(&mut metadata, &mut values);
     }
@@ -58,9 +60,31 @@ struct Writer {
     /// The members of all the objects and arrays that are open: a name's id, and where the value starts.
     members: Vec<(usize, usize)>,
     header: Vec<u8>,
+    /// Whether each value's own text is looked at, which is slow and keeps every digit of a number.
+    exact: bool,
 }
 
 impl Writer {
+    fn write(&mut self, json: &str) -> serde_json::Result<()> {
+        self.parse(json, false)?;
+        // Only now, since the first pass is the one that refuses nesting too deep for the stack.
+        if long_number::may_be_in(json) {
+            *self = Self::default();
+            self.parse(json, true)?;
+        }
+        Ok(())
+    }
+
+    fn parse(&mut self, json: &str, exact: bool) -> serde_json::Result<()> {
+        self.exact = exact;
+        let mut parser = serde_json::Deserializer::from_str(json);
+        self.deserialize(&mut parser).and_then(|()| parser.end())
+    }
+
+    fn decimal<E>(&mut self, unscaled: i128, scale: u8) -> Result<(), E> {
+        self.primitive(Primitive::Decimal16, &[&[scale][..], &unscaled.to_le_bytes()].concat())
+    }
+
     fn primitive<E>(&mut self, kind: Primitive, bytes: &[u8]) -> Result<(), E> {
         self.value.push((kind as u8) << 2);
         self.value.extend_from_slice(bytes);
@@ -140,7 +164,14 @@ impl<'de> DeserializeSeed<'de> for &mut Writer {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
-        parser.deserialize_any(self)
+        if !self.exact {
+            return parser.deserialize_any(self);
+        }
+        let value = <&RawValue>::deserialize(parser)?;
+        match long_number::as_decimal(value.get()) {
+            Some((unscaled, scale)) => self.decimal(unscaled, scale),
+            None => value.deserialize_any(self).map_err(Error::custom),
+        }
     }
 }
 
@@ -172,10 +203,7 @@ impl<'de> Visitor<'de> for &mut Writer {
     fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
         match i64::try_from(value) {
             Ok(value) => self.visit_i64(value),
-            // The scale, which is zero, comes first.
-            Err(_) => {
-                self.primitive(Primitive::Decimal16, &[&[0][..], &u128::from(value).to_le_bytes()].concat())
-            }
+            Err(_) => self.decimal(value.into(), 0),
         }
     }
 
@@ -215,61 +243,6 @@ impl<'de> Visitor<'de> for &mut Writer {
     }
 }
 
-/// The names that one value's objects use, end to end. An id is a position in `names`.
-#[derive(Default)]
-struct Dictionary {
-    text: Vec<u8>,
-    names: Vec<Name>,
-}
-
-struct Name {
-    /// The first eight bytes as a number, which settles most comparisons.
-    opening: u64,
-    place: Range<usize>,
-}
-
-impl Dictionary {
-    fn len(&self) -> usize {
-        self.names.len()
-    }
-
-    #[inline]
-    fn compare(&self, a: usize, b: usize) -> std::cmp::Ordering {
-        let (a, b) = (&self.names[a], &self.names[b]);
-        a.opening.cmp(&b.opening).then_with(|| self.text[a.place.clone()].cmp(&self.text[b.place.clone()]))
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &mut Dictionary {
-    type Value = usize;
-
-    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<usize, D::Error> {
-        parser.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for &mut Dictionary {
-    type Value = usize;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a name")
-    }
-
-    fn visit_str<E: Error>(self, name: &str) -> Result<usize, E> {
-        let opening = (0..8)
-            .rev()
-            .zip(name.bytes())
-            .fold(0, |word, (place, byte)| word | u64::from(byte) << (8 * place));
-        let is_it =
-            |known: &Name| known.opening == opening && self.text[known.place.clone()] == *name.as_bytes();
-        Ok(self.names.iter().take(SEARCHED_NAMES).position(is_it).unwrap_or_else(|| {
-            self.names.push(Name { opening, place: self.text.len()..self.text.len() + name.len() });
-            self.text.extend_from_slice(name.as_bytes());
-            self.names.len() - 1
-        }))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use arrow_array::cast::AsArray;
@@ -300,13 +273,23 @@ mod tests {
     }
 
     #[test]
-    fn an_integer_beyond_63_bits_stays_exact() {
-        let columns = from_json(&LargeStringArray::from(vec![u64::MAX.to_string()])).unwrap();
-        let [metadata, value] = [0, 1].map(|part| columns[part].as_binary::<i64>().value(0));
-        assert_eq!(
-            Variant::try_new(metadata, value).unwrap().to_json_string().unwrap(),
-            u64::MAX.to_string()
-        );
+    fn a_number_of_up_to_38_digits_stays_exact_wherever_it_stands() {
+        let numbers = [
+            "18446744073709551615",
+            "-99999999999999999999999999999999999999",
+            "1234567890123456789012345678.0123456789",
+            "-0.10000000000000000001",
+            "9007199254740.993",
+            "0.30000000000000004",
+        ];
+        for (number, padding) in
+            numbers.into_iter().flat_map(|number| (0..20).map(move |padding| (number, padding)))
+        {
+            let text = format!(r#"["{}",{{"a":[{number},0.5,1]}}]"#, "x".repeat(padding));
+            let columns = from_json(&LargeStringArray::from(vec![text.as_str()])).unwrap();
+            let [metadata, value] = [0, 1].map(|part| columns[part].as_binary::<i64>().value(0));
+            assert_eq!(Variant::try_new(metadata, value).unwrap().to_json_string().unwrap(), text);
+        }
     }
 
     #[test]
