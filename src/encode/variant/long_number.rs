@@ -17,7 +17,8 @@ pub fn may_be_in(json: &str) -> bool {
 pub fn as_decimal(json: &str) -> Option<(i128, u8)> {
     let double = json.parse::<f64>().ok()?;
     let (whole, fraction) = json.split_once('.').unwrap_or((json, ""));
-    let is_kept = json.parse::<i64>().is_ok() || (!fraction.is_empty() && double.to_string() == json);
+    let is_kept = json.parse::<i64>().is_ok()
+        || (!fraction.is_empty() && double.to_string() == json.trim_end_matches('0').trim_end_matches('.'));
     let unscaled =
         format!("{whole}{fraction}").parse::<i128>().ok().filter(|_| json.len() >= SHORTEST && !is_kept)?;
     let fits = unscaled.unsigned_abs() < 10u128.pow(MOST_DIGITS as u32) && fraction.len() <= MOST_DIGITS;
