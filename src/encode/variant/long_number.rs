@@ -2,7 +2,8 @@
 
 /// Sixteen digits and a point. Anything shorter is a 64-bit integer or survives as a double.
 const SHORTEST: usize = 17;
-const MOST_DIGITS: usize = 38;
+const DOUBLE_DIGITS: u32 = 17;
+const MOST_DIGITS: u32 = 38;
 
 /// Such a number covers one of every so many bytes, so the others need no look.
 pub fn may_be_in(json: &str) -> bool {
@@ -15,12 +16,13 @@ pub fn may_be_in(json: &str) -> bool {
 
 /// The unscaled value and the scale, if `json` is a number that only a decimal keeps as it is.
 pub fn as_decimal(json: &str) -> Option<(i128, u8)> {
-    let double = json.parse::<f64>().ok()?;
     let (whole, fraction) = json.split_once('.').unwrap_or((json, ""));
-    let is_kept = json.parse::<i64>().is_ok()
-        || (!fraction.is_empty() && double.to_string() == json.trim_end_matches('0').trim_end_matches('.'));
-    let unscaled =
-        format!("{whole}{fraction}").parse::<i128>().ok().filter(|_| json.len() >= SHORTEST && !is_kept)?;
-    let fits = unscaled.unsigned_abs() < 10u128.pow(MOST_DIGITS as u32) && fraction.len() <= MOST_DIGITS;
-    fits.then_some((unscaled, fraction.len() as u8))
+    let unscaled = format!("{whole}{fraction}").parse::<i128>().ok().filter(|_| json.len() >= SHORTEST)?;
+    let has_at_most = |digits| unscaled.unsigned_abs() < 10u128.pow(digits);
+    let is_kept = match fraction.len() {
+        0 => i64::try_from(unscaled).is_ok(),
+        scale if scale > MOST_DIGITS as usize => return None,
+        scale => has_at_most(DOUBLE_DIGITS) && format!("{:.scale$}", json.parse::<f64>().ok()?) == json,
+    };
+    (has_at_most(MOST_DIGITS) && !is_kept).then_some((unscaled, fraction.len() as u8))
 }
