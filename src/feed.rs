@@ -6,6 +6,7 @@ mod dispatch;
 mod drain;
 mod options;
 mod pacer;
+mod preview;
 mod run;
 mod schedule;
 mod sizing;
@@ -16,7 +17,6 @@ mod window;
 mod workshop;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use arrow_array::RecordBatch;
@@ -30,9 +30,8 @@ pub use supply::Supply;
 
 use crate::metrics::{Metrics, RunInfo, Section};
 use crate::transport::Packer;
-use cursor::{Claim, Cursor};
+use cursor::Cursor;
 use sizing::Sizing;
-use workshop::Workshop;
 
 /// The size of a row is the mean of this many, or of as many as fill the bytes.
 const SAMPLE_ROWS: usize = 500;
@@ -109,33 +108,6 @@ impl Feed {
         let (sample, shard, most) =
             (self.supply.sampler(), self.load.shard, self.sizing.parcel_rows as usize);
         move |sent, rows| sample(shard.index + sent * shard.count, rows.min(most))
-    }
-
-    /// Makes the run's rows as fast as the cores allow and sends nothing. `render` runs on any thread, and
-    /// `emit` gets its results in order. The load must have a count or a rate.
-    pub async fn preview<T: Send + 'static>(
-        mut self,
-        render: impl Fn(&RecordBatch) -> T + Send + Sync + 'static,
-        mut emit: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
-        let (render, mut batches) = (Arc::new(render), Workshop::new());
-        let (section, most) = (Section::Stage(0), self.sizing.parcel_rows);
-        loop {
-            let rows = self.supply.available().min(most);
-            let wants_more = self.cursor.left_in_section(Duration::ZERO) > 0 && !self.supply.is_exhausted();
-            if wants_more && rows == 0 && batches.is_empty() {
-                self.supply.refill(1, section, &self.metrics).await?;
-            } else if rows > 0
-                && batches.has_room()
-                && let Some(Claim { rows: numbered, .. }) = self.cursor.claim(rows, Duration::ZERO)
-            {
-                let (order, render) = (self.supply.order(numbered, section, &self.metrics), render.clone());
-                batches.submit(self.sizing.is_heavy(rows), move || order().map(|batch| render(&batch)));
-            } else {
-                let Some(rendered) = batches.next().await else { return Ok(()) };
-                emit(rendered?)?;
-            }
-        }
     }
 }
 

@@ -23,7 +23,7 @@ const ARRAY_OVERHEAD: usize = 200;
 
 /// Rows that are made together: enough to spread the cost of a batch, few enough to stay in the CPU's cache.
 const PARCEL_ROWS: f64 = 1000.0;
-const PARCEL_BYTES: (f64, f64) = (128e3, 900e3);
+const PARCEL_BYTES: (f64, f64) = (128e3, 1e6);
 
 #[derive(Clone, Debug)]
 pub(super) struct Sizing {

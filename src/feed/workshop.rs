@@ -26,10 +26,6 @@ impl<T: Send + 'static> Workshop<T> {
         Self { jobs: VecDeque::new(), cores: cores() }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.jobs.is_empty()
-    }
-
     /// With several cores, jobs are queued ahead so that none waits for the oldest to be taken.
     pub fn has_room(&self) -> bool {
         self.jobs.len() < if self.cores == 1 { 1 } else { 2 * self.cores }
