@@ -1,6 +1,7 @@
 //! The port: accepts connections, with or without TLS, and routes their requests.
 
 use std::convert::Infallible;
+use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -28,6 +29,7 @@ use super::web::{Request, Response};
 use super::{Service, TlsFiles, otlp, rest, stream, workspace};
 
 const FLOW_CONTROL_WINDOW: u32 = 4 << 20;
+const LINGER: Duration = Duration::from_secs(2);
 
 pub struct Connection {
     pub service: Arc<Service>,
@@ -95,16 +97,21 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, service: Arc
     }
 }
 
-async fn greet(socket: TcpStream, tls: Option<TlsAcceptor>, connection: Arc<Connection>) {
-    let _ = socket.set_nodelay(true);
+async fn greet(socket: TcpStream, tls: Option<TlsAcceptor>, connection: Arc<Connection>) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    let socket = socket.into_std()?;
+    // Closing at once would answer the client's next bytes with a reset, which discards the last replies.
+    let _lingering = socket.try_clone()?;
+    let socket = TcpStream::from_std(socket)?;
+    let retire = connection.retire.clone();
     match tls {
         None => converse(socket, connection).await,
-        Some(tls) => {
-            if let Ok(socket) = tls.accept(socket).await {
-                converse(socket, connection).await;
-            }
-        }
+        Some(tls) => converse(tls.accept(socket).await?, connection).await,
     }
+    if retire.is_cancelled() {
+        tokio::time::sleep(LINGER).await;
+    }
+    Ok(())
 }
 
 async fn converse(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, connection: Arc<Connection>) {
