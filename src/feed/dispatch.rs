@@ -94,7 +94,7 @@ impl Dispatch {
             let (section, due, sent_at) = (outgoing.section, outgoing.due.clone(), recorder.now());
             self.bookings
                 .insert(self.tickets, Booking { section, due, sent_at, unanswered_requests: requests.len() });
-            let shipment = Shipment { ticket: self.tickets, parcel: outgoing.parcel.clone(), requests };
+            let shipment = Shipment::new(self.tickets, outgoing.parcel.clone(), requests);
             recorder.sent(section, shipment.row_count());
             self.lanes[lane].send(shipment);
         }

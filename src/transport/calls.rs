@@ -17,12 +17,13 @@ use crate::databricks::{Failure, FailureKind, HttpVersion};
 pub(super) struct Client {
     pub http: reqwest::Client,
     pub access: Access,
+    version: HttpVersion,
 }
 
 impl Client {
     pub async fn signed_in(access: &Access, version: HttpVersion) -> Result<Self, Failure> {
         access.sign_in().await?;
-        Ok(Self { http: access.network.client(&access.endpoint, version)?, access: access.clone() })
+        Ok(Self { http: access.network.client(&access.endpoint, version)?, access: access.clone(), version })
     }
 
     pub fn url(&self, path: &str) -> url::Url {
@@ -32,11 +33,14 @@ impl Client {
     }
 
     pub async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
-        request
-            .timeout(SILENCE_LIMIT)
-            .send()
-            .await
-            .map_err(|error| Failure::from_http(self.access.host(), &error))
+        request.timeout(SILENCE_LIMIT).send().await.map_err(|error| {
+            let failure = Failure::from_http(self.access.host(), &error);
+            // HTTP/1.1 closes a kept-alive connection without notice, and a call may be setting out on it just then.
+            let hung_up = self.version == HttpVersion::One
+                && failure.kind == FailureKind::Unavailable
+                && !error.is_timeout();
+            if hung_up { Failure { kind: FailureKind::Rotated, ..failure } } else { failure }
+        })
     }
 }
 

@@ -14,6 +14,8 @@ use super::{Answer, Rejection, Shipment, Stream, Transport};
 use crate::databricks::{Failure, FailureKind};
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(15);
+/// A server closes connections of one age together, so a call may meet two of them before a new one.
+const ROUTINE_HANG_UPS: u8 = 2;
 
 pub enum Event {
     Acked(Shipment, Option<Rejection>),
@@ -162,7 +164,18 @@ impl Courier {
                     self.tell(Event::Flowing);
                 }
             }
-            Err(failure) if current || !is_worth_retrying(&failure) => self.fail(failure, vec![shipment]),
+            Err(failure) if failure.kind == FailureKind::Rotated && shipment.hang_ups < ROUTINE_HANG_UPS => {
+                self.waiting.push_front(Shipment { hang_ups: shipment.hang_ups + 1, ..shipment });
+                self.tell(Event::Reconnected);
+            }
+            Err(failure) if current || !is_worth_retrying(&failure) => {
+                let kind = if failure.kind == FailureKind::Rotated {
+                    FailureKind::Unavailable
+                } else {
+                    failure.kind
+                };
+                self.fail(Failure { kind, ..failure }, vec![shipment]);
+            }
             Err(_) => self.waiting.push_front(shipment),
         }
     }

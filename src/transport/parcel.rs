@@ -81,9 +81,15 @@ pub struct Shipment {
     pub ticket: u64,
     pub parcel: Arc<Parcel>,
     pub requests: Range<usize>,
+    /// How often a connection has closed under it.
+    pub(super) hang_ups: u8,
 }
 
 impl Shipment {
+    pub fn new(ticket: u64, parcel: Arc<Parcel>, requests: Range<usize>) -> Self {
+        Self { ticket, parcel, requests, hang_ups: 0 }
+    }
+
     /// The rows and the payload bytes of each request.
     pub fn sizes(&self) -> impl Iterator<Item = (usize, usize)> {
         self.requests.clone().map(|request| self.parcel.size_of(request))

@@ -70,8 +70,9 @@ fn rotation_loses_nothing_and_is_no_error() {
 fn cut_connections_leave_no_gap() {
     each(TRANSPORTS, |transport| {
         let server = Server::with_faults("--cut-every 300");
-        delivers(&server, transport, 1200, "--eps 1000 --batch-size 20");
+        let run = delivers(&server, transport, 1200, "--eps 1000 --batch-size 20");
         assert!(server.counters().cuts >= 3);
+        assert!(transport == "otlp" || run.figure("/reconnects") >= 3.0);
     });
 }
 
@@ -79,7 +80,8 @@ fn cut_connections_leave_no_gap() {
 fn a_server_that_is_away_is_waited_for_without_a_storm_of_calls() {
     each(TRANSPORTS, |transport| {
         let server = Server::with_faults("--away 300ms..3s");
-        delivers(&server, transport, 300, "--eps 150 --concurrency 4");
+        let run = delivers(&server, transport, 300, "--eps 150 --concurrency 4");
+        assert_ne!(run.report()["errors"], json!([]));
         let dials = server.counters().dials;
         assert!(dials < 70, "{dials} connections");
     });
