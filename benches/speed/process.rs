@@ -81,6 +81,8 @@ impl Bench {
 
     /// Runs it to its end, which must be with `status`.
     pub fn time(&self, command: &mut Command, status: i32) -> Result<Cost> {
+        // What the last feed was remembered with would apply to this command too.
+        fs::remove_file(self.path(".zerobus_feeder_last.yaml")).ok();
         let (messages, start) = (self.path("messages.txt"), Instant::now());
         let ended = command.stderr(File::create(&messages)?).spawn()?.wait4()?;
         let is_expected = ended.status.code() == Some(status);
@@ -112,7 +114,6 @@ impl Bench {
             "--endpoint {url} --workspace-url {url} --workspace-id {WORKSPACE_ID} --client-id {CLIENT_ID} \
              --client-secret {CLIENT_SECRET} --table-name {TABLE} --seed 1 --report report.json {flags}"
         );
-        fs::remove_file(self.path(".zerobus_feeder_last.yaml")).ok();
         let status = i32::from(flags.contains("--drain-timeout"));
         let cost = self.time(&mut self.command(FEEDER, cores, &arguments), status)?;
         Ok(Fed { cost, report: serde_json::from_slice(&fs::read(self.path("report.json"))?)? })

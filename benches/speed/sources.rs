@@ -11,7 +11,7 @@ use zerobus_feeder::source::{Generate, Generator, Rows};
 use zerobus_feeder::units::show;
 
 use crate::process::{Bench, Cores};
-use crate::throughput::SINK;
+use crate::throughput::{ROUNDS, SINK, median};
 use crate::{heading, row, schemas};
 
 const REPLAYED_ROWS: [u64; 2] = [10_000, 1_000_000];
@@ -45,7 +45,9 @@ pub fn cores(bench: &Bench) -> Result<()> {
         let speed = |cores| {
             anyhow::Ok(rows / bench.generate(cores, &format!("{flags} --count {rows}"), None)?.seconds)
         };
-        let (one, two) = (speed(Cores::First)?, speed(Cores::Both)?);
+        let rounds = (0..ROUNDS).map(|_| Ok((speed(Cores::First)?, speed(Cores::Both)?)));
+        let (one, two) = rounds.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        let (one, two) = (median(one), median(two));
         row(name, [show::compact(one), show::compact(two), format!("{:.2}x", two / one)]);
     }
     Ok(())

@@ -11,7 +11,7 @@ use crate::{baseline, heading, row, schemas};
 pub const SINK: &str = "--discard --ack-delay 0";
 pub const ROW_TRANSPORTS: [&str; 4] = ["grpc-json", "grpc-proto", "arrow", "rest"];
 const SECONDS: f64 = 1.5;
-const ROUNDS: usize = 3;
+pub const ROUNDS: usize = 3;
 
 /// With no schema among the flags, the feeder reads the emulator's.
 fn at_max(bench: &Bench, emulator: &Emulator, transport: &str, flags: &str) -> Result<Fed> {
@@ -56,7 +56,7 @@ pub fn against_baseline(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }

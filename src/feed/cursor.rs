@@ -24,6 +24,8 @@ pub(super) struct Cursor {
     schedule: Schedule,
     /// At `max` the schedule has no rate, and only tells the sections and the end.
     paced: bool,
+    /// Whether claims come with their due times.
+    timed: bool,
     shard: Shard,
     count: u64,
     clock: Option<i64>,
@@ -50,6 +52,7 @@ impl Cursor {
         Self {
             schedule: Schedule::new(&stages, duration, load.warmup.as_secs_f64(), count),
             paced,
+            timed: paced,
             shard: load.shard,
             count,
             clock: load.clock.map(|clock| clock.timestamp_micros()),
@@ -64,7 +67,12 @@ impl Cursor {
 
     /// With nothing to send until stages begin.
     pub fn idle(self) -> Self {
-        Self { schedule: Schedule::new(&[], f64::INFINITY, 0.0, u64::MAX), paced: true, ..self }
+        Self { schedule: Schedule::new(&[], f64::INFINITY, 0.0, u64::MAX), paced: true, timed: true, ..self }
+    }
+
+    /// For rows that are not sent. Their due times matter only to a clock.
+    pub fn untimed(self) -> Self {
+        Self { timed: self.timed && self.clock.is_some(), ..self }
     }
 
     pub fn sharing_times(self, rows_an_instant: u64) -> Self {
@@ -140,7 +148,7 @@ impl Cursor {
     pub fn claim(&mut self, rows: u64, now: Duration) -> Option<Claim> {
         let (segment, left) = self.current(now)?;
         let rows = rows.min(left);
-        let timed = if self.paced { rows } else { 0 };
+        let timed = if self.timed { rows } else { 0 };
         let due: Vec<_> = (0..timed).map(|row| duration(segment.due(self.row_ahead(row)))).collect();
         let section = segment.section;
         let mut times = match self.clock.filter(|_| self.paced) {

@@ -13,6 +13,7 @@ use crate::metrics::Section;
 
 /// With no sending to do in between, this thread sleeps after every job, so jobs are made long.
 const BATCHES_A_JOB: usize = 8;
+const JOBS_A_CORE: usize = 4;
 const SECTION: Section = Section::Stage(0);
 
 impl Feed {
@@ -22,7 +23,8 @@ impl Feed {
         render: impl Fn(&RecordBatch) -> T + Send + Sync + 'static,
         mut emit: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let (render, mut jobs) = (Arc::new(render), Workshop::new());
+        self.cursor = self.cursor.untimed();
+        let (render, mut jobs) = (Arc::new(render), Workshop::new(JOBS_A_CORE));
         loop {
             while jobs.has_room() {
                 let orders: Vec<Order> =

@@ -12,6 +12,9 @@ use super::workshop::Workshop;
 use crate::metrics::{Metrics, Recorder, Section};
 use crate::transport::Packer;
 
+/// Few, since a row's time grows stale while it waits.
+const JOBS_A_CORE: usize = 2;
+
 pub(super) struct Unsent {
     packer: Arc<Packer>,
     request_rows: usize,
@@ -28,7 +31,7 @@ impl Unsent {
         Self {
             packer,
             request_rows,
-            workshop: Workshop::new(),
+            workshop: Workshop::new(JOBS_A_CORE),
             claims: VecDeque::new(),
             outgoing: None,
             requests_a_parcel: 0,
@@ -84,7 +87,7 @@ impl Unsent {
 
     /// Drops them all, and tells how many rows of which section that was.
     pub fn discard(&mut self) -> impl Iterator<Item = (Section, u64)> {
-        self.workshop = Workshop::new();
+        self.workshop.clear();
         let waiting = self.outgoing.take().map(|Outgoing { section, parcel, next_request, .. }| {
             (section, (next_request..parcel.requests()).map(|request| parcel.size_of(request).0 as u64).sum())
         });

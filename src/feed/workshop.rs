@@ -15,6 +15,7 @@ enum Job<T> {
 pub(super) struct Workshop<T> {
     jobs: VecDeque<Job<T>>,
     cores: usize,
+    jobs_a_core: usize,
 }
 
 pub(super) fn cores() -> usize {
@@ -22,13 +23,17 @@ pub(super) fn cores() -> usize {
 }
 
 impl<T: Send + 'static> Workshop<T> {
-    pub fn new() -> Self {
-        Self { jobs: VecDeque::new(), cores: cores() }
+    pub fn new(jobs_a_core: usize) -> Self {
+        Self { jobs: VecDeque::new(), cores: cores(), jobs_a_core }
     }
 
     /// With several cores, jobs are queued ahead so that none waits for the oldest to be taken.
     pub fn has_room(&self) -> bool {
-        self.jobs.len() < if self.cores == 1 { 1 } else { 2 * self.cores }
+        self.jobs.len() < if self.cores == 1 { 1 } else { self.jobs_a_core * self.cores }
+    }
+
+    pub fn clear(&mut self) {
+        self.jobs.clear();
     }
 
     /// A light job is done on the spot, which costs less than waking a thread.
