@@ -28,7 +28,7 @@ pub use pacer::GRACE;
 pub use run::{Ending, Streams};
 pub use supply::Supply;
 
-use crate::metrics::{Metrics, RunInfo, Section};
+use crate::metrics::{Metrics, RunInfo};
 use crate::transport::Packer;
 use cursor::Cursor;
 use sizing::Sizing;
@@ -60,9 +60,7 @@ pub struct Feed {
 impl Feed {
     /// Sizes the run from a sample of its rows, for which it may have to wait.
     pub async fn new(load: Load, mut supply: Supply, packer: Packer, metrics: Metrics) -> Result<Self> {
-        while supply.available() == 0 && !supply.has_ended() {
-            supply.refill(1, Section::Stage(0), &metrics).await?;
-        }
+        supply.wait_for_rows(&metrics).await?;
         let (row_bytes, fields) = measure(&supply, &packer)?;
         let sizing = Sizing::new(&load, packer.kind(), row_bytes, fields.len());
         let cursor = Cursor::new(&load, sizing.rate).sharing_times(supply.rows_an_instant());

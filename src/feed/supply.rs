@@ -99,6 +99,14 @@ impl Supply {
         Ok(())
     }
 
+    /// Returns once there is a row, or none will come. It is for use outside a run.
+    pub(super) async fn wait_for_rows(&mut self, metrics: &Metrics) -> Result<()> {
+        while self.available() == 0 && !self.has_ended() {
+            self.refill(1, Section::Stage(0), metrics).await?;
+        }
+        Ok(())
+    }
+
     /// Makes up to so many rows from a number on, without using any up. Of a file it gives the first.
     pub(super) fn sampler(&self) -> Box<dyn Fn(u64, usize) -> Option<RecordBatch> + Send> {
         match &self.0 {

@@ -12,9 +12,6 @@ use super::workshop::Workshop;
 use crate::metrics::{Metrics, Recorder, Section};
 use crate::transport::Packer;
 
-/// Few, since a row's time grows stale while it waits.
-const JOBS_A_CORE: usize = 2;
-
 pub(super) struct Unsent {
     packer: Arc<Packer>,
     request_rows: usize,
@@ -31,7 +28,7 @@ impl Unsent {
         Self {
             packer,
             request_rows,
-            workshop: Workshop::new(JOBS_A_CORE),
+            workshop: Workshop::new(),
             claims: VecDeque::new(),
             outgoing: None,
             requests_a_parcel: 0,

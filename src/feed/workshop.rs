@@ -15,7 +15,6 @@ enum Job<T> {
 pub(super) struct Workshop<T> {
     jobs: VecDeque<Job<T>>,
     cores: usize,
-    jobs_a_core: usize,
 }
 
 pub(super) fn cores() -> usize {
@@ -23,13 +22,13 @@ pub(super) fn cores() -> usize {
 }
 
 impl<T: Send + 'static> Workshop<T> {
-    pub fn new(jobs_a_core: usize) -> Self {
-        Self { jobs: VecDeque::new(), cores: cores(), jobs_a_core }
+    pub fn new() -> Self {
+        Self { jobs: VecDeque::new(), cores: cores() }
     }
 
     /// With several cores, jobs are queued ahead so that none waits for the oldest to be taken.
     pub fn has_room(&self) -> bool {
-        self.jobs.len() < if self.cores == 1 { 1 } else { self.jobs_a_core * self.cores }
+        self.jobs.len() < if self.cores == 1 { 1 } else { 2 * self.cores }
     }
 
     pub fn clear(&mut self) {
@@ -58,12 +57,5 @@ impl<T: Send + 'static> Workshop<T> {
             Err(Ok(panic)) => resume_unwind(panic),
             Err(Err(_runtime_is_stopping)) => pending().await,
         }
-    }
-
-    pub async fn next(&mut self) -> Option<T> {
-        if matches!(self.jobs.front(), Some(Job::Running(_))) {
-            self.progress().await;
-        }
-        self.take()
     }
 }
