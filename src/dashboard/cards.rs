@@ -9,7 +9,7 @@ use ratatui::text::{Line, Text};
 use super::screen::Scene;
 use super::theme::{self, faint};
 use super::{chrome, digits};
-use crate::metrics::Snapshot;
+use crate::metrics::{Phase, Snapshot};
 use crate::units::show::{self, optional};
 
 const DETAILS: usize = 3;
@@ -64,7 +64,7 @@ fn rate(snapshot: &Snapshot, paced: bool) -> Card {
         style: if behind { theme::WARNING } else { theme::ACCENT },
         details: [
             plain("target", if paced { optional(live.target_rate, show::number) } else { "max".to_owned() }),
-            plain("mean", optional(snapshot.measured.actual_rate(), show::number)),
+            plain("mean", optional(mean_rate(snapshot), show::number)),
             plain("streams", live.streams.to_string()),
         ],
     }
@@ -112,5 +112,12 @@ fn volume(snapshot: &Snapshot) -> Card {
             plain("acked", show::bytes(snapshot.bytes as f64)),
             plain("unacked", show::bytes(snapshot.live.in_flight_bytes as f64)),
         ],
+    }
+}
+
+fn mean_rate(snapshot: &Snapshot) -> Option<f64> {
+    match snapshot.live.phase {
+        Phase::Draining { .. } | Phase::Finished => snapshot.measured.actual_rate(),
+        _ => snapshot.measured.rate_so_far(),
     }
 }

@@ -109,6 +109,12 @@ impl Tally {
         }
     }
 
+    /// As [`Self::actual_rate`] while rows are still leaving: the latest have had no time to be acknowledged.
+    pub fn rate_so_far(&self) -> Option<f64> {
+        let quickest_ack = self.ack.quantile(0.0)? / 1000.0;
+        per_second(self.rows.acked as f64, self.sending_seconds() - quickest_ack)
+    }
+
     /// Why the rate fell short of its target or, at `max`, what set it.
     pub fn bottleneck(&self) -> Option<Bottleneck> {
         let actual = self.actual_rate()?;
@@ -161,6 +167,14 @@ mod tests {
         let tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 10.14));
         assert_eq!((tally.target_rate(), tally.actual_rate()), (Some(100.0), Some(100.0)));
         assert_eq!(tally.bottleneck(), None);
+    }
+
+    #[test]
+    fn rows_on_their_way_do_not_lower_the_rate_so_far() {
+        let mut tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 10.0));
+        tally.rows.acked = 985;
+        tally.ack.record(std::time::Duration::from_millis(150), 985);
+        assert_eq!(tally.rate_so_far().map(f64::round), Some(100.0));
     }
 
     #[test]
