@@ -247,6 +247,14 @@ impl Cursor {
         self.accounted_until = from.max(until);
     }
 
+    /// As [`Self::account_for_last_row`] for a run that was stopped, which owes nothing to a later stage.
+    pub fn account_for_stop(&mut self, recorder: &mut Recorder) {
+        let now = recorder.now();
+        if self.current(now).is_some_and(|(segment, _)| segment.start <= now.as_secs_f64()) {
+            self.account_for_last_row(recorder);
+        }
+    }
+
     /// Each row has the time up to the next one, so ten rows at 10 a second take a second, not 0.9.
     pub fn account_for_last_row(&mut self, recorder: &mut Recorder) {
         let next =
@@ -294,6 +302,17 @@ mod tests {
         together.sort();
         assert_eq!(together.len(), 100);
         assert_eq!(together, numbers_and_times(&whole, 7));
+    }
+
+    #[test]
+    fn a_run_that_is_stopped_just_after_a_row_is_on_target() {
+        let (mut cursor, mut recorder) = (Cursor::new(&Load::default(), Some(10.0)), Recorder::default());
+        cursor.claim(11, Duration::ZERO);
+        recorder.advance(Duration::from_millis(1001));
+        recorder.sent(Section::Stage(0), 11);
+        recorder.acked(Section::Stage(0), 11, 0, Duration::ZERO, &[]);
+        cursor.account_for_stop(&mut recorder);
+        assert_eq!(recorder.snapshot().measured.actual_rate(), Some(10.0));
     }
 
     #[test]

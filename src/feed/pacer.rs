@@ -68,7 +68,7 @@ impl Pacer {
         self.account(recorder);
         match &outcome {
             Ok(Ending::Completed) => self.cursor.account_for_last_row(recorder),
-            Ok(_) => {}
+            Ok(_) => self.cursor.account_for_stop(recorder),
             Err(failure) => {
                 if self.dispatch.refusal.is_none() {
                     count_error(failure, 1, recorder);
