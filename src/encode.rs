@@ -4,6 +4,7 @@ mod arrow;
 mod assemble;
 mod cursor;
 mod digits;
+mod escapes;
 mod json;
 mod otlp;
 mod present;

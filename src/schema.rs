@@ -20,6 +20,7 @@ mod time_column;
 mod unity_catalog;
 
 pub use data_type::{DataType, Width};
+pub use layout::Layout;
 pub use load::load;
 pub use preset::Preset;
 pub use recipe::{

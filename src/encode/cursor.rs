@@ -22,6 +22,25 @@ impl<'a> Cursor<'a> {
         Self { bytes, end }
     }
 
+    /// What `write` keeps, which is at most `widest` bytes.
+    pub fn written(widest: usize, write: impl FnOnce(&mut Cursor)) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let end = Cursor::append(&mut bytes, 0, widest, write);
+        bytes.truncate(end);
+        bytes
+    }
+
+    /// Makes room for `widest` bytes from `end` on, lets `write` use it, and gives the new end.
+    #[inline(always)]
+    pub fn append(bytes: &mut Vec<u8>, end: usize, widest: usize, write: impl FnOnce(&mut Cursor)) -> usize {
+        if bytes.len() < end + widest + SLACK {
+            *bytes = grown(std::mem::take(bytes), end + end / 2 + widest + SLACK);
+        }
+        let mut cursor = Cursor::new(bytes, end);
+        write(&mut cursor);
+        cursor.end
+    }
+
     /// The next `length` bytes, to be filled by the caller.
     #[inline(always)]
     pub fn claim(&mut self, length: usize) -> &mut [u8] {
@@ -87,6 +106,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Takes the buffer by value, so that a loop which appends can keep its address in a register.
+#[cold]
+fn grown(mut bytes: Vec<u8>, length: usize) -> Vec<u8> {
+    bytes.resize(length, 0);
+    bytes
+}
+
 /// Bytes that are known ahead and written often.
 pub struct Snippet {
     head: [u8; SHORT],
@@ -106,12 +132,4 @@ impl Snippet {
     pub fn len(&self) -> usize {
         self.whole.len()
     }
-}
-
-#[cfg(test)]
-pub fn written(write: impl Fn(&mut Cursor)) -> Vec<u8> {
-    let mut bytes = [0; 128];
-    let mut cursor = Cursor::new(&mut bytes, 0);
-    write(&mut cursor);
-    cursor.bytes[..cursor.end].to_vec()
 }

@@ -9,7 +9,6 @@ pub const WIDEST_FLOAT: usize = 25;
 
 const GROUP: u64 = 100_000_000;
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-const POWERS_OF_TEN: [f64; 9] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8];
 
 /// The four digits of each number below 10,000, the first in the lowest byte.
 static FOUR_DIGITS: [u32; 10_000] = {
@@ -31,19 +30,33 @@ fn eight_digits(number: u64) -> u64 {
 
 pub trait Float: zmij::Float + Copy + PartialEq + Into<f64> {
     fn nearest(value: f64) -> Self;
-    /// How many decimal places, up to eight, the type tells apart at this magnitude.
-    fn places(magnitude: f64) -> usize;
+    /// Ten to the number of decimal places, up to eight, that the type tells apart at this magnitude; and
+    /// ten to the rest of the eight.
+    fn scales(self) -> [f64; 2];
 }
+
+/// For each value of an `f32`'s exponent bits.
+static F32_SCALES: [[f64; 2]; 256] = {
+    let mut table = [[1.0, 1e8]; 256];
+    let mut exponent = 0;
+    // The exponent is stored with 127 added, and from 23 on there is no fraction.
+    while exponent < 127 + 23 {
+        // 1233 / 4096 is log10(2).
+        let places = ((127 + 23 - exponent as u32) * 1233) >> 12;
+        let scale = if places < 8 { 10u64.pow(places) } else { GROUP };
+        table[exponent] = [scale as f64, (GROUP / scale) as f64];
+        exponent += 1;
+    }
+    table
+};
 
 impl Float for f32 {
     fn nearest(value: f64) -> Self {
         value as f32
     }
 
-    fn places(magnitude: f64) -> usize {
-        // 23 bits less the exponent, which is stored with 1023 added; 1233 / 4096 is log10(2).
-        let fraction_bits = (23 + 1023usize).saturating_sub((magnitude.to_bits() >> 52) as usize);
-        ((fraction_bits * 1233) >> 12).min(8)
+    fn scales(self) -> [f64; 2] {
+        F32_SCALES[usize::from((self.to_bits() >> 23) as u8)]
     }
 }
 
@@ -52,8 +65,8 @@ impl Float for f64 {
         value
     }
 
-    fn places(_: f64) -> usize {
-        8
+    fn scales(self) -> [f64; 2] {
+        [1e8, 1.0]
     }
 }
 
@@ -138,6 +151,15 @@ impl Cursor<'_> {
     }
 }
 
+/// The double that the text of `number` reads as: 0.1, and not 0.10000000149011612.
+#[inline(always)]
+pub fn as_written(number: f32) -> f64 {
+    match short_form(number) {
+        NOT_SHORT => zmij::Buffer::new().format(number).parse().unwrap_or(number.into()),
+        units => (units as f64 / 1e8).copysign(number.into()),
+    }
+}
+
 const NOT_SHORT: u64 = u64::MAX;
 
 /// The magnitude in units of the eighth decimal place, if that says it exactly. It does for most measurements
@@ -148,8 +170,8 @@ pub fn short_form<F: Float>(number: F) -> u64 {
     // Adding this rounds off a float's fraction, and leaves the whole number in its low bits.
     const WHOLE: f64 = (1u64 << 52) as f64;
     let magnitude = number.into().abs();
-    let places = F::places(magnitude);
-    let units = (magnitude * POWERS_OF_TEN[places] + WHOLE - WHOLE) * POWERS_OF_TEN[8 - places];
+    let [told_apart, rest] = number.scales();
+    let units = (magnitude * told_apart + WHOLE - WHOLE) * rest;
     let is_exact = (magnitude < f64::from(1 << 23)) & (F::nearest(units / 1e8) == F::nearest(magnitude));
     if is_exact { (units + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits()) } else { NOT_SHORT }
 }
@@ -160,10 +182,9 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
-    use crate::encode::cursor::written;
 
     fn text(write: impl Fn(&mut Cursor)) -> String {
-        String::from_utf8(written(write)).unwrap()
+        String::from_utf8(Cursor::written(64, write)).unwrap()
     }
 
     #[test]
@@ -195,7 +216,13 @@ mod tests {
             let short = units as f64 / 10f64.powi(random.random_range(0..12));
             for number in [short, -short, short.next_up(), f64::from_bits(random.random())] {
                 number.is_finite().then(|| check(number));
-                (number as f32).is_finite().then(|| check(number as f32));
+                let narrow = number as f32;
+                if narrow.is_finite() {
+                    check(narrow);
+                    let read: f64 =
+                        text(|cursor| cursor.put_float(narrow, short_form(narrow))).parse().unwrap();
+                    assert_eq!(as_written(narrow).to_bits(), read.to_bits());
+                }
             }
         }
     }

@@ -2,14 +2,15 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, Field, Fields};
 use base64_simd::{AsOut, STANDARD as BASE64};
 
 use super::assemble::{Part, assemble};
 use super::digits::{Float, WIDEST_FLOAT, WIDEST_INTEGER, short_form};
-use super::view::View;
+use super::escapes::{Escapes, ONCE, TWICE, WIDEST_ESCAPE, escaped, needs_escapes};
+use super::view::{Spans, View};
 use super::{Cursor, Records, Snippet};
-use crate::schema::Schema;
+use crate::schema::{Layout, Schema};
 
 pub struct JsonEncoder {
     members: Vec<Member>,
@@ -17,19 +18,24 @@ pub struct JsonEncoder {
 
 impl JsonEncoder {
     pub fn new(schema: &Schema) -> Self {
-        Self::for_fields(schema.batch_schema().fields())
+        Self::for_fields(&Layout::Generated.fields(&schema.columns))
     }
 
     /// For the batches of any source, given their layout.
     pub fn for_fields(fields: &Fields) -> Self {
-        Self { members: Member::of_object(fields) }
+        Self { members: Member::of_object(fields, Place::Row) }
+    }
+
+    /// For the text of a generated VARIANT, within which another one is an object and not a string.
+    pub(super) fn for_variant(fields: &Fields) -> Self {
+        Self { members: Member::of_object(fields, Place::VariantText) }
     }
 
     pub fn encode(&self, batch: &RecordBatch) -> Records {
         self.encode_columns(batch.columns(), batch.num_rows())
     }
 
-    pub(crate) fn encode_columns(&self, columns: &[ArrayRef], rows: usize) -> Records {
+    pub(super) fn encode_columns(&self, columns: &[ArrayRef], rows: usize) -> Records {
         objects(&self.members, columns, rows)
     }
 }
@@ -49,40 +55,64 @@ fn parts_of<'a>(members: &'a [Member], columns: &'a [ArrayRef]) -> impl Iterator
     members.iter().zip(columns).map(|(member, column)| member.part(column.as_ref()))
 }
 
+/// Each value of a scalar column as a reader of the JSON would spell it: without quotes or escapes.
+pub(super) fn bare_texts(array: &dyn Array) -> Records {
+    let bare = Member::new("", "", Vec::new(), Place::Row);
+    let part = match View::of(array) {
+        View::Texts(texts) => bare.unescaped(array, texts),
+        _ => bare.part(array),
+    };
+    assemble(array.len(), &[part])
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Row,
+    /// In a VARIANT whose text stands alone.
+    VariantText,
+    /// In a VARIANT in a row. That is a string which holds JSON, so all that is in it is escaped once more.
+    VariantString,
+}
+
 /// A value with the punctuation around it. Each ends in a separator, and the last one's is taken back.
 struct Member {
     before: Snippet,
     /// A closing quote or bracket, if the value has one, then the separator.
-    after: ([u8; 2], u8),
+    after: ([u8; 4], u8),
     children: Vec<Member>,
+    escapes: &'static Escapes,
 }
 
 impl Member {
-    fn of_object(fields: &Fields) -> Vec<Self> {
+    fn of_object(fields: &Fields, place: Place) -> Vec<Self> {
         let key = |name: &str| format!("{}:", serde_json::Value::from(name));
-        fields.iter().map(|field| Self::new(&key(field.name()), field.data_type())).collect()
+        fields.iter().map(|field| Self::of_field(&key(field.name()), field, place)).collect()
     }
 
-    fn new(key: &str, data_type: &DataType) -> Self {
-        match data_type {
-            DataType::LargeUtf8 | DataType::LargeBinary => Self::enclosed(key, *b"\"\",", Vec::new()),
-            DataType::List(element) => Self::enclosed(key, *b"[],", vec![Self::new("", element.data_type())]),
+    fn of_field(key: &str, field: &Field, place: Place) -> Self {
+        let unnamed = |field| Self::of_field("", field, place);
+        let (open, after, children) = match field.data_type() {
+            DataType::LargeUtf8 | DataType::LargeBinary => ("\"", "\",", Vec::new()),
+            DataType::List(element) => ("[", "],", vec![unnamed(element)]),
             DataType::Map(entry, _) if let DataType::Struct(pair) = entry.data_type() => {
-                let map_key = Self::enclosed("", *b"\"\":", Vec::new());
-                Self::enclosed(key, *b"{},", vec![map_key, Self::new("", pair[1].data_type())])
+                ("{", "},", vec![Self::new("\"", "\":", Vec::new(), place), unnamed(&pair[1])])
             }
-            DataType::Struct(fields) => Self::bare(key, Self::of_object(fields)),
-            _ => Self::bare(key, Vec::new()),
-        }
+            DataType::Struct(fields) if place == Place::Row && Layout::is_variant(field) => {
+                ("\"", "\",", Self::of_object(fields, Place::VariantString))
+            }
+            DataType::Struct(fields) => ("", ",", Self::of_object(fields, place)),
+            _ => ("", ",", Vec::new()),
+        };
+        Self::new(&format!("{key}{open}"), after, children, place)
     }
 
-    fn bare(key: &str, children: Vec<Self>) -> Self {
-        Self { before: Snippet::new(key), after: ([b','; 2], 1), children }
-    }
-
-    fn enclosed(key: &str, [open, close, separator]: [u8; 3], children: Vec<Self>) -> Self {
-        let before = Snippet::new([key.as_bytes(), &[open]].concat());
-        Self { before, after: ([close, separator], 2), children }
+    fn new(before: &str, after: &str, children: Vec<Self>, place: Place) -> Self {
+        let ([before, after], escapes) = match place {
+            Place::Row | Place::VariantText => ([before, after].map(Vec::from), &ONCE),
+            Place::VariantString => ([before, after].map(escaped), &TWICE),
+        };
+        let padded = std::array::from_fn(|index| after.get(index).copied().unwrap_or(0));
+        Self { before: Snippet::new(before), after: (padded, after.len() as u8), children, escapes }
     }
 
     fn part<'a>(&'a self, array: &'a dyn Array) -> Part<'a> {
@@ -98,13 +128,10 @@ impl Member {
             View::Doubles(values) => self.floats(array, values),
             View::Texts(texts) if needs_escapes(texts.all()) => {
                 self.around(array, texts.widest() * WIDEST_ESCAPE, move |row, cursor| {
-                    put_escaped(texts.get(row), cursor);
+                    cursor.put_escaped(texts.get(row), self.escapes);
                 })
             }
-            View::Texts(texts) => {
-                let widest = texts.widest();
-                self.around(array, widest, move |row, cursor| texts.put(row, widest, cursor))
-            }
+            View::Texts(texts) => self.unescaped(array, texts),
             View::Binaries(values) => {
                 self.around(array, BASE64.encoded_length(values.widest()), move |row, cursor| {
                     let value = values.get(row);
@@ -132,6 +159,11 @@ impl Member {
         }
     }
 
+    fn unescaped<'a>(&'a self, array: &'a dyn Array, texts: Spans<'a>) -> Part<'a> {
+        let widest = texts.widest();
+        self.around(array, widest, move |row, cursor| texts.put(row, widest, cursor))
+    }
+
     fn floats<'a, F: Float>(&'a self, array: &'a dyn Array, values: &'a [F]) -> Part<'a> {
         let short: Vec<u64> = values.iter().map(|&value| short_form(value)).collect();
         self.around(array, WIDEST_FLOAT, move |row, cursor| cursor.put_float(values[row], short[row]))
@@ -153,42 +185,5 @@ impl Member {
                 cursor.put_first(&after, after_length.into());
             },
         )
-    }
-}
-
-/// As in `\u001b`.
-const WIDEST_ESCAPE: usize = 6;
-
-/// What each byte becomes inside a string, with its length in the last place.
-const ESCAPES: [[u8; 8]; 256] = {
-    let hex = b"0123456789abcdef";
-    let mut table = [[0; 8]; 256];
-    let mut index = 0;
-    while index < 256 {
-        table[index] = match index as u8 {
-            b'"' => *b"\\\"     \x02",
-            b'\\' => *b"\\\\     \x02",
-            b'\n' => *b"\\n     \x02",
-            b'\r' => *b"\\r     \x02",
-            b'\t' => *b"\\t     \x02",
-            ..b' ' => [b'\\', b'u', b'0', b'0', hex[index / 16], hex[index % 16], 0, 6],
-            byte => [byte, 0, 0, 0, 0, 0, 0, 1],
-        };
-        index += 1;
-    }
-    table
-};
-
-/// It has no early exit, so that it vectorises.
-fn needs_escapes(text: &[u8]) -> bool {
-    text.iter().fold(0, |found, &byte| found | u8::from((byte < b' ') | (byte == b'"') | (byte == b'\\')))
-        != 0
-}
-
-#[inline(always)]
-fn put_escaped(text: &[u8], cursor: &mut Cursor) {
-    for &byte in text {
-        let escape = &ESCAPES[usize::from(byte)];
-        cursor.put_first(escape, usize::from(escape[7]));
     }
 }

@@ -7,8 +7,8 @@ use prost_types::DescriptorProto;
 use super::assemble::{Part, assemble};
 use super::varint::{WIDEST_VARINT, tag};
 use super::view::{Spans, View};
-use super::{Cursor, Records, Unsupported, wire_schema};
-use crate::schema::{Column, DataType, Schema};
+use super::{Cursor, JsonEncoder, Records, Unsupported, wire_schema};
+use crate::schema::{Column, DataType, Layout, Schema};
 
 pub struct ProtoEncoder {
     descriptor: DescriptorProto,
@@ -39,6 +39,8 @@ struct Field {
     /// Encoded, with its length. A collection has none: each of its entries repeats the field's tag.
     tag: ([u8; 8], u8),
     children: Vec<Field>,
+    /// For a VARIANT, which is sent as JSON text.
+    json: Option<JsonEncoder>,
 }
 
 impl Field {
@@ -51,9 +53,9 @@ impl Field {
         let tagged = |wire_type, children| {
             let mut bytes = [0; 8];
             encode_varint(tag(number, wire_type), &mut bytes.as_mut_slice());
-            Self { tag: (bytes, prost::encoding::key_len(number) as u8), children }
+            Self { tag: (bytes, prost::encoding::key_len(number) as u8), children, json: None }
         };
-        let repeated = |entry| Self { tag: Default::default(), children: vec![entry] };
+        let repeated = |entry| Self { tag: Default::default(), children: vec![entry], json: None };
         match data_type {
             DataType::Boolean
             | DataType::Byte
@@ -65,8 +67,12 @@ impl Field {
             | DataType::TimestampNtz => tagged(WireType::Varint, Vec::new()),
             DataType::Float => tagged(WireType::ThirtyTwoBit, Vec::new()),
             DataType::Double => tagged(WireType::SixtyFourBit, Vec::new()),
-            DataType::Decimal { .. } | DataType::String(_) | DataType::Binary | DataType::Variant(_) => {
+            DataType::Decimal { .. } | DataType::String(_) | DataType::Binary => {
                 tagged(WireType::LengthDelimited, Vec::new())
+            }
+            DataType::Variant(fields) => {
+                let json = Some(JsonEncoder::for_variant(&Layout::Generated.fields(fields)));
+                Self { json, ..tagged(WireType::LengthDelimited, Vec::new()) }
             }
             DataType::Struct(fields) => tagged(WireType::LengthDelimited, Self::of_message(fields)),
             DataType::Array(element) => repeated(Self::new(number, &element.data_type)),
@@ -97,10 +103,13 @@ impl Field {
                 })
             }
             View::Struct(columns) => {
-                let messages = messages(&self.children, columns, array.len());
-                let widest = messages.spans().widest();
+                let values = match &self.json {
+                    Some(json) => json.encode_columns(columns, array.len()),
+                    None => messages(&self.children, columns, array.len()),
+                };
+                let widest = values.spans().widest();
                 self.tagged(array, WIDEST_VARINT + widest, move |row, cursor| {
-                    put_delimited(messages.spans(), row, widest, cursor);
+                    put_delimited(values.spans(), row, widest, cursor);
                 })
             }
             View::Collection(starts, entries) => {

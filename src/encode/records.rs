@@ -32,7 +32,7 @@ impl Records {
 
     #[inline]
     pub fn byte_len(&self, rows: Range<usize>) -> usize {
-        self.spans().range(rows).len()
+        self.spans().length(rows)
     }
 
     #[inline]
@@ -79,6 +79,13 @@ impl Records {
         self.offsets.push(end as i64);
     }
 
+    /// Adds records that lie end to end from the start of `bytes`.
+    pub(super) fn extend(&mut self, bytes: &[u8], ends: &[u32]) {
+        let start = self.bytes.len() as i64;
+        self.bytes.extend_from_slice(&bytes[..ends.last().map_or(0, |&end| end as usize)]);
+        self.offsets.extend(ends.iter().map(|&end| start + i64::from(end)));
+    }
+
     /// Joins neighbours: a new record starts at each of `starts` but the last.
     pub(super) fn grouped(self, starts: &[i32]) -> Self {
         Self {
@@ -87,25 +94,20 @@ impl Records {
         }
     }
 
-    /// A record of up to `widest` bytes for each item. The null ones stay empty.
+    /// A record of up to `widest` bytes for each row. The null ones stay empty.
     #[inline(always)]
-    pub(crate) fn write<T>(
-        items: &[T],
+    pub(crate) fn write(
+        rows: usize,
         nulls: Option<&NullBuffer>,
         widest: usize,
-        write: &impl Fn(&T, &mut Cursor),
+        write: impl Fn(usize, &mut Cursor),
     ) -> Self {
-        let mut bytes = vec![0; (items.len() * widest).min(FIRST_CAPACITY) + SLACK];
-        let mut offsets = vec![0; items.len() + 1];
+        let mut bytes = vec![0; (rows * widest).min(FIRST_CAPACITY) + SLACK];
+        let mut offsets = vec![0; rows + 1];
         let mut end = 0;
-        for first in (0..items.len()).step_by(BLOCK_ROWS) {
-            for index in present(nulls, first, BLOCK_ROWS.min(items.len() - first)) {
-                if bytes.len() < end + widest + SLACK {
-                    bytes = grown(bytes, end + end / 2 + widest + SLACK);
-                }
-                let mut cursor = Cursor::new(&mut bytes, end);
-                write(&items[first + index], &mut cursor);
-                end = cursor.end;
+        for first in (0..rows).step_by(BLOCK_ROWS) {
+            for index in present(nulls, first, BLOCK_ROWS.min(rows - first)) {
+                end = Cursor::append(&mut bytes, end, widest, |cursor| write(first + index, cursor));
                 offsets[first + index + 1] = end as i64;
             }
         }
@@ -134,11 +136,4 @@ impl Records {
     pub(super) fn spans(&self) -> Spans<'_> {
         Spans { bytes: &self.bytes, offsets: &self.offsets }
     }
-}
-
-/// Takes the buffer by value, so that the loop above can keep its address in a register.
-#[cold]
-fn grown(mut bytes: Vec<u8>, length: usize) -> Vec<u8> {
-    bytes.resize(length, 0);
-    bytes
 }

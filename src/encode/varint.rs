@@ -38,7 +38,7 @@ impl Cursor<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::encode::cursor::written;
+    use super::*;
 
     #[test]
     fn varints_of_every_length_are_those_of_prost() {
@@ -46,8 +46,11 @@ mod tests {
             for number in [1 << shift, (1 << shift) - 1, u64::MAX >> shift, 0xdb4f_0b91_75ae_2165 >> shift] {
                 let mut expected = Vec::new();
                 prost::encoding::encode_varint(number, &mut expected);
-                assert_eq!(written(|cursor| cursor.put_varint(number)), expected);
-                assert_eq!(written(|cursor| cursor.put_length(number as usize)), expected);
+                assert_eq!(Cursor::written(WIDEST_VARINT, |cursor| cursor.put_varint(number)), expected);
+                assert_eq!(
+                    Cursor::written(WIDEST_VARINT, |cursor| cursor.put_length(number as usize)),
+                    expected
+                );
             }
         }
     }

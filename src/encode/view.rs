@@ -28,7 +28,7 @@ pub enum View<'a> {
 }
 
 impl<'a> View<'a> {
-    /// `array` must be of a type that [`crate::schema::Schema::batch_schema`] uses.
+    /// `array` must be of a type that a [`crate::schema::Layout`] uses.
     pub fn of(array: &'a dyn Array) -> Self {
         match array.data_type() {
             DataType::Boolean => View::Booleans(array.as_boolean().values()),
@@ -82,6 +82,12 @@ impl<'a> Spans<'a> {
         self.offsets[rows.start] as usize..self.offsets[rows.end] as usize
     }
 
+    /// The bytes that these rows take.
+    #[inline(always)]
+    pub fn length(self, rows: Range<usize>) -> usize {
+        (self.offsets[rows.end] - self.offsets[rows.start]) as usize
+    }
+
     #[inline(always)]
     pub fn get(self, row: usize) -> &'a [u8] {
         &self.bytes[self.range(row..row + 1)]
@@ -90,6 +96,11 @@ impl<'a> Spans<'a> {
     #[inline(always)]
     pub fn put(self, row: usize, widest: usize, cursor: &mut Cursor) {
         cursor.put_range(self.bytes, self.range(row..row + 1), widest);
+    }
+
+    #[inline(always)]
+    pub fn put_all(self, rows: Range<usize>, cursor: &mut Cursor) {
+        cursor.put_range(self.bytes, self.range(rows), usize::MAX);
     }
 
     pub fn all(self) -> &'a [u8] {

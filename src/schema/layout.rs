@@ -1,4 +1,4 @@
-//! The Arrow layout of a batch of rows: the service's own, except that a VARIANT is JSON text.
+//! The Arrow layout of a batch of rows: the service's own, except for VARIANTs.
 
 use std::sync::Arc;
 
@@ -6,25 +6,29 @@ use arrow_schema::{DataType as Arrow, Field, Fields, SchemaRef, TimeUnit};
 
 use super::{Column, DataType, Schema};
 
-impl Schema {
-    pub fn batch_schema(&self) -> SchemaRef {
-        Arc::new(arrow_schema::Schema::new(batch_fields(&self.columns)))
-    }
+/// The key in a field's metadata that tells a VARIANT from a struct or a string.
+const VARIANT_MARK: &str = "variant";
+
+/// Where a batch comes from, which decides how it holds a VARIANT.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    /// As a struct of its fields, so that each transport can write its own form without parsing another.
+    Generated,
+    /// As JSON text, since each row may have any shape.
+    Replayed,
 }
 
-impl Column {
-    pub fn batch_field(&self) -> Field {
-        self.batch_field_named(&self.name)
+impl Layout {
+    pub fn schema(self, schema: &Schema) -> SchemaRef {
+        Arc::new(arrow_schema::Schema::new(self.fields(&schema.columns)))
     }
 
-    fn batch_field_named(&self, name: &str) -> Field {
-        Field::new(name, self.data_type.batch_type(), !self.required)
+    pub fn fields(self, columns: &[Column]) -> Fields {
+        columns.iter().map(|column| self.field(&column.name, column)).collect()
     }
-}
 
-impl DataType {
-    pub fn batch_type(&self) -> Arrow {
-        match self {
+    pub fn data_type(self, data_type: &DataType) -> Arrow {
+        match data_type {
             DataType::Boolean => Arrow::Boolean,
             DataType::Byte => Arrow::Int8,
             DataType::Short => Arrow::Int16,
@@ -32,21 +36,30 @@ impl DataType {
             DataType::Long => Arrow::Int64,
             DataType::Float => Arrow::Float32,
             DataType::Double => Arrow::Float64,
-            DataType::Decimal { .. } | DataType::String(_) | DataType::Variant(_) => Arrow::LargeUtf8,
+            DataType::Decimal { .. } | DataType::String(_) => Arrow::LargeUtf8,
             DataType::Binary => Arrow::LargeBinary,
             DataType::Date => Arrow::Date32,
             DataType::Timestamp => Arrow::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
             DataType::TimestampNtz => Arrow::Timestamp(TimeUnit::Microsecond, None),
-            DataType::Struct(fields) => Arrow::Struct(batch_fields(fields)),
-            DataType::Array(element) => Arrow::List(Arc::new(element.batch_field_named("item"))),
+            DataType::Variant(_) if matches!(self, Layout::Replayed) => Arrow::LargeUtf8,
+            DataType::Struct(fields) | DataType::Variant(fields) => Arrow::Struct(self.fields(fields)),
+            DataType::Array(element) => Arrow::List(Arc::new(self.field("item", element))),
             DataType::Map { key, value } => {
-                let entry = vec![key.batch_field_named("keys"), value.batch_field_named("values")];
+                let entry = vec![self.field("keys", key), self.field("values", value)];
                 Arrow::Map(Arc::new(Field::new_struct("entries", entry, false)), false)
             }
         }
     }
-}
 
-fn batch_fields(columns: &[Column]) -> Fields {
-    columns.iter().map(Column::batch_field).collect()
+    pub fn is_variant(field: &Field) -> bool {
+        field.metadata().contains_key(VARIANT_MARK)
+    }
+
+    fn field(self, name: &str, column: &Column) -> Field {
+        let field = Field::new(name, self.data_type(&column.data_type), !column.required);
+        match column.data_type {
+            DataType::Variant(_) => field.with_metadata([(VARIANT_MARK, "")]),
+            _ => field,
+        }
+    }
 }

@@ -21,7 +21,7 @@ use arrow_schema::SchemaRef;
 
 use super::random::Key;
 use super::{Generate, Rows};
-use crate::schema::{Column, DataType, Draw, Recipe, Schema};
+use crate::schema::{Column, DataType, Draw, Layout, Recipe, Schema};
 use cell::Cell;
 
 pub struct Generator {
@@ -32,7 +32,7 @@ pub struct Generator {
 impl Generator {
     pub fn new(schema: &Schema, seed: u64) -> Self {
         let row = Scope { key: Key::new(seed), entities: schema.entities, columns: &schema.columns };
-        Self { layout: schema.batch_schema(), columns: row.compile() }
+        Self { layout: Layout::Generated.schema(schema), columns: row.compile() }
     }
 }
 

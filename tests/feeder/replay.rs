@@ -54,6 +54,19 @@ fn every_value_arrives_exactly_on_every_transport() {
 }
 
 #[test]
+fn a_null_struct_may_have_required_fields_of_any_type() {
+    let types =
+        ["VARIANT", "DECIMAL(4,2)", "BINARY", "DATE", "ARRAY<VARIANT>", "STRUCT<v: VARIANT NOT NULL>"];
+    let fields = types.iter().zip('a'..).map(|(kind, name)| format!("{name}: {kind} NOT NULL"));
+    let columns = format!("id INT, s STRUCT<{}>", fields.collect::<Vec<_>>().join(", "));
+    each(ROW_TRANSPORTS, |transport| {
+        let (run, rows) = replay(&columns, r#"{"id": 1}"#, &format!("--transport {transport}"));
+        run.exits(0);
+        assert_eq!(rows, [json!({"id": 1})]);
+    });
+}
+
+#[test]
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let forms = [
         "\u{feff}{\"id\": 1, \"s\": \"}],\\\"\"}\r\n\r\n  \r\n{\"id\": 2}",

@@ -28,7 +28,12 @@ impl Cell {
     /// An entry of the collection that has this cell and `key`.
     #[inline]
     pub fn at(self, key: Key, position: u64) -> Self {
-        Self { id: self.id.wrapping_add(key.hash(position)), ..self }
+        self.moved(key.hash(position))
+    }
+
+    #[inline]
+    fn moved(self, step: u64) -> Self {
+        Self { id: self.id.wrapping_add(step), ..self }
     }
 
     #[inline(always)]
@@ -41,8 +46,10 @@ impl Cell {
 pub fn entries(collections: &[Cell], lengths: &[usize], positions: Key) -> Vec<Cell> {
     const SHORT: usize = 4;
     let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + SHORT);
+    let longest = lengths.iter().copied().fold(SHORT, usize::max);
+    let steps: Vec<u64> = (0..longest as u64).map(|position| positions.hash(position)).collect();
     for (collection, &length) in collections.iter().zip(lengths) {
-        let (end, at) = (entries.len() + length, |position: usize| collection.at(positions, position as u64));
+        let (end, at) = (entries.len() + length, |position: usize| collection.moved(steps[position]));
         // Making too many of a short one costs less than a loop whose end cannot be predicted.
         entries.extend_from_slice(&std::array::from_fn::<_, SHORT, _>(at));
         entries.extend((SHORT..length).map(at));

@@ -18,6 +18,9 @@ use crate::source::random::{Key, mix};
 /// How many positions are tried on trust, before it is known whether the keys run out.
 const FIRST_TRIES: usize = 64;
 
+/// Up to this length, comparing each of a map's keys with the others is quicker than a hash table.
+const COMPARED_IN_PAIRS: usize = 8;
+
 /// Enough to find all of a hundred equally likely keys in all but one map of 100,000. It depends on what was
 /// found and not on what was asked for, so that time and memory stay in step with the size of the rows.
 fn most_tries(found: usize) -> usize {
@@ -45,10 +48,11 @@ impl Keys {
 
     /// The entries of all the maps, in order, and their keys. The length of a map that stays short is lowered.
     pub fn draw(&self, maps: &[Cell], lengths: &mut [usize]) -> (Vec<Cell>, ArrayRef) {
-        if self.chooser.is_none() && lengths.iter().all(|&length| length <= FIRST_TRIES) {
+        let longest = lengths.iter().copied().max().unwrap_or(0);
+        if self.chooser.is_none() && longest <= FIRST_TRIES {
             let first = cell::entries(maps, lengths, self.positions);
             let keys = (self.node)(&first);
-            if differ_within_rows(&first, &keys) {
+            if differ_within_rows(&first, &keys, longest) {
                 return (first, keys);
             }
         }
@@ -61,9 +65,18 @@ impl Keys {
     }
 }
 
-fn differ_within_rows(entries: &[Cell], keys: &dyn Array) -> bool {
-    let mut seen = Seen::with_capacity(entries.len());
-    entries.iter().zip(fingerprints(keys)).all(|(entry, fingerprint)| seen.is_new(entry.number, fingerprint))
+fn differ_within_rows(entries: &[Cell], keys: &dyn Array, longest_map: usize) -> bool {
+    let fingerprints = fingerprints(keys);
+    if longest_map > COMPARED_IN_PAIRS {
+        let mut seen = Seen::with_capacity(entries.len());
+        return entries.iter().zip(fingerprints).all(|(entry, key)| seen.is_new(entry.number, key));
+    }
+    let repeats_after = |distance: usize| {
+        let is_repeat =
+            |(first, (a, b)): (usize, _)| a == b && entries[first].number == entries[first + distance].number;
+        fingerprints.iter().zip(&fingerprints[distance..]).enumerate().any(is_repeat)
+    };
+    !(1..longest_map).any(repeats_after)
 }
 
 fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Key, chooser: &Chooser) -> Vec<Cell> {

@@ -2,57 +2,26 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::LargeUtf8Type;
 use arrow_array::{ListArray, MapArray, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType as Layout, Fields};
+use arrow_schema::DataType as Arrow;
 
 use super::{Cell, Fill, Site, cell, distinct, draw_all};
-use crate::encode::JsonEncoder;
-use crate::schema::{Bounds, Column, DataType};
+use crate::schema::{Bounds, DataType, Layout};
 use crate::source::random::Key;
 
 pub fn fields(site: Site) -> Fill {
-    match site.data_type {
-        DataType::Struct(fields) => {
-            let (layout, nodes) = (layout_of(fields), site.inner(fields).compile());
-            Box::new(move |cells, nulls| {
-                Arc::new(StructArray::new(layout.clone(), draw_all(&nodes, cells), nulls))
-            })
-        }
-        DataType::Variant(fields) => {
-            let mut fields = fields.clone();
-            fields.iter_mut().for_each(turn_variants_into_structs);
-            let (json, nodes) = (JsonEncoder::for_fields(&layout_of(&fields)), site.inner(&fields).compile());
-            Box::new(move |cells, nulls| {
-                let texts = json.encode_columns(&draw_all(&nodes, cells), cells.len());
-                Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
-            })
-        }
-        _ => unreachable!("only structs and variants have fields"),
-    }
-}
-
-fn layout_of(fields: &[Column]) -> Fields {
-    fields.iter().map(Column::batch_field).collect()
-}
-
-/// Within a variant's text another one is an object, not a string that holds one.
-fn turn_variants_into_structs(column: &mut Column) {
-    match &mut column.data_type {
-        DataType::Variant(fields) | DataType::Struct(fields) => {
-            fields.iter_mut().for_each(turn_variants_into_structs);
-            column.data_type = DataType::Struct(std::mem::take(fields));
-        }
-        DataType::Array(inner) | DataType::Map { value: inner, .. } => turn_variants_into_structs(inner),
-        _ => {}
-    }
+    let (DataType::Struct(fields) | DataType::Variant(fields)) = site.data_type else {
+        unreachable!("only structs and variants have fields")
+    };
+    let (layout, nodes) = (Layout::Generated.fields(fields), site.inner(fields).compile());
+    Box::new(move |cells, nulls| Arc::new(StructArray::new(layout.clone(), draw_all(&nodes, cells), nulls)))
 }
 
 pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
     let (key, positions) = (site.key, site.key.child("position"));
-    match (site.data_type, site.data_type.batch_type()) {
-        (DataType::Array(element), Layout::List(item)) => {
+    match (site.data_type, Layout::Generated.data_type(site.data_type)) {
+        (DataType::Array(element), Arrow::List(item)) => {
             let elements = site.inner(std::slice::from_ref(element)).compile().remove(0);
             Box::new(move |cells, nulls| {
                 let lengths = lengths(cells, &nulls, key, length);
@@ -60,10 +29,8 @@ pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
                 Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), elements, nulls))
             })
         }
-        (DataType::Map { key: map_key, value }, Layout::Map(entry, sorted)) => {
-            let Layout::Struct(pair) = entry.data_type().clone() else {
-                unreachable!("an entry is a struct")
-            };
+        (DataType::Map { key: map_key, value }, Arrow::Map(entry, sorted)) => {
+            let Arrow::Struct(pair) = entry.data_type().clone() else { unreachable!("an entry is a struct") };
             let parts = [(**map_key).clone(), (**value).clone()];
             let [key_site, value_site] = parts.each_ref().map(|part| site.inner(&parts).site(part));
             let keys = distinct::Keys::new(key_site, &map_key.recipe, positions);

@@ -25,9 +25,11 @@ pub fn decimals(site: Site, numbers: &Numbers<i128>) -> Fill {
     let (values, unit) = (sampler(site, numbers, |bounds: Bounds<i128>| bounds), 10u128.pow(scale.into()));
     let widest = usize::from(precision) + "-0.".len();
     Box::new(move |cells, nulls| {
-        let texts = Records::write(&values(cells), nulls.as_ref(), widest, &|value, cursor| {
+        let values = values(cells);
+        let texts = Records::write(values.len(), nulls.as_ref(), widest, |row, cursor| {
+            let value = values[row];
             let (whole, fraction) = (value.unsigned_abs() / unit, value.unsigned_abs() % unit);
-            cursor.put_sign(*value < 0);
+            cursor.put_sign(value < 0);
             cursor.put_many_digits(whole, 1);
             if scale > 0 {
                 cursor.put_byte(b'.');

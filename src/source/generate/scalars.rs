@@ -7,11 +7,11 @@ use arrow_array::types::{
 };
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::NullBuffer;
-use arrow_schema::DataType as Layout;
+use arrow_schema::DataType as Arrow;
 
 use super::{Cell, Fill, Site, flags};
 use crate::schema::literal::MICROS_A_DAY;
-use crate::schema::{DataType, Sequence, Time, TimeUnit};
+use crate::schema::{DataType, Layout, Sequence, Time, TimeUnit};
 
 pub fn booleans(site: Site, true_probability: f64) -> Fill {
     let key = site.key;
@@ -77,17 +77,17 @@ pub fn boolean_column(value: impl Fn(&Cell) -> bool + Send + Sync + 'static) -> 
 
 /// For every type that is held as an integer. A value too large for the type wraps around.
 pub fn integer_column(site: Site, values: impl Fn(&[Cell]) -> Vec<i64> + Send + Sync + 'static) -> Fill {
-    let layout = site.data_type.batch_type();
+    let layout = Layout::Generated.data_type(site.data_type);
     Box::new(move |cells, nulls| integer_array(values(cells), &layout, nulls))
 }
 
-fn integer_array(values: Vec<i64>, layout: &Layout, nulls: Option<NullBuffer>) -> ArrayRef {
+fn integer_array(values: Vec<i64>, layout: &Arrow, nulls: Option<NullBuffer>) -> ArrayRef {
     match layout {
-        Layout::Int8 => narrowed::<_, Int8Type>(&values, |value| value as i8, nulls),
-        Layout::Int16 => narrowed::<_, Int16Type>(&values, |value| value as i16, nulls),
-        Layout::Int32 => narrowed::<_, Int32Type>(&values, |value| value as i32, nulls),
-        Layout::Date32 => narrowed::<_, Date32Type>(&values, |value| value as i32, nulls),
-        Layout::Timestamp(_, zone) => Arc::new(
+        Arrow::Int8 => narrowed::<_, Int8Type>(&values, |value| value as i8, nulls),
+        Arrow::Int16 => narrowed::<_, Int16Type>(&values, |value| value as i16, nulls),
+        Arrow::Int32 => narrowed::<_, Int32Type>(&values, |value| value as i32, nulls),
+        Arrow::Date32 => narrowed::<_, Date32Type>(&values, |value| value as i32, nulls),
+        Arrow::Timestamp(_, zone) => Arc::new(
             PrimitiveArray::<TimestampMicrosecondType>::new(values.into(), nulls)
                 .with_timezone_opt(zone.clone()),
         ),

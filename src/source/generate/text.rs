@@ -17,7 +17,9 @@ pub fn byte_column<T: ByteArrayType<Offset = i64>>(
     write: impl Fn(&Cell, &mut Cursor) + Send + Sync + 'static,
 ) -> Fill {
     Box::new(move |cells, nulls| {
-        Arc::new(Records::write(cells, nulls.as_ref(), widest, &write).into_array::<T>(nulls))
+        let values =
+            Records::write(cells.len(), nulls.as_ref(), widest, |row, cursor| write(&cells[row], cursor));
+        Arc::new(values.into_array::<T>(nulls))
     })
 }
 

@@ -16,8 +16,8 @@ pub fn fill(site: Site, time: Time, form: TimeText) -> Fill {
         let instants = instants(cells, None);
         let micros = instants.as_primitive::<Int64Type>().values();
         let texts =
-            Records::write(micros, nulls.as_ref(), form.length() + WIDEST_INTEGER, &|micros, cursor| {
-                write(*micros, form, cursor)
+            Records::write(micros.len(), nulls.as_ref(), form.length() + WIDEST_INTEGER, |row, cursor| {
+                write(micros[row], form, cursor)
             });
         Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
     })

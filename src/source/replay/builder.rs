@@ -8,7 +8,7 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType as Arrow};
 
 use super::scalars::Scalars;
-use crate::schema::{Column, DataType, TimeUnit};
+use crate::schema::{Column, DataType, Layout, TimeUnit};
 
 pub struct Builder {
     pub name: String,
@@ -55,7 +55,7 @@ impl Builder {
             is_overwritten: false,
             present: Vec::new(),
             contents,
-            batch_type: column.data_type.batch_type(),
+            batch_type: Layout::Replayed.data_type(&column.data_type),
         }
     }
 
@@ -74,7 +74,7 @@ impl Builder {
     fn push_blank(&mut self) -> usize {
         self.present.push(self.required);
         match &mut self.contents {
-            Contents::Scalars(scalars) => scalars.push_blank(),
+            Contents::Scalars(scalars) => scalars.push_blank(self.required),
             Contents::Struct(fields) => {
                 return 1 + fields.builders.iter_mut().map(Builder::push_blank).sum::<usize>();
             }

@@ -11,7 +11,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::value::RawValue;
 
 use super::builder::{Builder, Contents, Fields};
-use crate::schema::{Column, Schema, TimeUnit};
+use crate::schema::{Column, Layout, Schema, TimeUnit};
 use crate::text::excerpt;
 
 /// A file whose keys are data would otherwise have all of them remembered.
@@ -45,7 +45,7 @@ impl RowParser {
         if let Some(index) = overwritten.and_then(|name| Column::position(&schema.columns, name)) {
             columns.builders[index].is_overwritten = true;
         }
-        RowParser { layout: schema.batch_schema(), columns, rows: 0, notes: Notes::default() }
+        RowParser { layout: Layout::Replayed.schema(schema), columns, rows: 0, notes: Notes::default() }
     }
 
     /// Adds a row and gives about the bytes that it takes; or else the path and the reason of its fault.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use arrow_array::{ArrayRef, Date32Array, Int64Array, RecordBatch, TimestampMicrosecondArray};
 
-use crate::schema::{Column, DataType, Draw, Schema, TimeUnit, literal};
+use crate::schema::{Column, DataType, Draw, Layout, Schema, TimeUnit, literal};
 use crate::text::{closest, excerpt};
 
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ impl Restamp {
             )),
             _ => Arc::new(
                 TimestampMicrosecondArray::from_iter_values(times)
-                    .with_data_type(self.data_type.batch_type()),
+                    .with_data_type(Layout::Replayed.data_type(&self.data_type)),
             ),
         };
         let mut columns = batch.columns().to_vec();

@@ -13,7 +13,7 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::ArrowError;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::schema::{Bounds, DataType, TimeUnit, literal};
+use crate::schema::{Bounds, DataType, Layout, TimeUnit, literal};
 use crate::text::excerpt;
 
 /// As microseconds these lie in the first four months of 1970; as seconds or milliseconds, in our time.
@@ -61,8 +61,12 @@ impl Scalars {
         self.push_value(key).ok_or_else(|| self.misfit(key, key))
     }
 
-    /// Holds the place of a null.
-    pub fn push_blank(&mut self) {
+    /// Holds the place of a null, or of a required value that a null parent hides. Arrow sends that too, so
+    /// its text must be readable.
+    pub fn push_blank(&mut self, is_required: bool) {
+        if is_required && matches!(self.data_type, DataType::Decimal { .. } | DataType::Variant(_)) {
+            self.bytes.push(b'0');
+        }
         self.slots.push(self.bytes.len() as i64);
     }
 
@@ -209,7 +213,7 @@ impl Scalars {
             }
             DataType::Timestamp | DataType::TimestampNtz => {
                 let times = narrowed::<TimestampMicrosecondType>(slots, nulls, |slot| slot);
-                Arc::new(times.with_data_type(self.data_type.batch_type()))
+                Arc::new(times.with_data_type(Layout::Replayed.data_type(&self.data_type)))
             }
             _ => {
                 let offsets = OffsetBuffer::new(std::iter::once(0).chain(slots.iter().copied()).collect());

@@ -133,8 +133,8 @@ fn lists<T: ArrowPrimitiveType, const N: usize>(
 
 /// In hexadecimal, as the tables show them.
 fn ids<const N: usize>(events: &[Event], id: impl Fn(&Event) -> Option<[u64; N]>) -> ArrayRef {
-    let texts = Records::write(events, None, 16 * N, &|event, cursor| {
-        for word in id(event).into_iter().flatten() {
+    let texts = Records::write(events.len(), None, 16 * N, |row, cursor| {
+        for word in id(&events[row]).into_iter().flatten() {
             cursor.put_hex((word >> 32) as u32, 8);
             cursor.put_hex(word as u32, 8);
         }

@@ -124,7 +124,8 @@ fn comparable_object(value: &Value, columns: &[Column]) -> Value {
 fn comparable(value: &Value, data_type: &DataType) -> Value {
     match data_type {
         DataType::Float => f64::from(value.as_f64().unwrap() as f32).into(),
-        DataType::Variant(_) => serde_json::from_str(value.as_str().unwrap()).unwrap(),
+        DataType::Variant(_) if let Some(text) = value.as_str() => serde_json::from_str(text).expect(text),
+        DataType::Variant(_) => within_variant(value, data_type),
         DataType::Struct(fields) => comparable_object(value, fields),
         DataType::Array(element) => {
             value.as_array().unwrap().iter().map(|value| comparable(value, &element.data_type)).collect()
@@ -132,6 +133,25 @@ fn comparable(value: &Value, data_type: &DataType) -> Value {
         DataType::Map { value: column, .. } => {
             let entries = value.as_object().unwrap().iter();
             entries.map(|(key, value)| (key.clone(), comparable(value, &column.data_type))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// What a generated variant's fields must read back as. It keeps empty collections, and has no 32-bit floats.
+fn within_variant(value: &Value, data_type: &DataType) -> Value {
+    let members = || value.as_object().unwrap().iter();
+    match data_type {
+        DataType::Float => (value.as_f64().unwrap() as f32).to_string().parse::<f64>().unwrap().into(),
+        DataType::Struct(fields) | DataType::Variant(fields) => {
+            let data_type = |name| &fields[Column::position(fields, name).unwrap()].data_type;
+            members().map(|(name, value)| (name.clone(), within_variant(value, data_type(name)))).collect()
+        }
+        DataType::Array(element) => {
+            value.as_array().unwrap().iter().map(|value| within_variant(value, &element.data_type)).collect()
+        }
+        DataType::Map { value: column, .. } => {
+            members().map(|(key, value)| (key.clone(), within_variant(value, &column.data_type))).collect()
         }
         _ => value.clone(),
     }

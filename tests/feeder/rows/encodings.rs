@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use zerobus_feeder::encode::{ArrowEncoder, JsonEncoder, ProtoEncoder};
-use zerobus_feeder::schema::{Preset, Schema};
+use zerobus_feeder::schema::{Layout, Preset, Schema};
 use zerobus_feeder::source::{Generate, Generator, Telemetry};
 
 use super::{batch, decode, drawn, random_schemas, rows, schema};
@@ -46,6 +46,16 @@ proptest! {
         let schema = schema(columns);
         let batch = batch(&schema, seed, 12).slice(2, 8);
         prop_assert_eq!(decode::json(&schema, &batch), decode::arrow(&schema, &batch));
+    }
+
+    #[test]
+    fn a_variant_holds_any_fields_on_every_transport(
+        fields in random_schemas::columns(true), seed: u64, skipped in 0..12usize,
+    ) {
+        let schema = schema(json!([
+            {"name": "a", "type": "variant", "fields": fields, "nullable": true, "null_probability": 0.2},
+        ]));
+        assert_all_encodings_agree(&schema, &batch(&schema, seed, skipped + 20).slice(skipped, 19));
     }
 
     #[test]
@@ -90,6 +100,57 @@ fn very_wide_rows_and_very_uneven_values_are_encoded_whole() {
 }
 
 #[test]
+fn a_variant_may_have_any_number_of_names_and_values_of_any_length() {
+    let name = |index: usize| format!("{}\"é\n{}", index * 7 % 300, "x".repeat(index % 9));
+    let field =
+        |index| json!({"name": name(index), "type": "int", "nullable": true, "null_probability": 0.15});
+    let lengths = |kind: &str, length: usize, mut parts: Value| {
+        parts.as_object_mut().unwrap().extend([
+            ("name".to_owned(), format!("{kind} of {length}").into()),
+            ("type".to_owned(), kind.into()),
+            ("min_length".to_owned(), (length - 2).into()),
+            ("max_length".to_owned(), (length + 2).into()),
+        ]);
+        parts
+    };
+    let variants = [
+        (0..300).map(field).collect(),
+        json!([lengths("string", 64, json!({})), lengths("string", 250, json!({}))]),
+        json!([lengths("binary", 49_150, json!({})), lengths("array", 256, json!({"element": "byte"}))]),
+        json!([
+            lengths("map", 256, json!({"key": {"type": "string", "length": 256}, "value": "boolean"})),
+            lengths(
+                "map",
+                3,
+                json!({"key": "double", "value": {"type": "map", "key": "binary", "value": "float"}})
+            ),
+        ]),
+    ];
+    for fields in variants {
+        let schema = schema(json!([{"name": "a", "type": "variant", "fields": fields}]));
+        assert_all_encodings_agree(&schema, &batch(&schema, 7, 20));
+    }
+}
+
+#[test]
+fn a_variant_is_a_string_of_json_and_one_within_it_is_an_object() {
+    let text = json!({"name": "c", "type": "string", "choices": ["\\\"\u{1b}"]});
+    let inner = json!({"name": "a \"b\"", "type": "variant", "fields": [text]});
+    let schema = schema(json!([{"name": "v", "type": "variant", "fields": [inner]}]));
+    let expected = json!({"v": r#"{"a \"b\"":{"c":"\\\"\u001b"}}"#});
+    assert_eq!(lines(&schema, &batch(&schema, 7, 1)), [expected.to_string()]);
+}
+
+#[test]
+fn a_variant_whose_fields_look_like_its_encoding_is_encoded_too() {
+    let field = |name| json!({"name": name, "type": "binary", "required": true, "choices": ["AAAA"]});
+    let schema =
+        schema(json!([{"name": "v", "type": "variant", "fields": [field("metadata"), field("value")]}]));
+    let sent = ArrowEncoder::new(&schema).unwrap().encode(&batch(&schema, 7, 1)).unwrap();
+    assert_eq!(decode::arrow(&schema, &sent), [json!({"v": {"metadata": "AAAA", "value": "AAAA"}})]);
+}
+
+#[test]
 fn protobuf_writes_zero_false_and_empty_but_not_null() {
     let schema = schema(json!([
         {"name": "a", "type": "int", "choices": [0]},
@@ -106,7 +167,7 @@ fn protobuf_writes_zero_false_and_empty_but_not_null() {
 fn floats_that_json_has_no_number_for_become_strings() {
     let schema = schema(json!([{"name": "a", "type": "double"}]));
     let values = Float64Array::from(vec![f64::NAN, f64::INFINITY, f64::NEG_INFINITY]);
-    let batch = RecordBatch::try_new(schema.batch_schema(), vec![Arc::new(values)]).unwrap();
+    let batch = RecordBatch::try_new(Layout::Generated.schema(&schema), vec![Arc::new(values)]).unwrap();
     assert_eq!(lines(&schema, &batch), [r#"{"a":"NaN"}"#, r#"{"a":"Infinity"}"#, r#"{"a":"-Infinity"}"#]);
 }
 

@@ -169,9 +169,3 @@ fn a_map_is_as_long_as_asked_unless_its_keys_run_out() {
         assert!(maps.iter().all(|map| map.as_object().unwrap().len() == expected), "{key}");
     }
 }
-
-#[test]
-fn a_variant_within_a_variant_is_an_object() {
-    let inner = json!({"name": "a \"b\"", "type": "variant", "fields": [{"name": "c", "type": "int", "choices": [1]}]});
-    assert_eq!(drawn(json!({"type": "variant", "fields": [inner]}), 1), [r#"{"a \"b\"":{"c":1}}"#]);
-}
