@@ -21,6 +21,19 @@ static FOUR_DIGITS: [u32; 10_000] = {
     table
 };
 
+/// What most floats start with, from `0.` to `999.`, and its length.
+static SMALL_WHOLES: [([u8; 4], u8); 1_000] = {
+    let mut table = [([0; 4], 0); 1_000];
+    let mut number = 0;
+    while number < 1_000 {
+        let skipped = (number < 10) as u8 + (number < 100) as u8;
+        let text = FOUR_DIGITS[number] >> 8 | u32::from_le_bytes(*b"000.");
+        table[number] = ((text >> (8 * skipped)).to_le_bytes(), 4 - skipped);
+        number += 1;
+    }
+    table
+};
+
 /// As [`FOUR_DIGITS`], for a number below 10^8.
 #[inline(always)]
 fn eight_digits(number: u64) -> u64 {
@@ -138,8 +151,13 @@ impl Cursor<'_> {
         if units != NOT_SHORT {
             let digits = eight_digits(units % GROUP);
             self.put_sign(wide.is_sign_negative());
-            self.put_group(units / GROUP, 1);
-            self.put_byte(b'.');
+            match SMALL_WHOLES.get((units / GROUP) as usize) {
+                Some((text, length)) => self.put_first(text, usize::from(*length)),
+                None => {
+                    self.put_group(units / GROUP, 1);
+                    self.put_byte(b'.');
+                }
+            }
             self.put_first(&(digits | ZEROS).to_le_bytes(), 8 - (digits | 1).leading_zeros() as usize / 8);
         } else if wide.is_finite() {
             self.put(zmij::Buffer::new().format_finite(number).as_bytes());

@@ -68,19 +68,23 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn count(&self, variant: usize) -> usize {
-        self.field_ends.len() + self.maps.iter().map(|keys| keys.of(variant).len()).sum::<usize>()
-    }
-
-    fn length(&self, variant: usize) -> usize {
-        let keys = self.maps.iter().map(|keys| keys.texts.byte_len(keys.of(variant)));
-        self.field_text.len() + keys.sum::<usize>()
+    /// How many names a variant has so far, and their bytes.
+    #[inline(always)]
+    fn size(&self, variant: usize) -> (usize, usize) {
+        let mut size = (self.field_ends.len(), self.field_text.len());
+        for keys in &self.maps {
+            size = (size.0 + keys.of(variant).len(), size.1 + keys.texts.byte_len(keys.of(variant)));
+        }
+        size
     }
 
     fn dictionaries(&self, variants: &StructArray) -> Records {
-        let widths = (0..variants.len()).map(|row| widest_header(self.count(row)) + self.length(row));
-        records(variants, widths.max().unwrap_or(0), |row, cursor| {
-            let width = format::open_dictionary(cursor, self.count(row), self.length(row));
+        let widest_keys = self.maps.iter().map(|keys| widest_list(&keys.variants, keys.texts.spans()));
+        let widest =
+            widest_header(self.field_ends.len()) + self.field_text.len() + widest_keys.sum::<usize>();
+        records(variants, widest, |row, cursor| {
+            let (count, length) = self.size(row);
+            let width = format::open_dictionary(cursor, count, length);
             self.field_ends.iter().for_each(|&end| width.put(cursor, end));
             let mut end = self.field_text.len();
             for keys in &self.maps {
@@ -110,10 +114,13 @@ impl<'a> Names<'a> {
             View::Struct(_) => self.objects(array.as_struct(), variants),
             View::Collection(starts, entries) => {
                 let starts: Vec<usize> = starts.iter().map(|&start| start as usize).collect();
-                let variants: Vec<usize> = variants.iter().map(|&first| starts[first]).collect();
                 match array.as_map_opt() {
                     Some(_) => self.maps(array, &starts, entries.as_struct(), variants),
-                    None => arrays(array, &starts, self.values(&entries, &variants).spans()),
+                    None => arrays(
+                        array,
+                        &starts,
+                        self.values(&entries, &entry_starts(variants, &starts)).spans(),
+                    ),
                 }
             }
         }
@@ -151,50 +158,60 @@ impl<'a> Names<'a> {
         maps: &dyn Array,
         starts: &[usize],
         entries: &StructArray,
-        variants: Vec<usize>,
+        variants: &[usize],
     ) -> Records {
-        let values = self.values(entries.column(1), &variants);
-        let (values, keys) = (values.spans(), Keys { texts: bare_texts(entries.column(0)), variants });
-        let mut ids = Vec::with_capacity(entries.len());
-        for variant in 0..keys.variants.len() - 1 {
-            ids.extend((self.count(variant)..).take(keys.of(variant).len()));
+        let keys = Keys { texts: bare_texts(entries.column(0)), variants: entry_starts(variants, starts) };
+        let values = self.values(entries.column(1), &keys.variants);
+        let mut first_ids = Vec::with_capacity(maps.len());
+        for (variant, &[first, end]) in variants.array_windows().enumerate() {
+            let (first_id, _) = self.size(variant);
+            first_ids.extend(starts[first..end].iter().map(|start| first_id + start - starts[first]));
         }
         let mut by_name = Vec::from_iter(0..entries.len());
         for &[start, end] in starts.array_windows() {
             by_name[start..end].sort_unstable_by_key(|&entry| keys.texts.get(entry));
         }
         self.maps.push(keys);
-        collections(maps, starts, values, |entries, cursor| {
-            let (length, by_name) = (values.length(entries.clone()), &by_name[entries.clone()]);
-            let id_limit = ids[entries.clone()].last().map_or(0, |id| id + 1);
-            let (id_width, offset_width) = format::open_object(cursor, entries.len(), length, id_limit);
-            by_name.iter().for_each(|&entry| id_width.put(cursor, ids[entry]));
-            by_name.iter().for_each(|&entry| offset_width.put(cursor, values.length(entries.start..entry)));
+        let values = values.spans();
+        collections(maps, starts, values, |map, own, cursor| {
+            let (length, by_name) = (values.length(own.clone()), &by_name[own.clone()]);
+            let (id_width, offset_width) =
+                format::open_object(cursor, own.len(), length, first_ids[map] + own.len());
+            by_name.iter().for_each(|&entry| id_width.put(cursor, first_ids[map] + entry - own.start));
+            by_name.iter().for_each(|&entry| offset_width.put(cursor, values.length(own.start..entry)));
             offset_width.put(cursor, length);
         })
     }
 }
 
+/// Where each variant's entries start, given where its collections do, and where each collection's entries.
+fn entry_starts(variants: &[usize], collections: &[usize]) -> Vec<usize> {
+    variants.iter().map(|&first| collections[first]).collect()
+}
+
 fn arrays(arrays: &dyn Array, starts: &[usize], elements: Spans) -> Records {
-    collections(arrays, starts, elements, |own, cursor| {
+    collections(arrays, starts, elements, |_, own, cursor| {
         let width = format::open_array(cursor, own.len(), elements.length(own.clone()));
         (own.start..own.end + 1).for_each(|end| width.put(cursor, elements.length(own.start..end)));
     })
 }
 
-/// Each is a header for its entries, and then their values.
+/// Each is a header, written for its row and its range of entries, and then their values.
 fn collections(
     array: &dyn Array,
     starts: &[usize],
     values: Spans,
-    header: impl Fn(Range<usize>, &mut Cursor),
+    header: impl Fn(usize, Range<usize>, &mut Cursor),
 ) -> Records {
-    let widths =
-        starts.array_windows().map(|&[start, end]| widest_header(end - start) + values.length(start..end));
-    records(array, widths.max().unwrap_or(0), |row, cursor| {
-        header(starts[row]..starts[row + 1], cursor);
+    records(array, widest_list(starts, values), |row, cursor| {
+        header(row, starts[row]..starts[row + 1], cursor);
         values.put_all(starts[row]..starts[row + 1], cursor);
     })
+}
+
+fn widest_list(starts: &[usize], items: Spans) -> usize {
+    let width = |&[start, end]: &[usize; 2]| widest_header(end - start) + items.length(start..end);
+    starts.array_windows().map(width).fold(0, usize::max)
 }
 
 fn strings(array: &dyn Array, texts: Spans) -> Records {

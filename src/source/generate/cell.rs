@@ -31,8 +31,9 @@ impl Cell {
         self.moved(key.hash(position))
     }
 
+    /// As [`Cell::at`], given the hash of the position.
     #[inline]
-    fn moved(self, step: u64) -> Self {
+    pub fn moved(self, step: u64) -> Self {
         Self { id: self.id.wrapping_add(step), ..self }
     }
 
@@ -42,17 +43,27 @@ impl Cell {
     }
 }
 
+/// So many entries are made at once. Making too many for a short collection costs less than a loop whose end
+/// cannot be predicted.
+const AT_ONCE: usize = 4;
+
+/// For [`Cell::moved`].
+pub fn first_steps(positions: Key) -> [u64; AT_ONCE] {
+    std::array::from_fn(|position| positions.hash(position as u64))
+}
+
 /// The first entries of each collection, as many as its length says.
 pub fn entries(collections: &[Cell], lengths: &[usize], positions: Key) -> Vec<Cell> {
-    const SHORT: usize = 4;
-    let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + SHORT);
-    let longest = lengths.iter().copied().fold(SHORT, usize::max);
-    let steps: Vec<u64> = (0..longest as u64).map(|position| positions.hash(position)).collect();
-    for (collection, &length) in collections.iter().zip(lengths) {
-        let (end, at) = (entries.len() + length, |position: usize| collection.moved(steps[position]));
-        // Making too many of a short one costs less than a loop whose end cannot be predicted.
-        entries.extend_from_slice(&std::array::from_fn::<_, SHORT, _>(at));
-        entries.extend((SHORT..length).map(at));
+    let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + AT_ONCE);
+    let longest = lengths.iter().copied().fold(AT_ONCE, usize::max);
+    let first = first_steps(positions);
+    let later: Vec<u64> = (AT_ONCE..longest).map(|position| positions.hash(position as u64)).collect();
+    for (&collection, &length) in collections.iter().zip(lengths) {
+        let end = entries.len() + length;
+        entries.extend(first.iter().map(|&step| collection.moved(step)));
+        if length > AT_ONCE {
+            entries.extend(later[..length - AT_ONCE].iter().map(|&step| collection.moved(step)));
+        }
         entries.truncate(end);
     }
     entries

@@ -80,10 +80,26 @@ fn differ_within_rows(entries: &[Cell], keys: &dyn Array, longest_map: usize) ->
 }
 
 fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Key, chooser: &Chooser) -> Vec<Cell> {
-    let mut entries = Vec::with_capacity(lengths.iter().map(|&length| length.min(FIRST_TRIES)).sum());
+    let first_steps = cell::first_steps(positions);
+    let expected: usize = lengths.iter().map(|&length| length.min(FIRST_TRIES)).sum();
+    let mut entries = Vec::with_capacity(expected + first_steps.len());
     let mut last_taken_by = vec![usize::MAX; chooser.count];
-    for (index, (map, length)) in maps.iter().zip(lengths).enumerate() {
-        let (start, mut position) = (entries.len(), 0);
+    for (index, (&map, length)) in maps.iter().zip(lengths).enumerate() {
+        let start = entries.len();
+        // Most short maps are full after the first few tries, which need no branch and no table.
+        let choices = first_steps.map(|step| chooser.choose(&map.moved(step)));
+        let (mut kept, mut found) = (first_steps, 0);
+        for (tried, choice) in choices.iter().enumerate() {
+            kept[found] = first_steps[tried];
+            found +=
+                usize::from(choices[..tried].iter().fold(true, |is_new, other| is_new & (other != choice)));
+        }
+        if found >= *length {
+            entries.extend(kept.iter().map(|&step| map.moved(step)));
+            entries.truncate(start + *length);
+            continue;
+        }
+        let mut position = 0;
         while entries.len() - start < *length && position < most_tries(entries.len() - start) {
             let entry = map.at(positions, position as u64);
             let repeats = std::mem::replace(&mut last_taken_by[chooser.choose(&entry)], index) == index;
