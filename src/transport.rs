@@ -47,6 +47,11 @@ pub trait Stream: Send {
     /// The next answer, or `None` once the stream has ended. It may be cancelled and called again.
     async fn answer(&mut self) -> Option<Answer>;
 
+    /// How often it has replaced its connection by itself since it was last asked.
+    fn take_reconnects(&mut self) -> usize {
+        0
+    }
+
     /// What is left of a stream that has ended.
     async fn remains(self: Box<Self>) -> Remains;
 

@@ -1,5 +1,6 @@
 //! The stream of a transport that makes an independent call for each request.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -7,6 +8,8 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use http::HeaderValue;
+use hyper_util::client::legacy::connect::HttpInfo;
+use parking_lot::Mutex;
 
 use super::access::{Access, Table};
 use super::parcel::{Body, Payload, misdirected};
@@ -18,12 +21,31 @@ pub(super) struct Client {
     pub http: reqwest::Client,
     pub access: Access,
     version: HttpVersion,
+    connections: Mutex<Connections>,
+}
+
+/// HTTP/2 has one connection at a time, and the client replaces it without a word. Its local port tells.
+#[derive(Default)]
+struct Connections {
+    /// The newest first. Replies still come on the one before while it winds down.
+    latest: [Option<SocketAddr>; 2],
+    replaced: usize,
+}
+
+impl Connections {
+    fn note(&mut self, local: SocketAddr) {
+        if !self.latest.contains(&Some(local)) {
+            self.replaced += usize::from(self.latest[0].is_some());
+            self.latest = [Some(local), self.latest[0]];
+        }
+    }
 }
 
 impl Client {
     pub async fn signed_in(access: &Access, version: HttpVersion) -> Result<Self, Failure> {
         access.sign_in().await?;
-        Ok(Self { http: access.network.client(&access.endpoint, version)?, access: access.clone(), version })
+        let http = access.network.client(&access.endpoint, version)?;
+        Ok(Self { http, access: access.clone(), version, connections: Mutex::default() })
     }
 
     pub fn url(&self, path: &str) -> url::Url {
@@ -33,14 +55,19 @@ impl Client {
     }
 
     pub async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
-        request.timeout(SILENCE_LIMIT).send().await.map_err(|error| {
+        let reply = request.timeout(SILENCE_LIMIT).send().await.map_err(|error| {
             let failure = Failure::from_http(self.access.host(), &error);
             // HTTP/1.1 closes a kept-alive connection without notice, and a call may be setting out on it just then.
             let hung_up = self.version == HttpVersion::One
                 && failure.kind == FailureKind::Unavailable
                 && !error.is_timeout();
             if hung_up { Failure { kind: FailureKind::Rotated, ..failure } } else { failure }
-        })
+        })?;
+        if let Some(info) = reply.extensions().get::<HttpInfo>().filter(|_| self.version == HttpVersion::Two)
+        {
+            self.connections.lock().note(info.local_addr());
+        }
+        Ok(reply)
     }
 }
 
@@ -91,6 +118,10 @@ impl<C: Caller> Stream for Calls<C> {
             None => std::future::pending().await,
             answer => answer,
         }
+    }
+
+    fn take_reconnects(&mut self) -> usize {
+        std::mem::take(&mut self.caller.client().connections.lock().replaced)
     }
 
     async fn remains(self: Box<Self>) -> Remains {

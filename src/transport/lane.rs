@@ -149,6 +149,9 @@ impl Courier {
     }
 
     fn take(&mut self, Answer { shipment, outcome }: Answer) {
+        for _ in 0..self.stream.as_mut().map_or(0, |stream| stream.take_reconnects()) {
+            self.tell(Event::Reconnected);
+        }
         // While a probe is out, answers to older calls say nothing about the present.
         let current = self.probe.is_none_or(|probe| probe == (shipment.ticket, shipment.requests.start));
         if current {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use crate::support::{Folder, Outcome, Server, TRANSPORTS, each, has_streams, tables_of};
+use crate::support::{Folder, Outcome, Server, TRANSPORTS, each, tables_of};
 
 /// Feeds `count` rows, and asserts that the report and the server agree that every one arrived.
 #[track_caller]
@@ -62,7 +62,7 @@ fn rotation_loses_nothing_and_is_no_error() {
         let run = delivers(&server, transport, 300, "--eps 150");
         assert!(server.counters().rotations > 0);
         assert_eq!(run.report()["errors"], json!([]));
-        assert!(!has_streams(transport) || run.figure("/reconnects") > 0.0);
+        assert!(transport == "rest" || run.figure("/reconnects") > 0.0);
     });
 }
 
@@ -72,7 +72,9 @@ fn cut_connections_leave_no_gap() {
         let server = Server::with_faults("--cut-every 300");
         let run = delivers(&server, transport, 1200, "--eps 1000 --batch-size 20");
         assert!(server.counters().cuts >= 3);
-        assert!(transport == "otlp" || run.figure("/reconnects") >= 3.0);
+        // An OTLP connection counts once it has brought a reply, and a cut can come before that.
+        let expected = if transport == "otlp" { 1.0..=server.counters().cuts as f64 } else { 3.0..=f64::MAX };
+        assert!(expected.contains(&run.figure("/reconnects")));
     });
 }
 

@@ -28,10 +28,6 @@ pub use server::{Server, TABLE, columns, faults};
 pub const TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "arrow", "rest", "otlp"];
 pub const ROW_TRANSPORTS: [&str; 4] = ["grpc-json", "grpc-proto", "arrow", "rest"];
 
-pub fn has_streams(transport: &str) -> bool {
-    !matches!(transport, "rest" | "otlp")
-}
-
 /// How many tables a transport writes to, each with a token of its own.
 pub fn tables_of(transport: &str) -> u64 {
     if transport == "otlp" { 3 } else { 1 }
