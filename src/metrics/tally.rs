@@ -112,7 +112,10 @@ impl Tally {
     /// As [`Self::actual_rate`] while rows are still leaving: the latest have had no time to be acknowledged.
     pub fn rate_so_far(&self) -> Option<f64> {
         let quickest_ack = self.ack.quantile(0.0)? / 1000.0;
-        per_second(self.rows.acked as f64, self.sending_seconds() - quickest_ack)
+        let (acked, seconds) = (self.rows.acked as f64, self.sending_seconds() - quickest_ack);
+        // Rows are whole, so a count within one of the schedule's is on it.
+        let on_target = self.target_rate().filter(|target| (acked - target * seconds).abs() <= 1.0);
+        on_target.or_else(|| per_second(acked, seconds))
     }
 
     /// Why the rate fell short of its target or, at `max`, what set it.
@@ -175,6 +178,21 @@ mod tests {
         tally.rows.acked = 985;
         tally.ack.record(std::time::Duration::from_millis(150), 985);
         assert_eq!(tally.rate_so_far().map(f64::round), Some(100.0));
+    }
+
+    #[test]
+    fn the_rate_so_far_does_not_swing_between_one_row_and_the_next() {
+        let so_far = |seconds: f64, acked| {
+            let (offered, planned) = (Some(10.0 * seconds), Some((0.0, seconds)));
+            let mut tally =
+                Tally { offered, planned, rows: Ledger { acked, ..Ledger::default() }, ..Tally::default() };
+            tally.ack.record(std::time::Duration::from_millis(150), acked);
+            tally.rate_so_far().map(|rate| (rate * 100.0).round() / 100.0)
+        };
+        assert_eq!(
+            [so_far(1.16, 11), so_far(1.24, 11), so_far(1.15, 8)],
+            [Some(10.0), Some(10.0), Some(8.0)]
+        );
     }
 
     #[test]
