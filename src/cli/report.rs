@@ -1,7 +1,7 @@
 //! The `report` command.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -84,10 +84,18 @@ pub(super) fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths
     let document = document.into();
     tracing::info!("summary:\n{document}");
     if paths.takes_stdout() {
-        say(document);
+        say(fitted(document, &io::stderr()));
     } else {
-        let _ = writeln!(io::stdout(), "{document}");
+        let _ = writeln!(io::stdout(), "{}", fitted(document, &io::stdout()));
     }
     paths.write(document)?;
     Ok(document.verdict().into())
+}
+
+/// A file or a pipe gets whole lines, which can be searched.
+fn fitted(document: Document, stream: &impl IsTerminal) -> String {
+    match stream.is_terminal().then(crossterm::terminal::size) {
+        Some(Ok((columns, _))) => format!("{document:width$}", width = columns.into()),
+        _ => document.to_string(),
+    }
 }

@@ -1,8 +1,10 @@
 //! A table of figures that every format can draw, so that each figure is worded once.
 
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, Width, presets};
 
 use crate::text::printable;
+
+const NARROWEST_WRAPPED: u16 = 30;
 
 pub(super) struct Sheet {
     pub title: &'static str,
@@ -51,8 +53,8 @@ impl Sheet {
         self.columns.iter().any(|column| !column.heading().is_empty())
     }
 
-    /// Aligned columns for a terminal or a log.
-    pub fn to_text(&self) -> String {
+    /// Aligned columns for a terminal or a log. Given a `width`, a last column of words wraps to fit it.
+    pub fn to_text(&self, width: Option<u16>) -> String {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).add_rows(&self.rows);
         if self.has_headings() {
@@ -63,6 +65,11 @@ impl Sheet {
             if column.is_figures() {
                 drawn.set_cell_alignment(CellAlignment::Right);
             }
+        }
+        if let (Some(width), Some((Column::Words(_), others))) = (width, self.columns.split_last()) {
+            let wrapped = ColumnConstraint::LowerBoundary(Width::Fixed(NARROWEST_WRAPPED));
+            table.set_constraints(others.iter().map(|_| ColumnConstraint::ContentWidth).chain([wrapped]));
+            table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
         }
         table.trim_fmt()
     }

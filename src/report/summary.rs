@@ -4,10 +4,12 @@ use std::fmt;
 
 use super::{Document, Report, RunSet};
 
+/// A width, as in `{document:80}`, is that of the terminal.
 impl fmt::Display for Document<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}: {}", self.status(), self.title())?;
-        self.sheets().iter().try_for_each(|sheet| write!(formatter, "\n\n{}", sheet.to_text()))
+        let width = formatter.width().and_then(|width| u16::try_from(width).ok()).filter(|&width| width > 0);
+        self.sheets().iter().try_for_each(|sheet| write!(formatter, "\n\n{}", sheet.to_text(width)))
     }
 }
 

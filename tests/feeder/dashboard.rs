@@ -46,6 +46,16 @@ fn keys_steer_the_run_and_the_summary_stays_behind() {
 }
 
 #[test]
+fn the_summary_wraps_between_words_under_its_own_column() {
+    let folder = Folder::new();
+    let mut terminal = Terminal::start(&folder.feeder("--local --count 1 --no-dashboard").command, 50, 40);
+    assert_eq!(terminal.finish(), 0);
+    let screen = terminal.screen();
+    let volume: Vec<_> = screen.lines().skip_while(|line| !line.starts_with("  Volume")).take(2).collect();
+    assert!(volume[0].len() <= 50 && volume[1].starts_with(&" ".repeat("  Volume  ".len())), "{screen}");
+}
+
+#[test]
 fn the_first_ctrl_c_shows_the_drain_and_the_second_ends_it() {
     let (folder, server) = (Folder::new(), Server::with_faults("--silence-after 5"));
     let mut terminal = feed(&folder, &server, "--eps 1000 --batch-size 5 --duration 1h --drain-timeout 1h");
