@@ -9,6 +9,14 @@ use crate::process::Bench;
 const MIXED: [&str; 6] = ["BIGINT", "STRING", "DOUBLE", "INT", "TIMESTAMP", "DECIMAL(12,2)"];
 const NESTED: &str = "id BIGINT, device STRUCT<model: STRING, seen: TIMESTAMP, geo: STRUCT<lat: DOUBLE, lon: DOUBLE>>, \
                       items ARRAY<STRUCT<sku: STRING, quantity: INT, price: DECIMAL(10,2)>>, labels MAP<STRING, STRING>";
+const DEEP: &str = "id BIGINT, extra VARIANT, \
+                    a STRUCT<at: TIMESTAMP, name: STRING, b: STRUCT<at: TIMESTAMP, v: VARIANT, n: INT>>";
+const EMBEDDING: &str = r#"{"columns": [{"name": "v", "type": "array", "element": "float", "length": 384}]}"#;
+const RICH_VARIANT: &str = r#"{"columns": [{"name": "v", "type": "variant", "fields": [
+    {"name": "user", "type": "struct", "fields": [{"name": "name", "type": "string", "format": "name"}]},
+    {"name": "score", "type": "float"}, {"name": "at", "type": "timestamp"},
+    {"name": "tags", "type": "array", "element": "string"},
+    {"name": "labels", "type": "map", "key": "string", "value": "string"}]}]}"#;
 const LONG_ROWS: &str =
     r#"{"columns": [{"name": "id", "type": "long"}, {"name": "body", "type": "string", "length": 10000}]}"#;
 
@@ -31,7 +39,18 @@ pub fn shapes(bench: &Bench) -> Result<Vec<(String, String)>> {
         ("2,000 columns", "sql", wide(2000, &MIXED)),
         ("10 KB rows", "json", LONG_ROWS.to_owned()),
         ("nested", "sql", table(NESTED)),
-        ("VARIANT", "sql", table("id BIGINT, name STRING, seen TIMESTAMP, attributes VARIANT")),
+        ("structs in structs, with VARIANTs", "sql", table(DEEP)),
+        (
+            "a map of structs of BINARY arrays",
+            "sql",
+            table("m MAP<STRING, STRUCT<id: INT, blobs: ARRAY<BINARY>>>"),
+        ),
+        ("only VARIANTs", "sql", wide(6, &["VARIANT"])),
+        ("one VARIANT with an array and a map", "json", RICH_VARIANT.to_owned()),
+        ("only maps", "sql", wide(6, &["MAP<STRING, STRING>", "MAP<STRING, DOUBLE>", "MAP<INT, INT>"])),
+        ("only short arrays", "sql", wide(6, &["ARRAY<STRING>", "ARRAY<FLOAT>", "ARRAY<INT>"])),
+        ("an array of 384 floats", "json", EMBEDDING.to_owned()),
+        ("100 BOOLEANs and TINYINTs", "sql", wide(100, &["BOOLEAN", "TINYINT"])),
     ];
     let presets = ["air-quality", "iot", "clickstream", "orders", "netflow"];
     let mut shapes = vec![("sample".to_owned(), String::new())];
