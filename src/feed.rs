@@ -63,7 +63,7 @@ impl Feed {
         supply.wait_for_rows(&metrics).await?;
         let (row_bytes, fields) = measure(&supply, &packer)?;
         let sizing = Sizing::new(&load, packer.kind(), row_bytes, fields.len());
-        let cursor = Cursor::new(&load, sizing.rate).sharing_times(supply.rows_an_instant());
+        let cursor = Cursor::new(&load, sizing.rate).sharing_times(supply.shared_time());
         let ends = load.count.is_some() || cursor.time_limit().is_some() || supply.is_finite();
         let span = if ends { Span::Bounded } else { Span::Endless };
         Ok(Self { load, supply, packer: Arc::new(packer), fields, sizing, cursor, metrics, span })

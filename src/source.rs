@@ -33,8 +33,15 @@ impl Rows {
 pub trait Generate: Send + Sync {
     fn generate(&self, rows: &Rows) -> RecordBatch;
 
-    /// How many consecutive rows must share a time: row n is to get that of row `n - n % rows_an_instant`.
-    fn rows_an_instant(&self) -> u64 {
-        1
+    fn shared_time(&self) -> Option<SharedTime> {
+        None
     }
+}
+
+/// Rows that must count from one instant: row n is to get the time of row `n - n % rows`.
+#[derive(Clone, Copy)]
+pub struct SharedTime {
+    pub rows: u64,
+    /// The other rows keep their own time.
+    pub applies_to: fn(u64) -> bool,
 }

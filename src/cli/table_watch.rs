@@ -40,7 +40,8 @@ fn time_column(plan: &Plan, schema: Option<&Schema>) -> Result<(TableName, TimeC
         return Err("with --clock, rows do not carry the time at which they were sent".into());
     }
     let Some(schema) = schema.filter(|_| plan.transport != TransportKind::Otlp) else {
-        return Ok((Signal::Spans.table(&plan.table), Signal::Spans.schema().time_column(None)?));
+        // A span's time is that of its trace, which at a low rate began long before the span was sent.
+        return Ok((Signal::Metrics.table(&plan.table), Signal::Metrics.schema().time_column(None)?));
     };
     let column = match &plan.data.input {
         Some(input) => {

@@ -7,7 +7,7 @@ use chrono::Utc;
 use super::schedule::{Schedule, Segment};
 use super::{Load, Shard, Stage};
 use crate::metrics::{Recorder, Section};
-use crate::source::Rows;
+use crate::source::{Rows, SharedTime};
 
 /// Live changes stay within a millionth and a million times the planned rate.
 const FACTOR_RANGE: f64 = 1e6;
@@ -29,9 +29,8 @@ pub(super) struct Cursor {
     shard: Shard,
     count: u64,
     clock: Option<i64>,
-    /// So many consecutive rows share the time of the first of them.
-    rows_an_instant: u64,
-    /// The first row of the latest such group, and its time.
+    shared_time: Option<SharedTime>,
+    /// The first row of the latest group that shares a time, and that time.
     instant: Option<(u64, i64)>,
     next_row: u64,
     factor: f64,
@@ -56,7 +55,7 @@ impl Cursor {
             shard: load.shard,
             count,
             clock: load.clock.map(|clock| clock.timestamp_micros()),
-            rows_an_instant: 1,
+            shared_time: None,
             instant: None,
             next_row: load.shard.index,
             factor: 1.0,
@@ -75,8 +74,8 @@ impl Cursor {
         Self { timed: self.timed && self.clock.is_some(), ..self }
     }
 
-    pub fn sharing_times(self, rows_an_instant: u64) -> Self {
-        Self { rows_an_instant, ..self }
+    pub fn sharing_times(self, shared_time: Option<SharedTime>) -> Self {
+        Self { shared_time, ..self }
     }
 
     pub fn is_paced(&self) -> bool {
@@ -155,8 +154,8 @@ impl Cursor {
             Some(clock) => due.iter().map(|due| clock.saturating_add(due.as_micros() as i64)).collect(),
             None => vec![Utc::now().timestamp_micros(); rows as usize],
         };
-        if self.rows_an_instant > 1 {
-            self.share_times(&mut times);
+        if let Some(shared) = self.shared_time {
+            self.share_times(&mut times, shared);
         }
         let claim =
             Claim { section, rows: Rows { first: self.next_row, step: self.shard.count, times }, due };
@@ -164,18 +163,18 @@ impl Cursor {
         Some(claim)
     }
 
-    fn share_times(&mut self, times: &mut [i64]) {
+    fn share_times(&mut self, times: &mut [i64], shared: SharedTime) {
         for (index, time) in times.iter_mut().enumerate() {
             let row = self.row_ahead(index as u64);
-            if self.instant.is_none_or(|(first, _)| row - first >= self.rows_an_instant) {
+            if self.instant.is_none_or(|(first, _)| row - first >= shared.rows) {
                 // The first row may be another shard's.
-                let first = row - row % self.rows_an_instant;
+                let first = row - row % shared.rows;
                 let due = self.schedule.segment_of(first).map(|segment| duration(segment.due(first)));
                 let on_clock =
                     self.clock.zip(due).map(|(clock, due)| clock.saturating_add(due.as_micros() as i64));
                 self.instant = Some((first, on_clock.unwrap_or(*time)));
             }
-            *time = self.instant.map_or(*time, |(_, time)| time);
+            *time = self.instant.filter(|_| (shared.applies_to)(row)).map_or(*time, |(_, time)| time);
         }
     }
 

@@ -11,7 +11,7 @@ use chrono::Utc;
 use tokio::sync::mpsc;
 
 use crate::metrics::{Metrics, Section};
-use crate::source::{Generate, InvalidRow, Replay, Replayed, Restamp, Rows};
+use crate::source::{Generate, InvalidRow, Replay, Replayed, Restamp, Rows, SharedTime};
 
 const BATCHES_READ_AHEAD: usize = 2;
 
@@ -129,10 +129,10 @@ impl Supply {
         }
     }
 
-    pub(super) fn rows_an_instant(&self) -> u64 {
+    pub(super) fn shared_time(&self) -> Option<SharedTime> {
         match &self.0 {
-            Origin::Generated(generator) => generator.rows_an_instant(),
-            Origin::Replayed(_) => 1,
+            Origin::Generated(generator) => generator.shared_time(),
+            Origin::Replayed(_) => None,
         }
     }
 

@@ -53,6 +53,16 @@ fn shards_together_print_the_rows_or_events_of_the_whole_run() {
 }
 
 #[test]
+fn a_data_point_has_its_own_time_and_a_root_span_that_of_its_trace() {
+    let events = generate(&format!("{REPEATABLE} --transport otlp --eps 10 --count 30"));
+    let millis = |event: &Value| (event["time_unix_nano"].as_i64().unwrap() / 1_000 - CLOCK_MICROS) / 1_000;
+    let points: Vec<_> = (0..).zip(&events).filter(|(_, event)| event["signal"] == "metrics").collect();
+    assert!(points.len() == 10 && points.iter().all(|(number, point)| millis(point) == number * 100));
+    let roots = events.iter().filter(|event| event["signal"] == "spans" && event["parent_span_id"].is_null());
+    assert_eq!(roots.map(millis).collect::<Vec<_>>(), [0, 1_500]);
+}
+
+#[test]
 fn a_feed_delivers_what_it_prints_and_the_time_zone_changes_neither() {
     const SCHEMA: &str = r#"{"columns": [
         {"name": "id", "type": "string", "format": "uuid"},

@@ -62,6 +62,16 @@ fn every_kind_of_time_column_gives_the_delay_of_a_commit() {
 }
 
 #[test]
+fn telemetry_is_measured_by_its_data_points() {
+    let server = Server::start();
+    let run =
+        feed(&server, "--transport otlp --count 30 --eps max --verify --check table.max<1m").run().exits(0);
+    assert_eq!(run.figure("/table_latency_seconds/rows"), 10.0);
+    let statements = server.counters().statements;
+    assert!(statements.last().unwrap().contains("_otel_metrics"), "{statements:?}");
+}
+
+#[test]
 fn a_slow_table_fails_its_check() {
     let server = Server::with(|options| options.commit_delay = Duration::from_secs(2));
     feed(&server, "--count 10 --eps max --check table.p50<1ms").run().exits(3);

@@ -100,7 +100,7 @@ impl Trace {
         }
     }
 
-    /// A trace's data points share their time, so each is of another metric.
+    /// A trace's data points may share their time, so each is of another metric.
     pub fn data_point(&self, step: usize, time: i64) -> Event {
         let turn = step + self.random(Signal::Spans, 0).index(measures::METRICS);
         let service = &self.request.calls[step].operation.service;
