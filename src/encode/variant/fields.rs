@@ -3,7 +3,7 @@
 //! It says what its JSON text would: nulls are left out, times are integers, and binary values are base64.
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::ops::{BitOr, Range};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -168,8 +168,13 @@ impl<'a> Names<'a> {
             first_ids.extend(starts[first..end].iter().map(|start| first_id + start - starts[first]));
         }
         let mut by_name = Vec::from_iter(0..entries.len());
+        // The first byte settles most comparisons, without a call.
+        let initials: Vec<_> = by_name.iter().map(|&entry| keys.texts.get(entry).first().copied()).collect();
+        let order = |&a: &usize, &b: &usize| {
+            initials[a].cmp(&initials[b]).then_with(|| keys.texts.get(a).cmp(keys.texts.get(b)))
+        };
         for &[start, end] in starts.array_windows() {
-            by_name[start..end].sort_unstable_by_key(|&entry| keys.texts.get(entry));
+            by_name[start..end].sort_unstable_by(order);
         }
         self.maps.push(keys);
         let values = values.spans();
@@ -209,9 +214,10 @@ fn collections(
     })
 }
 
+/// As with [`Spans::widest`], it may be up to twice too much.
 fn widest_list(starts: &[usize], items: Spans) -> usize {
     let width = |&[start, end]: &[usize; 2]| widest_header(end - start) + items.length(start..end);
-    starts.array_windows().map(width).fold(0, usize::max)
+    starts.array_windows().map(width).fold(0, BitOr::bitor)
 }
 
 fn strings(array: &dyn Array, texts: Spans) -> Records {

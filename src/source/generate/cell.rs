@@ -55,13 +55,12 @@ pub fn first_steps(positions: Key) -> [u64; AT_ONCE] {
 /// The first entries of each collection, as many as its length says.
 pub fn entries(collections: &[Cell], lengths: &[usize], positions: Key) -> Vec<Cell> {
     let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + AT_ONCE);
-    let longest = lengths.iter().copied().fold(AT_ONCE, usize::max);
-    let first = first_steps(positions);
-    let later: Vec<u64> = (AT_ONCE..longest).map(|position| positions.hash(position as u64)).collect();
+    let (first, mut later) = (first_steps(positions), Vec::new());
     for (&collection, &length) in collections.iter().zip(lengths) {
         let end = entries.len() + length;
         entries.extend(first.iter().map(|&step| collection.moved(step)));
         if length > AT_ONCE {
+            later.extend((AT_ONCE + later.len()..length).map(|position| positions.hash(position as u64)));
             entries.extend(later[..length - AT_ONCE].iter().map(|&step| collection.moved(step)));
         }
         entries.truncate(end);

@@ -48,8 +48,9 @@ impl Keys {
 
     /// The entries of all the maps, in order, and their keys. The length of a map that stays short is lowered.
     pub fn draw(&self, maps: &[Cell], lengths: &mut [usize]) -> (Vec<Cell>, ArrayRef) {
-        let longest = lengths.iter().copied().max().unwrap_or(0);
-        if self.chooser.is_none() && longest <= FIRST_TRIES {
+        if self.chooser.is_none()
+            && let longest @ ..=FIRST_TRIES = lengths.iter().copied().max().unwrap_or(0)
+        {
             let first = cell::entries(maps, lengths, self.positions);
             let keys = (self.node)(&first);
             if differ_within_rows(&first, &keys, longest) {

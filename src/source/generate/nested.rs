@@ -6,6 +6,7 @@ use arrow_array::{ListArray, MapArray, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as Arrow;
 
+use super::scalars::each;
 use super::{Cell, Fill, Site, cell, distinct, draw_all};
 use crate::schema::{Bounds, DataType, Layout};
 use crate::source::random::Key;
@@ -50,9 +51,9 @@ pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
 }
 
 fn lengths(cells: &[Cell], nulls: &Option<NullBuffer>, key: Key, bounds: Bounds<usize>) -> Vec<usize> {
-    let length = |(index, cell): (usize, &Cell)| {
-        cell.random(key).length(bounds)
-            * usize::from(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(index)))
-    };
-    cells.iter().enumerate().map(length).collect()
+    let mut lengths = each(|cell| cell.random(key).length(bounds))(cells);
+    for (length, is_present) in lengths.iter_mut().zip(nulls.iter().flatten()) {
+        *length *= usize::from(is_present);
+    }
+    lengths
 }
