@@ -122,6 +122,7 @@ impl Merge {
     fn add(&mut self, mut layer: Layer) {
         layer.settle();
         layer.keep_to_target_of(&self.merged);
+        layer.give_way_to_rows_of(&self.merged);
         let is_passing = match layer.origin {
             Origin::ConfigFile | Origin::Environment => true,
             Origin::Flags => variable("CI").is_some(),

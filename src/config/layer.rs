@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::values::{Interface, RecordFormat};
 use super::{Key, Settings};
 use crate::databricks::Profile;
+use crate::transport::TransportKind;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Origin {
@@ -135,6 +136,15 @@ impl Layer {
         }
         if other_table && self.origin == Origin::Remembered {
             self.discard(&[Key::SchemaFile, Key::Preset]);
+        }
+    }
+
+    /// OTLP has no use for a schema or a file, so yesterday's choice of it must not swallow today's.
+    pub fn give_way_to_rows_of(&mut self, higher: &Layer) {
+        let is_otlp = self.settings.transport_kind() == TransportKind::Otlp;
+        let names_rows = higher.decides(Key::SchemaFile) || higher.mentions(Key::InputFile);
+        if self.origin == Origin::Remembered && is_otlp && names_rows {
+            self.discard(&[Key::Transport]);
         }
     }
 

@@ -111,6 +111,21 @@ fn another_table_or_a_preset_displaces_the_remembered_schema() {
 }
 
 #[test]
+fn rows_that_are_asked_for_displace_a_remembered_otlp() {
+    let folder = after_a_feed(&Server::start(), "--transport otlp");
+    folder.write("rows.jsonl", r#"{"event_id": "a"}"#);
+    let is_telemetry = |flags| {
+        folder.feeder("generate --count 1").flags(flags).run().exits(0).json_lines()[0]
+            .get("signal")
+            .is_some()
+    };
+    assert!(is_telemetry("") && is_telemetry("--transport otlp --preset iot"));
+    for flags in ["--preset iot", "--schema-file schema.json", "--preset sample --input-file rows.jsonl"] {
+        assert!(!is_telemetry(flags), "{flags}");
+    }
+}
+
+#[test]
 fn a_refused_secret_does_not_replace_the_stored_one() {
     let server = Server::start();
     let folder = after_a_feed(&server, "");
