@@ -77,7 +77,11 @@ fn read_column(name: &str, mut options: Written, path: &str, problems: &mut Prob
     let data_type = match type_name.trim().to_lowercase().as_str() {
         "struct" => DataType::Struct(take_columns(&mut options, "fields", path, problems)?),
         "variant" if options.contains_key("fields") => {
-            DataType::Variant(take_columns(&mut options, "fields", path, problems)?)
+            let fields = take_columns(&mut options, "fields", path, problems)?;
+            if fields.is_empty() {
+                problems.add(path, "`fields` needs at least one field; leave it out to get a default object");
+            }
+            DataType::Variant(fields)
         }
         "array" => DataType::Array(take_part(&mut options, "element", path, problems)?),
         "map" => {

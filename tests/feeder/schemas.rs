@@ -44,6 +44,7 @@ fn every_problem_is_listed_at_once_with_its_file_and_column() {
         (r#""type": "strng""#, "\"strng\" is not a type that Zerobus takes; did you mean string?"),
         (r#""tpye": "int""#, "needs `type`"),
         (r#""type": "array""#, "needs `element`"),
+        (r#""type": "variant", "fields": [{"name": "a", "omit": true}]"#, "`fields` needs at least one"),
         (r#""type": "int", "null_probability": 0.5"#, "`null_probability` needs \"nullable\": true"),
         (r#""type": "int", "required": true, "choices": [1, null]"#, "`choices` gives nulls"),
         (r#""type": "int", "per_entity": true"#, "`per_entity` needs their number"),
@@ -299,6 +300,19 @@ fn of_several_definitions_the_one_in_force_at_the_end_counts() {
     ] {
         let ddl = format!("CREATE TABLE t (a INT); ALTER TABLE t ADD COLUMN added INT; {second} (b INT)");
         assert_eq!(declared(&ddl, "t").0, expected, "{second}");
+    }
+}
+
+#[test]
+fn a_renamed_table_takes_its_columns_along() {
+    let both = "CREATE TABLE next (new INT); CREATE TABLE t (old INT);";
+    for (ddl, expected) in [
+        ("CREATE TABLE s (a INT); ALTER TABLE s RENAME TO t; ALTER TABLE t ADD COLUMN z INT", "a INT, z INT"),
+        (&format!("{both} DROP TABLE t; ALTER TABLE next RENAME TO t"), "new INT"),
+        (&format!("{both} ALTER TABLE t RENAME TO past\nALTER TABLE next RENAME TO t"), "new INT"),
+        (&format!("{both} ALTER TABLE t RENAME TO past; CREATE TABLE IF NOT EXISTS t (b INT)"), "b INT"),
+    ] {
+        assert_eq!(declared(ddl, "t").0, expected, "{ddl}");
     }
 }
 

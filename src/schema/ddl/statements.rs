@@ -63,11 +63,25 @@ pub fn find(mut cursor: Cursor<'_>) -> Vec<Statement<'_>> {
         let name = table_name(&mut cursor, &after_a_name);
         let has_columns = cursor.take(&Token::LParen);
         let statement = Statement { action, name, body: cursor };
-        if has_columns == statement.creates() {
+        if action == Action::Alter && cursor.take_words("RENAME TO") {
+            let renamed = Statement { name: table_name(&mut cursor, &after_a_name), ..statement };
+            rename(&mut statements, &statement, &renamed);
+        } else if has_columns == statement.creates() {
             statements.push(statement);
         }
     }
     statements
+}
+
+/// What was said of the old name now holds for the new one, in place of what was said of that.
+fn rename(earlier: &mut Vec<Statement>, old: &Statement, new: &Statement) {
+    earlier.retain_mut(|statement| {
+        let is_renamed = statement.concerns(old);
+        if is_renamed {
+            statement.name.clone_from(&new.name);
+        }
+        is_renamed || !statement.concerns(new)
+    });
 }
 
 /// Moves past the words before a table's name, or else past at least one token.
