@@ -7,6 +7,7 @@ mod parquet_json;
 mod parser;
 mod restamp;
 mod scalars;
+mod well_formed;
 
 use std::fmt;
 use std::fs::File;

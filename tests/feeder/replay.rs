@@ -36,13 +36,15 @@ fn every_value_arrives_exactly_on_every_transport() {
         {"id": 3, "s": null, "day": "1969-12-31", "at": "2026-01-01T05:30:00.123456+05:30", "m": {"-1": {"ok": false}}}
         {"id": 4, "day": 20454, "at": 1767225600123456, "v": {"k": [1, null, "x"]}}
         {"id": 5, "v": "{\"k\": 9007199254740993}"}
-        {"id": 6, "v": "plain"}"#;
+        {"id": 6, "v": "plain"}
+        {"id": 7, "v": {"k": {"k": 1, "K": 2}, "l": [{"k": 3}, {"k": 4}]}}"#;
     let expected = [
         json!({"id": i64::MIN, "d": "-0.5000000000", "s": "", "x": 0.30000000000000004, "b": "/+8=", "a": ["", "é"]}),
         json!({"id": 3, "day": -1, "at": 1767225600123456_i64, "m": {"-1": {"ok": false}}}),
         json!({"id": 4, "day": 20454, "at": 1767225600123456_i64, "v": r#"{"k":[1,null,"x"]}"#}),
         json!({"id": 5, "v": r#"{"k":9007199254740993}"#}),
         json!({"id": 6, "v": r#""plain""#}),
+        json!({"id": 7, "v": r#"{"k":{"K":2,"k":1},"l":[{"k":3},{"k":4}]}"#}),
         json!({"id": 9007199254740993_i64, "d": "1234567890123456789012345678.9012345678", "s": "größe 😀\n", "f": 0.1}),
     ];
     each(ROW_TRANSPORTS, |transport| {
@@ -110,6 +112,9 @@ fn a_value_that_its_column_cannot_hold_exactly_makes_the_row_invalid() {
         (r#"{"a": [1, null]}"#, "a[1]: is null"),
         (r#"{"m": {"1": 1, "01": 2}}"#, "m: has the same key twice"),
         (r#"{"v": [1e999]}"#, "v: expected JSON with finite numbers"),
+        (r#"{"v": {"k": "\ud800"}}"#, r"v: expected JSON with finite numbers and whole \u surrogate pairs"),
+        (r#"{"v": [{"a": 1, "b": {"a": 2}, "\u0061": 3}]}"#, "v: has the same key twice"),
+        (r#"{"v": "{\"a\": 1, \"a\": 1}"}"#, "v: has the same key twice"),
         (r#"{"id": 1, "ID": 2}"#, "id: is given twice"),
         (r#"{"other": 1}"#, "no key matches a column"),
         (r#"{"id": 1} x"#, "not valid JSON"),

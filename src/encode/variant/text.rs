@@ -14,6 +14,7 @@ use super::format::{self, WIDEST_SCALAR, widest_header};
 use super::long_number;
 use crate::encode::Cursor;
 
+/// No object may have a key twice.
 pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> {
     // Each takes about half as many bytes as the text.
     let length = texts.value_offsets()[texts.len()] - texts.value_offsets()[0];
@@ -84,20 +85,6 @@ impl Writer {
         self.value.copy_within(start..start + length, start + header_length);
         self.value[start..start + header_length].copy_from_slice(&self.header[..header_length]);
         Ok(())
-    }
-
-    /// An object lists its members by name. Of several with one name the last counts, as in most parsers.
-    fn sort_members(&mut self, first: usize) {
-        let order = |a: &(usize, usize), b: &(usize, usize)| self.names.compare(a.0, b.0);
-        self.members[first..].sort_by(order);
-        let mut kept = first;
-        for index in first..self.members.len() {
-            if self.members.get(index + 1).is_none_or(|next| order(&self.members[index], next).is_ne()) {
-                self.members[kept] = self.members[index];
-                kept += 1;
-            }
-        }
-        self.members.truncate(kept);
     }
 
     fn finish(&mut self, metadata: &mut LargeBinaryBuilder, values: &mut LargeBinaryBuilder) {
@@ -183,7 +170,7 @@ impl<'de> Visitor<'de> for &mut Writer {
             self.members.push((id, self.end));
             entries.next_value_seed(&mut *self)?;
         }
-        self.sort_members(first);
+        self.members[first..].sort_unstable_by(|a, b| self.names.compare(a.0, b.0));
         self.close(true, first, start)
     }
 }
@@ -202,7 +189,7 @@ mod tests {
         let many: Value =
             (0..300).map(|index| (format!("a long name {}", index * 7 % 300), json!([index]))).collect();
         let texts = [
-            r#" {"b": [], "a": {"b": null, "": {}}, "b": [true, false, -0.5, "\u00e9\n"], "é": 1} "#
+            r#" {"c": [], "a": {"b": null, "": {}}, "b": [true, false, -0.5, "\u00e9\n"], "é": 1} "#
                 .to_owned(),
             json!([127, 128, -128, -129, 32_768, -2_147_483_649i64, i64::MIN, i64::MAX]).to_string(),
             json!(["x".repeat(63), "x".repeat(64), "x".repeat(70_000)]).to_string(),

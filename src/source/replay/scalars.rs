@@ -1,7 +1,6 @@
 //! Gathers one scalar column from JSON text. Numbers are read from their own digits, so none is rounded.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 
 use arrow_array::types::{
@@ -11,8 +10,8 @@ use arrow_array::types::{
 use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray, LargeStringArray, PrimitiveArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::ArrowError;
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::well_formed::{self, Flaw};
 use crate::schema::{Bounds, DataType, Layout, TimeUnit, literal};
 use crate::text::excerpt;
 
@@ -51,7 +50,9 @@ impl Scalars {
         };
         // A variant comes as JSON inside a string; any other string is the variant's value itself.
         let pushed = self.push_value(&text).or_else(|| match self.data_type {
-            DataType::Variant(_) => self.push_value(json),
+            DataType::Variant(_) if well_formed::check(&text) == Err(Flaw::Unreadable) => {
+                self.push_value(json)
+            }
             _ => None,
         });
         pushed.ok_or_else(|| self.misfit(&text, json))
@@ -95,7 +96,7 @@ impl Scalars {
                 self.micros(text).filter(|micros| literal::MICROS.contains(micros))?
             }
             DataType::Variant(_) => {
-                serde_json::from_str::<WellFormed>(text).ok()?;
+                well_formed::check(text).ok()?;
                 append(&mut self.bytes, text.as_bytes())
             }
             integer => {
@@ -149,7 +150,12 @@ impl Scalars {
             }
             DataType::Boolean => "true or false".to_owned(),
             DataType::Binary => "a base64 string".to_owned(),
-            DataType::Variant(_) => "JSON with finite numbers, nested under 128 deep".to_owned(),
+            DataType::Variant(_) if well_formed::check(text) == Err(Flaw::RepeatedKey) => {
+                return format!("has the same key twice: {shown}");
+            }
+            DataType::Variant(_) => {
+                "JSON with finite numbers and whole \\u surrogate pairs, nested under 128 deep".to_owned()
+            }
             DataType::String(width) => match width.limit() {
                 Some(limit) => format!("a string of at most {limit} characters"),
                 None => "a string".to_owned(),
@@ -241,41 +247,4 @@ fn narrowed<T: ArrowPrimitiveType>(
     narrow: impl Fn(i64) -> T::Native,
 ) -> PrimitiveArray<T> {
     PrimitiveArray::new(slots.iter().map(|slot| narrow(*slot)).collect(), nulls)
-}
-
-/// Any JSON that a parser would take, checked without being built. Merely skipping it checks too little.
-struct WellFormed;
-
-impl<'de> Deserialize<'de> for WellFormed {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(WellFormed)
-    }
-}
-
-macro_rules! accept {
-    ($($method:ident($($value:ty)?)),*) => {
-        $(fn $method<E: de::Error>(self $(, _: $value)?) -> Result<Self, E> {
-            Ok(self)
-        })*
-    };
-}
-
-impl<'de> Visitor<'de> for WellFormed {
-    type Value = Self;
-
-    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("JSON")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
-        while items.next_element::<Self>()?.is_some() {}
-        Ok(self)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
-        while entries.next_entry::<Self, Self>()?.is_some() {}
-        Ok(self)
-    }
 }
