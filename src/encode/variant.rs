@@ -7,6 +7,7 @@ mod dictionary;
 mod fields;
 mod format;
 mod long_number;
+mod names;
 mod text;
 
 pub use fields::from_fields;

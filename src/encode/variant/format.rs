@@ -69,12 +69,12 @@ pub fn open_string(cursor: &mut Cursor, length: usize) {
     }
 }
 
-/// For members whose values take `length` bytes and whose names have ids below `ids`. To follow are those
+/// For members whose values take `length` bytes and whose ids are no wider than `id`. To follow are the
 /// ids in the order of the names, each value's offset in the same order, `length`, and the values in any
 /// order. Gives the widths of an id and of an offset.
 #[inline(always)]
-pub fn open_object(cursor: &mut Cursor, members: usize, length: usize, ids: usize) -> (Width, Width) {
-    let (id, offset, is_large) = (Width::of(ids), Width::of(length), members > 0xff);
+pub fn open_object(cursor: &mut Cursor, members: usize, length: usize, id: usize) -> (Width, Width) {
+    let (id, offset, is_large) = (Width::of(id), Width::of(length), members > 0xff);
     cursor.put_byte((u8::from(is_large) << 4 | id.code() << 2 | offset.code()) << 2 | OBJECT);
     Width(if is_large { 4 } else { 1 }).put(cursor, members);
     (id, offset)

@@ -1,10 +1,12 @@
 //! Reads each encoding back with a library, into one form that can be compared.
 
+use std::collections::HashSet;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::DataType as Layout;
-use parquet_variant::Variant;
+use parquet_variant::{Variant, VariantMetadata};
 use parquet_variant_json::VariantToJson;
 use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, Value as Proto};
 use prost_types::{FileDescriptorProto, FileDescriptorSet};
@@ -97,13 +99,27 @@ pub fn arrow_value(array: &dyn Array, row: usize) -> Value {
         Layout::Struct(fields) if fields[0].name() == "metadata" => {
             let [metadata, value] =
                 [0, 1].map(|part| array.as_struct().column(part).as_binary::<i64>().value(row));
-            Variant::try_new(metadata, value).unwrap().to_json_value().unwrap().to_string().into()
+            let json = Variant::try_new(metadata, value).unwrap().to_json_value().unwrap();
+            // A name that the value does not use would be billed all the same.
+            let listed = VariantMetadata::new(metadata).iter().collect::<HashSet<_>>();
+            assert_eq!(listed, names_in(&json).into_iter().collect());
+            json.to_string().into()
         }
         Layout::Struct(fields) => {
             let values = array.as_struct().columns().iter().map(|column| arrow_value(column, row));
             object(fields.iter().map(|field| field.name().as_str().into()).zip(values))
         }
         _ => cast(Layout::Int64).as_primitive::<Int64Type>().value(0).into(),
+    }
+}
+
+fn names_in(json: &Value) -> Vec<&str> {
+    match json {
+        Value::Array(elements) => elements.iter().flat_map(names_in).collect(),
+        Value::Object(members) => {
+            members.keys().map(String::as_str).chain(members.values().flat_map(names_in)).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
