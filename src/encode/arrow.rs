@@ -43,7 +43,7 @@ fn convert(array: &ArrayRef, ours: &Field, wire: &DataType) -> Result<ArrayRef, 
     Ok(match (View::of(array), ours.data_type(), wire) {
         (view, _, DataType::Struct(fields)) if Layout::is_variant(ours) => {
             let parts = match view {
-                View::Struct(_) => variant::from_fields(array.as_struct()),
+                View::Struct(_) => variant::from_fields(array),
                 _ => variant::from_json(array.as_string())?,
             };
             Arc::new(StructArray::try_new(fields.clone(), parts, nulls)?)

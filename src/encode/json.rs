@@ -56,13 +56,11 @@ fn parts_of<'a>(members: &'a [Member], columns: &'a [ArrayRef]) -> impl Iterator
 }
 
 /// Each value of a scalar column as a reader of the JSON would spell it: without quotes or escapes.
-pub(super) fn bare_texts(array: &dyn Array) -> Records {
-    let bare = Member::new("", "", Vec::new(), Place::Row);
-    let part = match View::of(array) {
-        View::Texts(texts) => bare.unescaped(array, texts),
-        _ => bare.part(array),
-    };
-    assemble(array.len(), &[part])
+pub(super) fn with_bare_texts<T>(array: &dyn Array, read: impl FnOnce(Spans) -> T) -> T {
+    match View::of(array) {
+        View::Texts(texts) => read(texts),
+        _ => read(assemble(array.len(), &[Member::new("", "", Vec::new(), Place::Row).part(array)]).spans()),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -131,7 +129,10 @@ impl Member {
                     cursor.put_escaped(texts.get(row), self.escapes);
                 })
             }
-            View::Texts(texts) => self.unescaped(array, texts),
+            View::Texts(texts) => {
+                let widest = texts.widest();
+                self.around(array, widest, move |row, cursor| texts.put(row, widest, cursor))
+            }
             View::Binaries(values) => {
                 self.around(array, BASE64.encoded_length(values.widest()), move |row, cursor| {
                     let value = values.get(row);
@@ -157,11 +158,6 @@ impl Member {
                 })
             }
         }
-    }
-
-    fn unescaped<'a>(&'a self, array: &'a dyn Array, texts: Spans<'a>) -> Part<'a> {
-        let widest = texts.widest();
-        self.around(array, widest, move |row, cursor| texts.put(row, widest, cursor))
     }
 
     fn floats<'a, F: Float>(&'a self, array: &'a dyn Array, values: &'a [F]) -> Part<'a> {

@@ -94,6 +94,16 @@ impl Records {
         }
     }
 
+    /// Gives each null an empty record, between these.
+    pub(super) fn spread(self, nulls: Option<&NullBuffer>) -> Self {
+        let Some(nulls) = nulls else { return self };
+        let ends = nulls.iter().scan(0, |count, is_present| {
+            *count += i32::from(is_present);
+            Some(*count)
+        });
+        self.grouped(&Vec::from_iter([0].into_iter().chain(ends)))
+    }
+
     /// A record of up to `widest` bytes for each row. The null ones stay empty.
     #[inline(always)]
     pub(crate) fn write(

@@ -6,6 +6,7 @@
 mod dictionary;
 mod fields;
 mod format;
+mod groups;
 mod long_number;
 mod names;
 mod text;

@@ -117,12 +117,6 @@ impl Width {
 
     #[inline(always)]
     pub fn put(self, cursor: &mut Cursor, number: usize) {
-        self.put_if(true, cursor, number);
-    }
-
-    /// It has no branch, which nulls would make hard to predict.
-    #[inline(always)]
-    pub fn put_if(self, is_wanted: bool, cursor: &mut Cursor, number: usize) {
-        cursor.put_first(&(number as u32).to_le_bytes(), usize::from(self.0 * u8::from(is_wanted)));
+        cursor.put_first(&(number as u32).to_le_bytes(), self.0.into());
     }
 }

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, StructArray};
-use arrow_buffer::NullBuffer;
 
 use super::format::{self, widest_header};
-use crate::encode::{Cursor, Records};
+use super::groups::Groups;
+use crate::encode::{Cursor, Records, Snippet};
 
 /// The fields that are never absent come first, with the same ids in every variant. The other names follow
 /// as they are added, so a variant may have one twice.
@@ -35,7 +35,7 @@ impl<'a> Names<'a> {
 
     fn add_common(&mut self, structs: &'a StructArray) {
         let fields = structs.fields().iter().zip(structs.columns());
-        for (field, column) in fields.filter(|(_, column)| column.nulls().is_none()) {
+        for (field, column) in fields.filter(|(_, column)| column.null_count() == 0) {
             self.common_ids.entry(field.name()).or_insert_with(|| {
                 self.common_text.extend_from_slice(field.name().as_bytes());
                 self.common_ends.push(self.common_text.len());
@@ -47,55 +47,40 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// The id of a field's name beside each of its values, given the variant that owns each, in order.
-    pub fn ids_of_field(&mut self, name: &str, owners: &[usize], nulls: Option<&NullBuffer>) -> Vec<u32> {
+    /// The id of a field's name for each of its values, given the variants that own them, in order.
+    pub fn ids_of_field(&mut self, name: &str, owners: &[usize]) -> Vec<u32> {
         if let Some(&id) = self.common_ids.get(name) {
             return vec![id as u32; owners.len()];
         }
-        let (mut ids, mut latest) = (vec![0; owners.len()], (usize::MAX, 0));
-        let give_id = |index: usize| {
-            if latest.0 != owners[index] {
-                latest = (
-                    owners[index],
-                    self.add(owners[index], name.len(), |cursor| cursor.put(name.as_bytes())),
-                );
+        let (name, mut latest) = (Snippet::new(name), (usize::MAX, 0));
+        let id = |&owner: &usize| {
+            if latest.0 != owner {
+                latest = (owner, self.add(owner, name.len(), |cursor| cursor.put_snippet(&name)));
             }
-            ids[index] = latest.1 as u32;
+            latest.1
         };
-        match nulls {
-            Some(nulls) => nulls.valid_indices().for_each(give_id),
-            None => (0..owners.len()).for_each(give_id),
-        }
-        ids
+        owners.iter().map(id).collect()
     }
 
     /// Gives the id of the name that `write` writes.
     #[inline(always)]
-    pub fn add(&mut self, variant: usize, widest: usize, write: impl FnOnce(&mut Cursor)) -> usize {
+    pub fn add(&mut self, variant: usize, widest: usize, write: impl FnOnce(&mut Cursor)) -> u32 {
         let start = self.added_end;
         self.added_end = Cursor::append(&mut self.added_text, start, widest, write);
         self.added.push((variant, start..self.added_end));
         let (count, length) = self.sizes[variant];
         self.sizes[variant] = (count + 1, length + self.added_end - start);
-        self.common_ends.len() + count
+        (self.common_ends.len() + count) as u32
     }
 
-    pub fn dictionaries(self, nulls: Option<&NullBuffer>) -> Records {
-        // A counting sort, after which each of `ends` is where that variant's names end.
-        let start_of =
-            |next: &mut usize, (count, _): &(usize, usize)| Some(std::mem::replace(next, *next + count));
-        let mut ends: Vec<usize> = self.sizes.iter().scan(0, start_of).collect();
-        let mut places = vec![0..0; self.added.len()];
-        for (variant, place) in self.added {
-            places[ends[variant]] = place;
-            ends[variant] += 1;
-        }
+    pub fn dictionaries(self) -> Records {
+        let places = Groups::gather(self.sizes.len(), self.added.iter().cloned());
         let (common_count, common_length) = (self.common_ends.len(), self.common_text.len());
         let (most, longest) = self.sizes.iter().fold((0, 0), |bits, size| (bits.0 | size.0, bits.1 | size.1));
         let widest = widest_header(common_count + most) + common_length + longest;
-        Records::write(self.sizes.len(), nulls, widest, |row, cursor| {
+        Records::write(self.sizes.len(), None, widest, |row, cursor| {
             let (count, length) = self.sizes[row];
-            let own = &places[ends[row] - count..ends[row]];
+            let own = places.of(row);
             let width = format::open_dictionary(cursor, common_count + count, common_length + length);
             self.common_ends.iter().for_each(|&end| width.put(cursor, end));
             let mut end = common_length;
