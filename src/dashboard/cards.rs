@@ -117,7 +117,7 @@ fn volume(snapshot: &Snapshot) -> Card {
 
 fn mean_rate(snapshot: &Snapshot) -> Option<f64> {
     match snapshot.live.phase {
-        Phase::Draining { .. } | Phase::Finished => snapshot.measured.actual_rate(),
+        Phase::Finished => snapshot.measured.actual_rate(),
         _ => snapshot.measured.rate_so_far(),
     }
 }

@@ -109,10 +109,11 @@ impl Tally {
         }
     }
 
-    /// As [`Self::actual_rate`] while rows are still leaving: the latest have had no time to be acknowledged.
+    /// As [`Self::actual_rate`] while rows are still on their way: the latest have had no time to be acknowledged.
     pub fn rate_so_far(&self) -> Option<f64> {
         let quickest_ack = self.ack.quantile(0.0)? / 1000.0;
-        let (acked, seconds) = (self.rows.acked as f64, self.sending_seconds() - quickest_ack);
+        let (acked, seconds) =
+            (self.rows.acked as f64, (self.sending_seconds() - quickest_ack).max(length(self.acks)));
         // Rows are whole, so a count within one of the schedule's is on it.
         let on_target = self.target_rate().filter(|target| (acked - target * seconds).abs() <= 1.0);
         on_target.or_else(|| per_second(acked, seconds))
@@ -174,10 +175,13 @@ mod tests {
 
     #[test]
     fn rows_on_their_way_do_not_lower_the_rate_so_far() {
-        let mut tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 10.0));
-        tally.rows.acked = 985;
-        tally.ack.record(std::time::Duration::from_millis(150), 985);
-        assert_eq!(tally.rate_so_far().map(f64::round), Some(100.0));
+        // As the last row leaves, and twice during the drain.
+        for (last_ack, acked) in [(10.0, 985), (10.07, 993), (10.14, 1000)] {
+            let mut tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, last_ack));
+            tally.rows.acked = acked;
+            tally.ack.record(std::time::Duration::from_millis(150), acked);
+            assert_eq!(tally.rate_so_far().map(f64::round), Some(100.0), "{acked}");
+        }
     }
 
     #[test]
