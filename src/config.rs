@@ -29,4 +29,4 @@ pub use plan::{Output, Plan, Preview, Purpose};
 pub use remembered::forget;
 pub use secrets::SecretStore;
 pub use settings::{Key, Settings, Topic};
-pub use values::{Endpoint, Interface, RecordFormat, positive_duration, rate, transport};
+pub use values::{Endpoint, Interface, RecordFormat, rate, transport};

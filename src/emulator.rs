@@ -29,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use counters::Counters;
 pub use faults::{Faults, Rejection, Window};
+pub use workspace::WorkspaceFaults;
 
 use crate::schema::{Schema, TableName};
 use intake::Intake;

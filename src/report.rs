@@ -20,6 +20,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod verification;
 
 pub use check::Check;
 pub use document::Document;
@@ -30,7 +31,8 @@ pub use progress::{comparison_opening, opening, progress_line, search_opening};
 pub use run::{Outcome, Report};
 pub use run_set::RunSet;
 pub use saved::Saved;
-pub use verdict::{Verdict, Verification};
+pub use verdict::Verdict;
+pub use verification::Verification;
 
 /// Raised only when a field is removed or changes its meaning.
 const FORMAT: u32 = 1;

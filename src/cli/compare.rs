@@ -91,7 +91,7 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
 fn objections(plan: &Plan, transports: &[TransportKind]) -> Problems {
     let mut problems = Problems::default();
     if let Some(input) = &plan.data.input {
-        if input.path.as_os_str() == "-" {
+        if input.reads_stdin() {
             problems.push(format!(
                 "compare reads {} once for each transport, so it needs a file",
                 Key::InputFile

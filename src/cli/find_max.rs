@@ -17,7 +17,7 @@ use crate::config::{self, Flags, Key, Plan, Purpose};
 use crate::feed::{Command, Rate};
 use crate::problems::Problems;
 use crate::report::{Check, Report, RunSet, search_opening};
-use crate::units::show;
+use crate::units::{parse, show};
 use search::{Search, Trial};
 use step::{Step, Stepper};
 
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "RATE", default_value = "100k", value_parser = ceiling)]
     ceiling: Rate,
     /// How long each rate is held; the result is held three times as long
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = config::positive_duration)]
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse::positive_duration)]
     step: Duration,
     #[command(flatten)]
     flags: Flags,

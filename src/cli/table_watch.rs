@@ -45,7 +45,7 @@ fn time_column(plan: &Plan, schema: Option<&Schema>) -> Result<(TableName, TimeC
     };
     let column = match &plan.data.input {
         Some(input) => {
-            let restamped = input.restamp.as_deref();
+            let restamped = input.restamped().first().map(String::as_str);
             schema.time_column(Some(restamped.ok_or("replayed rows keep their own times; see --restamp")?))
         }
         None => schema.time_column(plan.output.time_column.as_deref()),

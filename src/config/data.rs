@@ -25,6 +25,17 @@ pub struct Input {
     pub time_unit: Option<TimeUnit>,
 }
 
+impl Input {
+    pub fn reads_stdin(&self) -> bool {
+        self.path.as_os_str() == "-"
+    }
+
+    /// The columns that get the time at which a row is sent.
+    pub fn restamped(&self) -> &[String] {
+        self.restamp.as_slice()
+    }
+}
+
 impl Draft {
     pub(super) fn data(&self, problems: &mut Problems) -> Data {
         let settings = &self.settings;

@@ -83,7 +83,7 @@ declare_settings! {
         /// A hold (2m:5000) or a ramp (30s:0..5000) in place of --eps; may repeat
         Stages stages: Vec<Stage> = values::stage, "--stage TIME:RATE";
         /// Stop after this long (30s, 5m) [default: endless]
-        Duration duration: Option<Duration> = values::positive_duration, "--duration TIME";
+        Duration duration: Option<Duration> = parse::positive_duration, "--duration TIME";
         /// Stop after this many rows
         Count count: Option<u64> = values::positive_count, "--count ROWS";
         /// Leave the first part of the run out of latency, rate and checks

@@ -178,7 +178,7 @@ pub(super) fn stage(text: &str) -> Result<Stage> {
         let (duration, rates) = text.split_once(':')?;
         // In `0...5` the point could belong to either side.
         let (from, to) = rates.split_once("..").filter(|_| !rates.contains("...")).unwrap_or((rates, rates));
-        let duration = positive_duration(duration).ok()?;
+        let duration = parse::positive_duration(duration).ok()?;
         Some(Stage { duration, from: rows_per_second(from)?, to: rows_per_second(to)? })
     };
     read().ok_or_else(|| expected("a time and rows a second, such as 2m:5000 or 30s:0..5000", text))
@@ -192,12 +192,6 @@ pub(super) fn shard(text: &str) -> Result<Shard> {
     read().filter(|shard| shard.index < shard.count && shard.count <= MOST_SHARDS).ok_or_else(|| {
         expected(&format!("I/N such as 0/4, with I from 0 to N-1 and N at most {MOST_SHARDS}"), text)
     })
-}
-
-pub fn positive_duration(text: &str) -> Result<Duration> {
-    let duration = parse::duration(text)?;
-    ensure!(duration >= Duration::from_millis(1), expected("a duration of at least 1ms", text));
-    Ok(duration)
 }
 
 pub(super) fn positive_count(text: &str) -> Result<u64> {

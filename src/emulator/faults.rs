@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::WorkspaceFaults;
 use crate::units::parse;
 
 /// Times count from the first row that arrives.
@@ -21,7 +22,7 @@ pub struct Faults {
     #[arg(long, value_name = "FROM..TO")]
     pub away: Option<Window>,
     /// Repeat --stall, --throttle and --away with this period
-    #[arg(long, value_name = "DURATION", value_parser = period)]
+    #[arg(long, value_name = "DURATION", value_parser = parse::positive_duration)]
     pub repeat_every: Option<Duration>,
     /// Neither store nor answer once this many rows are stored
     #[arg(long, value_name = "ROWS", value_parser = parse::count)]
@@ -30,7 +31,7 @@ pub struct Faults {
     #[arg(long, value_name = "ROWS", value_parser = parse::count)]
     pub cut_every: Option<u64>,
     /// Ask streams and connections of this age to close [default: 15m]
-    #[arg(long, value_name = "DURATION", value_parser = period)]
+    #[arg(long, value_name = "DURATION", value_parser = parse::positive_duration)]
     pub rotate_every: Option<Duration>,
     /// Ack at most this many rows a second, and queue the rest without limit
     #[arg(long, value_name = "ROWS", value_parser = parse::count)]
@@ -50,30 +51,8 @@ pub struct Faults {
     /// Leave this many acked rows out of a table's row count
     #[arg(long, value_name = "ROWS", default_value_t, hide_default_value = true)]
     pub lose: u64,
-    /// Issue tokens that last this long, with `expires_in` as a string [default: 1h, as a number]
-    #[arg(long, value_name = "DURATION", value_parser = period)]
-    pub token_lifetime: Option<Duration>,
-    /// Take this long over each token
-    #[arg(long, value_name = "DURATION", value_parser = parse::duration)]
-    pub token_delay: Option<Duration>,
-    /// Answer the Nth call for a token with 503; may repeat
-    #[arg(long, value_name = "N")]
-    pub fail_token: Vec<u64>,
-    /// Give the built-in principal no privileges until they are granted
-    #[arg(long)]
-    pub no_grants: bool,
-    /// Refuse to describe tables
-    #[arg(long)]
-    pub hide_tables: bool,
-    /// Refuse to create secrets
-    #[arg(long)]
-    pub no_secrets: bool,
-    /// List no warehouse as running
-    #[arg(long)]
-    pub stopped_warehouse: bool,
-    /// Fail every query
-    #[arg(long)]
-    pub fail_queries: bool,
+    #[command(flatten)]
+    pub workspace: WorkspaceFaults,
 }
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
@@ -124,12 +103,6 @@ impl FromStr for Window {
         ensure!(window.from < window.to, "the time must end after it starts");
         Ok(window)
     }
-}
-
-fn period(text: &str) -> Result<Duration> {
-    let period = parse::duration(text)?;
-    ensure!(!period.is_zero(), "it must be longer than 0");
-    Ok(period)
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The emulated workspace: who exists, what exists, and who may do what.
 
 mod api;
+mod faults;
 mod formula;
 mod oauth;
 mod principals;
@@ -15,6 +16,7 @@ use tokio::time::Instant;
 use tonic::Status;
 
 pub use api::serve;
+pub use faults::WorkspaceFaults;
 
 use super::table::Table;
 use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, refusal};
@@ -63,7 +65,7 @@ impl Workspace {
             principals: Principal::built_in(),
             grants: HashSet::new(),
             tokens: HashMap::new(),
-            open: !options.faults.no_grants,
+            open: !options.faults.workspace.no_grants,
             commit_delay: options.commit_delay,
         };
         for (name, schema) in &options.tables {

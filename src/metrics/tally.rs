@@ -24,6 +24,9 @@ pub struct Ledger {
     pub missed: u64,
     /// Replayed rows that do not fit the table.
     pub invalid: u64,
+    /// Sent again after a try that got no answer, once for each time. The table may hold them twice.
+    #[serde(default)]
+    pub resent: u64,
 }
 
 impl Ledger {
@@ -43,6 +46,7 @@ impl AddAssign for Ledger {
         self.failed = self.failed.saturating_add(other.failed);
         self.unconfirmed = self.unconfirmed.saturating_add(other.unconfirmed);
         self.missed = self.missed.saturating_add(other.missed);
+        self.resent = self.resent.saturating_add(other.resent);
         self.invalid = self.invalid.saturating_add(other.invalid);
     }
 }

@@ -101,21 +101,6 @@ fn no_check_passes_without_data_or_on_an_unfinished_run() {
 }
 
 #[test]
-fn only_a_shortfall_or_an_unknown_count_fails_verification() {
-    for (growth, verdict, words) in [
-        (Ok(1000), Verdict::Passed, "exactly"),
-        (Ok(1003), Verdict::Passed, "3 more (resends"),
-        (Ok(999), Verdict::CheckFailed, "1 short"),
-        (Ok(-5), Verdict::CheckFailed, "1,005 short"),
-        (Err("no warehouse".to_owned()), Verdict::CheckFailed, "no warehouse"),
-    ] {
-        let report = Report { verify: Some(Verification::new(1000, growth)), ..run_with(|_| {}) };
-        assert_eq!(report.verdict(), verdict);
-        assert!(report.to_string().contains(words), "{report}");
-    }
-}
-
-#[test]
 fn merged_shards_equal_a_report_built_from_all_their_samples() {
     let whole = staged(None);
     let total = merged([2, 0, 1].map(|index| staged(Some((index, 3))))).unwrap();

@@ -1,7 +1,5 @@
 //! Whether a run passed: the user's checks, and the demands that hold without being asked for.
 
-use serde::{Deserialize, Serialize};
-
 use super::check::Metric;
 use super::{Check, Outcome, Report};
 use crate::units::show;
@@ -18,15 +16,6 @@ pub enum Verdict {
     Failed,
 }
 
-/// What `--verify` found in the table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Verification {
-    expected: u64,
-    found: Option<i64>,
-    passed: bool,
-    error: Option<String>,
-}
-
 /// One demand on a run, and how it fared.
 pub(super) struct Finding {
     pub name: String,
@@ -34,30 +23,6 @@ pub(super) struct Finding {
     pub verdict: Verdict,
     /// Whether the user asked for it, and so wants to see it pass.
     pub requested: bool,
-}
-
-impl Verification {
-    /// `growth` is the table's row count after the run less that before it, or why it is not known.
-    pub fn new(acked: u64, growth: Result<i64, String>) -> Self {
-        let found = growth.as_ref().ok().copied();
-        let passed = acked > 0 && found.is_some_and(|found| i128::from(found) >= acked.into());
-        Self { expected: acked, found, passed, error: growth.err() }
-    }
-
-    fn describe(&self) -> String {
-        let Some(found) = self.found else {
-            return format!("the table could not be counted: {}", self.error.as_deref().unwrap_or_default());
-        };
-        let acked = show::counted(self.expected, "acknowledged row");
-        let surplus = i128::from(found) - i128::from(self.expected);
-        let gap = show::count(u64::try_from(surplus.abs()).unwrap_or(u64::MAX));
-        match surplus {
-            _ if self.expected == 0 => "no data".to_owned(),
-            0 => format!("the table grew by exactly the {acked}"),
-            1.. => format!("the table grew by the {acked} and {gap} more (resends, or other writers)"),
-            _ => format!("the table is {gap} short of the {acked}"),
-        }
-    }
 }
 
 impl Finding {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
 use crate::text::excerpt;
@@ -38,6 +38,12 @@ pub fn duration(text: &str) -> Result<Duration> {
         Some(_) => Err(expected("a duration of at most 3650 days", text)),
         None => Err(expected("a duration such as 500ms, 30s or 5m", text)),
     }
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration> {
+    let duration = duration(text)?;
+    ensure!(duration >= Duration::from_millis(1), expected("a duration of at least 1ms", text));
+    Ok(duration)
 }
 
 /// A finite number that is not negative: `0.5`, `1_000`, `50k`, `2M`.

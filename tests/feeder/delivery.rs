@@ -14,7 +14,9 @@ fn delivers(server: &Server, transport: &str, count: u64, flags: &str) -> Outcom
     let run = Folder::new().feed(server, &flags).run().exits(0);
     let ledger =
         json!({"sent": count, "acked": count, "failed": 0, "unconfirmed": 0, "missed": 0, "invalid": 0});
-    assert_eq!(run.report()["rows"], ledger);
+    let mut rows = run.report()["rows"].take();
+    rows.as_object_mut().unwrap().remove("resent");
+    assert_eq!(rows, ledger);
     assert_eq!(run.report()["latency_ms"]["ack"]["count"], count);
     server.assert_holds(count);
     run

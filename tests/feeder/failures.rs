@@ -96,7 +96,7 @@ fn a_schema_that_does_not_fit_a_table_that_cannot_be_read_is_refused_by_the_serv
         ] {
             let server = Server::with(|options| {
                 options.tables[0].1 = columns(table);
-                options.faults.hide_tables = true;
+                options.faults.workspace.hide_tables = true;
             });
             let folder = Folder::new();
             folder.write("sent.sql", format!("CREATE TABLE t ({sent})"));

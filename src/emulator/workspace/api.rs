@@ -8,9 +8,9 @@ use http::HeaderValue;
 use http::request::Parts;
 use serde_json::{Value, json};
 
-use super::{Workspace, oauth, parents, statements};
+use super::{Workspace, WorkspaceFaults, oauth, parents, statements};
 use crate::emulator::web::{self, Request, Response};
-use crate::emulator::{ADMIN_CLIENT_ID, Faults, Service, WAREHOUSE_ID, WORKSPACE_ID, counters, refusal};
+use crate::emulator::{ADMIN_CLIENT_ID, Service, WAREHOUSE_ID, WORKSPACE_ID, counters, refusal};
 
 pub const STOPPED_WAREHOUSE_ID: &str = "emulated-archive";
 
@@ -42,7 +42,7 @@ pub async fn serve(request: Request, service: &Arc<Service>) -> Response {
 }
 
 fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
-    let (mut workspace, faults) = (service.workspace.lock(), &service.options.faults);
+    let (mut workspace, faults) = (service.workspace.lock(), &service.options.faults.workspace);
     let Some(caller) = workspace.caller(web::bearer(&request.headers)) else {
         return error(401, "UNAUTHENTICATED", "Invalid access token.");
     };
@@ -105,7 +105,7 @@ impl Workspace {
 }
 
 /// Two pages, with a stopped warehouse first, as a client must be ready for.
-fn warehouses(second_page: bool, faults: &Faults) -> Answer {
+fn warehouses(second_page: bool, faults: &WorkspaceFaults) -> Answer {
     let warehouse = |id: &str, name: &str, running: bool| {
         let state = if running { "RUNNING" } else { "STOPPED" };
         json!({"id": id, "name": name, "state": state, "cluster_size": "2X-Small", "warehouse_type": "PRO"})

@@ -25,7 +25,7 @@ struct Detail {
 }
 
 pub async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
-    let faults = &service.options.faults;
+    let faults = &service.options.faults.workspace;
     let call = {
         let mut counters = service.counters.lock();
         counters.token_calls += 1;

@@ -56,7 +56,7 @@ fn execute(sql: &str, caller: &str, service: &Service) -> Result<Vec<Figure>> {
         Some(Keyword::CREATE) => service.workspace.lock().create(&mut parser, sql)?,
         Some(_) => service.workspace.lock().grant(&mut parser)?,
         None => {
-            ensure!(!service.options.faults.fail_queries, "The emulator was told to fail queries.");
+            ensure!(!service.options.faults.workspace.fail_queries, "The emulator was told to fail queries.");
             ensure!(sql.len() <= LONGEST_QUERY, "The emulator takes queries of up to {LONGEST_QUERY} bytes.");
             let query = parser.parse_query().context("[PARSE_SYNTAX_ERROR]")?;
             parser.expect_token(&Token::EOF).context("[PARSE_SYNTAX_ERROR]")?;

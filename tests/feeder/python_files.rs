@@ -1,0 +1,1 @@
+//! The Python tool's files work unchanged.

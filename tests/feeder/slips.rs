@@ -1,0 +1,1 @@
+//! A mistake on the command line or in a file costs nothing.

@@ -1,0 +1,1 @@
+//! Signals and blocked or closed outputs.

@@ -1,0 +1,1 @@
+//! `table.` checks and `--verify` wait for the truth.

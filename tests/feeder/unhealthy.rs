@@ -1,0 +1,1 @@
+//! The figures stay true when the service, the link or this machine misbehaves.

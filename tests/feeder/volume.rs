@@ -1,0 +1,1 @@
+//! Volume rates and estimates follow the bytes that are sent.
