@@ -3,7 +3,6 @@
 use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
 use std::str::FromStr;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
