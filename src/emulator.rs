@@ -1,6 +1,7 @@
 //! A local Zerobus and workspace on one port: a rehearsal target that checks rows and keeps only counts.
 
 mod arrivals;
+mod connection;
 mod counters;
 mod faults;
 mod flight;
@@ -10,10 +11,12 @@ mod otlp;
 mod records;
 mod refusal;
 mod rest;
+mod routes;
 mod rows;
 mod server;
 mod stream;
 mod table;
+mod uplink;
 mod web;
 mod workspace;
 

@@ -14,6 +14,9 @@ pub struct Counters {
     pub requests: u64,
     /// In bytes.
     pub largest_request: usize,
+    /// The bodies of all ingest calls as they arrived, whatever came of them: REST bodies, and gRPC messages
+    /// with their 5-byte headers, still compressed if they were sent so. A stream's opening message counts too.
+    pub wire_bytes: u64,
     /// Connections made to the port, for any purpose.
     pub dials: u64,
     /// Connections that carried rows.
@@ -21,6 +24,10 @@ pub struct Counters {
     /// Record and Arrow streams opened.
     pub streams: u64,
     pub cuts: u64,
+    /// Requests that were stored and never acknowledged.
+    pub lost_acks: u64,
+    /// Connections that went silent.
+    pub black_holed: u64,
     pub rotations: u64,
     /// Requests turned away by throttling.
     pub throttled: u64,

@@ -21,7 +21,10 @@ pub struct Faults {
     /// Drop every connection, and each new one, during this time
     #[arg(long, value_name = "FROM..TO")]
     pub away: Option<Window>,
-    /// Repeat --stall, --throttle and --away with this period
+    /// Silence for ever the connections that are open at this time; new ones work
+    #[arg(long, value_name = "AT", value_parser = parse::duration)]
+    pub black_hole: Option<Duration>,
+    /// Repeat --stall, --throttle, --away and --black-hole with this period
     #[arg(long, value_name = "DURATION", value_parser = parse::positive_duration)]
     pub repeat_every: Option<Duration>,
     /// Neither store nor answer once this many rows are stored
@@ -30,12 +33,21 @@ pub struct Faults {
     /// Drop a connection, and lose the rows on their way over it, each time this many rows are stored
     #[arg(long, value_name = "ROWS", value_parser = parse::count)]
     pub cut_every: Option<u64>,
+    /// Store a request and drop its connection without an ack, each time this many other rows are stored
+    #[arg(long, value_name = "ROWS", value_parser = parse::count)]
+    pub lose_ack_every: Option<u64>,
+    /// Read at most this much from all connections together, such as 1MB/s
+    #[arg(long, value_name = "RATE", value_parser = bytes_per_second)]
+    pub bandwidth: Option<u64>,
     /// Ask streams and connections of this age to close [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = parse::positive_duration)]
     pub rotate_every: Option<Duration>,
     /// Ack at most this many rows a second, and queue the rest without limit
     #[arg(long, value_name = "ROWS", value_parser = parse::count)]
     pub capacity: Option<u64>,
+    /// Refuse every ingest call with gRPC status 0 or an empty 400, and the cause only in a header
+    #[arg(long)]
+    pub silent_refusal: bool,
     /// Refuse every request once this many rows are stored
     #[arg(long, value_name = "ROWS", value_parser = parse::count)]
     pub reject_after: Option<u64>,
@@ -85,8 +97,21 @@ impl Window {
 
     /// The time until it next opens.
     pub(super) fn opens_in(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
-        self.from.checked_sub(elapsed).or_else(|| Some(period? - within(elapsed - self.from, period)))
+        time_until(self.from, elapsed, period)
     }
+}
+
+/// The time until an event that comes at `first`, and again with each period.
+pub(super) fn time_until(first: Duration, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
+    first.checked_sub(elapsed).or_else(|| Some(period? - within(elapsed - first, period)))
+}
+
+/// The capital B is demanded, because `Mb/s` means bits.
+fn bytes_per_second(text: &str) -> Result<u64> {
+    let size = text.trim().strip_suffix("/s").filter(|size| size.ends_with('B'));
+    size.and_then(|size| parse::size(size).ok())
+        .filter(|bytes| *bytes > 0)
+        .ok_or_else(|| parse::expected("bytes a second, such as 250kB/s or 1MB/s", text))
 }
 
 fn within(elapsed: Duration, period: Option<Duration>) -> Duration {

@@ -10,7 +10,7 @@ use tonic::server::Grpc;
 use tonic_prost::ProstCodec;
 
 use super::Service;
-use super::refusal::MESSAGE_LIMIT;
+use super::refusal::{self, MESSAGE_LIMIT};
 use super::table::Table;
 use super::web::{self, Request};
 
@@ -29,7 +29,7 @@ where
 pub fn table(request: &Request, service: &Service) -> Result<Arc<Table>, Status> {
     let name = web::header(request.headers(), "x-databricks-zerobus-table-name");
     let table = service.workspace.lock().writable(web::bearer(request.headers()), name);
-    table.inspect_err(|status| service.note(status))
+    table.map_err(refusal::with_reason).inspect_err(|status| service.note(status))
 }
 
 /// A function as the service that tonic calls.

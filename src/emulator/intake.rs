@@ -13,8 +13,9 @@ use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep, sleep_until};
 use tonic::Status;
 
+use super::connection::Connection;
+use super::faults::time_until;
 use super::rows::Rows;
-use super::server::Connection;
 use super::{Service, Window, refusal};
 
 const STREAM_LIFE: Duration = Duration::from_secs(15 * 60);
@@ -29,6 +30,7 @@ pub struct Intake {
 struct State {
     record: Option<File>,
     rows_since_cut: u64,
+    rows_since_lost_ack: u64,
     /// When the queue behind a capacity limit will be empty.
     busy_until: Instant,
 }
@@ -38,7 +40,7 @@ impl Intake {
         let create =
             |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let record = record.map(create).transpose()?;
-        let state = State { record, rows_since_cut: 0, busy_until: Instant::now() };
+        let state = State { record, rows_since_cut: 0, rows_since_lost_ack: 0, busy_until: Instant::now() };
         Ok(Self { first_row: SetOnce::new(), state: Mutex::new(state) })
     }
 }
@@ -106,6 +108,13 @@ impl Connection {
         *counters.rows_by_table.entry(rows.table.key.clone()).or_default() += rows.count;
         counters.requests += 1;
         counters.largest_request = counters.largest_request.max(bytes);
+        if reached(faults.lose_ack_every, state.rows_since_lost_ack) {
+            state.rows_since_lost_ack = 0;
+            counters.lost_acks += 1;
+            self.cut_after(options.ack_delay + CUT_DELAY);
+            return Ok(None);
+        }
+        state.rows_since_lost_ack += rows.count;
 
         let mut due = arrived;
         if let Some(capacity) = faults.capacity {
@@ -127,6 +136,18 @@ impl Connection {
         if self.opened.elapsed() > self.service.rotation_age() && !self.retire.is_cancelled() {
             self.service.counters.lock().rotations += 1;
             self.retire.cancel();
+        }
+    }
+
+    /// Waits for the first black hole since the connection was opened, which may never come.
+    pub async fn black_hole(&self) {
+        let faults = &self.service.options.faults;
+        let Some(first) = faults.black_hole else { return pending().await };
+        let first_row = *self.service.intake.first_row.wait().await;
+        let since = self.opened.max(first_row);
+        match time_until(first, since - first_row, faults.repeat_every) {
+            Some(wait) => sleep_until(since + wait).await,
+            None => pending().await,
         }
     }
 

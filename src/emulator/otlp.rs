@@ -8,9 +8,9 @@ use prost::Message;
 use tokio::time::Instant;
 use tonic::Status;
 
+use super::connection::Connection;
 use super::grpc::{self, Handler};
 use super::rows::Rows;
-use super::server::Connection;
 use super::table::Table;
 use super::web::{Request, Response};
 use events::{Event, Export};

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::time::Duration;
 
+use http::HeaderValue;
 use http::header::RETRY_AFTER;
 use serde_json::json;
+use tonic::metadata::MetadataValue;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
@@ -16,6 +18,8 @@ use crate::text::excerpt;
 /// The most that a record, a stream message or a request may hold, in bytes.
 pub const MESSAGE_LIMIT: usize = 10 * 1024 * 1024;
 pub const WRONG_AUDIENCE: &str = "Invalid token audience";
+/// Where the gateway in front of the service says why it refused a call.
+const REASON_HEADER: &str = "x-databricks-reason-phrase";
 const THROTTLE_WAIT: Duration = Duration::from_secs(1);
 
 fn numbered(text: impl Display, code: u32, state: u32) -> String {
@@ -78,11 +82,33 @@ pub fn on_purpose(rejection: Rejection, text: Option<&str>, table: &str) -> Stat
     text.map(|text| Status::new(status.code(), text)).unwrap_or(status)
 }
 
+/// Adds the gateway's header to a refusal of the token's audience.
+pub fn with_reason(mut status: Status) -> Status {
+    if is_wrong_audience(&status) {
+        status.metadata_mut().insert(REASON_HEADER, MetadataValue::from_static(WRONG_AUDIENCE));
+    }
+    status
+}
+
+fn is_wrong_audience(status: &Status) -> bool {
+    status.code() == Code::Unauthenticated && status.message() == WRONG_AUDIENCE
+}
+
+/// The gateway's refusal of a token that looks like a success: status 0, and no reply message.
+pub fn silent_grpc() -> Response {
+    from_gateway(Status::ok("").into_http())
+}
+
+fn from_gateway(mut response: Response) -> Response {
+    response.headers_mut().insert(REASON_HEADER, HeaderValue::from_static(WRONG_AUDIENCE));
+    response
+}
+
 pub fn as_rest(status: &Status) -> Response {
     let (http_status, error_code) = match status.code() {
         Code::InvalidArgument => (400, "INVALID_PARAMETER_VALUE"),
         Code::OutOfRange => (400, "OUT_OF_RANGE"),
-        Code::Unauthenticated if status.message() == WRONG_AUDIENCE => return web::empty(400),
+        Code::Unauthenticated if is_wrong_audience(status) => return from_gateway(web::empty(400)),
         Code::Unauthenticated => (401, "UNAUTHENTICATED"),
         Code::PermissionDenied => (403, "PERMISSION_DENIED"),
         Code::NotFound => (404, "NOT_FOUND"),

@@ -5,9 +5,9 @@ use serde_json::json;
 use tokio::time::Instant;
 use tonic::Status;
 
+use super::connection::Connection;
 use super::refusal;
 use super::rows::{Rows, json};
-use super::server::Connection;
 use super::web::{self, Request, Response};
 
 pub async fn serve(request: Request, table: &str, connection: &Connection) -> Response {

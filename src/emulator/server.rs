@@ -1,4 +1,4 @@
-//! The port: accepts connections, with or without TLS, and routes their requests.
+//! The port: accepts connections, with or without TLS, and speaks HTTP on them.
 
 use std::convert::Infallible;
 use std::io;
@@ -8,40 +8,26 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use http::Method;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
-use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
-use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequest;
-use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::Instant;
 use tokio_rustls::TlsAcceptor;
+use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
-use super::flight::Flight;
-use super::records::Records;
-use super::web::{Request, Response};
-use super::{Service, TlsFiles, otlp, rest, stream, workspace};
+use super::connection::Connection;
+use super::routes::route;
+use super::uplink::{LimitedSocket, Uplink};
+use super::{Service, TlsFiles};
 
 const FLOW_CONTROL_WINDOW: u32 = 4 << 20;
 const LINGER: Duration = Duration::from_secs(2);
-
-pub struct Connection {
-    pub service: Arc<Service>,
-    pub opened: Instant,
-    pub carried_rows: AtomicBool,
-    /// It is about to be cut, and whatever still arrives on it is lost.
-    pub doomed: AtomicBool,
-    /// Drops it at once.
-    pub cut: CancellationToken,
-    /// Closes it when its requests are answered.
-    pub retire: CancellationToken,
-}
+const CLIENT_CLOSE_POLL: Duration = Duration::from_secs(1);
 
 pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(&files.certificate)
@@ -65,6 +51,7 @@ pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
 }
 
 pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, service: Arc<Service>) {
+    let uplink = service.options.faults.bandwidth.map(|rate| Arc::new(Uplink::new(rate)));
     let mut cut_all = CancellationToken::new();
     loop {
         let accepted = tokio::select! {
@@ -87,8 +74,7 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, service: Arc
                     cut: cut_all.child_token(),
                     retire: CancellationToken::new(),
                 });
-                let cut = connection.cut.clone();
-                tokio::spawn(cut.run_until_cancelled_owned(greet(socket, tls.clone(), connection)));
+                tokio::spawn(serve_socket(socket, uplink.clone(), tls.clone(), connection));
             }
             // Out of file descriptors, most likely: some will be freed.
             Some(Err(_)) => tokio::time::sleep(Duration::from_millis(50)).await,
@@ -97,17 +83,47 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, service: Arc
     }
 }
 
-async fn greet(socket: TcpStream, tls: Option<TlsAcceptor>, connection: Arc<Connection>) -> io::Result<()> {
+async fn serve_socket(
+    socket: TcpStream,
+    uplink: Option<Arc<Uplink>>,
+    tls: Option<TlsAcceptor>,
+    connection: Arc<Connection>,
+) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let socket = socket.into_std()?;
-    // Closing at once would answer the client's next bytes with a reset, which discards the last replies.
-    let _lingering = socket.try_clone()?;
+    // Keeps the connection open after HTTP has let go of it.
+    let duplicate = socket.try_clone()?;
     let socket = TcpStream::from_std(socket)?;
+    let socket = match uplink {
+        Some(uplink) => Either::Left(LimitedSocket::new(socket, uplink)),
+        None => Either::Right(socket),
+    };
+    tokio::select! {
+        biased;
+        () = connection.black_hole() => {}
+        () = connection.cut.cancelled() => return Ok(()),
+        ended = greet(socket, tls, connection.clone()) => return ended,
+    }
+    connection.service.counters.lock().black_holed += 1;
+    // Only a client's own close frees the socket, or a repeated fault would use up the file descriptors.
+    let silent = TcpStream::from_std(duplicate)?;
+    while !silent.ready(Interest::READABLE).await?.is_read_closed() {
+        tokio::time::sleep(CLIENT_CLOSE_POLL).await;
+    }
+    Ok(())
+}
+
+async fn greet(
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    tls: Option<TlsAcceptor>,
+    connection: Arc<Connection>,
+) -> io::Result<()> {
     let retire = connection.retire.clone();
     match tls {
         None => converse(socket, connection).await,
         Some(tls) => converse(tls.accept(socket).await?, connection).await,
     }
+    // Closing at once would answer the client's next bytes with a reset, which discards the last replies.
     if retire.is_cancelled() {
         tokio::time::sleep(LINGER).await;
     }
@@ -129,30 +145,5 @@ async fn converse(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, 
     if retire.run_until_cancelled(serving.as_mut()).await.is_none() {
         serving.as_mut().graceful_shutdown();
         let _ = serving.await;
-    }
-}
-
-async fn route(request: Request, connection: Arc<Connection>) -> Response {
-    let uri = request.uri().clone();
-    match uri.path() {
-        "/databricks.zerobus.Zerobus/EphemeralStream" => stream::serve::<Records>(request, connection).await,
-        "/arrow.flight.protocol.FlightService/DoPut" => stream::serve::<Flight>(request, connection).await,
-        "/opentelemetry.proto.collector.trace.v1.TraceService/Export" => {
-            otlp::serve::<ExportTraceServiceRequest>(request, connection).await
-        }
-        "/opentelemetry.proto.collector.logs.v1.LogsService/Export" => {
-            otlp::serve::<ExportLogsServiceRequest>(request, connection).await
-        }
-        "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => {
-            otlp::serve::<ExportMetricsServiceRequest>(request, connection).await
-        }
-        path => {
-            match path.strip_prefix("/zerobus/v1/tables/").and_then(|rest| rest.strip_suffix("/insert")) {
-                Some(table) if request.method() == Method::POST => {
-                    rest::serve(request, table, &connection).await
-                }
-                _ => workspace::serve(request, &connection.service).await,
-            }
-        }
     }
 }

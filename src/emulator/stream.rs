@@ -12,10 +12,10 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
+use super::connection::Connection;
 use super::grpc::{self, Handler};
 use super::refusal;
 use super::rows::Rows;
-use super::server::Connection;
 use super::table::Table;
 use super::web::{Request, Response};
 

@@ -4,14 +4,14 @@ use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
 use serde_json::Value;
 use tonic::Status;
+use tonic::body::Body;
 
 use super::refusal::MESSAGE_LIMIT;
 
-pub type Request = http::Request<Incoming>;
-pub type Response = http::Response<tonic::body::Body>;
+pub type Request = http::Request<Body>;
+pub type Response = http::Response<Body>;
 
 pub fn empty(status: u16) -> Response {
     let mut response = Response::default();
@@ -20,8 +20,7 @@ pub fn empty(status: u16) -> Response {
 }
 
 pub fn json(status: u16, body: &Value) -> Response {
-    let mut response =
-        empty(status).map(|_| tonic::body::Body::new(Full::new(Bytes::from(body.to_string()))));
+    let mut response = empty(status).map(|_| Body::new(Full::new(Bytes::from(body.to_string()))));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
@@ -36,7 +35,7 @@ pub fn bearer(headers: &HeaderMap) -> &str {
 }
 
 /// Reads to the end even past the limit, because a client that is still sending would miss the refusal.
-pub async fn read(mut body: Incoming) -> Result<Vec<u8>, Status> {
+pub async fn read(mut body: Body) -> Result<Vec<u8>, Status> {
     let (mut content, mut size) = (Vec::new(), 0);
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|error| Status::cancelled(error.to_string()))?;

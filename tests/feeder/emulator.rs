@@ -8,14 +8,14 @@ use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_ID, CLIENT_SECRET, WAREHOUSE_
 use crate::support::{Folder, Server, TABLE, wait_until};
 
 /// A client written from the service's documentation, with none of the feeder's code.
-struct Caller {
+pub struct Caller {
     url: String,
     http: Client,
     runtime: tokio::runtime::Runtime,
 }
 
 impl Caller {
-    fn new(url: &str) -> Self {
+    pub fn new(url: &str) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let http = Client::builder().no_proxy().tls_built_in_root_certs(false).build().unwrap();
         Self { url: url.into(), http, runtime }
@@ -28,12 +28,16 @@ impl Caller {
         })
     }
 
-    fn call(&self, method: Method, path: &str, token: &str, body: impl ToString) -> (u16, Value) {
+    pub fn call(&self, method: Method, path: &str, token: &str, body: impl ToString) -> (u16, Value) {
         let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(token);
         self.send(request.header("content-type", "application/json").body(body.to_string()))
     }
 
-    fn ask_token(&self, client: &str, secret: &str, table: &str) -> (u16, Value) {
+    pub fn ask_token(&self, client: &str, secret: &str, table: &str) -> (u16, Value) {
+        self.ask_token_for_workspace(client, secret, table, WORKSPACE_ID)
+    }
+
+    fn ask_token_for_workspace(&self, client: &str, secret: &str, table: &str, id: &str) -> (u16, Value) {
         let (schema, _) = table.rsplit_once('.').unwrap();
         let (catalog, _) = schema.split_once('.').unwrap();
         let details = json!([
@@ -44,7 +48,7 @@ impl Caller {
         let form = [
             ("grant_type", "client_credentials"),
             ("scope", "all-apis"),
-            ("resource", &format!("api://databricks/workspaces/{WORKSPACE_ID}/zerobusDirectWriteApi")),
+            ("resource", &format!("api://databricks/workspaces/{id}/zerobusDirectWriteApi")),
             ("authorization_details", &details.to_string()),
         ];
         self.send(
@@ -55,16 +59,21 @@ impl Caller {
         )
     }
 
-    fn token(&self) -> String {
-        self.ask_token(CLIENT_ID, CLIENT_SECRET, TABLE).1["access_token"].as_str().unwrap().into()
+    pub fn token(&self) -> String {
+        self.token_for_workspace(WORKSPACE_ID)
     }
 
-    fn insert(&self, rows: impl ToString) -> (u16, Value) {
+    pub fn token_for_workspace(&self, id: &str) -> String {
+        let (_, reply) = self.ask_token_for_workspace(CLIENT_ID, CLIENT_SECRET, TABLE, id);
+        reply["access_token"].as_str().unwrap().into()
+    }
+
+    pub fn insert(&self, rows: impl ToString) -> (u16, Value) {
         self.call(Method::POST, &format!("/zerobus/v1/tables/{TABLE}/insert"), &self.token(), rows)
     }
 
     /// The one row of the result, or the error's message.
-    fn sql(&self, statement: &str) -> Result<Value, String> {
+    pub fn sql(&self, statement: &str) -> Result<Value, String> {
         let request = json!({"statement": statement, "warehouse_id": WAREHOUSE_ID});
         let (_, reply) = self.call(Method::POST, "/api/2.0/sql/statements", ADMIN_TOKEN, request);
         match reply["status"]["error"]["message"].as_str() {
@@ -218,7 +227,9 @@ fn a_bad_option_of_the_command_is_status_2_with_the_cause() {
     for (flags, cause) in [
         ("--stall 4s..2s", "must end after it starts"),
         ("--stall 4s", "such as 2s..4s"),
-        ("--rotate-every 0", "longer than 0"),
+        ("--bandwidth 8Mb/s", "bytes a second, such as 250kB/s"),
+        ("--bandwidth 0B/s", "bytes a second, such as 250kB/s"),
+        ("--rotate-every 0", "at least 1ms"),
         ("--listen nowhere", "expected a port"),
         (&format!("--listen {port}"), "cannot listen on 127.0.0.1"),
         ("--record absent/rows.jsonl", "cannot write absent/rows.jsonl"),
