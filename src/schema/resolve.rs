@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use self::draw::Place;
-use self::options::Options;
+use self::options::{Findings, OUTRANKED_BY_CHOICES, Options};
 use super::{Column, DEEPEST_NESTING, DataType, Draw, MOST_COLUMNS, Recipe, Schema, Written, path_of};
 use crate::problems::Problems;
 
@@ -26,14 +26,16 @@ impl Schema {
     pub(super) fn resolve(
         mut columns: Vec<Column>,
         written: Written,
-        mut problems: Problems,
+        problems: Problems,
     ) -> Result<Schema, Problems> {
-        let mut options = Options::new(&written, "", &mut problems);
+        let mut findings = Findings { problems, warnings: Problems::default() };
+        let mut options = Options::new(&written, "", &mut findings);
         let entities = options.whole("entities", 1, i64::MAX).unwrap_or(1).unsigned_abs();
         let has_entities = options.has("entities");
         options.tolerate(["columns"]);
         options.finish(&[], "");
 
+        let problems = &mut findings.problems;
         if columns.is_empty() {
             problems.add("", "the schema has no column to fill");
         } else if columns.len() > MOST_COLUMNS {
@@ -51,12 +53,12 @@ impl Schema {
                      use fewer cases, or fewer within each other"
                 );
                 problems.add(&path_of("", &column.name), problem);
-                return Err(problems);
+                return Err(findings.problems);
             }
         }
-        let mut resolver = Resolver { problems, has_entities, seen: 0 };
+        let mut resolver = Resolver { findings, has_entities, seen: 0 };
         resolver.fields(&mut columns, "", Level { depth: 0, in_variant: false });
-        let mut problems = resolver.problems;
+        let Findings { mut problems, warnings } = resolver.findings;
 
         if size::largest_row(&columns) > LARGEST_ROW_MIB << 20
             && let Some(largest) = columns.iter().max_by_key(|column| size::largest(column))
@@ -65,12 +67,12 @@ impl Schema {
                 format!("a row could be larger than the limit of {LARGEST_ROW_MIB} MiB; lower the lengths");
             problems.add(&path_of("", &largest.name), problem);
         }
-        problems.or(Schema { columns, entities, warnings: Vec::new(), options: written })
+        problems.or(Schema { columns, entities, warnings: warnings.0, options: written })
     }
 }
 
 struct Resolver {
-    problems: Problems,
+    findings: Findings,
     has_entities: bool,
     seen: usize,
 }
@@ -87,10 +89,11 @@ impl Resolver {
         for column in columns.iter_mut() {
             let path = path_of(parent, &column.name);
             if let Some(problem) = name_problem(&column.name, level) {
-                self.problems.add(if path.is_empty() { " " } else { &path }, problem);
+                self.findings.problems.add(if path.is_empty() { " " } else { &path }, problem);
             }
             if let Some(earlier) = names.insert(column.name.to_ascii_lowercase(), path.clone()) {
-                self.problems
+                self.findings
+                    .problems
                     .add(&path, format!("repeats `{earlier}`; names must differ in more than letter case"));
             }
             self.column(column, &path, level, false);
@@ -103,7 +106,7 @@ impl Resolver {
         for index in 0..columns.len() {
             let column = &columns[index];
             let path = path_of(parent, &column.name);
-            let mut options = Options::new(&column.options, &path, &mut self.problems);
+            let mut options = Options::new(&column.options, &path, &mut self.findings);
             if let Some(cases) =
                 options.object("cases", |options| cases::read(options, column, columns, place))
             {
@@ -117,18 +120,19 @@ impl Resolver {
         self.seen += 1;
         if self.seen > MOST_FIELDS_IN_ALL {
             if self.seen == MOST_FIELDS_IN_ALL + 1 {
-                self.problems.add(
+                self.findings.problems.add(
                     "",
                     format!("there are over {MOST_FIELDS_IN_ALL} columns and nested fields, the limit"),
                 );
             }
             return;
         }
-        let mut options = Options::new(&column.options, path, &mut self.problems);
+        let mut options = Options::new(&column.options, path, &mut self.findings);
         let recipe =
             draw::recipe(&mut options, column, Place { has_entities: self.has_entities, in_collection });
-        if matches!(recipe.draw, Draw::Choices(_)) {
-            options.tolerate(draw::OUTRANKED_BY_CHOICES);
+        // A case may use the options that are outranked in the column itself.
+        if options.has("cases") && (options.has("choices") || options.has("length")) {
+            options.tolerate(OUTRANKED_BY_CHOICES);
         }
         if !in_collection {
             options.tolerate(["cases"]);
@@ -140,12 +144,15 @@ impl Resolver {
 
     fn parts(&mut self, column: &mut Column, path: &str, level: Level) {
         if level.depth == DEEPEST_NESTING && !column.data_type.is_scalar() {
-            return self.problems.add(path, format!("types nest deeper than the limit of {DEEPEST_NESTING}"));
+            return self
+                .findings
+                .problems
+                .add(path, format!("types nest deeper than the limit of {DEEPEST_NESTING}"));
         }
         let inner = Level { depth: level.depth + 1, ..level };
         match &mut column.data_type {
             DataType::Struct(fields) if fields.is_empty() => {
-                self.problems.add(path, "a struct needs at least one field")
+                self.findings.problems.add(path, "a struct needs at least one field")
             }
             DataType::Struct(fields) => self.fields(fields, path, inner),
             DataType::Variant(fields) => {
@@ -157,7 +164,8 @@ impl Resolver {
             DataType::Array(element) => self.column(element, &path_of(path, "element"), inner, true),
             DataType::Map { key, value } => {
                 if !key.data_type.is_scalar() {
-                    self.problems
+                    self.findings
+                        .problems
                         .add(path, format!("a map's key cannot be of the type {}", key.data_type.name()));
                 }
                 self.column(key, &path_of(path, "key"), inner, true);
@@ -168,7 +176,7 @@ impl Resolver {
                 {
                     let problem =
                         format!("needs at least {} distinct keys, but `key` has only {keys}", length.min);
-                    self.problems.add(path, problem);
+                    self.findings.problems.add(path, problem);
                 }
             }
             _ => {}

@@ -40,12 +40,11 @@ fn every_problem_is_listed_at_once_with_its_file_and_column() {
         (r#""type": "varchar(4)", "length": 5"#, "`length` must be a whole number from 0 to 4"),
         (r#""type": "varchar(20)", "format": "uuid""#, "`format` needs 36 characters"),
         (r#""type": "string", "lenght": 4"#, "`lenght` is not an option; did you mean `length`?"),
-        (r#""type": "string", "min": 4"#, "`min` has no effect on this string column"),
+        (r#""type": "string", "anomaly": {}"#, "`anomaly` has no effect on this string column"),
         (r#""type": "strng""#, "\"strng\" is not a type that Zerobus takes; did you mean string?"),
         (r#""tpye": "int""#, "needs `type`"),
         (r#""type": "array""#, "needs `element`"),
         (r#""type": "variant", "fields": [{"name": "a", "omit": true}]"#, "`fields` needs at least one"),
-        (r#""type": "int", "null_probability": 0.5"#, "`null_probability` needs \"nullable\": true"),
         (r#""type": "int", "required": true, "choices": [1, null]"#, "`choices` gives nulls"),
         (r#""type": "int", "per_entity": true"#, "`per_entity` needs their number"),
         (

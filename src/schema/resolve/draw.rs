@@ -2,7 +2,7 @@
 
 use super::choices;
 use super::numbers::Domain;
-use super::options::Options;
+use super::options::{OUTRANKED_BY_CHOICES, Options};
 use crate::schema::{
     Bounds, Column, DataType, Draw, Format, Late, Recipe, Sequence, Shape, Time, TimeText, TimeUnit, Width,
 };
@@ -23,18 +23,6 @@ const EPOCH_FORMATS: [(&str, TimeUnit); 4] = [
 
 /// Options that each decide how a value is drawn, so that at most one of them applies.
 pub const WAYS: [&str; 5] = ["choices", "sequence", "format", "drift", "distribution"];
-/// Files written for the Python feeder may have these beside `choices`, which outranks them there too.
-pub const OUTRANKED_BY_CHOICES: [&str; 9] = [
-    "min",
-    "max",
-    "precision",
-    "length",
-    "min_length",
-    "max_length",
-    "prefix",
-    "alphabet",
-    "true_probability",
-];
 const OTHER_KEYS: &str = "required omit nullable null_probability per_entity cases weights anomaly offset_seconds \
                           jitter_seconds late offset_days range_days fields element";
 
@@ -58,16 +46,13 @@ pub fn recipe(options: &mut Options, column: &Column, place: Place) -> Recipe {
         None => (draw(options, &column.data_type), 0.0),
     };
 
-    let nullable = options.flag("nullable");
-    let asked = options.probability("null_probability").unwrap_or(0.0);
+    let asked = null_probability(options);
     let null_probability = (asked + (1.0 - asked) * null_share).min(1.0);
     let cause = if asked > 0.0 { "null_probability" } else { "choices" };
     if null_probability > 0.0 && place.in_collection {
         options.complain(cause, "gives nulls, which Zerobus does not take in an array or a map");
     } else if null_probability > 0.0 && column.required {
         options.complain(cause, "gives nulls, but the column is required (NOT NULL)");
-    } else if asked > 0.0 && !nullable {
-        options.complain(cause, r#"needs "nullable": true beside it"#);
     }
 
     let per_entity = options.flag("per_entity");
@@ -83,6 +68,15 @@ pub fn recipe(options: &mut Options, column: &Column, place: Place) -> Recipe {
         options.complain("per_entity", "cannot hold the row's time still; give `choices` or remove it");
     }
     Recipe { null_probability, per_entity, draw }
+}
+
+/// The share of nulls that the column asks for, which takes both of its options.
+fn null_probability(options: &mut Options) -> f64 {
+    if options.flag("nullable") {
+        return options.probability("null_probability").unwrap_or(0.0);
+    }
+    options.skip("null_probability", r#"without "nullable": true"#);
+    0.0
 }
 
 /// Complains of the options that `recipe` had no use for.
@@ -219,14 +213,18 @@ fn string(options: &mut Options, width: Width) -> Draw {
 
 /// `length` outranks the other two. An end that is not given makes way for the one that is.
 fn length(options: &mut Options, default: Bounds<usize>, longest: usize) -> Bounds<usize> {
-    let [exact, min, max] = ["length", "min_length", "max_length"]
-        .map(|key| options.whole(key, 0, longest as i64).map(|length| length as usize));
-    let (min, max) = match (exact, min, max) {
-        (Some(exact), ..) => (exact, exact),
-        (None, Some(min), Some(max)) => (min, max),
-        (None, Some(min), None) => (min, default.max.max(min)),
-        (None, None, Some(max)) => (default.min.min(max), max),
-        (None, None, None) => (default.min, default.max),
+    let read =
+        |options: &mut Options, key| options.whole(key, 0, longest as i64).map(|length| length as usize);
+    if let Some(exact) = read(options, "length") {
+        options.skip("min_length", "beside `length`");
+        options.skip("max_length", "beside `length`");
+        return Bounds { min: exact, max: exact };
+    }
+    let (min, max) = match (read(options, "min_length"), read(options, "max_length")) {
+        (Some(min), Some(max)) => (min, max),
+        (Some(min), None) => (min, default.max.max(min)),
+        (None, Some(max)) => (default.min.min(max), max),
+        (None, None) => (default.min, default.max),
     };
     if min > max {
         options.complain("min_length", format_args!("({min}) is above `max_length` ({max})"));

@@ -9,6 +9,27 @@ use crate::schema::{Bounds, Written, literal};
 use crate::text::{closest, excerpt};
 
 const REMARKS: [&str; 2] = ["description", "comment"];
+/// The options that bound or shape a value, which `choices` outranks.
+pub const OUTRANKED_BY_CHOICES: [&str; 9] = [
+    "min",
+    "max",
+    "precision",
+    "length",
+    "min_length",
+    "max_length",
+    "prefix",
+    "alphabet",
+    "true_probability",
+];
+/// With those above, the Python tool's options. It ignores them where they have no effect, and so do we.
+const OTHER_PYTHON_OPTIONS: [&str; 6] =
+    ["choices", "offset_seconds", "jitter_seconds", "offset_days", "range_days", "null_probability"];
+
+/// What is found while a schema is read.
+pub struct Findings {
+    pub problems: Problems,
+    pub warnings: Problems,
+}
 
 /// A getter gives `None` for an option that is absent, null or wrong, so reading goes on with its default.
 pub struct Options<'a> {
@@ -17,18 +38,20 @@ pub struct Options<'a> {
     /// Where in the column this object is, such as `drift.`.
     place: String,
     asked: Vec<&'static str>,
-    problems: &'a mut Problems,
+    /// Options that another one switches off, each with the reason.
+    unused: Vec<(&'static str, &'static str)>,
+    findings: &'a mut Findings,
 }
 
 impl<'a> Options<'a> {
-    pub fn new(written: &'a Written, path: &'a str, problems: &'a mut Problems) -> Self {
-        Options { written, path, place: String::new(), asked: Vec::new(), problems }
+    pub fn new(written: &'a Written, path: &'a str, findings: &'a mut Findings) -> Self {
+        Options { written, path, place: String::new(), asked: Vec::new(), unused: Vec::new(), findings }
     }
 
     /// The options of an object that lies at `place` within this one.
     pub fn within<'b>(&'b mut self, place: &str, written: &'b Written) -> Options<'b> {
         let place = format!("{}{place}.", self.place);
-        Options { written, path: self.path, place, asked: Vec::new(), problems: self.problems }
+        Options { place, ..Options::new(written, self.path, self.findings) }
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -41,7 +64,7 @@ impl<'a> Options<'a> {
 
     /// Notes a problem that reads on from the option's name.
     pub fn complain(&mut self, key: &str, problem: impl Display) {
-        self.problems.add(self.path, format_args!("`{}{}` {problem}", self.place, excerpt(key, 60)));
+        self.findings.problems.add(self.path, format_args!("`{}{}` {problem}", self.place, excerpt(key, 60)));
     }
 
     pub fn refuse(&mut self, key: &str, expected: &str, value: &Value) {
@@ -60,6 +83,11 @@ impl<'a> Options<'a> {
     /// Lets options stand that have no effect.
     pub fn tolerate(&mut self, keys: impl IntoIterator<Item = &'static str>) {
         self.asked.extend(keys);
+    }
+
+    /// Notes why `key` is not read, for [`Self::finish`] to say after "has no effect".
+    pub fn skip(&mut self, key: &'static str, reason: &'static str) {
+        self.unused.push((key, reason));
     }
 
     pub fn get<T>(
@@ -139,13 +167,23 @@ impl<'a> Options<'a> {
             }
             if known.contains(&key) {
                 if !value.is_null() {
-                    self.complain(key, format_args!("has no effect {here}; remove it"));
+                    self.note_no_effect(key, here);
                 }
             } else if let Some(meant) = closest(key, asked.iter().chain(known).chain(&REMARKS).copied()) {
                 self.complain(key, format_args!("is not an option; did you mean `{meant}`?"));
             } else {
                 self.complain(key, format_args!("is not an option; here there are {}", asked.join(", ")));
             }
+        }
+    }
+
+    fn note_no_effect(&mut self, key: &str, here: &str) {
+        let reason = self.unused.iter().find(|(unused, _)| *unused == key).map_or(here, |(_, reason)| reason);
+        if OUTRANKED_BY_CHOICES.contains(&key) || OTHER_PYTHON_OPTIONS.contains(&key) {
+            let warning = format!("`{}{key}` has no effect {reason}, and is ignored", self.place);
+            self.findings.warnings.add(self.path, warning);
+        } else {
+            self.complain(key, format_args!("has no effect {reason}; remove it"));
         }
     }
 }
