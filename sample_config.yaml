@@ -2,7 +2,7 @@
 # Put your own workspace under "Target", or add --local to feed the emulator instead.
 #
 # A key here wins over its flag; flags and the environment fill in what is left out.
-# An empty value or `false` is the same as leaving the key out. See docs/settings.md.
+# A key with nothing after it is the same as leaving it out. See docs/settings.md.
 
 # --- Target ---
 
@@ -44,10 +44,11 @@ clock:
 # --- Replay ---
 
 # Send the rows of a JSON Lines, JSON array or Parquet file. "-" is JSON Lines on stdin.
+# The files of a list are sent one after another.
 input_file:
-# Start again at the end of the file.
+# Start again at the end of the last file.
 loop: false
-# A column to set to the time of sending.
+# A column, or a list of columns, to set to the time of sending.
 restamp:
 # What integer timestamps in the file count: s, ms, us or ns.
 time_unit:
@@ -123,3 +124,11 @@ interactive: false
 non_interactive: false
 # Print progress lines instead of the dashboard.
 no_dashboard: false
+
+# --- Defaults ---
+
+# Settings that apply unless a flag gives another value. Any key but those under "Target":
+#   defaults:
+#     eps: 50
+#     duration: 5m
+defaults:

@@ -20,16 +20,17 @@ mod session;
 mod signals;
 mod site;
 mod table_watch;
+mod usage;
 mod warehouse;
 
 use std::fmt::Display;
-use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::error::{ContextKind, ContextValue};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::{Draft, Flags, Topic};
+use crate::files::stdio::{self, say};
+use crate::files::{self, NamedFile};
 use crate::text::printable;
 use exit::Exit;
 
@@ -87,30 +88,31 @@ enum Command {
 /// Runs the command that the process was started with.
 pub fn run() -> Exit {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
-        if error.use_stderr() {
-            report::clear_named(std::env::args_os().skip(1));
+        let arguments: Vec<String> = std::env::args_os().map(|text| text.to_string_lossy().into()).collect();
+        usage::explain(error, Cli::command(), &arguments[1..]).exit()
+    });
+    files::raise_open_file_limit();
+    let exit = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let exit = runtime.block_on(complete(cli));
+            // A name lookup or a read of stdin may still be blocking, and must not hold up the exit.
+            runtime.shutdown_background();
+            exit
         }
-        with_tip(error).exit()
-    });
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(dispatch(cli));
-        // A name lookup or a read of stdin may still be blocking, and must not hold up the exit.
-        runtime.shutdown_background();
-        outcome
-    });
-    outcome.unwrap_or_else(|error| Exit::after(&error))
+        Err(error) => Exit::after(&error.into()),
+    };
+    log::finish();
+    stdio::finish_stderr();
+    exit
 }
 
-/// Of flags before a command, clap says that the two cannot be used together.
-fn with_tip(mut error: clap::Error) -> clap::Error {
-    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
-        && Command::has_subcommand(word)
-    {
-        let tip = format!("put the command first: zerobus-feeder {word} [OPTIONS]");
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+/// Runs the command, and waits until stdout has taken its results.
+async fn complete(cli: Cli) -> Exit {
+    let exit = dispatch(cli).await.unwrap_or_else(|error| Exit::after(&error));
+    match stdio::finish_stdout(signals::any_received()).await {
+        Ok(()) => exit,
+        Err(error) => exit.max(Exit::after(&error)),
     }
-    error
 }
 
 async fn dispatch(cli: Cli) -> Result<Exit> {
@@ -130,8 +132,13 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
 
 /// The merged settings for a command that talks to a target, with its log started.
 fn gather_logged(flags: &Flags) -> Draft {
-    let draft = Draft::gather(flags);
-    log::start(&draft.settings);
+    let mut draft = Draft::gather(flags);
+    let reports = draft.settings.reports.iter().map(|path| NamedFile::new("--report", path));
+    let outputs: Vec<_> = reports.chain(log::files(&draft.settings)).collect();
+    match files::check_outputs(&outputs, &draft.input_files) {
+        Ok(()) => log::start(&draft.settings),
+        Err(problems) => draft.refuse_outputs(problems),
+    }
     draft.warnings.iter().for_each(warn);
     draft
 }
@@ -141,9 +148,4 @@ fn warn(message: impl Display) {
     let message = printable(&format!("{message:#}"));
     tracing::warn!("{message}");
     say(format_args!("warning: {message}"));
-}
-
-/// Writes a line for the user to stderr. Unlike `eprintln!`, it survives a closed or full stderr.
-fn say(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{message}");
 }

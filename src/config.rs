@@ -16,6 +16,7 @@ mod remembered;
 mod secrets;
 mod settings;
 mod spelling;
+mod target;
 mod values;
 pub mod wizard;
 mod written;

@@ -1,10 +1,20 @@
-//! Reading and writing small files.
+//! Reading and writing files and the standard streams.
+
+mod background;
+mod overlap;
+pub mod stdio;
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+
+pub use background::BackgroundWriter;
+pub use overlap::{NamedFile, check_outputs};
+
+/// In place of a path: stdin for an input, and stdout for an output.
+pub const STDIO: &str = "-";
 
 /// The text of a UTF-8 file of at most `limit` bytes, without its byte-order mark.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
@@ -34,6 +44,36 @@ pub fn remove(path: &Path) -> Result<bool> {
     match fs::remove_file(path) {
         Err(error) if is_absent(&error) => Ok(false),
         outcome => outcome.map(|()| true).with_context(|| format!("could not delete {}", path.display())),
+    }
+}
+
+/// What is known of the file at `path`, or for `-` of the one that stdin reads.
+pub fn input_metadata(path: &Path) -> io::Result<fs::Metadata> {
+    if path != STDIO {
+        return path.metadata();
+    }
+    #[cfg(unix)]
+    let stdin = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
+    #[cfg(windows)]
+    let stdin = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned()?;
+    File::from(stdin).metadata()
+}
+
+/// Raises the soft limit on open files, which counts connections too and is as low as 256 on macOS.
+pub fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        // macOS may refuse more than the second, whatever its hard limit is.
+        const WANTED: [u64; 2] = [1 << 20, 10_240];
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        for wanted in WANTED.map(|wanted| wanted.min(maximum.unwrap_or(u64::MAX))) {
+            if current.is_none_or(|current| current >= wanted)
+                || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok()
+            {
+                break;
+            }
+        }
     }
 }
 

@@ -1,6 +1,5 @@
 //! `emulator`: serves the emulator until it is told to stop.
 
-use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,6 +13,7 @@ use crate::emulator::{
     CLIENT_ID, CLIENT_SECRET, Counters, Emulator, EmulatorOptions, Faults, TlsFiles, WAREHOUSE_ID,
     WORKSPACE_ID,
 };
+use crate::files::{self, NamedFile, stdio};
 use crate::problems::Problems;
 use crate::schema::{self, Preset, Schema, TableName};
 use crate::text::printable;
@@ -56,6 +56,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
+    let inputs =
+        [("--schema-file", &args.schema_file), ("--tls-cert", &args.tls_cert), ("--tls-key", &args.tls_key)];
+    let inputs: Vec<_> =
+        inputs.into_iter().filter_map(|(flag, path)| Some(NamedFile::new(flag, path.as_ref()?))).collect();
+    let record = args.record.as_ref().map(|path| NamedFile::new("--record", path));
+    files::check_outputs(record.as_slice(), &inputs)?;
+
     let schema = match (&args.schema_file, args.preset) {
         (Some(path), _) => schema::load(path, args.table_name.as_ref())?,
         (None, Some(preset)) => preset.schema(),
@@ -77,7 +84,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 
     let mut signals = Signals::listen()?;
     let url = emulator.url();
-    writeln!(io::stdout(), "{url}")?;
+    stdio::print(format!("{url}\n"));
     say(format_args!(
         "Emulating Zerobus and a workspace; Ctrl+C stops. To feed it:\n\n  \
          zerobus-feeder --endpoint {url} --workspace-url {url} \\\n    \

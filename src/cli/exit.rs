@@ -20,7 +20,7 @@ pub enum Exit {
     Invalid,
     /// Ctrl+C cut a bounded run short, or came before the feed began.
     Interrupted,
-    /// As `Interrupted`, for SIGTERM and SIGHUP.
+    /// As `Interrupted`, for SIGTERM, SIGHUP and SIGQUIT.
     Terminated,
 }
 

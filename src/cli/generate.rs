@@ -23,7 +23,8 @@ pub async fn run(flags: Flags) -> Result<Exit> {
         _ => Some(schema::chosen_schema(&draft, &preview).await?),
     };
     let (metrics, wire) = (Metrics::default(), (preview.transport, Compression::None));
-    let feed = rows::feed(&preview.data, schema.as_ref(), &preview.load, wire, &metrics).await?;
+    let feed =
+        rows::feed_without_timeout(&preview.data, schema.as_ref(), &preview.load, wire, &metrics).await?;
 
     let encoder = JsonEncoder::for_fields(feed.fields());
     let print = |lines: Vec<u8>| io::stdout().write_all(&lines).context("could not write to stdout");

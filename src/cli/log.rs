@@ -1,9 +1,10 @@
 //! The log file: appended to by every run, and bounded in size.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex};
 
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -11,23 +12,27 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::config::Settings;
+use crate::files::{BackgroundWriter, NamedFile, stdio};
 use crate::text::printable;
 
 pub const DEFAULT_PATH: &str = "zerobus_feeder.log";
 /// A full log becomes the one older log, so together they stay near twice this.
 const LARGEST_FILE: u64 = 5 << 20;
 
+/// The log may be a pipe, or stderr, and so be blocked.
+static WRITER: LazyLock<BackgroundWriter> = LazyLock::new(|| BackgroundWriter::start("log"));
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
+/// The files that the log may write to.
+pub fn files(settings: &Settings) -> [NamedFile; 2] {
+    let path = path(settings);
+    [NamedFile::new("--log-file", &path), NamedFile::new("the older part of --log-file", older(&path))]
+}
+
 /// Sends this program's events to the log. Those of libraries stay out, since they may quote tokens.
 pub fn start(settings: &Settings) {
-    let path = settings.log_file.clone().unwrap_or(DEFAULT_PATH.into());
-    if let Err(error) = open(&path) {
-        return super::warn(format_args!(
-            "cannot write the log {}: {error}; going on without it",
-            path.display()
-        ));
-    }
     let lines = tracing_subscriber::fmt()
-        .with_writer(Mutex::new(Log { path, has_failed: false }))
+        .with_writer(Mutex::new(Log(path(settings))))
         .with_target(false)
         .with_max_level(Level::DEBUG)
         .finish();
@@ -39,6 +44,13 @@ pub fn start(settings: &Settings) {
             std::process::id()
         );
     }
+    // A log that cannot be written is then reported before any question or dashboard.
+    WRITER.flush();
+}
+
+/// Gives the last events a moment to reach the log.
+pub fn finish() {
+    WRITER.flush_within(stdio::EXIT_TIMEOUT);
 }
 
 pub fn record_settings(settings: &Settings) {
@@ -50,35 +62,35 @@ pub fn older(path: &Path) -> PathBuf {
     path.with_added_extension("1")
 }
 
-fn open(path: &Path) -> io::Result<File> {
-    OpenOptions::new().append(true).create(true).open(path)
+fn path(settings: &Settings) -> PathBuf {
+    settings.log_file.clone().unwrap_or(DEFAULT_PATH.into())
 }
 
-struct Log {
-    path: PathBuf,
-    has_failed: bool,
-}
-
-impl Log {
-    /// Opened anew for each of its few lines, because another feeder in the folder may have moved it.
-    fn append(&self, line: &str) -> io::Result<()> {
-        if fs::metadata(&self.path).is_ok_and(|file| file.is_file() && file.len() >= LARGEST_FILE) {
-            fs::rename(&self.path, older(&self.path))?;
-        }
-        open(&self.path)?.write_all(line.as_bytes())
+/// Opens the log anew for each of its few lines, because another feeder in the folder may have moved it.
+fn append(path: &Path, line: &str) -> io::Result<()> {
+    if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() >= LARGEST_FILE) {
+        fs::rename(path, older(path))?;
     }
+    OpenOptions::new().append(true).create(true).open(path)?.write_all(line.as_bytes())
 }
+
+struct Log(PathBuf);
 
 impl Write for Log {
     /// Takes one whole event. It never fails: a full disk is said once, and the feed goes on.
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
-        let line = printable(String::from_utf8_lossy(event).trim_end()) + "\n";
-        if let Err(error) = self.append(&line)
-            && !std::mem::replace(&mut self.has_failed, true)
-        {
-            // Not `warn`, which logs.
-            super::say(format_args!("warning: cannot write the log {}: {error}", self.path.display()));
-        }
+        let (path, line) = (self.0.clone(), printable(String::from_utf8_lossy(event).trim_end()) + "\n");
+        WRITER.push(move || {
+            if let Err(error) = append(&path, &line)
+                && !HAS_FAILED.swap(true, Ordering::Relaxed)
+            {
+                // Not `warn`, which logs.
+                let path = printable(&path.display().to_string());
+                stdio::say(format_args!(
+                    "warning: cannot write the log {path}: {error}; going on without it"
+                ));
+            }
+        });
         Ok(event.len())
     }
 

@@ -1,12 +1,12 @@
 //! The `report` command.
 
-use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{Exit, say};
+use crate::files::stdio;
 use crate::problems::Problems;
 use crate::report::{self, Check, Document, Gate, Report, ReportPaths, Saved};
 use crate::units::parse;
@@ -28,16 +28,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let inputs: Vec<_> = args.files.iter().chain(&args.baseline).map(PathBuf::as_path).collect();
-    let paths = ReportPaths::prepare(&args.reports, &inputs);
-    let mut problems = paths.clone().err().unwrap_or_default();
+    let (mut problems, mut saved) = (Problems::default(), Vec::new());
     // Read here and not by clap, so that a misspelt check does not leave an old report in place.
     let checks: Vec<Check> = args.checks.iter().filter_map(|check| problems.note(check.parse())).collect();
-    let mut saved = Vec::new();
     for file in &args.files {
         let reports = problems.note(Saved::read(file)).into_iter().flatten();
         saved.extend(reports.map(|report| (file.display().to_string(), report)));
     }
+    if saved.is_empty() && !problems.0.is_empty() {
+        // The input and the output may have been swapped, so the output is left alone.
+        return Err(problems.into());
+    }
+    let inputs: Vec<_> = args.files.iter().chain(&args.baseline).map(PathBuf::as_path).collect();
+    let paths = ReportPaths::prepare(&args.reports, &inputs).map_err(|found| problems.0.extend(found.0));
     let paths = problems.or_some(paths.ok())?;
 
     let only_converts = saved.len() == 1 && checks.is_empty() && args.baseline.is_none();
@@ -58,19 +61,6 @@ pub fn run(args: Args) -> Result<Exit> {
     publish(&merged, &paths)
 }
 
-/// For a command line that cannot be read: an older report must not speak for this run either.
-pub(super) fn clear_named(arguments: impl Iterator<Item = OsString>) {
-    let (mut reports, mut others, mut previous) = (Vec::new(), Vec::new(), String::new());
-    for argument in arguments.map(|argument| argument.to_string_lossy().into_owned()) {
-        let (flag, value) =
-            argument.split_once('=').filter(|_| argument.starts_with("--")).unwrap_or((&previous, &argument));
-        if flag == "--report" { &mut reports } else { &mut others }.extend(parse::path(value).ok());
-        previous = argument;
-    }
-    // Any other argument may be a file that the command was meant to read.
-    ReportPaths::prepare(&reports, &others.iter().map(PathBuf::as_path).collect::<Vec<_>>()).ok();
-}
-
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {
     let checks = if checks.is_empty() { report.checks() } else { checks };
     let gate = Gate::new(checks, args.baseline.as_deref())?;
@@ -79,16 +69,17 @@ fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Pro
     Ok(())
 }
 
-/// Prints the summary and writes the reports. A closed stdout must not hide the verdict.
+/// Writes the reports and prints the summary. A failure of stdout counts when the program ends.
 pub(super) fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
     let document = document.into();
+    let written = paths.write(document);
     tracing::info!("summary:\n{document}");
     if paths.takes_stdout() {
         say(fitted(document, &io::stderr()));
     } else {
-        let _ = writeln!(io::stdout(), "{}", fitted(document, &io::stdout()));
+        stdio::print(fitted(document, &io::stdout()) + "\n");
     }
-    paths.write(document)?;
+    written?;
     Ok(document.verdict().into())
 }
 

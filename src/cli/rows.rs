@@ -1,17 +1,54 @@
 //! From settings to a feed that has its rows and is not yet connected.
 
-use anyhow::Result;
+use std::time::Duration;
 
-use crate::config::Data;
+use anyhow::Result;
+use chrono::Utc;
+
+use crate::config::{Data, Input};
 use crate::feed::{Feed, Load, Shard, Supply};
 use crate::metrics::Metrics;
 use crate::problems::Problems;
 use crate::schema::Schema;
 use crate::source::{Generator, Replay, ReplayOptions, Restamp, Telemetry};
 use crate::transport::{Compression, Packer, TransportKind};
+use crate::units::show;
 
+/// Even the shortest run gives a pipe's writer this long to start.
+const MIN_INPUT_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Makes the feed of a run, waiting for a pipe's first row no longer than the run would last.
 /// `schema` is `None` for OTLP. Every error is status 2.
 pub async fn feed(
+    data: &Data,
+    schema: Option<&Schema>,
+    load: &Load,
+    wire: (TransportKind, Compression),
+    metrics: &Metrics,
+) -> Result<Feed, Problems> {
+    let feed = feed_without_timeout(data, schema, load, wire, metrics);
+    let Some(timeout) = input_timeout(load).filter(|_| data.input.as_ref().is_some_and(Input::may_block))
+    else {
+        return feed.await;
+    };
+    tokio::time::timeout(timeout, feed).await.map_err(|_| {
+        Problems::one(format!(
+            "the input gave no valid row in {}, the length of the run; check the program that writes it",
+            show::duration(timeout)
+        ))
+    })?
+}
+
+/// The time from now until the run would end, if a time ends it.
+fn input_timeout(load: &Load) -> Option<Duration> {
+    let stages = load.stages.iter().map(|stage| stage.duration).reduce(Duration::saturating_add);
+    let length = stages.into_iter().chain(load.duration).min()?;
+    let until_start = load.start_at.and_then(|start| (start - Utc::now()).to_std().ok());
+    Some(length.saturating_add(until_start.unwrap_or_default()).max(MIN_INPUT_TIMEOUT))
+}
+
+/// As [`feed`], for a command whose duration is not real time.
+pub async fn feed_without_timeout(
     data: &Data,
     schema: Option<&Schema>,
     load: &Load,
@@ -32,9 +69,9 @@ async fn supply(data: &Data, schema: &Schema, shard: Shard) -> Result<Supply> {
     let Some(input) = data.input.clone() else {
         return Ok(Supply::generated(Generator::new(schema, data.seed)));
     };
-    let restamp = input.restamp.as_deref().map(|column| Restamp::new(schema, column)).transpose()?;
+    let restamp = (!input.restamp.is_empty()).then(|| Restamp::new(schema, &input.restamp)).transpose()?;
     let options = ReplayOptions {
-        path: input.path,
+        paths: input.paths,
         looped: input.looped,
         time_unit: input.time_unit,
         restamp: input.restamp,

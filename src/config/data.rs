@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Draft, Key};
+use crate::files::{self, STDIO};
 use crate::problems::Problems;
 use crate::schema::{self, Schema, TimeUnit};
 use crate::transport::TransportKind;
@@ -12,27 +13,32 @@ pub struct Data {
     /// `None` when it is to be read from the target table, and with OTLP, whose tables are fixed.
     pub schema: Option<Schema>,
     pub seed: u64,
-    /// A file to replay in place of generated rows.
+    /// Files to replay in place of generated rows.
     pub input: Option<Input>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Input {
-    /// `-` is stdin.
-    pub path: PathBuf,
+    /// At least one. `-` is stdin.
+    pub paths: Vec<PathBuf>,
     pub looped: bool,
-    pub restamp: Option<String>,
+    pub restamp: Vec<String>,
     pub time_unit: Option<TimeUnit>,
 }
 
 impl Input {
     pub fn reads_stdin(&self) -> bool {
-        self.path.as_os_str() == "-"
+        self.paths.iter().any(|path| path == STDIO)
+    }
+
+    /// Whether a read may have to wait for another program, as with a pipe.
+    pub fn may_block(&self) -> bool {
+        self.paths.iter().any(|path| !files::input_metadata(path).is_ok_and(|file| file.is_file()))
     }
 
     /// The columns that get the time at which a row is sent.
     pub fn restamped(&self) -> &[String] {
-        self.restamp.as_slice()
+        &self.restamp
     }
 }
 
@@ -40,7 +46,7 @@ impl Draft {
     pub(super) fn data(&self, problems: &mut Problems) -> Data {
         let settings = &self.settings;
         let is_otlp = settings.transport_kind() == TransportKind::Otlp;
-        if is_otlp && settings.input_file.is_some() {
+        if is_otlp && settings.has(Key::InputFile) {
             problems.push(format!("OTLP sends telemetry of its own, and cannot replay {}", Key::InputFile));
         }
         let schema = match (&settings.schema_file, settings.preset) {
@@ -64,15 +70,19 @@ impl Draft {
                 problems.push(format!("{key} needs {}", Key::InputFile));
             }
         }
-        let path = settings.input_file.clone()?;
-        if path.as_os_str() != "-" {
+        let paths = Some(settings.input_file.all.clone()).filter(|paths| !paths.is_empty())?;
+        let (stdin, files): (Vec<_>, Vec<_>) = paths.iter().partition(|path| *path == STDIO);
+        for path in files {
             problems
                 .note(path.metadata().map_err(|error| format!("cannot read {}: {error}", path.display())));
-        } else if settings.r#loop {
+        }
+        if stdin.len() > 1 {
+            problems.push(format!("{} has - twice: stdin cannot be read twice", Key::InputFile));
+        } else if settings.r#loop && !stdin.is_empty() {
             problems.push(format!("{} needs a file: stdin cannot be read twice", Key::Loop));
         }
         Some(Input {
-            path,
+            paths,
             looped: settings.r#loop,
             restamp: settings.restamp.clone(),
             time_unit: settings.time_unit,

@@ -1,5 +1,8 @@
 //! Turns one declaration of a setting into its field, its key, its flag and its help.
 
+use std::ops::Deref;
+use std::path::PathBuf;
+
 use clap::builder::PossibleValue;
 
 use super::spelling::Written;
@@ -21,6 +24,10 @@ pub(super) trait Field: Default {
 
     /// Nothing when the setting is unset.
     fn texts(&self) -> Vec<String>;
+
+    fn is_set(&self) -> bool {
+        !self.texts().is_empty()
+    }
 
     fn choices() -> Vec<PossibleValue> {
         Vec::new()
@@ -65,8 +72,41 @@ impl<T: Written> Field for Vec<T> {
         self.push(value);
     }
 
+    fn is_set(&self) -> bool {
+        !self.is_empty()
+    }
+
     fn texts(&self) -> Vec<String> {
         self.iter().map(Written::written).collect()
+    }
+}
+
+/// The files of `--input-file`. It dereferences to the first of them.
+#[derive(Clone, Debug, Default)]
+pub struct InputFiles {
+    pub all: Vec<PathBuf>,
+    first: Option<PathBuf>,
+}
+
+impl Deref for InputFiles {
+    type Target = Option<PathBuf>;
+
+    fn deref(&self) -> &Option<PathBuf> {
+        &self.first
+    }
+}
+
+impl Field for InputFiles {
+    type Value = PathBuf;
+    const ARITY: Arity = Arity::Many;
+
+    fn put(&mut self, path: PathBuf) {
+        self.first.get_or_insert_with(|| path.clone());
+        self.all.push(path);
+    }
+
+    fn texts(&self) -> Vec<String> {
+        self.all.texts()
     }
 }
 
@@ -128,6 +168,12 @@ macro_rules! declare_settings {
             pub fn texts(&self, key: Key) -> Vec<String> {
                 match key {
                     $($(Key::$key => self.$field.texts(),)+)+
+                }
+            }
+
+            pub fn has(&self, key: Key) -> bool {
+                match key {
+                    $($(Key::$key => self.$field.is_set(),)+)+
                 }
             }
 

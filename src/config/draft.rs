@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 
-use super::flags::SAFEGUARDS;
 use super::layer::{Fault, Layer, Origin, variable};
 use super::remembered::{self, Memory};
-use super::{Flags, Key, Settings, yaml};
+use super::{Flags, Key, Settings, Topic, target, yaml};
 use crate::databricks::{Profile, Profiles, WorkspaceUrl};
-use crate::files;
+use crate::files::{self, NamedFile};
 use crate::problems::Problems;
 use crate::units::parse;
 
@@ -20,23 +19,35 @@ pub struct Draft {
     pub settings: Settings,
     /// Settings that were given and are not used, for the user to hear of.
     pub warnings: Vec<String>,
+    /// Every file that the settings name to be read, also where another layer won. No output may be one of them.
+    pub input_files: Vec<NamedFile>,
     faults: Vec<Fault>,
-    is_config_unreadable: bool,
+    /// The `--config` file cannot be read, or the flags contradict it, so what is missing cannot be told.
+    is_config_unusable: bool,
     pub(super) memory: Memory,
 }
 
 impl Draft {
     /// Whatever is wrong waits in the draft, to be listed together with what is missing.
     pub fn gather(flags: &Flags) -> Self {
-        let mut merge =
-            Merge { merged: Layer::new(Origin::Flags), warnings: Vec::new(), passing_secret: None };
-        let config = flags.config.as_deref().map(config_file).transpose();
-        let is_config_unreadable = config.is_err();
-        match config {
-            Ok(layer) => layer.into_iter().for_each(|layer| merge.add(layer)),
-            Err(error) => merge.merged.fault(None, format!("{error:#}")),
-        }
-        merge.add_flags(flags.layer());
+        let mut merge = Merge {
+            merged: Layer::new(Origin::Flags),
+            warnings: flags.repeats(),
+            input_files: standing_input_files(flags),
+            passing_secret: None,
+        };
+        let is_config_unusable = match flags.config.as_deref().map(config_file) {
+            Some(Ok(file)) => !merge.add_file_and_flags(file, flags.layer()),
+            Some(Err(error)) => {
+                merge.merged.fault(None, format!("{error:#}"));
+                merge.add(flags.layer());
+                true
+            }
+            None => {
+                merge.add(flags.layer());
+                false
+            }
+        };
 
         let mut memory = Memory::default();
         if merge.merged.settings.local {
@@ -45,8 +56,14 @@ impl Draft {
         } else {
             memory = merge.add_surroundings(flags.config.is_none());
         }
-        let Merge { merged, warnings, .. } = merge;
-        Self { settings: merged.settings, warnings, faults: merged.faults, is_config_unreadable, memory }
+        let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, .. } = merge;
+        Self { settings, warnings, input_files, faults, is_config_unusable, memory }
+    }
+
+    /// Notes why the outputs cannot be written, and drops the reports so that no older one is removed.
+    pub fn refuse_outputs(&mut self, problems: Problems) {
+        self.faults.extend(problems.0.into_iter().map(|message| Fault { key: None, message }));
+        self.settings.clear(&[Key::Reports]);
     }
 
     /// What could not be read. While there is any, asking for what is missing would be in vain.
@@ -93,7 +110,15 @@ impl Draft {
 
     /// Whether the setting was given, well or badly, so that its absence is not one more complaint.
     pub(super) fn mentions(&self, key: Key) -> bool {
-        self.settings.has(key) || self.is_faulty(key) || self.is_config_unreadable
+        self.settings.has(key) || self.is_faulty(key) || self.is_config_unusable || self.awaits_fix(key)
+    }
+
+    /// Whether the setting may come from the workspace or its address once the faults are fixed.
+    fn awaits_fix(&self, key: Key) -> bool {
+        let is_discoverable = matches!(key, Key::WorkspaceId | Key::Region | Key::Cloud);
+        is_discoverable
+            && !self.faults.is_empty()
+            && (self.mentions(Key::WorkspaceUrl) || self.is_faulty(Key::Endpoint))
     }
 
     pub(super) fn faults_where(&self, concerns: impl Fn(Option<Key>) -> bool) -> Problems {
@@ -107,24 +132,50 @@ impl Draft {
 
 /// The user's Databricks CLI profiles.
 pub fn profiles() -> Result<Profiles> {
-    let path = variable("DATABRICKS_CONFIG_FILE").map(|text| parse::path(&text)).transpose()?;
-    Profiles::load(path.as_deref())
+    Profiles::load(profiles_file().as_deref())
+}
+
+fn profiles_file() -> Option<PathBuf> {
+    let named = variable("DATABRICKS_CONFIG_FILE").and_then(|text| parse::path(&text).ok());
+    named.or_else(|| Some(std::env::home_dir()?.join(".databrickscfg")))
+}
+
+/// The files that a command reads besides those that its settings name.
+fn standing_input_files(flags: &Flags) -> Vec<NamedFile> {
+    let files = [
+        ("--config", flags.config.as_deref().and_then(|typed| parse::path(typed).ok())),
+        ("the remembered file", Some(remembered::FILE.into())),
+        ("the file of profiles", profiles_file()),
+        ("SSL_CERT_FILE", variable("SSL_CERT_FILE").map(PathBuf::from)),
+    ];
+    files.into_iter().filter_map(|(role, path)| Some(NamedFile::new(role, path?))).collect()
+}
+
+/// The paths in `settings` that are read, each with its key.
+fn input_paths(settings: &mut Settings) -> impl Iterator<Item = (Key, &mut PathBuf)> {
+    let Settings { schema_file, input_file, baseline, .. } = settings;
+    (schema_file.iter_mut().map(|path| (Key::SchemaFile, path)))
+        .chain(input_file.all.iter_mut().map(|path| (Key::InputFile, path)))
+        .chain(baseline.iter_mut().map(|path| (Key::Baseline, path)))
 }
 
 struct Merge {
     merged: Layer,
     warnings: Vec<String>,
+    input_files: Vec<NamedFile>,
     /// A secret that has a home of its own, and so is not to be stored.
     passing_secret: Option<SecretString>,
 }
 
 impl Merge {
     fn add(&mut self, mut layer: Layer) {
+        self.input_files
+            .extend(input_paths(&mut layer.settings).map(|(key, path)| NamedFile::new(key.flag(), &*path)));
         layer.settle();
         layer.keep_to_target_of(&self.merged);
         layer.give_way_to_rows_of(&self.merged);
         let is_passing = match layer.origin {
-            Origin::ConfigFile | Origin::Environment => true,
+            Origin::ConfigFile | Origin::ConfigDefaults | Origin::Environment => true,
             Origin::Flags => variable("CI").is_some(),
             Origin::Remembered | Origin::Profile => false,
         };
@@ -132,6 +183,21 @@ impl Merge {
             self.passing_secret.clone_from(&layer.settings.client_secret);
         }
         self.merged.fill_from(layer);
+    }
+
+    /// Adds the `--config` file, the flags and the file's defaults. Returns whether they name the same target.
+    fn add_file_and_flags(&mut self, file: yaml::Layers, flags: Layer) -> bool {
+        let conflicts = target::conflicts(&file.top, &flags, profiles().ok().as_ref());
+        let is_same_target = conflicts.is_empty();
+        self.add(file.top);
+        if is_same_target {
+            self.add_flags(flags);
+        } else {
+            self.merged.faults.extend(conflicts);
+            self.add(flags);
+        }
+        self.add(file.defaults);
+        is_same_target
     }
 
     /// Adds the flags, and speaks up for each one that the YAML file overrides.
@@ -145,15 +211,25 @@ impl Merge {
                     &wanted.settings.client_secret,
                     &self.merged.settings.client_secret,
                 ),
+                // These were found to name the same target.
+                Key::TableName | Key::Endpoint | Key::Region | Key::Cloud => true,
                 _ => wanted.settings.texts(key) == self.merged.settings.texts(key),
             };
             let overridden = format!("{} is overridden by the --config file", key.flag());
             match key {
                 _ if is_kept => {}
-                _ if SAFEGUARDS.contains(&key) => {
+                _ if Key::SAFEGUARDS.contains(&key) => {
                     self.merged.fault(None, format!("{overridden}; give it in one place"))
                 }
-                _ => self.warnings.push(overridden),
+                _ => {
+                    let is_target = key.declaration().topic == Topic::Target;
+                    let advice = if is_target {
+                        ""
+                    } else {
+                        "; move the file's value under `defaults:` to let flags win"
+                    };
+                    self.warnings.push(overridden + advice)
+                }
             }
         }
     }
@@ -202,15 +278,14 @@ impl Merge {
     }
 }
 
-fn config_file(typed: &str) -> Result<Layer> {
+fn config_file(typed: &str) -> Result<yaml::Layers> {
     let path = parse::path(typed).context("--config")?;
-    let read = || yaml::layer(&files::read_text(&path, yaml::LARGEST_FILE)?, &path, Origin::ConfigFile);
-    let mut layer = read().with_context(|| format!("cannot use {}", path.display()))?;
-    let Settings { schema_file, input_file, baseline, .. } = &mut layer.settings;
-    for input in [schema_file, input_file, baseline].into_iter().flatten() {
+    let read = || yaml::layers(&files::read_text(&path, yaml::LARGEST_FILE)?, &path, Origin::ConfigFile);
+    let mut file = read().with_context(|| format!("cannot use {}", path.display()))?;
+    for (_, input) in input_paths(&mut file.top.settings).chain(input_paths(&mut file.defaults.settings)) {
         *input = look_up(input, &path);
     }
-    Ok(layer)
+    Ok(file)
 }
 
 /// A file that the YAML names is in the working folder, or else beside the YAML.

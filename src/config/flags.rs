@@ -7,13 +7,12 @@ use super::layer::{Layer, Origin};
 use super::{Key, Topic};
 
 const CONFIG: &str = "config";
-/// Unset or overridden by accident, these would prolong a run, repeat other shards' rows or open a gate.
-pub(super) const SAFEGUARDS: &[Key] = &[Key::Duration, Key::Count, Key::Shard, Key::Checks];
 
 /// The flags as typed. They are read later, so that their problems are listed with all the others.
 #[derive(Clone, Default)]
 pub struct Flags {
     pub(super) config: Option<String>,
+    /// Those of one key stand together, in the order typed.
     values: Vec<(Key, String)>,
 }
 
@@ -46,13 +45,27 @@ impl Flags {
 
     pub(super) fn layer(&self) -> Layer {
         let mut layer = Layer::new(Origin::Flags);
-        for (key, text) in &self.values {
-            if text.trim().is_empty() && SAFEGUARDS.contains(key) {
-                layer.fault(Some(*key), format!("{} has no value; is a shell variable empty?", key.flag()));
+        for (key, texts) in self.by_key() {
+            let is_list = key.declaration().arity == Arity::Many;
+            for (_, text) in if is_list { texts } else { &texts[texts.len() - 1..] } {
+                layer.read(key, text, key.flag());
             }
-            layer.read(*key, text, key.flag());
         }
         layer
+    }
+
+    /// A warning for each flag that takes one value and was given different ones.
+    pub(super) fn repeats(&self) -> Vec<String> {
+        let repeated = self.by_key().filter(|(key, texts)| {
+            key.declaration().arity == Arity::One && texts.iter().any(|text| *text != texts[0])
+        });
+        repeated
+            .map(|(key, _)| format!("{} takes one value, so only the last one given counts", key.flag()))
+            .collect()
+    }
+
+    fn by_key(&self) -> impl Iterator<Item = (Key, &[(Key, String)])> {
+        self.values.chunk_by(|one, next| one.0 == next.0).map(|values| (values[0].0, values))
     }
 }
 
@@ -74,16 +87,12 @@ fn argument(key: Key) -> Arg {
             .overrides_with(key.name());
     };
     let is_path = matches!(value_name, "FILE" | "PATH");
-    let arg = arg
+    arg.action(ArgAction::Append)
         .value_name(value_name)
         .value_hint(if is_path { ValueHint::FilePath } else { ValueHint::Other })
         .allow_negative_numbers(true)
         // Otherwise a secret that starts with a dash would be echoed as an unknown flag.
-        .allow_hyphen_values(key == Key::ClientSecret);
-    match declaration.arity {
-        Arity::Many => arg.action(ArgAction::Append),
-        Arity::One | Arity::Switch => arg.overrides_with(key.name()),
-    }
+        .allow_hyphen_values(key == Key::ClientSecret)
 }
 
 fn heading(topic: Topic) -> &'static str {

@@ -2,15 +2,20 @@
 
 use std::fmt::Display;
 
-use super::values::{Interface, RecordFormat};
+use super::values::{Interface, MAX_STAGES, RecordFormat};
 use super::{Key, Settings};
 use crate::databricks::Profile;
 use crate::transport::TransportKind;
+
+/// A long list may have the same mistake in every item.
+const MAX_FAULTS_PER_KEY: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Origin {
     ConfigFile,
     Flags,
+    /// The `defaults` section of the `--config` file.
+    ConfigDefaults,
     Environment,
     Remembered,
     Profile,
@@ -57,12 +62,26 @@ impl Layer {
         Self { settings, ..Self::new(Origin::Profile) }
     }
 
-    /// Sets `key` from the text found at `place`. Empty text and `false` leave it unset.
+    /// Sets `key` from the text found at `place`. Empty text and `false` leave it unset, where that is safe.
     pub fn read(&mut self, key: Key, text: &str, place: impl Display) {
-        if text.trim().is_empty() || text.trim().eq_ignore_ascii_case("false") {
+        if self.faults.iter().filter(|fault| fault.key == Some(key)).count() >= MAX_FAULTS_PER_KEY {
             return;
         }
-        if let Err(error) = self.settings.set(key, text) {
+        let is_empty = text.trim().is_empty();
+        let needs_value = match self.origin {
+            // Without its input, a replay would fill the table with made-up rows, and never end.
+            Origin::Flags => Key::SAFEGUARDS.contains(&key) || key == Key::InputFile,
+            Origin::ConfigFile | Origin::ConfigDefaults => Key::SAFEGUARDS.contains(&key),
+            Origin::Environment | Origin::Remembered | Origin::Profile => false,
+        };
+        if is_empty && needs_value {
+            self.fault(
+                Some(key),
+                format!("{place} has no value; is a variable empty? Give one, or leave it out"),
+            );
+        } else if (needs_value || !is_empty && !text.trim().eq_ignore_ascii_case("false"))
+            && let Err(error) = self.settings.set(key, text)
+        {
             self.fault(Some(key), format!("{place}: {error:#}"));
         }
     }
@@ -97,6 +116,13 @@ impl Layer {
             if self.mentions(one) && self.mentions(other) {
                 self.fault(None, format!("give {one} or {other}, not both"));
             }
+        }
+        if self.settings.stages.len() > MAX_STAGES {
+            let stages = std::mem::take(&mut self.settings.stages).len();
+            self.fault(
+                Some(Key::Stages),
+                format!("there are {stages} stages, and the limit is {MAX_STAGES}"),
+            );
         }
         let implied = match self.settings.transport {
             Some(Interface::GrpcJson) => RecordFormat::Json,
@@ -139,11 +165,11 @@ impl Layer {
         }
     }
 
-    /// OTLP has no use for a schema or a file, so yesterday's choice of it must not swallow today's.
+    /// OTLP has no use for a schema or a file, so a saved choice of it must not swallow today's.
     pub fn give_way_to_rows_of(&mut self, higher: &Layer) {
         let is_otlp = self.settings.transport_kind() == TransportKind::Otlp;
         let names_rows = higher.decides(Key::SchemaFile) || higher.mentions(Key::InputFile);
-        if self.origin == Origin::Remembered && is_otlp && names_rows {
+        if matches!(self.origin, Origin::Remembered | Origin::ConfigDefaults) && is_otlp && names_rows {
             self.discard(&[Key::Transport]);
         }
     }

@@ -11,7 +11,7 @@ use crate::feed::Rate;
 use crate::files;
 use crate::schema::TableName;
 
-const FILE: &str = ".zerobus_feeder_last.yaml";
+pub(super) const FILE: &str = ".zerobus_feeder_last.yaml";
 const HEADER: &str =
     "# The last run's target, written by zerobus-feeder. `zerobus-feeder forget` deletes it.\n";
 /// In bytes a second. Yesterday's load test must not become today's endless run.
@@ -101,7 +101,7 @@ pub(super) fn read() -> Result<Layer> {
             Err(error) if files::is_absent(&error) => String::new(),
             text => text?,
         };
-        let mut layer = yaml::layer(&text, Path::new(FILE), Origin::Remembered)?;
+        let mut layer = yaml::layers(&text, Path::new(FILE), Origin::Remembered)?.top;
         layer.settle();
         if let Some(fault) = layer.faults.first() {
             bail!("{}", fault.message);
@@ -122,7 +122,7 @@ fn remembered_part(settings: &Settings) -> Settings {
 
 fn write(settings: &Settings) -> Result<()> {
     rescue_secret()?;
-    files::write_private(Path::new(FILE), &format!("{HEADER}{}", settings.to_yaml()?))
+    files::write_private(Path::new(FILE), &format!("{HEADER}{}", settings.to_flat_yaml()?))
         .with_context(|| format!("could not write {FILE}, so this run is not remembered"))
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use secrecy::SecretString;
 
-use super::declare::{Declaration, Field, declare_settings};
+use super::declare::{Declaration, Field, InputFiles, declare_settings};
 use super::values::{self, Endpoint, Interface, RecordFormat, choice, parsed, switch};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
 use crate::feed::{BatchSize, Rate, Shard, Stage};
@@ -68,12 +68,12 @@ declare_settings! {
         Clock clock: Option<DateTime<Utc>> = parse::instant, "--clock INSTANT";
     }
     Replay {
-        /// Send the rows of a JSON Lines, JSON array or Parquet file; - is JSON Lines on stdin
-        InputFile input_file: Option<PathBuf> = parse::path, "--input-file FILE";
-        /// Start again at the end of the file
+        /// Send the rows of a JSON Lines, JSON array or Parquet file; - is JSON Lines on stdin; may repeat
+        InputFile input_file: InputFiles = parse::path, "--input-file FILE";
+        /// Start again at the end of the last file
         Loop r#loop: bool = switch, "--loop";
-        /// Set this column to the time of sending
-        Restamp restamp: Option<String> = values::name, "--restamp COLUMN";
+        /// Set this column to the time of sending; may repeat
+        Restamp restamp: Vec<String> = values::name, "--restamp COLUMN";
         /// What integer timestamps in the file count: s, ms, us or ns
         TimeUnit time_unit: Option<TimeUnit> = choice, "--time-unit UNIT";
     }
@@ -159,6 +159,9 @@ impl Key {
         Key::WarehouseId,
     ];
 
+    /// Unset or overridden by accident, these would prolong a run, repeat other shards' rows or open a gate.
+    pub(super) const SAFEGUARDS: &[Key] = &[Key::Duration, Key::Count, Key::Stages, Key::Shard, Key::Checks];
+
     /// The YAML key: `batch_size`.
     pub fn name(self) -> &'static str {
         self.declaration().name.trim_start_matches("r#")
@@ -207,10 +210,6 @@ impl fmt::Display for Key {
 }
 
 impl Settings {
-    pub fn has(&self, key: Key) -> bool {
-        !self.texts(key).is_empty()
-    }
-
     pub fn clear(&mut self, keys: &[Key]) {
         keys.iter().for_each(|key| self.copy(*key, &Settings::default()));
     }

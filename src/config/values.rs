@@ -21,6 +21,7 @@ const MOST_REQUESTS: u64 = 100_000;
 const LARGEST_BATCH: u64 = 1_000_000;
 const MOST_SHARDS: u64 = 10_000;
 const MOST_ROWS: u64 = 1_000_000_000_000_000;
+pub(super) const MAX_STAGES: usize = 100_000;
 const LONGEST_NAME: usize = 255;
 
 /// The `transport` setting, which may leave the format of gRPC to a setting of its own.

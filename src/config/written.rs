@@ -3,7 +3,7 @@
 use serde_yaml::{Mapping, Value};
 
 use super::declare::Arity;
-use super::{Key, Settings};
+use super::{Key, Settings, Topic, yaml};
 
 impl Settings {
     /// Each YAML key with its value as text.
@@ -11,17 +11,21 @@ impl Settings {
         self.public().map(|(key, texts)| (key.name().to_owned(), texts.join(", "))).collect()
     }
 
-    /// A file that `--config` reads back as these settings.
+    /// A file that `--config` reads back as these settings. All but the target are defaults, so that flags such
+    /// as `--eps` still apply.
     pub fn to_yaml(&self) -> anyhow::Result<String> {
-        let entry = |(key, texts): (Key, Vec<String>)| {
-            let value = match key.declaration().arity {
-                Arity::Switch => Value::from(true),
-                Arity::One => plain(texts.concat()),
-                Arity::Many => Value::from(texts),
-            };
-            (Value::from(key.name()), value)
-        };
-        Ok(serde_yaml::to_string(&self.public().map(entry).collect::<Mapping>())?)
+        let (target, defaults): (Vec<_>, Vec<_>) =
+            self.public().partition(|(key, _)| key.declaration().topic == Topic::Target);
+        let mut file = mapping(target);
+        if !defaults.is_empty() {
+            file.insert(yaml::DEFAULTS.into(), mapping(defaults).into());
+        }
+        Ok(serde_yaml::to_string(&file)?)
+    }
+
+    /// YAML with every setting at the top level.
+    pub(super) fn to_flat_yaml(&self) -> anyhow::Result<String> {
+        Ok(serde_yaml::to_string(&mapping(self.public()))?)
     }
 
     /// The command that gives these settings, quoted for a POSIX shell.
@@ -42,6 +46,18 @@ impl Settings {
         let keys = Key::ALL.iter().copied().filter(|key| *key != Key::ClientSecret);
         keys.map(|key| (key, self.texts(key))).filter(|(_, texts)| !texts.is_empty())
     }
+}
+
+fn mapping(settings: impl IntoIterator<Item = (Key, Vec<String>)>) -> Mapping {
+    let entry = |(key, texts): (Key, Vec<String>)| {
+        let value = match key.declaration().arity {
+            Arity::Switch => Value::from(true),
+            Arity::One => plain(texts.concat()),
+            Arity::Many => Value::from(texts),
+        };
+        (Value::from(key.name()), value)
+    };
+    settings.into_iter().map(entry).collect()
 }
 
 /// A whole number without the quotes that it would get as text.
@@ -66,10 +82,11 @@ mod tests {
 
     use super::*;
     use crate::config::layer::Origin;
-    use crate::config::yaml;
 
     fn from_yaml(text: &str) -> Settings {
-        yaml::layer(text, Path::new("test.yaml"), Origin::ConfigFile).unwrap().settings
+        let mut file = yaml::layers(text, Path::new("test.yaml"), Origin::ConfigFile).unwrap();
+        file.top.fill_from(file.defaults);
+        file.top.settings
     }
 
     #[test]

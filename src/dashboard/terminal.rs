@@ -1,19 +1,24 @@
 //! Takes the terminal over, and gives it back on every way out.
 
-use std::io::{self, Stdout};
+use std::io::{self, Write};
 use std::panic;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute};
+use parking_lot::ReentrantMutex;
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 
+use crate::files::stdio;
+
 /// Process-wide, like the terminal itself and the panic hook that has to find it.
 static TAKEN: AtomicBool = AtomicBool::new(false);
+/// Keeps the terminal from being given back in mid-frame. Reentrant, since drawing may be what panics.
+static DRAWING: ReentrantMutex<()> = ReentrantMutex::new(());
 
-pub(super) struct Terminal(ratatui::Terminal<CrosstermBackend<Stdout>>);
+pub(super) struct Terminal(ratatui::Terminal<CrosstermBackend<Output>>);
 
 impl Terminal {
     pub fn take() -> io::Result<Self> {
@@ -26,20 +31,22 @@ impl Terminal {
                 report(panic);
             }));
         });
-        let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(io::stdout()))?);
+        let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(Output::default()))?);
         TAKEN.store(true, Ordering::SeqCst);
         enable_raw_mode()?;
-        execute!(io::stdout(), EnterAlternateScreen)?;
+        let mut output = Output::default();
+        execute!(output, EnterAlternateScreen)?;
         Ok(terminal)
     }
 
+    /// Draws a frame, unless the terminal has yet to take the last one.
     /// Fails once a panic on any thread has given the terminal back.
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        let _no_handover_in_mid_frame = io::stdout().lock();
+        let _drawing = DRAWING.lock();
         if !TAKEN.load(Ordering::SeqCst) {
             return Err(io::Error::other("the terminal was given back after a panic"));
         }
-        self.0.draw(render).map(drop)
+        if stdio::is_stdout_idle() { self.0.draw(render).map(drop) } else { Ok(()) }
     }
 }
 
@@ -49,11 +56,27 @@ impl Drop for Terminal {
     }
 }
 
+/// Stdout, written a frame at a time and without waiting for a terminal that is stuck.
+#[derive(Default)]
+struct Output(Vec<u8>);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        stdio::print(std::mem::take(&mut self.0));
+        Ok(())
+    }
+}
+
 fn give_back() {
-    let mut stdout = io::stdout().lock();
+    let _drawing = DRAWING.lock();
     if TAKEN.swap(false, Ordering::SeqCst) {
         // A terminal that has gone away needs no restoring.
         let _ = disable_raw_mode();
-        let _ = execute!(stdout, LeaveAlternateScreen, cursor::Show);
+        let mut output = Output::default();
+        let _ = execute!(output, LeaveAlternateScreen, cursor::Show);
     }
 }

@@ -8,9 +8,8 @@ use anyhow::{Result, anyhow, bail};
 use tempfile::NamedTempFile;
 
 use super::{Document, html, junit, markdown};
+use crate::files::{self, NamedFile, STDIO, stdio};
 use crate::problems::Problems;
-
-const STDOUT: &str = "-";
 
 /// The files that `--report` names.
 #[derive(Clone, Debug, Default)]
@@ -26,23 +25,30 @@ enum Format {
 
 impl ReportPaths {
     /// Tests that each path can be written, and removes an older report there, so that it cannot be taken
-    /// for the result of a run that never starts. A path that is one of the run's `inputs` is refused.
+    /// for the result of a run that never starts. If one of them is among the run's `inputs`, nothing is
+    /// removed.
     pub fn prepare(paths: &[PathBuf], inputs: &[&Path]) -> Result<Self, Problems> {
+        let outputs: Vec<_> = paths.iter().map(|path| NamedFile::new("--report", path)).collect();
+        let inputs: Vec<_> = inputs.iter().map(|path| NamedFile::new("an input", path)).collect();
+        files::check_outputs(&outputs, &inputs)?;
+
         let mut prepared = Vec::new();
         let mut problems = Problems::default();
         for path in paths {
-            match clear(path, inputs).map(|format| (path.clone(), format)) {
+            match clear(path).map(|format| (path.clone(), format)) {
                 Ok(repeated) if prepared.contains(&repeated) => {}
                 Ok(destination) => prepared.push(destination),
                 Err(problem) => problems.push(format!("report {}: {problem:#}", path.display())),
             }
         }
+        // Files first, since stdout may be blocked.
+        prepared.sort_by_key(|(path, _)| path == STDIO);
         problems.or(Self(prepared))
     }
 
     /// Whether JSON goes to stdout, which must then carry nothing else.
     pub fn takes_stdout(&self) -> bool {
-        self.0.iter().any(|(path, _)| path == STDOUT)
+        self.0.iter().any(|(path, _)| path == STDIO)
     }
 
     /// Writes every report. One that fails does not stop the others.
@@ -52,7 +58,7 @@ impl ReportPaths {
             .0
             .iter()
             .filter_map(|(path, format)| {
-                let error = format.render(document).and_then(|text| save(path, &text)).err()?;
+                let error = format.render(document).and_then(|text| save(path, text)).err()?;
                 Some(format!("could not write the report {}: {error}", path.display()))
             })
             .collect();
@@ -83,15 +89,12 @@ impl Format {
     }
 }
 
-fn clear(path: &Path, inputs: &[&Path]) -> Result<Format> {
-    if path == STDOUT {
+fn clear(path: &Path) -> Result<Format> {
+    if path == STDIO {
         return Ok(Format::Json);
     }
     let format = Format::of(path)?;
-    if let Ok(existing) = path.canonicalize() {
-        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-            bail!("this command also reads that file; choose another name");
-        }
+    if path.exists() {
         fs::remove_file(path).map_err(|error| anyhow!("cannot replace it: {error}"))?;
     }
     match draft(path) {
@@ -103,9 +106,10 @@ fn clear(path: &Path, inputs: &[&Path]) -> Result<Format> {
     }
 }
 
-fn save(path: &Path, text: &str) -> io::Result<()> {
-    if path == STDOUT {
-        return io::stdout().lock().write_all(text.as_bytes());
+fn save(path: &Path, text: String) -> io::Result<()> {
+    if path == STDIO {
+        stdio::print_report(text);
+        return Ok(());
     }
     let mut draft = draft(path)?;
     draft.as_file_mut().write_all(text.as_bytes())?;

@@ -1,4 +1,4 @@
-//! Streams the rows of a file into batches. Every format reaches the one parser as JSON records.
+//! Streams the rows of files into batches. Every format reaches the one parser as JSON records.
 
 mod builder;
 mod json_input;
@@ -12,15 +12,17 @@ mod well_formed;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_array::RecordBatch;
 
 use self::json_input::JsonInput;
 use self::parquet_input::ParquetInput;
 use self::parser::RowParser;
 pub use self::restamp::Restamp;
+use crate::files::STDIO;
 use crate::schema::{Schema, TimeUnit};
 use crate::text::printable;
 
@@ -31,13 +33,13 @@ const OPENING_RECORDS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct ReplayOptions {
-    /// `-` is stdin.
-    pub path: PathBuf,
+    /// Read one after another, as one input. `-` is stdin.
+    pub paths: Vec<PathBuf>,
     pub looped: bool,
     /// What integer timestamps count. Without it they are microseconds, and refused if they look like less.
     pub time_unit: Option<TimeUnit>,
-    /// The column that [`Restamp`] will set. What the file has there, if anything, is passed over.
-    pub restamp: Option<String>,
+    /// The columns that [`Restamp`] will set. What the file has there, if anything, is passed over.
+    pub restamp: Vec<String>,
     /// Of every `shard_count` records, the one at `shard_index` is read.
     pub shard_index: u64,
     pub shard_count: u64,
@@ -54,6 +56,8 @@ pub struct Replayed {
 /// A row that was left out. Its text is safe to print.
 #[derive(Clone, Debug, PartialEq)]
 pub struct InvalidRow {
+    /// The name of its file, if there are several.
+    pub file: Option<String>,
     pub position: Position,
     /// How many valid rows of its batch come before it.
     pub valid_before: usize,
@@ -76,6 +80,9 @@ pub enum Position {
 
 impl fmt::Display for InvalidRow {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(formatter, "{file}, ")?;
+        }
         match self.position {
             Position::Line(line) => write!(formatter, "line {line}: ")?,
             Position::Element { line, number } => write!(formatter, "line {line} (row {number}): ")?,
@@ -108,34 +115,68 @@ pub struct Replay {
     options: ReplayOptions,
     schema: Schema,
     parser: RowParser,
+    /// The index of the path that is being read, or is next.
+    file: usize,
+    /// `None` between files.
     input: Option<Box<dyn Input>>,
+    has_ended: bool,
     /// Held back until the rows that were read before it have been handed out.
     failure: Option<anyhow::Error>,
     records: u64,
+    records_before_file: u64,
     passes_without_a_row: u64,
 }
 
 impl Replay {
-    /// An error means that the input is missing, empty or of another format.
+    /// An error means that an input is missing, empty or of another format.
     pub fn open(options: ReplayOptions, schema: &Schema) -> Result<Replay> {
-        let input = first_pass(&options, schema).with_context(|| cannot_replay(&options.path))?;
-        let parser = RowParser::new(schema, options.time_unit, options.restamp.as_deref());
-        let (schema, input) = (schema.clone(), Some(input));
-        Ok(Replay { options, schema, parser, input, failure: None, records: 0, passes_without_a_row: 0 })
+        ensure!(!options.paths.is_empty(), "there is no file to replay");
+        for path in &options.paths {
+            without_panic(|| check(path, options.looped, schema)).with_context(|| cannot_replay(path))?;
+        }
+        Ok(Replay {
+            parser: RowParser::new(schema, options.time_unit, &options.restamp),
+            options,
+            schema: schema.clone(),
+            file: 0,
+            input: None,
+            has_ended: false,
+            failure: None,
+            records: 0,
+            records_before_file: 0,
+            passes_without_a_row: 0,
+        })
     }
 
     pub fn is_looped(&self) -> bool {
         self.options.looped
     }
 
+    fn next_batch(&mut self) -> Result<Option<Replayed>> {
+        let mut invalid = Vec::new();
+        if let Err(failure) = self.fill_batch(&mut invalid) {
+            (self.has_ended, self.failure) = (true, Some(failure));
+        }
+        if self.parser.is_empty() && invalid.is_empty() {
+            return self.failure.take().map_or(Ok(None), Err);
+        }
+        let (batch, unknown_keys) = self.parser.finish()?;
+        Ok(Some(Replayed { batch, invalid, unknown_keys }))
+    }
+
     fn fill_batch(&mut self, invalid: &mut Vec<InvalidRow>) -> Result<()> {
         let (mut rows, mut bytes) = (0, 0);
-        while let Some(input) = &mut self.input {
-            if rows == BATCH_ROWS || bytes >= BATCH_BYTES || (rows > 0 && input.may_block()) {
-                break;
-            }
+        while !self.has_ended && rows < BATCH_ROWS && bytes < BATCH_BYTES {
+            let path = &self.options.paths[self.file];
+            let input = match &mut self.input {
+                Some(input) if rows > 0 && input.may_block() => break,
+                Some(input) => input,
+                // Opening a named pipe waits for its writer.
+                None if rows > 0 && is_pipe(path) => break,
+                None => self.input.insert(open(path, &self.schema)?),
+            };
             let Some(Record { position, json }) = input.next_record()? else {
-                self.end_pass()?;
+                self.end_file()?;
                 continue;
             };
             let shard = self.records % self.options.shard_count.max(1);
@@ -144,9 +185,11 @@ impl Replay {
                 continue;
             }
             rows += 1;
+            let file = (self.options.paths.len() > 1).then_some(path);
             match json.map_err(|reason| (String::new(), reason)).and_then(|json| self.parser.push(json)) {
                 Ok(size) => (bytes, self.passes_without_a_row) = (bytes + size, 0),
                 Err((path, reason)) => invalid.push(InvalidRow {
+                    file: file.map(|file| name(file)),
                     position,
                     valid_before: rows - 1 - invalid.len(),
                     path,
@@ -157,17 +200,21 @@ impl Replay {
         Ok(())
     }
 
-    fn end_pass(&mut self) -> Result<()> {
-        self.input = None;
-        ensure!(self.records > 0, "it holds no rows");
-        if self.options.looped {
+    fn end_file(&mut self) -> Result<()> {
+        ensure!(self.records > self.records_before_file, "it holds no rows");
+        (self.input, self.records_before_file) = (None, self.records);
+        if self.file + 1 < self.options.paths.len() {
+            self.file += 1;
+        } else if self.options.looped {
             // A shard's share of a short file moves from pass to pass, so it takes several to be sure.
             ensure!(
                 self.passes_without_a_row <= self.options.shard_count,
                 "it holds no valid row to loop over"
             );
             self.passes_without_a_row += 1;
-            self.input = Some(open_file(&self.options.path, &self.schema)?);
+            self.file = 0;
+        } else {
+            self.has_ended = true;
         }
         Ok(())
     }
@@ -177,35 +224,51 @@ impl Iterator for Replay {
     type Item = Result<Replayed>;
 
     fn next(&mut self) -> Option<Result<Replayed>> {
-        let mut invalid = Vec::new();
-        if let Err(failure) = self.fill_batch(&mut invalid) {
-            (self.input, self.failure) = (None, Some(failure.context(cannot_replay(&self.options.path))));
+        if self.has_ended && self.failure.is_none() {
+            return None;
         }
-        if self.parser.is_empty() && invalid.is_empty() {
-            return self.failure.take().map(Err);
+        let batch = without_panic(|| self.next_batch());
+        if batch.is_err() {
+            (self.has_ended, self.failure) = (true, None);
         }
-        Some(self.parser.finish().map(|(batch, unknown_keys)| Replayed { batch, invalid, unknown_keys }))
+        batch.with_context(|| cannot_replay(&self.options.paths[self.file])).transpose()
     }
+}
+
+/// Turns a panic into an error. A decoder may panic on a damaged file, which must not pass for its end.
+fn without_panic<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(anyhow!("its reader crashed; it may be damaged")))
+}
+
+fn name(path: &Path) -> String {
+    if path == STDIO { "stdin".to_owned() } else { printable(&path.display().to_string()) }
 }
 
 fn cannot_replay(path: &Path) -> String {
-    let name = if path == "-" { "stdin".to_owned() } else { printable(&path.display().to_string()) };
-    format!("cannot replay {name}")
+    format!("cannot replay {}", name(path))
 }
 
-fn first_pass(options: &ReplayOptions, schema: &Schema) -> Result<Box<dyn Input>> {
-    let path = &options.path;
-    if path != "-" {
-        let metadata = path.metadata()?;
-        ensure!(!metadata.is_dir(), "it is a folder; name one file in it");
-        if metadata.is_file() {
-            check_opening(open_file(path, schema)?.as_mut())?;
-            return open_file(path, schema);
-        }
+fn is_pipe(path: &Path) -> bool {
+    path == STDIO || !path.is_file()
+}
+
+/// Finds what is wrong with an input before any row is sent, as far as that takes no waiting.
+fn check(path: &Path, looped: bool, schema: &Schema) -> Result<()> {
+    ensure!(path == STDIO || !path.metadata()?.is_dir(), "it is a folder; name the files in it");
+    if !is_pipe(path) {
+        return check_opening(open_file(path, schema)?.as_mut());
     }
-    ensure!(!options.looped, "a pipe can be read only once; save it to a file to use --loop");
+    ensure!(!looped, "a pipe can be read only once; save it to a file to use --loop");
+    Ok(())
+}
+
+fn open(path: &Path, schema: &Schema) -> Result<Box<dyn Input>> {
+    if !is_pipe(path) {
+        return open_file(path, schema);
+    }
     let pipe: Box<dyn Read + Send> =
-        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        if path == STDIO { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     Ok(Box::new(JsonInput::new(pipe, true)))
 }
 
@@ -235,4 +298,33 @@ fn check_opening(input: &mut dyn Input) -> Result<()> {
         };
     }
     bail!(reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Crashing;
+
+    impl Input for Crashing {
+        fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+            panic!("on purpose")
+        }
+    }
+
+    #[test]
+    fn a_panic_while_reading_is_an_error_and_not_the_end_of_the_input() {
+        let options = ReplayOptions {
+            paths: vec![STDIO.into()],
+            looped: false,
+            time_unit: None,
+            restamp: Vec::new(),
+            shard_index: 0,
+            shard_count: 1,
+        };
+        let mut replay = Replay::open(options, &Schema::sample()).unwrap();
+        replay.input = Some(Box::new(Crashing));
+        let outcomes: Vec<_> = replay.map(|batch| batch.err().map(|error| format!("{error:#}"))).collect();
+        assert_eq!(outcomes, [Some("cannot replay stdin: its reader crashed; it may be damaged".into())]);
+    }
 }

@@ -111,8 +111,14 @@ fn replayed(schema: &Schema, input: &str) -> anyhow::Result<(Vec<String>, Vec<St
     let folder = Folder::new();
     let path = folder.write("rows", input).path("rows");
     let time_unit = Some(TimeUnit::Micros);
-    let options =
-        ReplayOptions { path, looped: false, time_unit, restamp: None, shard_index: 0, shard_count: 1 };
+    let options = ReplayOptions {
+        paths: vec![path],
+        looped: false,
+        time_unit,
+        restamp: Vec::new(),
+        shard_index: 0,
+        shard_count: 1,
+    };
     let (mut rows, mut invalid) = (Vec::new(), Vec::new());
     for part in Replay::open(options, schema)? {
         let part = part.unwrap();

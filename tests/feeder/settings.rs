@@ -129,7 +129,7 @@ fn plain_http_beyond_this_machine_is_refused() {
 fn a_yaml_file_of_the_python_tool_feeds_and_leaves_nothing_behind() {
     let (server, folder) = (Server::start(), folder_with_schema());
     folder.write(".zerobus_feeder_last.yaml", "count: [");
-    // The file's region and cloud would outrank a flag, so the server's endpoint has to join them there.
+    // The file's region and cloud would contradict a flag, so the server's endpoint has to join them there.
     folder.write("feeder.yaml", format!("{}endpoint: {}\n", python_settings(&server), server.url()));
     let run = folder
         .feeder("-c feeder.yaml --count 5 --report report.json")
@@ -151,7 +151,7 @@ fn a_file_as_people_save_it_reads_as_a_clean_one() {
     for yaml in [
         "\u{feff}preset: air-quality\r\nseed: 7\r\n\r\ncount: 3\r\neps: 1000\r\nclock: 2026-01-01T00:00:00Z",
         "---\n# Mine\npreset: ' Air_Quality '\nseed: \"7\" # lucky\ncount: 3.0\neps: 1k/s\nclock: 2026-01-01\n...\n",
-        "preset: AIR-QUALITY\nseed: 7\ncount: '3'\nqps: 1_000\nclock: 2026-01-01 01:00:00+01:00\nloop: no\n\
+        "preset: AIR-QUALITY\nseed: 7\ncount: '3'\neps: 1_000\nclock: 2026-01-01 01:00:00+01:00\nloop: no\n\
          schema_file: ''\nstages:\nreports: ~\nchecks: []\nprofile: false\nrecord_format: JSON\n",
         r#"{"preset": "air-quality", "seed": 7, "count": 3, "stages": [{"duration": 9, "eps": 1e3}], "clock": "2026-01-01"}"#,
     ] {
@@ -165,7 +165,7 @@ fn a_file_that_is_not_settings_gets_the_cause_and_never_shows_a_secret() {
     for (yaml, cause) in [
         (&b"eps: 5\n\tcount: 3\n"[..], "line 2 is indented with a tab"),
         ("# gr\u{f6}\u{df}e\r\nchecks:\r\n\t- lost=0\r\n".as_bytes(), "line 3 is indented with a tab"),
-        (b"eps: 5\nqps: 6\n", "given twice"),
+        (b"checks: lost=0\ncheck: lost=0\n", "given twice"),
         (b"eps: [5]\n", "eps: invalid type: sequence"),
         (b"stages:\n  - {duration: 5s, from: 1}\n", "{duration, from, to} at line 2"),
         (b"stages:\n  - {duration: 5s, rate: 1}\n", "unknown field `rate`"),
@@ -194,8 +194,9 @@ fn a_file_that_is_or_expands_to_something_huge_is_refused() {
         (format!("a0: &a0 [x.json]\n{doubling}reports: *a39\n"), "limit"),
         (format!("a0: &a0 []\n{doubling}reports: *a39\n"), "limit"),
         (format!("a: &a {}\nreports: [{}]\n", "x".repeat(100_000), "*a,".repeat(40_000)), "4096 bytes"),
+        (format!("a: &a {}\nstages: [{}]\n", "x".repeat(4_000), "*a,".repeat(40_000)), "limit of 8 MiB"),
         (format!("eps: {}", "[".repeat(200_000)), "brackets"),
-        ("#".repeat(300_000), "256 KiB"),
+        ("#".repeat(9 << 20), "8 MiB"),
     ] {
         with_config(yaml, "--local").exits(2).says(cause);
     }

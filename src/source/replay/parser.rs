@@ -40,9 +40,9 @@ struct Notes {
 }
 
 impl RowParser {
-    pub fn new(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: Option<&str>) -> RowParser {
+    pub fn new(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: &[String]) -> RowParser {
         let mut columns = Fields::new(&schema.columns, String::new(), time_unit);
-        if let Some(index) = overwritten.and_then(|name| Column::position(&schema.columns, name)) {
+        for index in overwritten.iter().filter_map(|name| Column::position(&schema.columns, name)) {
             columns.builders[index].is_overwritten = true;
         }
         RowParser { layout: Layout::Replayed.schema(schema), columns, rows: 0, notes: Notes::default() }

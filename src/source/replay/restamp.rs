@@ -1,4 +1,4 @@
-//! Sets one column of replayed rows to the time at which each is sent.
+//! Sets columns of replayed rows to the time at which each is sent.
 
 use std::sync::Arc;
 
@@ -9,15 +9,33 @@ use crate::schema::{Column, DataType, Draw, Layout, Schema, TimeUnit, literal};
 use crate::text::{closest, excerpt};
 
 #[derive(Clone, Debug)]
-pub struct Restamp {
+pub struct Restamp(Vec<StampedColumn>);
+
+#[derive(Clone, Debug)]
+struct StampedColumn {
     index: usize,
     data_type: DataType,
     unit: TimeUnit,
 }
 
 impl Restamp {
+    pub fn new(schema: &Schema, names: &[String]) -> Result<Restamp> {
+        names.iter().map(|name| StampedColumn::new(schema, name)).collect::<Result<_>>().map(Restamp)
+    }
+
+    /// `times` has one instant, in microseconds since the epoch, for each row of `batch`.
+    pub fn apply(&self, batch: &RecordBatch, times: &[i64]) -> Result<RecordBatch> {
+        let mut columns = batch.columns().to_vec();
+        for column in &self.0 {
+            columns[column.index] = column.values(times);
+        }
+        Ok(RecordBatch::try_new(batch.schema(), columns)?)
+    }
+}
+
+impl StampedColumn {
     /// A BIGINT column counts in the unit of its `format`.
-    pub fn new(schema: &Schema, name: &str) -> Result<Restamp> {
+    fn new(schema: &Schema, name: &str) -> Result<Self> {
         let shown = excerpt(name, 80);
         let Some(index) = Column::position(&schema.columns, name) else {
             let meant = closest(name, schema.columns.iter().map(|column| column.name.as_str()));
@@ -34,13 +52,12 @@ impl Restamp {
                 other.name()
             ),
         };
-        Ok(Restamp { index, data_type: column.data_type.clone(), unit })
+        Ok(Self { index, data_type: column.data_type.clone(), unit })
     }
 
-    /// `times` has one instant, in microseconds since the epoch, for each row of `batch`.
-    pub fn apply(&self, batch: &RecordBatch, times: &[i64]) -> Result<RecordBatch> {
+    fn values(&self, times: &[i64]) -> ArrayRef {
         let times = times.iter().copied();
-        let stamps: ArrayRef = match self.data_type {
+        match self.data_type {
             DataType::Long => Arc::new(Int64Array::from_iter_values(times.map(|time| self.unit.count(time)))),
             DataType::Date => Arc::new(Date32Array::from_iter_values(
                 times.map(|time| time.div_euclid(literal::MICROS_A_DAY) as i32),
@@ -49,9 +66,6 @@ impl Restamp {
                 TimestampMicrosecondArray::from_iter_values(times)
                     .with_data_type(Layout::Replayed.data_type(&self.data_type)),
             ),
-        };
-        let mut columns = batch.columns().to_vec();
-        columns[self.index] = stamps;
-        Ok(RecordBatch::try_new(batch.schema(), columns)?)
+        }
     }
 }

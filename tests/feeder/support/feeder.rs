@@ -16,6 +16,9 @@ pub struct Feeder {
     /// For a test that needs a pipe or a terminal. Keep the [`Folder`] alive meanwhile.
     pub command: Command,
     folder: Folder,
+    /// In place of the files that capture them.
+    stdout: Option<Stdio>,
+    stderr: Option<Stdio>,
 }
 
 impl Feeder {
@@ -25,7 +28,7 @@ impl Feeder {
         command.envs(["HOME", "USERPROFILE", "APPDATA"].map(|name| (name, folder.home())));
         // Windows cannot open a socket without it.
         command.envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
-        Self { command, folder: folder.clone() }
+        Self { command, folder: folder.clone(), stdout: None, stderr: None }
     }
 
     /// Adds arguments, which are split at spaces.
@@ -68,9 +71,29 @@ impl Feeder {
         self
     }
 
+    pub fn stdout(self, stdout: impl Into<Stdio>) -> Self {
+        Self { stdout: Some(stdout.into()), ..self }
+    }
+
+    pub fn stderr(self, stderr: impl Into<Stdio>) -> Self {
+        Self { stderr: Some(stderr.into()), ..self }
+    }
+
+    /// Starts it as the last words of a shell script, such as `exec nohup`.
+    #[cfg(unix)]
+    pub fn through_shell(self, script: &str) -> Self {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", &format!(r#"{script} "$0" "$@""#)]);
+        command.arg(self.command.get_program()).args(self.command.get_args());
+        command.current_dir(self.folder.work()).env_clear().stdin(Stdio::null());
+        command.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Self { command, ..self }
+    }
+
     pub fn spawn(mut self) -> Running {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        self.command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
+        self.command.stdout(self.stdout.unwrap_or_else(|| stdout.reopen().unwrap().into()));
+        self.command.stderr(self.stderr.unwrap_or_else(|| stderr.reopen().unwrap().into()));
         Running { child: self.command.spawn().unwrap(), stdout, stderr, folder: self.folder }
     }
 

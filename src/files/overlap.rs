@@ -1,0 +1,78 @@
+//! Finds the outputs of a command that would overwrite one of its inputs, or each other.
+
+use std::path::{Path, PathBuf};
+
+use super::STDIO;
+use crate::problems::Problems;
+
+/// The system's own limit on a chain of symbolic links is about this.
+const MAX_LINKS: usize = 40;
+
+/// A file, and what the user knows it as: `--log-file`, or `the --config file`.
+#[derive(Clone, Debug)]
+pub struct NamedFile {
+    role: &'static str,
+    path: PathBuf,
+}
+
+impl NamedFile {
+    pub fn new(role: &'static str, path: impl Into<PathBuf>) -> Self {
+        Self { role, path: path.into() }
+    }
+}
+
+/// Refuses each output that is also an input or an output of another kind, under any name or link.
+pub fn check_outputs(outputs: &[NamedFile], inputs: &[NamedFile]) -> Result<(), Problems> {
+    let identify = |file: &NamedFile| Some((file.role, Identity::of(&file.path)?));
+    let inputs: Vec<_> = inputs.iter().filter_map(identify).collect();
+    let (mut earlier_outputs, mut problems) = (Vec::new(), Problems::default());
+    for output in outputs.iter().filter(|output| output.path != Path::new(STDIO)) {
+        let Some((role, identity)) = identify(output) else { continue };
+        let mut refuse = |verb, other| {
+            let path = output.path.display();
+            problems.push(format!(
+                "{role} {path}: this command also {verb} that file, as {other}; choose another name"
+            ));
+        };
+        if let Some((input, _)) = inputs.iter().find(|(_, input)| *input == identity) {
+            refuse("reads", *input);
+        } else if let Some((other, _)) =
+            earlier_outputs.iter().find(|(other, file)| *other != role && *file == identity)
+        {
+            refuse("writes", *other);
+        }
+        earlier_outputs.push((role, identity));
+    }
+    problems.or(())
+}
+
+/// What two names of one file have in common.
+#[derive(PartialEq)]
+enum Identity {
+    #[cfg(unix)]
+    Inode { device: u64, number: u64 },
+    /// Where the file is, or would be created.
+    Location(PathBuf),
+}
+
+impl Identity {
+    /// `None` for what may be both read and written, such as a terminal or /dev/null.
+    #[cfg(unix)]
+    fn of(path: &Path) -> Option<Self> {
+        use std::os::unix::fs::{FileTypeExt, MetadataExt};
+        let Ok(file) = super::input_metadata(path) else { return Self::location(path) };
+        let can_be_spoiled = file.is_file() || file.file_type().is_fifo();
+        can_be_spoiled.then(|| Self::Inode { device: file.dev(), number: file.ino() })
+    }
+
+    #[cfg(not(unix))]
+    fn of(path: &Path) -> Option<Self> {
+        path.canonicalize().ok().map(Self::Location).or_else(|| Self::location(path))
+    }
+
+    fn location(path: &Path) -> Option<Self> {
+        let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+        let target = std::iter::successors(std::path::absolute(path).ok(), follow).take(MAX_LINKS).last()?;
+        Some(Self::Location(target.parent()?.canonicalize().ok()?.join(target.file_name()?)))
+    }
+}
