@@ -2,7 +2,7 @@
 #
 # On the emulator:    zerobus-feeder --config examples/netflow.yaml --local
 # On your workspace:  zerobus-feeder --config examples/netflow.yaml \
-#                       --profile DEFAULT --create-sp --create-table --table-name main.default.netflow
+#                       --profile DEFAULT --create-sp --create-table --table-name my_catalog.demo.netflow
 preset: netflow
 transport: arrow
 compression: zstd

@@ -4,6 +4,8 @@ mod address;
 mod catalog;
 mod discovery;
 mod failure;
+mod host;
+mod masking;
 mod network;
 mod oauth;
 mod principal;
@@ -18,6 +20,7 @@ mod warehouse;
 mod workspace;
 
 pub use address::{Cloud, Region, WorkspaceUrl};
+pub use catalog::TableDefinition;
 pub use discovery::Location;
 pub use failure::{Failure, FailureKind};
 pub use network::{HttpVersion, Network, USER_AGENT, read_reply};

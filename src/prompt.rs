@@ -1,44 +1,76 @@
 //! Questions in the terminal.
 //!
 //! Each is a future to be raced against the signals: Ctrl+C reaches the caller as SIGINT, and dropping the
-//! question puts the terminal back as it was.
+//! question puts the terminal back as it was. Esc ends a question with the error [`Back`].
+
+mod line;
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use dialoguer::Select;
 use dialoguer::console::{Style, Term, style};
-use dialoguer::theme::ColorfulTheme;
-use dialoguer::{Confirm, Input, Password, Select};
+use dialoguer::theme::{ColorfulTheme, Theme};
 use secrecy::SecretString;
 
 use crate::text::{self, printable};
+use line::Echo;
 
-pub async fn confirm(question: &str, default: bool) -> Result<bool> {
-    let question = printable(question);
-    ask(move |theme| {
-        Confirm::with_theme(theme).with_prompt(question).default(default).wait_for_newline(true).interact()
-    })
-    .await
+/// The user pressed Esc, to go back to the question before.
+#[derive(Debug, thiserror::Error)]
+#[error("the question was left with Esc")]
+pub struct Back;
+
+/// `None` in place of the error [`Back`].
+pub fn unless_back<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if error.is::<Back>() => Ok(None),
+        answer => answer.map(Some),
+    }
 }
 
-/// The index of the chosen item. An item is a name and a few words about it.
+pub async fn confirm(question: &str, default: bool) -> Result<bool> {
+    let hint = if default { "Y/n" } else { "y/N" };
+    let answer = loop {
+        match read_line(question, Some(hint), "", Echo::Text).await?.trim().to_lowercase().as_str() {
+            "" => break default,
+            "y" | "yes" => break true,
+            "n" | "no" => break false,
+            _ => refuse("expected y or n"),
+        }
+    };
+    settled(question, if answer { "yes" } else { "no" });
+    Ok(answer)
+}
+
+/// Asks for one of the items, and returns its index. An item is a name and a few words about it.
 pub async fn choose(
     question: &str,
     items: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     default: usize,
 ) -> Result<usize> {
     let items: Vec<_> = items.into_iter().collect();
+    let chosen = select(question, &items, default).await?;
+    settled(question, items[chosen].0.as_ref());
+    Ok(chosen)
+}
+
+/// As [`choose`], for a caller that checks the choice before it shows it as [`settled`].
+pub async fn select(
+    question: &str,
+    items: &[(impl AsRef<str>, impl AsRef<str>)],
+    default: usize,
+) -> Result<usize> {
     let name_width = items.iter().map(|(name, _)| name.as_ref().chars().count()).max().unwrap_or_default();
     let line = |(name, about): (&str, &str)| menu_line(&format!("{name:name_width$}   {about}"));
     let lines: Vec<_> = items.iter().map(|(name, about)| line((name.as_ref(), about.as_ref()))).collect();
-    let prompt = printable(question);
-    let menu = move |theme: &ColorfulTheme| {
-        Select::with_theme(theme).with_prompt(prompt).items(lines).default(default).report(false).interact()
-    };
-    let chosen = ask(menu).await?;
-    settled(question, items[chosen].0.as_ref());
-    Ok(chosen)
+    let (prompt, default) = (printable(question), if default < items.len() { default } else { 0 });
+    ask(move |theme| {
+        let menu = Select::with_theme(theme).with_prompt(prompt).items(lines).default(default);
+        Ok(menu.report(false).interact_opt()?)
+    })
+    .await
 }
 
 /// Cut to the window in bytes: the library takes a line with more bytes than that to have wrapped, and erases
@@ -51,36 +83,42 @@ fn menu_line(text: &str) -> String {
     format!("{}…", &text[..text.floor_char_boundary(room.saturating_sub('…'.len_utf8()))])
 }
 
-/// Asks until `parse` accepts the answer. Enter alone takes the default.
+/// Asks until `check` accepts the answer. Enter alone takes the default.
 pub async fn text<T, E: Display>(
     question: &str,
     default: Option<String>,
-    parse: impl Fn(&str) -> Result<T, E>,
+    check: impl AsyncFn(&str) -> Result<T, E>,
 ) -> Result<T> {
-    let mut refused = String::new();
+    let mut typed = String::new();
     loop {
-        let (prompt, default) = (printable(question), default.as_deref().map(printable));
-        let typed = ask(move |theme| {
-            let input = Input::with_theme(theme).with_prompt(prompt).with_initial_text(refused).report(false);
-            default.into_iter().fold(input, Input::default).interact_text()
-        });
-        let typed: String = typed.await?;
-        match parse(typed.trim()) {
+        typed = read_line(question, default.as_deref(), &typed, Echo::Text).await?;
+        let Some(answer) = Some(typed.trim()).filter(|it| !it.is_empty()).or(default.as_deref()) else {
+            continue;
+        };
+        match check(answer).await {
             Ok(value) => {
-                settled(question, typed.trim());
+                settled(question, answer);
                 return Ok(value);
             }
             Err(reason) => refuse(reason),
         }
-        refused = typed;
     }
 }
 
+/// Asks for a secret, and leaves it to the caller to show the question as [`settled`].
 pub async fn secret(question: &str) -> Result<SecretString> {
-    let question = printable(question);
-    let typed =
-        ask(move |theme| Password::with_theme(theme).with_prompt(question).with_mask('•').interact()).await?;
-    Ok(typed.trim().into())
+    loop {
+        let typed = read_line(question, None, "", Echo::Dots).await?;
+        if !typed.trim().is_empty() {
+            return Ok(typed.trim().into());
+        }
+    }
+}
+
+async fn read_line(question: &str, hint: Option<&str>, initial: &str, echo: Echo) -> Result<String> {
+    let (mut prompt, initial) = (String::new(), initial.to_owned());
+    theme().format_input_prompt(&mut prompt, &printable(question), hint.map(printable).as_deref())?;
+    ask(move |_| line::read(&prompt, &initial, echo)).await
 }
 
 /// Shows an answer, given or found, in the form of a question that has been answered.
@@ -133,17 +171,17 @@ fn theme() -> ColorfulTheme {
 
 /// The library blocks on the keyboard, so it gets a thread that the process can leave behind.
 async fn ask<T: Send + 'static>(
-    question: impl FnOnce(&ColorfulTheme) -> dialoguer::Result<T> + Send + 'static,
+    question: impl FnOnce(&ColorfulTheme) -> io::Result<Option<T>> + Send + 'static,
 ) -> Result<T> {
     let mut keyboard = Keyboard { modes: modes::Saved::silence(), is_read: true, is_answered: false };
     let answer = tokio::task::spawn_blocking(move || question(&theme())).await?;
     keyboard.is_read = false;
-    match answer.map_err(io::Error::from) {
+    match answer {
         // The library has raised SIGINT, on which the caller drops this future.
         Err(error) if error.kind() == io::ErrorKind::Interrupted => std::future::pending().await,
         answer => {
             keyboard.is_answered = answer.is_ok();
-            answer.context("cannot read an answer from the terminal")
+            Ok(answer.context("cannot read an answer from the terminal")?.ok_or(Back)?)
         }
     }
 }

@@ -18,6 +18,7 @@ mod sql;
 mod table_name;
 mod time_column;
 mod unity_catalog;
+mod writable;
 
 pub use data_type::{DataType, Width};
 pub use layout::Layout;
@@ -29,6 +30,7 @@ pub use recipe::{
 };
 pub use table_name::{TableName, quote_identifier};
 pub use time_column::TimeColumn;
+pub use writable::{name_obstacle, write_obstacles};
 
 /// Options as a schema file spells them.
 type Written = serde_json::Map<String, serde_json::Value>;

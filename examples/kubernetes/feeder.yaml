@@ -2,7 +2,7 @@
 workspace_url: https://dbc-xxxxxxxx-xxxx.cloud.databricks.com
 workspace_id: 1234567890123456
 region: us-west-2
-table_name: main.default.iot
+table_name: my_catalog.demo.iot
 preset: iot
 transport: arrow
 seed: 1

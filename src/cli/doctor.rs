@@ -7,11 +7,11 @@ use dialoguer::console::{Term, style};
 use url::Url;
 
 use super::signals::Signals;
-use super::site::{PATIENCE, Site, wire_schema};
+use super::site::{Definition, PATIENCE, Site, wire_schema};
 use super::{Exit, gather_logged, prepare, provision};
 use crate::config::{Connection, Draft, Flags, Key, Plan, Purpose};
-use crate::databricks::{Failure, HttpVersion, Network, Workspace, retry};
-use crate::schema::Schema;
+use crate::databricks::{Failure, HttpVersion, Network, retry};
+use crate::schema::{Schema, name_obstacle};
 use crate::text::wrap;
 use crate::transport::{self, Access, InFlight, Packer};
 use crate::units::show;
@@ -22,7 +22,7 @@ const MARGIN: usize = 18;
 
 pub async fn run(flags: Flags) -> Result<Exit> {
     let mut signals = Signals::listen()?;
-    let mut checklist = Checklist { passed: 0 };
+    let mut checklist = Checklist { passed: 0, warnings: Vec::new() };
     Ok(match signals.race(examine(gather_logged(&flags), &mut checklist)).await {
         Some(Ok(())) => Exit::Success,
         Some(Err(error)) => {
@@ -43,7 +43,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     let emulated = if site.is_emulated() { ", emulated" } else { "" };
     checklist.pass(format!("{} over {}{emulated}", plan.table, plan.transport));
 
-    let Connection { endpoint, workspace_url, workspace_id, .. } = &site.connection;
+    let Connection { endpoint, workspace_url, .. } = &site.connection;
     let mut hosts = vec![workspace_url.url(), endpoint];
     hosts.dedup();
     let mut found = Vec::new();
@@ -61,19 +61,20 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
         false => "the workspace and the endpoint answer; http:// is not encrypted",
     });
 
-    let credentials = site.credentials()?;
-    Workspace::as_principal(&site.network, workspace_url, Some(*workspace_id), credentials)?
-        .sign_in()
-        .await?;
-    checklist.pass(format!("the workspace accepts client {}", credentials.client_id));
+    site.workspace()?.sign_in().await?;
+    checklist.pass(format!("the workspace accepts client {}", site.credentials()?.client_id));
 
     let access = site.access(plan)?;
     if let Err(failure) = site.sign_in(&access).await {
         return Err(provision::explain(plan, &site.network, failure).await.into());
     }
-    checklist.pass("it may write to the table");
+    checklist.pass(match site.is_emulated() {
+        true => "it may write to the emulated table",
+        false => "it may write to the table",
+    });
 
-    let definition = site.definition(plan).await;
+    let Definition { schema: definition, warnings } = site.definition(plan).await;
+    checklist.warnings.extend(name_obstacle(&plan.table).into_iter().chain(warnings));
     let unreadable = definition.as_ref().err().map(|error| error.to_string().replace('\n', " "));
     let schema = wire_schema(plan, definition)?;
     let columns = schema.as_ref().map(|schema| show::counted(schema.columns.len() as u64, "column"));
@@ -128,18 +129,29 @@ async fn open_and_close(plan: &Plan, schema: Option<&Schema>, access: &Access) -
 /// Prints each step as soon as it is settled.
 struct Checklist {
     passed: usize,
+    /// About the step in progress.
+    warnings: Vec<String>,
 }
 
 impl Checklist {
     fn pass(&mut self, finding: impl AsRef<str>) {
-        print(style("ok").green(), STEPS[self.passed], finding.as_ref());
+        let mark = if self.warnings.is_empty() { style("ok").green() } else { style("warning").yellow() };
+        print(mark, STEPS[self.passed], &self.with_warnings(finding.as_ref()));
         self.passed += 1;
     }
 
-    fn fail(&self, error: &anyhow::Error) {
+    fn fail(&mut self, error: &anyhow::Error) {
         let mut left = STEPS.into_iter().skip(self.passed);
-        print(style("FAILED").red().bold(), left.next().unwrap_or_default(), &format!("{error:#}"));
+        print(
+            style("FAILED").red().bold(),
+            left.next().unwrap_or_default(),
+            &self.with_warnings(&format!("{error:#}")),
+        );
         left.for_each(|step| print(style("-").dim(), step, "not tried"));
+    }
+
+    fn with_warnings(&mut self, text: &str) -> String {
+        self.warnings.drain(..).fold(text.to_owned(), |text, warning| format!("{text}\n{warning}"))
     }
 }
 

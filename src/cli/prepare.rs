@@ -1,15 +1,21 @@
 //! From merged settings to a plan whose principal, table and warehouse are there.
 
+mod estimate;
+
 use anyhow::{Error, Result};
 
+use super::provision::{Changes, TableNotCreated};
 use super::session::not_started;
 use super::site::Site;
 use super::{log, provision, warehouse, warn};
-use crate::config::{Draft, Key, Plan, Purpose, Settings, wizard};
+use crate::config::wizard::{self, Wizard};
+use crate::config::{Draft, Key, Plan, Purpose, Settings};
 use crate::databricks::{Failure, FailureKind, Network, Workspace};
 use crate::metrics::RunInfo;
 use crate::problems::Problems;
+use crate::prompt;
 use crate::report::{Gate, Report, ReportPaths, RunSet};
+use crate::schema::name_obstacle;
 use crate::transport::Packer;
 
 /// All that a command needs in order to send rows and report on them.
@@ -84,18 +90,36 @@ async fn set_up(
     paths: Result<ReportPaths, Problems>,
 ) -> Result<Prepared> {
     let network = &Network::from_environment();
-    if paths.is_err() {
-        // Questions would be in vain, but what the workspace can tell is not to be listed as missing.
-        discover(draft, network).await.unwrap_or_else(warn);
+    let (may_ask, interactive) = (draft.settings.may_ask(), draft.settings.interactive);
+    if interactive && !may_ask {
+        warn("--interactive needs a terminal, so nothing is asked");
     }
-    let was_set_up = paths.is_ok() && complete(draft, network).await?;
-    let (mut plan, gate, paths) = validate(draft, purpose, objections, paths)?;
-    wizard::confirm_filling(&plan).await?;
-    // First, so that nothing is created when there turns out to be no warehouse.
-    warehouse::choose(&mut plan, network).await?;
-    provision::run(&mut plan, network).await?;
+    // With a report path that cannot be used, questions would be in vain.
+    let asks = paths.is_ok() && may_ask && (interactive || !draft.missing().is_empty());
+    if !asks {
+        match discover(draft, network).await {
+            Err(failure) if paths.is_err() => warn(failure),
+            outcome => outcome?,
+        }
+    }
+    // The other commands end by themselves, and state their own volume.
+    let estimate = (purpose == Purpose::Feed).then_some(&estimate::cost as wizard::Estimate);
+    let mut wizard = Wizard::new(draft, network, estimate);
+    if asks {
+        wizard.start()?;
+    }
+    let (plan, gate, paths, changes) = loop {
+        wizard.run().await?;
+        let (mut plan, gate, paths) = validate(wizard.draft(), purpose, objections, paths.clone())?;
+        match provide(&mut plan, network, wizard.is_catalog_agreed()).await {
+            Ok(changes) => break (plan, gate, paths, changes),
+            Err(error) if error.is::<prompt::Back>() => wizard.go_back(),
+            Err(error) if error.is::<TableNotCreated>() && wizard.return_to_table() => prompt::refuse(error),
+            Err(error) => return Err(error),
+        }
+    };
 
-    if was_set_up {
+    if wizard.is_whole_setup() {
         let mut answers = plan.settings.clone();
         answers.seed = draft.settings.seed;
         // Naming the last run's warehouse, which the user may just have declined, would start it.
@@ -105,7 +129,23 @@ async fn set_up(
         wizard::offer_to_keep(answers).await?;
     }
     log::record_settings(&plan.settings);
-    Ok(Prepared { site: Site::of(&plan, network)?, plan, gate, paths })
+    Ok(Prepared { site: Site::of(&plan, network)?.after(changes), plan, gate, paths })
+}
+
+/// Asks the last questions, and then creates what the plan calls for.
+async fn provide(plan: &mut Plan, network: &Network, is_catalog_agreed: bool) -> Result<Changes> {
+    name_obstacle(&plan.table).filter(|_| plan.connection.is_some()).into_iter().for_each(warn);
+    wizard::confirm_filling(plan).await?;
+    loop {
+        let before = plan.clone();
+        // First, so that nothing is created when there turns out to be no warehouse.
+        warehouse::choose(plan, network).await?;
+        let was_asked = plan.settings.warehouse_id != before.settings.warehouse_id;
+        match provision::run(plan, network, is_catalog_agreed).await {
+            Err(error) if error.is::<prompt::Back>() && was_asked => *plan = before,
+            outcome => return outcome,
+        }
+    }
 }
 
 /// For the commands that use one transport: a shape that it cannot carry.
@@ -133,19 +173,6 @@ fn validate(
     problems.or_some(plan.zip(gate).zip(paths).map(|((plan, gate), paths)| (plan, gate, paths)))
 }
 
-/// Returns whether the user was led through a whole setup.
-async fn complete(draft: &mut Draft, network: &Network) -> Result<bool> {
-    let (may_ask, interactive) = (draft.settings.may_ask(), draft.settings.interactive);
-    if interactive && !may_ask {
-        warn("--interactive needs a terminal, so nothing is asked");
-    }
-    if may_ask && (interactive || !draft.missing().is_empty()) {
-        return wizard::run(draft, network).await;
-    }
-    discover(draft, network).await?;
-    Ok(false)
-}
-
 /// What stays unknown is listed with the other missing settings, unless the workspace itself is the trouble.
 pub async fn discover(draft: &mut Draft, network: &Network) -> Result<(), Failure> {
     let Some(access) = draft.access().ok().filter(|_| !draft.discoverable().is_empty()) else {
@@ -165,11 +192,17 @@ pub async fn discover(draft: &mut Draft, network: &Network) -> Result<(), Failur
     {
         return Ok(());
     }
+    if access.profile.as_ref().is_some_and(|profile| profile.sign_in.is_err())
+        && draft.discoverable() != [Key::WorkspaceId]
+    {
+        // The plan names it among the other problems.
+        return Ok(());
+    }
     let is_down = failure.is_transient()
         || matches!(failure.kind, FailureKind::Untrusted | FailureKind::Unauthenticated);
     if is_down && is_only_gap && (access.profile.is_some() || draft.settings.endpoint.is_some()) {
         return Err(failure);
     }
-    warn(format_args!("cannot ask the workspace for its id or region: {}", failure.cause));
+    warn(format_args!("cannot ask the workspace for its id or region: {failure}"));
     Ok(())
 }

@@ -1,41 +1,88 @@
 //! `--create-sp` and `--create-table`, and the offer to mend what a run finds missing.
 
+mod changes;
 mod principal;
 mod remedy;
 
 use anyhow::{Context, Result};
 
+pub use changes::Changes;
 pub use remedy::{explain, mend};
 
 use super::{say, warehouse, warn};
-use crate::config::{Connection, Plan, wizard};
+use crate::config::{Connection, Key, Plan, wizard};
 use crate::databricks::{FailureKind, Network, Sql, Step, Workspace};
+use crate::problems::Problems;
+use crate::prompt;
 use crate::schema::TableName;
 use crate::schema::otel::{self, Signal};
 use crate::transport::TransportKind;
 
-/// Both steps look before they create, so they are safe to repeat.
-pub async fn run(plan: &mut Plan, network: &Network) -> Result<()> {
-    let Some(mut connection) = plan.connection.clone() else { return Ok(()) };
+/// The context of an error that another table name may avoid. No principal or secret has been made by then.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TableNotCreated(String);
+
+/// Creates what the settings ask for. It looks before it creates, so it is safe to repeat.
+///
+/// Every question comes first. The table comes before the principal, because it fails more often, and a
+/// principal has only five secrets.
+pub async fn run(plan: &mut Plan, network: &Network, is_catalog_agreed: bool) -> Result<Changes> {
+    let mut changes = Changes::default();
+    let Some(mut connection) = plan.connection.clone() else { return Ok(changes) };
     if connection.create_principal.is_none() && !connection.create_table {
-        return Ok(());
+        return Ok(changes);
     }
     let workspace = connection.workspace(network)?;
     let may_ask = plan.settings.may_ask();
     if may_ask {
         wizard::sign_in(&workspace).await?;
     }
-    if let Some(name) = connection.create_principal.take() {
-        let credentials = principal::find_or_create(&workspace, network, name, may_ask).await?;
+    if !is_catalog_agreed {
+        check_catalog(plan, connection.create_table, &workspace).await?;
+    }
+    let principal = match connection.create_principal.take() {
+        Some(name) => Some(principal::choose(&workspace, network, name, may_ask).await?),
+        None => None,
+    };
+
+    if connection.create_table {
+        let steps = creations(plan, &missing_tables(plan, &workspace).await?, &workspace).await?;
+        let created = carry_out(&steps, plan, &workspace).await;
+        created.with_context(|| TableNotCreated(format!("cannot create {}", plan.table)))?;
+    }
+    if let Some(principal) = principal {
+        let credentials = principal.credentials(&workspace, &mut changes).await?;
         plan.settings.client_id = Some(credentials.client_id.clone());
         connection.credentials = Some(credentials);
     }
     if connection.create_table {
-        let steps = steps(plan, &connection, &missing_tables(plan, &workspace).await?, &workspace).await?;
-        carry_out(&steps, plan, workspace).await?;
+        carry_out(&grants(plan, &connection), plan, &workspace).await?;
+        changes.note_grants();
     }
     plan.connection = Some(connection);
-    Ok(())
+    Ok(changes)
+}
+
+/// Stops at a missing catalog, unless it is to be created. A terminal is asked: it may be a typing slip.
+async fn check_catalog(plan: &Plan, may_create: bool, workspace: &Workspace) -> Result<()> {
+    if workspace.has_catalog_of(&plan.table).await? {
+        return Ok(());
+    }
+    let finding = workspace.describe_missing_catalog(&plan.table).await;
+    let advice = format!("Nothing was created; name another catalog in {}", Key::TableName);
+    if !may_create {
+        return Err(Problems::one(format!("{finding} {advice}, or add {}", Key::CreateTable.flag())).into());
+    }
+    if !plan.settings.may_ask() {
+        say(finding);
+        return Ok(());
+    }
+    prompt::remark(finding);
+    match prompt::confirm(&format!("Create the catalog {}?", plan.table.catalog()), false).await? {
+        true => Ok(()),
+        false => Err(Problems::one(advice).into()),
+    }
 }
 
 /// A table that a run writes to.
@@ -70,12 +117,8 @@ async fn missing_tables(plan: &Plan, workspace: &Workspace) -> Result<Vec<Target
     Ok(missing)
 }
 
-async fn steps(
-    plan: &Plan,
-    connection: &Connection,
-    missing: &[Target],
-    workspace: &Workspace,
-) -> Result<Vec<Step>> {
+/// The steps that create the missing tables, and their catalog and schema if those are missing too.
+async fn creations(plan: &Plan, missing: &[Target], workspace: &Workspace) -> Result<Vec<Step>> {
     let mut steps = Vec::new();
     if !missing.is_empty() {
         steps = Step::create_parents(workspace, &plan.table).await?;
@@ -83,14 +126,16 @@ async fn steps(
     steps.extend(
         missing.iter().filter_map(|table| Some(Step::create_table(&table.name, table.create.clone()?))),
     );
-    let tables: Vec<TableName> = targets(plan).into_iter().map(|target| target.name).collect();
-    steps.extend(connection.credentials.iter().flat_map(|writer| Step::grants(&tables, &writer.client_id)));
     Ok(steps)
 }
 
-async fn carry_out(steps: &[Step], plan: &Plan, workspace: Workspace) -> Result<()> {
-    let warehouse_id = warehouse::require(plan, &workspace).await?;
-    let sql = Sql::new(workspace, &warehouse_id);
+fn grants(plan: &Plan, connection: &Connection) -> Vec<Step> {
+    let tables: Vec<TableName> = targets(plan).into_iter().map(|target| target.name).collect();
+    connection.credentials.iter().flat_map(|writer| Step::grants(&tables, &writer.client_id)).collect()
+}
+
+async fn carry_out(steps: &[Step], plan: &Plan, workspace: &Workspace) -> Result<()> {
+    let sql = Sql::new(workspace.clone(), &warehouse::require(plan, workspace).await?);
     for step in steps {
         say(&step.activity);
         match step.run(&sql).await {

@@ -1,12 +1,17 @@
 //! The place that a plan feeds: a workspace, or an emulator that the ordinary settings are pointed at.
 
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures::future::join_all;
+use parking_lot::Mutex;
 
-use super::{provision, warn};
+use super::provision::{self, Changes};
+use super::warn;
 use crate::config::{Connection, Plan};
-use crate::databricks::{Credentials, Failure, Network, Workspace, retry};
+use crate::databricks::{Credentials, Failure, FailureKind, Network, Workspace, retry};
 use crate::emulator::{self, Emulator, EmulatorOptions};
 use crate::problems::Problems;
 use crate::schema::Schema;
@@ -20,13 +25,27 @@ const DEFINITION_PATIENCE: Duration = Duration::from_secs(8);
 pub struct Site {
     pub connection: Connection,
     pub network: Network,
+    /// The emulator of `--local`, which stops when this is dropped.
     emulator: Option<Emulator>,
+    /// Whether the workspace's token has shown it to be an emulator in another process.
+    has_emulated_token: AtomicBool,
+    changes: Mutex<Changes>,
+    /// The warnings given so far, since a comparison enters once for each transport.
+    warnings: Mutex<HashSet<String>>,
+}
+
+/// What the workspace says of the tables that a plan writes to.
+pub struct Definition {
+    /// `None` with OTLP, whose tables are fixed.
+    pub schema: Result<Option<Schema>>,
+    /// Why Zerobus may refuse to write to them.
+    pub warnings: Vec<String>,
 }
 
 impl Site {
     pub fn of(plan: &Plan, network: &Network) -> Result<Self> {
         if let Some(connection) = plan.connection.clone() {
-            return Ok(Self { connection, network: network.clone(), emulator: None });
+            return Ok(Self::new(connection, network.clone(), None));
         }
         let tables = vec![(plan.table.clone(), plan.data.schema.clone().unwrap_or_else(Schema::sample))];
         let emulator = Emulator::start(EmulatorOptions { tables, ..EmulatorOptions::default() })?;
@@ -44,11 +63,22 @@ impl Site {
             create_table: false,
         };
         // No proxy could reach it.
-        Ok(Self { connection, network: Network::default(), emulator: Some(emulator) })
+        Ok(Self::new(connection, Network::default(), Some(emulator)))
     }
 
+    fn new(connection: Connection, network: Network, emulator: Option<Emulator>) -> Self {
+        let (has_emulated_token, changes, warnings) = Default::default();
+        Self { connection, network, emulator, has_emulated_token, changes, warnings }
+    }
+
+    /// The same site, where signing in waits for these changes to take effect.
+    pub fn after(self, changes: Changes) -> Self {
+        Self { changes: Mutex::new(changes), ..self }
+    }
+
+    /// Whether the target is an emulator. Of one in another process, that is known after [`Self::sign_in`].
     pub fn is_emulated(&self) -> bool {
-        self.emulator.is_some()
+        self.emulator.is_some() || self.has_emulated_token.load(Ordering::Relaxed)
     }
 
     pub fn credentials(&self) -> Result<&Credentials> {
@@ -61,36 +91,68 @@ impl Site {
         Ok(Access::new(&self.network, endpoint, workspace, self.credentials()?, &plan.table, plan.transport)?)
     }
 
+    /// Gets the tokens for writing.
     pub async fn sign_in(&self, access: &Access) -> Result<(), Failure> {
-        retry(self.connection.workspace_url.url().authority(), PATIENCE, || access.sign_in()).await
+        let (host, changes) = (self.connection.workspace_url.url().authority(), *self.changes.lock());
+        changes.wait_for(|| retry(host, PATIENCE, || access.sign_in())).await?;
+        let is_emulated = access.authorization().await.is_ok_and(|token| Emulator::issued(&token));
+        self.has_emulated_token.fetch_or(is_emulated, Ordering::Relaxed);
+        Ok(())
     }
 
-    /// The table as the feeding identity sees it. OTLP's tables are fixed, so they are not looked up.
-    pub async fn definition(&self, plan: &Plan) -> Result<Option<Schema>> {
-        if plan.transport == TransportKind::Otlp {
-            return Ok(None);
-        }
+    /// Reads the tables' definitions as the feeding identity.
+    pub async fn definition(&self, plan: &Plan) -> Definition {
+        let is_otlp = plan.transport == TransportKind::Otlp;
+        let patience = if is_otlp || plan.data.schema.is_some() { DEFINITION_PATIENCE } else { PATIENCE };
+        let workspace = match self.workspace() {
+            Ok(workspace) => workspace.with_patience(patience),
+            Err(error) => return Definition { schema: Err(error), warnings: Vec::new() },
+        };
+        let targets = provision::targets(plan);
+        let mut tables =
+            join_all(targets.iter().map(|target| workspace.table_definition(&target.name))).await;
+        let warnings = tables.iter().flatten().flat_map(|table| table.warnings.clone()).collect();
+        let schema = tables.pop().filter(|_| !is_otlp).map(|table| table?.schema).transpose();
+        Definition { schema: schema.map_err(Into::into), warnings }
+    }
+
+    /// The workspace as the feeding identity.
+    pub fn workspace(&self) -> Result<Workspace> {
         let Connection { workspace_url, workspace_id, .. } = &self.connection;
-        let workspace =
-            Workspace::as_principal(&self.network, workspace_url, Some(*workspace_id), self.credentials()?)?;
-        let patience = if plan.data.schema.is_some() { DEFINITION_PATIENCE } else { PATIENCE };
-        Ok(Some(workspace.with_patience(patience).table_schema(&plan.table).await?))
+        Ok(Workspace::as_principal(&self.network, workspace_url, Some(*workspace_id), self.credentials()?)?)
     }
 
     /// Gets the tokens, with an offer to mend what is missing, and settles the schema that goes on the wire.
     pub async fn enter(&self, plan: &Plan, access: &Access) -> Result<Option<Schema>> {
-        let entered = tokio::try_join!(self.sign_in(access), async { Ok(self.definition(plan).await) });
-        let definition = match entered {
-            Ok(((), definition)) => definition,
+        let definition = match self.sign_in_and_read(plan, access).await {
+            Ok(definition) => definition,
             Err(failure) => {
+                // Nobody can be granted MODIFY on a view, so the kind of table may be the cause.
+                if failure.kind == FailureKind::Denied {
+                    self.warn_once(&self.definition(plan).await.warnings);
+                }
                 provision::mend(plan, &self.network, failure).await?;
-                self.sign_in(access).await?;
-                self.definition(plan).await
+                self.changes.lock().note_grants();
+                self.sign_in_and_read(plan, access).await?
             }
         };
-        let schema = wire_schema(plan, definition)?;
-        schema.iter().flat_map(|schema| &schema.warnings).for_each(warn);
+        self.warn_once(&definition.warnings);
+        let schema = wire_schema(plan, definition.schema)?;
+        schema.iter().for_each(|schema| self.warn_once(&schema.warnings));
         Ok(schema)
+    }
+
+    async fn sign_in_and_read(&self, plan: &Plan, access: &Access) -> Result<Definition, Failure> {
+        // The table cannot be read either until a new secret or grant is in effect.
+        if self.changes.lock().are_recent() {
+            self.sign_in(access).await?;
+        }
+        Ok(tokio::try_join!(self.sign_in(access), async { Ok(self.definition(plan).await) })?.1)
+    }
+
+    fn warn_once(&self, warnings: &[String]) {
+        let mut given = self.warnings.lock();
+        warnings.iter().filter(|warning| given.insert((*warning).clone())).for_each(warn);
     }
 }
 

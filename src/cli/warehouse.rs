@@ -21,7 +21,7 @@ pub async fn choose(plan: &mut Plan, network: &Network) -> Result<()> {
         return Ok(());
     }
     let chosen = match async { pick(plan, &connection.workspace(network)?, is_needed).await }.await {
-        Err(error) if !is_needed => {
+        Err(error) if !is_needed && !error.is::<prompt::Back>() => {
             warn(format_args!("table latency is not measured: {error:#}"));
             None
         }

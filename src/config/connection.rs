@@ -56,6 +56,12 @@ impl Draft {
             .collect()
     }
 
+    /// The missing settings that the workspace may be able to tell.
+    pub fn discoverable(&self) -> Vec<Key> {
+        let is_discoverable = |key: &Key| matches!(key, Key::WorkspaceId | Key::Region | Key::Cloud);
+        self.missing().into_iter().filter(is_discoverable).collect()
+    }
+
     /// The cloud as stated, or as the workspace's address or the profile reveals it.
     pub fn cloud(&self) -> Option<Cloud> {
         let settings = &self.settings;
@@ -82,7 +88,7 @@ impl Draft {
         let credentials = problems.note(self.credentials()).flatten();
         let profile = match credentials {
             Some(_) => self.profile().ok().flatten(),
-            None => problems.note(self.profile()).flatten(),
+            None => problems.note(self.signing_profile()).flatten(),
         };
         if credentials.is_none() && !self.mentions(Key::Profile) {
             problems.push(format!("missing {}, or {} and its secret", Key::Profile, Key::ClientId));
@@ -105,22 +111,28 @@ impl Draft {
     /// `None` only beside a problem. A profile that cannot be used is one when `needs_profile`.
     pub(super) fn connection(&self, needs_profile: bool, problems: &mut Problems) -> Option<Connection> {
         let settings = &self.settings;
-        let profile = if needs_profile
+        let (absent, discoverable) = (self.missing(), self.discoverable());
+        let must_sign_in = needs_profile
             || settings.create_sp
             || settings.create_table
-            || settings.workspace_url.is_none()
-        {
-            problems.note(self.profile()).flatten()
+            || discoverable.iter().any(|key| *key != Key::WorkspaceId);
+        let profile = if must_sign_in || settings.workspace_url.is_none() {
+            problems.note(self.signing_profile()).flatten()
         } else {
             self.profile().ok().flatten()
         };
-        self.missing().into_iter().for_each(|key| problems.push(missing(key)));
         let credentials = if settings.create_sp { None } else { problems.note(self.credentials()).flatten() };
         let stated = [
             settings.workspace_url.as_ref().map(WorkspaceUrl::url),
             settings.endpoint.as_ref().map(Endpoint::url),
         ];
         stated.into_iter().flatten().for_each(|url| self.require_tls(url, problems));
+
+        // Other mistakes keep the workspace from being asked, and what it would tell is then not missing.
+        let is_discovery_pending =
+            self.mentions(Key::WorkspaceUrl) && (!problems.0.is_empty() || absent != discoverable);
+        let is_pending = |key: &Key| is_discovery_pending && discoverable.contains(key);
+        absent.into_iter().filter(|key| !is_pending(key)).for_each(|key| problems.push(missing(key)));
 
         let workspace_id = settings.known_workspace_id()?;
         let endpoint = match &settings.endpoint {
@@ -139,6 +151,13 @@ impl Draft {
             create_principal: settings.create_sp.then(principal_name),
             create_table: settings.create_table,
         })
+    }
+
+    /// The named profile, for work that it has to sign in for.
+    fn signing_profile(&self) -> Result<Option<Profile>> {
+        let profile = self.profile()?;
+        profile.iter().try_for_each(|it| it.usable_sign_in().map(drop)).map_err(anyhow::Error::msg)?;
+        Ok(profile)
     }
 
     /// For an address that is about to be called, before there is a plan.

@@ -4,12 +4,6 @@ use super::{Access, Connection, Draft, Key};
 use crate::databricks::{Failure, Network, Workspace};
 
 impl Draft {
-    /// The missing settings that [`Self::discover`] may find.
-    pub fn discoverable(&self) -> Vec<Key> {
-        let is_discoverable = |key: &Key| matches!(key, Key::WorkspaceId | Key::Region | Key::Cloud);
-        self.missing().into_iter().filter(is_discoverable).collect()
-    }
-
     /// Asks only for what is missing, and keeps what it found before a failure.
     pub async fn discover(&mut self, workspace: &Workspace) -> Result<(), Failure> {
         let wanted = self.discoverable();

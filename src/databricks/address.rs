@@ -35,6 +35,11 @@ impl WorkspaceUrl {
         Cloud::ALL.into_iter().find(|cloud| self.host().ends_with(cloud.domain()))
     }
 
+    /// The page of the workspace's settings that lists its service principals.
+    pub(super) fn principals_page(&self) -> String {
+        format!("{self}/settings/workspace/identity-and-access/service-principals")
+    }
+
     fn host(&self) -> &str {
         self.origin.host_str().unwrap_or_default()
     }

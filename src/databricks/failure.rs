@@ -8,11 +8,11 @@ use chrono::{DateTime, Utc};
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, StatusCode};
 
+use super::masking::masked;
 use crate::text::excerpt;
 
 const LONGEST_CAUSE: usize = 500;
-/// No token is shorter, and no word of a sentence about bearer tokens is as long.
-const SHORTEST_TOKEN: usize = 20;
+const OUT_OF_FILES: &str = "this process has run out of open files";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
@@ -41,12 +41,14 @@ pub struct Failure {
     pub cause: String,
     pub fix: Option<String>,
     pub retry_after: Option<Duration>,
+    /// Zerobus itself gave this answer, so its address is right.
+    pub is_from_zerobus: bool,
 }
 
 impl Failure {
     pub fn new(kind: FailureKind, cause: impl AsRef<str>) -> Self {
-        let cause = excerpt(&without_tokens(cause.as_ref()), LONGEST_CAUSE);
-        Self { kind, cause, fix: None, retry_after: None }
+        let cause = excerpt(&masked(cause.as_ref()), LONGEST_CAUSE);
+        Self { kind, cause, fix: None, retry_after: None, is_from_zerobus: false }
     }
 
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
@@ -81,7 +83,11 @@ impl Failure {
 
     /// A connection that could not be made. The reason is text because the SDK passes on no more than that.
     pub fn unreachable(host: &str, reason: &str) -> Self {
-        if reason.contains("invalid peer certificate") {
+        if is_out_of_files(reason) {
+            Self::new(FailureKind::Unreachable, format!("cannot connect to {host}: {OUT_OF_FILES}")).with_fix(
+                "Each connection takes one. Raise the limit (`ulimit -n`), or lower --streams and --concurrency.",
+            )
+        } else if reason.contains("invalid peer certificate") {
             Self::new(FailureKind::Untrusted, format!("the certificate of {host} is not trusted: {reason}"))
                 .with_fix("If a private authority signed it, set SSL_CERT_FILE to that authority's PEM file.")
         } else if reason.contains("received corrupt message") {
@@ -98,6 +104,15 @@ impl Failure {
         }
     }
 
+    pub fn is_out_of_files(&self) -> bool {
+        self.cause.ends_with(OUT_OF_FILES)
+    }
+
+    /// Whether the token endpoint does not know the client id and secret.
+    pub fn is_invalid_client(&self) -> bool {
+        self.kind == FailureKind::Refused && self.cause.contains("invalid_client")
+    }
+
     /// Whether the same call may succeed in a moment.
     pub fn is_transient(&self) -> bool {
         use FailureKind::{Rotated, Throttled, Unavailable, Unreachable};
@@ -111,18 +126,11 @@ fn retry_after(value: &str) -> Option<Duration> {
     value.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
-/// A server or a gateway may quote the header that it refuses, or the JWT in it.
-fn without_tokens(text: &str) -> String {
-    let is_boundary = |character: char| !(character.is_ascii_alphanumeric() || "-._~+/".contains(character));
-    let (mut safe, mut previous) = (String::with_capacity(text.len()), "");
-    for piece in text.split_inclusive(is_boundary) {
-        let word = piece.trim_end_matches(is_boundary);
-        let is_token = word.len() >= SHORTEST_TOKEN
-            && (previous.eq_ignore_ascii_case("Bearer") || word.starts_with("eyJ"));
-        safe.extend([if is_token { "***" } else { word }, &piece[word.len()..]]);
-        previous = word;
-    }
-    safe
+/// Whether a connection failed for want of a file descriptor. A name lookup hides that, so it is tried here.
+fn is_out_of_files(reason: &str) -> bool {
+    let says_so = |text: &str| text.contains("Too many open files") || text.contains("No file descriptors");
+    let cannot_open = || std::fs::File::open("/dev/null").is_err_and(|error| says_so(&error.to_string()));
+    says_so(reason) || cannot_open()
 }
 
 impl fmt::Display for Failure {
@@ -137,14 +145,6 @@ impl Error for Failure {}
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_token_that_the_server_quotes_is_masked() {
-        let cause = |text: &str| Failure::new(FailureKind::Refused, text).cause;
-        assert_eq!(cause("bad «Bearer 0123456789-abcdefghij» here"), "bad «Bearer ***» here");
-        assert_eq!(cause(&format!("token=eyJ{}.b_c.d-e, expired", "a".repeat(900))), "token=***, expired");
-        assert_eq!(cause("Bearer authentication is required"), "Bearer authentication is required");
-    }
 
     #[test]
     fn a_server_may_name_its_wait_in_seconds_or_by_a_date() {

@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use url::Url;
+use tokio::sync::OnceCell;
 
-use super::{Failure, FailureKind, Grant, HttpVersion, Network, TokenSource, WorkspaceUrl, read_reply};
+use super::host::{OWN_URL_FIX, TokenEndpoint};
+use super::{
+    Failure, FailureKind, Grant, HttpVersion, Network, TokenSource, WorkspaceUrl, masking, read_reply,
+};
 use crate::schema::TableName;
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -33,7 +36,8 @@ pub enum Scope {
 
 struct TokenRequest {
     client: reqwest::Client,
-    url: Url,
+    workspace: WorkspaceUrl,
+    endpoint: OnceCell<TokenEndpoint>,
     credentials: Credentials,
     scope: Scope,
 }
@@ -45,19 +49,44 @@ impl Credentials {
         workspace: &WorkspaceUrl,
         scope: Scope,
     ) -> Result<TokenSource, Failure> {
-        let mut url = workspace.url().clone();
-        url.set_path("/oidc/v1/token");
-        let client = network.client(&url, HttpVersion::One)?;
-        let request = Arc::new(TokenRequest { client, url, credentials: self.clone(), scope });
+        let request = Arc::new(TokenRequest {
+            client: network.client(workspace.url(), HttpVersion::One)?,
+            workspace: workspace.clone(),
+            endpoint: OnceCell::new(),
+            credentials: self.clone(),
+            scope,
+        });
         Ok(TokenSource::new(move || Arc::clone(&request).send()))
+    }
+
+    /// Says where to get a secret, if this one is an access token instead.
+    pub fn advice_on_access_token(&self, workspace: &WorkspaceUrl) -> Option<String> {
+        let kind = match self.client_secret.expose_secret() {
+            secret if secret.starts_with("dapi") => "a personal access token",
+            secret if secret.starts_with("eyJ") => "an access token",
+            _ => return None,
+        };
+        Some(format!(
+            "The secret looks like {kind}, but Zerobus takes a service principal's OAuth secret. Generate one at \
+             {} (Settings > Identity and access > Service principals > Secrets), or let --create-sp do it.",
+            workspace.principals_page()
+        ))
+    }
+
+    /// Registers the secret for masking, also in the form in which it travels.
+    fn register_secret(&self) {
+        let secret = self.client_secret.expose_secret();
+        masking::register(secret);
+        masking::register(&base64_simd::STANDARD.encode_to_string(format!("{}:{secret}", self.client_id)));
     }
 }
 
 impl TokenRequest {
     async fn send(self: Arc<Self>) -> Result<Grant, Failure> {
-        let host = self.url.authority();
+        let (host, endpoint) = (self.workspace.url().authority(), self.endpoint().await?);
         let Credentials { client_id, client_secret } = &self.credentials;
-        let request = self.client.post(self.url.clone()).timeout(REPLY_TIMEOUT).form(&self.form());
+        self.credentials.register_secret();
+        let request = self.client.post(endpoint.url).timeout(REPLY_TIMEOUT).form(&self.form());
         let reply = request.basic_auth(client_id, Some(client_secret.expose_secret())).send().await;
         let reply = reply.map_err(|error| Failure::from_http(host, &error))?;
         let (status, headers) = (reply.status(), reply.headers().clone());
@@ -66,11 +95,25 @@ impl TokenRequest {
         if let Some(token) = body["access_token"].as_str().filter(|_| status.is_success()) {
             return Ok(Grant { access_token: token.into(), lifetime: lifetime(&body["expires_in"]) });
         }
-        let error = body["error"].as_str().unwrap_or_default();
-        let detail = body["error_description"].as_str().map(|text| format!(" {error}: {text}"));
-        let cause = format!("{host} gave no token for client {client_id}: HTTP {}", status.as_u16());
-        let cause = cause + &detail.unwrap_or_default().replace(client_secret.expose_secret(), "***");
-        Err(self.explain(error, Failure::from_status(status, &headers, cause)))
+        let [error, description] =
+            ["error", "error_description"].map(|key| body[key].as_str().unwrap_or_default());
+        let cause = format!(
+            "{host} gave no token for client {client_id}: HTTP {} {error}: {description}",
+            status.as_u16()
+        );
+        let failure = Failure::from_status(status, &headers, cause.trim_end_matches([' ', ':']));
+        Err(self.explain(error, endpoint.is_shared_host, failure))
+    }
+
+    async fn endpoint(&self) -> Result<TokenEndpoint, Failure> {
+        let host = self.workspace.url();
+        match self.endpoint.get_or_try_init(|| TokenEndpoint::discover(&self.client, host)).await {
+            // A discovery document that is down is no reason to go without a token.
+            Err(failure) if matches!(failure.kind, FailureKind::Unavailable | FailureKind::Throttled) => {
+                Ok(TokenEndpoint::usual(host))
+            }
+            found => found.cloned(),
+        }
     }
 
     fn form(&self) -> Vec<(&'static str, String)> {
@@ -96,7 +139,7 @@ impl TokenRequest {
         form
     }
 
-    fn explain(&self, error: &str, failure: Failure) -> Failure {
+    fn explain(&self, error: &str, is_shared_host: bool, failure: Failure) -> Failure {
         let (kind, fix) = match (error, &self.scope) {
             _ if failure.is_transient() => return failure,
             ("invalid_authorization_details", Scope::Table { table, .. }) => (
@@ -109,13 +152,16 @@ impl TokenRequest {
             ),
             ("invalid_client", _) => (
                 FailureKind::Refused,
-                "The client id or secret is wrong, has expired, or belongs to another workspace. Check \
-                 --client-id, --client-secret and --workspace-url."
-                    .into(),
+                self.credentials.advice_on_access_token(&self.workspace).unwrap_or_else(|| {
+                    "The client id or secret is wrong, has expired, or belongs to another workspace. Check \
+                     --client-id, --client-secret and --workspace-url."
+                        .into()
+                }),
             ),
             ("access_denied", _) => {
                 (FailureKind::Refused, "This secret is limited in scope. Create one for all-apis.".into())
             }
+            _ if is_shared_host => (FailureKind::Refused, OWN_URL_FIX.into()),
             _ => (
                 FailureKind::Refused,
                 "Check that --workspace-url and --workspace-id name one workspace.".into(),

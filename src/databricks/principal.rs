@@ -56,9 +56,10 @@ impl Workspace {
     }
 
     pub async fn create_principal(&self, name: &str) -> Result<Principal, Failure> {
+        // Zerobus needs the first entitlement, and table latency without a profile the second.
         let principal = json!({"schemas": ["urn:ietf:params:scim:schemas:core:2.0:ServicePrincipal"],
                                "displayName": name, "active": true,
-                               "entitlements": [{"value": "workspace-access"}]});
+                               "entitlements": [{"value": "workspace-access"}, {"value": "databricks-sql-access"}]});
         self.create(PRINCIPALS, &principal).await.map_err(needs_an_admin)
     }
 
@@ -68,11 +69,14 @@ impl Workspace {
             format!("/api/2.0/accounts/servicePrincipals/{}/credentials/secrets", segment(&principal.id));
         let created = self.create::<NewSecret>(&path, &json!({})).await;
         created.map(|created| created.secret).map_err(|failure| {
+            if failure.kind == FailureKind::Unauthenticated {
+                return failure;
+            }
             failure.with_fix(format!(
-                "Generate a secret at {}/settings/workspace/identity-and-access/service-principals/{} \
+                "Generate a secret at {}/{} \
                  (Settings > Identity and access > Service principals > Secrets; five at most), then run again \
                  with --client-id {} and --client-secret in place of --create-sp.",
-                self.url(),
+                self.url().principals_page(),
                 segment(&principal.id),
                 printable(&principal.client_id),
             ))

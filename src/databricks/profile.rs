@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use secrecy::SecretString;
 
-use super::sign_in::TokenProgram;
+use super::sign_in::TokenPrograms;
 use super::{Cloud, Credentials, WorkspaceUrl};
 use crate::files;
 use crate::text::{closest, excerpt, printable};
@@ -14,6 +14,25 @@ use crate::text::{closest, excerpt, printable};
 const SETTINGS_SECTION: &str = "__settings__";
 const DEFAULT_SECTION: &str = "DEFAULT";
 const LARGEST_FILE: u64 = 1 << 20;
+/// Each key that implies a kind of sign-in, with the name of that kind in `auth_type`.
+const IMPLIED_AUTH_TYPES: [(&str, &str); 16] = [
+    ("token", "pat"),
+    ("client_id", "oauth-m2m"),
+    ("client_secret", "oauth-m2m"),
+    ("azure_use_msi", "azure-msi"),
+    ("azure_client_secret", "azure-client-secret"),
+    ("azure_client_id", "azure-client-secret"),
+    ("username", "basic"),
+    ("password", "basic"),
+    ("google_credentials", "google-credentials"),
+    ("google_service_account", "google-id"),
+    ("metadata_service_url", "metadata-service"),
+    ("oidc_token_env", "env-oidc"),
+    ("oidc_token_filepath", "file-oidc"),
+    ("databricks_id_token_filepath", "file-oidc"),
+    ("actions_id_token_request_url", "github-oidc"),
+    ("actions_id_token_request_token", "github-oidc"),
+];
 
 type Keys = HashMap<String, String>;
 
@@ -39,7 +58,7 @@ pub struct Profile {
 pub enum SignIn {
     Token(SecretString),
     Principal(Credentials),
-    Program(TokenProgram),
+    Programs(TokenPrograms),
 }
 
 impl Profiles {
@@ -93,32 +112,35 @@ impl Profile {
     fn from_keys(name: &str, keys: &Keys) -> Result<Self> {
         let host = keys.get("host").context("it has no `host`")?;
         let host: WorkspaceUrl = host.parse().map_err(|why| anyhow!("`host` is {why}"))?;
+        let cloud = keys.get("cloud").and_then(|cloud| cloud.parse().ok()).or(host.cloud());
         Ok(Self {
             name: name.to_owned(),
             // The CLI may store `none`, or an id that is not Zerobus's numeric one.
             workspace_id: keys.get("workspace_id").and_then(|id| id.parse().ok()).or(host.workspace_id()),
-            cloud: keys.get("cloud").and_then(|cloud| cloud.parse().ok()).or(host.cloud()),
+            cloud,
             warehouse_id: keys.get("warehouse_id").cloned(),
-            sign_in: SignIn::from_keys(name, keys),
+            sign_in: SignIn::from_keys(name, keys, cloud),
             host,
         })
     }
 }
 
 impl SignIn {
-    fn from_keys(profile: &str, keys: &Keys) -> Result<Self, String> {
-        let auth_type =
-            match (keys.get("auth_type"), keys.contains_key("token"), keys.contains_key("client_id")) {
-                (Some(stated), ..) => stated.to_ascii_lowercase(),
-                (None, true, true) => {
-                    return Err("it has both `token` and `client_id`; choose with `auth_type`".into());
-                }
-                (None, true, false) => "pat".into(),
-                (None, false, true) => "oauth-m2m".into(),
-                (None, false, false) if keys.contains_key("azure_tenant_id") => "azure-cli".into(),
-                (None, false, false) => "databricks-cli".into(),
-            };
+    fn from_keys(profile: &str, keys: &Keys, cloud: Option<Cloud>) -> Result<Self, String> {
         let optional = |key: &str| keys.get(key).map(String::as_str);
+        let databricks_cli = optional("databricks_cli_path").unwrap_or("databricks");
+        let tenant = optional("azure_tenant_id");
+        let auth_type = match optional("auth_type") {
+            Some(stated) => stated.to_ascii_lowercase(),
+            None => match implied_auth_type(keys)? {
+                Some(implied) => implied.into(),
+                None if tenant.is_some() => "azure-cli".into(),
+                None if cloud == Some(Cloud::Azure) || keys.contains_key("azure_workspace_resource_id") => {
+                    return Ok(Self::Programs(TokenPrograms::either_cli(databricks_cli, profile)));
+                }
+                None => "databricks-cli".into(),
+            },
+        };
         let required = |key: &str| keys.get(key).cloned().ok_or(format!("`{auth_type}` needs `{key}`"));
         match auth_type.as_str() {
             "pat" => Ok(Self::Token(required("token")?.into())),
@@ -126,16 +148,29 @@ impl SignIn {
                 client_id: required("client_id")?,
                 client_secret: required("client_secret")?.into(),
             })),
-            "databricks-cli" => {
-                let program = optional("databricks_cli_path").unwrap_or("databricks");
-                Ok(Self::Program(TokenProgram::databricks_cli(program, profile)))
-            }
-            "azure-cli" => Ok(Self::Program(TokenProgram::azure_cli(optional("azure_tenant_id")))),
+            "databricks-cli" => Ok(Self::Programs(TokenPrograms::databricks_cli(databricks_cli, profile))),
+            "azure-cli" => Ok(Self::Programs(TokenPrograms::azure_cli(tenant))),
             other => Err(format!(
-                "`auth_type = {}` is not supported; use pat, oauth-m2m, databricks-cli or azure-cli",
+                "its kind of sign-in, {}, is not supported; use a profile whose `auth_type` is pat, oauth-m2m, \
+                 databricks-cli or azure-cli",
                 excerpt(other, 40)
             )),
         }
+    }
+}
+
+/// The kind of sign-in that the profile's credentials are for, if it has any.
+fn implied_auth_type(keys: &Keys) -> Result<Option<&'static str>, String> {
+    let is_set = |key: &str| keys.get(key).is_some_and(|value| !value.eq_ignore_ascii_case("false"));
+    let mut found = IMPLIED_AUTH_TYPES.into_iter().filter(|(key, _)| is_set(key));
+    let Some((first, auth_type)) = found.next() else { return Ok(None) };
+    // A managed identity may be chosen by `azure_client_id`.
+    let conflicts = |&(key, other): &(&str, &str)| {
+        other != auth_type && (auth_type, key) != ("azure-msi", "azure_client_id")
+    };
+    match found.find(conflicts) {
+        Some((second, _)) => Err(format!("it has both `{first}` and `{second}`; choose with `auth_type`")),
+        None => Ok(Some(auth_type)),
     }
 }
 
@@ -208,7 +243,7 @@ mod tests {
             profiles("host = a\ntoken = t\n[__settings__]\nhost = s\ndefault_profile = dev\n[dev]\nhost = b");
         assert_eq!(file.names().collect::<Vec<_>>(), ["DEFAULT", "dev"]);
         assert_eq!(file.default_name(), Some("dev"));
-        assert!(matches!(file.get("dev").unwrap().sign_in, Ok(SignIn::Program(_))));
+        assert!(matches!(file.get("dev").unwrap().sign_in, Ok(SignIn::Programs(_))));
         assert!(file.get("__settings__").is_err());
         assert_eq!(profiles("[DEFAULT]\n[dev]\nhost = b").default_name(), None);
     }
@@ -221,6 +256,16 @@ mod tests {
         assert!(file.get("half").unwrap().sign_in.unwrap_err().contains("client_secret"));
         assert!(format!("{:#}", file.get("bare").unwrap_err()).contains("no `host`"));
         assert!(file.get("default").unwrap_err().to_string().contains("did you mean `DEFAULT`"));
+    }
+
+    #[test]
+    fn a_profile_of_only_a_host_logs_in_with_az_on_azure_alone() {
+        for (host, login) in
+            [("adb-1.2.azuredatabricks.net", "az"), ("dbc-1.cloud.databricks.com", "databricks auth login")]
+        {
+            let profile = profiles(&format!("[p]\nhost = {host}")).get("p").unwrap();
+            assert!(profile.login().unwrap().to_string().starts_with(login), "{host}");
+        }
     }
 
     #[test]

@@ -11,6 +11,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A host that refuses connections at the first call is mistyped more often than it is restarting.
 const UNREACHABLE_TRIES: u32 = 4;
+/// What the official SDK allows for opening a stream: four tries of 15 s each, 2 s apart.
+const ZEROBUS_TIMEOUT: Duration = Duration::from_secs(66);
 
 /// The waits between tries of one thing. Start a new one after a success.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +35,8 @@ impl Backoff {
 }
 
 /// Repeats a call to `host` through transient failures, and gives up with the last one within `patience`.
+///
+/// Once Zerobus itself has answered, the address is right and only time can help, so the wait is the SDK's.
 pub async fn retry<T, Call>(
     host: &str,
     patience: Duration,
@@ -41,7 +45,8 @@ pub async fn retry<T, Call>(
 where
     Call: Future<Output = Result<T, Failure>>,
 {
-    let deadline = Instant::now() + patience;
+    let started = Instant::now();
+    let (mut deadline, mut has_answered) = (started + patience, false);
     let mut backoff = Backoff::default();
     let mut last = Failure::unreachable(host, &format!("no answer within {} s", patience.as_secs()));
     last.kind = FailureKind::Unavailable;
@@ -50,15 +55,27 @@ where
             Err(failure) if failure.is_transient() => failure,
             settled => return settled,
         };
+        if last.is_from_zerobus {
+            tracing::warn!("trying again after: {}", last.cause);
+            (deadline, has_answered) = (started + patience.max(ZEROBUS_TIMEOUT), true);
+        }
         let wait = backoff.wait_after(&last);
-        let hopeless = last.kind == FailureKind::Unreachable && backoff.failures >= UNREACHABLE_TRIES;
+        let hopeless =
+            !has_answered && last.kind == FailureKind::Unreachable && backoff.failures >= UNREACHABLE_TRIES;
         if hopeless || Instant::now() + wait >= deadline {
             break;
         }
         sleep(wait).await;
     }
-    last.fix.get_or_insert_with(|| {
-        format!("Check that {host} is the right host and port, and takes the scheme given (https:// or http://). If so, try again later.")
+    last.fix.get_or_insert_with(|| match has_answered {
+        true => format!(
+            "Zerobus answered, so the trouble is in the service. It was tried for {} s; try again later.",
+            started.elapsed().as_secs()
+        ),
+        false => format!(
+            "Check that {host} is the right host and port, and takes the scheme given (https:// or http://). \
+             If so, try again later."
+        ),
     });
     Err(last)
 }
@@ -73,6 +90,20 @@ mod tests {
         let waits: Vec<_> = (0..100).map(|_| backoff.wait_after(&failure)).collect();
         assert!(waits[0] <= FIRST_WAIT);
         assert!(waits[10..].iter().all(|wait| (LONGEST_WAIT / 2..=LONGEST_WAIT).contains(wait)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_answer_from_zerobus_earns_the_sdks_wait_and_no_advice_on_the_address() {
+        for (is_from_zerobus, seconds, advice) in
+            [(false, 10..=13, "host and port"), (true, 63..=66, "service")]
+        {
+            let failure = Failure { is_from_zerobus, ..Failure::new(FailureKind::Unavailable, "busy") };
+            let started = Instant::now();
+            let call = || std::future::ready(Err::<(), _>(failure.clone()));
+            let fix = retry("h", Duration::from_secs(13), call).await.unwrap_err().fix.unwrap();
+            assert!(seconds.contains(&started.elapsed().as_secs()), "{:?}", started.elapsed());
+            assert!(fix.contains(advice) && fix.contains("port") != is_from_zerobus, "{fix}");
+        }
     }
 
     #[test]

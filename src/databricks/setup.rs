@@ -15,6 +15,7 @@ pub struct Step {
     pub statement: String,
     /// Only an owner may grant the use of a catalog or schema, and often everyone has it already.
     pub is_optional: bool,
+    pub creates_catalog: bool,
 }
 
 impl Step {
@@ -25,6 +26,7 @@ impl Step {
             activity: format!("Creating {} {}", parent.kind.to_lowercase(), parent.name),
             statement: format!("CREATE {} IF NOT EXISTS {}", parent.kind, parent.quoted),
             is_optional: false,
+            creates_catalog: parent.kind == "CATALOG",
         });
         Ok(if workspace.has_schema_of(table).await? {
             vec![]
@@ -36,7 +38,12 @@ impl Step {
     }
 
     pub fn create_table(table: &TableName, statement: String) -> Self {
-        Self { activity: format!("Creating table {table}"), statement, is_optional: false }
+        Self {
+            activity: format!("Creating table {table}"),
+            statement,
+            is_optional: false,
+            creates_catalog: false,
+        }
     }
 
     /// What Zerobus asks of a writer, for tables that share a schema. Inherited grants do not count.
@@ -50,6 +57,7 @@ impl Step {
                 quote_identifier(client_id)
             ),
             is_optional: on.kind != "TABLE",
+            creates_catalog: false,
         };
         let on_parents = tables.iter().take(1).flat_map(parents);
         let on_tables =
@@ -94,7 +102,8 @@ fn parents(table: &TableName) -> [Securable; 2] {
 fn advise(failure: Failure) -> Failure {
     if failure.cause.contains("storage root") {
         failure.with_fix(
-            "This metastore has no default storage. Create the catalog in the UI, or use an existing one.",
+            "This metastore has no storage for a new catalog. Name one that exists in --table-name, or create it in \
+             the UI.",
         )
     } else if failure.cause.contains("PERMISSION") {
         failure.with_fix(

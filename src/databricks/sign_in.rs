@@ -3,18 +3,24 @@
 use std::process::Stdio;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
+use http::header::LOCATION;
 use serde_json::Value;
 use tokio::process::Command;
+use url::Url;
 
-use super::{Failure, FailureKind, Grant, Network, Profile, Scope, SignIn, TokenSource};
+use super::{Failure, FailureKind, Grant, HttpVersion, Network, Profile, Scope, SignIn, TokenSource, host};
 use crate::text::printable;
 
 const PROGRAM_DEADLINE: Duration = Duration::from_secs(45);
-/// Both programs keep a token and renew it in time, so asking again is cheap and its expiry need not be read.
+const TENANT_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a token without a readable expiry. Both programs keep their token, so asking again is cheap.
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(300);
 const AZURE_CLI: &str = if cfg!(windows) { "az.cmd" } else { "az" };
 /// The id by which every Azure tenant knows Azure Databricks.
 const AZURE_DATABRICKS: &str = "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d";
+/// What a Databricks CLI says when it has never been logged in to the host, or is the old one from pip.
+const NEVER_LOGGED_IN: [&str; 2] = ["OAuth is not configured", "No such command"];
 /// These belong to the feeding identity here, but to the Databricks CLI they would outrank the profile.
 const FEEDING_VARIABLES: [&str; 4] =
     ["DATABRICKS_HOST", "DATABRICKS_TOKEN", "DATABRICKS_CLIENT_ID", "DATABRICKS_CLIENT_SECRET"];
@@ -44,57 +50,119 @@ impl std::fmt::Display for Invocation {
     }
 }
 
+/// The programs that may hold a profile's session.
 #[derive(Clone, Debug)]
-pub struct TokenProgram {
+pub struct TokenPrograms {
+    /// Asked first, and passed over only if it is not installed or was never logged in to this host.
+    preferred: Option<Box<TokenProgram>>,
+    program: TokenProgram,
+}
+
+#[derive(Clone, Debug)]
+struct TokenProgram {
     token: Invocation,
     login: Invocation,
+    /// The Azure CLI without a tenant would use its default one, which need not be the workspace's.
+    needs_tenant: bool,
 }
 
 impl Profile {
+    /// How the profile signs in, or why it cannot.
+    pub fn usable_sign_in(&self) -> Result<&SignIn, String> {
+        let reason = |reason| format!("profile `{}` cannot sign in: {reason}", self.name);
+        self.sign_in.as_ref().map_err(reason)
+    }
+
     pub(super) fn login(&self) -> Option<&Invocation> {
         match &self.sign_in {
-            Ok(SignIn::Program(program)) => Some(&program.login),
+            Ok(SignIn::Programs(programs)) => Some(&programs.program.login),
             _ => None,
         }
     }
 
     pub(super) fn tokens(&self, network: &Network) -> Result<TokenSource, Failure> {
-        let sign_in = self.sign_in.clone().map_err(|reason| {
-            Failure::new(FailureKind::Refused, format!("profile `{}` cannot sign in: {reason}", self.name))
-        })?;
-        match sign_in {
+        match self.usable_sign_in().map_err(|reason| Failure::new(FailureKind::Refused, reason))?.clone() {
             SignIn::Token(token) => Ok(TokenSource::new(move || {
                 std::future::ready(Ok(Grant { access_token: token.clone(), lifetime: Duration::MAX }))
             })),
             SignIn::Principal(credentials) => credentials.tokens(network, &self.host, Scope::Workspace),
-            SignIn::Program(program) => Ok(TokenSource::new(move || program.clone().run())),
+            SignIn::Programs(programs) => {
+                let (network, host) = (network.clone(), self.host.url().clone());
+                Ok(TokenSource::new(move || programs.clone().run(network.clone(), host.clone())))
+            }
         }
     }
 }
 
-impl TokenProgram {
+impl TokenPrograms {
     pub(super) fn databricks_cli(program: &str, profile: &str) -> Self {
-        let auth = |action| Invocation::new(program, ["auth", action, "--profile", profile]);
-        Self { token: auth("token"), login: auth("login") }
+        Self { preferred: None, program: TokenProgram::databricks_cli(program, profile) }
     }
 
     pub(super) fn azure_cli(tenant: Option<&str>) -> Self {
-        let tenant = || tenant.into_iter().flat_map(|tenant| ["--tenant", tenant]);
-        let token = ["account", "get-access-token", "--resource", AZURE_DATABRICKS, "--output", "json"];
+        Self { preferred: None, program: TokenProgram::azure_cli(tenant) }
+    }
+
+    /// For an Azure profile that has only a host. The order is that of the Databricks CLI itself.
+    pub(super) fn either_cli(program: &str, profile: &str) -> Self {
         Self {
-            token: Invocation::new(AZURE_CLI, token.into_iter().chain(tenant())),
-            login: Invocation::new(AZURE_CLI, ["login"].into_iter().chain(tenant())),
+            preferred: Some(Box::new(TokenProgram::databricks_cli(program, profile))),
+            ..Self::azure_cli(None)
         }
     }
 
-    async fn run(self) -> Result<Grant, Failure> {
-        let Self { token, login } = self;
+    async fn run(self, network: Network, host: Url) -> Result<Grant, Failure> {
+        if let Some(preferred) = self.preferred {
+            let is_unused = |failure: &Failure| {
+                failure.kind == FailureKind::NotFound
+                    || NEVER_LOGGED_IN.iter().any(|words| failure.cause.contains(words))
+            };
+            match preferred.run().await {
+                Err(failure) if is_unused(&failure) => {}
+                // Not `Unauthenticated`: the login that would then be offered is the other program's.
+                outcome => {
+                    return outcome.map_err(|failure| Failure { kind: FailureKind::Refused, ..failure });
+                }
+            }
+        }
+        let program = match self.program.needs_tenant {
+            true => TokenProgram::azure_cli(azure_tenant(&network, &host).await.as_deref()),
+            false => self.program,
+        };
+        program.run().await.map_err(|failure| match failure.kind {
+            FailureKind::NotFound => Failure { kind: FailureKind::Refused, ..failure },
+            _ => failure,
+        })
+    }
+}
+
+impl TokenProgram {
+    fn databricks_cli(program: &str, profile: &str) -> Self {
+        let auth = |action| Invocation::new(program, ["auth", action, "--profile", profile]);
+        Self { token: auth("token"), login: auth("login"), needs_tenant: false }
+    }
+
+    fn azure_cli(tenant: Option<&str>) -> Self {
+        let tenant_flag = || tenant.into_iter().flat_map(|tenant| ["--tenant", tenant]);
+        let token = ["account", "get-access-token", "--resource", AZURE_DATABRICKS, "--output", "json"];
+        Self {
+            token: Invocation::new(AZURE_CLI, token.into_iter().chain(tenant_flag())),
+            login: Invocation::new(AZURE_CLI, ["login"].into_iter().chain(tenant_flag())),
+            needs_tenant: tenant.is_none(),
+        }
+    }
+
+    /// Asks the program for a token. The failure is `NotFound` if it is not installed.
+    async fn run(&self) -> Result<Grant, Failure> {
+        let Self { token, login, .. } = self;
         let failed = |kind, why: &str| Failure::new(kind, format!("`{token}` {why}"));
         let output = tokio::time::timeout(PROGRAM_DEADLINE, token.command().stdin(Stdio::null()).output())
             .await
             .map_err(|_| failed(FailureKind::Refused, "did not answer in time"))?
             .map_err(|error| {
-                failed(FailureKind::Refused, &format!("cannot be run: {error}"))
+                let is_absent = error.kind() == std::io::ErrorKind::NotFound;
+                let kind = if is_absent { FailureKind::NotFound } else { FailureKind::Refused };
+                failed(kind, &format!("cannot be run: {error}"))
                     .with_fix("Install that program and put it on the PATH, or give the profile a `token`.")
             })?;
         if !output.status.success() {
@@ -107,6 +175,28 @@ impl TokenProgram {
                 failed(FailureKind::Refused, "printed no token")
                     .with_fix("Update that program to a current version.")
             })?;
-        Ok(Grant { access_token: access_token.into(), lifetime: ASK_AGAIN_AFTER })
+        let time_left = |expiry: DateTime<Utc>| (expiry - Utc::now()).to_std().unwrap_or_default();
+        Ok(Grant {
+            access_token: access_token.into(),
+            lifetime: expiry(&reply).map_or(ASK_AGAIN_AFTER, time_left),
+        })
     }
+}
+
+/// When a program's token expires. The Azure CLI's older `expiresOn` has no time zone, and is not read.
+fn expiry(reply: &Value) -> Option<DateTime<Utc>> {
+    let of_azure_cli = || DateTime::from_timestamp(reply["expires_on"].as_i64()?, 0);
+    reply["expiry"].as_str().and_then(|time| time.parse().ok()).or_else(of_azure_cli)
+}
+
+/// The workspace's Azure tenant: the first segment of the address to which it sends a browser to sign in.
+async fn azure_tenant(network: &Network, workspace: &Url) -> Option<String> {
+    let client = network.client(workspace, HttpVersion::One).ok()?;
+    let reply = client.get(host::at(workspace, "/aad/auth")).timeout(TENANT_TIMEOUT).send().await.ok()?;
+    let location = Url::parse(reply.headers().get(LOCATION)?.to_str().ok()?).ok()?;
+    let tenant = location.path_segments()?.next()?;
+    // It becomes a program's argument, so nothing but a UUID will do.
+    let is_uuid = tenant.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && tenant.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    is_uuid.then(|| tenant.to_owned())
 }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Backoff, Failure, FailureKind};
+use super::{Backoff, Failure, FailureKind, masking};
 
 const RENEWAL_LEAD: Duration = Duration::from_secs(300);
 /// A token must still be good when the request that carries it arrives.
@@ -34,6 +34,7 @@ struct Token {
 
 impl Token {
     fn new(grant: &Grant, asked_at: Instant) -> Result<Self, Failure> {
+        masking::register(grant.access_token.expose_secret());
         let mut authorization =
             HeaderValue::try_from(format!("Bearer {}", grant.access_token.expose_secret())).map_err(
                 |_| Failure::new(FailureKind::Refused, "the token holds characters that no token has"),

@@ -7,9 +7,6 @@ use serde::Deserialize;
 use super::{Failure, Workspace};
 use crate::text::excerpt;
 
-/// Ends the listing of a server that offers one more page for ever.
-const MOST_PAGES: usize = 50;
-
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Warehouse {
@@ -56,16 +53,9 @@ impl fmt::Display for Warehouse {
 impl Workspace {
     /// Best first: running, then serverless, which starts in seconds.
     pub async fn warehouses(&self) -> Result<Vec<Warehouse>, Failure> {
-        let (mut warehouses, mut token) = (Vec::new(), None::<String>);
-        for _ in 0..MOST_PAGES {
-            let query = token.as_deref().map(|token| ("page_token", token));
-            let page: Page = self.get("/api/2.0/sql/warehouses", query.as_slice()).await?;
-            warehouses.extend(page.warehouses.into_iter().filter(Warehouse::is_usable));
-            token = page.next_page_token.filter(|token| !token.is_empty());
-            if token.is_none() {
-                break;
-            }
-        }
+        let split = |page: Page| (page.warehouses, page.next_page_token);
+        let mut warehouses = self.get_pages("/api/2.0/sql/warehouses", &[], split).await?;
+        warehouses.retain(Warehouse::is_usable);
         warehouses.sort_by_key(|it| (it.state != "RUNNING", !it.is_awake(), !it.enable_serverless_compute));
         Ok(warehouses)
     }

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
+use super::host;
 use super::sign_in::Invocation;
 use super::{
     Credentials, Failure, FailureKind, HttpVersion, Network, Profile, Scope, TokenSource, WorkspaceUrl,
@@ -17,6 +18,8 @@ use super::{
 use crate::text::printable;
 
 const USUAL_PATIENCE: Duration = Duration::from_secs(12);
+/// Ends the listing of a server that offers one more page for ever.
+const MAX_PAGES: usize = 50;
 
 /// Clones share one token.
 #[derive(Clone)]
@@ -113,6 +116,26 @@ impl Workspace {
         self.call(|| self.send_signed(|| self.client.get(self.at(path)).query(query))).await
     }
 
+    /// Gets all the items of a listing. `split` takes a page apart into its items and the next page's token.
+    pub(super) async fn get_pages<Page: DeserializeOwned, Item>(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        split: impl Fn(Page) -> (Vec<Item>, Option<String>),
+    ) -> Result<Vec<Item>, Failure> {
+        let (mut items, mut token) = (Vec::new(), None::<String>);
+        for _ in 0..MAX_PAGES {
+            let position = token.as_deref().map(|token| ("page_token", token));
+            let (page, next) = split(self.get(path, &[query, position.as_slice()].concat()).await?);
+            items.extend(page);
+            token = next.filter(|token| !token.is_empty());
+            if token.is_none() {
+                break;
+            }
+        }
+        Ok(items)
+    }
+
     /// For a document that the workspace shows to anyone.
     pub(super) async fn get_public<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
         self.patiently(|| self.send(self.client.get(self.at(path)), None)).await
@@ -135,9 +158,7 @@ impl Workspace {
     }
 
     fn at(&self, path: &str) -> Url {
-        let mut url = self.url.url().clone();
-        url.set_path(path);
-        url
+        host::at(self.url.url(), path)
     }
 
     async fn call<T, Call>(&self, call: impl FnMut() -> Call) -> Result<T, Failure>
@@ -189,12 +210,10 @@ impl Workspace {
         tracing::debug!("{host}{path}: HTTP {}", status.as_u16());
 
         if status.is_client_error() || status.is_server_error() {
-            let mut cause = refusal(host, status, &body);
-            if let Some(token) = authorization.and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "))
-            {
-                cause = cause.replace(token, "***");
-            }
-            return Err(Failure::from_status(status, &headers, cause));
+            let failure = Failure::from_status(status, &headers, refusal(host, status, &body));
+            let kind =
+                if is_token_refused(status, &body) { FailureKind::Unauthenticated } else { failure.kind };
+            return Err(Failure { kind, ..failure });
         }
         // The parser's message is left out: it quotes the reply, which can hold a secret.
         serde_json::from_slice(&body).ok().filter(|_| status.is_success()).ok_or_else(|| {
@@ -208,17 +227,25 @@ impl Workspace {
 
     fn advise(&self, failure: Failure) -> Failure {
         let fix = match (failure.kind, &self.profile) {
-            (FailureKind::Unreachable, _) => {
+            (FailureKind::Unreachable, _) if !failure.is_out_of_files() => {
                 "Check the workspace URL, the network and HTTPS_PROXY.".to_owned()
             }
             (FailureKind::Unauthenticated, Some(profile)) if failure.fix.is_none() => format!(
-                "The workspace refuses the token of profile `{}`. Replace it, or sign in again.",
-                printable(&profile.name)
+                "The workspace refuses the token of profile `{}`. {}",
+                printable(&profile.name),
+                self.login().map_or("Replace it.".into(), |login| format!("Run `{login}`."))
             ),
             _ => return failure,
         };
         failure.with_fix(fix)
     }
+}
+
+/// Whether a 403 is about the token. The workspace gives a stale token the same status as a missing privilege.
+fn is_token_refused(status: StatusCode, body: &[u8]) -> bool {
+    let phrases = ["invalid access token", "invalid token", "token is expired", "token has expired"];
+    let body = String::from_utf8_lossy(body).to_lowercase();
+    status == StatusCode::FORBIDDEN && phrases.iter().any(|phrase| body.contains(phrase))
 }
 
 /// The API, SCIM and OAuth each have their own name for the message; a gateway's HTML says nothing of use.
@@ -240,6 +267,18 @@ pub(super) fn segment(id: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stale_token_is_told_from_a_missing_privilege() {
+        for (body, expected) in [
+            (r#"{"error_code": 403, "message": "Invalid access token."}"#, true),
+            (r#"{"error_code": "PERMISSION_DENIED", "message": "Invalid access token."}"#, true),
+            ("<html><title>Error 403 Invalid access token.</title></html>", true),
+            (r#"{"error_code": "PERMISSION_DENIED", "message": "User does not have USE CATALOG"}"#, false),
+        ] {
+            assert_eq!(is_token_refused(StatusCode::FORBIDDEN, body.as_bytes()), expected, "{body}");
+        }
+    }
 
     #[test]
     fn each_kind_of_error_body_gives_its_message() {

@@ -1,6 +1,7 @@
 //! The emulated workspace: who exists, what exists, and who may do what.
 
 mod api;
+mod catalog;
 mod faults;
 mod formula;
 mod oauth;
@@ -19,7 +20,7 @@ pub use api::serve;
 pub use faults::WorkspaceFaults;
 
 use super::table::Table;
-use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, refusal};
+use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, Rejection, refusal};
 use crate::schema::otel::Signal;
 use crate::schema::{Schema, TableName};
 use principals::Principal;
@@ -30,10 +31,12 @@ pub struct Workspace {
     containers: HashSet<String>,
     tables: HashMap<String, Arc<Table>>,
     principals: Vec<Principal>,
-    grants: HashSet<Grant>,
+    /// With the time from which each is in effect.
+    grants: HashMap<Grant, Instant>,
     tokens: HashMap<String, Token>,
-    /// Whether the built-in principal needs no grants.
-    open: bool,
+    /// When a client first tried to write to a table.
+    first_write: Option<Instant>,
+    faults: WorkspaceFaults,
     commit_delay: Duration,
 }
 
@@ -55,19 +58,24 @@ enum Scope {
     Table(String),
     /// Asked for with the id of another workspace.
     Elsewhere,
+    /// Asked for a table, and issued without the privilege to write to it.
+    Incomplete,
 }
 
 impl Workspace {
     pub fn new(options: &EmulatorOptions) -> Self {
         let mut workspace = Self {
-            containers: ["main".into(), "main.default".into()].into(),
+            containers: HashSet::new(),
             tables: HashMap::new(),
             principals: Principal::built_in(),
-            grants: HashSet::new(),
+            grants: HashMap::new(),
             tokens: HashMap::new(),
-            open: !options.faults.workspace.no_grants,
+            first_write: None,
+            faults: options.faults.workspace.clone(),
             commit_delay: options.commit_delay,
         };
+        let catalog = workspace.default_catalog();
+        workspace.containers.extend([format!("{catalog}.default"), catalog]);
         for (name, schema) in &options.tables {
             workspace.add_table(name.clone(), schema.clone());
             for signal in Signal::ALL {
@@ -78,15 +86,38 @@ impl Workspace {
     }
 
     /// The table, if `token` may write to it.
-    pub fn writable(&self, token: &str, table: &str) -> Result<Arc<Table>, Status> {
+    pub fn writable(&mut self, token: &str, table: &str) -> Result<Arc<Table>, Status> {
         let table = table.to_lowercase();
         let token = self.live(token).ok_or_else(|| Status::unauthenticated("Invalid or expired token"))?;
         let found = self.tables.get(&table).cloned().ok_or_else(|| refusal::no_table(&table));
         match &token.scope {
-            Scope::Table(covered) if *covered == table => found,
+            Scope::Table(covered) if *covered == table => {
+                found.and_then(|found| self.check_open(&table).map(|()| found))
+            }
             Scope::Elsewhere => Err(Status::unauthenticated(refusal::WRONG_AUDIENCE)),
             _ => found.and(Err(refusal::no_privilege(&table))),
         }
+    }
+
+    /// Refuses a table that cannot be written to, whatever the token.
+    fn check_open(&mut self, table: &str) -> Result<(), Status> {
+        let since_first_write = self.first_write.get_or_insert_with(Instant::now).elapsed();
+        let faults = &self.faults;
+        let takes_rows = |kind: &str| ["MANAGED", "STREAMING_TABLE"].contains(&kind.to_uppercase().as_str());
+        if faults.table_startup.is_some_and(|startup| since_first_write < startup) {
+            Err(refusal::on_purpose(Rejection::Internal, None, table))
+        } else if !faults.table_type.as_deref().is_none_or(takes_rows) {
+            Err(refusal::on_purpose(Rejection::TableKind, None, table))
+        } else if faults.identity_column {
+            Err(Status::invalid_argument("Unsupported table features. Error Code: 1015, Error State: 0."))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// When a secret or grant that is made now takes effect.
+    fn effective_time(&self) -> Instant {
+        Instant::now() + self.faults.propagation_delay.unwrap_or_default()
     }
 
     fn add_table(&mut self, name: TableName, schema: Schema) {
@@ -116,7 +147,8 @@ impl Workspace {
     /// Only a grant on the object itself counts, as Zerobus demands.
     fn holds(&self, client: &str, privilege: &str, object: &str) -> bool {
         let grant = Grant { client: client.into(), privilege: privilege.into(), object: object.into() };
-        client == ADMIN_CLIENT_ID || (client == CLIENT_ID && self.open) || self.grants.contains(&grant)
+        let is_granted = self.grants.get(&grant).is_some_and(|from| *from <= Instant::now());
+        client == ADMIN_CLIENT_ID || (client == CLIENT_ID && !self.faults.no_grants) || is_granted
     }
 
     /// Whether `client` may look at a catalog, schema or table, which takes a privilege at each level.

@@ -87,8 +87,6 @@ impl TableColumn {
                 serde_json::from_str(text).map_err(|error| format!("`type_json` is not valid: {error}"))?
             }
         };
-        let is_computed =
-            |key: &String| key == "delta.generationExpression" || key.starts_with("delta.identity.");
         let text = [&self.type_text, &self.type_name].into_iter().flatten().find(|text| !text.is_empty());
         let path = path_of("", &self.name);
         let in_column = |reason| format!("column `{path}`: {reason}");
@@ -102,13 +100,17 @@ impl TableColumn {
         }
         Ok(Declared {
             comment: self.comment.clone().unwrap_or_default(),
-            is_computed: spark["metadata"]
-                .as_object()
-                .is_some_and(|metadata| metadata.keys().any(is_computed)),
+            is_computed: is_computed(&spark),
             is_partition: self.partition_index.is_some_and(|index| index >= 0),
             ..Declared::new(&self.name, data_type.map_err(in_column), self.nullable == Some(false))
         })
     }
+}
+
+/// Whether a field in Spark's JSON is a generated or identity column.
+pub(super) fn is_computed(field: &Value) -> bool {
+    let is_mark = |key: &String| key == "delta.generationExpression" || key.starts_with("delta.identity.");
+    field["metadata"].as_object().is_some_and(|metadata| metadata.keys().any(is_mark))
 }
 
 fn field_type(field: &Value) -> DeclaredType {

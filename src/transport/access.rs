@@ -58,6 +58,11 @@ impl Access {
         try_join_all(self.tables.iter().map(|table| table.tokens.authorization())).await.map(drop)
     }
 
+    /// The `Authorization` header of the first table.
+    pub async fn authorization(&self) -> Result<HeaderValue, Failure> {
+        self.tables[0].tokens.authorization().await
+    }
+
     /// Renews the tokens ahead of time for as long as it is polled.
     pub async fn keep_fresh(self) {
         join_all(self.tables.into_iter().map(|table| table.tokens.keep_fresh())).await;
@@ -65,14 +70,15 @@ impl Access {
 }
 
 impl Table {
-    /// Makes a call with the table's token, and once more with a new one if that is refused.
+    /// Makes a call with the table's token, and once more with a new one if that is refused. A token holds
+    /// the privileges of the moment when it was issued, so a new one may also mend a denial.
     pub async fn authorized<T, Call>(&self, call: impl Fn(HeaderValue) -> Call) -> Result<T, Failure>
     where
         Call: Future<Output = Result<T, Failure>>,
     {
         let authorization = self.tokens.authorization().await?;
         match call(authorization.clone()).await {
-            Err(failure) if failure.kind == FailureKind::Unauthenticated => {
+            Err(failure) if matches!(failure.kind, FailureKind::Unauthenticated | FailureKind::Denied) => {
                 self.tokens.discard(&authorization);
                 call(self.tokens.authorization().await?).await
             }

@@ -28,6 +28,7 @@ pub(super) fn from_grpc(table: &TableName, code: Code, message: &str) -> Failure
 
 /// Adds the fix. `status` is the name of the gRPC status, or REST's `error_code`.
 pub(super) fn explain(table: &TableName, status: &str, message: &str, failure: Failure) -> Failure {
+    let failure = Failure { is_from_zerobus: is_from_zerobus(status, message), ..failure };
     let grants = || {
         format!(
             "Grant the service principal MODIFY and SELECT on {table} itself; grants on the schema or through a \
@@ -37,17 +38,17 @@ pub(super) fn explain(table: &TableName, status: &str, message: &str, failure: F
     let (kind, fix) = match (service_code(message), failure.kind) {
         (Some(6002), _) => return Failure { kind: FailureKind::Rotated, ..failure },
         (Some(4024), _) => (
-            FailureKind::Denied,
+            FailureKind::Refused,
             format!(
-                "Error 4024 has two causes. A missing grant: {} Or a kind of table that Zerobus does not write \
-                 to: use a managed Delta table outside default storage.",
-                grants()
+                "The token proves the grants, so the cause is the kind of table. Zerobus writes only to managed \
+                 Delta and streaming tables, and in some workspaces not to those in default storage. See what \
+                 {table} is with `zerobus-feeder doctor`."
             ),
         ),
         (Some(4044 | 8001), _) if !is_too_large(status) => (FailureKind::Refused, SCHEMA_FIX.into()),
-        (Some(1022), _) => (
+        (Some(1015 | 1022), _) => (
             FailureKind::Refused,
-            "Zerobus cannot open this table. Try one without generated columns or row tracking.".into(),
+            "Zerobus cannot open this table. Try one without generated columns, identity columns or row tracking.".into(),
         ),
         (_, FailureKind::Denied) => (FailureKind::Denied, grants()),
         (_, FailureKind::NotFound) => (
@@ -64,6 +65,13 @@ pub(super) fn explain(table: &TableName, status: &str, message: &str, failure: F
         _ => return failure,
     };
     Failure { kind, ..failure }.with_fix(fix)
+}
+
+/// Whether the service gave this error, and not a gateway before it or the gRPC library on a broken connection.
+fn is_from_zerobus(status: &str, message: &str) -> bool {
+    let could_be_local = matches!(status, "" | "Unknown" | "Cancelled" | "DeadlineExceeded")
+        || ["grpc-status", "protocol error"].iter().any(|words| message.contains(words));
+    service_code(message).is_some() || !could_be_local
 }
 
 fn fix_for_refusal(status: &str) -> &'static str {
@@ -103,10 +111,15 @@ mod tests {
             (
                 Code::Internal,
                 "Unsupported table kind. Error Code: 4024, Error State: 0.",
-                Denied,
+                Refused,
                 "default storage",
             ),
-            (Code::Internal, "Unsupported table kind. Error Code: 4024, Error State: 0.", Denied, "MODIFY"),
+            (
+                Code::InvalidArgument,
+                "Unsupported. Error Code: 1015, Error State: 0.",
+                Refused,
+                "identity columns",
+            ),
             (
                 Code::InvalidArgument,
                 "unrecognized field. Error Code: 4044, Error State: 3.",

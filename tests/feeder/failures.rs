@@ -3,9 +3,11 @@
 use std::net::TcpListener;
 use std::thread;
 
-use zerobus_feeder::emulator::CLIENT_SECRET;
+use zerobus_feeder::emulator::{CLIENT_ID, CLIENT_SECRET};
 
-use crate::support::{Authority, Folder, Outcome, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each};
+use crate::support::{
+    Authority, Folder, Outcome, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each, tables_of,
+};
 
 /// An endless run, which has to end by itself.
 #[track_caller]
@@ -29,7 +31,11 @@ fn a_mistake_in_the_target_is_named_with_its_fix_and_not_retried() {
             for schema in ["", "--preset sample"].into_iter().take(if transport == "otlp" { 1 } else { 2 }) {
                 let server = Server::with_faults(server_faults);
                 fails(&server, transport, &format!("{schema} {flags}")).says(fix);
-                assert!(server.counters().token_calls <= 8, "{flags}: {:?}", server.counters());
+                assert!(
+                    server.counters().token_calls <= 8 * tables_of(transport),
+                    "{flags}: {:?}",
+                    server.counters()
+                );
             }
         }
     });
@@ -73,10 +79,43 @@ fn a_token_that_the_server_quotes_is_never_shown() {
 }
 
 #[test]
+fn a_secret_that_the_server_quotes_is_never_shown() {
+    let basic = base64_simd::STANDARD.encode_to_string(format!("{CLIENT_ID}:{CLIENT_SECRET}"));
+    each(TRANSPORTS, |transport| {
+        let server = Server::with(|options| {
+            options.faults.reject_after = Some(0);
+            options.faults.reject_text = Some(format!("refused secret={CLIENT_SECRET} and Basic {basic}"));
+        });
+        let run = fails(&server, transport, "--report report.html").says("refused secret=*** and Basic ***");
+        run.never_shows(CLIENT_SECRET);
+        run.never_shows(&basic);
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn running_out_of_open_files_is_named_and_the_region_is_not_blamed() {
+    each(["grpc-json --streams 60", "arrow --streams 60"], |transport| {
+        let (folder, server) = (Folder::new(), Server::start());
+        let mut feeder = folder.feed(&server, &format!("--preset sample --count 1 --transport {transport}"));
+        let mut limited = std::process::Command::new("/bin/sh");
+        limited.args(["-c", r#"ulimit -n 40 && exec "$0" "$@""#]).arg(feeder.command.get_program());
+        limited
+            .args(feeder.command.get_args())
+            .current_dir(folder.work())
+            .env_clear()
+            .env("HOME", folder.home());
+        feeder.command = limited;
+        let run = feeder.run().exits(1).says("run out of open files").says("ulimit -n");
+        assert!(!run.output().contains("--region"), "{}", run.output());
+    });
+}
+
+#[test]
 fn each_known_refusal_comes_with_advice() {
     each(TRANSPORTS, |transport| {
         for (error, advice) in [
-            ("table-kind", ["4024", "default storage", "grant"]),
+            ("table-kind", ["4024", "default storage", "managed Delta"]),
             ("permission", ["MODIFY", "SELECT", "main.default.events"]),
             ("no-table", ["cannot be found", "--create-table", "main.default.events"]),
         ] {

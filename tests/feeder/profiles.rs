@@ -35,13 +35,39 @@ fn a_profile_that_cannot_sign_in_says_why() {
     let server = Server::start();
     for (keys, reason) in [
         ("token = expired-t0ken", "refuses the token of profile `work`"),
-        ("auth_type = google-id", "is not supported"),
         ("auth_type = databricks-cli", "put it on the PATH"),
     ] {
         let run = feed_with_profile(&Folder::new(), &server, keys).run().exits(1).says(reason);
         assert!(!run.output().contains("expired-t0ken"));
     }
     assert_eq!(server.counters().rows, 0);
+}
+
+#[test]
+fn a_kind_of_sign_in_that_is_not_supported_is_refused_by_name() {
+    let server = Server::start();
+    let azure_secret = "azure_tenant_id = t\nazure_client_id = c\nazure_client_secret = azure-s3cret";
+    for (keys, kind) in [
+        (azure_secret, "azure-client-secret, is not supported"),
+        ("azure_use_msi = true\nazure_client_id = c", "azure-msi, is not supported"),
+        ("username = me\npassword = azure-s3cret", "basic, is not supported"),
+        ("google_service_account = me@example.com", "google-id, is not supported"),
+        ("auth_type = github-oidc", "github-oidc, is not supported"),
+        ("client_secret = azure-s3cret", "needs `client_id`"),
+        ("token = t\nazure_client_secret = azure-s3cret", "both `token` and `azure_client_secret`"),
+    ] {
+        for flags in ["", "--create-sp --create-table --preset sample"] {
+            let folder = Folder::new();
+            #[cfg(unix)]
+            for program in ["az", "databricks"] {
+                folder.install(program, ": > asked");
+            }
+            let run = feed_with_profile(&folder, &server, keys).flags(flags).run().exits(2).says(kind);
+            run.never_shows("azure-s3cret");
+            assert!(!folder.path("asked").exists() && !run.stderr.contains("missing"), "{}", run.stderr);
+        }
+    }
+    assert_eq!((server.counters().principals_created, server.counters().rows), (0, 0));
 }
 
 #[test]
@@ -81,6 +107,62 @@ mod programs {
             asked.starts_with("account get-access-token --resource 2ff814a6-")
                 && asked.ends_with("--tenant t-1\n")
         );
+    }
+
+    #[test]
+    fn an_azure_profile_without_credentials_uses_az_unless_the_databricks_cli_has_logged_in() {
+        let tenant = "0a1b2c3d-0000-4000-8000-00000000abcd";
+        let server = Server::with_faults(&format!("--azure-tenant {tenant}"));
+        let logged_in = format!(r#"echo '{{"access_token": "{ADMIN_TOKEN}"}}'"#);
+        for (databricks, status, uses_az) in [
+            (None, 0, true),
+            (Some("echo 'databricks OAuth is not configured for this host' >&2; exit 1"), 0, true),
+            (Some(&*logged_in), 0, false),
+            (Some("echo 'the refresh token is invalid' >&2; exit 1"), 1, false),
+        ] {
+            let folder = Folder::new();
+            folder.install("az", &format!(r#"echo "$*" > asked; echo '{{"accessToken": "{ADMIN_TOKEN}"}}'"#));
+            databricks.into_iter().for_each(|script| folder.install("databricks", script));
+            // On loopback the key stands in for an Azure host name.
+            feed_with_profile(&folder, &server, "cloud = azure").run().exits(status);
+            let asked = fs::read_to_string(folder.path("asked")).ok();
+            assert_eq!(
+                asked.map(|asked| asked.ends_with(&format!("--tenant {tenant}\n"))),
+                uses_az.then_some(true)
+            );
+        }
+    }
+
+    #[test]
+    fn a_program_is_asked_again_when_its_token_has_expired() {
+        let server = Server::start();
+        for (program, keys, expiries) in [
+            (
+                "databricks",
+                "",
+                [r#""expiry": "2001-01-01T00:00:00.5+02:00""#, r#""expiry": "2999-01-01T00:00:00Z""#],
+            ),
+            ("az", "auth_type = azure-cli", [r#""expires_on": 1000000000"#, r#""expires_on": 32000000000"#]),
+        ] {
+            let [expired, fresh] = expiries.map(|expiry| {
+                let folder = Folder::new();
+                folder.install(
+                    program,
+                    &format!(r#"echo >> asked; echo '{{"access_token": "{ADMIN_TOKEN}", {expiry}}}'"#),
+                );
+                feed_with_profile(&folder, &server, keys).run().exits(0);
+                folder.read("asked").len()
+            });
+            assert!(expired > fresh, "{program}: {expired} and {fresh}");
+        }
+    }
+
+    #[test]
+    fn a_token_that_the_workspace_refuses_is_replaced_once() {
+        let (folder, server) = (Folder::new(), Server::start());
+        let choose = format!("[ -f asked ] && token={ADMIN_TOKEN} || token=revoked-t0ken; : > asked");
+        folder.install("databricks", &format!(r#"{choose}; echo "{{\"access_token\": \"$token\"}}""#));
+        feed_with_profile(&folder, &server, "").run().exits(0);
     }
 
     #[test]

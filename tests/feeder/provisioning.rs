@@ -2,7 +2,7 @@
 
 use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_SECRET, WAREHOUSE_ID};
 
-use crate::support::{Feeder, Folder, Server};
+use crate::support::{Feeder, Folder, Server, TABLE};
 
 const FROM_NOTHING: &str = "--create-sp --create-table --preset sample --table-name newcat.s.t";
 
@@ -76,13 +76,11 @@ fn a_namesake_whose_secret_is_not_here_gets_no_new_secret() {
 
 #[test]
 fn the_secret_outlives_a_failure_of_the_next_step() {
-    let (folder, server) = (Folder::new(), Server::without_tables());
-    as_admin(&folder, &server, FROM_NOTHING)
-        .flags("--warehouse-id gone")
-        .run()
-        .exits(1)
-        .says("--warehouse-id");
-    as_admin(&folder, &server, FROM_NOTHING).run().exits(0);
+    let (folder, server) = (Folder::new(), Server::start());
+    let flags = format!("--create-sp --create-table --preset sample --table-name {TABLE}");
+    as_admin(&folder, &server, &flags).flags("--warehouse-id gone").run().exits(1).says("--warehouse-id");
+    assert_eq!(server.counters().secrets_created, 1);
+    as_admin(&folder, &server, &flags).run().exits(0);
     assert_eq!(server.counters().secrets_created, 1);
 }
 

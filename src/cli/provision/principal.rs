@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::Changes;
 use crate::cli::say;
 use crate::config::{Key, SecretStore};
 use crate::databricks::{Credentials, FailureKind, Network, Principal, Workspace};
@@ -9,26 +10,35 @@ use crate::problems::Problems;
 use crate::prompt;
 use crate::text::printable;
 
-pub async fn find_or_create(
+/// The principal to feed as.
+pub enum Choice {
+    /// One from an earlier run, whose stored secret works.
+    Stored(Credentials),
+    /// One that exists, and is to get another secret.
+    Existing(Principal),
+    /// One to create, by its display name.
+    New(String),
+}
+
+/// Settles which principal feeds, and creates nothing.
+pub async fn choose(
     workspace: &Workspace,
     network: &Network,
     mut name: String,
     may_ask: bool,
-) -> Result<Credentials> {
+) -> Result<Choice> {
     Principal::check_name(&name).map_err(|why| Problems::one(format!("{}: {why}", Key::SpDisplayName)))?;
     let store = SecretStore::open()?;
-    let principal = loop {
+    loop {
         let namesakes = workspace.principals_named(&name).await?;
         if let Some(credentials) = stored(&namesakes, &store, workspace, network).await? {
             announce(&format!("Using the service principal {name}"), &credentials.client_id);
-            return Ok(credentials);
+            return Ok(Choice::Stored(credentials));
         }
         // A secret is shown only once, so none is made until it is sure to be kept.
         store.check_writable(workspace.url()).context("no secret was created")?;
         if namesakes.is_empty() {
-            let created = workspace.create_principal(&name).await?;
-            announce(&format!("Created the service principal {name}"), &created.client_id);
-            break created;
+            return Ok(Choice::New(name));
         }
         let clash =
             format!("a service principal named `{name}` exists, and no working secret of it is stored here");
@@ -40,18 +50,32 @@ pub async fn find_or_create(
             .into());
         }
         prompt::refuse(clash);
-        match ask_whose(namesakes).await? {
-            Some(ours) => break ours,
-            None => {
-                name =
-                    prompt::text("Name", None, |it| Principal::check_name(it).map(|()| it.to_owned())).await?
-            }
+        if let Some(ours) = ask_whose(namesakes).await? {
+            return Ok(Choice::Existing(ours));
         }
-    };
-    let client_secret = workspace.create_secret(&principal).await?;
-    store.put(workspace.url(), &principal.client_id, &client_secret)?;
-    say("Created a secret for it, and stored it in this user's config folder");
-    Ok(Credentials { client_id: principal.client_id, client_secret })
+        let typed = prompt::text("Name", None, async |it| Principal::check_name(it).map(|()| it.to_owned()));
+        name = prompt::unless_back(typed.await)?.unwrap_or(name);
+    }
+}
+
+impl Choice {
+    /// Creates the principal and its secret as far as they are missing.
+    pub async fn credentials(self, workspace: &Workspace, changes: &mut Changes) -> Result<Credentials> {
+        let principal = match self {
+            Self::Stored(credentials) => return Ok(credentials),
+            Self::Existing(principal) => principal,
+            Self::New(name) => {
+                let created = workspace.create_principal(&name).await?;
+                announce(&format!("Created the service principal {name}"), &created.client_id);
+                created
+            }
+        };
+        let client_secret = workspace.create_secret(&principal).await?;
+        SecretStore::open()?.put(workspace.url(), &principal.client_id, &client_secret)?;
+        changes.note_secret();
+        say("Created a secret for it, and stored it in this user's config folder");
+        Ok(Credentials { client_id: principal.client_id, client_secret })
+    }
 }
 
 /// A stored secret that has since expired or been deleted counts as none.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{carry_out, missing_tables, steps};
+use super::{carry_out, creations, grants, missing_tables};
 use crate::config::{Connection, Plan, wizard};
 use crate::databricks::{Failure, FailureKind, Network, Step};
 use crate::prompt;
@@ -18,10 +18,18 @@ pub async fn mend(plan: &Plan, network: &Network, failure: Failure) -> Result<()
     {
         prompt::refuse(&remedy.diagnosis);
         let action = if remedy.creates { "Create what is missing" } else { "Grant it" };
-        if prompt::confirm(&format!("{action} now, as profile `{}`?", profile.name), true).await? {
+        let question = format!("{action} now, as profile `{}`?", profile.name);
+        // A missing catalog is a typing slip more often than not.
+        let default = !remedy.steps.iter().any(|step| step.creates_catalog);
+        while prompt::unless_back(prompt::confirm(&question, default).await)? == Some(true) {
             let workspace = connection.workspace(network)?;
-            wizard::sign_in(&workspace).await?;
-            return carry_out(&remedy.steps, plan, workspace).await;
+            let mended = async {
+                wizard::sign_in(&workspace).await?;
+                carry_out(&remedy.steps, plan, &workspace).await
+            };
+            if prompt::unless_back(mended.await)?.is_some() {
+                return Ok(());
+            }
         }
     }
     Err(remedy.added_to(failure).into())
@@ -61,13 +69,20 @@ impl Remedy {
         let names: Vec<String> = missing.iter().map(|table| table.name.to_string()).collect();
         let or_hidden =
             if connection.profile.is_none() { ", as far as the service principal can see" } else { "" };
-        let diagnosis = match names.as_slice() {
+        let mut diagnosis = match names.as_slice() {
             [] => format!("The service principal lacks a grant on {}.", plan.table),
             [name] => format!("The table {name} does not exist{or_hidden}."),
             _ => format!("The tables {} do not exist{or_hidden}.", names.join(", ")),
         };
+        if !missing.is_empty() && !workspace.has_catalog_of(&plan.table).await? {
+            diagnosis = format!("{diagnosis} {}", workspace.describe_missing_catalog(&plan.table).await);
+        }
         let steps = match missing.iter().all(|table| table.create.is_some()) {
-            true => steps(plan, connection, &missing, &workspace).await?,
+            true => creations(plan, &missing, &workspace)
+                .await?
+                .into_iter()
+                .chain(grants(plan, connection))
+                .collect(),
             false => Vec::new(),
         };
         Ok(Self { diagnosis, creates: !missing.is_empty(), steps })

@@ -1,71 +1,77 @@
 //! Who writes the rows: a service principal that exists, or a new one.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::Wizard;
+use super::{Answer, Step, Wizard};
 use crate::config::Key;
 use crate::databricks::{Credentials, Workspace};
 use crate::prompt;
 
 impl Wizard<'_> {
-    pub(super) async fn choose_identity(&mut self) -> Result<()> {
-        let missing = self.draft.missing();
-        let is_known = !missing.contains(&Key::ClientSecret);
-        let Some(url) = self.draft.settings.workspace_url.clone() else { return Ok(()) };
-        if is_known && !missing.contains(&Key::ClientId) && !self.asks_all {
-            return Ok(());
-        }
-        self.draft.check_tls(&url)?;
-        let mut asks_id = self.wants(Key::ClientId);
-        if asks_id && self.has_profile() {
+    pub(super) async fn choose_principal(&mut self) -> Result<Step> {
+        let settings = &self.draft.settings;
+        let is_open = self.asks_all || (settings.client_id.is_none() && !settings.create_sp);
+        if is_open && self.has_profile() {
             let ways = [
                 ("Create one", "takes a workspace admin's profile"),
                 ("Use an existing one", "takes its client id and OAuth secret"),
             ];
-            let has_one = self.draft.settings.client_id.is_some() && !self.draft.settings.create_sp;
+            let has_one = settings.client_id.is_some() && !settings.create_sp;
             self.draft.settings.create_sp =
-                prompt::choose("Service principal", ways, has_one.into()).await? == 0;
-            if self.draft.settings.create_sp {
-                return Ok(());
+                self.choose("Service principal", &ways, has_one.into()).await? == 0;
+        }
+        Ok(if self.draft.settings.create_sp { self.after_identity() } else { Step::ClientId })
+    }
+
+    pub(super) async fn ask_client_id(&mut self) -> Result<Step> {
+        if self.wants(Key::ClientId) || self.findings.are_credentials_refused {
+            let earlier = self.draft.settings.client_id.clone();
+            self.ask(Key::ClientId, "Client id").await?;
+            if earlier.is_some() && earlier != self.draft.settings.client_id {
+                self.draft.settings.client_secret = None;
             }
         }
+        Ok(Step::ClientSecret)
+    }
 
-        let mut asks_secret = false;
-        loop {
-            if asks_id {
-                self.ask_client_id().await?;
-            }
-            let credentials = match self.draft.credentials()? {
-                Some(known) if !asks_secret => known,
-                _ => self.ask_secret().await?,
-            };
-            match Workspace::as_principal(self.network, &url, None, &credentials)?.sign_in().await {
-                Ok(()) => break,
-                Err(failure) if failure.is_transient() => return Err(failure.into()),
-                Err(failure) => prompt::refuse(&failure.cause),
-            }
-            (asks_id, asks_secret) = (true, true);
+    /// Tries the secret, whether it is typed now or known already.
+    pub(super) async fn ask_client_secret(&mut self) -> Result<Step> {
+        let url = self.draft.settings.workspace_url.clone().context("there is no workspace to sign in to")?;
+        let must_ask = self.findings.are_credentials_refused || self.earlier_answer.is_some();
+        let credentials = match self.draft.credentials()?.filter(|_| !must_ask) {
+            Some(known) => known,
+            None => loop {
+                let client_id = self.draft.settings.client_id.clone().unwrap_or_default();
+                let typed = Credentials { client_id, client_secret: prompt::secret("Client secret").await? };
+                if let Some(advice) = typed.advice_on_access_token(&url) {
+                    prompt::refuse(advice);
+                    continue;
+                }
+                self.draft.settings.client_secret = Some(typed.client_secret.clone());
+                self.answer = Some(Answer::Secret);
+                break typed;
+            },
+        };
+        if let Err(failure) = Workspace::as_principal(self.network, &url, None, &credentials)?.sign_in().await
+        {
+            prompt::refuse(&failure.cause);
+            let advice = credentials.advice_on_access_token(&url);
+            advice
+                .or(failure.fix.clone().filter(|_| !failure.is_invalid_client()))
+                .into_iter()
+                .for_each(prompt::remark);
+            self.findings.are_credentials_refused = true;
+            return Ok(self.again(Step::ClientId));
+        }
+        if self.answer.is_some() {
+            prompt::settled("Client secret", "********");
         }
         // Stored now, so that it need not be typed again if a later step fails.
         self.draft.memory.keep_secret(&self.draft.settings).unwrap_or_else(prompt::refuse);
-        Ok(())
+        Ok(self.after_identity())
     }
 
-    async fn ask_client_id(&mut self) -> Result<()> {
-        let earlier = self.draft.settings.client_id.clone();
-        self.ask(Key::ClientId, "Client id", None).await?;
-        if earlier.is_some() && earlier != self.draft.settings.client_id {
-            self.draft.settings.client_secret = None;
-        }
-        Ok(())
-    }
-
-    async fn ask_secret(&mut self) -> Result<Credentials> {
-        let client_secret = prompt::secret("Client secret").await?;
-        self.draft.settings.client_secret = Some(client_secret.clone());
-        Ok(Credentials {
-            client_id: self.draft.settings.client_id.clone().unwrap_or_default(),
-            client_secret,
-        })
+    fn after_identity(&self) -> Step {
+        if self.has_profile() { self.after_connection() } else { Step::Location }
     }
 }

@@ -15,10 +15,17 @@ const HEADER: &str = "# Run with `zerobus-feeder --config FILE`. The client secr
 
 pub async fn offer_to_keep(mut settings: Settings) -> Result<()> {
     settings.clear(&[Key::Interactive]);
-    if !settings.local && prompt::confirm("Save these settings to a YAML file?", false).await? {
+    // There is no going back from here, since the principal and the table have been created.
+    let wants_file =
+        async || prompt::unless_back(prompt::confirm("Save these settings to a YAML file?", false).await);
+    while !settings.local && wants_file().await? == Some(true) {
         let text = HEADER.to_owned() + &settings.to_yaml()?;
-        prompt::text("File", Some("feeder.yaml".into()), |typed| write_new(parse::path(typed)?, &text))
-            .await?;
+        let saved = prompt::text("File", Some("feeder.yaml".into()), async |typed| {
+            write_new(parse::path(typed)?, &text)
+        });
+        if prompt::unless_back(saved.await)?.is_some() {
+            break;
+        }
     }
     prompt::heading("The same without questions:", "");
     prompt::quote(&settings.to_command_line());

@@ -2,111 +2,156 @@
 
 use anyhow::{Context, Result};
 
-use super::Wizard;
-use crate::config::{Key, profiles};
-use crate::databricks::{FailureKind, Profile, Workspace, WorkspaceUrl};
+use super::{Step, Wizard};
+use crate::config::{Draft, Key, profiles};
+use crate::databricks::{FailureKind, Network, Profile, Workspace, WorkspaceUrl};
 use crate::prompt;
 
+/// The settings that take a profile.
+const PROVISIONING: &[Key] = &[Key::CreateSp, Key::CreateTable, Key::SpDisplayName];
+
 impl Wizard<'_> {
-    pub(super) async fn choose_target(&mut self) -> Result<()> {
+    pub(super) async fn choose_target(&mut self) -> Result<Step> {
         let is_open = self.draft.missing().iter().any(|key| matches!(key, Key::WorkspaceUrl | Key::Profile));
-        let settings = &mut self.draft.settings;
-        if settings.local || !(is_open || self.asks_all) {
-            return Ok(());
+        let settings = &self.draft.settings;
+        if settings.local {
+            return Ok(Step::Transport);
         }
-        let names_a_target = Key::CONNECTION.iter().any(|key| settings.has(*key));
+        if !is_open && !self.asks_all {
+            return Ok(Step::GivenWorkspace);
+        }
         let targets = [
             ("The built-in emulator", "no account needed; nothing leaves this machine"),
             ("A Databricks workspace", "real rows in a real table, billed by volume"),
         ];
-        let default = usize::from(names_a_target || settings.create_sp || settings.create_table);
-        if prompt::choose("Where should the rows go?", targets, default).await? == 0 {
-            settings.local = true;
-            settings.clear(Key::CONNECTION);
-            settings.clear(&[Key::CreateSp, Key::CreateTable, Key::SpDisplayName]);
-            return Ok(());
+        let names_a_target = Key::CONNECTION.iter().chain(PROVISIONING).any(|key| settings.has(*key));
+        if self.choose("Where should the rows go?", &targets, names_a_target.into()).await? == 1 {
+            return Ok(Step::Profile);
         }
-        while let Err(refusal) = self.choose_workspace().await? {
-            prompt::refuse(refusal);
-        }
-        Ok(())
+        let settings = &mut self.draft.settings;
+        settings.local = true;
+        settings.clear(&[Key::CONNECTION, PROVISIONING].concat());
+        Ok(if self.asks_all { Step::Transport } else { Step::Rows })
     }
 
-    /// The inner error is about the answer, which may be given again.
-    async fn choose_workspace(&mut self) -> Result<Result<()>> {
+    pub(super) async fn choose_profile(&mut self) -> Result<Step> {
+        const QUESTION: &str = "Databricks profile";
         let (known, default) = usable_profiles(self.draft.settings.profile.as_deref());
-        let typed = ("Another workspace".to_owned(), "type its URL".to_owned());
-        let menu =
-            known.iter().map(|profile| (profile.name.clone(), profile.host.to_string())).chain([typed]);
-        let chosen =
-            if known.is_empty() { 0 } else { prompt::choose("Databricks profile", menu, default).await? };
-        if let Some(profile) = known.get(chosen) {
-            return Ok(self.use_profile(profile).await);
-        }
         if known.is_empty() {
             prompt::remark("With a profile from `databricks auth login`, most of this is done for you.");
+            return Ok(Step::WorkspaceUrl);
         }
-        let last = self.draft.settings.workspace_url.as_ref().map(ToString::to_string);
-        let url = prompt::text("Workspace URL", last, str::parse::<WorkspaceUrl>).await?;
-        Ok(self.use_address(url).await)
-    }
-
-    async fn use_profile(&mut self, profile: &Profile) -> Result<()> {
-        self.draft.check_tls(&profile.host)?;
-        sign_in(&Workspace::as_profile(self.network, profile)?).await?;
+        let named = known.iter().map(|profile| (profile.name.clone(), profile.host.to_string()));
+        let menu: Vec<_> = named.chain([("None".to_owned(), "type a workspace's URL".to_owned())]).collect();
+        let chosen = self.select(QUESTION, &menu, default).await?;
+        let Some(profile) = known.get(chosen) else {
+            prompt::settled(QUESTION, &menu[chosen].0);
+            return Ok(Step::WorkspaceUrl);
+        };
+        if !accepted(self.check_profile(profile, None).await)? {
+            return Ok(self.again(Step::Profile));
+        }
+        prompt::settled(QUESTION, &profile.name);
         self.draft.use_profile(profile);
-        Ok(())
+        Ok(self.after_workspace())
     }
 
-    async fn use_address(&mut self, url: WorkspaceUrl) -> Result<()> {
-        self.draft.check_tls(&url)?;
-        Workspace::as_visitor(self.network, &url)?.probe().await?;
+    pub(super) async fn ask_workspace_url(&mut self) -> Result<Step> {
+        let (draft, network) = (self.draft.clone(), self.network);
+        let check = async |text: &str| {
+            let url: WorkspaceUrl = text.parse().map_err(anyhow::Error::msg)?;
+            let is_known = draft.settings.workspace_url.as_ref() == Some(&url);
+            let id = draft.settings.known_workspace_id().filter(|_| is_known);
+            check_host(&draft, network, &url, id).await.map(|()| url)
+        };
+        let last = draft.settings.workspace_url.as_ref().map(ToString::to_string);
+        let url = self.text("Workspace URL", last, check).await?;
         self.draft.use_workspace(url);
-        Ok(())
+        self.draft.settings.clear(&[&[Key::Profile], PROVISIONING].concat());
+        Ok(self.after_workspace())
+    }
+
+    pub(super) async fn check_given_workspace(&mut self) -> Result<Step> {
+        let (settings, profile) = (&self.draft.settings, self.draft.profile().ok().flatten());
+        let uses_profile = self.is_whole_setup
+            || settings.client_id.is_none()
+            || !self.draft.discoverable().is_empty()
+            || PROVISIONING.iter().any(|key| settings.has(*key));
+        let id = settings.known_workspace_id();
+        let (checked, question) = match (profile.filter(|_| uses_profile), &settings.workspace_url) {
+            (Some(profile), _) => (self.check_profile(&profile, id).await, Step::Profile),
+            (None, Some(url)) => (check_host(self.draft, self.network, url, id).await, Step::WorkspaceUrl),
+            (None, None) => return Ok(Step::Profile),
+        };
+        Ok(if accepted(checked)? { self.after_workspace() } else { question })
+    }
+
+    async fn check_profile(&self, profile: &Profile, id: Option<u64>) -> Result<()> {
+        let workspace = Workspace::as_profile(self.network, profile)?.with_id(id);
+        check_host(self.draft, self.network, &profile.host, id.or(profile.workspace_id)).await?;
+        sign_in(&workspace).await
     }
 
     /// The workspace tells its region only to someone it knows, so the order depends on who that is.
-    pub(super) async fn locate_and_identify(&mut self) -> Result<()> {
-        if self.has_profile() {
-            self.locate().await?;
-            self.choose_identity().await
-        } else {
-            self.choose_identity().await?;
-            self.locate().await
-        }
+    fn after_workspace(&self) -> Step {
+        if self.has_profile() { Step::Location } else { Step::Principal }
     }
 
-    async fn locate(&mut self) -> Result<()> {
+    pub(super) async fn confirm_location(&mut self) -> Result<Step> {
         if self.draft.discoverable().is_empty() && !self.asks_all {
-            return Ok(());
+            return Ok(self.after_location());
         }
         let workspace = self.workspace()?;
-        sign_in(&workspace).await?;
         if let Err(failure) = self.draft.discover(&workspace).await {
             prompt::remark(format_args!("The workspace does not tell everything: {}", failure.cause));
         }
         let cloud = self.draft.cloud();
         let settings = &mut self.draft.settings;
         settings.workspace_id = settings.known_workspace_id();
-        let mut questions = vec![(Key::WorkspaceId, "Workspace id")];
-        if settings.endpoint.is_some() {
-            questions.push((Key::Endpoint, "Zerobus endpoint"));
-        } else {
+        if settings.endpoint.is_none() {
             settings.cloud = cloud;
-            questions.extend([(Key::Cloud, "Cloud"), (Key::Region, "Region")]);
         }
-
-        if questions.iter().all(|(key, _)| settings.has(*key)) {
+        let (parts, settings) = (self.location_parts(), &self.draft.settings);
+        if parts.iter().all(|(key, _)| settings.has(*key)) {
             prompt::settled("Workspace", workspace.url());
-            questions.iter().for_each(|(key, label)| prompt::settled(label, settings.texts(*key).concat()));
-            if prompt::confirm("Is that right?", true).await? {
-                return Ok(());
+            parts.iter().for_each(|(key, label)| prompt::settled(label, settings.texts(*key).concat()));
+            if self.confirm("Is that right?", true).await? {
+                return Ok(self.after_location());
             }
         }
-        for (key, question) in questions {
-            self.ask(key, question, None).await?;
+        Ok(Step::LocationPart(0))
+    }
+
+    pub(super) async fn ask_location_part(&mut self, index: usize) -> Result<Step> {
+        let Some(&(key, question)) = self.location_parts().get(index) else {
+            return Ok(self.after_location());
+        };
+        self.ask(key, question).await?;
+        Ok(Step::LocationPart(index + 1))
+    }
+
+    fn location_parts(&self) -> &'static [(Key, &'static str)] {
+        match self.draft.settings.endpoint {
+            Some(_) => &[(Key::WorkspaceId, "Workspace id"), (Key::Endpoint, "Zerobus endpoint")],
+            None => &[(Key::WorkspaceId, "Workspace id"), (Key::Cloud, "Cloud"), (Key::Region, "Region")],
         }
-        Ok(())
+    }
+
+    fn after_location(&self) -> Step {
+        if self.has_profile() { Step::Principal } else { self.after_connection() }
+    }
+}
+
+async fn check_host(draft: &Draft, network: &Network, url: &WorkspaceUrl, id: Option<u64>) -> Result<()> {
+    draft.check_tls(url)?;
+    Ok(Workspace::as_visitor(network, url)?.with_id(url.workspace_id().or(id)).check_host().await?)
+}
+
+/// Whether a check passed; if not, the reason is shown. Only Esc stays an error.
+fn accepted(checked: Result<()>) -> Result<bool> {
+    match checked {
+        Err(error) if error.is::<prompt::Back>() => Err(error),
+        checked => Ok(checked.map_err(prompt::refuse).is_ok()),
     }
 }
 
@@ -119,9 +164,9 @@ fn usable_profiles(last: Option<&str>) -> (Vec<Profile>, usize) {
     (usable, index.unwrap_or_default())
 }
 
-/// Signs in, and offers the browser login to a profile whose program has no session.
+/// Checks the token with the workspace, and offers the browser login to a profile whose program has no session.
 pub async fn sign_in(workspace: &Workspace) -> Result<()> {
-    let Err(failure) = workspace.sign_in().await else { return Ok(()) };
+    let Err(failure) = workspace.check_token().await else { return Ok(()) };
     let Some(login) = workspace.login().filter(|_| failure.kind == FailureKind::Unauthenticated) else {
         return Err(failure.into());
     };
@@ -130,5 +175,5 @@ pub async fn sign_in(workspace: &Workspace) -> Result<()> {
         return Err(failure.into());
     }
     login.command().status().await.with_context(|| format!("cannot run `{login}`"))?;
-    Ok(workspace.sign_in().await?)
+    Ok(workspace.check_token().await?)
 }

@@ -5,10 +5,11 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use http::HeaderValue;
+use http::header::LOCATION;
 use http::request::Parts;
 use serde_json::{Value, json};
 
-use super::{Workspace, WorkspaceFaults, oauth, parents, statements};
+use super::{WorkspaceFaults, oauth, statements};
 use crate::emulator::web::{self, Request, Response};
 use crate::emulator::{ADMIN_CLIENT_ID, Service, WAREHOUSE_ID, WORKSPACE_ID, counters, refusal};
 
@@ -24,12 +25,13 @@ pub async fn serve(request: Request, service: &Arc<Service>) -> Response {
         Err(status) => return refusal::as_rest(&status),
     };
     counters::list(&mut service.counters.lock().calls, format!("{} {}", request.method, request.uri.path()));
-    let (status, answer) = match (request.method.as_str(), request.uri.path()) {
-        ("POST", "/oidc/v1/token") => oauth::issue(&request, &body, service).await,
-        ("GET", "/.well-known/databricks-config") => {
-            (200, json!({"workspace_id": WORKSPACE_ID, "cloud": "AWS", "host_type": "workspace"}))
-        }
-        _ => {
+    if let ("/aad/auth", Some(tenant)) = (request.uri.path(), &service.options.faults.workspace.azure_tenant)
+    {
+        return azure_sign_in(tenant);
+    }
+    let (status, answer) = match oauth::serve(&request, &body, service).await {
+        Some(answer) => answer,
+        None => {
             // A query takes some milliseconds, during which acks must go on leaving.
             let (service, body) = (service.clone(), serde_json::from_slice(&body).unwrap_or_default());
             let answered = tokio::task::spawn_blocking(move || answer(&request, &body, &service)).await;
@@ -44,8 +46,11 @@ pub async fn serve(request: Request, service: &Arc<Service>) -> Response {
 fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
     let (mut workspace, faults) = (service.workspace.lock(), &service.options.faults.workspace);
     let Some(caller) = workspace.caller(web::bearer(&request.headers)) else {
-        return error(401, "UNAUTHENTICATED", "Invalid access token.");
+        return (403, json!({"error_code": 403, "message": "Invalid access token."}));
     };
+    if faults.shared_host && web::header(&request.headers, "x-databricks-workspace-id") != WORKSPACE_ID {
+        return error(400, "BAD_REQUEST", "The request names no workspace of this host.");
+    }
     let (method, path) = (request.method.as_str(), request.uri.path());
     let query = parameters(request.uri.query().unwrap_or_default().as_bytes());
     let segments: Vec<&str> = path.trim_matches('/').split('/').collect();
@@ -55,13 +60,20 @@ fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
             (200, json!({"name": "emulated", "cloud": "aws", "region": "us-west-2"}))
         }
         ("GET", ["api", "2.1", "unity-catalog", "current-metastore-assignment"]) => {
-            (200, json!({"workspace_id": WORKSPACE_ID.parse::<u64>().ok()}))
+            let id = WORKSPACE_ID.parse::<u64>().ok();
+            (200, json!({"workspace_id": id, "default_catalog_name": workspace.default_catalog()}))
+        }
+        ("GET", ["api", "2.1", "unity-catalog", "catalogs"]) => {
+            workspace.list_catalogs(query.contains_key("page_token"))
         }
         ("GET", ["api", "2.1", "unity-catalog", "tables", _]) if faults.hide_tables => {
             denied("read this table")
         }
         ("GET", ["api", "2.1", "unity-catalog", "catalogs" | "schemas" | "tables", name]) => {
             workspace.describe(&caller, &name.to_lowercase())
+        }
+        (_, ["api", "2.0", "sql", ..]) if workspace.principal(&caller).is_some_and(|it| !it.may_run_sql) => {
+            denied("use Databricks SQL without the databricks-sql-access entitlement")
         }
         ("GET", ["api", "2.0", "sql", "warehouses"]) => warehouses(query.contains_key("page_token"), faults),
         ("POST", ["api", "2.0", "sql", "statements"]) => {
@@ -87,21 +99,12 @@ fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
     }
 }
 
-impl Workspace {
-    fn describe(&self, caller: &str, name: &str) -> Answer {
-        let mut levels = parents(name).chain([name]).zip(["Catalog", "Schema", "Table"]);
-        if let Some((missing, kind)) = levels.find(|(object, _)| !self.exists(object)) {
-            let code = format!("{}_DOES_NOT_EXIST", kind.to_uppercase());
-            return error(404, &code, format!("{kind} '{missing}' does not exist."));
-        }
-        if !self.may_read(caller, name) {
-            return denied(format!("read '{name}'"));
-        }
-        match self.tables.get(name) {
-            Some(table) => (200, table.schema.to_unity_catalog(&table.name)),
-            None => (200, json!({"name": name.rsplit('.').next(), "full_name": name})),
-        }
-    }
+/// The redirect with which an Azure workspace sends a browser to its tenant.
+fn azure_sign_in(tenant: &str) -> Response {
+    let mut response = web::empty(302);
+    let location = HeaderValue::try_from(format!("https://login.invalid/{tenant}/oauth2/authorize"));
+    response.headers_mut().extend(location.ok().map(|location| (LOCATION, location)));
+    response
 }
 
 /// Two pages, with a stopped warehouse first, as a client must be ready for.
@@ -128,6 +131,6 @@ pub fn error(status: u16, code: &str, message: impl Into<String>) -> Answer {
     (status, json!({"error_code": code, "message": message.into()}))
 }
 
-fn denied(action: impl Display) -> Answer {
+pub fn denied(action: impl Display) -> Answer {
     error(403, "PERMISSION_DENIED", format!("User is not permitted to {action}."))
 }

@@ -16,6 +16,33 @@ pub struct WorkspaceFaults {
     /// Answer the Nth call for a token with 503; may repeat
     #[arg(long, value_name = "N")]
     pub fail_token: Vec<u64>,
+    /// Leave the MODIFY privilege out of the first token for a table
+    #[arg(long)]
+    pub incomplete_token: bool,
+    /// Take this long before a new secret or grant is in effect
+    #[arg(long, value_name = "DURATION", value_parser = parse::duration)]
+    pub propagation_delay: Option<Duration>,
+    /// Serve as a host of several workspaces, which issues tokens under its account's path
+    #[arg(long)]
+    pub shared_host: bool,
+    /// Send a browser to this Azure tenant to sign in
+    #[arg(long, value_name = "UUID")]
+    pub azure_tenant: Option<String>,
+    /// Have this default catalog in place of main
+    #[arg(long, value_name = "NAME")]
+    pub catalog: Option<String>,
+    /// Refuse to create catalogs, as a metastore without a storage root does
+    #[arg(long)]
+    pub no_storage_root: bool,
+    /// Make every table of this type, such as EXTERNAL; only MANAGED and STREAMING_TABLE take rows (4024)
+    #[arg(long, value_name = "TYPE")]
+    pub table_type: Option<String>,
+    /// Give every table an identity column, and refuse to write to it (1015)
+    #[arg(long)]
+    pub identity_column: bool,
+    /// Answer with an internal error for this long after the first try at writing to a table
+    #[arg(long, value_name = "DURATION", value_parser = parse::duration)]
+    pub table_startup: Option<Duration>,
     /// Give the built-in principal no privileges until they are granted
     #[arg(long)]
     pub no_grants: bool,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use base64_simd::STANDARD as BASE64;
+use http::HeaderValue;
 use http::header::{AUTHORIZATION, HOST};
 use http::request::Parts;
 use serde::Deserialize;
@@ -12,9 +13,48 @@ use tokio::time::{Instant, sleep};
 
 use super::api::{Answer, parameters};
 use super::{Scope, Token, Workspace, parents};
-use crate::emulator::{Service, WORKSPACE_ID, web};
+use crate::emulator::{Emulator, Service, WORKSPACE_ID, web};
 
 const LIFETIME: Duration = Duration::from_secs(3600);
+const TOKEN_PREFIX: &str = "emulated-token-";
+const ACCOUNT_ID: &str = "emulated-account";
+
+impl Emulator {
+    /// Whether an `Authorization` header holds a token that an emulator issued, in this process or another.
+    pub fn issued(authorization: &HeaderValue) -> bool {
+        authorization.as_bytes().starts_with(format!("Bearer {TOKEN_PREFIX}").as_bytes())
+    }
+}
+
+/// Answers the calls that need no token: the discovery documents and the token endpoint.
+pub async fn serve(request: &Parts, body: &[u8], service: &Service) -> Option<Answer> {
+    let is_shared = service.options.faults.workspace.shared_host;
+    let scheme = if service.options.tls.is_some() { "https" } else { "http" };
+    let origin = format!("{scheme}://{}", host(request));
+    let oidc = if is_shared { format!("/oidc/accounts/{ACCOUNT_ID}") } else { "/oidc".into() };
+    let path = request.uri.path();
+    let document = match (request.method.as_str(), path, path.strip_prefix(&oidc)) {
+        ("POST", _, Some("/v1/token")) => return Some(issue(request, body, service).await),
+        ("GET", _, Some("/.well-known/oauth-authorization-server")) => {
+            json!({"token_endpoint": format!("{origin}{oidc}/v1/token")})
+        }
+        ("GET", "/.well-known/databricks-config", _) if is_shared => {
+            let endpoint = format!("{origin}/oidc/accounts/{{account_id}}");
+            json!({"oidc_endpoint": endpoint, "account_id": ACCOUNT_ID, "host_type": "unified"})
+        }
+        ("GET", "/.well-known/databricks-config", _) => {
+            let endpoint = format!("{origin}{oidc}");
+            json!({"oidc_endpoint": endpoint, "workspace_id": WORKSPACE_ID, "cloud": "AWS", "host_type": "workspace"})
+        }
+        _ if path.starts_with("/oidc/") => return Some(error(404, "invalid_request", "Unknown path")),
+        _ => return None,
+    };
+    Some((200, document))
+}
+
+fn host(request: &Parts) -> &str {
+    request.uri.authority().map_or(web::header(&request.headers, HOST), |host| host.as_str())
+}
 
 /// One entry of `authorization_details`.
 #[derive(Deserialize)]
@@ -24,7 +64,7 @@ struct Detail {
     object_full_path: String,
 }
 
-pub async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
+async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
     let faults = &service.options.faults.workspace;
     let call = {
         let mut counters = service.counters.lock();
@@ -46,10 +86,15 @@ pub async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
         Ok(scope) => scope,
         Err(answer) => return answer,
     };
-    service.counters.lock().table_tokens += u64::from(!matches!(scope, Scope::Workspace));
+    let mut counters = service.counters.lock();
+    counters.table_tokens += u64::from(!matches!(scope, Scope::Workspace));
+    let scope = match scope {
+        Scope::Table(_) if faults.incomplete_token && counters.table_tokens == 1 => Scope::Incomplete,
+        scope => scope,
+    };
 
     let (now, lifetime) = (Instant::now(), faults.token_lifetime.unwrap_or(LIFETIME));
-    let token = format!("emulated-token-{:032x}", rand::random::<u128>());
+    let token = format!("{TOKEN_PREFIX}{:032x}", rand::random::<u128>());
     workspace.tokens.retain(|_, token| token.expires > now);
     workspace.tokens.insert(token.clone(), Token { client, scope, expires: now + lifetime });
     let expires_in = match faults.token_lifetime {
@@ -93,8 +138,7 @@ impl Workspace {
         })?;
 
         // The official SDKs take the endpoint's first label for the workspace id: here, "127".
-        let host = request.uri.authority().map_or(web::header(&request.headers, HOST), |host| host.as_str());
-        let here = audience == WORKSPACE_ID || host.split('.').next() == Some(audience);
+        let here = audience == WORKSPACE_ID || host(request).split('.').next() == Some(audience);
         Ok(if here { Scope::Table(table) } else { Scope::Elsewhere })
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::Workspace;
 use super::api::{Answer, error};
@@ -16,7 +17,10 @@ pub struct Principal {
     /// Its name in OAuth and in grants.
     client: String,
     display_name: String,
-    secrets: Vec<String>,
+    /// With the time from which each is in effect.
+    secrets: Vec<(String, Instant)>,
+    /// Whether it has the entitlement `databricks-sql-access`.
+    pub may_run_sql: bool,
 }
 
 impl Principal {
@@ -25,13 +29,14 @@ impl Principal {
             id: id.into(),
             client: client.into(),
             display_name: client.into(),
-            secrets: vec![secret.into()],
+            secrets: vec![(secret.into(), Instant::now())],
+            may_run_sql: true,
         };
         vec![principal("1", ADMIN_CLIENT_ID, ADMIN_SECRET), principal("2", CLIENT_ID, CLIENT_SECRET)]
     }
 
     pub fn has_secret(&self, secret: &str) -> bool {
-        self.secrets.iter().any(|known| known == secret)
+        self.secrets.iter().any(|(known, from)| known == secret && *from <= Instant::now())
     }
 
     pub fn scim(&self) -> Value {
@@ -62,11 +67,13 @@ impl Workspace {
         let Some(display_name) = request["displayName"].as_str() else {
             return (400, json!({"detail": "displayName is required.", "status": "400"}));
         };
+        let mut entitlements = request["entitlements"].as_array().into_iter().flatten();
         let principal = Principal {
             id: (self.principals.len() + 1).to_string(),
             client: format!("{:08x}-0000-4000-8000-{:012x}", rand::random::<u32>(), rand::random::<u32>()),
             display_name: display_name.into(),
             secrets: Vec::new(),
+            may_run_sql: entitlements.any(|entitlement| entitlement["value"] == "databricks-sql-access"),
         };
         let created = principal.scim();
         self.principals.push(principal);
@@ -74,6 +81,7 @@ impl Workspace {
     }
 
     pub(super) fn create_secret(&mut self, id: &str) -> Answer {
+        let effective_time = self.effective_time();
         let Some(principal) = self.principals.iter_mut().find(|principal| principal.id == id) else {
             return error(404, "RESOURCE_DOES_NOT_EXIST", format!("Service principal {id} does not exist."));
         };
@@ -82,7 +90,7 @@ impl Workspace {
             return error(400, "RESOURCE_EXHAUSTED", message);
         }
         let secret = format!("{CLIENT_SECRET}-{:032x}", rand::random::<u128>());
-        principal.secrets.push(secret.clone());
+        principal.secrets.push((secret.clone(), effective_time));
         (200, json!({"id": principal.secrets.len().to_string(), "secret": secret, "status": "ACTIVE"}))
     }
 }

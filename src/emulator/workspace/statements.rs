@@ -11,7 +11,7 @@ use super::api::{Answer, STOPPED_WAREHOUSE_ID, error};
 use super::query::{self, Figure};
 use super::{Grant, Workspace, parents};
 use crate::emulator::{ADMIN_CLIENT_ID, Service, WAREHOUSE_ID, counters};
-use crate::schema::Schema;
+use crate::schema::{DataType, Schema};
 
 /// Bounds the depth of an expression, which is evaluated by recursion.
 const LONGEST_QUERY: usize = 8192;
@@ -83,8 +83,18 @@ impl Workspace {
         if self.exists(&name) {
             ensure!(if_missing, "[ALREADY_EXISTS] {name} exists already.");
         } else if kind == Keyword::TABLE {
-            self.add_table(name.parse().map_err(anyhow::Error::msg)?, Schema::from_ddl(sql, None)?);
+            let schema = Schema::from_ddl(sql, None)?;
+            ensure!(
+                !schema.columns.iter().any(|column| has_nested_not_null(&column.data_type, false)),
+                "[DELTA_NESTED_NOT_NULL_CONSTRAINT] Delta does not support NOT NULL constraints nested within \
+                 arrays or maps."
+            );
+            self.add_table(name.parse().map_err(anyhow::Error::msg)?, schema);
         } else {
+            ensure!(
+                kind != Keyword::CATALOG || !self.faults.no_storage_root,
+                "[INVALID_STATE] Metastore storage root URL does not exist."
+            );
             self.containers.insert(name);
         }
         Ok(())
@@ -109,9 +119,24 @@ impl Workspace {
             self.principal(&client).is_some(),
             "[PRINCIPAL_DOES_NOT_EXIST] There is no principal {client}."
         );
-        let grant = |privilege| Grant { client: client.clone(), privilege, object: object.clone() };
-        self.grants.extend(privileges.into_iter().map(grant));
+        let effective_time = self.effective_time();
+        for privilege in privileges {
+            let grant = Grant { client: client.clone(), privilege, object: object.clone() };
+            self.grants.entry(grant).or_insert(effective_time);
+        }
         Ok(())
+    }
+}
+
+fn has_nested_not_null(data_type: &DataType, is_in_collection: bool) -> bool {
+    match data_type {
+        DataType::Struct(fields) => fields.iter().any(|field| {
+            (field.required && is_in_collection) || has_nested_not_null(&field.data_type, is_in_collection)
+        }),
+        DataType::Array(part) | DataType::Map { value: part, .. } => {
+            part.required || has_nested_not_null(&part.data_type, true)
+        }
+        _ => false,
     }
 }
 

@@ -1,0 +1,99 @@
+//! How fast the rows are sent, and for how long.
+
+use anyhow::Result;
+
+use super::table::Table;
+use super::{Step, Wizard};
+use crate::config::Key;
+use crate::prompt;
+
+const ENDLESS: &str = "endless";
+
+impl Wizard<'_> {
+    pub(super) async fn ask_rate(&mut self) -> Result<Step> {
+        if self.wants(Key::Eps) && !self.draft.settings.has(Key::Stages) {
+            self.ask_rewritten(Key::Eps, "Rows a second", Some("10".into()), without_thousands_separators)
+                .await?;
+        }
+        Ok(Step::Duration)
+    }
+
+    /// Shows what a billed run writes and costs, and asks for its end unless it has one.
+    pub(super) async fn ask_duration(&mut self) -> Result<Step> {
+        let settings = self.draft.settings.clone();
+        if settings.local || self.estimate.is_none() {
+            return Ok(Step::Done);
+        }
+        self.show_run().await;
+        let ends_otherwise = settings.has(Key::Count)
+            || settings.has(Key::Stages)
+            || (settings.has(Key::InputFile) && !settings.r#loop);
+        if ends_otherwise || !self.wants(Key::Duration) {
+            return Ok(Step::Done);
+        }
+        let with_answer = async |text: &str| {
+            let mut settings = settings.clone();
+            match text.eq_ignore_ascii_case(ENDLESS) {
+                true => settings.clear(&[Key::Duration]),
+                false => settings.set(Key::Duration, &without_thousands_separators(text))?,
+            }
+            Ok(settings)
+        };
+        let default = settings.texts(Key::Duration).pop().or(Some("1m".into()));
+        self.draft.settings =
+            self.text(&format!("For how long? Such as 30s, 2h or {ENDLESS}"), default, with_answer).await?;
+        Ok(Step::Done)
+    }
+
+    async fn show_run(&self) {
+        let (Ok(mut preview), Some(estimate)) = (self.draft.preview(), self.estimate) else { return };
+        let settings = &self.draft.settings;
+        let rate = match settings.texts(Key::Eps).pop() {
+            Some(rate) if rate.ends_with(|last: char| last.is_ascii_digit()) => {
+                format!("at {rate} rows a second")
+            }
+            Some(rate) => format!("at {rate}"),
+            None => "in the given stages".to_owned(),
+        };
+        let table = settings.texts(Key::TableName).concat();
+        prompt::remark(format_args!("This run writes to {table} over {}, {rate}.", preview.transport));
+
+        if let (None, Table::Found(columns), false) =
+            (&preview.data.schema, &self.findings.table, self.is_otlp())
+        {
+            preview.data.schema = Some(columns.clone());
+        }
+        // Rows cannot be sampled without their columns, and a sample would use up those on stdin.
+        let reads_stdin = preview.data.input.as_ref().is_some_and(|input| input.reads_stdin());
+        let can_sample = (preview.data.schema.is_some() || self.is_otlp()) && !reads_stdin;
+        let cost = if can_sample { estimate(preview).await } else { None };
+        prompt::remark(cost.as_deref().unwrap_or("Zerobus bills by volume."));
+    }
+}
+
+/// `1000` for `1,000`. Any other comma stays, to be refused: in `1,5` it may be a decimal point.
+fn without_thousands_separators(text: &str) -> String {
+    let number = text.split(|character: char| !character.is_ascii_digit() && character != ',').next();
+    let (number, rest) = text.split_at(number.unwrap_or_default().len());
+    let mut groups = number.split(',');
+    let is_grouped =
+        groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'))
+            && groups.all(|group| group.len() == 3);
+    if is_grouped { number.replace(',', "") + rest } else { text.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_commas_between_thousands_are_dropped() {
+        for (typed, read) in [("1,000", "1000"), ("12,345,678.5", "12345678.5"), ("1,000 KB/s", "1000 KB/s")]
+        {
+            assert_eq!(without_thousands_separators(typed), read);
+        }
+        for typed in ["1,5", "0,500", "1000,000", ",100", "1,00k", "max", "é,000"] {
+            assert_eq!(without_thousands_separators(typed), typed);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Which table the rows go to, and whether to create it.
+
+use anyhow::Result;
+
+use super::{Answer, Step, Wizard};
+use crate::config::Key;
+use crate::databricks::FailureKind;
+use crate::problems::Problems;
+use crate::prompt;
+use crate::schema::otel::Signal;
+use crate::schema::{Schema, TableName, name_obstacle};
+
+const SUGGESTED_TABLE: &str = "zerobus_feeder_events";
+
+#[derive(Clone, Default)]
+pub(super) enum Table {
+    Found(Schema),
+    #[default]
+    Missing,
+    /// The workspace would not say. The feed will find out.
+    Unknown,
+}
+
+impl Table {
+    pub fn takes(&self, schema: &Schema) -> Result<(), Problems> {
+        let Self::Found(columns) = self else { return Ok(()) };
+        schema.fit_to(columns).map(drop)
+    }
+}
+
+impl Wizard<'_> {
+    /// Offers the workspace's catalogs. With only one there is nothing to choose.
+    pub(super) async fn choose_catalog(&mut self) -> Result<Step> {
+        let known = self.draft.settings.table_name.as_ref().map(|table| table.catalog().to_owned());
+        if known.is_some() {
+            self.findings.catalog = known;
+            return Ok(Step::Table);
+        }
+        let catalogs = self.workspace()?.catalogs().await.unwrap_or_default();
+        let mut chosen = 0;
+        if catalogs.len() > 1 {
+            let named = catalogs.iter().map(|name| (name.as_str(), ""));
+            let menu: Vec<_> = named.chain([("Another", "type the table's full name")]).collect();
+            chosen = self.choose("Catalog", &menu, 0).await?;
+        }
+        self.findings.catalog = catalogs.into_iter().nth(chosen);
+        Ok(Step::Table)
+    }
+
+    pub(super) async fn ask_table(&mut self) -> Result<Step> {
+        if self.wants(Key::TableName) {
+            let question = if self.is_otlp() { "Prefix of the tables" } else { "Table" };
+            let catalog = self.findings.catalog.clone();
+            let complete = |name: &str| full_name(name, catalog.as_deref());
+            let suggestion = catalog.as_ref().map(|_| complete(SUGGESTED_TABLE));
+            self.ask_rewritten(Key::TableName, question, suggestion, complete).await?;
+            if let Some(Answer::Text(typed)) = &self.answer
+                && complete(typed) != *typed
+            {
+                prompt::remark(format_args!("That is {}.", complete(typed)));
+            }
+        }
+        let Some(name) = self.draft.settings.table_name.clone() else { return Ok(Step::Rows) };
+        name_obstacle(&name).into_iter().for_each(remark_on_table);
+        self.findings.table =
+            self.look_up(&if self.is_otlp() { Signal::Spans.table(&name) } else { name }).await?;
+        Ok(if matches!(self.findings.table, Table::Missing) { Step::Creation } else { Step::Rows })
+    }
+
+    async fn look_up(&self, name: &TableName) -> Result<Table> {
+        let definition = self.workspace()?.table_definition(name).await;
+        definition.iter().flat_map(|definition| &definition.warnings).for_each(remark_on_table);
+        Ok(match definition.and_then(|definition| definition.schema) {
+            Ok(schema) => Table::Found(schema),
+            Err(failure) if failure.kind == FailureKind::NotFound => Table::Missing,
+            Err(failure) => {
+                prompt::remark(format_args!("Its columns cannot be read: {}", failure.cause));
+                Table::Unknown
+            }
+        })
+    }
+
+    pub(super) async fn agree_to_create(&mut self) -> Result<Step> {
+        let (workspace, Some(table)) = (self.workspace()?, self.draft.settings.table_name.clone()) else {
+            return Ok(Step::Table);
+        };
+        let lacks_catalog = workspace.has_catalog_of(&table).await == Ok(false);
+        if lacks_catalog {
+            prompt::remark(workspace.describe_missing_catalog(&table).await);
+        }
+        let agreed = if !self.has_profile() {
+            prompt::refuse("This service principal sees no such table, and creating one takes a profile.");
+            self.confirm("Go on, and get the SQL that creates it?", false).await?
+        } else if lacks_catalog {
+            self.confirm(&format!("Create the catalog {}, and the table in it?", table.catalog()), false)
+                .await?
+        } else if self.is_otlp() {
+            self.draft.settings.create_table
+                || self.confirm("Those tables do not exist. Create them?", true).await?
+        } else {
+            self.draft.settings.create_table || self.confirm("It does not exist. Create it?", true).await?
+        };
+        if !agreed {
+            return Ok(self.refuse_table());
+        }
+        self.draft.settings.create_table |= self.has_profile();
+        self.findings.is_catalog_agreed = lacks_catalog;
+        Ok(Step::Rows)
+    }
+
+    /// Drops the table's name and the agreement to create it, and returns the step that asks again.
+    pub(super) fn refuse_table(&mut self) -> Step {
+        let before = self.history.iter().find(|answered| answered.step == Step::Table);
+        if let Some(before) = before.map(|answered| &answered.draft.settings) {
+            self.draft.settings.create_table = before.create_table;
+        }
+        self.draft.settings.table_name = None;
+        self.findings.is_catalog_agreed = false;
+        self.again(Step::Table);
+        self.again(Step::Catalog)
+    }
+}
+
+/// Completes `table` or `schema.table` with the chosen catalog.
+fn full_name(typed: &str, catalog: Option<&str>) -> String {
+    match (catalog, typed.matches('.').count()) {
+        (Some(catalog), 0) => format!("{catalog}.default.{typed}"),
+        (Some(catalog), 1) => format!("{catalog}.{typed}"),
+        _ => typed.to_owned(),
+    }
+}
+
+fn remark_on_table(warning: impl AsRef<str>) {
+    prompt::remark(format_args!("Note that {}.", warning.as_ref()));
+}
