@@ -1,4 +1,4 @@
-//! A local Zerobus and workspace on one port: a rehearsal target that checks rows and keeps only counts.
+//! A local Zerobus and workspace on one port: a rehearsal target that checks rows, and keeps a bounded memory of them.
 
 mod arrivals;
 mod connection;
@@ -8,6 +8,7 @@ mod flight;
 mod grpc;
 mod intake;
 mod otlp;
+mod outline;
 mod records;
 mod refusal;
 mod rest;
@@ -17,6 +18,7 @@ mod server;
 mod stream;
 mod table;
 mod uplink;
+mod values;
 mod web;
 mod workspace;
 

@@ -1,58 +1,87 @@
-//! What a table remembers of its rows: their number, and a sample of their times for each recent commit.
+//! What a table remembers of its rows: their number, their values up to a limit, and an outline of their times.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Duration;
 
 use chrono::Utc;
 
+use super::outline::{Ranges, Sample};
+use super::values::{KeptValues, RowValues};
+
 /// At the usual 5 s, a little more than the 15 minutes that table latency looks back.
 const KEPT_COMMITS: usize = 200;
-const SAMPLE_SIZE: usize = 128;
 
 pub struct Arrivals {
     period_micros: i64,
+    /// Rows that were acknowledged, lost ones included.
+    received: u64,
     rows: u64,
     commits: VecDeque<Commit>,
+    /// For each time column, the values in the commits that are no longer kept.
+    older_ranges: Vec<Ranges>,
+    /// How many of the table's time columns, from the first, have been read in every row.
+    pub known_time_columns: usize,
+    /// `None` beyond their limit, or once rows have come without them.
+    pub values: Option<KeptValues>,
 }
 
 pub struct Commit {
     /// When its rows become visible, in microseconds since the epoch.
     pub time: i64,
     pub rows: u64,
-    /// One for each of the table's time columns.
+    /// One of each for each of the table's time columns.
     pub samples: Vec<Sample>,
-}
-
-/// A uniform sample of a column's values.
-#[derive(Default)]
-pub struct Sample {
-    pub seen: u64,
-    pub values: Vec<i64>,
+    ranges: Vec<Ranges>,
 }
 
 impl Arrivals {
-    pub fn new(commit_delay: Duration) -> Self {
-        let period_micros = i64::try_from(commit_delay.as_micros()).unwrap_or(i64::MAX).max(1);
-        Self { period_micros, rows: 0, commits: VecDeque::new() }
+    pub fn new(commit_delay: Duration, columns: usize, time_columns: usize) -> Self {
+        Self {
+            period_micros: i64::try_from(commit_delay.as_micros()).unwrap_or(i64::MAX).max(1),
+            received: 0,
+            rows: 0,
+            commits: VecDeque::new(),
+            older_ranges: vec![Ranges::default(); time_columns],
+            known_time_columns: time_columns,
+            values: Some(KeptValues::new(columns)),
+        }
     }
 
-    /// `times` holds the values of each time column.
-    pub fn add(&mut self, rows: u64, times: &[Vec<i64>]) {
-        let now = Utc::now().timestamp_micros();
+    /// Adds a request's rows, but for those whose number among the table's rows is in `lost`.
+    pub fn add(&mut self, count: u64, mut values: RowValues, lost: Range<u64>) {
+        let index = |row: u64| row.saturating_sub(self.received).min(count) as usize;
+        let lost = index(lost.start)..index(lost.end);
+        self.received += count;
+        let rows = count - lost.len() as u64;
+        if rows == 0 {
+            return;
+        }
+        values.remove(lost);
+
+        let (now, time_columns) = (Utc::now().timestamp_micros(), self.older_ranges.len());
         let mut commit = self.commits.pop_back_if(|commit| commit.time > now).unwrap_or_else(|| Commit {
             time: now.saturating_add(self.period_micros),
             rows: 0,
-            samples: times.iter().map(|_| Sample::default()).collect(),
+            samples: vec![Sample::default(); time_columns],
+            ranges: vec![Ranges::default(); time_columns],
         });
         commit.rows += rows;
-        for (sample, values) in commit.samples.iter_mut().zip(times) {
-            values.iter().for_each(|value| sample.add(*value));
+        self.rows += rows;
+        self.known_time_columns = self.known_time_columns.min(values.times.len());
+        for ((sample, ranges), times) in commit.samples.iter_mut().zip(&mut commit.ranges).zip(&values.times)
+        {
+            times.iter().flatten().for_each(|time| sample.add(*time));
+            ranges.add(times.iter().flatten().copied());
         }
-        if self.commits.len() == KEPT_COMMITS {
-            self.commits.pop_front();
+        self.values = self.values.take().and_then(|kept| kept.with(values, commit.time));
+
+        if self.commits.len() == KEPT_COMMITS
+            && let Some(oldest) = self.commits.pop_front()
+        {
+            self.older_ranges.iter_mut().zip(oldest.ranges).for_each(|(older, ranges)| older.merge(ranges));
         }
         self.commits.push_back(commit);
-        self.rows += rows;
     }
 
     pub fn visible_rows(&self, now: i64) -> u64 {
@@ -63,15 +92,28 @@ impl Arrivals {
     pub fn visible_commits(&self, now: i64) -> impl Iterator<Item = &Commit> {
         self.commits.iter().filter(move |commit| commit.time <= now)
     }
+
+    /// The ranges that cover all visible values of a time column.
+    pub fn visible_ranges(&self, time_column: usize, now: i64) -> impl Iterator<Item = &Ranges> {
+        let recent = self.visible_commits(now).map(move |commit| &commit.ranges[time_column]);
+        recent.chain([&self.older_ranges[time_column]])
+    }
 }
 
-impl Sample {
-    fn add(&mut self, value: i64) {
-        self.seen += 1;
-        if self.values.len() < SAMPLE_SIZE {
-            self.values.push(value);
-        } else if let Some(slot) = self.values.get_mut(rand::random_range(0..self.seen) as usize) {
-            *slot = value;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ranges_of_old_commits_still_tell_one_run_from_the_next() {
+        let mut arrivals = Arrivals::new(Duration::ZERO, 1, 1);
+        for time in (0..1000).chain(1010..3000) {
+            let values = RowValues::of_times(vec![vec![Some(time)]]);
+            arrivals.add(1, values, 0..0);
+            std::thread::sleep(Duration::from_micros(2));
         }
+        assert_eq!(arrivals.commits.len(), KEPT_COMMITS);
+        let ranges = arrivals.visible_ranges(0, i64::MAX).flat_map(Ranges::iter);
+        assert_eq!(ranges.filter(|range| range.min >= 1005).map(|range| range.rows).sum::<u64>(), 1990);
     }
 }

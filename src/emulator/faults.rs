@@ -60,9 +60,12 @@ pub struct Faults {
     /// Refuse this many events of each OTLP export, as a partial success
     #[arg(long, value_name = "EVENTS", default_value_t, hide_default_value = true)]
     pub reject_events: usize,
-    /// Leave this many acked rows out of a table's row count
+    /// Ack this many rows of each table, and never store them
     #[arg(long, value_name = "ROWS", default_value_t, hide_default_value = true)]
     pub lose: u64,
+    /// Start --lose once a table has this many rows
+    #[arg(long, value_name = "ROWS", default_value_t, hide_default_value = true, requires = "lose")]
+    pub lose_after: u64,
     #[command(flatten)]
     pub workspace: WorkspaceFaults,
 }

@@ -102,7 +102,8 @@ impl Connection {
             let failed = |error| Status::internal(format!("The emulator cannot record rows: {error}"));
             file.write_all(lines.as_bytes()).map_err(failed)?;
         }
-        rows.table.arrivals.lock().add(rows.count, &rows.times);
+        let lost = faults.lose_after..faults.lose_after.saturating_add(faults.lose);
+        rows.table.arrivals.lock().add(rows.count, rows.values, lost);
         state.rows_since_cut += rows.count;
         counters.rows += rows.count;
         *counters.rows_by_table.entry(rows.table.key.clone()).or_default() += rows.count;

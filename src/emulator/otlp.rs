@@ -58,7 +58,7 @@ fn admit<E: Export>(
             E::TABLE_SUFFIX
         )));
     }
-    let mut rows = Rows::new(table, options);
+    let mut rows = Rows::of_events(table, options);
     let (mut seen, mut reply) = (0, Reply::default());
     export.each_event(&mut |event: Event| {
         seen += 1;

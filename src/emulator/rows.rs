@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 
 use super::EmulatorOptions;
 use super::table::Table;
+use super::values::RowValues;
 use crate::schema::{Column, DataType};
 
 /// A checked value, `None` for NULL; or what is wrong with it.
@@ -23,8 +24,7 @@ type Checked = Result<Option<Value>, String>;
 pub struct Rows<'a> {
     pub table: &'a Table,
     pub count: u64,
-    /// The values of each of the table's time columns.
-    pub times: Vec<Vec<i64>>,
+    pub values: RowValues,
     /// The rows as JSON Lines, if they are to be recorded.
     pub lines: Option<String>,
     discard: bool,
@@ -32,9 +32,18 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(table: &'a Table, options: &EmulatorOptions) -> Self {
-        let times = vec![Vec::new(); table.time_columns.len()];
+        let time_columns = if options.discard { 0 } else { table.time_columns.len() };
+        let mut values = RowValues::of_times(vec![Vec::new(); time_columns]);
+        if !options.discard && table.arrivals.lock().values.is_some() {
+            values = values.with_columns(table.schema.columns.len());
+        }
         let lines = options.record.is_some().then(String::new);
-        Self { table, count: 0, times, lines, discard: options.discard }
+        Self { table, count: 0, values, lines, discard: options.discard }
+    }
+
+    /// For [`Self::add_event`], which knows no column but the time.
+    pub fn of_events(table: &'a Table, options: &EmulatorOptions) -> Self {
+        Self { values: RowValues::of_times(vec![Vec::new()]), ..Self::new(table, options) }
     }
 
     /// If rows are only to be counted, counts these and returns true.
@@ -48,9 +57,7 @@ impl<'a> Rows<'a> {
     /// Adds a row of an OTLP table, whose first time column is `time`.
     pub fn add_event(&mut self, time_nanos: u64, row: &dyn Fn() -> Value) {
         let time = (time_nanos / 1000) as i64;
-        if let Some(times) = self.times.first_mut() {
-            times.push(time);
-        }
+        self.values.times[0].push(Some(time));
         self.count_and_record(|| {
             let mut row = row();
             row["time"] = time.into();
@@ -59,13 +66,15 @@ impl<'a> Rows<'a> {
     }
 
     fn start_row(&self) -> Fields<'a> {
-        Fields::new(&self.table.schema.columns, self.lines.is_some())
+        let fields = Fields::new(&self.table.schema.columns, self.lines.is_some());
+        Fields { keep_scalars: self.values.has_columns(), ..fields }
     }
 
     fn add(&mut self, row: Fields) -> Result<(), String> {
-        for (times, position) in self.times.iter_mut().zip(&self.table.time_columns) {
-            times.extend(row.values[*position].as_ref().and_then(Value::as_i64));
+        for (times, position) in self.values.times.iter_mut().zip(&self.table.time_columns) {
+            times.push(row.values[*position].as_ref().and_then(Value::as_i64));
         }
+        self.values.push(&row.values);
         let row = row.finish()?;
         self.count_and_record(|| row);
         Ok(())
@@ -87,11 +96,17 @@ struct Fields<'a> {
     /// Where the next name is most likely to be.
     next: usize,
     keep: bool,
+    /// Whether scalar values are needed even if the rest is not.
+    keep_scalars: bool,
 }
 
 impl<'a> Fields<'a> {
     fn new(columns: &'a [Column], keep: bool) -> Self {
-        Self { columns, values: columns.iter().map(|_| None).collect(), next: 0, keep }
+        Self { columns, values: columns.iter().map(|_| None).collect(), next: 0, keep, keep_scalars: false }
+    }
+
+    fn keeps(&self, position: usize) -> bool {
+        self.keep || self.keep_scalars && self.columns[position].is_scalar()
     }
 
     fn position(&mut self, name: &str) -> Result<usize, String> {
@@ -107,7 +122,7 @@ impl<'a> Fields<'a> {
 
     fn set(&mut self, name: &str, check: impl FnOnce(&'a Column, bool) -> Checked) -> Result<(), String> {
         let position = self.position(name)?;
-        self.values[position] = check(&self.columns[position], self.keep)?;
+        self.values[position] = check(&self.columns[position], self.keeps(position))?;
         Ok(())
     }
 

@@ -34,8 +34,9 @@ impl Table {
             }
         }
         ranked.sort_unstable();
-        let time_columns = ranked.into_iter().take(MOST_TIME_COLUMNS).map(|(_, position)| position).collect();
-        let arrivals = Mutex::new(Arrivals::new(commit_delay));
+        let time_columns: Vec<_> =
+            ranked.into_iter().take(MOST_TIME_COLUMNS).map(|(_, position)| position).collect();
+        let arrivals = Mutex::new(Arrivals::new(commit_delay, schema.columns.len(), time_columns.len()));
         Self { key: name.to_string().to_lowercase(), name, schema, time_columns, arrivals }
     }
 }

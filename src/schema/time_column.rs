@@ -1,5 +1,7 @@
 //! Finds the column that tells when a row was made, against which table latency is measured.
 
+use std::time::Duration;
+
 use super::{Bounds, Column, DataType, Draw, Schema, TimeUnit};
 use crate::text::printable;
 
@@ -14,6 +16,40 @@ pub struct TimeColumn {
     pub unit: TimeUnit,
     /// How far it can be from the row's time, in microseconds, by its offset and jitter.
     pub deviation: Bounds<i64>,
+    pub has_nulls: bool,
+}
+
+impl TimeColumn {
+    /// How much earlier than the truth a value can be through being cut to the unit, in microseconds.
+    fn truncation_micros(&self) -> i64 {
+        self.unit.micros(1).map_or(0, |micros| (micros - 1).max(0))
+    }
+
+    /// How far apart two rows must be made for the later one to be sure of the higher value.
+    pub fn resolution(&self) -> Duration {
+        Duration::from_micros((self.deviation.max + self.truncation_micros()).abs_diff(self.deviation.min))
+    }
+
+    /// The mean of the seconds by which a value is ahead of its row's time.
+    pub fn mean_lead_seconds(&self) -> f64 {
+        (self.deviation.min - self.truncation_micros() + self.deviation.max) as f64 / 2e6
+    }
+
+    /// Estimates the seconds from a row's time to a later event, given those from its value in this column.
+    ///
+    /// It is the middle of the range that the deviation allows, without the part below zero. So it keeps the
+    /// order of rows, and is negative only if the clocks disagree.
+    pub fn true_delay(&self, measured_seconds: f64) -> f64 {
+        let longest = measured_seconds + self.deviation.max as f64 / 1e6;
+        (measured_seconds + self.mean_lead_seconds()).max(longest / 2.0).min(longest)
+    }
+}
+
+impl Column {
+    /// Whether it holds one plain value, which SQL can compare with others.
+    pub fn is_scalar(&self) -> bool {
+        self.data_type.is_scalar()
+    }
 }
 
 impl Schema {
@@ -46,5 +82,29 @@ fn qualify(column: &Column) -> Result<TimeColumn, String> {
     }
     let deviation =
         Bounds { min: time.offset_micros - time.jitter_micros, max: time.offset_micros + time.jitter_micros };
-    Ok(TimeColumn { name, data_type: column.data_type.clone(), unit: time.unit, deviation })
+    let has_nulls = column.recipe.null_probability > 0.0;
+    Ok(TimeColumn { name, data_type: column.data_type.clone(), unit: time.unit, deviation, has_nulls })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn column(options: &str) -> TimeColumn {
+        let schema = Schema::from_json(&format!(r#"{{"columns": [{{"name": "at", {options}}}]}}"#));
+        schema.unwrap().time_column(None).unwrap()
+    }
+
+    #[test]
+    fn a_delay_is_corrected_for_its_column_and_is_negative_only_when_clocks_disagree() {
+        let jittered = column(r#""type": "timestamp", "jitter_seconds": 0.5"#);
+        assert_eq!(
+            [3.0, 0.5, 0.0, -0.5, -2.0].map(|it| jittered.true_delay(it)),
+            [3.0, 0.5, 0.25, 0.0, -1.5]
+        );
+        let ahead = column(r#""type": "timestamp", "offset_seconds": 0.75"#);
+        assert_eq!([3.0, -0.5, -1.0].map(|it| ahead.true_delay(it)), [3.75, 0.25, -0.25]);
+        let whole_seconds = column(r#""type": "long", "format": "epoch_seconds""#);
+        assert!((whole_seconds.true_delay(3.0) - 2.5).abs() < 1e-3);
+    }
 }

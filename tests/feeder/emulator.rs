@@ -4,8 +4,9 @@ use chrono::Utc;
 use reqwest::{Client, Method};
 use serde_json::{Value, json};
 use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_ID, CLIENT_SECRET, WAREHOUSE_ID, WORKSPACE_ID};
+use zerobus_feeder::schema::Schema;
 
-use crate::support::{Folder, Server, TABLE, wait_until};
+use crate::support::{Folder, ROW_TRANSPORTS, Server, TABLE, columns, faults, wait_until};
 
 /// A client written from the service's documentation, with none of the feeder's code.
 pub struct Caller {
@@ -200,6 +201,147 @@ fn queries_count_committed_rows_and_measure_their_age() {
     assert!(
         caller.sql(&format!("SELECT max(absent) FROM {TABLE}")).unwrap_err().contains("UNRESOLVED_COLUMN")
     );
+}
+
+/// Inserts rows, and waits until the table has `total`.
+fn commit(caller: &Caller, rows: impl IntoIterator<Item = Value>, total: u64) {
+    assert_eq!(caller.insert(Value::from_iter(rows)).0, 200);
+    let count = format!("SELECT count(*) FROM {TABLE}");
+    wait_until("the rows are committed", || caller.sql(&count).unwrap() == json!([total.to_string()]));
+}
+
+#[test]
+fn distinct_values_are_counted_as_sql_counts_them() {
+    for is_recorded in [true, false] {
+        let server = Server::with(|options| {
+            options.tables[0].1 = columns("id BIGINT, name STRING, price DECIMAL(5,2), ratio FLOAT");
+            options.record.take_if(|_| !is_recorded);
+        });
+        let caller = Caller::new(server.url());
+        let rows = [
+            json!({"id": 9007199254740992u64, "name": "a", "price": "1.5", "ratio": 0.5}),
+            json!({"id": 9007199254740993u64, "name": "a", "price": "1.50", "ratio": 0.25}),
+            json!({"id": 9007199254740993u64, "name": "a", "ratio": 0.5}),
+            json!({"id": 1, "name": "b"}),
+            json!({"id": 1}),
+        ];
+        commit(&caller, rows, 5);
+        for (aggregate, filter, expected) in [
+            ("count(DISTINCT id)", "", "3"),
+            ("count(DISTINCT id)", "WHERE id > 9007199254740992", "1"),
+            ("count(name)", "", "4"),
+            ("count(DISTINCT name)", "", "2"),
+            ("count(DISTINCT price)", "", "1"),
+            ("count(DISTINCT ratio)", "", "2"),
+            ("count(DISTINCT id, name)", "", "3"),
+            ("count(DISTINCT struct(id, name))", "", "4"),
+        ] {
+            let query = format!("SELECT {aggregate} FROM {TABLE} {filter}");
+            assert_eq!(caller.sql(&query), Ok(json!([expected])), "{query}");
+        }
+    }
+}
+
+#[test]
+fn a_row_has_the_same_values_on_every_transport() {
+    let server = Server::with(|options| options.record = None);
+    for transport in ROW_TRANSPORTS {
+        let flags = format!("--transport {transport} --seed 1 --count 50 --eps 1000 --clock 2026-01-01");
+        Folder::new().feed(&server, &flags).flags("--preset sample").run().exits(0);
+    }
+    let names: Vec<_> = Schema::sample().columns.into_iter().map(|column| column.name).collect();
+    let query = format!("SELECT count(*), count(DISTINCT struct({})) FROM {TABLE}", names.join(", "));
+    let caller = Caller::new(server.url());
+    wait_until("the rows are committed", || caller.sql(&query).unwrap()[0] == "200");
+    assert_eq!(caller.sql(&query).unwrap()[1], "50");
+}
+
+#[test]
+fn sql_that_is_not_computed_is_an_error() {
+    let server = Server::with_columns("id BIGINT, name STRING, at TIMESTAMP, tags ARRAY<STRING>");
+    let caller = Caller::new(server.url());
+    commit(&caller, [json!({"id": 9007199254740993u64, "name": "a", "at": 1}), json!({"id": 1})], 2);
+    for query in [
+        "SELECT count(*) FROM @ GROUP BY id",
+        "SELECT count(*) FROM @ GROUP BY ALL",
+        "SELECT count(*) FROM @ HAVING count(*) > 5",
+        "SELECT count(*) FROM @ LIMIT 0",
+        "SELECT count(*) FROM @ OFFSET 1",
+        "SELECT count(*) FILTER (WHERE id > 5) FROM @",
+        "SELECT count(*) OVER () FROM @",
+        "SELECT count(*) FROM @, @",
+        "SELECT count(*) FROM @ a JOIN @ b ON a.id = b.id",
+        "SELECT count(*) FROM @ LATERAL VIEW explode(tags) AS tag",
+        "SELECT count(*) FROM @ TABLESAMPLE (50 PERCENT)",
+        "SELECT count(*) FROM @ VERSION AS OF 0",
+        "SELECT count(*) FROM @ UNION ALL SELECT count(*) FROM @",
+        "WITH few AS (SELECT id FROM @) SELECT count(*) FROM @",
+        "SELECT count(*) FROM (SELECT DISTINCT id FROM @)",
+        "SELECT count(*) FROM (SELECT id FROM @ LIMIT 1)",
+        "SELECT count(*) FROM (SELECT max(id) FROM @)",
+        "SELECT max(id) FROM (SELECT at FROM @)",
+        "SELECT count(*) FROM @ WHERE name >= 1",
+        "SELECT count(*) FROM @ WHERE id",
+        "SELECT count(*) FROM @ WHERE at > 5",
+        "SELECT count(DISTINCT *) FROM @",
+        "SELECT count(DISTINCT tags) FROM @",
+        "SELECT avg(DISTINCT id) FROM @",
+        "SELECT max(name) FROM @",
+        "SELECT max(at) FROM @",
+        "SELECT max(id) FROM @",
+        "SELECT min(id * id) FROM @",
+        "SELECT min(id / 0) FROM @",
+        "SELECT id FROM @",
+    ] {
+        let answer = caller.sql(&query.replace('@', TABLE));
+        assert!(answer.as_ref().is_err_and(|error| !error.contains("NOT_FOUND")), "{query}: {answer:?}");
+    }
+}
+
+#[test]
+fn beyond_its_limit_the_emulator_refuses_what_it_cannot_count_exactly() {
+    let padding = (0..998).map(|index| format!(", c{index} INT")).collect::<String>();
+    let server = Server::with(|options| {
+        options.tables[0].1 = columns(&format!("at BIGINT, name STRING{padding}"));
+        options.record = None;
+    });
+    let caller = Caller::new(server.url());
+    let rows = |times: std::ops::Range<i64>| times.map(|at| json!({"at": at, "name": "a"}));
+    let ask = |aggregate: &str, since: i64| {
+        caller.sql(&format!("SELECT {aggregate} FROM {TABLE} WHERE at >= {since}"))
+    };
+    commit(&caller, rows(0..2000), 2000);
+    assert_eq!(ask("count(*), count(DISTINCT name)", 500), Ok(json!(["1500", "1"])));
+
+    commit(&caller, rows(3000..3007), 2007);
+    assert_eq!(ask("count(*)", 2500), Ok(json!(["7"])));
+    assert_eq!(ask("percentile_approx(at, 0.5)", 2500), Ok(json!(["3003"])));
+    for (aggregate, since) in [("count(DISTINCT name)", 0), ("count(*)", 500), ("avg(at)", 0)] {
+        assert!(ask(aggregate, since).unwrap_err().contains("2,000,000 values"), "{aggregate}");
+    }
+}
+
+#[test]
+fn lost_rows_are_missing_from_every_query() {
+    let server = Server::with(|options| {
+        options.tables[0].1 = columns("id BIGINT");
+        options.faults = faults("--lose 4 --lose-after 6");
+    });
+    let caller = Caller::new(server.url());
+    let rows = |ids: std::ops::Range<i64>| ids.map(|id| json!({"id": id}));
+    commit(&caller, rows(0..8), 6);
+    commit(&caller, rows(8..12), 8);
+    for (aggregate, expected) in [
+        ("count(*)", "2"),
+        ("count(DISTINCT id)", "2"),
+        ("min(id)", "10"),
+        ("percentile_approx(id, 0)", "10"),
+    ] {
+        assert_eq!(
+            caller.sql(&format!("SELECT {aggregate} FROM {TABLE} WHERE id >= 6")),
+            Ok(json!([expected]))
+        );
+    }
 }
 
 #[cfg(unix)]

@@ -79,7 +79,7 @@ impl<'de> Visitor<'de> for Row<'_, '_> {
 fn fill<'a, 'de, A: MapAccess<'de>>(mut fields: Fields<'a>, mut object: A) -> Result<Fields<'a>, A::Error> {
     while let Some(Key(name)) = object.next_key()? {
         let position = fields.position(&name).map_err(Error::custom)?;
-        let cell = Cell { column: &fields.columns[position], keep: fields.keep };
+        let cell = Cell { column: &fields.columns[position], keep: fields.keeps(position) };
         fields.values[position] = object.next_value_seed(cell)?;
     }
     Ok(fields)

@@ -1,134 +1,269 @@
-//! SQL arithmetic on a row's file time and one of its time columns. Instants are microseconds since the epoch.
+//! SQL expressions on one row: arithmetic and comparisons on integers and instants.
 
-use std::cell::OnceCell;
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono::NaiveDateTime;
-use sqlparser::ast::{BinaryOperator, Expr};
+use sqlparser::ast::{
+    BinaryOperator, DataType as SqlType, DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr,
+    FunctionArguments,
+};
 
-use super::query::call;
-use crate::emulator::table::Table;
-use crate::schema::Column;
+use crate::schema::{Column, DataType};
 
-/// A sampled row, which stands for `rows` rows.
-pub struct Point {
-    pub rows: f64,
-    pub file_time: f64,
-    pub value: Option<f64>,
+/// Integers stay exact, which floats would not beyond 2^53.
+#[derive(Clone, Copy)]
+pub enum Number {
+    Integer(i64),
+    Float(f64),
 }
 
-/// A comparison is 1 when it holds, and otherwise 0.
+impl Number {
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Number::Integer(number) => number as f64,
+            Number::Float(number) => number,
+        }
+    }
+
+    pub fn compare(self, other: Self) -> Ordering {
+        match (self, other) {
+            (Number::Integer(left), Number::Integer(right)) => left.cmp(&right),
+            _ => (self.as_f64() + 0.0).total_cmp(&(other.as_f64() + 0.0)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Number,
+    /// Microseconds since the epoch.
+    Instant,
+    /// 1 or 0.
+    Condition,
+    /// A value that can only be told from others.
+    Opaque,
+}
+
+/// A row as a formula reads it.
+pub struct Row<'a> {
+    pub file_time: i64,
+    /// By the column's position in the table.
+    pub value: &'a dyn Fn(usize) -> Option<i64>,
+}
+
 #[derive(Clone)]
 pub enum Formula {
-    Constant(f64),
+    Constant(Number),
     FileTime,
-    TimeColumn,
-    Binary(fn(f64, f64) -> f64, Rc<[Formula; 2]>),
+    Column(usize),
+    Binary(BinaryOperator, Rc<[Formula; 2]>),
     /// The second if the first holds, and otherwise NULL.
     When(Rc<[Formula; 2]>),
 }
 
 impl Formula {
-    pub fn at(&self, point: &Point) -> Option<f64> {
-        match self {
+    pub fn at(&self, row: &Row) -> Result<Option<Number>> {
+        Ok(match self {
             Formula::Constant(number) => Some(*number),
-            Formula::FileTime => Some(point.file_time),
-            Formula::TimeColumn => point.value,
-            Formula::Binary(apply, sides) => Some(apply(sides[0].at(point)?, sides[1].at(point)?)),
-            Formula::When(parts) => parts[1].at(point).filter(|_| parts[0].holds(point)),
+            Formula::FileTime => Some(Number::Integer(row.file_time)),
+            Formula::Column(position) => (row.value)(*position).map(Number::Integer),
+            Formula::Binary(operator, sides) => {
+                let sides = sides[0].at(row)?.zip(sides[1].at(row)?);
+                sides.map(|(left, right)| apply(operator, left, right)).transpose()?
+            }
+            Formula::When(parts) if parts[0].holds(row)? => parts[1].at(row)?,
+            Formula::When(_) => None,
+        })
+    }
+
+    pub fn holds(&self, row: &Row) -> Result<bool> {
+        Ok(matches!(self.at(row)?, Some(Number::Integer(1))))
+    }
+
+    /// The positions of the columns that it reads.
+    pub fn columns(&self) -> Vec<usize> {
+        match self {
+            Formula::Constant(_) | Formula::FileTime => Vec::new(),
+            Formula::Column(position) => vec![*position],
+            Formula::Binary(_, parts) | Formula::When(parts) => {
+                parts.iter().flat_map(Formula::columns).collect()
+            }
         }
     }
 
-    pub fn holds(&self, point: &Point) -> bool {
-        self.at(point) == Some(1.0)
+    /// Whether a condition compares a column with a constant, and so holds on one side of a bound.
+    pub fn is_bound(&self) -> bool {
+        matches!(self, Formula::Binary(_, sides) if matches!(**sides, [Formula::Column(_), Formula::Constant(_)]))
+    }
+
+    /// The number of operations, with each use of an alias counted in full.
+    fn size(&self) -> usize {
+        match self {
+            Formula::Binary(_, parts) | Formula::When(parts) => 1 + parts[0].size() + parts[1].size(),
+            _ => 1,
+        }
     }
 }
 
-/// What the names in a query stand for.
-pub struct Names {
-    pub table: Arc<Table>,
-    aliases: HashMap<String, Formula>,
-    time_column: OnceCell<usize>,
+fn apply(operator: &BinaryOperator, left: Number, right: Number) -> Result<Number> {
+    let test = |holds: fn(Ordering) -> bool| Ok(Number::Integer(holds(left.compare(right)).into()));
+    let compute = |integers: fn(i64, i64) -> Option<i64>, floats: fn(f64, f64) -> f64| match (left, right) {
+        (Number::Integer(left), Number::Integer(right)) => {
+            integers(left, right).map(Number::Integer).context("[ARITHMETIC_OVERFLOW] A BIGINT overflowed.")
+        }
+        _ => Ok(Number::Float(floats(left.as_f64(), right.as_f64()))),
+    };
+    match operator {
+        BinaryOperator::Plus => compute(i64::checked_add, |left, right| left + right),
+        BinaryOperator::Minus => compute(i64::checked_sub, |left, right| left - right),
+        BinaryOperator::Multiply => compute(i64::checked_mul, |left, right| left * right),
+        BinaryOperator::Divide if right.as_f64() == 0.0 => bail!("[DIVIDE_BY_ZERO] Division by zero."),
+        BinaryOperator::Divide => Ok(Number::Float(left.as_f64() / right.as_f64())),
+        BinaryOperator::Gt => test(Ordering::is_gt),
+        BinaryOperator::GtEq => test(Ordering::is_ge),
+        BinaryOperator::Lt => test(Ordering::is_lt),
+        BinaryOperator::LtEq => test(Ordering::is_le),
+        _ => bail!("The emulator cannot compute {operator}."),
+    }
+}
+
+/// A function's call that has no clause beyond DISTINCT.
+pub struct Call<'a> {
+    /// In lower case.
+    pub name: String,
+    pub is_distinct: bool,
+    /// `None` is `*`.
+    pub arguments: Vec<Option<&'a Expr>>,
+}
+
+impl<'a> Call<'a> {
+    pub fn of(expression: &'a Expr) -> Option<Self> {
+        let Expr::Function(function) = expression else { return None };
+        let FunctionArguments::List(list) = &function.args else { return None };
+        let arguments = list.args.iter().map(|argument| match argument {
+            FunctionArg::Unnamed(FunctionArgExpr::Expr(expression)) => Some(Some(expression)),
+            FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => Some(None),
+            _ => None,
+        });
+        // FILTER, OVER and the like all follow the parentheses.
+        let is_plain =
+            list.clauses.is_empty() && function.to_string() == format!("{}({list})", function.name);
+        Some(Self {
+            name: function.name.to_string().to_lowercase(),
+            is_distinct: list.duplicate_treatment == Some(DuplicateTreatment::Distinct),
+            arguments: arguments.collect::<Option<_>>().filter(|_| is_plain)?,
+        })
+    }
+}
+
+pub fn unsupported(sql: impl std::fmt::Display) -> String {
+    format!("The emulator cannot compute {sql}.")
+}
+
+/// Bounds the work for each row, which subqueries could otherwise double at each level.
+const MAX_FORMULA_SIZE: usize = 200;
+
+/// What the names in a SELECT stand for.
+pub enum Names {
+    /// A table's columns.
+    Table(Vec<Column>),
+    /// A subquery's outputs, by their names in lower case.
+    Subquery(HashMap<String, (Formula, Kind)>),
 }
 
 impl Names {
-    pub fn new(table: Arc<Table>) -> Self {
-        Self { table, aliases: HashMap::new(), time_column: OnceCell::new() }
+    /// Compiles an expression that must be of one kind.
+    pub fn compile_as(&self, kind: Kind, expression: &Expr) -> Result<Formula> {
+        let (formula, found) = self.compile(expression)?;
+        ensure!(found == kind, "The emulator cannot use {expression} in this place.");
+        Ok(formula)
     }
 
-    pub fn define(&mut self, alias: String, expression: &Expr) -> Result<()> {
-        self.aliases.insert(alias, self.compile(expression)?);
-        Ok(())
+    pub fn compile(&self, expression: &Expr) -> Result<(Formula, Kind)> {
+        let compiled =
+            self.try_compile(expression)?.filter(|(formula, _)| formula.size() <= MAX_FORMULA_SIZE);
+        compiled.with_context(|| unsupported(expression))
     }
 
-    /// Which of the table's time columns the query has named, if any.
-    pub fn time_column(&self) -> Option<usize> {
-        self.time_column.get().copied()
-    }
-
-    pub fn compile(&self, expression: &Expr) -> Result<Formula> {
-        let unknown = || format!("The emulator cannot compute {expression}.");
-        let pair = |first, second| anyhow::Ok(Rc::new([self.compile(first)?, self.compile(second)?]));
+    /// `None` if the expression itself, and not a part of it, is beyond the emulator.
+    fn try_compile(&self, expression: &Expr) -> Result<Option<(Formula, Kind)>> {
         Ok(match expression {
-            Expr::Nested(inner) => self.compile(inner)?,
-            Expr::Identifier(name) => self.resolve(&name.value)?,
-            Expr::CompoundIdentifier(_) if expression.to_string() == "_metadata.file_modification_time" => {
-                Formula::FileTime
-            }
+            Expr::Nested(inner) => Some(self.compile(inner)?),
+            Expr::Identifier(name) => Some(self.resolve(&name.value)?),
+            Expr::CompoundIdentifier(_) if matches!(self, Names::Table(_)) => (expression.to_string()
+                == "_metadata.file_modification_time")
+                .then_some((Formula::FileTime, Kind::Instant)),
             Expr::Value(_) | Expr::UnaryOp { .. } => {
-                Formula::Constant(expression.to_string().parse().with_context(unknown)?)
+                let text = expression.to_string();
+                let number = text.parse().map(Number::Integer).or_else(|_| text.parse().map(Number::Float));
+                number.ok().map(|number| (Formula::Constant(number), Kind::Number))
             }
-            Expr::TypedString(literal) => {
-                let text = literal.value.clone().into_string().with_context(unknown)?;
-                let instant = NaiveDateTime::parse_from_str(&text, "%F %T%.f").with_context(unknown)?;
-                Formula::Constant(instant.and_utc().timestamp_micros() as f64)
+            Expr::TypedString(literal)
+                if matches!(literal.data_type, SqlType::Timestamp(..) | SqlType::TimestampNtz(_)) =>
+            {
+                let text = literal.value.clone().into_string().unwrap_or_default();
+                let instant = NaiveDateTime::parse_from_str(&text, "%F %T%.f").ok();
+                instant.map(|it| {
+                    (Formula::Constant(Number::Integer(it.and_utc().timestamp_micros())), Kind::Instant)
+                })
             }
             Expr::BinaryOp { left, op, right } => {
-                Formula::Binary(operation(op).with_context(unknown)?, pair(left, right)?)
+                use BinaryOperator::{Divide, Gt, GtEq, Lt, LtEq, Minus, Multiply, Plus};
+                let (left, operands) = self.compile(left)?;
+                let kind = match (op, operands) {
+                    (Plus | Minus | Multiply | Divide, Kind::Number) => Kind::Number,
+                    (Gt | GtEq | Lt | LtEq, Kind::Number | Kind::Instant) => Kind::Condition,
+                    _ => return Ok(None),
+                };
+                Some((Formula::Binary(op.clone(), Rc::new([left, self.compile_as(operands, right)?])), kind))
             }
             Expr::Case { operand: None, conditions, else_result: None, .. } if conditions.len() == 1 => {
-                Formula::When(pair(&conditions[0].condition, &conditions[0].result)?)
+                let condition = self.compile_as(Kind::Condition, &conditions[0].condition)?;
+                let (result, kind) = self.compile(&conditions[0].result)?;
+                Some((Formula::When(Rc::new([condition, result])), kind))
             }
             _ => {
-                let (name, arguments) = call(expression).with_context(unknown)?;
-                match (name.as_str(), &arguments[..]) {
-                    ("unix_micros" | "timestamp_micros", [instant]) => self.compile(instant)?,
-                    ("timestampdiff", [unit, from, to]) if unit.to_string() == "MICROSECOND" => {
-                        Formula::Binary(|from, to| to - from, pair(from, to)?)
+                let Some(call) = Call::of(expression).filter(|call| !call.is_distinct) else {
+                    return Ok(None);
+                };
+                match (call.name.as_str(), &call.arguments[..]) {
+                    ("unix_micros", [Some(instant)]) => {
+                        Some((self.compile_as(Kind::Instant, instant)?, Kind::Number))
                     }
-                    _ => anyhow::bail!(unknown()),
+                    ("timestamp_micros", [Some(micros)]) => {
+                        Some((self.compile_as(Kind::Number, micros)?, Kind::Instant))
+                    }
+                    ("timestampdiff", [Some(unit), Some(from), Some(to)])
+                        if unit.to_string() == "MICROSECOND" =>
+                    {
+                        let sides =
+                            [self.compile_as(Kind::Instant, to)?, self.compile_as(Kind::Instant, from)?];
+                        Some((Formula::Binary(BinaryOperator::Minus, Rc::new(sides)), Kind::Number))
+                    }
+                    _ => None,
                 }
             }
         })
     }
 
-    fn resolve(&self, name: &str) -> Result<Formula> {
-        if let Some(formula) = self.aliases.get(&name.to_lowercase()) {
-            return Ok(formula.clone());
-        }
-        let position = Column::position(&self.table.schema.columns, name)
-            .with_context(|| format!("[UNRESOLVED_COLUMN] The table has no column `{name}`."))?;
-        let sampled = self.table.time_columns.iter().position(|sampled| *sampled == position);
-        let sampled =
-            sampled.with_context(|| format!("The emulator keeps no values of the column `{name}`."))?;
-        ensure!(
-            *self.time_column.get_or_init(|| sampled) == sampled,
-            "The emulator reads one column a query."
-        );
-        Ok(Formula::TimeColumn)
+    fn resolve(&self, name: &str) -> Result<(Formula, Kind)> {
+        let missing = || format!("[UNRESOLVED_COLUMN] There is no column `{name}`.");
+        let columns = match self {
+            Names::Subquery(outputs) => {
+                return outputs.get(&name.to_lowercase()).cloned().with_context(missing);
+            }
+            Names::Table(columns) => columns,
+        };
+        let position = Column::position(columns, name).with_context(missing)?;
+        let kind = match &columns[position].data_type {
+            DataType::Timestamp | DataType::TimestampNtz => Kind::Instant,
+            integer if integer.integer_bounds().is_some() => Kind::Number,
+            _ if columns[position].is_scalar() => Kind::Opaque,
+            _ => bail!("The emulator keeps no values of the nested column `{name}`."),
+        };
+        Ok((Formula::Column(position), kind))
     }
-}
-
-fn operation(operator: &BinaryOperator) -> Option<fn(f64, f64) -> f64> {
-    Some(match operator {
-        BinaryOperator::Plus => |a, b| a + b,
-        BinaryOperator::Minus => |a, b| a - b,
-        BinaryOperator::Multiply => |a, b| a * b,
-        BinaryOperator::Divide => |a, b| a / b,
-        BinaryOperator::GtEq => |a, b| f64::from(a >= b),
-        _ => return None,
-    })
 }

@@ -1,15 +1,17 @@
-//! Answers a query of aggregates from what a table remembers: its row count and its sampled arrival times.
+//! Answers a query of aggregates over one table, and refuses any SQL that it would get wrong.
+
+mod aggregate;
+mod scan;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use chrono::Utc;
-use sqlparser::ast::{
-    Expr, FunctionArg, FunctionArgExpr, FunctionArguments, ObjectName, Query, Select, SelectItem, TableFactor,
-};
+use sqlparser::ast::{Expr, ObjectName, Query, Select, SelectItem, TableFactor};
 
-use super::formula::{Formula, Names, Point};
+use super::formula::{Formula, Kind, Names, unsupported};
 use crate::emulator::table::Table;
+use aggregate::Aggregate;
+use scan::Scan;
 
 /// A cell of the one row that a query returns.
 pub struct Figure {
@@ -19,20 +21,21 @@ pub struct Figure {
 
 type FindTable<'a> = &'a dyn Fn(&str) -> Result<Arc<Table>>;
 
-pub fn run(query: &Query, find: FindTable, lost_rows: u64) -> Result<Vec<Figure>> {
-    let select = select_of(query)?;
-    let (names, filters) = source(select, find)?;
-    let aggregates: Vec<_> = outputs(select)?
-        .into_iter()
-        .map(|(name, call)| Ok((name, Aggregate::new(call, &names)?)))
-        .collect::<Result<_>>()?;
+/// The rows of a SELECT: where they are, what it may call their values, and the conditions on them.
+struct Source {
+    table: Arc<Table>,
+    names: Names,
+    filters: Vec<Formula>,
+}
 
-    let mut points = points(&names, filters.is_empty(), lost_rows);
-    points.retain(|point| filters.iter().all(|filter| filter.holds(point)));
-    Ok(aggregates
-        .into_iter()
-        .map(|(name, aggregate)| Figure { name, value: aggregate.over(&points) })
-        .collect())
+pub fn run(query: &Query, find: FindTable, _lost_rows: u64) -> Result<Vec<Figure>> {
+    let select = plain_select(query)?;
+    let (source, outputs) = (source(select, find)?, outputs(select)?);
+    let aggregates = outputs.iter().map(|(_, call)| Aggregate::new(call, &source.names));
+    let mut aggregates = aggregates.collect::<Result<Vec<_>>>()?;
+    Scan { filters: &source.filters, aggregates: &mut aggregates }.run(&source.table)?;
+    let figures = outputs.into_iter().zip(aggregates);
+    figures.map(|((name, _), aggregate)| Ok(Figure { name, value: aggregate.finish()? })).collect()
 }
 
 /// In lower case.
@@ -41,121 +44,51 @@ pub fn dotted(name: &ObjectName) -> String {
     parts.collect::<Vec<_>>().join(".")
 }
 
-/// A function's name in lower case, and its arguments other than `*`.
-pub fn call(expression: &Expr) -> Option<(String, Vec<&Expr>)> {
-    let Expr::Function(function) = expression else { return None };
-    let FunctionArguments::List(list) = &function.args else { return None };
-    let arguments = list.args.iter().filter_map(|argument| match argument {
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(expression)) => Some(expression),
-        _ => None,
-    });
-    Some((dotted(&function.name), arguments.collect()))
-}
-
-fn select_of(query: &Query) -> Result<&Select> {
-    query.body.as_select().context("The emulator runs only plain SELECTs.")
+/// The query's SELECT, if writing it out from the parts that are computed gives the whole query. That finds
+/// every other clause, whichever the parser knows.
+fn plain_select(query: &Query) -> Result<&Select> {
+    let is_plain = |select: &&Select| {
+        let outputs = select.projection.iter().map(SelectItem::to_string).collect::<Vec<_>>().join(", ");
+        let from = select.from.first().map(|from| from.relation.to_string()).unwrap_or_default();
+        let filter = select.selection.as_ref().map(|it| format!(" WHERE {it}")).unwrap_or_default();
+        query.to_string() == format!("SELECT {outputs} FROM {from}{filter}")
+    };
+    let select = query.body.as_select().filter(is_plain);
+    select.context("The emulator runs only SELECT ... FROM ... WHERE on one table, without any other clause.")
 }
 
 fn outputs(select: &Select) -> Result<Vec<(String, &Expr)>> {
     let outputs = select.projection.iter().map(|item| match item {
         SelectItem::ExprWithAlias { expr, alias } => Ok((alias.value.to_lowercase(), expr)),
+        SelectItem::UnnamedExpr(expr @ Expr::Identifier(name)) => Ok((name.value.to_lowercase(), expr)),
         SelectItem::UnnamedExpr(expr) => Ok((expr.to_string(), expr)),
-        _ => bail!("The emulator keeps no rows, so it can only count and time them."),
+        _ => bail!("The emulator returns no rows; it can only count and time them."),
     });
     outputs.collect()
 }
 
-/// The names that a SELECT can use, and the conditions on its rows, through any subqueries.
-fn source(select: &Select, find: FindTable) -> Result<(Names, Vec<Formula>)> {
-    let (names, mut filters) = match select.from.first().map(|from| &from.relation) {
-        Some(TableFactor::Table { name, .. }) => (Names::new(find(&dotted(name))?), Vec::new()),
-        Some(TableFactor::Derived { subquery, .. }) => {
-            let inner = select_of(subquery)?;
-            let (mut names, filters) = source(inner, find)?;
-            for (alias, expression) in outputs(inner)? {
-                names.define(alias, expression)?;
-            }
-            (names, filters)
+fn source(select: &Select, find: FindTable) -> Result<Source> {
+    let relation = &select.from.first().context("The emulator can query only a table.")?.relation;
+    let (mut source, plain, alias) = match relation {
+        TableFactor::Table { name, alias, .. } => {
+            let table = find(&dotted(name))?;
+            let names = Names::Table(table.schema.columns.clone());
+            (Source { table, names, filters: Vec::new() }, name.to_string(), alias)
         }
-        _ => bail!("The emulator can query only a table."),
+        TableFactor::Derived { subquery, alias, .. } => {
+            let inner = plain_select(subquery)?;
+            let source = source(inner, find)?;
+            let compile = |(name, expression)| Ok((name, source.names.compile(expression)?));
+            let names = Names::Subquery(outputs(inner)?.into_iter().map(compile).collect::<Result<_>>()?);
+            (Source { names, ..source }, format!("({subquery})"), alias)
+        }
+        _ => bail!(unsupported(relation)),
     };
-    filters.extend(select.selection.as_ref().map(|condition| names.compile(condition)).transpose()?);
-    Ok((names, filters))
-}
-
-fn points(names: &Names, unfiltered: bool, lost_rows: u64) -> Vec<Point> {
-    let (arrivals, now) = (names.table.arrivals.lock(), Utc::now().timestamp_micros());
-    let point = |rows: f64, file_time: i64, value: Option<i64>| Point {
-        rows,
-        file_time: file_time as f64,
-        value: value.map(|value| value as f64),
-    };
-    let commits = arrivals.visible_commits(now);
-    match names.time_column() {
-        Some(column) => commits
-            .flat_map(|commit| {
-                let sample = &commit.samples[column];
-                let rows = sample.seen as f64 / sample.values.len() as f64;
-                sample.values.iter().map(move |value| point(rows, commit.time, Some(*value)))
-            })
-            .collect(),
-        // Only the total reaches further back than the commits that are kept.
-        None if unfiltered => {
-            vec![point(arrivals.visible_rows(now).saturating_sub(lost_rows) as f64, now, None)]
-        }
-        None => commits.map(|commit| point(commit.rows as f64, commit.time, None)).collect(),
+    // A sample, an earlier version or an alias with columns would be written out too.
+    let alias = alias.as_ref().filter(|alias| alias.columns.is_empty()).map(|alias| format!(" {alias}"));
+    ensure!(relation.to_string() == plain + &alias.unwrap_or_default(), unsupported(relation));
+    if let Some(condition) = &select.selection {
+        source.filters.push(source.names.compile_as(Kind::Condition, condition)?);
     }
-}
-
-struct Aggregate {
-    function: Function,
-    of: Formula,
-}
-
-enum Function {
-    Count,
-    Mean,
-    Quantile(f64),
-}
-
-impl Aggregate {
-    fn new(expression: &Expr, names: &Names) -> Result<Self> {
-        let unknown = || format!("The emulator cannot compute {expression}.");
-        let (name, arguments) = call(expression).with_context(unknown)?;
-        let function = match (name.as_str(), &arguments[..]) {
-            ("count", [] | [_]) => Function::Count,
-            ("avg", [_]) => Function::Mean,
-            ("min", [_]) => Function::Quantile(0.0),
-            ("max", [_]) => Function::Quantile(1.0),
-            ("percentile_approx", [_, share]) => {
-                let share = share.to_string().parse().with_context(unknown)?;
-                ensure!((0.0..=1.0).contains(&share), unknown());
-                Function::Quantile(share)
-            }
-            _ => bail!(unknown()),
-        };
-        let of = arguments.first().map_or(Ok(Formula::Constant(1.0)), |argument| names.compile(argument))?;
-        Ok(Self { function, of })
-    }
-
-    fn over(&self, points: &[Point]) -> Option<f64> {
-        let mut weighted: Vec<(f64, f64)> =
-            points.iter().filter_map(|point| Some((self.of.at(point)?, point.rows))).collect();
-        let total = weighted.iter().fold(0.0, |total, (_, rows)| total + rows);
-        match self.function {
-            Function::Count => Some(total.round()),
-            Function::Mean => {
-                (total > 0.0).then(|| weighted.iter().map(|(value, rows)| value * rows).sum::<f64>() / total)
-            }
-            Function::Quantile(share) => {
-                weighted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-                let mut passed = 0.0;
-                let reached = weighted.iter().find(|(_, rows)| {
-                    passed += rows;
-                    passed >= share * total
-                });
-                reached.or(weighted.last()).map(|(value, _)| *value)
-            }
-        }
-    }
+    Ok(source)
 }

@@ -1,0 +1,119 @@
+//! The values of a table's top-level scalar columns, kept up to a limit so that queries can be exact.
+//!
+//! An integer, date or time is kept as it is. Any other value is kept as 64 bits that tell it from others.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use serde_json::Value;
+
+/// Rows times columns. Each takes 9 bytes.
+pub const MAX_VALUES: usize = 2_000_000;
+/// Bounds the time spent on hashing large rows.
+pub const MAX_TEXT_BYTES: usize = 100_000_000;
+
+/// The values in the rows of one request.
+pub struct RowValues {
+    /// Those of each of the table's time columns that is read.
+    pub times: Vec<Vec<Option<i64>>>,
+    /// Those of every column, if they are kept.
+    columns: Option<Vec<Vec<Option<i64>>>>,
+    text_bytes: usize,
+}
+
+impl RowValues {
+    pub fn of_times(times: Vec<Vec<Option<i64>>>) -> Self {
+        Self { times, columns: None, text_bytes: 0 }
+    }
+
+    pub fn with_columns(self, columns: usize) -> Self {
+        Self { columns: Some(vec![Vec::new(); columns]), ..self }
+    }
+
+    pub fn has_columns(&self) -> bool {
+        self.columns.is_some()
+    }
+
+    /// Adds the checked values of a row to its columns, if those are kept.
+    pub fn push(&mut self, row: &[Option<Value>]) {
+        for (column, value) in self.columns.iter_mut().flatten().zip(row) {
+            self.text_bytes += value.as_ref().and_then(Value::as_str).map_or(0, str::len);
+            column.push(value.as_ref().map(fingerprint));
+        }
+    }
+
+    pub fn remove(&mut self, rows: Range<usize>) {
+        for column in self.times.iter_mut().chain(self.columns.iter_mut().flatten()) {
+            column.drain(rows.clone());
+        }
+    }
+}
+
+fn fingerprint(value: &Value) -> i64 {
+    match value {
+        Value::Bool(flag) => i64::from(*flag),
+        // Adding zero makes -0.0 equal to 0.0, as it is in SQL.
+        Value::Number(number) => {
+            number.as_i64().unwrap_or_else(|| (number.as_f64().unwrap_or_default() + 0.0).to_bits() as i64)
+        }
+        Value::String(text) => {
+            let mut hasher = DefaultHasher::new();
+            text.hash(&mut hasher);
+            hasher.finish() as i64
+        }
+        // NaN and the infinities, which JSON lacks, and nested values, which no query reads.
+        _ => -1,
+    }
+}
+
+pub struct KeptValues {
+    columns: Vec<KeptColumn>,
+    /// The time of each commit, and the number of the row after its last.
+    commits: Vec<(i64, usize)>,
+    text_bytes: usize,
+}
+
+#[derive(Clone, Default)]
+struct KeptColumn {
+    values: Vec<i64>,
+    is_null: Vec<bool>,
+}
+
+impl KeptValues {
+    pub fn new(columns: usize) -> Self {
+        Self { columns: vec![KeptColumn::default(); columns], commits: Vec::new(), text_bytes: 0 }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.commits.last().map_or(0, |(_, end)| *end)
+    }
+
+    /// Adds a request's rows; `None` if they have no values, or too many.
+    pub fn with(mut self, added: RowValues, commit_time: i64) -> Option<Self> {
+        let columns = added.columns?;
+        let rows = self.rows() + columns.first()?.len();
+        self.text_bytes += added.text_bytes;
+        if rows * columns.len() > MAX_VALUES || self.text_bytes > MAX_TEXT_BYTES {
+            return None;
+        }
+        for (kept, values) in self.columns.iter_mut().zip(columns) {
+            kept.values.extend(values.iter().map(|value| value.unwrap_or_default()));
+            kept.is_null.extend(values.iter().map(Option::is_none));
+        }
+        self.commits.pop_if(|(time, _)| *time == commit_time);
+        self.commits.push((commit_time, rows));
+        Some(self)
+    }
+
+    /// The number and the commit's time of each row that is visible.
+    pub fn visible_rows(&self, now: i64) -> impl Iterator<Item = (usize, i64)> {
+        let starts = [0].into_iter().chain(self.commits.iter().map(|(_, end)| *end));
+        let visible = starts.zip(&self.commits).filter(move |(_, (time, _))| *time <= now);
+        visible.flat_map(|(start, &(time, end))| (start..end).map(move |row| (row, time)))
+    }
+
+    pub fn get(&self, row: usize, column: usize) -> Option<i64> {
+        let column = &self.columns[column];
+        (!column.is_null[row]).then(|| column.values[row])
+    }
+}
