@@ -1,73 +1,51 @@
 //! Asks the table itself, beside the feed and never in its way: how late rows arrive, and whether all do.
 
+mod columns;
 mod count;
 mod gauge;
+mod timing;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tokio::time::{sleep, timeout};
+use chrono::Utc;
+use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::say;
+use super::{provision, say};
 use crate::config::{Connection, Plan};
 use crate::databricks::{Network, Sql};
-use crate::metrics::Metrics;
+use crate::metrics::{Ledger, Metrics};
 use crate::problems::Problems;
 use crate::report::{Check, Verification};
-use crate::schema::otel::Signal;
-use crate::schema::{Schema, TableName, TimeColumn};
+use crate::schema::{Schema, TimeColumn};
 use crate::transport::TransportKind;
-use count::Count;
-use gauge::Gauge;
+use crate::units::show;
+use columns::{RowKey, latency_column, run_column};
+use count::RowCounter;
+use gauge::{Arrival, Gauge};
+use timing::{ARRIVAL_TIMEOUT, LAST_QUERY_TIMEOUT, QUERY_INTERVAL, SHORT_ARRIVAL_TIMEOUT};
 
-/// How long the end of a run waits for a figure that no check depends on.
-const LAST_QUERY_PATIENCE: Duration = Duration::from_secs(5);
-/// How long, and how often, the table is asked for rows that a check depends on.
-const ARRIVAL_PATIENCE: Duration = Duration::from_secs(120);
-const ARRIVAL_POLL: Duration = Duration::from_secs(1);
+/// Spans and logs are dated up to the length of their trace after the time at which they are sent.
+const LONG_TRACE: Duration = Duration::from_secs(3);
 
 /// Whether anything speaks against table latency before the table's own columns are known.
 pub fn may_measure(plan: &Plan) -> bool {
     let needs_columns = plan.data.schema.is_none() && plan.transport != TransportKind::Otlp;
-    plan.output.table_latency && (needs_columns || time_column(plan, plan.data.schema.as_ref()).is_ok())
-}
-
-/// The table and column to measure, or why there are none.
-fn time_column(plan: &Plan, schema: Option<&Schema>) -> Result<(TableName, TimeColumn), String> {
-    if plan.load.clock.is_some() {
-        return Err("with --clock, rows do not carry the time at which they were sent".into());
-    }
-    let Some(schema) = schema.filter(|_| plan.transport != TransportKind::Otlp) else {
-        // A span's time is that of its trace, which at a low rate began long before the span was sent.
-        return Ok((Signal::Metrics.table(&plan.table), Signal::Metrics.schema().time_column(None)?));
-    };
-    let column = match &plan.data.input {
-        Some(input) => {
-            let restamped = input.restamped().first().map(String::as_str);
-            schema.time_column(Some(restamped.ok_or("replayed rows keep their own times; see --restamp")?))
-        }
-        None => schema.time_column(plan.output.time_column.as_deref()),
-    };
-    Ok((plan.table.clone(), column?))
-}
-
-/// Jitter would mix the last rows of a run that has just ended with the first of this one. The wait is two
-/// seconds at most, of which signing in has usually taken a part.
-async fn outwait_earlier_runs(column: &TimeColumn, began: Instant) {
-    let spread = Duration::from_micros(column.deviation.max.abs_diff(column.deviation.min));
-    sleep(spread.saturating_sub(began.elapsed())).await;
+    plan.output.table_latency && (needs_columns || latency_column(plan, plan.data.schema.as_ref()).is_ok())
 }
 
 /// The queries of one run.
 pub struct TableWatch {
     metrics: Metrics,
     stop: CancellationToken,
-    /// Hands the gauge back when it is stopped, so that two queries never overlap.
+    /// Hands the gauge back when it is stopped.
     watching: Option<AbortOnDropHandle<Gauge>>,
+    counter: Option<RowCounter>,
     has_table_check: bool,
-    count: Option<Count>,
+    verifies: bool,
+    is_shard: bool,
 }
 
 impl TableWatch {
@@ -78,8 +56,17 @@ impl TableWatch {
         schema: Option<&Schema>,
         network: &Network,
         metrics: &Metrics,
-        began: Instant,
+        began: std::time::Instant,
     ) -> Result<Self> {
+        let mut watch = Self {
+            metrics: metrics.clone(),
+            stop: CancellationToken::new(),
+            watching: None,
+            counter: None,
+            has_table_check: plan.output.checks.iter().any(Check::needs_table),
+            verifies: plan.output.verify,
+            is_shard: plan.load.shard.count > 1,
+        };
         let sql = match &connection.warehouse_id {
             Some(id) => {
                 connection.workspace(network).map(|it| Sql::new(it, id)).map_err(|failure| failure.cause)
@@ -87,66 +74,123 @@ impl TableWatch {
             None => Err("needs --warehouse-id".to_owned()),
         };
         let measured = match plan.output.table_latency {
-            true => time_column(plan, schema).and_then(|measured| Ok((sql.clone()?, measured))),
+            true => latency_column(plan, schema).and_then(|measured| sql.clone().and(Ok(measured))),
             false => Err("turned off by --no-table-latency".to_owned()),
         };
-        let has_table_check = plan.output.checks.iter().any(Check::needs_table);
         if let Err(reason) = &measured {
-            if has_table_check {
+            if watch.has_table_check {
                 return Err(Problems::one(format!("a `table.` check cannot be measured: {reason}")).into());
             }
             metrics.recorder().live.table.note = Some(reason.clone());
-        }
-        let count = match plan.output.verify {
-            true => Some(
-                Count::before(sql.map_err(Problems::one)?, plan)
-                    .await
-                    .context("--verify cannot count the table")?,
-            ),
-            false => None,
-        };
-        let stop = CancellationToken::new();
-        let mut watching = None;
-        if let Ok((sql, (table, time_column))) = measured {
-            if plan.connection.is_some() {
-                outwait_earlier_runs(&time_column, began).await;
+            if !watch.verifies {
+                return Ok(watch);
             }
-            let gauge = Gauge::new(sql, table, time_column, plan.load.warmup, metrics.clone());
-            watching = Some(AbortOnDropHandle::new(tokio::spawn(gauge.watch(stop.clone()))));
         }
-        Ok(Self { metrics: metrics.clone(), stop, watching, has_table_check, count })
+        let (sql, measured) = (sql.map_err(Problems::one)?, measured.ok());
+
+        let run_column = run_column(plan, schema);
+        let columns = run_column.iter().chain(measured.iter().map(|(_, column)| column));
+        let first_row = Instant::from(began) + watch.gap_after_earlier_runs(plan, columns);
+        let start = Utc::now() + first_row.saturating_duration_since(Instant::now());
+        let (has_run_column, is_local) = (run_column.is_some(), plan.connection.is_none());
+        let tables = provision::targets(plan).into_iter().map(|target| target.name).collect();
+        let key = RowKey::of(plan, schema).filter(|_| watch.is_needed() && !watch.is_shard);
+        let counter = RowCounter::new(sql.clone(), tables, run_column, start, key);
+        watch.counter = if watch.verifies {
+            say("Counting the table's rows, for --verify");
+            Some(counter.with_baseline(is_local).await.context("--verify cannot count the table")?)
+        } else if has_run_column {
+            Some(counter)
+        } else if watch.has_table_check && !watch.is_shard {
+            counter.with_baseline(is_local).await.ok()
+        } else {
+            None
+        };
+        sleep_until(first_row).await;
+
+        watch.watching = measured.map(|(table, time_column)| {
+            let gauge =
+                Gauge { sql, table, time_column, start, warmup: plan.load.warmup, metrics: metrics.clone() };
+            AbortOnDropHandle::new(tokio::spawn(gauge.watch(watch.stop.clone())))
+        });
+        Ok(watch)
+    }
+
+    /// How long to wait, so that the last rows of a run that has just ended cannot pass for the first of this one.
+    fn gap_after_earlier_runs<'a>(
+        &self,
+        plan: &Plan,
+        columns: impl Iterator<Item = &'a TimeColumn>,
+    ) -> Duration {
+        if plan.connection.is_none() && !self.is_needed() {
+            Duration::ZERO
+        } else if plan.transport == TransportKind::Otlp && self.is_needed() {
+            LONG_TRACE
+        } else {
+            columns.map(TimeColumn::resolution).max().unwrap_or_default()
+        }
     }
 
     /// Whether the verdict depends on what `finish` finds.
     pub fn is_needed(&self) -> bool {
-        self.has_table_check || self.count.is_some()
+        self.has_table_check || self.verifies
     }
 
     /// Call it after the drain. It can take minutes, so it is to be raced against the signals.
-    pub async fn finish(self) -> Option<Verification> {
+    pub async fn finish(mut self) -> Option<Verification> {
         self.stop.cancel();
-        let acked = self.metrics.snapshot().rows.acked;
-        let verification = match &self.count {
-            Some(count) => {
-                Some(Verification::new(acked, count.growth(acked).await.map_err(|failure| failure.cause)))
-            }
-            None => None,
-        };
-        let Some(watching) = self.watching.filter(|_| acked > 0) else { return verification };
-        if self.has_table_check {
-            say("Waiting for the last rows to reach the table");
-            // After --verify they are there, and one answer will do.
-            let rows_due = if verification.is_some() { 1 } else { acked };
-            if let Ok(gauge) = watching.await {
-                gauge.measure_in_full(rows_due).await;
-            }
-        } else if timeout(LAST_QUERY_PATIENCE, async { watching.await.ok()?.measure().await.ok() })
-            .await
-            .is_err()
-        {
-            let table = &mut self.metrics.recorder().live.table;
-            table.note.get_or_insert("the last query was not answered in time".into());
+        let (drained, ledger) = (Instant::now(), self.metrics.snapshot().rows);
+        let watching = self.watching.take().filter(|_| ledger.acked > 0);
+        if watching.is_none() && !self.verifies {
+            return None;
         }
-        verification
+        if watching.is_some() {
+            // The figure so far lacks the last rows, which may be the slowest.
+            let table = &mut self.metrics.recorder().live.table;
+            (table.latency, table.note) = (None, Some("the run's last rows were not seen in time".into()));
+        }
+
+        let wait = match self.is_needed() {
+            true => ARRIVAL_TIMEOUT,
+            // A run that was too short to show a figure is not held up for one.
+            false if self.metrics.now() < QUERY_INTERVAL => Duration::ZERO,
+            false => SHORT_ARRIVAL_TIMEOUT,
+        };
+        if !wait.is_zero() {
+            let (wait, rows) = (show::duration(wait), show::counted(ledger.acked, "row"));
+            say(format_args!("Waiting up to {wait} for {rows} to reach the table"));
+        }
+        let count = self.count(ledger, drained + wait);
+        if !self.is_needed() {
+            let measuring = async { self.measure(watching, count.await.as_ref(), drained, wait).await };
+            let _ = timeout_at(drained + wait + LAST_QUERY_TIMEOUT, measuring).await;
+            return None;
+        }
+        let count = count.await;
+        if self.has_table_check {
+            self.measure(watching, count.as_ref(), drained, wait).await;
+        } else {
+            let measuring = self.measure(watching, count.as_ref(), drained, Duration::ZERO);
+            let _ = timeout_at(Instant::now() + LAST_QUERY_TIMEOUT, measuring).await;
+        }
+        count.filter(|_| self.verifies)
+    }
+
+    async fn count(&self, ledger: Ledger, deadline: Instant) -> Option<Verification> {
+        Some(self.counter.as_ref()?.wait_for(ledger, deadline).await)
+    }
+
+    async fn measure(
+        &self,
+        watching: Option<AbortOnDropHandle<Gauge>>,
+        count: Option<&Verification>,
+        drained: Instant,
+        wait: Duration,
+    ) {
+        if let Some(watching) = watching
+            && let Ok(gauge) = watching.await
+        {
+            gauge.finish(Arrival::of(count, self.is_shard), drained, drained + wait).await;
+        }
     }
 }

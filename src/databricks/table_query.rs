@@ -31,12 +31,35 @@ pub struct LatencyQuery<'a> {
     pub landed_since: DateTime<Utc>,
 }
 
+type Since<'a> = Option<(&'a TimeColumn, DateTime<Utc>)>;
+
 const FIGURES: [&str; 7] = ["rows", "avg", "min", "max", "p50", "p95", "p99"];
 
 impl Sql {
     pub async fn count_rows(&self, table: &TableName) -> Result<u64, Failure> {
-        let rows = self.run(&format!("SELECT count(*) AS total_rows FROM {}", table.quoted())).await?;
+        self.count_rows_since(table, None).await
+    }
+
+    /// Counts the rows whose value in a time column is an instant or later; without one, all rows.
+    pub async fn count_rows_since(&self, table: &TableName, since: Since<'_>) -> Result<u64, Failure> {
+        let rows = self.run(&format!("SELECT count(*) AS total_rows {}", rows_of(table, since))).await?;
         rows.first().and_then(|row| cell(row, 0)).ok_or_else(unreadable)
+    }
+
+    /// Counts those rows, and in the same query how many of them differ in `columns`.
+    pub async fn count_distinct_since(
+        &self,
+        table: &TableName,
+        since: Since<'_>,
+        columns: &[String],
+    ) -> Result<(u64, u64), Failure> {
+        let list = columns.iter().map(|column| quote_identifier(column)).collect::<Vec<_>>().join(", ");
+        // Without the struct, a row with a null in any of the columns would be left out.
+        let key = if columns.len() == 1 { list } else { format!("struct({list})") };
+        let source = rows_of(table, since);
+        let query = format!("SELECT count(*) AS total_rows, count(DISTINCT {key}) AS distinct_rows {source}");
+        let rows = self.run(&query).await?;
+        rows.first().and_then(|row| cell(row, 0).zip(cell(row, 1))).ok_or_else(unreadable)
     }
 
     /// The figures over all the rows, and over the recent ones. Either is `None` when there are no such rows.
@@ -45,14 +68,16 @@ impl Sql {
         let row = rows.first().filter(|row| row.len() == 2 * FIGURES.len()).ok_or_else(unreadable)?;
         Ok([0, FIGURES.len()].map(|start| {
             let seconds = |index: usize| cell::<f64>(row, start + index).filter(|value| value.is_finite());
+            let delay = |index| seconds(index).map(|seconds| query.time_column.true_delay(seconds));
+            let (min, max) = (delay(2)?, delay(3)?);
             Some(Lateness {
                 rows: cell(row, start)?,
-                avg: seconds(1)?,
-                min: seconds(2)?,
-                max: seconds(3)?,
-                p50: seconds(4)?,
-                p95: seconds(5)?,
-                p99: seconds(6)?,
+                avg: (seconds(1)? + query.time_column.mean_lead_seconds()).max(min).min(max),
+                min,
+                max,
+                p50: delay(4)?,
+                p95: delay(5)?,
+                p99: delay(6)?,
             })
         }))
     }
@@ -61,42 +86,44 @@ impl Sql {
 impl LatencyQuery<'_> {
     /// Both windows come from one scan, so that only one query is ever running.
     fn statement(&self) -> String {
-        let column = quote_identifier(&self.time_column.name);
-        let (made, since) = self.time_in_micros_and_lower_bound(&column);
+        let made = in_micros(self.time_column);
         let landed = "unix_micros(_metadata.file_modification_time)";
         let latency = format!("({landed} - {made}) / 1e6");
         format!(
             "SELECT {}, {} FROM (SELECT {latency} AS latency, CASE WHEN {landed} >= {} THEN {latency} END AS recent \
-             FROM {} WHERE {column} >= {since}) AS latencies",
+             {}) AS latencies",
             aggregates("latency"),
             aggregates("recent"),
             self.landed_since.timestamp_micros(),
-            self.table.quoted(),
+            rows_of(self.table, Some((self.time_column, self.made_since))),
         )
     }
+}
 
-    /// The bound is of the column's own type, which lets the warehouse skip older files unread.
-    fn time_in_micros_and_lower_bound(&self, column: &str) -> (String, String) {
-        let since = self.made_since.timestamp_micros();
-        match (&self.time_column.data_type, self.time_column.unit) {
-            (DataType::Timestamp, _) => {
-                (format!("unix_micros({column})"), format!("timestamp_micros({since})"))
-            }
-            // A cast would read the column in the warehouse's time zone, but it holds UTC.
-            (DataType::TimestampNtz, _) => (
-                format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', {column})"),
-                format!("TIMESTAMP_NTZ '{}'", self.made_since.format("%F %T%.6f")),
-            ),
-            (_, unit) => {
-                let scale = match unit {
-                    TimeUnit::Seconds => " * 1000000",
-                    TimeUnit::Millis => " * 1000",
-                    TimeUnit::Micros => "",
-                    TimeUnit::Nanos => " / 1000",
-                };
-                (format!("{column}{scale}"), unit.count(since).to_string())
-            }
+/// The FROM and WHERE clauses. The bound has the column's own type, so that older files are skipped unread.
+fn rows_of(table: &TableName, since: Since) -> String {
+    let Some((column, since)) = since else { return format!("FROM {}", table.quoted()) };
+    let bound = match column.data_type {
+        DataType::Timestamp => format!("timestamp_micros({})", since.timestamp_micros()),
+        DataType::TimestampNtz => format!("TIMESTAMP_NTZ '{}'", since.format("%F %T%.6f")),
+        _ => column.unit.count(since.timestamp_micros()).to_string(),
+    };
+    format!("FROM {} WHERE {} >= {bound}", table.quoted(), quote_identifier(&column.name))
+}
+
+/// The column's value in microseconds since the epoch.
+fn in_micros(column: &TimeColumn) -> String {
+    let name = quote_identifier(&column.name);
+    match (&column.data_type, column.unit) {
+        (DataType::Timestamp, _) => format!("unix_micros({name})"),
+        // A cast would read the column in the warehouse's time zone, but it holds UTC.
+        (DataType::TimestampNtz, _) => {
+            format!("timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', {name})")
         }
+        (_, TimeUnit::Seconds) => format!("{name} * 1000000"),
+        (_, TimeUnit::Millis) => format!("{name} * 1000"),
+        (_, TimeUnit::Micros) => name,
+        (_, TimeUnit::Nanos) => format!("{name} / 1000"),
     }
 }
 

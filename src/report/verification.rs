@@ -1,38 +1,143 @@
-//! The result of `--verify`.
+//! The result of `--verify`: what a count of the table proves about the acknowledged rows.
 
 use serde::{Deserialize, Serialize};
 
+use crate::metrics::Ledger;
 use crate::units::show;
 
-/// What `--verify` found in the table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What `--verify` found in the table. It passes only if the count rules out the loss of an acknowledged row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verification {
+    /// The acknowledged rows.
     expected: u64,
+    /// The rows that the table gained, copies included.
     found: Option<i64>,
     pub(super) passed: bool,
+    /// Why `found` or `distinct` could not be counted.
     error: Option<String>,
+    /// The different rows among those found: exactly with a `unique_column`, and otherwise at least.
+    distinct: Option<i64>,
+    unique_column: Option<String>,
+    /// At most this many of the rows found are copies.
+    #[serde(default)]
+    resent: u64,
+    /// Rows that were not acknowledged, and may be in the table all the same.
+    #[serde(default)]
+    unacknowledged: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Conclusion {
+    NotCounted,
+    Short(u64),
+    /// Copies or unacknowledged rows may stand in for lost ones.
+    Undecided,
+    Complete,
+    /// Rows that the run cannot have sent, which may stand in for lost ones too.
+    Surplus(u64),
 }
 
 impl Verification {
-    /// `growth` is the table's row count after the run less that before it, or why it is not known.
-    pub fn new(acked: u64, growth: Result<i64, String>) -> Self {
-        let found = growth.as_ref().ok().copied();
-        let passed = acked > 0 && found.is_some_and(|found| i128::from(found) >= acked.into());
-        Self { expected: acked, found, passed, error: growth.err() }
+    /// `growth` is the number of rows that the table gained, or why it is not known.
+    pub fn new(rows: Ledger, growth: Result<i64, String>) -> Self {
+        let verification = Self {
+            expected: rows.acked,
+            found: growth.as_ref().ok().copied(),
+            error: growth.err(),
+            resent: rows.resent,
+            // A refused row can be in the table only through an earlier try.
+            unacknowledged: rows.unconfirmed.saturating_add(rows.failed.min(rows.resent)),
+            ..Self::default()
+        };
+        verification.judged()
     }
 
-    pub(super) fn describe(&self) -> String {
-        let Some(found) = self.found else {
-            return format!("the table could not be counted: {}", self.error.as_deref().unwrap_or_default());
+    /// Adds the number of different rows, or why it is not known.
+    pub fn with_distinct(self, distinct: Result<i64, String>, unique_column: Option<String>) -> Self {
+        match distinct {
+            Ok(distinct) => Self { distinct: Some(distinct), unique_column, ..self }.judged(),
+            Err(error) => Self { error: Some(error), ..self },
+        }
+    }
+
+    fn judged(self) -> Self {
+        Self { passed: self.expected > 0 && self.conclusion() == Conclusion::Complete, ..self }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.passed
+    }
+
+    pub fn found(&self) -> Option<i64> {
+        self.found
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
+    }
+
+    /// Whether the table is known to lack acknowledged rows.
+    pub fn is_short(&self) -> bool {
+        matches!(self.conclusion(), Conclusion::Short(_))
+    }
+
+    /// Whether the table gained rows that the run cannot have sent.
+    pub fn has_surplus(&self) -> bool {
+        matches!(self.conclusion(), Conclusion::Surplus(_))
+    }
+
+    fn conclusion(&self) -> Conclusion {
+        let Some(found) = self.found.map(i128::from) else { return Conclusion::NotCounted };
+        // The bounds of the number of different rows in the table.
+        let (least, most) = match self.distinct.map(i128::from) {
+            Some(distinct) if self.unique_column.is_some() => (distinct, distinct),
+            distinct => ((found - i128::from(self.resent)).max(distinct.unwrap_or(0)), found),
         };
+        let acked = i128::from(self.expected);
+        let may_be_stored = acked + i128::from(self.unacknowledged);
+        let gap = |rows: i128| u64::try_from(rows).unwrap_or(u64::MAX);
+        if most < acked {
+            Conclusion::Short(gap(acked - most))
+        } else if least < may_be_stored {
+            Conclusion::Undecided
+        } else if least == may_be_stored {
+            Conclusion::Complete
+        } else {
+            Conclusion::Surplus(gap(least - may_be_stored))
+        }
+    }
+
+    pub fn describe(&self) -> String {
         let acked = show::counted(self.expected, "acknowledged row");
-        let surplus = i128::from(found) - i128::from(self.expected);
-        let gap = show::count(u64::try_from(surplus.abs()).unwrap_or(u64::MAX));
-        match surplus {
-            _ if self.expected == 0 => "no data".to_owned(),
+        let error = self.error.as_deref().unwrap_or_default();
+        let extra = self.found.and_then(|found| u64::try_from(found).ok()?.checked_sub(self.expected));
+        let grew = match extra.unwrap_or(0) {
             0 => format!("the table grew by exactly the {acked}"),
-            1.. => format!("the table grew by the {acked} and {gap} more (resends, or other writers)"),
-            _ => format!("the table is {gap} short of the {acked}"),
+            extra => format!("the table grew by the {acked} and {} more", show::count(extra)),
+        };
+        match self.conclusion() {
+            Conclusion::NotCounted => format!("the table could not be counted: {error}"),
+            _ if self.expected == 0 => "no data".to_owned(),
+            Conclusion::Short(rows) => format!("the table is {} short of the {acked}", show::count(rows)),
+            Conclusion::Complete if extra == Some(0) => grew,
+            Conclusion::Complete => format!("{grew}, which are resent or unacknowledged rows"),
+            // A report of version 0.1.0 passed any surplus, and keeps its verdict.
+            Conclusion::Surplus(_) if self.passed => grew,
+            Conclusion::Surplus(rows) => format!(
+                "{grew}; {} cannot be from this run and may hide a loss, so use a table without other writers",
+                show::count(rows)
+            ),
+            Conclusion::Undecided => {
+                let (resent, unacknowledged) = (show::count(self.resent), show::count(self.unacknowledged));
+                let reason = match &self.error {
+                    Some(error) => format!("; the different rows could not be counted: {error}"),
+                    None if self.unacknowledged > 0 => String::new(),
+                    None => "; a time column and a unique column, such as a uuid, would tell".to_owned(),
+                };
+                format!(
+                    "{grew}, but {resent} resent and {unacknowledged} unacknowledged may hide a loss{reason}"
+                )
+            }
         }
     }
 }
@@ -42,17 +147,41 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_shortfall_or_an_unknown_count_fails_verification() {
-        for (growth, passed, words) in [
-            (Ok(1000), true, "exactly"),
-            (Ok(1003), true, "3 more (resends"),
-            (Ok(999), false, "1 short"),
-            (Ok(-5), false, "1,005 short"),
-            (Err("no warehouse".to_owned()), false, "no warehouse"),
+    fn only_a_count_that_rules_out_a_loss_passes() {
+        let (unique, alike) = (|rows| Some((rows, Some("id".to_owned()))), |rows| Some((rows, None)));
+        for (resent, unconfirmed, found, distinct, passed, words) in [
+            (0, 0, 1000, None, true, "exactly"),
+            (0, 0, 999, None, false, "1 short"),
+            (0, 0, -5, None, false, "1,005 short"),
+            (0, 0, 1003, None, false, "3 cannot be from this run"),
+            (50, 0, 1050, None, true, "50 more, which are resent"),
+            (50, 0, 1049, None, false, "50 resent"),
+            (50, 0, 1000, None, false, "may hide a loss"),
+            (50, 0, 1051, None, false, "1 cannot be from this run"),
+            (50, 0, 1020, unique(1000), true, "20 more"),
+            (50, 0, 1050, unique(997), false, "3 short"),
+            (0, 0, 1000, unique(997), false, "3 short"),
+            (50, 0, 1020, unique(1001), false, "1 cannot be from this run"),
+            (50, 0, 1020, alike(1000), true, "20 more"),
+            (50, 0, 1020, alike(997), false, "may hide a loss"),
+            (50, 0, 1050, alike(997), true, "50 more"),
+            (0, 7, 1000, unique(1000), false, "7 unacknowledged"),
+            (0, 7, 1007, unique(1007), true, "7 more"),
         ] {
-            let verification = Verification::new(1000, growth);
-            assert_eq!(verification.passed, passed);
-            assert!(verification.describe().contains(words), "{verification:?}");
+            let rows = Ledger { acked: 1000, resent, unconfirmed, ..Ledger::default() };
+            let mut verification = Verification::new(rows, Ok(found));
+            if let Some((distinct, column)) = distinct {
+                verification = verification.with_distinct(Ok(distinct), column);
+            }
+            assert_eq!(verification.passed, passed, "{verification:?}");
+            assert!(verification.describe().contains(words), "{}", verification.describe());
         }
+    }
+
+    #[test]
+    fn an_unknown_count_fails_with_its_cause() {
+        let verification =
+            Verification::new(Ledger { acked: 1, ..Ledger::default() }, Err("no warehouse".into()));
+        assert!(!verification.passed && verification.describe().contains("no warehouse"));
     }
 }

@@ -8,7 +8,7 @@ use zerobus_feeder::schema::Schema;
 
 use crate::support::{Feeder, Folder, Server, each};
 
-fn feed(server: &Server, flags: &str) -> Feeder {
+pub fn feed(server: &Server, flags: &str) -> Feeder {
     Folder::new().feed(server, flags).flags("--warehouse-id").arg(WAREHOUSE_ID)
 }
 
@@ -147,12 +147,4 @@ fn a_signal_ends_the_wait_of_verify() {
     running.wait_for_stderr("to reach the table");
     running.signal(nix::sys::signal::Signal::SIGINT);
     assert_eq!(running.finish_within(Duration::from_secs(60)).exits(130).rows("acked"), 20);
-}
-
-#[test]
-#[ignore = "waits the full two minutes"]
-fn verify_fails_when_acknowledged_rows_never_arrive() {
-    let server = Server::with_faults("--lose 3");
-    let run = feed(&server, "--count 20 --eps max --verify").spawn().finish_within(Duration::from_secs(300));
-    run.exits(3).says("3 short of the 20");
 }

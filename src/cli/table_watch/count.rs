@@ -1,49 +1,141 @@
-//! The row count behind `--verify`.
+//! Counts the rows that the table has gained from this run.
 
+use chrono::{DateTime, TimeDelta, Utc};
 use tokio::time::{Instant, sleep};
 
-use super::{ARRIVAL_PATIENCE, ARRIVAL_POLL};
-use crate::cli::{provision, say};
-use crate::config::Plan;
-use crate::databricks::{Failure, Sql};
-use crate::schema::TableName;
+use super::columns::RowKey;
+use super::timing::{ARRIVAL_TIMEOUT, POLL_INTERVAL, SLOW_COMMIT};
+use crate::cli::say;
+use crate::databricks::{Failure, FailureKind, Sql};
+use crate::metrics::Ledger;
+use crate::report::Verification;
+use crate::schema::{TableName, TimeColumn};
 use crate::units::show;
 
-/// The rows that the tables held before the run.
-pub struct Count {
+pub struct RowCounter {
     sql: Sql,
     tables: Vec<TableName>,
-    before: i64,
+    /// Only rows with this value or a later one in the column are counted. `None`: all rows.
+    since: Option<(TimeColumn, DateTime<Utc>)>,
+    /// Of the only table.
+    key: Option<RowKey>,
+    rows_before: u64,
+    /// May be too high, which errs on the side of not passing.
+    distinct_before: u64,
 }
 
-impl Count {
-    pub async fn before(sql: Sql, plan: &Plan) -> Result<Self, Failure> {
-        say("Counting the table's rows, for --verify");
-        let tables = provision::targets(plan).into_iter().map(|target| target.name).collect();
-        let empty = Self { sql, tables, before: 0 };
-        Ok(Self { before: empty.growth_now().await?, ..empty })
+impl RowCounter {
+    /// For a run whose rows have times from `start` on in `column`. It sends no query.
+    pub fn new(
+        sql: Sql,
+        tables: Vec<TableName>,
+        column: Option<TimeColumn>,
+        start: DateTime<Utc>,
+        key: Option<RowKey>,
+    ) -> Self {
+        let since = column.map(|column| {
+            let earliest = start + TimeDelta::microseconds(column.deviation.min);
+            (column, earliest)
+        });
+        Self { sql, tables, since, key, rows_before: 0, distinct_before: 0 }
     }
 
-    pub async fn growth(&self, acked: u64) -> Result<i64, Failure> {
-        say(format_args!("Waiting up to 2 minutes for {} to reach the table", show::counted(acked, "row")));
-        let deadline = Instant::now() + ARRIVAL_PATIENCE;
-        loop {
-            let growth = self.growth_now().await;
-            let is_settled = growth
-                .as_ref()
-                .map_or_else(|failure| !failure.is_transient(), |rows| i128::from(*rows) >= acked.into());
-            if is_settled || Instant::now() >= deadline {
-                return growth;
+    /// Counts the rows that are there before the run. `is_new_table` says that no earlier rows are on their way.
+    pub async fn with_baseline(mut self, is_new_table: bool) -> Result<Self, Failure> {
+        let mut rows = self.count().await;
+        // The table's column may be of another type than the schema says.
+        if rows.as_ref().is_err_and(|failure| failure.kind == FailureKind::Refused)
+            && self.since.take().is_some()
+        {
+            rows = self.count().await;
+        }
+        self.rows_before = rows?;
+        if self.since.is_none() && !is_new_table {
+            self.rows_before = self.settled_count().await?;
+        }
+        self.distinct_before = self.rows_before;
+        if let Some(key @ RowKey::Unique(_)) = &self.key
+            && self.rows_before > 0
+            && let Ok((_, distinct)) = self.count_distinct(key).await
+        {
+            self.distinct_before = distinct;
+        }
+        Ok(self)
+    }
+
+    /// Waits for earlier rows that are not yet committed, because they would count as this run's.
+    async fn settled_count(&self) -> Result<u64, Failure> {
+        say(format_args!(
+            "No time column tells this run's rows from earlier ones, so the count must first stand still for {}",
+            show::duration(SLOW_COMMIT)
+        ));
+        let (began, mut rows) = (Instant::now(), self.rows_before);
+        while began.elapsed() < ARRIVAL_TIMEOUT {
+            sleep(SLOW_COMMIT).await;
+            if std::mem::replace(&mut rows, self.count().await?) == rows {
+                return Ok(rows);
             }
-            sleep(ARRIVAL_POLL).await;
+        }
+        Err(Failure::new(FailureKind::Refused, "the table's row count keeps changing before the run")
+            .with_fix("Use a table without other writers."))
+    }
+
+    /// Counts again and again, until more counting would tell nothing new or the deadline has passed.
+    pub async fn wait_for(&self, ledger: Ledger, deadline: Instant) -> Verification {
+        let (mut latest, mut changed) = (None::<Verification>, Instant::now());
+        loop {
+            let is_overdue = Instant::now() >= deadline;
+            match self.verify(ledger, latest.as_ref()).await {
+                Ok(now) => {
+                    if latest.as_ref() != Some(&now) {
+                        changed = Instant::now();
+                    }
+                    let has_settled = !now.is_short() && changed.elapsed() >= SLOW_COMMIT;
+                    if now.passed() || now.has_surplus() || has_settled || is_overdue || ledger.acked == 0 {
+                        return now;
+                    }
+                    latest = Some(now);
+                }
+                Err(failure) if failure.is_transient() && !is_overdue => {}
+                Err(failure) => return Verification::new(ledger, Err(failure.cause)),
+            }
+            sleep(POLL_INTERVAL).await;
         }
     }
 
-    async fn growth_now(&self) -> Result<i64, Failure> {
-        let mut growth = -self.before;
-        for table in &self.tables {
-            growth = growth.saturating_add_unsigned(self.sql.count_rows(table).await?);
+    /// Counting different rows costs a scan, so it waits for enough rows, and is not repeated for the same ones.
+    async fn verify(&self, ledger: Ledger, latest: Option<&Verification>) -> Result<Verification, Failure> {
+        let growth = |now: u64, before: u64| (now as i64).saturating_sub_unsigned(before);
+        let counted = Verification::new(ledger, Ok(growth(self.count().await?, self.rows_before)));
+        if let Some(latest) = latest.filter(|latest| latest.found() == counted.found()) {
+            return Ok(latest.clone());
         }
-        Ok(growth)
+        // Among other runs' rows a value can repeat, as it does with the same seed or sequence.
+        let has_only_this_run = self.since.is_some() && self.rows_before == 0;
+        let unique = self.key.as_ref().and_then(RowKey::unique_column).filter(|_| has_only_this_run).cloned();
+        let is_needed = !counted.is_short() && (unique.is_some() || !counted.passed());
+        let Some(key) = self.key.as_ref().filter(|_| is_needed) else { return Ok(counted) };
+        match self.count_distinct(key).await {
+            Ok((rows, distinct)) => Ok(Verification::new(ledger, Ok(growth(rows, self.rows_before)))
+                .with_distinct(Ok(growth(distinct, self.distinct_before)), unique)),
+            Err(failure) if failure.is_transient() => Err(failure),
+            Err(failure) => Ok(counted.with_distinct(Err(failure.cause), None)),
+        }
+    }
+
+    fn since(&self) -> Option<(&TimeColumn, DateTime<Utc>)> {
+        self.since.as_ref().map(|(column, earliest)| (column, *earliest))
+    }
+
+    async fn count(&self) -> Result<u64, Failure> {
+        let mut rows = 0u64;
+        for table in &self.tables {
+            rows = rows.saturating_add(self.sql.count_rows_since(table, self.since()).await?);
+        }
+        Ok(rows)
+    }
+
+    async fn count_distinct(&self, key: &RowKey) -> Result<(u64, u64), Failure> {
+        self.sql.count_distinct_since(&self.tables[0], self.since(), key.columns()).await
     }
 }

@@ -3,131 +3,145 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::{ARRIVAL_PATIENCE, ARRIVAL_POLL};
+use super::timing::{POLL_INTERVAL, QUERY_INTERVAL, SLOW_COMMIT};
 use crate::databricks::{Failure, LatencyQuery, Lateness, Sql};
 use crate::metrics::{Metrics, TableLatency};
+use crate::report::Verification;
 use crate::schema::{TableName, TimeColumn};
+use crate::units::show;
 
-const QUERY_EVERY: Duration = Duration::from_secs(10);
 const FIGURES_WINDOW: Duration = Duration::from_secs(15 * 60);
 const CHART_WINDOW: Duration = Duration::from_secs(20);
 /// The run's start on the wall clock is worked out from two clocks, and must not fall after its first row.
 const CLOCK_SLACK: Duration = Duration::from_millis(100);
-/// Longer than the time between two commits: a count that stands still for this long is final.
-const QUIET_TIME: Duration = Duration::from_secs(10);
-const FIRST_ROW_PATIENCE: Duration = Duration::from_secs(60);
+const NO_ROW_YET: &str = "no row had reached the table yet; that takes about 5 s";
 
 pub struct Gauge {
-    sql: Sql,
-    table: TableName,
-    time_column: TimeColumn,
-    created: DateTime<Utc>,
-    warmup: Duration,
-    metrics: Metrics,
+    pub sql: Sql,
+    pub table: TableName,
+    pub time_column: TimeColumn,
+    /// No row of the run is made earlier.
+    pub start: DateTime<Utc>,
+    pub warmup: Duration,
+    pub metrics: Metrics,
+}
+
+/// What is known about the acknowledged rows when the last figure is measured.
+pub enum Arrival {
+    Complete,
+    /// The table has enough rows, but they may be other shards', other writers' or copies. Or it has no count.
+    Unproven,
+    /// Why there can be no figure.
+    Incomplete(String),
+}
+
+impl Arrival {
+    /// `is_shard` says that the count includes the rows of other shards.
+    pub fn of(count: Option<&Verification>, is_shard: bool) -> Self {
+        match count {
+            Some(count) if count.found().is_none() => {
+                Arrival::Incomplete(count.error().unwrap_or_default().into())
+            }
+            Some(count) if count.found() == Some(0) => Arrival::Incomplete(NO_ROW_YET.into()),
+            Some(count) if count.is_short() => Arrival::Incomplete(format!(
+                "no figure, because {}, and those may be the slowest",
+                count.describe()
+            )),
+            Some(count) if count.passed() && !is_shard => Arrival::Complete,
+            _ => Arrival::Unproven,
+        }
+    }
 }
 
 impl Gauge {
-    pub fn new(
-        sql: Sql,
-        table: TableName,
-        time_column: TimeColumn,
-        warmup: Duration,
-        metrics: Metrics,
-    ) -> Self {
-        Self { sql, table, time_column, created: Utc::now(), warmup, metrics }
-    }
-
+    /// Measures the rows that have arrived so far, again and again, until it is stopped.
     pub async fn watch(self, stop: CancellationToken) -> Self {
-        let mut due = Instant::now() + QUERY_EVERY;
-        while stop.run_until_cancelled(tokio::time::sleep_until(due)).await.is_some() {
-            due = Instant::now() + QUERY_EVERY;
+        let mut due = Instant::now() + QUERY_INTERVAL;
+        while stop.run_until_cancelled(sleep_until(due)).await.is_some() {
+            due = Instant::now() + QUERY_INTERVAL;
             if self.metrics.now() > self.warmup {
-                // A failure is in the note.
-                let _ = self.measure().await;
+                let answer = self.measure(Utc::now()).await;
+                if !stop.is_cancelled() {
+                    self.record(answer, None);
+                }
             }
         }
         self
     }
 
-    /// Records one answer, and returns how many rows it covers.
-    pub async fn measure(&self) -> Result<u64, Failure> {
-        let now = Utc::now();
-        let clock_start = now - self.metrics.now();
-        let start = self.created.max(clock_start + self.warmup - CLOCK_SLACK)
-            + TimeDelta::microseconds(self.time_column.deviation.min);
+    /// Records the run's figure, unless rows are missing. The drain ended at `drained`.
+    pub async fn finish(&self, arrival: Arrival, drained: Instant, deadline: Instant) {
+        let is_proven = match arrival {
+            Arrival::Complete => true,
+            Arrival::Unproven => false,
+            Arrival::Incomplete(reason) => return self.metrics.recorder().live.table.note = Some(reason),
+        };
+        let end = Utc::now() - drained.elapsed();
+        loop {
+            let (waited, is_overdue) = (drained.elapsed(), Instant::now() >= deadline);
+            let answer = self.measure(end).await;
+            let is_final = match &answer {
+                Ok(_) if is_proven => true,
+                // Without a count, only time speaks for the last rows: twice as much as any row has needed.
+                Ok([Some(figures), _]) => waited >= SLOW_COMMIT && waited.as_secs_f64() >= 2.0 * figures.max,
+                Ok([None, _]) => false,
+                Err(failure) => !failure.is_transient(),
+            };
+            if is_final || is_overdue {
+                return self.record(answer, self.limits(end, (!is_proven).then_some(waited)));
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    /// Says which rows a last figure covers, if those may not be all of them.
+    fn limits(&self, end: DateTime<Utc>, unproven_after: Option<Duration>) -> Option<String> {
+        let window =
+            (self.first_time() < end - FIGURES_WINDOW).then(|| "of the run's last 15 minutes".to_owned());
+        let arrived = unproven_after.map(|waited| {
+            let waited = show::duration(Duration::from_secs(waited.as_secs()));
+            format!("that were in the table {waited} after the run; no count could show that those were all")
+        });
+        let limits: Vec<_> = window.into_iter().chain(arrived).collect();
+        (!limits.is_empty()).then(|| format!("it covers the rows {}", limits.join(" ")))
+    }
+
+    /// The lowest value in the time column of a row after the warm-up.
+    fn first_time(&self) -> DateTime<Utc> {
+        let clock_start = Utc::now() - self.metrics.now();
+        self.start.max(clock_start + self.warmup - CLOCK_SLACK)
+            + TimeDelta::microseconds(self.time_column.deviation.min)
+    }
+
+    /// The figures of the rows made in the 15 minutes before `end`, and of those that arrived last.
+    async fn measure(&self, end: DateTime<Utc>) -> Result<[Option<Lateness>; 2], Failure> {
         let query = LatencyQuery {
             table: &self.table,
             time_column: &self.time_column,
-            made_since: start.max(now - FIGURES_WINDOW),
-            landed_since: now - CHART_WINDOW,
+            made_since: self.first_time().max(end - FIGURES_WINDOW),
+            landed_since: Utc::now() - CHART_WINDOW,
         };
         let answer = self.sql.table_latency(&query).await;
         tracing::info!("table latency: {answer:?}");
+        answer
+    }
+
+    fn record(&self, answer: Result<[Option<Lateness>; 2], Failure>, limits: Option<String>) {
         let mut recorder = self.metrics.recorder();
-        recorder.live.table.note = match &answer {
-            Ok([None, _]) => Some("no row had reached the table yet; that takes about 5 s".into()),
-            Ok(_) => None,
-            Err(failure) => Some(failure.cause.clone()),
-        };
-        let [overall, recent] = answer?.map(|figures| figures.map(recorded));
-        recorder.table_latency(overall, recent);
-        Ok(overall.map_or(0, |overall| overall.rows))
-    }
-
-    /// For a check. The last rows to arrive may be the slowest, so a figure that may lack them is withdrawn.
-    pub async fn measure_in_full(&self, rows_due: u64) {
-        if !timeout(ARRIVAL_PATIENCE, self.await_rows(rows_due)).await.unwrap_or(false) {
-            let table = &mut self.metrics.recorder().live.table;
-            table.latency = None;
-            table.note.get_or_insert("the run's last rows were not seen in time".into());
-        }
-    }
-
-    /// False if the warehouse refuses.
-    async fn await_rows(&self, rows_due: u64) -> bool {
-        let (mut seen, mut since) = (0, Instant::now());
-        loop {
-            match self.measure().await {
-                Ok(rows) if rows >= rows_due => return true,
-                Ok(rows) if rows > seen => (seen, since) = (rows, Instant::now()),
-                // The count may never be reached: some rows are older than the window, or in another table.
-                Ok(_) if since.elapsed() >= if seen == 0 { FIRST_ROW_PATIENCE } else { QUIET_TIME } => {
-                    return true;
-                }
-                Err(failure) if !failure.is_transient() => return false,
-                _ => {}
+        recorder.live.table.note = match answer {
+            Ok([None, _]) => Some(NO_ROW_YET.into()),
+            Ok([overall, recent]) => {
+                recorder.table_latency(overall.map(recorded), recent.map(recorded));
+                limits
             }
-            sleep(ARRIVAL_POLL).await;
-        }
+            Err(failure) => Some(failure.cause),
+        };
     }
 }
 
 fn recorded(Lateness { rows, avg, min, max, p50, p95, p99 }: Lateness) -> TableLatency {
     TableLatency { rows, avg, min, p50, p95, p99, max }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::databricks::{Network, Workspace};
-    use crate::schema::Schema;
-
-    #[tokio::test]
-    async fn an_earlier_figure_does_not_stand_in_for_a_last_query_that_fails() {
-        let metrics = Metrics::default();
-        let earlier = TableLatency { rows: 9, avg: 1.0, min: 1.0, p50: 1.0, p95: 1.0, p99: 1.0, max: 1.0 };
-        metrics.recorder().table_latency(Some(earlier), None);
-        let refused =
-            Workspace::as_visitor(&Network::default(), &"http://localhost".parse().unwrap()).unwrap();
-        let (table, column) = ("a.b.c".parse().unwrap(), Schema::sample().time_column(None).unwrap());
-        let gauge = Gauge::new(Sql::new(refused, "w"), table, column, Duration::ZERO, metrics.clone());
-
-        assert!(gauge.measure().await.is_err());
-        assert_eq!(metrics.snapshot().live.table.latency, Some(earlier));
-        gauge.measure_in_full(10).await;
-        assert_eq!(metrics.snapshot().live.table.latency, None);
-    }
 }
