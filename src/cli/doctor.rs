@@ -66,6 +66,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
 
     let access = site.access(plan)?;
     if let Err(failure) = site.sign_in(&access).await {
+        checklist.warnings = site.warnings_after(plan, &failure).await;
         return Err(provision::explain(plan, &site.network, failure).await.into());
     }
     checklist.pass(match site.is_emulated() {

@@ -116,6 +116,14 @@ impl Site {
         Definition { schema: schema.map_err(Into::into), warnings }
     }
 
+    /// The warnings about the table that may explain a refused token: nobody can be granted MODIFY on a view.
+    pub async fn warnings_after(&self, plan: &Plan, failure: &Failure) -> Vec<String> {
+        match failure.kind {
+            FailureKind::Denied => self.definition(plan).await.warnings,
+            _ => Vec::new(),
+        }
+    }
+
     /// The workspace as the feeding identity.
     pub fn workspace(&self) -> Result<Workspace> {
         let Connection { workspace_url, workspace_id, .. } = &self.connection;
@@ -127,10 +135,7 @@ impl Site {
         let definition = match self.sign_in_and_read(plan, access).await {
             Ok(definition) => definition,
             Err(failure) => {
-                // Nobody can be granted MODIFY on a view, so the kind of table may be the cause.
-                if failure.kind == FailureKind::Denied {
-                    self.warn_once(&self.definition(plan).await.warnings);
-                }
+                self.warn_once(&self.warnings_after(plan, &failure).await);
                 provision::mend(plan, &self.network, failure).await?;
                 self.changes.lock().note_grants();
                 self.sign_in_and_read(plan, access).await?

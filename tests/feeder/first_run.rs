@@ -138,6 +138,14 @@ fn a_table_that_zerobus_refuses_is_warned_of_and_no_grant_is_offered() {
 }
 
 #[test]
+fn a_view_is_named_when_its_token_is_refused() {
+    let server = Server::with_faults("--table-type VIEW");
+    for command in ["--count 1", "doctor"] {
+        Folder::new().feeder(command).to(&server).run().exits(1).says("is of the kind VIEW");
+    }
+}
+
+#[test]
 fn a_hyphen_is_warned_of_in_the_tables_own_name_only() {
     for (table, is_warned) in [("main.default.my-events", true), ("my-catalog.my-schema.events", false)] {
         let server = Server::with(|options| options.tables[0].0 = table.parse().unwrap());

@@ -155,7 +155,8 @@ impl Workspace {
             };
             details.iter().any(asks) && self.holds(client, privilege, object)
         });
-        (met && self.tables.contains_key(&table)).then(|| table.clone())
+        let is_view = self.faults.table_type.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case("VIEW"));
+        (met && !is_view && self.tables.contains_key(&table)).then(|| table.clone())
     }
 }
 
