@@ -1,41 +1,49 @@
 //! The run: an open-loop schedule, streams with back-pressure, and the drain.
 
+mod congestion;
 mod control;
 mod cursor;
 mod dispatch;
 mod drain;
+mod freezes;
 mod options;
 mod pacer;
 mod preview;
 mod run;
+mod sample;
 mod schedule;
+#[cfg(test)]
+pub mod simulation;
 mod sizing;
 mod supply;
+#[cfg(test)]
+mod tests;
 mod threads;
 mod unsent;
+mod uplink;
+mod volume;
 mod window;
 mod workshop;
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 
 pub use control::{Command, Control};
 pub use options::{BatchSize, Load, Rate, Shard, Stage};
-pub use pacer::GRACE;
+pub use pacer::INPUT_ENDED_EARLY;
 pub use run::{Ending, Streams};
 pub use supply::Supply;
 
 use crate::metrics::{Metrics, RunInfo};
 use crate::transport::Packer;
 use cursor::Cursor;
+use sample::Sample;
 use sizing::Sizing;
 
-/// The size of a row is the mean of this many, or of as many as fill the bytes.
-const SAMPLE_ROWS: usize = 500;
-const SAMPLE_BYTES: f64 = 1e6;
+const SIZING_ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Span {
@@ -50,7 +58,9 @@ pub struct Feed {
     load: Load,
     supply: Supply,
     packer: Arc<Packer>,
-    fields: Fields,
+    sample: Sample,
+    /// The mean bytes of a row in requests of the usual size.
+    row_bytes: f64,
     sizing: Sizing,
     cursor: Cursor,
     metrics: Metrics,
@@ -61,20 +71,49 @@ impl Feed {
     /// Sizes the run from a sample of its rows, for which it may have to wait.
     pub async fn new(load: Load, mut supply: Supply, packer: Packer, metrics: Metrics) -> Result<Self> {
         supply.wait_for_rows(&metrics).await?;
-        let (row_bytes, fields) = measure(&supply, &packer)?;
-        let sizing = Sizing::new(&load, packer.kind(), row_bytes, fields.len());
-        let cursor = Cursor::new(&load, sizing.rate).sharing_times(supply.shared_time());
-        let ends = load.count.is_some() || cursor.time_limit().is_some() || supply.is_finite();
-        let span = if ends { Span::Bounded } else { Span::Endless };
-        Ok(Self { load, supply, packer: Arc::new(packer), fields, sizing, cursor, metrics, span })
+        let sample = Sample::of(&supply, &packer)?;
+        Self::sized(load, supply, Arc::new(packer), sample, metrics)
     }
 
-    /// In place of its load, takes stages of up to `ceiling` rows a second by command, until it is stopped.
-    pub fn steered(self, ceiling: f64) -> Self {
-        let load = Load { rate: Rate::RowsPerSecond(ceiling), ..self.load };
-        let mut sizing = Sizing::new(&load, self.packer.kind(), self.sizing.row_bytes, self.fields.len());
-        sizing.streams = sizing.streams_for(0.0);
-        Self { span: Span::Steered, cursor: self.cursor.idle(), load, sizing, ..self }
+    fn sized(
+        load: Load,
+        supply: Supply,
+        packer: Arc<Packer>,
+        sample: Sample,
+        metrics: Metrics,
+    ) -> Result<Self> {
+        let size = |row_bytes: f64| {
+            // The rows of a volume depend on their size, and their size on how many share a request.
+            let rate = load.rate.in_rows(row_bytes).map_or(Rate::Max, Rate::RowsPerSecond);
+            Sizing::new(&Load { rate, ..load.clone() }, &packer, sample.row_bytes, sample.fields.len())
+        };
+        let mut row_bytes = sample.row_bytes;
+        for _ in 0..if load.volume_rate().is_some() { SIZING_ROUNDS } else { 1 } {
+            row_bytes = sample.row_bytes_as_sent(&packer, &size(row_bytes))?;
+        }
+        if !load.stages.is_empty() {
+            metrics.recorder().count_stages();
+        }
+        let (sizing, cursor) =
+            (size(row_bytes), Cursor::new(&load, row_bytes).sharing_times(supply.shared_time()));
+        let ends = load.count.is_some() || cursor.time_limit().is_some() || supply.is_finite();
+        let span = if ends { Span::Bounded } else { Span::Endless };
+        Ok(Self { load, supply, packer, sample, row_bytes, sizing, cursor, metrics, span })
+    }
+
+    /// The same feed at another rate.
+    pub fn at_rate(self, rate: Rate) -> Result<Self> {
+        Self::sized(Load { rate, ..self.load }, self.supply, self.packer, self.sample, self.metrics)
+    }
+
+    /// In place of its load, takes stages of up to `ceiling` by command, until it is stopped.
+    ///
+    /// Their rates are in rows. Under a volume, those are rows of the sampled size, and the bytes are what counts.
+    pub fn steered(self, ceiling: Rate) -> Result<Self> {
+        let mut feed = self.at_rate(ceiling)?;
+        feed.sizing.streams = feed.sizing.streams_for(0.0);
+        feed.metrics.recorder().count_stages();
+        Ok(Self { span: Span::Steered, cursor: feed.cursor.idle(), ..feed })
     }
 
     /// Fills in what the feed knows about the run.
@@ -86,19 +125,20 @@ impl Feed {
             shard: (shard.count > 1).then_some((shard.index, shard.count)),
             streams: self.sizing.streams,
             peak_rate: self.sizing.peak_rate,
+            volume_rate: self.load.volume_rate(),
             stages: stages.iter().map(|stage| (stage.duration, stage.from, stage.to)).collect(),
             warmup: *warmup,
             duration,
             count,
             bounded: self.span != Span::Endless,
-            row_bytes: self.sizing.row_bytes,
+            row_bytes: self.row_bytes,
             ..info
         }
     }
 
     /// The columns of its batches.
     pub fn fields(&self) -> &Fields {
-        &self.fields
+        &self.sample.fields
     }
 
     /// For showing rows while the run lasts: given how many were sent, it makes up to so many like the next.
@@ -107,17 +147,4 @@ impl Feed {
             (self.supply.sampler(), self.load.shard, self.sizing.parcel_rows as usize);
         move |sent, rows| sample(shard.index + sent * shard.count, rows.min(most))
     }
-}
-
-/// The mean payload of a row, and its columns.
-fn measure(supply: &Supply, packer: &Packer) -> Result<(f64, Fields)> {
-    let sample = supply.sampler();
-    let Some(first) = sample(0, 1) else { return Ok(Default::default()) };
-    let rows = SAMPLE_BYTES / packer.pack(&first, 1)?.bytes() as f64;
-    let sample = sample(0, (rows as usize).clamp(3, SAMPLE_ROWS)).unwrap_or(first);
-    let parcel = packer.pack(&sample, usize::MAX)?;
-    if let (0, [row, _, ..]) = (parcel.requests(), parcel.oversized.as_slice()) {
-        bail!(row.failure());
-    }
-    Ok((parcel.bytes() as f64 / sample.num_rows() as f64, sample.schema().fields().clone()))
 }

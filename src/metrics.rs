@@ -4,26 +4,30 @@ mod bottleneck;
 mod latency;
 mod recorder;
 mod run_info;
+mod sections;
 #[cfg(test)]
 pub mod simulated;
 mod snapshot;
 mod tally;
 mod timeline;
+mod trend;
 
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
+use tokio::time::Instant;
 
 pub use bottleneck::{Bottleneck, Delays};
 pub use latency::{Latency, PackedLatency, Percentiles};
-pub use recorder::{Recorder, Section};
+pub use recorder::{Ack, Recorder};
 pub use run_info::RunInfo;
+pub use sections::Section;
 pub use snapshot::{ErrorCount, Live, Phase, Seconds, Snapshot, TableLatency, TableWatch};
-pub use tally::{Ledger, Tally};
+pub use tally::{KEEPING_UP, Ledger, Tally, Throughput, rounded_rate};
 pub use timeline::{Interval, Timeline};
 
-/// A [`Recorder`] on the real clock. Clones share it.
+/// A [`Recorder`] on the runtime's clock. Clones share it.
 #[derive(Clone, Default)]
 pub struct Metrics {
     recorder: Arc<Mutex<Recorder>>,
@@ -43,7 +47,7 @@ impl Metrics {
         self.origin.get().map_or(Duration::ZERO, Instant::elapsed)
     }
 
-    /// The recorder, told the time. All streams wait while it is held.
+    /// The recorder, told the time. The feed waits while it is held.
     pub fn recorder(&self) -> MutexGuard<'_, Recorder> {
         let mut recorder = self.recorder.lock();
         recorder.advance(self.now());

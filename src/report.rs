@@ -27,7 +27,7 @@ pub use document::Document;
 pub use gate::Gate;
 pub use merge::merge;
 pub use paths::ReportPaths;
-pub use progress::{comparison_opening, opening, progress_line, search_opening};
+pub use progress::{comparison_opening, opening, progress_line, search_opening, volume_correction};
 pub use run::{Outcome, Report};
 pub use run_set::RunSet;
 pub use saved::Saved;

@@ -3,10 +3,13 @@
 mod access;
 mod arrow;
 mod calls;
+mod client;
 mod diagnosis;
+mod gateway;
 mod grpc;
 mod kind;
 mod lane;
+mod liveness;
 mod ordered;
 mod otlp;
 mod packer;
@@ -14,28 +17,32 @@ mod parcel;
 mod recovery;
 mod rest;
 mod sdk;
+mod send_queue;
+#[cfg(test)]
+pub mod simulated;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 
 pub use access::Access;
 pub use kind::{Compression, TransportKind};
-pub use lane::{Event, Lane};
+pub use lane::{Event, Events, Lane};
 pub use packer::Packer;
 pub use parcel::{LARGEST_ROW, Oversized, Parcel, Shipment};
 
 use crate::databricks::Failure;
 use packer::Encoder;
 
-/// A connection that has been silent this long with rows outstanding is taken for dead.
-const SILENCE_LIMIT: Duration = Duration::from_secs(60);
-
 #[async_trait]
 pub trait Transport: Send + Sync {
     /// One try at a stream on a connection of its own. It writes no row.
     async fn open(&self) -> Result<Box<dyn Stream>, Failure>;
+
+    /// The bytes that are written to sockets and have not crossed the link; `None` where the system does not tell.
+    fn unsent_bytes(&self) -> Option<u64> {
+        send_queue::unsent_bytes()
+    }
 }
 
 /// Every shipment that is sent comes back, whole or in parts, in an [`Answer`] or in the [`Remains`].
@@ -52,8 +59,14 @@ pub trait Stream: Send {
         0
     }
 
+    /// The unanswered requests that were sent first.
+    fn oldest(&self) -> Option<&Shipment>;
+
     /// What is left of a stream that has ended.
     async fn remains(self: Box<Self>) -> Remains;
+
+    /// Drops a stream that has not ended, and returns what it had not answered, oldest first.
+    fn abandon(self: Box<Self>) -> Vec<Shipment>;
 
     /// Takes leave of the server.
     async fn close(self: Box<Self>);
@@ -90,13 +103,19 @@ impl InFlight {
 
 /// A transport for the parcels of `packer`.
 pub fn connect(access: &Access, packer: &Packer, in_flight: InFlight) -> Result<Arc<dyn Transport>, Failure> {
-    let records = |descriptor| Ok(grpc::Grpc::new(sdk::Sdk::new(access)?, descriptor, in_flight.most));
+    let records =
+        |descriptor| Ok(grpc::Grpc::new(sdk::Sdk::new(access, grpc::METHOD)?, descriptor, in_flight.most));
     Ok(match packer.encoder() {
         Encoder::Json(_) => Arc::new(records(None)?),
         Encoder::Proto(encoder) => Arc::new(records(Some(encoder.descriptor().clone()))?),
         Encoder::Arrow(encoder) => {
             let schema = encoder.wire_schema().clone();
-            Arc::new(arrow::Arrow::new(sdk::Sdk::new(access)?, schema, packer.compression(), in_flight.most))
+            Arc::new(arrow::Arrow::new(
+                sdk::Sdk::new(access, arrow::METHOD)?,
+                schema,
+                packer.compression(),
+                in_flight.most,
+            ))
         }
         Encoder::JsonArray(_) => Arc::new(rest::Rest::new(access, in_flight.usual)),
         Encoder::Otlp(_) => Arc::new(otlp::Otlp::new(access, packer.compression())),

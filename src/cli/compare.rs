@@ -12,10 +12,10 @@ use super::site::Site;
 use super::{Exit, gather_logged, say, warn};
 use crate::config::{self, Flags, Key, Plan, Purpose};
 use crate::databricks::Failure;
-use crate::feed::Rate;
+use crate::feed::{INPUT_ENDED_EARLY, Rate};
 use crate::metrics::RunInfo;
 use crate::problems::Problems;
-use crate::report::{RunSet, comparison_opening};
+use crate::report::{Report, RunSet, comparison_opening};
 use crate::transport::{Compression, TransportKind};
 
 const WARMUP: Duration = Duration::from_secs(5);
@@ -47,9 +47,9 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     };
     let Prepared { plan, site, gate, paths } = &prepared?;
 
-    let Some(plans) = signals.race(plans(plan, site, &transports)).await else { return Ok(signals.exit()) };
+    let plans = plans(plan, &transports);
     let Some(sessions) = signals.race(sessions(&plans, site)).await else { return Ok(signals.exit()) };
-    let sessions = sessions?;
+    let sessions = at_one_rate(sessions?);
     sessions.iter().flatten().try_for_each(|session| session.check_against(gate))?;
     let ready: Vec<&RunInfo> = sessions.iter().flatten().map(|session| &session.info).collect();
     if !ready.is_empty() {
@@ -57,16 +57,39 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
         say(comparison_opening(&ready));
     }
 
-    let (mut runs, mut interrupted) = (Vec::new(), false);
+    let (mut runs, mut interrupted) = (Vec::<Report>::new(), false);
+    let mut left_behind: Option<String> = None;
     for (plan, session) in plans.iter().zip(sessions) {
         say(format_args!("\n{} ({} of {})", plan.transport, runs.len() + 1, plans.len()));
-        let connected =
-            signals.race(async { session?.connect(plan.output.dashboard && !paths.takes_stdout()).await });
+        let connected = signals.race(async {
+            // A volume would be another number of rows on each transport, so what it came to on the first holds.
+            let rows = runs
+                .iter()
+                .find_map(Report::target_rate)
+                .filter(|rows| *rows > 0.0 && plan.load.volume_rate().is_some());
+            let session = match rows {
+                Some(rows) => session?.at_rate(Rate::RowsPerSecond(rows))?,
+                None => session?,
+            };
+            let metrics = session.metrics.clone();
+            anyhow::Ok(
+                session
+                    .connect(plan.output.dashboard && !paths.takes_stdout())
+                    .await?
+                    .map(|it| (it, metrics)),
+            )
+        });
         let mut report = match connected.await.transpose().map(Option::flatten) {
-            Ok(Some(connected)) => {
-                let Finished { report, cut_short } = connected.run(&mut signals).await;
+            Ok(Some((connected, metrics))) => {
+                let Finished { mut report, cut_short } = connected.run(&mut signals).await;
                 // A signal that came after this run's last ack still stands for those that are to follow.
                 interrupted = cut_short || signals.received.is_some() && runs.len() + 1 < plans.len();
+                // The default length is only a limit, which an input need not fill.
+                report.deviation.take_if(|why| has_default_length(plan) && why == INPUT_ENDED_EARLY);
+                report.deviation = report.deviation.or(left_behind.take());
+                left_behind = (metrics.recorder().live.has_left_rows_behind).then(|| {
+                    format!("the service may still have been working on rows of {}", plan.transport)
+                });
                 report
             }
             Ok(None) => {
@@ -125,27 +148,44 @@ async fn sessions<'a>(plans: &'a [Plan], site: &'a Site) -> Result<Vec<Result<Se
     Ok(sessions)
 }
 
-/// A plan for each transport, all with the same rows at the same rate.
-async fn plans(plan: &Plan, site: &Site, transports: &[TransportKind]) -> Vec<Plan> {
+/// For the estimate of what will be written: the rows of a volume are those of the first transport.
+fn at_one_rate(sessions: Vec<Result<Session>>) -> Vec<Result<Session>> {
+    let mut rows = None;
+    let convert = |session: Result<_>| {
+        let session: Session = session?;
+        match rows.filter(|_| session.info.volume_rate.is_some()) {
+            Some(rows) => session.at_rate(Rate::RowsPerSecond(rows)),
+            None => {
+                rows = session.info.peak_rate;
+                Ok(session)
+            }
+        }
+    };
+    sessions.into_iter().map(convert).collect()
+}
+
+fn has_default_length(plan: &Plan) -> bool {
+    ![Key::Duration, Key::Count, Key::Stages].into_iter().any(|key| plan.settings.has(key))
+}
+
+/// A plan for each transport, all with the same rows.
+fn plans(plan: &Plan, transports: &[TransportKind]) -> Vec<Plan> {
     let mut common = plan.clone();
-    let load = &mut common.load;
-    if load.duration.is_none() && load.count.is_none() && load.stages.is_empty() {
-        load.warmup = plan.settings.warmup.unwrap_or(WARMUP);
-        load.duration = Some(load.warmup + MEASURED);
+    if has_default_length(plan) {
+        // An input may be over before a warm-up is.
+        let ends_by_itself = plan.data.input.as_ref().is_some_and(|input| !input.looped);
+        common.load.warmup =
+            plan.settings.warmup.unwrap_or(if ends_by_itself { Duration::ZERO } else { WARMUP });
+        common.load.duration = Some(common.load.warmup + MEASURED);
     }
-    // A volume would be another number of rows on each transport, so the first one's holds for all.
-    if let Rate::BytesPerSecond(_) = load.rate
-        && let Some(rows) = Session::prepare(plan, site).await.ok().and_then(|first| first.info.peak_rate)
-    {
-        load.rate = Rate::RowsPerSecond(rows);
-    }
-    let plan_for = |&transport: &TransportKind| {
+    let plan_for = |(index, &transport): (usize, &TransportKind)| {
         let compression =
             if transport.supports(plan.compression) { plan.compression } else { Compression::None };
         let mut plan = common.clone();
         (plan.transport, plan.compression) = (transport, compression);
         plan.settings.use_transport(Some(transport));
+        plan.load.is_followed = index + 1 < transports.len();
         plan
     };
-    transports.iter().map(plan_for).collect()
+    transports.iter().enumerate().map(plan_for).collect()
 }

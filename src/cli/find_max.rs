@@ -2,6 +2,8 @@
 
 mod search;
 mod step;
+#[cfg(test)]
+mod tests;
 
 use std::pin::pin;
 use std::time::Duration;
@@ -64,14 +66,13 @@ pub async fn run(args: Args) -> Result<Exit> {
     let Prepared { plan, site, gate, paths } = &prepared;
 
     let connected = signals.race(async {
-        let session = Session::prepare(plan, site).await?;
+        let session = Session::prepare(plan, site).await?.steered(args.ceiling)?;
         let in_rows = |rate: Rate| rate.in_rows(session.info.row_bytes);
         let (ceiling, first) =
             (in_rows(args.ceiling).unwrap_or_default(), plan.settings.eps.and_then(in_rows));
-        let session = session.steered(ceiling);
         plan.keep_secret().unwrap_or_else(warn);
         say(search_opening(&session.info, args.step));
-        let stepper = Stepper::new(&session, gate);
+        let stepper = Stepper::new(&session.control, &session.info, &session.metrics, gate);
         anyhow::Ok(
             session
                 .connect(false)
@@ -90,7 +91,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         let mut running = pin!(connected.run(&mut signals));
         tokio::select! {
             finished = &mut running => Some(finished),
-            () = take_steps(&mut search, &mut stepper, args.step, &mut steps) => {
+            () = take_steps(&mut search, &mut stepper, args.step, &mut steps, say) => {
                 stepper.control.send(Command::Stop);
                 running.await;
                 None
@@ -98,15 +99,19 @@ pub async fn run(args: Args) -> Result<Exit> {
         }
     };
     let conclusion = match &finished {
-        None => conclusion(&search, &steps),
+        None => conclusion(&search, &stepper, &steps),
         Some(finished) => {
             steps.extend(stepper.unfinished(&finished.report));
             let why = finished.report.objection().unwrap_or("the input ran out; add --loop".into());
             format!("The search ended early: {why}")
         }
     };
+    let max_eps = best_step(&search, &steps).and_then(|best| match args.ceiling {
+        Rate::BytesPerSecond(_) => best.report.actual_rate(),
+        _ => Some(best.rate),
+    });
     let reports: Vec<Report> = steps.into_iter().map(|step| step.report).collect();
-    let found = RunSet::search(reports, search.confirmed(), conclusion);
+    let found = RunSet::search(reports, max_eps, conclusion);
     let verdict = publish(&found, paths).unwrap_or_else(|error| Exit::after(&error));
     Ok(if finished.is_some_and(|finished| finished.cut_short) { signals.exit() } else { verdict })
 }
@@ -122,14 +127,20 @@ fn objections(plan: &Plan) -> Problems {
     problems
 }
 
-async fn take_steps(search: &mut Search, stepper: &mut Stepper<'_>, length: Duration, steps: &mut Vec<Step>) {
+async fn take_steps(
+    search: &mut Search,
+    stepper: &mut Stepper<'_>,
+    length: Duration,
+    steps: &mut Vec<Step>,
+    say: impl Fn(String),
+) {
     while let Some(Trial { rate, confirms }) = search.trial() {
         let (verb, length) =
             if confirms { ("confirming", length * CONFIRMATION) } else { ("holding", length) };
-        say(format_args!(
+        say(format!(
             "Step {}: {verb} {} for {}",
             steps.len() + 1,
-            show::rate(rate),
+            stepper.describe(rate),
             show::duration(length)
         ));
         let step = stepper.hold(rate, length).await;
@@ -139,15 +150,18 @@ async fn take_steps(search: &mut Search, stepper: &mut Stepper<'_>, length: Dura
     }
 }
 
-/// What set the limit, going by the lowest rate that failed.
-fn conclusion(search: &Search, steps: &[Step]) -> String {
-    let failed = steps.iter().filter_map(|step| Some((step, step.report.shortfall.as_ref()?)));
-    let Some((lowest, why)) = failed.min_by(|a, b| a.0.rate.total_cmp(&b.0.rate)) else {
+fn best_step<'a>(search: &Search, steps: &'a [Step]) -> Option<&'a Step> {
+    steps.iter().rfind(|step| Some(step.rate) == search.confirmed())
+}
+
+/// What set the limit, going by the lowest rate that failed twice.
+fn conclusion(search: &Search, stepper: &Stepper, steps: &[Step]) -> String {
+    let lowest = steps.iter().rfind(|step| Some(step.rate) == search.failed());
+    let Some((lowest, why)) = lowest.and_then(|step| Some((step, step.report.shortfall.as_ref()?))) else {
         return "The ceiling set the limit, not the service. Raise --ceiling to search further.".into();
     };
-    let best = steps.iter().rfind(|step| Some(step.rate) == search.confirmed());
-    let at = format!("At {}, {why}.", show::rate(lowest.rate));
-    match lowest.client_limit(best) {
+    let at = format!("At {}, {why}.", stepper.describe(lowest.rate));
+    match lowest.client_limit(best_step(search, steps)) {
         Some(limit) => format!("This client set the limit, not the service: {}. {at}", limit.advice()),
         None => at,
     }

@@ -16,10 +16,10 @@ use crate::config::Plan;
 use crate::dashboard::SampleRows;
 use crate::databricks::Failure;
 use crate::encode::JsonEncoder;
-use crate::feed::{Command, Control, Ending, Feed, Streams};
+use crate::feed::{Command, Control, Ending, Feed, Rate, Streams};
 use crate::metrics::{Metrics, RunInfo};
 use crate::problems::Problems;
-use crate::report::{Gate, Outcome, Report};
+use crate::report::{Gate, Outcome, Report, volume_correction};
 use crate::schema::Schema;
 use crate::transport::Access;
 
@@ -27,6 +27,7 @@ use crate::transport::Access;
 const CONNECTING_SCREEN_AFTER: Duration = Duration::from_secs(2);
 /// For opening the streams, however long the tokens took.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
+const CHECK_VOLUME_EVERY: Duration = Duration::from_secs(2);
 const SAMPLE_ROWS: usize = 60;
 
 pub struct Session<'a> {
@@ -75,10 +76,15 @@ impl<'a> Session<'a> {
         Ok(Self { info, metrics, control, plan, site, access, schema, feed, commands, signing_in })
     }
 
-    /// Keeps the run open for stages of up to `ceiling` rows a second, which come through `control`.
-    pub fn steered(self, ceiling: f64) -> Self {
-        let feed = self.feed.steered(ceiling);
-        Self { info: feed.describe(self.info), feed, ..self }
+    /// Keeps the run open for stages of up to `ceiling`, which come through `control`.
+    pub fn steered(self, ceiling: Rate) -> Result<Self> {
+        let feed = self.feed.steered(ceiling)?;
+        Ok(Self { info: feed.describe(self.info), feed, ..self })
+    }
+
+    pub fn at_rate(self, rate: Rate) -> Result<Self> {
+        let feed = self.feed.at_rate(rate)?;
+        Ok(Self { info: feed.describe(self.info), feed, ..self })
     }
 
     pub fn check_against(&self, gate: &Gate) -> Result<(), Problems> {
@@ -153,6 +159,14 @@ impl Connected<'_> {
         } = self;
         display.begin();
         let mut sending = pin!(feed.send(streams, commands));
+        let mut volume_checks = tokio::time::interval(CHECK_VOLUME_EVERY);
+        let mut row_bytes = info.row_bytes;
+        let mut check_volume = || {
+            if let Some((found, note)) = volume_correction(&info, &metrics.snapshot(), row_bytes) {
+                row_bytes = found;
+                metrics.recorder().note(note);
+            }
+        };
         let ending = loop {
             tokio::select! {
                 ending = &mut sending => break ending,
@@ -161,8 +175,10 @@ impl Connected<'_> {
                     control.send(Command::Stop);
                 }
                 () = display.keep_up() => {}
+                _ = volume_checks.tick() => check_volume(),
             }
         };
+        check_volume();
         display.close_dashboard();
 
         let mut outcome = match ending {

@@ -25,7 +25,8 @@ impl Draft {
             concurrency: settings.concurrency,
             batch_size: settings.batch_size.unwrap_or(default.batch_size),
             max_in_flight: settings.max_in_flight,
-            drain_timeout: settings.drain_timeout.unwrap_or(default.drain_timeout),
+            drain_timeout: settings.drain_timeout,
+            is_followed: false,
         };
         if load.clock.is_some() && load.rate == Rate::Max {
             problems.push(format!(

@@ -12,8 +12,6 @@ use super::{Failure, FailureKind};
 
 pub const USER_AGENT: &str = concat!("zerobus-feeder/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A call that times out leaves its HTTP/2 connection in use, so only a ping finds out that it is dead.
-const PING_AFTER: Duration = Duration::from_secs(20);
 /// A table of 2,000 nested columns is described in a few megabytes.
 const LARGEST_REPLY: usize = 32 << 20;
 
@@ -96,10 +94,7 @@ impl Network {
             .no_proxy();
         if protocol == HttpVersion::Two {
             tls.alpn_protocols = vec![b"h2".to_vec()];
-            builder = builder
-                .http2_prior_knowledge()
-                .http2_keep_alive_interval(PING_AFTER)
-                .http2_keep_alive_timeout(PING_AFTER);
+            builder = builder.http2_prior_knowledge();
         }
         if let Some(proxy) = proxy {
             builder = builder.proxy(Proxy::all(proxy).map_err(|_| Self::unusable_proxy())?);
@@ -158,14 +153,5 @@ mod tests {
         assert_eq!(proxy_for("https://127.0.0.1:8443", "127.0.0.0/8"), None);
         assert_eq!(proxy_for("https://127.0.0.1:8443", "*"), None);
         assert_eq!(proxy_for("http://a.example.test", ""), None);
-    }
-
-    #[tokio::test]
-    #[ignore = "takes 40 seconds"]
-    async fn a_silent_http2_connection_is_given_up() {
-        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let url: Url = format!("http://{}", silent.local_addr().unwrap()).parse().unwrap();
-        let call = Network::default().client(&url, HttpVersion::Two).unwrap().post(url).send();
-        assert!(tokio::time::timeout(PING_AFTER * 4, call).await.expect("the ping ends it").is_err());
     }
 }

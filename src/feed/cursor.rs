@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::Utc;
 
 use super::schedule::{Schedule, Segment};
+use super::volume::Volume;
 use super::{Load, Shard, Stage};
 use crate::metrics::{Recorder, Section};
 use crate::source::{Rows, SharedTime};
@@ -12,16 +13,25 @@ use crate::source::{Rows, SharedTime};
 /// Live changes stay within a millionth and a million times the planned rate.
 const FACTOR_RANGE: f64 = 1e6;
 
+const FAR_FUTURE: Duration = Duration::from_secs(100 * 365 * 86_400);
+
 /// Rows that are to be made together.
 pub(super) struct Claim {
     pub section: Section,
     pub rows: Rows,
     /// Empty at `max`.
     pub due: Vec<Duration>,
+    /// How far it has moved the cursor's position.
+    pub advance: u64,
 }
 
 pub(super) struct Cursor {
+    /// It counts rows, or for a volume, bytes.
     schedule: Schedule,
+    volume: Option<Volume>,
+    /// Where the next row is in the schedule, and how far it is from one row of this shard to the next.
+    position: u64,
+    stride: u64,
     /// At `max` the schedule has no rate, and only tells the sections and the end.
     paced: bool,
     /// Whether claims come with their due times.
@@ -39,17 +49,23 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    /// `rate` is that of a run without stages, in rows a second; `None` is `max`.
-    pub fn new(load: &Load, rate: Option<f64>) -> Self {
-        let mut stages = in_seconds(&load.stages);
+    /// `row_bytes` is the size of a row in a sample.
+    pub fn new(load: &Load, row_bytes: f64) -> Self {
+        let volume = load.volume_rate().map(|rate| Volume::new(rate, row_bytes));
+        let rate = load.volume_rate().or(load.rate.in_rows(row_bytes));
+        let mut stages = in_seconds(&load.stages, 1.0);
         let paced = rate.is_some() || !stages.is_empty();
         if stages.is_empty() {
             stages.push((f64::INFINITY, rate.unwrap_or(0.0), rate.unwrap_or(0.0)));
         }
         let duration = load.duration.map_or(f64::INFINITY, |duration| duration.as_secs_f64());
         let count = load.count.unwrap_or(u64::MAX);
+        let (row_length, end) = if volume.is_some() { (row_bytes, u64::MAX) } else { (1.0, count) };
         Self {
-            schedule: Schedule::new(&stages, duration, load.warmup.as_secs_f64(), count),
+            schedule: Schedule::new(&stages, duration, load.warmup.as_secs_f64(), end),
+            volume,
+            position: (load.shard.index as f64 * row_length) as u64,
+            stride: (load.shard.count as f64 * row_length).round() as u64,
             paced,
             timed: paced,
             shard: load.shard,
@@ -82,6 +98,18 @@ impl Cursor {
         self.paced
     }
 
+    pub fn is_volume(&self) -> bool {
+        self.volume.is_some()
+    }
+
+    /// Whether a paced run's count comes before the end of its duration or its stages.
+    pub fn ends_by_count(&self) -> bool {
+        self.schedule
+            .segments()
+            .last()
+            .is_some_and(|last| self.paced && self.count < u64::MAX && last.end_row == self.count)
+    }
+
     pub fn is_paused(&self) -> bool {
         self.paused
     }
@@ -98,27 +126,73 @@ impl Cursor {
     /// How long the schedule is and how many rows of this shard it has left, as far as each is known.
     pub fn extent(&self) -> (Option<Duration>, Option<u64>) {
         let last = self.schedule.segments().last();
-        let end_row = if self.paced { last.map_or(0, |last| last.end_row) } else { self.count };
+        let end = last.map_or(0, |last| last.end_row);
+        let by_schedule = (self.paced && end < u64::MAX).then(|| self.rows_before(end));
+        let by_count = (self.count < u64::MAX).then(|| self.rows_to_count());
         let length = last.and_then(|last| Duration::try_from_secs_f64(last.end).ok());
-        (length, (end_row < u64::MAX).then(|| self.rows_before(end_row)))
+        (length, by_schedule.into_iter().chain(by_count).min())
     }
 
-    fn rows_before(&self, row: u64) -> u64 {
-        row.saturating_sub(self.next_row).div_ceil(self.shard.count)
+    fn rows_to_count(&self) -> u64 {
+        self.count.saturating_sub(self.next_row).div_ceil(self.shard.count)
+    }
+
+    fn rows_before(&self, position: u64) -> u64 {
+        position.saturating_sub(self.position).div_ceil(self.stride).min(self.rows_to_count())
+    }
+
+    fn position_ahead(&self, rows: u64) -> u64 {
+        self.position.saturating_add(rows.saturating_mul(self.stride))
     }
 
     fn row_ahead(&self, rows: u64) -> u64 {
         self.next_row.saturating_add(rows.saturating_mul(self.shard.count))
     }
 
+    fn pass(&mut self, rows: u64) {
+        (self.position, self.next_row) = (self.position_ahead(rows), self.row_ahead(rows));
+    }
+
+    /// The length of a row in the schedule's unit, on average.
+    fn mean_row_length(&self) -> f64 {
+        self.volume.as_ref().map_or(1.0, Volume::mean_row_bytes)
+    }
+
     /// The segment of the next row, and how many rows are left in it.
     fn current(&self, now: Duration) -> Option<(&Segment, u64)> {
-        let (segment, end_row) = if self.paced {
-            self.schedule.segment_of(self.next_row).map(|segment| (segment, segment.end_row))?
+        let (segment, left) = if self.paced {
+            self.schedule
+                .segment_of(self.position)
+                .map(|segment| (segment, self.rows_before(segment.end_row)))?
         } else {
-            (self.schedule.segment_at(now.as_secs_f64())?, self.count)
+            (self.schedule.segment_at(now.as_secs_f64())?, self.rows_to_count())
         };
-        Some((segment, self.rows_before(end_row))).filter(|(_, left)| *left > 0 && !self.paused)
+        Some((segment, left)).filter(|_| left > 0 && !self.paused)
+    }
+
+    /// The most rows that may be claimed now, due or not: none, or at least `least`.
+    pub fn claimable(&self, least: u64, now: Duration) -> u64 {
+        let rate = || self.current(now).map_or(0.0, |(segment, _)| segment.rate_at(now.as_secs_f64()));
+        self.volume
+            .as_ref()
+            .map_or(u64::MAX, |volume| volume.claimable(least, rate() / self.shard.count as f64))
+    }
+
+    /// A claim of so many rows has been encoded. A volume's later rows are due by its true size.
+    pub fn correct(&mut self, advance: u64, rows: u64, bytes: u64) {
+        let Some(volume) = &mut self.volume else { return };
+        volume.measured(rows, bytes);
+        let length = bytes * self.shard.count;
+        self.position = self.position.saturating_add(length).saturating_sub(advance);
+        self.stride = if bytes == 0 { self.stride } else { length.div_ceil(rows) };
+    }
+
+    /// The claims that were being made are dropped. From here a volume's rows are taken to be of the mean size.
+    pub fn discard_claims(&mut self) {
+        if let Some(volume) = &mut self.volume {
+            volume.discard_estimates();
+            self.stride = (volume.mean_row_bytes() * self.shard.count as f64).ceil() as u64;
+        }
     }
 
     /// The rows that can be claimed together, due or not. No claim spans two sections.
@@ -130,7 +204,7 @@ impl Cursor {
     pub fn due_time(&self, rows: u64, now: Duration) -> Option<Duration> {
         let (segment, left) = self.current(now)?;
         Some(if self.paced {
-            duration(segment.due(self.row_ahead(rows.min(left) - 1)))
+            duration(segment.due(self.position_ahead(rows.min(left) - 1)))
         } else {
             Duration::ZERO
         })
@@ -148,19 +222,31 @@ impl Cursor {
         let (segment, left) = self.current(now)?;
         let rows = rows.min(left);
         let timed = if self.timed { rows } else { 0 };
-        let due: Vec<_> = (0..timed).map(|row| duration(segment.due(self.row_ahead(row)))).collect();
+        let due: Vec<_> = (0..timed).map(|row| duration(segment.due(self.position_ahead(row)))).collect();
         let section = segment.section;
         let mut times = match self.clock.filter(|_| self.paced) {
+            Some(_) if self.is_volume() => {
+                (0..rows).filter_map(|row| self.time_on_clock(self.row_ahead(row))).collect()
+            }
             Some(clock) => due.iter().map(|due| clock.saturating_add(due.as_micros() as i64)).collect(),
             None => vec![Utc::now().timestamp_micros(); rows as usize],
         };
         if let Some(shared) = self.shared_time {
             self.share_times(&mut times, shared);
         }
-        let claim =
-            Claim { section, rows: Rows { first: self.next_row, step: self.shard.count, times }, due };
-        self.next_row = self.row_ahead(rows);
-        Some(claim)
+        let (first, advance) = (self.next_row, self.position_ahead(rows) - self.position);
+        self.volume.iter_mut().for_each(|volume| volume.claimed(rows));
+        self.pass(rows);
+        Some(Claim { section, rows: Rows { first, step: self.shard.count, times }, due, advance })
+    }
+
+    /// A row's time with `--clock`. A volume's rows count as of the sampled size, so that a seed repeats them.
+    fn time_on_clock(&self, row: u64) -> Option<i64> {
+        let due = match &self.volume {
+            Some(volume) => volume.sampled_due(row),
+            None => self.schedule.segment_of(row)?.due(row),
+        };
+        Some(self.clock?.saturating_add(duration(due).as_micros() as i64))
     }
 
     fn share_times(&mut self, times: &mut [i64], shared: SharedTime) {
@@ -169,34 +255,33 @@ impl Cursor {
             if self.instant.is_none_or(|(first, _)| row - first >= shared.rows) {
                 // The first row may be another shard's.
                 let first = row - row % shared.rows;
-                let due = self.schedule.segment_of(first).map(|segment| duration(segment.due(first)));
-                let on_clock =
-                    self.clock.zip(due).map(|(clock, due)| clock.saturating_add(due.as_micros() as i64));
-                self.instant = Some((first, on_clock.unwrap_or(*time)));
+                self.instant = Some((first, self.time_on_clock(first).unwrap_or(*time)));
             }
             *time = self.instant.filter(|_| (shared.applies_to)(row)).map_or(*time, |(_, time)| time);
         }
     }
 
-    /// Passes over the rows that are due before `time`, and counts them as missed.
-    pub fn miss_until(&mut self, time: Duration, recorder: &mut Recorder) {
+    /// Passes over up to `most` rows that are due before `time`, and counts them as missed.
+    pub fn miss_until(&mut self, time: Duration, mut most: u64, recorder: &mut Recorder) {
         while self.paced
+            && most > 0
             && self.due_time(1, time).is_some_and(|due| due < time)
             && let Some((segment, _)) = self.current(time)
         {
-            let rows = self.due_rows(time).max(1);
+            let rows = self.due_rows(time).clamp(1, most);
             recorder.missed(segment.section, rows);
-            self.next_row = self.row_ahead(rows);
+            self.pass(rows);
+            most -= rows;
         }
     }
 
-    /// Counts all that a failed run would still have sent as missed. An endless one misses only what was due.
-    pub fn miss_the_rest(&mut self, recorder: &mut Recorder) {
+    /// Counts up to `most` rows that the run would still have sent as missed. An endless one misses only what was due.
+    pub fn miss_the_rest(&mut self, most: u64, recorder: &mut Recorder) {
         let now = recorder.now();
         match self.extent() {
-            (Some(length), Some(_)) if self.paced => self.miss_until(length, recorder),
-            (_, Some(rows)) if !self.paced => recorder.missed(self.section(now), rows),
-            _ => self.miss_until(now, recorder),
+            (length, Some(_)) if self.paced => self.miss_until(length.unwrap_or(FAR_FUTURE), most, recorder),
+            (_, Some(rows)) => recorder.missed(self.section(now), rows.min(most)),
+            (_, None) => self.miss_until(now, most, recorder),
         }
     }
 
@@ -207,12 +292,13 @@ impl Cursor {
 
     pub fn scale(&mut self, by: f64, now: Duration) {
         self.factor = (self.factor * by).clamp(1.0 / FACTOR_RANGE, FACTOR_RANGE);
-        self.schedule.restart(now.as_secs_f64(), self.next_row, if self.paused { 0.0 } else { self.factor });
+        self.schedule.restart(now.as_secs_f64(), self.position, if self.paused { 0.0 } else { self.factor });
     }
 
     pub fn begin(&mut self, stages: &[Stage], now: Duration) {
         (self.factor, self.paused) = (1.0, false);
-        self.schedule.begin(now.as_secs_f64(), self.next_row, &in_seconds(stages));
+        let row_length = self.volume.as_ref().map_or(1.0, |volume| volume.sampled_row_bytes);
+        self.schedule.begin(now.as_secs_f64(), self.position, &in_seconds(stages, row_length));
     }
 
     /// The section that is due now, or else the last.
@@ -225,12 +311,12 @@ impl Cursor {
     pub fn rate(&self, now: Duration) -> Option<f64> {
         let rate =
             self.schedule.segment_at(now.as_secs_f64()).map(|segment| segment.rate_at(now.as_secs_f64()));
-        self.paced.then(|| rate.unwrap_or(0.0) / self.shard.count as f64)
+        self.paced.then(|| rate.unwrap_or(0.0) / self.mean_row_length() / self.shard.count as f64)
     }
 
     /// The highest rate that is still to come, over all shards.
     pub fn peak_rate(&self) -> f64 {
-        self.schedule.peak_rate()
+        self.schedule.peak_rate() / self.mean_row_length()
     }
 
     /// Tells the recorder what the schedule has asked for up to `time`.
@@ -239,7 +325,9 @@ impl Cursor {
         let segments = self.schedule.segments();
         let passed = segments[segments.partition_point(|segment| segment.end <= from)..].iter();
         for segment in passed.take_while(|segment| segment.start < until && from < until) {
-            let rows = (segment.rows_at(until) - segment.rows_at(from)) / self.shard.count as f64;
+            let rows = (segment.rows_at(until) - segment.rows_at(from))
+                / self.mean_row_length()
+                / self.shard.count as f64;
             let seconds = (from.max(segment.start), until.min(segment.end));
             recorder.offered(segment.section, seconds, self.paced.then_some(rows));
         }
@@ -257,15 +345,18 @@ impl Cursor {
     /// Each row has the time up to the next one, so ten rows at 10 a second take a second, not 0.9.
     pub fn account_for_last_row(&mut self, recorder: &mut Recorder) {
         let next =
-            self.schedule.segment_of(self.next_row).map(|segment| duration(segment.due(self.next_row)));
+            self.schedule.segment_of(self.position).map(|segment| duration(segment.due(self.position)));
         if let Some(end) = next.or(self.extent().0).filter(|_| self.paced) {
             self.account_until(end, recorder);
         }
     }
 }
 
-fn in_seconds(stages: &[Stage]) -> Vec<(f64, f64, f64)> {
-    stages.iter().map(|stage| (stage.duration.as_secs_f64(), stage.from, stage.to)).collect()
+fn in_seconds(stages: &[Stage], row_length: f64) -> Vec<(f64, f64, f64)> {
+    stages
+        .iter()
+        .map(|stage| (stage.duration.as_secs_f64(), stage.from * row_length, stage.to * row_length))
+        .collect()
 }
 
 #[inline]
@@ -278,7 +369,7 @@ mod tests {
     use super::*;
 
     fn numbers_and_times(load: &Load, batch: u64) -> Vec<(u64, i64)> {
-        let mut cursor = Cursor::new(load, None);
+        let mut cursor = Cursor::new(load, 1.0);
         let claims = std::iter::from_fn(|| cursor.claim(batch, Duration::ZERO));
         claims
             .flat_map(|Claim { rows, .. }| (rows.first..).step_by(rows.step as usize).zip(rows.times))
@@ -304,24 +395,13 @@ mod tests {
     }
 
     #[test]
-    fn a_run_that_is_stopped_just_after_a_row_is_on_target() {
-        let (mut cursor, mut recorder) = (Cursor::new(&Load::default(), Some(10.0)), Recorder::default());
-        cursor.claim(11, Duration::ZERO);
-        recorder.advance(Duration::from_millis(1001));
-        recorder.sent(Section::Stage(0), 11);
-        recorder.acked(Section::Stage(0), 11, 0, Duration::ZERO, &[]);
-        cursor.account_for_stop(&mut recorder);
-        assert_eq!(recorder.snapshot().measured.actual_rate(), Some(10.0));
-    }
-
-    #[test]
     fn a_failed_run_misses_all_that_it_had_yet_to_send() {
         for (duration, missed) in [(Some(Duration::from_secs(10)), 96), (None, 17)] {
             let (mut cursor, mut recorder) =
-                (Cursor::new(&Load { duration, ..Load::default() }, Some(10.0)), Recorder::default());
+                (Cursor::new(&Load { duration, ..Load::default() }, 1.0), Recorder::default());
             cursor.claim(4, Duration::ZERO);
             recorder.advance(Duration::from_millis(2050));
-            cursor.miss_the_rest(&mut recorder);
+            cursor.miss_the_rest(u64::MAX, &mut recorder);
             assert_eq!(recorder.snapshot().rows.missed, missed);
         }
     }

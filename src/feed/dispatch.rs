@@ -6,13 +6,19 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::Instant;
 
+use super::congestion::Departure;
+use super::freezes::Freezes;
 use super::sizing::{Sizing, USUAL_ACK_SECONDS};
-use super::window::Window;
+use super::uplink::Uplink;
+use super::window::{Window, weight};
 use crate::databricks::{Failure, FailureKind};
-use crate::metrics::{Bottleneck, Recorder, Section};
-use crate::transport::{Event, Lane, Parcel, Rejection, Shipment, Stream, Transport};
+use crate::metrics::{Ack, Bottleneck, Recorder, Section};
+use crate::transport::{Event, Events, Lane, Parcel, Rejection, Shipment, Stream, Transport};
 
+/// With no ack for this long, and for twice the typical time, the wait is the path's doing and not a limit's.
+const MIN_SILENCE: Duration = Duration::from_millis(500);
 /// The typical ack time follows a fall quickly and a rise slowly, so that one stall does not slow the pace.
 const ACK_TIME_FALL: f64 = 0.25;
 const ACK_TIME_RISE: f64 = 1.02;
@@ -31,17 +37,31 @@ struct Booking {
     section: Section,
     due: Arc<[Duration]>,
     sent_at: Duration,
+    departure: Departure,
+    was_resent: bool,
     unanswered_requests: usize,
 }
 
 pub(super) struct Dispatch {
     pub window: Window,
-    pub events: UnboundedReceiver<(usize, Event)>,
+    pub freezes: Freezes,
     /// Seconds.
     pub typical_ack: f64,
     pub refusal: Option<Failure>,
     pub last_setback: Option<Failure>,
+    /// The start of the run's clock.
+    pub origin: Instant,
+    /// Since when rows have been in flight with nothing getting through. Time that this process lost is left out.
+    stuck_since: Duration,
+    last_ack: Duration,
+    uplink: Uplink,
+    watched_until: Duration,
+    events: UnboundedReceiver<(usize, Event)>,
+    /// Taken from `events`, and not yet booked.
+    received: Option<(usize, Event)>,
     event_sender: UnboundedSender<(usize, Event)>,
+    /// With a fixed batch size, the rows of a request.
+    request_rows: usize,
     transport: Arc<dyn Transport>,
     lanes: Vec<Lane>,
     bookings: BTreeMap<u64, Booking>,
@@ -52,8 +72,16 @@ impl Dispatch {
     pub fn new(transport: Arc<dyn Transport>, streams: Vec<Box<dyn Stream>>, sizing: &Sizing) -> Self {
         let (event_sender, events) = unbounded_channel();
         let mut dispatch = Self {
-            window: Window::new(sizing.in_flight.most, sizing.concurrency),
+            window: Window::new(sizing),
+            freezes: Freezes::default(),
+            origin: Instant::now(),
+            stuck_since: Duration::ZERO,
+            last_ack: Duration::ZERO,
+            uplink: Uplink::default(),
+            watched_until: Duration::ZERO,
             events,
+            received: None,
+            request_rows: sizing.least_claim() as usize,
             typical_ack: USUAL_ACK_SECONDS,
             refusal: None,
             last_setback: None,
@@ -69,7 +97,8 @@ impl Dispatch {
 
     pub fn add_lane(&mut self, stream: Option<Box<dyn Stream>>, sizing: &Sizing) {
         let (index, opening) = (self.lanes.len(), stream.is_none());
-        self.lanes.push(Lane::spawn(index, self.transport.clone(), stream, self.event_sender.clone()));
+        let events = Events(index, self.event_sender.clone());
+        self.lanes.push(Lane::spawn(self.transport.clone(), stream, events, sizing.drain_timeout));
         self.window.widen(self.lanes.len(), sizing.stream_window(self.lanes.len()));
         self.window.set_trouble(index, opening.then_some(Bottleneck::Reconnects));
     }
@@ -78,9 +107,62 @@ impl Dispatch {
         self.lanes.len()
     }
 
-    /// When the oldest row that is still unanswered was sent.
-    pub fn oldest(&self) -> Option<Duration> {
-        self.bookings.values().next().map(|booking| booking.sent_at)
+    pub fn is_idle(&self) -> bool {
+        self.bookings.is_empty()
+    }
+
+    /// Since when rows have been in flight with no ack and no byte leaving; `None` with none in flight.
+    pub fn stuck_since(&self) -> Option<Duration> {
+        (!self.is_idle()).then_some(self.stuck_since)
+    }
+
+    /// What holds due rows back, given that the window has no room or no stream can send.
+    pub fn refine(&self, cause: Bottleneck, now: Duration) -> Bottleneck {
+        let is_limit = matches!(cause, Bottleneck::InFlightLimit | Bottleneck::Concurrency);
+        if is_limit && self.is_silent(now) && !self.window.has_chosen_limits() {
+            Bottleneck::SlowAcks
+        } else {
+            cause
+        }
+    }
+
+    /// Whether the link is what holds rows back. That time is recorded here, since it goes on in the drain.
+    pub fn is_link_full(&self) -> bool {
+        self.uplink.is_full
+    }
+
+    fn is_silent(&self, now: Duration) -> bool {
+        now.saturating_sub(self.last_ack) > MIN_SILENCE.max(Duration::from_secs_f64(2.0 * self.typical_ack))
+    }
+
+    /// Returns when a stream has something to report. It may be cancelled.
+    pub async fn news(&mut self) {
+        if self.received.is_none() {
+            self.received = self.events.recv().await;
+        }
+    }
+
+    /// Books what has happened since the last call, and returns how much of that time this process lost.
+    pub fn catch_up(&mut self, recorder: &mut Recorder) -> Duration {
+        let (now, lost) = (recorder.now(), self.freezes.check(recorder));
+        self.stuck_since += lost;
+        if self.uplink.is_full {
+            recorder.delayed(
+                Bottleneck::Network,
+                self.watched_until,
+                now.saturating_sub(lost).max(self.watched_until),
+            );
+        }
+        self.watched_until = now;
+        while let Some(event) = self.received.take().or_else(|| self.events.try_recv().ok()) {
+            self.take(event, recorder);
+        }
+        let late_rate = self.window.congestion.queue_rate().or(self.is_silent(now).then_some(0.0));
+        if self.uplink.watch(&*self.transport, late_rate.filter(|_| !self.is_idle()), now) {
+            self.stuck_since = now;
+        }
+        (recorder.live.in_flight_bytes, recorder.live.in_flight_limit) = self.window.usage();
+        lost
     }
 
     /// Sends what there is room for, and returns whether that was all of it.
@@ -92,8 +174,15 @@ impl Dispatch {
             outgoing.next_request = requests.end;
             self.tickets += 1;
             let (section, due, sent_at) = (outgoing.section, outgoing.due.clone(), recorder.now());
-            self.bookings
-                .insert(self.tickets, Booking { section, due, sent_at, unanswered_requests: requests.len() });
+            if self.is_idle() {
+                (self.stuck_since, self.last_ack) = (sent_at, sent_at);
+            }
+            let (departure, unanswered_requests) =
+                (self.window.congestion.departure(sent_at, self.window.usage().0), requests.len());
+            self.bookings.insert(
+                self.tickets,
+                Booking { section, due, sent_at, departure, was_resent: false, unanswered_requests },
+            );
             let shipment = Shipment::new(self.tickets, outgoing.parcel.clone(), requests);
             recorder.sent(section, shipment.row_count());
             self.lanes[lane].send(shipment);
@@ -106,10 +195,25 @@ impl Dispatch {
         true
     }
 
-    pub fn take(&mut self, (lane, event): (usize, Event), recorder: &mut Recorder) {
+    fn take(&mut self, (lane, event): (usize, Event), recorder: &mut Recorder) {
         match event {
-            Event::Acked(shipment, rejection) => self.settle(lane, &shipment, Ok(rejection), recorder),
-            Event::Failed(shipment) => self.settle(lane, &shipment, Err(()), recorder),
+            Event::Acked { shipment, rejection, at } => {
+                self.book_ack(&shipment, rejection, at.saturating_duration_since(self.origin), recorder);
+                self.release(lane, &shipment);
+            }
+            Event::Failed(shipment) => {
+                if let Some(booking) = self.bookings.get(&shipment.ticket) {
+                    recorder.failed(booking.section, shipment.row_count());
+                }
+                self.release(lane, &shipment);
+            }
+            Event::Resent(shipment) => {
+                if let Some(booking) = self.bookings.get_mut(&shipment.ticket) {
+                    booking.was_resent = true;
+                    recorder.resent(booking.section, shipment.row_count());
+                }
+            }
+            Event::Silent => self.window.set_silent(lane),
             Event::Setback(failure) => {
                 let throttled = failure.kind == FailureKind::Throttled;
                 let trouble = if throttled { Bottleneck::Throttling } else { Bottleneck::Reconnects };
@@ -128,44 +232,49 @@ impl Dispatch {
         }
     }
 
-    fn settle(
+    fn book_ack(
         &mut self,
-        lane: usize,
         shipment: &Shipment,
-        outcome: Result<Option<Rejection>, ()>,
+        rejection: Option<Rejection>,
+        at: Duration,
         recorder: &mut Recorder,
     ) {
-        self.window.release(lane, shipment);
-        let Some(booking) = self.bookings.get_mut(&shipment.ticket) else { return };
-        let (rows, bytes) =
-            shipment.sizes().fold((0, 0), |sum, size| (sum.0 + size.0 as u64, sum.1 + size.1 as u64));
-        let failed = match outcome {
-            Ok(None) => 0,
-            Ok(Some(rejection)) => {
-                count_error(&rejection.failure, rejection.rows.min(rows), recorder);
-                rejection.rows.min(rows)
-            }
-            Err(()) => rows,
-        };
-        recorder.failed(booking.section, failed);
-        if failed < rows {
-            // A partial success does not say which rows it left out.
-            let timed = if booking.due.is_empty() { 0 } else { (rows - failed) as usize };
-            let due: Vec<_> = shipment.rows().take(timed).map(|row| booking.due[row]).collect();
-            recorder.acked(
-                booking.section,
-                rows - failed,
-                bytes * (rows - failed) / rows,
-                booking.sent_at,
-                &due,
-            );
-            let (ack, typical) =
-                (recorder.now().saturating_sub(booking.sent_at).as_secs_f64(), self.typical_ack);
+        let Some(booking) = self.bookings.get(&shipment.ticket) else { return };
+        (self.stuck_since, self.last_ack) = (self.stuck_since.max(at), self.last_ack.max(at));
+        let sent_at = Some(booking.sent_at).filter(|sent_at| !self.freezes.has_delayed(*sent_at, at));
+        let latency = sent_at.map(|sent_at| at.saturating_sub(sent_at));
+        let weight = shipment.sizes().map(weight).sum();
+        self.window.congestion.acked(weight, booking.departure, latency.filter(|_| !booking.was_resent));
+        if let Some(ack) = latency.map(|latency| latency.as_secs_f64()) {
+            let typical = self.typical_ack;
             self.typical_ack = (typical + (ack - typical) * ACK_TIME_FALL).min(typical * ACK_TIME_RISE);
         }
-        booking.unanswered_requests -= shipment.requests.len();
-        if booking.unanswered_requests == 0 {
-            self.bookings.remove(&shipment.ticket);
+
+        let (sent, bytes) =
+            shipment.sizes().fold((0, 0), |sum, size| (sum.0 + size.0 as u64, sum.1 + size.1 as u64));
+        let mut rows = sent;
+        if let Some(rejection) = rejection {
+            rows -= rejection.rows.min(sent);
+            count_error(&rejection.failure, sent - rows, recorder);
+            recorder.failed(booking.section, sent - rows);
+        }
+        if rows > 0 {
+            // A partial success does not say which rows it left out.
+            let timed = if booking.due.is_empty() { 0 } else { rows as usize };
+            let due: Vec<_> = shipment.rows().take(timed).map(|row| booking.due[row]).collect();
+            let ready_at = due.iter().take(self.request_rows).next_back().copied();
+            let (section, bytes) = (booking.section, bytes * rows / sent);
+            recorder.acked(Ack { section, rows, bytes, sent_at, arrived_at: at, ready_at, due: &due });
+        }
+    }
+
+    fn release(&mut self, lane: usize, shipment: &Shipment) {
+        self.window.release(lane, shipment);
+        if let Some(booking) = self.bookings.get_mut(&shipment.ticket) {
+            booking.unanswered_requests -= shipment.requests.len();
+            if booking.unanswered_requests == 0 {
+                self.bookings.remove(&shipment.ticket);
+            }
         }
     }
 

@@ -1,9 +1,9 @@
-//! The end of a run: a bounded wait for the last acks.
+//! The end of a run: the wait for the last acks.
 
 use std::time::Duration;
 
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{sleep, timeout};
 
 use super::Command;
 use super::dispatch::{Dispatch, count_error};
@@ -11,42 +11,60 @@ use crate::databricks::{Failure, FailureKind};
 use crate::metrics::{Metrics, Phase};
 use crate::units::show;
 
+/// Without `--drain-timeout`, the drain ends when nothing has got through for this long.
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Every row is settled by then, so a server that is slow to say goodbye is not waited for.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(200);
+const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 /// Returns whether it was told to stop before the rows were settled or the time was up.
 pub(super) async fn drain(
     dispatch: &mut Dispatch,
     commands: &mut UnboundedReceiver<Command>,
-    patience: Duration,
+    chosen_timeout: Option<Duration>,
     metrics: &Metrics,
 ) -> bool {
-    let deadline = Instant::now() + patience;
-    metrics.recorder().live.phase = Phase::Draining { deadline: metrics.now() + patience };
-    while dispatch.oldest().is_some() {
+    let patience = chosen_timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let mut deadline = metrics.now() + patience;
+    loop {
+        let pause = {
+            let recorder = &mut metrics.recorder();
+            let (now, lost) = (recorder.now(), dispatch.catch_up(recorder));
+            let Some(stuck_since) = dispatch.stuck_since() else { return false };
+            // Acks may be waiting in the sockets after lost time, so it does not count.
+            deadline += lost;
+            if chosen_timeout.is_none() {
+                deadline = deadline.max(stuck_since + patience);
+            }
+            recorder.live.phase = Phase::Draining { deadline };
+            if now >= deadline {
+                count_error(&timed_out(patience), 1, recorder);
+                return false;
+            }
+            let pause = CHECK_EVERY.min(deadline - now);
+            dispatch.freezes.sleep_until(now + pause);
+            pause
+        };
         tokio::select! {
             biased;
             Some(command) = commands.recv() => if command == Command::Stop {
                 return true;
             },
-            Some(event) = dispatch.events.recv() => {
-                let recorder = &mut metrics.recorder();
-                dispatch.take(event, recorder);
-                (recorder.live.in_flight_bytes, _) = dispatch.window.usage();
-            }
-            () = sleep_until(deadline) => {
-                let cause = format!("no answer within the drain timeout of {}", show::duration(patience));
-                let fix = "The unconfirmed rows may or may not be in the table. Raise --drain-timeout to wait longer.";
-                count_error(&Failure::new(FailureKind::Unavailable, cause).with_fix(fix), 1, &mut metrics.recorder());
-                break;
-            }
+            () = dispatch.news() => {}
+            () = sleep(pause) => {}
         }
     }
-    false
+}
+
+fn timed_out(patience: Duration) -> Failure {
+    let cause = format!("no answer within the drain timeout of {}", show::duration(patience));
+    Failure::new(FailureKind::Unavailable, cause).with_fix(
+        "The unconfirmed rows may or may not be in the table. Raise --drain-timeout to wait longer.",
+    )
 }
 
 pub(super) async fn close(dispatch: Dispatch) {
-    if dispatch.oldest().is_none() {
+    if dispatch.is_idle() {
         timeout(CLOSE_TIMEOUT, dispatch.close()).await.ok();
     }
 }

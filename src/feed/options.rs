@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rate {
     RowsPerSecond(f64),
-    /// Turned into rows by the sampled size of a row.
+    /// Of the requests as they are sent, before compression.
     BytesPerSecond(f64),
     Max,
 }
@@ -74,7 +74,20 @@ pub struct Load {
     pub batch_size: BatchSize,
     /// Unacknowledged bytes over all streams.
     pub max_in_flight: Option<u64>,
-    pub drain_timeout: Duration,
+    /// By default the drain goes on for as long as acks flow.
+    pub drain_timeout: Option<Duration>,
+    /// Another run follows, so after the drain timeout the acks are still waited for, though no longer counted.
+    pub is_followed: bool,
+}
+
+impl Load {
+    /// The bytes a second, where the rate is a volume and no stages replace it.
+    pub fn volume_rate(&self) -> Option<f64> {
+        match self.rate {
+            Rate::BytesPerSecond(bytes) if self.stages.is_empty() => Some(bytes),
+            _ => None,
+        }
+    }
 }
 
 impl Default for Load {
@@ -92,7 +105,8 @@ impl Default for Load {
             concurrency: None,
             batch_size: BatchSize::Auto,
             max_in_flight: None,
-            drain_timeout: Duration::from_secs(30),
+            drain_timeout: None,
+            is_followed: false,
         }
     }
 }

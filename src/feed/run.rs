@@ -1,18 +1,19 @@
 //! A feed whose streams are open, from its start to the end of the drain.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::Instant;
 
 use super::dispatch::Dispatch;
 use super::drain::{close, drain};
 use super::pacer::Pacer;
 use super::threads::Threads;
 use super::workshop::cores;
-use super::{Command, Feed};
+use super::{Command, Feed, Load};
 use crate::databricks::{Failure, FailureKind, retry};
 use crate::metrics::{ErrorCount, Metrics, Phase};
 use crate::transport::{self, Access, Stream, Transport};
@@ -58,13 +59,23 @@ impl Feed {
         Streams { threads, dispatch }: Streams,
         commands: UnboundedReceiver<Command>,
     ) -> Ending {
-        let (metrics, start_at, drain_timeout) =
-            (self.metrics.clone(), self.load.start_at, self.load.drain_timeout);
-        let ending =
-            threads.run(send_and_drain(Pacer::new(self, dispatch, commands), start_at, drain_timeout)).await;
+        let (metrics, load) = (self.metrics.clone(), self.load.clone());
+        let ending = threads.run(send_and_drain(Pacer::new(self, dispatch, commands), load)).await;
         let cpu = threads.stop().await;
         metrics.recorder().live.cpu = cpu;
         ending
+    }
+
+    /// As [`Self::connect`] and [`Self::send`], on the caller's runtime and its clock.
+    #[cfg(test)]
+    pub async fn simulate(
+        self,
+        transport: Arc<dyn Transport>,
+        commands: UnboundedReceiver<Command>,
+    ) -> Ending {
+        let streams = open(&transport, "", self.sizing.streams, Duration::from_secs(1)).await.unwrap();
+        let (dispatch, load) = (Dispatch::new(transport, streams, &self.sizing), self.load.clone());
+        send_and_drain(Pacer::new(self, dispatch, commands), load).await
     }
 }
 
@@ -78,14 +89,11 @@ async fn open(
     stream::iter(opening).buffer_unordered(STREAMS_OPENED_AT_ONCE).try_collect().await
 }
 
-async fn send_and_drain(
-    mut pacer: Pacer,
-    start_at: Option<DateTime<Utc>>,
-    drain_timeout: Duration,
-) -> Ending {
-    let sending = match wait_for_start(start_at, &mut pacer.commands, &pacer.metrics).await {
+async fn send_and_drain(mut pacer: Pacer, load: Load) -> Ending {
+    let sending = match wait_for_start(load.start_at, &mut pacer.commands, &pacer.metrics).await {
         Some(origin) => {
             pacer.metrics.start(origin);
+            pacer.dispatch.origin = origin;
             pacer.send().await
         }
         None => Ok(Ending::NotStarted),
@@ -95,7 +103,7 @@ async fn send_and_drain(
     metrics.recorder().live.failure = sending.clone().err().map(as_error);
     // A run that has given up on an answer does not wait for it once more.
     let hopeless = sending.as_ref().is_err_and(Failure::is_transient);
-    let cut_short = !hopeless && drain(&mut dispatch, &mut commands, drain_timeout, &metrics).await;
+    let cut_short = !hopeless && drain(&mut dispatch, &mut commands, load.drain_timeout, &metrics).await;
     let outcome = dispatch.refusal.take().map_or(sending, Err);
     {
         let mut recorder = metrics.recorder();
@@ -104,6 +112,12 @@ async fn send_and_drain(
         recorder.live.failure = outcome.clone().err().map(as_error);
         recorder.finish();
     }
+    if load.is_followed && outcome == Ok(Ending::Completed) && !cut_short {
+        let uncounted = Metrics::default();
+        uncounted.start(dispatch.origin);
+        drain(&mut dispatch, &mut commands, None, &uncounted).await;
+    }
+    metrics.recorder().live.has_left_rows_behind = !dispatch.is_idle();
     close(dispatch).await;
     match outcome {
         Ok(_) if cut_short => Ending::Abandoned,
@@ -134,7 +148,7 @@ async fn wait_for_start(
     let origin = Instant::now() + wait;
     loop {
         tokio::select! {
-            () = tokio::time::sleep_until(origin.into()) => return Some(origin),
+            () = tokio::time::sleep_until(origin) => return Some(origin),
             Some(command) = commands.recv() => if command == Command::Stop {
                 return None;
             },

@@ -1,10 +1,11 @@
 //! The streams, limits and batch sizes that suit a load, where the user has not chosen them.
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
-use super::{BatchSize, Load};
+use super::{BatchSize, Load, drain};
 use crate::schema::otel::Signal;
-use crate::transport::{InFlight, TransportKind};
+use crate::transport::{InFlight, Packer, TransportKind};
 
 /// Seven tenths of what the service allows on one stream.
 const STREAM_ROWS_PER_SECOND: f64 = 70e3;
@@ -15,6 +16,17 @@ const TOTAL_WINDOW: u64 = 512 << 20;
 const CONCURRENT_CALLS: usize = 64;
 /// A little over the service's usual time to acknowledge, for use before any has been measured.
 pub(super) const USUAL_ACK_SECONDS: f64 = 0.2;
+
+/// The default number of calls is spread over at least this many seconds, so that their size can be foretold.
+const MIN_CALL_CYCLE: f64 = 0.15;
+
+/// The shortest time between two requests of whatever is due. It is also the timer's resolution.
+pub(super) const TICK: Duration = Duration::from_millis(1);
+/// Below this many rows a tick, waking up costs far more than the rows do, so every other tick is left out.
+const FEW_ROWS: f64 = 5.0;
+/// A request waits until its rows are this many times its overhead, for at most these seconds.
+const ROWS_PER_OVERHEAD: f64 = 4.0;
+const MAX_LINGER: f64 = 0.1;
 
 /// The SDK's queues grow to the number of requests that a stream may hold, so that number is bounded too.
 const STREAM_REQUESTS: (usize, usize) = (8_192, 65_536);
@@ -27,8 +39,7 @@ const PARCEL_BYTES: (f64, f64) = (128e3, 1e6);
 
 #[derive(Clone, Debug)]
 pub(super) struct Sizing {
-    /// The rate of a run without stages, over all shards; `None` at `max`.
-    pub rate: Option<f64>,
+    /// In rows a second over all shards; `None` at `max`.
     pub peak_rate: Option<f64>,
     pub row_bytes: f64,
     pub streams: usize,
@@ -38,18 +49,23 @@ pub(super) struct Sizing {
     /// With a fixed batch size, rows are claimed in multiples of this.
     pub claim_unit: Option<u64>,
     pub parcel_rows: u64,
+    pub drain_timeout: Duration,
+    pub has_chosen_concurrency: bool,
+    pub chosen_window: Option<u64>,
     chosen_streams: Option<usize>,
-    chosen_window: Option<u64>,
+    /// The requests that rows of every kind come to.
+    requests_per_claim: usize,
+    /// The rows that make a request's overhead small beside them.
+    linger_rows: f64,
     shards: f64,
 }
 
 impl Sizing {
-    pub fn new(load: &Load, transport: TransportKind, row_bytes: f64, columns: usize) -> Self {
-        let row_bytes = row_bytes.max(1.0);
+    pub fn new(load: &Load, packer: &Packer, row_bytes: f64, columns: usize) -> Self {
+        let (transport, row_bytes) = (packer.kind(), row_bytes.max(1.0));
         let rate = load.rate.in_rows(row_bytes);
         let calls = (!transport.is_streaming()).then_some(CONCURRENT_CALLS);
         let mut sizing = Self {
-            rate,
             peak_rate: load.stages.iter().map(|stage| stage.from.max(stage.to)).reduce(f64::max).or(rate),
             row_bytes,
             streams: 1,
@@ -58,17 +74,21 @@ impl Sizing {
             request_rows: usize::MAX,
             claim_unit: None,
             parcel_rows: 1,
+            drain_timeout: load.drain_timeout.unwrap_or(drain::DEFAULT_TIMEOUT),
+            has_chosen_concurrency: load.concurrency.is_some(),
+            requests_per_claim: if transport == TransportKind::Otlp { Signal::ALL.len() } else { 1 },
+            linger_rows: ROWS_PER_OVERHEAD * packer.request_overhead() as f64 / row_bytes,
             chosen_streams: load.streams.map(NonZeroUsize::get),
             chosen_window: load.max_in_flight,
             shards: load.shard.count as f64,
         };
         sizing.streams = sizing.most_streams();
-        sizing.size_batches(load.batch_size, transport);
+        sizing.size_batches(load.batch_size);
         sizing.size_requests_in_flight(transport, columns);
         sizing
     }
 
-    fn size_batches(&mut self, batch_size: BatchSize, transport: TransportKind) {
+    fn size_batches(&mut self, batch_size: BatchSize) {
         let rows_in = |bytes: f64| bytes / self.row_bytes;
         // Half a window, so that one parcel can travel while the last waits for its ack.
         let largest = PARCEL_BYTES.1.min(self.stream_window(self.streams) as f64 / 2.0);
@@ -76,8 +96,7 @@ impl Sizing {
         if let BatchSize::Rows(rows) = batch_size {
             self.request_rows = rows.get();
             // Events rotate over the signals, so a request's worth of each is due at about the same time.
-            let requests =
-                if transport == TransportKind::Otlp && rows.get() > 1 { Signal::ALL.len() } else { 1 };
+            let requests = if rows.get() > 1 { self.requests_per_claim } else { 1 };
             let unit = (rows.get() as u64).min(rows_in(f64::from(1 << 20)).max(1.0) as u64) * requests as u64;
             self.claim_unit = Some(unit);
             // Rows that waited long for their turn would carry a stale time.
@@ -99,6 +118,23 @@ impl Sizing {
     /// The rows that must be due before any is sent.
     pub fn least_claim(&self) -> u64 {
         self.claim_unit.unwrap_or(1)
+    }
+
+    /// The least time between two claims of whatever is due, at this shard's `rate`.
+    pub fn claim_interval(&self, rate: f64) -> Duration {
+        let calls = self.concurrency.filter(|_| !self.has_chosen_concurrency);
+        let call_interval =
+            calls.map_or(0.0, |calls| MIN_CALL_CYCLE * self.requests_per_claim as f64 / calls as f64);
+        let linger = if self.linger_rows > 1.0 { (self.linger_rows / rate).min(MAX_LINGER) } else { 0.0 };
+        let ticks = if rate * TICK.as_secs_f64() < FEW_ROWS { 2 * TICK } else { TICK };
+        Duration::from_secs_f64(linger.max(call_interval)).max(ticks)
+    }
+
+    /// The rows that a claim usually has at the peak rate.
+    pub fn usual_claim(&self) -> usize {
+        let due = |rate: f64| rate * self.claim_interval(rate).as_secs_f64();
+        let rows = self.peak_rate.map_or(self.parcel_rows, |rate| due(rate / self.shards).round() as u64);
+        self.claim_unit.unwrap_or(rows.clamp(1, self.parcel_rows)) as usize
     }
 
     /// Whether making so many rows is worth waking another thread for.
@@ -128,10 +164,12 @@ impl Sizing {
 mod tests {
     use super::*;
     use crate::feed::{Rate, Shard};
+    use crate::schema::Schema;
 
     fn sizing(rate: Rate, row_bytes: f64, shards: u64) -> Sizing {
         let load = Load { rate, shard: Shard { index: 0, count: shards }, ..Load::default() };
-        Sizing::new(&load, TransportKind::GrpcJson, row_bytes, 10)
+        let packer = Packer::new(TransportKind::GrpcJson, &Schema::sample(), Default::default()).unwrap();
+        Sizing::new(&load, &packer, row_bytes, 10)
     }
 
     #[test]

@@ -2,18 +2,23 @@
 
 use std::collections::VecDeque;
 use std::future::pending;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use arrow_array::RecordBatch;
 use arrow_select::concat::concat_batches;
 use chrono::Utc;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use crate::metrics::{Metrics, Section};
 use crate::source::{Generate, InvalidRow, Replay, Replayed, Restamp, Rows, SharedTime};
 
 const BATCHES_READ_AHEAD: usize = 2;
+/// How long the rest of an input is read for, only to count it.
+const COUNTING_TIME: Duration = Duration::from_millis(300);
 
 /// Makes a batch, on any thread.
 pub(super) type Order = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
@@ -44,10 +49,24 @@ impl Supply {
     }
 
     pub fn replayed(replay: Replay, restamp: Option<Restamp>) -> Self {
-        let looped = replay.is_looped();
+        Self::read_from(replay.is_looped(), replay, restamp)
+    }
+
+    pub(super) fn read_from(
+        looped: bool,
+        input: impl Iterator<Item = Result<Replayed>> + Send + 'static,
+        restamp: Option<Restamp>,
+    ) -> Self {
         let (batches, reader) = mpsc::channel(BATCHES_READ_AHEAD);
         // A plain thread, since a read of stdin may never return and must not hold up the exit.
-        std::thread::spawn(move || replay.map_while(|batch| batches.blocking_send(batch).ok()).count());
+        std::thread::spawn(move || {
+            let read = || input.map_while(|batch| batches.blocking_send(batch).ok()).count();
+            if catch_unwind(AssertUnwindSafe(read)).is_err() {
+                batches
+                    .blocking_send(Err(anyhow!("reading the input crashed; this is a bug in zerobus-feeder")))
+                    .ok();
+            }
+        });
         Self(Origin::Replayed(Stock {
             reader,
             looped,
@@ -99,6 +118,22 @@ impl Supply {
         Ok(())
     }
 
+    /// How many rows are left, up to `most`. An input that does not end in time is taken to have that many.
+    /// It uses the input up.
+    pub(super) async fn count_up_to(&mut self, most: u64) -> u64 {
+        let mut left = self.available();
+        let Origin::Replayed(Stock { reader, looped: false, .. }) = &mut self.0 else { return most };
+        let count = async {
+            while left < most
+                && let Some(Ok(replayed)) = reader.recv().await
+            {
+                left += replayed.batch.num_rows() as u64;
+            }
+            left.min(most)
+        };
+        timeout(COUNTING_TIME, count).await.unwrap_or(most)
+    }
+
     /// Returns once there is a row, or none will come. It is for use outside a run.
     pub(super) async fn wait_for_rows(&mut self, metrics: &Metrics) -> Result<()> {
         while self.available() == 0 && !self.has_ended() {
@@ -121,9 +156,11 @@ impl Supply {
                 })
             }
             Origin::Replayed(stock) => {
-                let batch = stock.batches.front().cloned();
+                let (batch, restamp) = (stock.batches.front().cloned(), stock.restamp.clone());
                 Box::new(move |_, rows| {
-                    batch.as_ref().map(|batch| batch.slice(0, rows.min(batch.num_rows())))
+                    let batch = batch.as_ref().map(|batch| batch.slice(0, rows.min(batch.num_rows())))?;
+                    let times = vec![Utc::now().timestamp_micros(); batch.num_rows()];
+                    restamp.as_ref().map_or(Some(batch.clone()), |restamp| restamp.apply(&batch, &times).ok())
                 })
             }
         }
@@ -192,9 +229,7 @@ impl Stock {
     fn count_invalid(&mut self, before: u64, section: Section, metrics: &Metrics) {
         while let Some((_, row)) = self.invalid.pop_front_if(|(valid_before, _)| *valid_before < before) {
             let cause = format!("invalid row at {row}");
-            let mut recorder = metrics.recorder();
-            recorder.invalid(section, 1);
-            if recorder.error(&cause, None, 1) {
+            if metrics.recorder().invalid(section, &cause) {
                 tracing::warn!("{cause}");
             }
         }

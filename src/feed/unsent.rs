@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
+use tokio::time::Instant;
 
-use super::cursor::Claim;
+use super::cursor::{Claim, Cursor};
 use super::dispatch::{Dispatch, Outgoing};
 use super::supply::Supply;
 use super::workshop::Workshop;
@@ -15,12 +17,15 @@ use crate::transport::Packer;
 pub(super) struct Unsent {
     packer: Arc<Packer>,
     request_rows: usize,
-    workshop: Workshop<Result<Outgoing>>,
-    /// The section and the row count of each job in the workshop.
-    claims: VecDeque<(Section, u64)>,
+    /// Each job also tells how long it took.
+    workshop: Workshop<Result<(Outgoing, Duration)>>,
+    /// The section, the row count and the cursor's advance of each job in the workshop.
+    claims: VecDeque<(Section, u64, u64)>,
     outgoing: Option<Outgoing>,
     /// How many requests the latest parcel came to.
     pub requests_a_parcel: usize,
+    /// How long the latest parcel took to make.
+    pub making_time: Duration,
 }
 
 impl Unsent {
@@ -32,6 +37,7 @@ impl Unsent {
             claims: VecDeque::new(),
             outgoing: None,
             requests_a_parcel: 0,
+            making_time: Duration::ZERO,
         }
     }
 
@@ -49,17 +55,18 @@ impl Unsent {
 
     pub fn make(
         &mut self,
-        Claim { section, rows, due }: Claim,
+        Claim { section, rows, due, advance }: Claim,
         heavy: bool,
         supply: &mut Supply,
         metrics: &Metrics,
     ) {
-        self.claims.push_back((section, rows.times.len() as u64));
+        self.claims.push_back((section, rows.times.len() as u64, advance));
         let (order, packer, request_rows) =
             (supply.order(rows, section, metrics), self.packer.clone(), self.request_rows);
-        self.workshop.submit(heavy, move || {
+        self.workshop.submit(heavy, self.making_time, move || {
+            let started = Instant::now();
             let parcel = Arc::new(packer.pack(&order()?, request_rows)?);
-            Ok(Outgoing { section, parcel, due: due.into(), next_request: 0 })
+            Ok((Outgoing { section, parcel, due: due.into(), next_request: 0 }, started.elapsed()))
         });
     }
 
@@ -69,15 +76,22 @@ impl Unsent {
     }
 
     /// Sends, in order, all that is made and that there is room for.
-    pub fn hand_over(&mut self, dispatch: &mut Dispatch, recorder: &mut Recorder) -> Result<()> {
+    pub fn hand_over(
+        &mut self,
+        cursor: &mut Cursor,
+        dispatch: &mut Dispatch,
+        recorder: &mut Recorder,
+    ) -> Result<()> {
         loop {
             self.outgoing.take_if(|outgoing| dispatch.send(outgoing, recorder));
             if self.outgoing.is_some() {
                 return Ok(());
             }
-            let Some(made) = self.workshop.take().transpose()? else { return Ok(()) };
-            self.claims.pop_front();
-            self.requests_a_parcel = made.parcel.requests();
+            let Some((made, making_time)) = self.workshop.take().transpose()? else { return Ok(()) };
+            if let Some((_, rows, advance)) = self.claims.pop_front() {
+                cursor.correct(advance, rows, made.parcel.bytes() as u64);
+            }
+            (self.requests_a_parcel, self.making_time) = (made.parcel.requests(), making_time);
             self.outgoing = Some(made);
         }
     }
@@ -88,6 +102,6 @@ impl Unsent {
         let waiting = self.outgoing.take().map(|Outgoing { section, parcel, next_request, .. }| {
             (section, (next_request..parcel.requests()).map(|request| parcel.size_of(request).0 as u64).sum())
         });
-        self.claims.drain(..).chain(waiting)
+        self.claims.drain(..).map(|(section, rows, _)| (section, rows)).chain(waiting)
     }
 }

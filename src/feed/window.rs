@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::congestion::Congestion;
+use super::sizing::Sizing;
 use crate::metrics::Bottleneck;
 use crate::transport::{Parcel, Shipment};
 
@@ -17,6 +19,12 @@ struct Stream {
 }
 
 pub(super) struct Window {
+    pub congestion: Congestion,
+    /// The user's limit on bytes is kept whatever the acks say, and neither of the user's limits is ever exceeded.
+    has_chosen_bytes: bool,
+    has_chosen_concurrency: bool,
+    /// A silent stream that may have one request beyond the limits, to try a new connection with.
+    hedging: Option<usize>,
     streams: Vec<Stream>,
     stream_bytes: u64,
     stream_requests: usize,
@@ -26,18 +34,21 @@ pub(super) struct Window {
     turn: usize,
 }
 
-fn weight((rows, bytes): (usize, usize)) -> u64 {
+pub(super) fn weight((rows, bytes): (usize, usize)) -> u64 {
     bytes.max(rows * LIGHTEST_ROW) as u64
 }
 
 impl Window {
-    pub fn new(stream_requests: usize, concurrency: Option<usize>) -> Self {
-        let concurrency = concurrency.unwrap_or(usize::MAX);
+    pub fn new(sizing: &Sizing) -> Self {
         Self {
+            congestion: Congestion::new(sizing.peak_rate.is_some()),
+            has_chosen_bytes: sizing.chosen_window.is_some(),
+            has_chosen_concurrency: sizing.has_chosen_concurrency,
+            hedging: None,
             streams: Vec::new(),
             stream_bytes: 0,
-            stream_requests,
-            concurrency,
+            stream_requests: sizing.in_flight.most,
+            concurrency: sizing.concurrency.unwrap_or(usize::MAX),
             bytes: 0,
             requests: 0,
             turn: 0,
@@ -51,17 +62,44 @@ impl Window {
 
     /// The bytes in flight, and their limit.
     pub fn usage(&self) -> (u64, u64) {
-        (self.bytes, self.stream_bytes * self.streams.len() as u64)
+        (self.bytes, self.fixed_limit().min(self.measured_limit()))
+    }
+
+    fn fixed_limit(&self) -> u64 {
+        self.stream_bytes * self.streams.len() as u64
+    }
+
+    fn measured_limit(&self) -> u64 {
+        if self.has_chosen_bytes { u64::MAX } else { self.congestion.limit() }
     }
 
     pub fn set_trouble(&mut self, stream: usize, trouble: Option<Bottleneck>) {
         self.streams[stream].trouble = trouble;
+        self.hedging.take_if(|hedging| *hedging == stream);
+    }
+
+    pub fn set_silent(&mut self, stream: usize) {
+        self.set_trouble(stream, Some(Bottleneck::SlowAcks));
+        self.hedging = Some(stream);
+    }
+
+    fn hedging_stream(&self, weight: u64) -> Option<usize> {
+        let has_bytes = |stream: &usize| {
+            !self.has_chosen_bytes || self.streams[*stream].bytes + weight <= self.stream_bytes
+        };
+        self.hedging
+            .filter(has_bytes)
+            .filter(|_| !self.has_chosen_concurrency || self.requests < self.concurrency)
     }
 
     /// An empty stream takes a request of any size, or a large row could never leave.
     fn fits(&self, stream: &Stream, weight: u64) -> bool {
         let has_bytes = stream.requests == 0 || stream.bytes + weight <= self.stream_bytes;
-        has_bytes && stream.requests < self.stream_requests && self.requests < self.concurrency
+        let gets_through = self.requests == 0 || self.bytes + weight <= self.measured_limit();
+        has_bytes
+            && gets_through
+            && stream.requests < self.stream_requests
+            && self.requests < self.concurrency
     }
 
     /// The next in turn that has room, passing over those in trouble while another is not.
@@ -72,15 +110,17 @@ impl Window {
     }
 
     pub fn has_room(&self) -> bool {
-        self.requests < self.concurrency && self.choose(1).is_some()
+        self.hedging_stream(1).is_some() || self.requests < self.concurrency && self.choose(1).is_some()
     }
 
     /// Books as many of the parcel's requests from `first` on as one stream has room for.
     pub fn admit(&mut self, parcel: &Parcel, first: usize) -> Option<(usize, Range<usize>)> {
-        let stream = self.choose(weight(parcel.size_of(first)))?;
+        let first_weight = weight(parcel.size_of(first));
+        let hedging = self.hedging_stream(first_weight).inspect(|_| self.hedging = None);
+        let stream = hedging.or_else(|| self.choose(first_weight))?;
         let mut end = first;
         for weight in (first..parcel.requests()).map(|request| weight(parcel.size_of(request))) {
-            if !self.fits(&self.streams[stream], weight) {
+            if end > first && !self.fits(&self.streams[stream], weight) {
                 break;
             }
             self.streams[stream].bytes += weight;
@@ -101,12 +141,21 @@ impl Window {
 
     /// Why there is no room.
     pub fn obstacle(&self) -> Bottleneck {
-        let limit = if self.requests >= self.concurrency {
+        // Behind a queue, a higher limit would only lengthen the wait.
+        let limit = if self.congestion.queue_rate().is_some() {
+            Bottleneck::SlowAcks
+        } else if self.requests >= self.concurrency {
             Bottleneck::Concurrency
+        } else if self.measured_limit() < self.fixed_limit() {
+            Bottleneck::SlowAcks
         } else {
             Bottleneck::InFlightLimit
         };
         self.streams.iter().find_map(|stream| stream.trouble).unwrap_or(limit)
+    }
+
+    pub fn has_chosen_limits(&self) -> bool {
+        self.has_chosen_bytes || self.has_chosen_concurrency
     }
 
     /// What is wrong, if no stream can send.

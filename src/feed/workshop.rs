@@ -4,8 +4,14 @@ use std::collections::VecDeque;
 use std::future::pending;
 use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
+use std::time::Duration;
 
 use tokio::task::{JoinHandle, spawn_blocking};
+
+/// The streams share this thread, so an ack that comes during a job on it is timed late by up to this much.
+/// On a single core another thread costs more, and pays only for longer jobs.
+const MAX_JOB_ON_THE_SPOT: Duration = Duration::from_millis(1);
+const MAX_JOB_ON_SINGLE_CORE: Duration = Duration::from_millis(5);
 
 enum Job<T> {
     Running(JoinHandle<T>),
@@ -36,8 +42,11 @@ impl<T: Send + 'static> Workshop<T> {
     }
 
     /// A light job is done on the spot, which costs less than waking a thread.
-    pub fn submit(&mut self, heavy: bool, job: impl FnOnce() -> T + Send + 'static) {
-        let elsewhere = heavy && self.cores > 1;
+    pub fn submit(&mut self, heavy: bool, expected_time: Duration, job: impl FnOnce() -> T + Send + 'static) {
+        let elsewhere = match self.cores {
+            1 => expected_time > MAX_JOB_ON_SINGLE_CORE,
+            _ => heavy || expected_time > MAX_JOB_ON_THE_SPOT,
+        };
         self.jobs.push_back(if elsewhere { Job::Running(spawn_blocking(job)) } else { Job::Done(job()) });
     }
 

@@ -15,23 +15,30 @@ pub enum Bottleneck {
     Throttling,
     Reconnects,
     SlowAcks,
+    Network,
+    /// This process was not running when it should have been.
+    Machine,
 }
 
 impl Bottleneck {
     /// Whether the limit is this program's or its settings', and so says nothing about the service.
     pub fn is_client(self) -> bool {
-        matches!(self, Self::GeneratorCpu | Self::Input)
+        matches!(self, Self::GeneratorCpu | Self::Input | Self::Machine)
     }
 
     pub fn advice(self) -> &'static str {
         match self {
             Self::GeneratorCpu => "this machine's cores are busy: use more cores, or --shard over machines",
             Self::Input => "the input is read more slowly than it is sent",
-            Self::InFlightLimit => "acks are not keeping up: raise --streams or --max-in-flight",
+            Self::InFlightLimit => {
+                "every byte in flight is waiting for its ack: raise --streams or --max-in-flight"
+            }
             Self::Concurrency => "every request is waiting for its ack: raise --concurrency or --batch-size",
             Self::Throttling => "the service asks for less: lower the rate, or have the quota raised",
             Self::Reconnects => "connections keep ending: see the errors",
             Self::SlowAcks => "the service acknowledges rows more slowly than they are sent",
+            Self::Network => "the link to the service is full: use a faster one, or a smaller format",
+            Self::Machine => "the feeder was frozen or short of CPU time: give it a machine of its own",
         }
     }
 }
@@ -46,6 +53,8 @@ impl fmt::Display for Bottleneck {
             Self::Throttling => "throttling",
             Self::Reconnects => "reconnects",
             Self::SlowAcks => "slow acks",
+            Self::Network => "network",
+            Self::Machine => "this machine",
         })
     }
 }
@@ -61,6 +70,10 @@ impl Delays {
 
     pub(super) fn add(&mut self, other: &Self) {
         other.0.iter().for_each(|(&cause, &seconds)| self.record(cause, seconds));
+    }
+
+    pub(super) fn of(&self, cause: Bottleneck) -> f64 {
+        self.0.get(&cause).copied().unwrap_or_default()
     }
 
     /// Of the `suspects`, the cause that took longest, if any took more than `at_least` seconds.

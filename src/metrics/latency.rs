@@ -1,10 +1,11 @@
 //! Latency histograms, which count every sample and store none.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
-use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
+use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer, V2Serializer};
 use serde::{Deserialize, Serialize};
 
 /// Figures are within 0.1% of the samples.
@@ -15,9 +16,19 @@ const PACKED_DIGITS: u8 = 2;
 const LONGEST: Duration = Duration::from_secs(30 * 86_400);
 
 /// An HDR histogram of microseconds. It is saved as base64 of the compressed V2 format.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Latency(Histogram<u64>);
+pub struct Latency(Form);
+
+/// An array of all buckets takes a few hundred kilobytes, which is too much for each of many stages.
+#[derive(Clone, Debug, Default)]
+enum Form {
+    #[default]
+    Empty,
+    Open(Box<Histogram<u64>>),
+    /// In the V2 format.
+    Shrunk(Arc<[u8]>),
+}
 
 /// Milliseconds, but for `count`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,15 +42,13 @@ pub struct Percentiles {
     pub max: f64,
 }
 
-impl Default for Latency {
-    fn default() -> Self {
-        Self::with_digits(DIGITS)
-    }
-}
-
 impl Latency {
-    fn with_digits(digits: u8) -> Self {
-        Self(Histogram::new(digits).expect("HDR histograms take up to five digits"))
+    fn histogram(&self) -> Cow<'_, Histogram<u64>> {
+        match &self.0 {
+            Form::Empty => Cow::Owned(with_digits(DIGITS)),
+            Form::Open(histogram) => Cow::Borrowed(histogram),
+            Form::Shrunk(bytes) => Cow::Owned(decode(bytes).expect("`shrink` wrote it")),
+        }
     }
 
     pub fn record(&mut self, latency: Duration, rows: u64) {
@@ -49,8 +58,24 @@ impl Latency {
     }
 
     fn record_micros(&mut self, micros: u64, rows: u64) {
-        if self.0.record_n(micros, rows).is_err() {
-            self.0.saturating_record_n(micros, rows);
+        if !matches!(self.0, Form::Open(_)) {
+            self.0 = Form::Open(Box::new(self.histogram().into_owned()));
+        }
+        if let Form::Open(histogram) = &mut self.0
+            && histogram.record_n(micros, rows).is_err()
+        {
+            histogram.saturating_record_n(micros, rows);
+        }
+    }
+
+    /// Frees most of its memory, until the next sample is recorded.
+    pub fn shrink(&mut self) {
+        if let Form::Open(histogram) = &self.0 {
+            let mut bytes = Vec::new();
+            // A count too large for the format stays as it is.
+            if V2Serializer::new().serialize(histogram, &mut bytes).is_ok() {
+                self.0 = Form::Shrunk(bytes.into());
+            }
         }
     }
 
@@ -60,35 +85,54 @@ impl Latency {
         }
     }
 
-    fn recorded(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.0.iter_recorded().map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()))
+    fn recorded(&self) -> Vec<(u64, u64)> {
+        let histogram = self.histogram();
+        histogram
+            .iter_recorded()
+            .map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()))
+            .collect()
     }
 
     /// Each latency that occurred, in rising order and in milliseconds, with its number of rows.
     pub fn buckets(&self) -> impl Iterator<Item = (f64, u64)> {
-        self.recorded().map(|(micros, rows)| (millis(micros), rows))
+        self.recorded().into_iter().map(|(micros, rows)| (millis(micros), rows))
     }
 
     pub fn count(&self) -> u64 {
-        self.0.len()
+        self.histogram().len()
     }
 
     /// The milliseconds within which this share (0 to 1) of the rows lies; `None` with no rows.
     pub fn quantile(&self, share: f64) -> Option<f64> {
-        (!self.0.is_empty()).then(|| millis(self.0.value_at_quantile(share)))
+        let histogram = self.histogram();
+        (!histogram.is_empty()).then(|| millis(histogram.value_at_quantile(share)))
     }
 
     pub fn percentiles(&self) -> Option<Percentiles> {
-        Some(Percentiles {
-            count: self.count(),
-            p50: self.quantile(0.5)?,
-            p95: self.quantile(0.95)?,
-            p99: self.quantile(0.99)?,
-            p999: self.quantile(0.999)?,
-            min: millis(self.0.min()),
-            max: millis(self.0.max()),
-        })
+        let histogram = self.histogram();
+        let [p50, p95, p99, p999] =
+            [0.5, 0.95, 0.99, 0.999].map(|share| millis(histogram.value_at_quantile(share)));
+        let (count, min, max) = (histogram.len(), millis(histogram.min()), millis(histogram.max()));
+        (count > 0).then_some(Percentiles { count, min, p50, p95, p99, p999, max })
     }
+}
+
+impl PartialEq for Latency {
+    fn eq(&self, other: &Self) -> bool {
+        self.recorded() == other.recorded()
+    }
+}
+
+fn with_digits(digits: u8) -> Histogram<u64> {
+    Histogram::new(digits).expect("HDR histograms take up to five digits")
+}
+
+fn decode(mut bytes: &[u8]) -> Result<Histogram<u64>, String> {
+    let mut histogram: Histogram<u64> = Deserializer::new()
+        .deserialize(&mut bytes)
+        .map_err(|error| format!("a histogram is damaged: {error}"))?;
+    histogram.auto(true);
+    Ok(histogram)
 }
 
 fn millis(micros: u64) -> f64 {
@@ -98,7 +142,9 @@ fn millis(micros: u64) -> f64 {
 impl From<Latency> for String {
     fn from(latency: Latency) -> Self {
         let mut bytes = Vec::new();
-        V2DeflateSerializer::new().serialize(&latency.0, &mut bytes).expect("row counts fit 63 bits");
+        V2DeflateSerializer::new()
+            .serialize(&latency.histogram(), &mut bytes)
+            .expect("row counts fit 63 bits");
         base64_simd::STANDARD.encode_to_string(bytes)
     }
 }
@@ -108,11 +154,9 @@ impl TryFrom<String> for Latency {
 
     fn try_from(text: String) -> Result<Self, String> {
         let bytes = base64_simd::STANDARD.decode_to_vec(text).map_err(|_| "a histogram is not base64")?;
-        let mut histogram: Histogram<u64> = Deserializer::new()
-            .deserialize(&mut bytes.as_slice())
-            .map_err(|error| format!("a histogram is damaged: {error}"))?;
-        histogram.auto(true);
-        Ok(Self(histogram))
+        let mut latency = Self(Form::Open(Box::new(decode(&bytes)?)));
+        latency.shrink();
+        Ok(latency)
     }
 }
 
@@ -135,15 +179,15 @@ impl PackedLatency {
 }
 
 fn coarse(buckets: impl Iterator<Item = (u64, u64)>) -> Latency {
-    let mut latency = Latency::with_digits(PACKED_DIGITS);
+    let mut latency = Latency(Form::Open(Box::new(with_digits(PACKED_DIGITS))));
     buckets.for_each(|(micros, rows)| latency.record_micros(micros, rows));
     latency
 }
 
 impl From<&Latency> for PackedLatency {
     fn from(latency: &Latency) -> Self {
-        let coarse = coarse(latency.recorded());
-        Self { buckets: coarse.recorded().collect(), percentiles: coarse.percentiles() }
+        let coarse = coarse(latency.recorded().into_iter());
+        Self { buckets: coarse.recorded().into(), percentiles: coarse.percentiles() }
     }
 }
 

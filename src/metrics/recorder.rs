@@ -4,9 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::sections::Sections;
 use super::tally::covering;
 use super::{
-    Bottleneck, Delays, ErrorCount, Interval, Latency, Live, Phase, Snapshot, TableLatency, Tally, Timeline,
+    Bottleneck, Delays, ErrorCount, Interval, Latency, Live, Phase, Section, Snapshot, TableLatency, Tally,
+    Timeline,
 };
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -22,12 +24,24 @@ const LAGGING_SECONDS: usize = 3;
 /// Servers can put an id in every message, so the list of causes needs an end.
 const MOST_CAUSES: usize = 50;
 const OTHER_CAUSES: &str = "other errors";
+/// Invalid rows have a list of their own, or they would crowd out the server's errors.
+const MAX_INVALID_LISTED: usize = 10;
+const OTHER_INVALID: &str = "further invalid rows";
+/// Rows whose scheduled latencies are within one part in this many share a histogram entry.
+const SAME_LATENCY: u32 = 4096;
 
-/// The part of a run in which a row was due.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Section {
-    Warmup,
-    Stage(usize),
+/// The server's acknowledgment of some rows. Times are on the run's clock.
+pub struct Ack<'a> {
+    pub section: Section,
+    pub rows: u64,
+    pub bytes: u64,
+    /// `None` if the ack waited for this machine, so that the server's time is not known.
+    pub sent_at: Option<Duration>,
+    pub arrived_at: Duration,
+    /// When the first of its requests had all its rows due; `None` at `max`.
+    pub ready_at: Option<Duration>,
+    /// The due time of each row; empty at `max`.
+    pub due: &'a [Duration],
 }
 
 #[derive(Clone, Default)]
@@ -48,8 +62,10 @@ impl Latencies {
 pub struct Recorder {
     pub live: Live,
     now: Duration,
-    warmup: Arc<Tally>,
-    stages: Vec<Arc<Tally>>,
+    sections: Sections,
+    ends_with_last_row: bool,
+    /// How many of the errors are about invalid rows.
+    invalid_listed: usize,
     second: Interval,
     /// Rows, and the seconds over which they came due. Those do not line up with this second exactly.
     second_offered: Option<(f64, f64)>,
@@ -79,7 +95,21 @@ impl Recorder {
     }
 
     pub fn sent_rows(&self) -> u64 {
-        self.stages.iter().chain([&self.warmup]).map(|tally| tally.rows.sent).sum()
+        self.sections.warmup.rows.sent + self.sections.measured.rows.sent
+    }
+
+    /// Keeps a tally for each stage too.
+    pub fn count_stages(&mut self) {
+        self.sections.stages.get_or_insert_default();
+    }
+
+    pub fn stage(&self, index: usize) -> Option<Tally> {
+        self.sections.stages.as_ref()?.get(index).map(|stage| Tally::clone(stage))
+    }
+
+    /// The run ends by its count or its input and not by the clock, so its last section lasts until its last ack.
+    pub fn end_with_last_row(&mut self) {
+        self.ends_with_last_row = true;
     }
 
     fn close_second(&mut self) {
@@ -104,85 +134,136 @@ impl Recorder {
         Arc::make_mut(&mut self.timeline).push(interval);
     }
 
-    fn tally(&mut self, section: Section) -> &mut Tally {
-        Arc::make_mut(match section {
-            Section::Warmup => &mut self.warmup,
-            Section::Stage(index) => {
-                if self.stages.len() <= index {
-                    self.stages.resize_with(index + 1, Arc::default);
-                }
-                &mut self.stages[index]
-            }
-        })
-    }
-
-    fn this_instant(&self) -> Option<(f64, f64)> {
-        Some((self.now.as_secs_f64(), self.now.as_secs_f64()))
-    }
-
     /// The schedule has passed from one time to another, and asked for `rows` (`None` at `max`).
     pub fn offered(&mut self, section: Section, seconds: (f64, f64), rows: Option<f64>) {
-        let tally = self.tally(section);
-        tally.planned = covering(tally.planned, Some(seconds));
+        for tally in self.sections.of(section) {
+            tally.planned = covering(tally.planned, Some(seconds));
+            tally.offered = rows.map(|rows| tally.offered.unwrap_or_default() + rows);
+        }
+        if let Some(previous) = self.sections.latest.replace(section) {
+            self.sections.shrink_if_done(previous);
+        }
         if let Some(rows) = rows {
-            *tally.offered.get_or_insert_default() += rows;
             let (offered, over) = self.second_offered.get_or_insert_default();
             (*offered, *over) = (*offered + rows, *over + seconds.1 - seconds.0);
         }
     }
 
+    /// Replaces the estimate of the rows that a volume asks for by those that it came to: the sent and the missed
+    /// ones, and those of the latest section that are `overdue`.
+    pub fn settle_offered(&mut self, overdue: u64) {
+        for tally in self.sections.all() {
+            tally.offered = tally.offered.map(|_| (tally.rows.sent + tally.rows.missed) as f64);
+        }
+        for tally in self.sections.latest.map(|latest| self.sections.of(latest)).into_iter().flatten() {
+            tally.offered = tally.offered.map(|rows| rows + overdue as f64);
+        }
+    }
+
     pub fn sent(&mut self, section: Section, rows: u64) {
-        let instant = self.this_instant();
-        let tally = self.tally(section);
-        tally.rows.sent += rows;
-        tally.sends = covering(tally.sends, instant);
+        let now = self.now.as_secs_f64();
+        for tally in self.sections.of(section) {
+            tally.rows.sent += rows;
+            tally.sends = covering(tally.sends, Some((now, now)));
+        }
         self.second.sent += rows;
     }
 
-    /// The server has acknowledged `rows` that left at `sent_at`. `due` has their due times; none at `max`.
-    pub fn acked(&mut self, section: Section, rows: u64, bytes: u64, sent_at: Duration, due: &[Duration]) {
-        if rows == 0 {
-            return;
+    /// The schedule must have been told the time of the ack, by [`Self::offered`].
+    pub fn acked(&mut self, Ack { section, rows, bytes, sent_at, arrived_at, ready_at, due }: Ack) {
+        let (at, ack) = (arrived_at.as_secs_f64(), sent_at.map(|sent_at| arrived_at.saturating_sub(sent_at)));
+        for tally in self.sections.of(section) {
+            tally.rows.acked += rows;
+            tally.bytes += bytes;
+            tally.acks = covering(tally.acks, Some((at, at)));
+            ack.into_iter().for_each(|ack| tally.ack.record(ack, rows));
+            if let Some((ready, (start, end))) = ready_at.map(|ready| ready.as_secs_f64()).zip(tally.planned)
+            {
+                let arrivals = &mut tally.arrivals;
+                arrivals.trend.record(ready - start, at - ready);
+                if at > end {
+                    arrivals.longest_late_wait = arrivals.longest_late_wait.max(at - ready);
+                }
+            }
         }
-        let (now, instant) = (self.now, self.this_instant());
-        let record = |ack: &mut Latency, scheduled: &mut Latency| {
-            ack.record(now.saturating_sub(sent_at), rows);
-            due.iter().for_each(|due| scheduled.record(now.saturating_sub(*due), 1));
-        };
-        let tally = self.tally(section);
-        tally.rows.acked += rows;
-        tally.bytes += bytes;
-        tally.acks = covering(tally.acks, instant);
-        record(&mut tally.ack, &mut tally.scheduled);
-        record(&mut self.second_latencies.ack, &mut self.second_latencies.scheduled);
+        self.record_scheduled(section, arrived_at, due);
+        self.count_arrival(rows, at);
+        self.sections.shrink_if_done(section);
+        ack.into_iter().for_each(|ack| self.second_latencies.ack.record(ack, rows));
         self.second.acked += rows;
         self.second.bytes += bytes;
-        self.live.last_ack = Some(now.saturating_sub(sent_at));
+        self.live.last_ack = ack.or(self.live.last_ack);
+    }
+
+    fn record_scheduled(&mut self, section: Section, arrived_at: Duration, mut due: &[Duration]) {
+        while let Some(&first) = due.first() {
+            let latency = arrived_at.saturating_sub(first);
+            let alike = first..=first + latency / SAME_LATENCY;
+            let rows = due.iter().take_while(|due| alike.contains(*due)).count();
+            self.sections.of(section).for_each(|tally| tally.scheduled.record(latency, rows as u64));
+            self.second_latencies.scheduled.record(latency, rows as u64);
+            due = &due[rows..];
+        }
+    }
+
+    /// Counts acked rows in the section that lasted when they arrived.
+    fn count_arrival(&mut self, rows: u64, at: f64) {
+        let Some((section, (_, end))) = self.sections.passed().find(|(_, (start, _))| *start <= at) else {
+            return;
+        };
+        if at <= end || self.ends_with_last_row {
+            for tally in self.sections.of(section) {
+                tally.arrivals.rows += rows;
+                tally.arrivals.until = (at > end).then_some(at).or(tally.arrivals.until);
+            }
+        }
     }
 
     pub fn failed(&mut self, section: Section, rows: u64) {
-        self.tally(section).rows.failed += rows;
+        self.sections.of(section).for_each(|tally| tally.rows.failed += rows);
         self.second.lost += rows;
     }
 
     pub fn missed(&mut self, section: Section, rows: u64) {
-        self.tally(section).rows.missed += rows;
+        self.sections.of(section).for_each(|tally| tally.rows.missed += rows);
     }
 
-    pub fn invalid(&mut self, section: Section, rows: u64) {
-        self.tally(section).rows.invalid += rows;
+    pub fn resent(&mut self, section: Section, rows: u64) {
+        self.sections.of(section).for_each(|tally| tally.rows.resent += rows);
     }
 
-    pub fn delayed(&mut self, section: Section, cause: Bottleneck, delay: Duration) {
-        self.tally(section).delays.record(cause, delay.as_secs_f64());
-        self.second_delays.record(cause, delay.as_secs_f64());
+    /// Counts a row that does not fit the table, and returns whether its cause was listed.
+    pub fn invalid(&mut self, section: Section, cause: &str) -> bool {
+        self.sections.of(section).for_each(|tally| tally.rows.invalid += 1);
+        let fits = self.invalid_listed < MAX_INVALID_LISTED;
+        let is_new = self.count_error(if fits { cause } else { OTHER_INVALID }, None, 1);
+        self.invalid_listed += usize::from(is_new);
+        is_new && fits
+    }
+
+    /// Rows were held back from one time to another. Time after the schedule's end counts for its last section.
+    pub fn delayed(&mut self, cause: Bottleneck, from: Duration, until: Duration) {
+        let (from, mut until) = (from.as_secs_f64(), until.as_secs_f64());
+        self.second_delays.record(cause, until - from);
+        while from < until
+            && let Some((section, (start, _))) =
+                { self.sections.passed().find(|(_, (start, _))| *start < until) }
+        {
+            self.sections.of(section).for_each(|tally| tally.delays.record(cause, until - start.max(from)));
+            until = start;
+        }
     }
 
     /// Counts a failure under its cause, and returns whether that cause is new.
     pub fn error(&mut self, cause: &str, fix: Option<&str>, count: u64) -> bool {
+        let errors = &self.live.errors;
+        let fits = errors.len() < MOST_CAUSES + self.invalid_listed
+            || errors.iter().any(|error| error.cause == cause);
+        if fits { self.count_error(cause, fix, count) } else { self.count_error(OTHER_CAUSES, None, count) }
+    }
+
+    fn count_error(&mut self, cause: &str, fix: Option<&str>, count: u64) -> bool {
         let errors = &mut self.live.errors;
-        let fits = errors.len() < MOST_CAUSES || errors.iter().any(|error| error.cause == cause);
-        let (cause, fix) = if fits { (cause, fix) } else { (OTHER_CAUSES, None) };
         if let Some(known) = errors.iter_mut().find(|error| error.cause == cause) {
             known.count += count;
             return false;
@@ -207,11 +288,8 @@ impl Recorder {
 
     /// Closes the books: whatever has had no answer by now is unconfirmed.
     pub fn finish(&mut self) {
-        for tally in self.stages.iter_mut().chain([&mut self.warmup]) {
-            let rows = &mut Arc::make_mut(tally).rows;
-            self.second.lost += rows.in_flight();
-            rows.unconfirmed += rows.in_flight();
-        }
+        self.second.lost += self.sections.warmup.rows.in_flight() + self.sections.measured.rows.in_flight();
+        self.sections.all().for_each(|tally| tally.rows.unconfirmed += tally.rows.in_flight());
         if self.now.as_secs_f64() > self.second.start {
             self.close_second();
         }
@@ -220,19 +298,18 @@ impl Recorder {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let mut measured = Tally::default();
-        self.stages.iter().for_each(|stage| measured.add(stage));
+        let Sections { warmup, measured, stages, .. } = &self.sections;
         let mut rows = measured.rows;
-        rows += self.warmup.rows;
+        rows += warmup.rows;
         let mut last_minute = self.second_latencies.clone();
         self.slices.iter().for_each(|slice| last_minute.add(slice));
         Snapshot {
             live: self.live.clone(),
             elapsed: self.now,
             rows,
-            bytes: measured.bytes + self.warmup.bytes,
-            measured,
-            stages: self.stages.iter().map(|stage| Tally::clone(stage)).collect(),
+            bytes: measured.bytes + warmup.bytes,
+            measured: Tally::clone(measured),
+            stages: stages.clone().unwrap_or_default(),
             last_minute_ack: last_minute.ack,
             last_minute_scheduled: last_minute.scheduled,
             recent: self.recent.iter().cloned().collect(),
@@ -269,15 +346,34 @@ mod tests {
         Duration::from_millis(millis)
     }
 
+    fn ack_now(
+        recorder: &mut Recorder,
+        section: Section,
+        (rows, bytes): (u64, u64),
+        sent: Duration,
+        due: &[Duration],
+    ) {
+        let (sent_at, arrived_at) = (Some(sent), recorder.now());
+        recorder.acked(Ack {
+            section,
+            rows,
+            bytes,
+            sent_at,
+            arrived_at,
+            ready_at: due.first().copied(),
+            due,
+        });
+    }
+
     #[test]
     fn the_warm_up_counts_in_rows_but_not_in_latency() {
         let mut recorder = Recorder::default();
         recorder.sent(Section::Warmup, 5);
         recorder.advance(millis(900));
-        recorder.acked(Section::Warmup, 5, 50, millis(0), &[]);
+        ack_now(&mut recorder, Section::Warmup, (5, 50), millis(0), &[]);
         recorder.sent(STAGE, 1);
         recorder.advance(millis(902));
-        recorder.acked(STAGE, 1, 10, millis(900), &[millis(901)]);
+        ack_now(&mut recorder, STAGE, (1, 10), millis(900), &[millis(901)]);
         let snapshot = recorder.snapshot();
         assert_eq!((snapshot.rows.acked, snapshot.bytes, snapshot.measured.rows.acked), (6, 60, 1));
         assert_eq!(snapshot.measured.ack.quantile(1.0), Some(2.0));
@@ -289,7 +385,7 @@ mod tests {
         let mut recorder = Recorder::default();
         recorder.sent(STAGE, 1);
         recorder.advance(millis(1500));
-        recorder.acked(STAGE, 1, 10, millis(0), &[]);
+        ack_now(&mut recorder, STAGE, (1, 10), millis(0), &[]);
         recorder.finish();
         let points = recorder.snapshot().timeline.points;
         let timed: Vec<_> = points.iter().map(|point| point.ack.percentiles().is_some()).collect();
@@ -300,7 +396,7 @@ mod tests {
     fn unanswered_rows_end_as_unconfirmed() {
         let mut recorder = Recorder::default();
         recorder.sent(STAGE, 10);
-        recorder.acked(STAGE, 6, 60, millis(0), &[]);
+        ack_now(&mut recorder, STAGE, (6, 60), millis(0), &[]);
         recorder.failed(STAGE, 1);
         recorder.finish();
         assert_eq!(recorder.snapshot().rows.unconfirmed, 3);
@@ -311,7 +407,7 @@ mod tests {
         let mut recorder = Recorder::default();
         let named = [100, 50, 50, 50, 100].map(|acked| {
             recorder.sent(STAGE, 100);
-            recorder.acked(STAGE, acked, 0, millis(0), &[]);
+            ack_now(&mut recorder, STAGE, (acked, 0), millis(0), &[]);
             recorder.advance(recorder.now + SECOND);
             recorder.bottleneck_now()
         });
@@ -321,7 +417,7 @@ mod tests {
     #[test]
     fn the_last_minute_forgets_older_rows() {
         let mut recorder = Recorder::default();
-        recorder.acked(STAGE, 1, 10, millis(0), &[]);
+        ack_now(&mut recorder, STAGE, (1, 10), millis(0), &[]);
         recorder.advance(millis(59_000));
         assert_eq!(recorder.snapshot().last_minute_ack.count(), 1);
         recorder.advance(millis(71_000));

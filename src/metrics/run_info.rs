@@ -18,6 +18,8 @@ pub struct RunInfo {
     pub streams: usize,
     /// The highest rate that is planned, over all shards; `None` at `max`.
     pub peak_rate: Option<f64>,
+    /// The bytes a second over all shards, where the rate was given as a volume. `peak_rate` is then an estimate.
+    pub volume_rate: Option<f64>,
     /// The length, first rate and last rate of each stage, over all shards. Empty without stages.
     pub stages: Vec<(Duration, f64, f64)>,
     pub warmup: Duration,
@@ -27,7 +29,7 @@ pub struct RunInfo {
     pub count: Option<u64>,
     /// Whether the run ends by itself.
     pub bounded: bool,
-    /// The mean payload of a row in a sample, in bytes.
+    /// The mean bytes of a row in a sample, in requests of the size that the peak rate leads to.
     pub row_bytes: f64,
     /// The resolved settings, without secrets.
     pub settings: Vec<(String, String)>,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{Phase, Recorder, RunInfo, Section, TableLatency};
+use super::{Ack, Phase, Recorder, RunInfo, Section, TableLatency};
 
 /// Holds every character that is markup somewhere, and an escape sequence.
 pub const HOSTILE: &str = "<script>alert(\"x\")</script> & `a|b` ]]> [x](y) \u{1b}[2J\u{ffff}";
@@ -47,6 +47,9 @@ pub fn run(info: &RunInfo, seconds: u64) -> Recorder {
     events.sort();
 
     let mut recorder = Recorder::default();
+    if !info.stages.is_empty() {
+        recorder.count_stages();
+    }
     recorder.live.phase = Phase::Sending;
     recorder.live.started_at = Some(SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_225_600));
     (recorder.live.target_rate, recorder.live.streams) = (info.peak_rate, 1);
@@ -74,7 +77,15 @@ pub fn run(info: &RunInfo, seconds: u64) -> Recorder {
             }
         }
         match is_ack {
-            true => recorder.acked(stage_of(due(row)), 1, ROW_BYTES, sent(row), &[due(row)]),
+            true => recorder.acked(Ack {
+                section: stage_of(due(row)),
+                rows: 1,
+                bytes: ROW_BYTES,
+                sent_at: Some(sent(row)),
+                arrived_at: at,
+                ready_at: Some(due(row)),
+                due: &[due(row)],
+            }),
             false => recorder.sent(stage_of(due(row)), 1),
         }
     }

@@ -1,10 +1,11 @@
 //! A run's figures at one moment: all that a dashboard or a report is drawn from.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bottleneck, Interval, Latency, Ledger, RunInfo, Tally, Timeline};
+use super::{Bottleneck, Interval, Latency, Ledger, PackedLatency, Percentiles, RunInfo, Tally, Timeline};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -13,12 +14,12 @@ pub struct Snapshot {
     pub elapsed: Duration,
     /// Every row, the warm-up's too.
     pub rows: Ledger,
-    /// The acked payload of `rows`, before compression.
+    /// The acked requests of `rows`, with their framing and before compression.
     pub bytes: u64,
     /// The run without its warm-up: the source of rates, latencies and checks.
     pub measured: Tally,
-    /// `measured`, stage by stage. A run without stages has one.
-    pub stages: Vec<Tally>,
+    /// `measured`, stage by stage. Empty without stages.
+    pub stages: Vec<Arc<Tally>>,
     pub last_minute_ack: Latency,
     pub last_minute_scheduled: Latency,
     /// The latest whole seconds, oldest first.
@@ -47,6 +48,17 @@ impl Snapshot {
         (seconds > 0.0).then(|| (rows / seconds, bytes / seconds))
     }
 
+    /// The ack and the scheduled latency of the last two seconds, but of none before the latest step of a search.
+    pub fn current_latencies(&self) -> [Option<Percentiles>; 2] {
+        let [mut ack, mut scheduled] = [PackedLatency::default(), PackedLatency::default()];
+        let since = self.live.step_started.as_secs_f64();
+        for second in self.recent.iter().rev().take(2).filter(|second| second.start >= since) {
+            ack.add(&second.ack);
+            scheduled.add(&second.scheduled);
+        }
+        [ack.percentiles(), scheduled.percentiles()]
+    }
+
     /// The share (0 to 1) of a bounded run that is done, and the seconds that are left, where known.
     pub fn progress(&self, info: &RunInfo) -> Option<(f64, Option<f64>)> {
         let by_time = info.duration.map(|duration| {
@@ -73,6 +85,14 @@ pub struct Live {
     pub target_rate: Option<f64>,
     /// The index of the stage that is due now.
     pub stage: usize,
+    /// When the latest step of a search began.
+    pub step_started: Duration,
+    /// How many steps of a search are over, with every row answered.
+    pub steps_done: usize,
+    /// How the load came to differ from the one that was asked for.
+    pub deviation: Option<String>,
+    /// Whether the service may still be working on rows of this run, now that it has ended.
+    pub has_left_rows_behind: bool,
     pub streams: usize,
     pub in_flight_bytes: u64,
     pub in_flight_limit: u64,
@@ -107,7 +127,7 @@ pub enum Phase {
     WarmingUp,
     Sending,
     Paused,
-    /// Waiting for the last acks until this time on the run's clock.
+    /// Waiting for the last acks until this time on the run's clock, which each ack may put off.
     Draining {
         deadline: Duration,
     },

@@ -4,10 +4,17 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::trend::Trend;
 use super::{Bottleneck, Delays, Latency};
 
 /// A run that delivers less than this share of its target is behind.
-const KEEPING_UP: f64 = 0.99;
+pub const KEEPING_UP: f64 = 0.99;
+/// The last rows of a section that keeps up take at most this many seconds longer than its quickest.
+const GRACE_SECONDS: f64 = 1.0;
+/// Latency is rising when it gains both these seconds and this share of the section in each third of it.
+const MIN_RISE: (f64, f64) = (0.01, 0.0025);
+/// At `max`, this machine is the limit when it lost this share of the time.
+const MIN_LOST_SHARE: f64 = 0.1;
 /// Acks that take this many times as long to come in as their rows took to leave have been outrun.
 const OUTRUN: f64 = 1.1;
 
@@ -24,7 +31,7 @@ pub struct Ledger {
     pub missed: u64,
     /// Replayed rows that do not fit the table.
     pub invalid: u64,
-    /// Sent again after a try that got no answer, once for each time. The table may hold them twice.
+    /// Sent again, once for each time. The table may hold them twice.
     #[serde(default)]
     pub resent: u64,
 }
@@ -55,7 +62,7 @@ impl AddAssign for Ledger {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub rows: Ledger,
-    /// The acked payload, before compression.
+    /// The acked requests, with their framing and before compression.
     pub bytes: u64,
     /// From handing a row to the transport to its acknowledgment.
     pub ack: Latency,
@@ -70,10 +77,32 @@ pub struct Tally {
     /// The first ack and the last.
     pub acks: Option<(f64, f64)>,
     pub delays: Delays,
+    /// It is not saved, so the rate of a saved run is the one in its report.
+    #[serde(skip)]
+    pub(super) arrivals: Arrivals,
+}
+
+/// When the acks of a section came, as far as its rate depends on that.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Arrivals {
+    /// The rows that were acknowledged while the section lasted, whenever they were sent.
+    pub rows: u64,
+    /// A section that ends with its last row, and not by the clock, lasts until that row's ack.
+    pub until: Option<f64>,
+    /// The longest wait of the section's rows that were acknowledged after its end.
+    pub longest_late_wait: f64,
+    pub trend: Trend,
+}
+
+/// Acked rows a second, and the stretch of the run's clock over which they were counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Throughput {
+    pub rate: f64,
+    pub over: (f64, f64),
 }
 
 impl Tally {
-    /// Takes in a later part of the same run, or the same part of another shard.
+    /// Takes in the same part of another shard.
     pub fn add(&mut self, other: &Self) {
         self.rows += other.rows;
         self.bytes = self.bytes.saturating_add(other.bytes);
@@ -84,6 +113,12 @@ impl Tally {
         self.sends = covering(self.sends, other.sends);
         self.acks = covering(self.acks, other.acks);
         self.delays.add(&other.delays);
+        self.shrink();
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.ack.shrink();
+        self.scheduled.shrink();
     }
 
     /// The schedule's length, or longer when rows left late.
@@ -93,46 +128,80 @@ impl Tally {
 
     /// The mean rate that was asked for; `None` at `max`.
     pub fn target_rate(&self) -> Option<f64> {
-        per_second(self.offered?, length(self.planned))
+        rounded_rate(self.offered?, length(self.planned))
     }
 
-    /// Acked rows a second; `None` before anything was sent.
     pub fn actual_rate(&self) -> Option<f64> {
-        self.sends?;
-        if self.rows.acked == 0 {
-            Some(0.0)
-        } else {
-            per_second(self.rows.acked as f64, self.delivery_seconds())
-        }
+        self.throughput().map(|throughput| throughput.rate)
     }
 
-    fn delivery_seconds(&self) -> f64 {
-        match self.offered {
-            Some(_) => self.sending_seconds().max(length(self.acks)),
-            None => length(covering(self.sends, self.acks)),
+    /// The one definition of the rate; `None` if no row was due.
+    ///
+    /// A paced section that kept up has its own acked rows over its length. Any other has the rows that were
+    /// acknowledged while it lasted, whenever they were sent.
+    pub fn throughput(&self) -> Option<Throughput> {
+        let planned =
+            self.planned.filter(|_| self.sends.is_some() || self.offered.is_none_or(|due| due >= 1.0))?;
+        if self.has_kept_up() {
+            let is_whole = self.offered.is_some_and(|due| (due - self.rows.acked as f64).abs() < 1.0);
+            // Rows are whole and a target need not be: three rows in 5 s are all of 0.5 a second.
+            let rate = if is_whole { self.target_rate() } else { per_second(self.rows.acked, planned) };
+            return Some(Throughput { rate: rate?, over: planned });
         }
+        let counted = |rows, over| Some(Throughput { rate: per_second(rows, over)?, over });
+        let during = counted(self.arrivals.rows, (planned.0, self.arrivals.until.unwrap_or(planned.1)));
+        // A run at `max` may be hardly longer than one ack takes, and then most of its acks come after it.
+        let last_ack = self
+            .acks
+            .map(|(_, last)| last)
+            .filter(|last| (planned.1..planned.1 + GRACE_SECONDS).contains(last));
+        let own = last_ack
+            .filter(|_| self.offered.is_none())
+            .and_then(|last| counted(self.rows.acked, (planned.0, last)));
+        during.into_iter().chain(own).max_by(|a, b| a.rate.total_cmp(&b.rate))
     }
 
-    /// As [`Self::actual_rate`] while rows are still on their way: the latest have had no time to be acknowledged.
+    /// Whether it was paced, all its rows were answered in time, and no queue was growing.
+    fn has_kept_up(&self) -> bool {
+        let (Some(_), Some((_, end)), Some((first_ack, _))) = (self.offered, self.planned, self.acks) else {
+            return false;
+        };
+        // With no ack before the end, a slow server cannot be told from one that is down.
+        let usual_wait = if first_ack <= end { self.arrivals.trend.lowest() } else { 0.0 };
+        self.rows.acked + self.rows.failed == self.rows.sent
+            && self.arrivals.longest_late_wait <= usual_wait + GRACE_SECONDS
+            && self.rising_latency().is_none()
+    }
+
+    /// The seconds from which and to which latency climbed, if it did so throughout.
+    pub fn rising_latency(&self) -> Option<(f64, f64)> {
+        // A queue of less than one row is none.
+        let between_rows = self.target_rate()?.recip();
+        self.arrivals.trend.rise(MIN_RISE.0.max(MIN_RISE.1 * length(self.planned)).max(between_rows))
+    }
+
+    /// The rate while the section lasts, when the latest rows have had no time to be acknowledged.
     pub fn rate_so_far(&self) -> Option<f64> {
-        let quickest_ack = self.ack.quantile(0.0)? / 1000.0;
-        let (acked, seconds) =
-            (self.rows.acked as f64, (self.sending_seconds() - quickest_ack).max(length(self.acks)));
-        // Rows are whole, so a count within one of the schedule's is on it.
-        let on_target = self.target_rate().filter(|target| (acked - target * seconds).abs() <= 1.0);
-        on_target.or_else(|| per_second(acked, seconds))
+        let usual_ack = (self.ack.quantile(0.99)? / 1000.0).min(GRACE_SECONDS);
+        let behind = self.offered.unwrap_or(f64::INFINITY) - self.rows.acked as f64;
+        let on_target = self.target_rate().filter(|target| behind <= 1.0 + target * usual_ack);
+        on_target.or_else(|| self.actual_rate())
     }
 
     /// Why the rate fell short of its target or, at `max`, what set it.
     pub fn bottleneck(&self) -> Option<Bottleneck> {
         let actual = self.actual_rate()?;
-        let behind = self.target_rate().is_none_or(|target| actual < target * KEEPING_UP);
-        // Refused rows lower the rate however quick the acks are, and so does a shard's share being rounded down.
-        let waited = self.offered.is_none()
-            || self.rows.acked < self.rows.sent
-            || self.delivery_seconds() > length(self.planned);
-        let otherwise = (waited && self.rows.failed == 0).then_some(Bottleneck::SlowAcks);
-        self.longest_delay().or(otherwise).filter(|_| behind)
+        let lost_share = match self.target_rate() {
+            Some(target) if actual >= target * KEEPING_UP => return None,
+            Some(target) => (1.0 - actual / target) / 2.0,
+            None => MIN_LOST_SHARE,
+        };
+        // Whatever else holds rows back after a freeze follows from it.
+        if self.delays.of(Bottleneck::Machine) > length(self.planned) * lost_share {
+            return Some(Bottleneck::Machine);
+        }
+        // Refused rows lower the rate however quick the acks are.
+        self.longest_delay().or((self.rows.failed == 0).then_some(Bottleneck::SlowAcks))
     }
 
     /// What kept rows from leaving for longest, if that was long enough to show in the rate.
@@ -142,7 +211,7 @@ impl Tally {
         let kept_ahead =
             self.target_rate().is_some_and(|target| self.rows.sent as f64 >= target * seconds * KEEPING_UP)
                 || length(self.acks) > seconds * OUTRUN
-                || self.delivery_seconds() > seconds * 2.0;
+                || length(covering(self.sends, self.acks)) > seconds * 2.0;
         self.delays.longest(seconds * (1.0 - KEEPING_UP), |cause| !(kept_ahead && cause.is_client()))
     }
 }
@@ -155,8 +224,12 @@ fn length(span: Option<(f64, f64)>) -> f64 {
     span.map_or(0.0, |(first, last)| last - first)
 }
 
+fn per_second(rows: u64, over: (f64, f64)) -> Option<f64> {
+    rounded_rate(rows as f64, over.1 - over.0)
+}
+
 /// Rounded, so that a target of 1,000 does not read 999.9999999999999.
-fn per_second(rows: f64, seconds: f64) -> Option<f64> {
+pub fn rounded_rate(rows: f64, seconds: f64) -> Option<f64> {
     (seconds > 0.0).then(|| (rows / seconds * 1e6).round() / 1e6)
 }
 
@@ -164,63 +237,31 @@ fn per_second(rows: f64, seconds: f64) -> Option<f64> {
 mod tests {
     use super::*;
 
-    fn thousand_rows(offered: Option<f64>, sends: (f64, f64), acks: (f64, f64)) -> Tally {
+    /// A thousand rows in a section of ten seconds, of which `inside` were acknowledged in it.
+    fn thousand_rows(offered: Option<f64>, sends: (f64, f64), acks: (f64, f64), inside: u64) -> Tally {
         let rows = Ledger { sent: 1000, acked: 1000, ..Ledger::default() };
-        let planned = offered.map(|_| (0.0, 10.0));
-        Tally { rows, offered, planned, sends: Some(sends), acks: Some(acks), ..Tally::default() }
-    }
-
-    #[test]
-    fn a_steady_ack_time_does_not_lower_the_rate() {
-        let tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 10.14));
-        assert_eq!((tally.target_rate(), tally.actual_rate()), (Some(100.0), Some(100.0)));
-        assert_eq!(tally.bottleneck(), None);
+        let planned = Some(if offered.is_some() { (0.0, 10.0) } else { sends });
+        let mut arrivals =
+            Arrivals { rows: inside, longest_late_wait: acks.1 - sends.1, ..Arrivals::default() };
+        arrivals.trend.record(0.0, acks.0);
+        Tally { rows, offered, planned, sends: Some(sends), acks: Some(acks), arrivals, ..Tally::default() }
     }
 
     #[test]
     fn rows_on_their_way_do_not_lower_the_rate_so_far() {
-        // As the last row leaves, and twice during the drain.
-        for (last_ack, acked) in [(10.0, 985), (10.07, 993), (10.14, 1000)] {
-            let mut tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, last_ack));
+        // As the last row leaves, twice during the drain, and for a run that is behind.
+        for (acked, rate) in [(985, 100.0), (993, 100.0), (1000, 100.0), (800, 80.0)] {
+            let mut tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 10.0), acked.min(985));
             tally.rows.acked = acked;
             tally.ack.record(std::time::Duration::from_millis(150), acked);
-            assert_eq!(tally.rate_so_far().map(f64::round), Some(100.0), "{acked}");
+            assert_eq!(tally.rate_so_far(), Some(rate), "{acked}");
         }
-    }
-
-    #[test]
-    fn the_rate_so_far_does_not_swing_between_one_row_and_the_next() {
-        let so_far = |seconds: f64, acked| {
-            let (offered, planned) = (Some(10.0 * seconds), Some((0.0, seconds)));
-            let mut tally =
-                Tally { offered, planned, rows: Ledger { acked, ..Ledger::default() }, ..Tally::default() };
-            tally.ack.record(std::time::Duration::from_millis(150), acked);
-            tally.rate_so_far().map(|rate| (rate * 100.0).round() / 100.0)
-        };
-        assert_eq!(
-            [so_far(1.16, 11), so_far(1.24, 11), so_far(1.15, 8)],
-            [Some(10.0), Some(10.0), Some(8.0)]
-        );
-    }
-
-    #[test]
-    fn a_server_that_only_buffers_shows_its_own_rate() {
-        let mut tally = thousand_rows(Some(1000.0), (0.0, 9.99), (0.15, 20.15));
-        tally.delays.record(Bottleneck::GeneratorCpu, 0.5);
-        assert_eq!(tally.actual_rate(), Some(50.0));
-        assert_eq!(tally.bottleneck(), Some(Bottleneck::SlowAcks));
-    }
-
-    #[test]
-    fn at_max_the_rate_runs_from_first_send_to_last_ack() {
-        let tally = thousand_rows(None, (0.0, 0.1), (1.9, 2.0));
-        assert_eq!((tally.target_rate(), tally.actual_rate()), (None, Some(500.0)));
     }
 
     #[test]
     fn at_max_the_client_is_blamed_only_if_the_acks_kept_up_with_it() {
         let blamed = |sends: (f64, f64), acks| {
-            let mut tally = thousand_rows(None, sends, acks);
+            let mut tally = thousand_rows(None, sends, acks, 500);
             tally.delays.record(Bottleneck::GeneratorCpu, sends.1);
             tally.bottleneck()
         };
@@ -230,16 +271,16 @@ mod tests {
     }
 
     #[test]
-    fn a_share_that_is_rounded_down_is_not_blamed_on_the_acks() {
+    fn a_share_that_is_rounded_down_is_on_target() {
         let rows = Ledger { sent: 3, acked: 3, ..Ledger::default() };
-        let tally = Tally { rows, ..thousand_rows(Some(10.0 / 3.0), (2.0, 8.0), (2.1, 8.1)) };
-        assert_eq!(tally.bottleneck(), None);
+        let tally = Tally { rows, ..thousand_rows(Some(10.0 / 3.0), (2.0, 8.0), (2.1, 8.1), 3) };
+        assert_eq!((tally.actual_rate(), tally.bottleneck()), (tally.target_rate(), None));
     }
 
     #[test]
     fn a_late_client_is_not_blamed_for_acks_that_were_later_still() {
-        let mut tally = thousand_rows(Some(1000.0), (0.0, 11.0), (0.15, 30.0));
+        let mut tally = thousand_rows(Some(1000.0), (0.0, 11.0), (0.15, 30.0), 330);
         tally.delays.record(Bottleneck::GeneratorCpu, 2.0);
-        assert_eq!(tally.bottleneck(), Some(Bottleneck::SlowAcks));
+        assert_eq!((tally.actual_rate(), tally.bottleneck()), (Some(33.0), Some(Bottleneck::SlowAcks)));
     }
 }

@@ -72,10 +72,12 @@ impl Timeline {
         }
     }
 
-    /// Takes in the timeline of another shard.
-    pub fn add(&mut self, other: &Self) {
+    /// Takes in the timeline of another shard, whose clock started so many whole seconds later.
+    pub fn add(&mut self, other: &Self, later_by: f64) {
         let mut points = std::mem::take(&mut self.points);
-        points.extend_from_slice(&other.points);
+        points.extend(
+            other.points.iter().map(|point| Interval { start: point.start + later_by, ..point.clone() }),
+        );
         points.sort_by(|a, b| a.start.total_cmp(&b.start));
         self.width = self.width.max(other.width);
         points.into_iter().for_each(|point| self.push(point));
@@ -105,7 +107,7 @@ mod tests {
     #[test]
     fn shards_of_different_widths_add_up() {
         let mut timeline = of_seconds(200);
-        timeline.add(&of_seconds(400));
+        timeline.add(&of_seconds(400), 0.0);
         assert_eq!(timeline.points[0].acked_rate(), 20.0);
         assert_eq!(timeline.points.last().unwrap().acked_rate(), 10.0);
     }

@@ -1,13 +1,14 @@
 //! Holds a run to the user's checks. Whatever is in doubt fails or is refused.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::check::{Limit, Metric, Percentile, Timing};
-use super::kind::Kind;
-use super::{Check, Outcome, Report, Saved};
+use super::kind::{Kind, difference};
+use super::{Check, Outcome, Report, Saved, Verdict};
 use crate::metrics::{Ledger, RunInfo};
 use crate::problems::Problems;
 use crate::units::show;
@@ -53,15 +54,20 @@ impl Gate {
 
     /// Refuses a run, before it starts, that this gate could not judge.
     pub fn admit(&self, info: &RunInfo) -> Result<(), Problems> {
-        self.admit_kind(&Kind::of(info))
+        self.admit_kind(&Kind::of(info), info.streams, &info.settings.iter().cloned().collect())
     }
 
     /// As [`Self::admit`], for a saved run.
     pub fn admit_saved(&self, report: &Report) -> Result<(), Problems> {
-        self.admit_kind(&report.kind)
+        self.admit_kind(&report.kind, report.streams, &report.settings)
     }
 
-    fn admit_kind(&self, kind: &Kind) -> Result<(), Problems> {
+    fn admit_kind(
+        &self,
+        kind: &Kind,
+        streams: usize,
+        settings: &BTreeMap<String, String>,
+    ) -> Result<(), Problems> {
         let mut objections = Vec::new();
         if !self.checks.is_empty() && !kind.plan.bounded {
             objections.push("checks need a bounded run: one with --duration, --count or --stage".to_owned());
@@ -73,8 +79,25 @@ impl Gate {
                 "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
             )
         }));
-        let differences =
-            self.baseline.as_ref().map(|baseline| kind.differences(&baseline.kind)).unwrap_or_default();
+        let mut differences = Vec::new();
+        if let Some(baseline) = &self.baseline {
+            differences = kind.differences(&baseline.kind);
+            // The default number of streams follows from the rest.
+            if differences.is_empty() {
+                differences.extend(difference(
+                    "stream count",
+                    &streams.to_string(),
+                    &baseline.streams.to_string(),
+                ));
+            }
+            for (what, key, default) in
+                [("batch size", "batch_size", "auto"), ("concurrency", "concurrency", "the default")]
+            {
+                let [ours, theirs] =
+                    [settings, &baseline.settings].map(|it| it.get(key).map_or(default, String::as_str));
+                differences.extend(difference(what, ours, theirs));
+            }
+        }
         if !differences.is_empty() {
             objections.push(format!(
                 "the baseline is a run with another {}; record a new one with these settings",
@@ -106,7 +129,10 @@ impl Gate {
             Limit::Change(percent) => percent_of(100.0 + percent),
         };
         let measured = match (value, reference, limit) {
-            (None, ..) => "no data".to_owned(),
+            (None, ..) => match unanswered(report, metric) {
+                0 => "no data".to_owned(),
+                rows => format!("no data: {} never got an answer", show::counted(rows, "row")),
+            },
             (Some(value), Some(whole), Limit::Share(_)) if whole > 0.0 => {
                 format!(
                     "{}, {} of {}",
@@ -118,25 +144,42 @@ impl Gate {
             (Some(value), Some(before), Limit::Change(_)) => change(metric, value, before),
             (Some(value), ..) => in_words(metric, value),
         };
-        let completed = report.outcome == Outcome::Completed;
+        let is_incomplete = report.outcome != Outcome::Completed;
+        let flaw = is_incomplete.then_some("the run did not complete").or(report.deviation.as_deref());
         CheckResult {
             check: check.clone(),
             value,
-            passed: completed
+            passed: flaw.is_none()
                 && value.zip(bound).is_some_and(|(value, bound)| comparison.holds(value, bound)),
             limit: bound,
-            measured: if completed { measured } else { format!("{measured}; the run did not complete") },
+            measured: flaw.map(|flaw| format!("{measured}; {flaw}")).unwrap_or(measured),
         }
     }
 }
 
 fn read_baseline(path: &Path) -> Result<Report> {
-    match <[Saved; 1]>::try_from(Saved::read(path)?) {
-        Ok([Saved::Run(report)]) if report.outcome == Outcome::Completed => Ok(*report),
-        Ok([Saved::Run(_)]) => {
-            bail!("{} is of a run that did not complete; record a new one", path.display())
+    let Ok([Saved::Run(report)]) = <[Saved; 1]>::try_from(Saved::read(path)?) else {
+        bail!("{} holds several runs, and a baseline is the report of one", path.display());
+    };
+    let flaw = match &report.deviation {
+        _ if report.outcome != Outcome::Completed => "did not complete".to_owned(),
+        _ if report.rows.lost() > 0 => format!("lost {}", show::counted(report.rows.lost(), "row")),
+        _ if report.verdict() != Verdict::Passed => {
+            format!("failed ({})", report.objection().unwrap_or_default())
         }
-        _ => bail!("{} holds several runs, and a baseline is the report of one", path.display()),
+        Some(deviation) => format!("did not go as planned: {deviation}"),
+        None => return Ok(*report),
+    };
+    bail!("{} is of a run that {flaw}; record a new one", path.display())
+}
+
+/// The rows that have no place in this latency's histogram because they never got an answer.
+fn unanswered(report: &Report, metric: Metric) -> u64 {
+    let rows = report.measured.rows;
+    match metric {
+        Metric::Latency(Timing::Scheduled, _) => rows.unconfirmed.saturating_add(rows.missed),
+        Metric::Latency(Timing::Ack, _) => rows.unconfirmed,
+        _ => 0,
     }
 }
 
@@ -153,8 +196,21 @@ fn measure(report: &Report, metric: Metric) -> Option<f64> {
             Some(pick(percentile, [table.p50, table.p95, table.p99, table.max, table.max]))
         }
         Metric::Latency(timing, percentile) => {
-            let figures = if timing == Timing::Ack { latencies.ack } else { latencies.overall() }?;
-            Some(pick(percentile, [figures.p50, figures.p95, figures.p99, figures.p999, figures.max]))
+            let (figures, histogram) = match latencies.scheduled.filter(|_| timing != Timing::Ack) {
+                Some(figures) => (figures, &report.measured.scheduled),
+                None => (latencies.ack?, &report.measured.ack),
+            };
+            let unanswered = unanswered(report, metric);
+            if unanswered == 0 {
+                return Some(pick(
+                    percentile,
+                    [figures.p50, figures.p95, figures.p99, figures.p999, figures.max],
+                ));
+            }
+            // A row with no answer is slower than any other, and a percentile that falls on one has no value.
+            let share = pick(percentile, [0.5, 0.95, 0.99, 0.999, 1.0])
+                * (1.0 + unanswered as f64 / figures.count as f64);
+            histogram.quantile(share).filter(|_| share <= 1.0)
         }
     }
 }

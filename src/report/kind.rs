@@ -7,7 +7,7 @@ use crate::metrics::RunInfo;
 use crate::text::excerpt;
 use crate::units::show;
 
-/// A rate given as a volume is converted by a sampled row size, so it varies a little with the seed.
+/// Rates this close to each other make the same kind of run.
 const RATE_TOLERANCE: f64 = 0.01;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub(super) struct Plan {
     pub bounded: bool,
     /// `None` at `max`.
     pub peak_eps: Option<f64>,
+    /// Where the rate was a volume. `peak_eps` is then an estimate from a sample.
+    #[serde(default)]
+    pub bytes_per_second: Option<f64>,
     pub seconds: Option<f64>,
     pub warmup_seconds: f64,
     pub stages: Vec<Stage>,
@@ -59,6 +62,7 @@ impl Kind {
             plan: Plan {
                 bounded: info.bounded,
                 peak_eps: info.peak_rate,
+                bytes_per_second: info.volume_rate,
                 seconds: info.duration.map(|duration| duration.as_secs_f64()),
                 warmup_seconds: info.warmup.as_secs_f64(),
                 stages: stages.collect(),
@@ -85,9 +89,6 @@ impl Kind {
 
     /// Without the port, which an emulator picks anew at each start.
     fn host(&self) -> String {
-        if self.emulator {
-            return "the built-in emulator".to_owned();
-        }
         let url = Url::parse(&self.endpoint).ok();
         url.as_ref().and_then(Url::host_str).unwrap_or(&self.endpoint).to_owned()
     }
@@ -99,9 +100,10 @@ pub(super) fn difference(what: &str, ours: &str, theirs: &str) -> Option<String>
 
 impl Plan {
     fn has_the_rate_of(&self, other: &Self) -> bool {
+        let are_volumes = self.bytes_per_second.is_some() && other.bytes_per_second.is_some();
         let numbers = |plan: &Self| -> Vec<f64> {
             let stages = plan.stages.iter().flat_map(|stage| [stage.seconds, stage.from, stage.to]);
-            stages.chain(plan.peak_eps).collect()
+            stages.chain(if are_volumes { plan.bytes_per_second } else { plan.peak_eps }).collect()
         };
         let (ours, theirs) = (numbers(self), numbers(other));
         ours.len() == theirs.len()
@@ -112,7 +114,10 @@ impl Plan {
     pub fn rate(&self) -> String {
         match (self.peak_eps, self.stages.len() as u64) {
             (None, _) => "the highest rate possible".to_owned(),
-            (Some(rate), 0) => show::rate(rate),
+            (Some(rate), 0) => match self.bytes_per_second {
+                Some(bytes) => format!("{}/s (about {})", show::bytes(bytes), show::rate(rate)),
+                None => show::rate(rate),
+            },
             (Some(peak), stages) => {
                 format!("up to {} in {}", show::rate(peak), show::counted(stages, "stage"))
             }

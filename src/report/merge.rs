@@ -6,34 +6,89 @@ use anyhow::{Result, bail, ensure};
 
 use super::Report;
 use super::kind::difference;
-use super::run::{Figures, StageResult};
+use super::run::{Eps, Figures, Latencies, StageResult};
+use crate::metrics::{KEEPING_UP, Tally, rounded_rate};
 use crate::units::show;
 
-/// Shards that start further apart than this share of the run, and than a second, did not load the
-/// service together.
-const MOST_SKEW: f64 = 0.05;
+/// Shards that start within both these seconds and this share of the run count as having started together.
+const MAX_SKEW: (f64, f64) = (1.0, 0.1);
 
 /// Takes every shard's report, each with the name of its file. The checks in the result are
 /// still those of single shards, to be judged again.
 pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
-    let starts = || reports.iter().filter_map(|(_, report)| report.started_at);
-    let skew =
-        starts().max().zip(starts().min()).map_or(0.0, |(last, first)| (last - first).as_seconds_f64());
-    let mut shards = in_shard_order(reports)?.into_iter();
-    let Some(mut total) = shards.next() else { bail!("there is no report to merge") };
+    let shards = in_shard_order(reports)?;
+    let Some(mut total) = shards.first().cloned() else { bail!("there is no report to merge") };
     let Some(shard) = total.kind.shard.take() else { return Ok(total) };
-    shards.for_each(|shard| total.add(shard));
+    let delays = start_delays(&shards);
+    let delayed = || shards.iter().zip(delays.iter().copied());
+
+    StageResult { figures: total.figures, measured: total.measured } =
+        together(delayed().map(|(shard, delay)| (&shard.figures, &shard.measured, delay)));
+    let stage = |index: usize| {
+        let stages = delayed().filter_map(|(shard, delay)| Some((shard.stages.get(index)?, delay)));
+        together(stages.map(|(stage, delay)| (&stage.figures, &stage.measured, delay)))
+    };
+    total.stages = (0..shards.iter().map(|shard| shard.stages.len()).max().unwrap_or(0)).map(stage).collect();
+    total.timeline = Default::default();
+    delayed().for_each(|(shard, delay)| total.timeline.add(&shard.timeline, delay.round()));
+    shards.iter().skip(1).for_each(|shard| total.add(shard.clone()));
+
     total.baseline = None;
     total.settings.remove("shard");
     total.notes.push(format!("Merged from {} shards.", shard.of));
-    if skew > (total.seconds.send * MOST_SKEW).max(1.0) {
+    if let Some(skew) = delays.into_iter().reduce(f64::max).filter(|skew| *skew > 0.0) {
         total.notes.push(format!(
-            "The shards started up to {} apart, so the service did not see their combined rate throughout. \
+            "The shards started up to {} apart, so the rate is the mean over the time in which any was sending. \
              Align them with --start-at.",
             show::seconds(skew)
         ));
     }
     Ok(total)
+}
+
+/// The seconds by which each shard started after the first.
+fn start_delays(shards: &[Report]) -> Vec<f64> {
+    let first = shards.iter().filter_map(|shard| shard.started_at).min();
+    let delay = |shard: &Report| {
+        let delay =
+            shard.started_at.zip(first).map_or(0.0, |(start, first)| (start - first).as_seconds_f64());
+        if delay > MAX_SKEW.0.min(MAX_SKEW.1 * shard.seconds.send) { delay } else { 0.0 }
+    };
+    shards.iter().map(delay).collect()
+}
+
+/// One section of every shard, each with its shard's delay. The rate is what the service saw: the rows that the
+/// shards counted, over the time in which any of them was counting.
+fn together<'a>(parts: impl Iterator<Item = (&'a Figures, &'a Tally, f64)> + Clone) -> StageResult {
+    let mut measured = Tally::default();
+    let (mut rows, mut spans, mut is_on_target) = (0.0, Vec::new(), true);
+    for (figures, tally, delay) in parts.clone() {
+        measured.add(tally);
+        if let Some((rate, (from, until))) = figures.eps.actual.zip(figures.eps_counted.or(tally.planned)) {
+            rows += rate * (until - from);
+            spans.push((from + delay, until + delay));
+            is_on_target &= figures.eps.actual == figures.eps.target && delay == 0.0;
+        }
+    }
+    spans.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (seconds, end) = spans.iter().fold((0.0, f64::MIN), |(seconds, end), &(from, until)| {
+        (seconds + (until - from.max(end)).max(0.0), end.max(until))
+    });
+    let target = measured.target_rate();
+    let is_whole =
+        measured.offered.is_some_and(|due| (due - measured.rows.acked as f64).abs() < spans.len() as f64);
+    let actual = if is_on_target && is_whole { target } else { rounded_rate(rows, seconds) };
+    let is_behind = actual.zip(target).is_none_or(|(actual, target)| actual < target * KEEPING_UP);
+    let limited =
+        parts.map(|(figures, ..)| figures).filter(|figures| is_behind && figures.bottleneck.is_some());
+    let slowest = limited.min_by(|a, b| a.eps.actual.unwrap_or(0.0).total_cmp(&b.eps.actual.unwrap_or(0.0)));
+    let figures = Figures {
+        eps: Eps { target, actual },
+        eps_counted: spans.first().map(|(from, _)| (*from, end)),
+        latency_ms: Latencies::of(&measured),
+        bottleneck: slowest.and_then(|figures| figures.bottleneck),
+    };
+    StageResult { figures, measured }
 }
 
 fn in_shard_order(reports: Vec<(String, Report)>) -> Result<Vec<Report>> {
@@ -83,6 +138,7 @@ fn differences(ours: &Report, theirs: &Report) -> Vec<String> {
 }
 
 impl Report {
+    /// Adds what does not depend on when the shard ran.
     fn add(&mut self, shard: Self) {
         self.outcome = self.outcome.max(shard.outcome);
         self.failure = self.failure.take().or(shard.failure);
@@ -100,19 +156,7 @@ impl Report {
         // Each shard's query saw the rows of all of them, so the fullest answer is the run's.
         let answers = self.table_latency_seconds.into_iter().chain(shard.table_latency_seconds);
         self.table_latency_seconds = answers.max_by_key(|answer| answer.rows);
-
-        self.measured.add(&shard.measured);
-        self.figures = Figures::of(&self.measured);
-        self.timeline.add(&shard.timeline);
-        for (index, mut stage) in shard.stages.into_iter().enumerate() {
-            match self.stages.get_mut(index) {
-                Some(ours) => {
-                    stage.measured.add(&ours.measured);
-                    *ours = StageResult::of(stage.measured);
-                }
-                None => self.stages.push(stage),
-            }
-        }
+        self.deviation = self.deviation.take().or(shard.deviation);
         for error in shard.errors {
             match self.errors.iter_mut().find(|known| known.cause == error.cause) {
                 Some(known) => known.count = known.count.saturating_add(error.count),

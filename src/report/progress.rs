@@ -1,18 +1,24 @@
 //! What a run says before its first row, and while it lasts, where there is no dashboard.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::cost::priced;
 use super::kind::Kind;
-use crate::metrics::{Phase, RunInfo, Snapshot};
+use crate::metrics::{Phase, RunInfo, Snapshot, Tally};
 use crate::text::printable;
 use crate::units::show;
+
+/// A row size that is off by more than this share is corrected, once so many rows have shown it.
+const MAX_SIZE_ERROR: f64 = 0.1;
+const MIN_ROWS_TO_CORRECT: u64 = 100;
 
 /// The table, the rate and the volume an hour: what the run is about to cost.
 pub fn opening(info: &RunInfo) -> String {
     let kind = Kind::of(info);
     let rows = info.count.map(|count| show::counted(count, "row"));
     let end = match (info.duration.map(show::duration), rows) {
+        (Some(time), _) if info.volume_rate.is_some() => format!("for {time}"),
         (Some(time), Some(rows)) if info.peak_rate.is_some() => format!("for {time} ({rows})"),
         (Some(time), Some(rows)) => format!("for {time} or {rows}"),
         (Some(limit), None) | (None, Some(limit)) => format!("for {limit}"),
@@ -21,23 +27,52 @@ pub fn opening(info: &RunInfo) -> String {
     };
     let shard =
         kind.shard.map(|shard| format!("; this is shard {}/{}", shard.index, shard.of)).unwrap_or_default();
-    let volume = match info.peak_rate {
-        Some(rate) => {
-            let about = if info.stages.is_empty() { "About" } else { "At the peak, about" };
-            format!("{about} {} an hour", priced(rate * info.row_bytes * 3600.0, &info.transport))
-        }
-        None => {
-            let volume = priced(100_000.0 * info.row_bytes * 3600.0, &info.transport);
-            format!("Each 100,000 rows/s is about {volume} an hour")
-        }
-    };
-    let billing = billing(info);
+    let (volume, billing) = (hourly_volume(info, info.row_bytes), billing(info));
     format!(
         "Feeding {} over {} at {}, {end}{shard}.\n{volume}; {billing}.",
         printable(&info.table),
         info.transport,
         kind.plan.rate(),
     )
+}
+
+fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
+    let hour_at = |rate: f64| priced(rate * row_bytes * 3600.0, &info.transport);
+    match info.peak_rate {
+        Some(rate) if info.stages.is_empty() => format!("About {} an hour", hour_at(rate)),
+        Some(rate) => format!("At the peak, about {} an hour", hour_at(rate)),
+        None => format!("Each 100,000 rows/s is about {} an hour", hour_at(100_000.0)),
+    }
+}
+
+/// The true bytes of a row and the words for them, if the run has shown that `announced` is off.
+///
+/// A row's share of its request's overhead depends on the rate, so only rows at the peak rate count.
+pub fn volume_correction(info: &RunInfo, snapshot: &Snapshot, announced: f64) -> Option<(f64, String)> {
+    let is_at_peak = |stage: &&Arc<Tally>| {
+        stage.target_rate().zip(info.peak_rate).is_some_and(|(rate, peak)| {
+            rate * info.shard.map_or(1.0, |(_, shards)| shards as f64) >= peak / 2.0
+        })
+    };
+    let (rows, bytes) = match snapshot.stages.as_slice() {
+        [] => (snapshot.rows.acked, snapshot.bytes),
+        stages => {
+            stages.iter().filter(is_at_peak).fold((0, 0), |sum, it| (sum.0 + it.rows.acked, sum.1 + it.bytes))
+        }
+    };
+    let row_bytes = bytes as f64 / rows as f64;
+    let is_off = rows >= MIN_ROWS_TO_CORRECT && (announced / row_bytes - 1.0).abs() > MAX_SIZE_ERROR;
+    // A volume rate is kept whatever the size of its rows.
+    (is_off && info.volume_rate.is_none()).then(|| {
+        let [found, announced] = [row_bytes, announced].map(show::bytes);
+        (
+            row_bytes,
+            format!(
+                "a row takes {found}, not the {announced} that was expected. {}",
+                hourly_volume(info, row_bytes)
+            ),
+        )
+    })
 }
 
 /// What a comparison of these runs is about to write.
@@ -69,7 +104,7 @@ pub fn search_opening(info: &RunInfo, step: Duration) -> String {
         "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}; {}.",
         printable(&info.table),
         info.transport,
-        show::rate(ceiling),
+        Kind::of(info).plan.rate(),
         show::duration(step),
         priced(ceiling * info.row_bytes * step.as_secs_f64(), &info.transport),
         billing(info),
@@ -80,7 +115,7 @@ fn billing(info: &RunInfo) -> &'static str {
     if info.emulated { "emulated, so nothing is billed" } else { "Zerobus bills by volume" }
 }
 
-/// The run as it stands, on one line. Latencies are those of the last minute.
+/// The run as it stands, on one line. Latencies are those of the last two seconds.
 pub fn progress_line(info: &RunInfo, snapshot: &Snapshot) -> String {
     let (live, rows) = (&snapshot.live, &snapshot.rows);
     let rate = show::optional(snapshot.current_rates(), |(rows, _)| show::number(rows));
@@ -90,14 +125,14 @@ pub fn progress_line(info: &RunInfo, snapshot: &Snapshot) -> String {
         .map(|target| format!(" of {}", show::number(target)))
         .unwrap_or_default();
     let any = |amount: u64, what: &str| (amount > 0).then(|| format!("{} {what}", show::count(amount)));
-    let ack = |share| show::optional(snapshot.last_minute_ack.quantile(share), show::latency);
+    let [ack, scheduled] = snapshot.current_latencies();
     let phase = match live.phase {
         Phase::Connecting => Some("connecting".to_owned()),
         Phase::Waiting => Some("waiting for the start time".to_owned()),
         Phase::WarmingUp => Some("warming up".to_owned()),
         Phase::Paused => Some("paused".to_owned()),
         Phase::Draining { deadline } => Some(format!(
-            "draining, for at most {}",
+            "draining, timeout in {}",
             show::duration(deadline.saturating_sub(snapshot.elapsed))
         )),
         Phase::Sending if info.stages.len() > 1 => {
@@ -114,11 +149,9 @@ pub fn progress_line(info: &RunInfo, snapshot: &Snapshot) -> String {
         any(rows.lost(), "lost"),
         any(rows.missed, "missed"),
         any(rows.invalid, "invalid"),
-        Some(format!("ack p50 {} p99 {}", ack(0.5), ack(0.99))),
-        snapshot
-            .last_minute_scheduled
-            .quantile(0.99)
-            .map(|p99| format!("scheduled p99 {}", show::latency(p99))),
+        any(rows.resent, "resent"),
+        ack.map(|ack| format!("ack p50 {} p99 {}", show::latency(ack.p50), show::latency(ack.p99))),
+        scheduled.map(|scheduled| format!("scheduled p99 {}", show::latency(scheduled.p99))),
         live.table.latency.map(|table| format!("table p50 {}", show::latency(table.p50 * 1000.0))),
         (live.reconnects > 0).then(|| show::counted(live.reconnects, "reconnect")),
         snapshot.bottleneck_now.map(|cause| format!("held back by {cause}")),

@@ -9,7 +9,8 @@ use super::gate::CheckResult;
 use super::kind::Kind;
 use super::{FORMAT, Verification};
 use crate::metrics::{
-    Bottleneck, ErrorCount, Ledger, Percentiles, RunInfo, Seconds, Snapshot, TableLatency, Tally, Timeline,
+    Bottleneck, ErrorCount, Ledger, Live, Percentiles, RunInfo, Seconds, Snapshot, TableLatency, Tally,
+    Timeline,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,7 +38,10 @@ pub struct Report {
     /// Why a step of the capacity search did not pass.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortfall: Option<String>,
-    pub(super) notes: Vec<String>,
+    /// How the load came to differ from the one that was asked for. No check passes then.
+    #[serde(default)]
+    pub deviation: Option<String>,
+    pub notes: Vec<String>,
     pub(super) version: String,
     pub(super) started_at: Option<DateTime<Utc>>,
     pub(super) streams: usize,
@@ -64,6 +68,9 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Figures {
     pub eps: Eps,
+    /// The seconds on the run's clock between which `eps.actual` was counted.
+    #[serde(default)]
+    pub eps_counted: Option<(f64, f64)>,
     pub latency_ms: Latencies,
     pub bottleneck: Option<Bottleneck>,
 }
@@ -108,13 +115,19 @@ impl Report {
             verify: None,
             failure: live.failure.clone(),
             shortfall: None,
+            deviation: live.deviation.clone(),
             notes: live.remarks().collect(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: live.started_at.map(DateTime::from),
             streams: info.streams.max(live.streams),
             cpu_seconds: (!live.cpu.is_zero()).then_some(live.cpu.as_secs_f64()),
             settings: info.settings.iter().cloned().collect(),
-            stages: snapshot.stages.iter().take(info.stages.len()).cloned().map(StageResult::of).collect(),
+            stages: snapshot
+                .stages
+                .iter()
+                .take(info.stages.len())
+                .map(|stage| StageResult::of(stage))
+                .collect(),
             measured: snapshot.measured.clone(),
             timeline: snapshot.timeline.clone(),
         }
@@ -131,22 +144,52 @@ impl Report {
         Self::new(info, &snapshot, Outcome::Failed)
     }
 
-    /// One stage as a completed run of its own: a step of the capacity search.
-    pub fn of_step(info: &RunInfo, step: &Tally) -> Self {
-        let mut snapshot =
-            Snapshot { rows: step.rows, bytes: step.bytes, measured: step.clone(), ..Snapshot::default() };
-        snapshot.live.seconds.send = step.sending_seconds();
-        let info = RunInfo { peak_rate: step.target_rate(), bounded: true, ..info.clone() };
+    /// One stage as a completed run of its own: a step of the capacity search, between two states of the run.
+    pub fn of_step(info: &RunInfo, step: &Tally, before: &Live, after: &Live) -> Self {
+        let new_part = |error: &ErrorCount| {
+            let earlier = before.errors.iter().find(|earlier| earlier.cause == error.cause);
+            let count = error.count - earlier.map_or(0, |earlier| earlier.count);
+            (count > 0).then(|| ErrorCount { count, ..error.clone() })
+        };
+        let live = Live {
+            seconds: Seconds { send: step.sending_seconds(), ..Seconds::default() },
+            reconnects: after.reconnects - before.reconnects,
+            errors: after.errors.iter().filter_map(new_part).collect(),
+            notes: after.notes[before.notes.len()..].to_vec(),
+            streams: after.streams,
+            ..Live::default()
+        };
+        let snapshot = Snapshot {
+            live,
+            rows: step.rows,
+            bytes: step.bytes,
+            measured: step.clone(),
+            ..Snapshot::default()
+        };
+        let info =
+            RunInfo { peak_rate: step.target_rate(), volume_rate: None, bounded: true, ..info.clone() };
         Self::new(&info, &snapshot, Outcome::Completed)
     }
 
-    /// The mean acked payload of a row.
+    /// The mean rate that was asked for; `None` at `max`.
+    pub fn target_rate(&self) -> Option<f64> {
+        self.figures.eps.target
+    }
+
+    /// The rows acknowledged a second.
+    pub fn actual_rate(&self) -> Option<f64> {
+        self.figures.eps.actual
+    }
+
+    /// The mean bytes of an acked row.
     pub(super) fn row_bytes(&self) -> Option<f64> {
         (self.rows.acked > 0).then(|| self.bytes as f64 / self.rows.acked as f64)
     }
 
-    pub(super) fn cpu_seconds_per_million_rows(&self) -> Option<f64> {
-        self.cpu_seconds.filter(|_| self.rows.sent > 0).map(|seconds| seconds * 1e6 / self.rows.sent as f64)
+    /// The share of one core that the feed used.
+    pub(super) fn cpu_share(&self) -> Option<f64> {
+        let seconds = self.seconds.send + self.seconds.drain;
+        self.cpu_seconds.filter(|_| seconds > 0.0).map(|cpu| cpu / seconds)
     }
 }
 
@@ -154,13 +197,18 @@ impl Figures {
     pub fn of(tally: &Tally) -> Self {
         Self {
             eps: Eps { target: tally.target_rate(), actual: tally.actual_rate() },
-            latency_ms: Latencies { ack: tally.ack.percentiles(), scheduled: tally.scheduled.percentiles() },
+            eps_counted: tally.throughput().map(|throughput| throughput.over),
+            latency_ms: Latencies::of(tally),
             bottleneck: tally.bottleneck(),
         }
     }
 }
 
 impl Latencies {
+    pub fn of(tally: &Tally) -> Self {
+        Self { ack: tally.ack.percentiles(), scheduled: tally.scheduled.percentiles() }
+    }
+
     /// What a producer would feel: scheduled latency, or ack latency where there is no schedule.
     pub fn overall(self) -> Option<Percentiles> {
         self.scheduled.or(self.ack)
@@ -168,7 +216,7 @@ impl Latencies {
 }
 
 impl StageResult {
-    pub fn of(measured: Tally) -> Self {
-        Self { figures: Figures::of(&measured), measured }
+    pub fn of(measured: &Tally) -> Self {
+        Self { figures: Figures::of(measured), measured: measured.clone() }
     }
 }

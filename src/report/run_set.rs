@@ -72,27 +72,27 @@ impl RunSet {
         let row = |run: &Report| {
             [run.kind.transport.clone()].into_iter().chain(sections::achieved(&run.figures)).chain([
                 optional(run.row_bytes(), show::number),
-                optional(run.cpu_seconds_per_million_rows(), |seconds| {
-                    format!("{} s", show::number(seconds))
-                }),
+                optional(run.cpu_share(), |share| format!("{:.0}%", (share * 100.0).ceil())),
                 result(run.verdict() == Verdict::Passed),
             ])
         };
-        let costs = [Figures("Bytes/row"), Figures("CPU/1M rows"), Words("Result")];
+        let costs = [Figures("Bytes/row"), Figures("CPU"), Words("Result")];
         let columns = [Words("Transport")].into_iter().chain(sections::ACHIEVED).chain(costs);
         Sheet::new("Transports", columns, self.runs.iter().map(row))
     }
 
     /// What limited or ended each run.
     fn troubles(&self) -> Sheet {
-        let trouble = |run: &Report| {
-            let words = match &run.failure {
-                Some(failure) => sections::cause_and_fix(failure),
-                None => sections::limited_by(run.figures.bottleneck?),
-            };
-            Some((run.kind.transport.clone(), words))
+        let troubles = |run: &Report| {
+            let failure = run.failure.as_ref().map(sections::cause_and_fix);
+            let transport = run.kind.transport.clone();
+            let words = failure
+                .or(run.figures.bottleneck.map(sections::limited_by))
+                .into_iter()
+                .chain(run.deviation.clone());
+            words.map(move |words| (transport.clone(), words))
         };
-        Sheet::labelled("Limits and failures", self.runs.iter().filter_map(trouble))
+        Sheet::labelled("Limits and failures", self.runs.iter().flat_map(troubles))
     }
 
     fn volume(&self) -> Sheet {

@@ -11,7 +11,7 @@ use crate::units::show::{self, optional};
 
 /// The headings of [`achieved`].
 pub(super) const ACHIEVED: [Column; 4] =
-    [Figures("Rows/s"), Figures("Ack p50"), Figures("Ack p99"), Figures("Scheduled p99")];
+    [Figures("Rows/s"), Figures("Ack p50"), Figures("Ack p99"), Figures("Sched. p99")];
 pub(super) const PASSED: &str = "pass";
 pub(super) const FAILED: &str = "FAIL";
 const BELOW_ZERO: &str = "A table latency below zero comes from jitter in the time column, or clock skew.";
@@ -73,6 +73,7 @@ fn ledger(rows: Ledger) -> String {
         (rows.unconfirmed, "unconfirmed"),
         (rows.missed, "missed"),
         (rows.invalid, "invalid"),
+        (rows.resent, "resent"),
     ];
     let counts = [(rows.sent, "sent"), (rows.acked, "acked")]
         .into_iter()

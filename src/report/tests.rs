@@ -45,7 +45,7 @@ fn a_check_replaces_only_its_own_default() {
     let lossy_at_first = run_with(|recorder| recorder.sent(Section::Warmup, 5));
     let late = run_with(|recorder| recorder.missed(STAGE, 11));
     let barely_late = run_with(|recorder| recorder.missed(STAGE, 10));
-    let invalid = run_with(|recorder| recorder.invalid(STAGE, 1));
+    let invalid = run_with(|recorder| _ = recorder.invalid(STAGE, "invalid row"));
     for (report, checks, verdict) in [
         (&lossy, "", Verdict::Failed),
         (&lossy, "p99<1s eps>1", Verdict::Failed),
@@ -130,7 +130,7 @@ fn only_all_the_shards_of_one_run_merge() {
         (changed(|other| other.seed = "8".into()), "seed (8, not 7)"),
         (changed(|other| other.kind.transport = "rest".into()), "transport (rest, not grpc-json)"),
         (changed(|other| other.kind.schema_digest.clear()), "another schema"),
-        (changed(|other| other.kind.emulator = true), "another target"),
+        (changed(|other| other.kind.endpoint = "http://localhost".into()), "another target"),
         (changed(|other| other.kind.plan.stages[0].from = 0.0), "another rate"),
         (changed(|other| other.settings.clear()), "duration (none, not 2m)"),
     ] {
@@ -160,7 +160,7 @@ fn the_report_of_a_whole_day_stays_small() {
         (0..24 * 60).map(|index| Interval { start: f64::from(index * 60), ..minute.clone() }).collect();
     let mut report = run_with(|_| {});
     report.timeline = Timeline::default();
-    report.timeline.add(&Timeline { width: 1.0, points });
+    report.timeline.add(&Timeline { width: 1.0, points }, 0.0);
     assert_eq!(report.timeline.points.iter().map(|point| point.acked).sum::<u64>(), acked * 24 * 60);
     for text in [serde_json::to_string(&report).unwrap(), html::render((&report).into())] {
         assert!(text.len() < 5_000_000, "{} bytes", text.len());
@@ -228,7 +228,12 @@ fn a_comparison_names_the_cause_of_a_failed_transport() {
 
 #[test]
 fn a_search_is_judged_by_its_result_and_not_by_its_steps() {
-    let step = Report::of_step(&simulated::info(), &run_with(|_| {}).measured);
+    let step = Report::of_step(
+        &simulated::info(),
+        &run_with(|_| {}).measured,
+        &Default::default(),
+        &Default::default(),
+    );
     let steps = vec![step.clone(), Report { shortfall: Some("latency is climbing".into()), ..step }];
     let [found, none] =
         [Some(100.0), None].map(|rate| RunSet::search(steps.clone(), rate, "The service.".into()));

@@ -75,6 +75,10 @@ impl Report {
             );
             findings.push(Finding::new("no row is lost", lost, rows.lost() == 0, Verdict::Failed));
         }
+        if rows.sent > 0 && self.measured.planned.is_none() && self.kind.plan.bounded && completed {
+            let measured = format!("all {} fell in the warm-up", show::counted(rows.sent, "row"));
+            findings.push(Finding::new("some rows are measured", measured, false, Verdict::CheckFailed));
+        }
         if rows.invalid > 0 {
             let invalid =
                 format!("{} of the input did not fit the table", show::counted(rows.invalid, "row"));

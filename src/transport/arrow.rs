@@ -10,12 +10,16 @@ use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{ArrowCompression, ZerobusArrowStream, ZerobusError};
 use tokio_util::sync::CancellationToken;
 
-use super::ordered::{Ordered, SdkStream, last_word, says};
 use super::parcel::Payload;
-use super::sdk::{NEVER_MS, Sdk};
+use super::sdk::{NEVER_MS, Sdk, SdkStream, last_word, says};
 use super::{Compression, Parcel, Stream, Transport};
 use crate::databricks::Failure;
 
+pub(super) const METHOD: &str = "/arrow.flight.protocol.FlightService/DoPut";
+/// The gRPC frame, the Flight message with its offset, and the fixed part of the IPC header.
+const ENVELOPE_BYTES: usize = 110;
+/// The IPC header describes each array and each buffer in this many bytes.
+const HEADER_ENTRY_BYTES: usize = 16;
 /// The SDK splits a batch whose buffers are larger, however small a slice of them it is.
 const SPLIT_ABOVE: usize = 2 << 20;
 
@@ -40,14 +44,15 @@ impl Arrow {
 #[async_trait]
 impl Transport for Arrow {
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        Ordered::open(&self.sdk, |authorization| {
-            // With no tries to spend, an Arrow stream closes by itself and never asks to reconnect.
-            let builder =
-                self.sdk.builder(&authorization, CancellationToken::new()).arrow(self.schema.clone());
-            let builder = builder.compression(self.compression).max_inflight_batches(self.in_flight);
-            builder.flush_timeout_ms(NEVER_MS).build_arrow()
-        })
-        .await
+        self.sdk
+            .open(|authorization| {
+                // With no tries to spend, an Arrow stream closes by itself and never asks to reconnect.
+                let builder =
+                    self.sdk.builder(&authorization, CancellationToken::new()).arrow(self.schema.clone());
+                let builder = builder.compression(self.compression).max_inflight_batches(self.in_flight);
+                builder.flush_timeout_ms(NEVER_MS).build_arrow()
+            })
+            .await
     }
 }
 
@@ -82,24 +87,60 @@ pub(super) fn rows_of(batch: &RecordBatch, rows: Range<usize>) -> Result<RecordB
 
 /// The bytes of these rows' values, offsets and null marks.
 pub(super) fn byte_len(batch: &RecordBatch, rows: Range<usize>) -> usize {
-    batch.columns().iter().map(|column| bits_of(column, rows.clone())).sum::<usize>().div_ceil(8)
+    let mut total = 0;
+    batch
+        .columns()
+        .iter()
+        .for_each(|column| each_array(column, rows.clone(), &mut |it| total += it.iter().sum::<usize>()));
+    total
 }
 
-fn bits_of(array: &dyn Array, rows: Range<usize>) -> usize {
-    let bytes = |offsets: &[i64]| 64 * rows.len() + 8 * (offsets[rows.end] - offsets[rows.start]) as usize;
-    let entries = |offsets: &[i32], entries: &dyn Array| {
-        32 * rows.len() + bits_of(entries, offsets[rows.start] as usize..offsets[rows.end] as usize)
+/// The bytes of the message that carries these rows, before compression.
+pub(super) fn message_bytes(batch: &RecordBatch, rows: Range<usize>, compression: Compression) -> usize {
+    let padded = |bytes: &usize| bytes.next_multiple_of(alignment(compression));
+    let mut total = ENVELOPE_BYTES;
+    let mut add = |buffers: &[usize]| {
+        total += HEADER_ENTRY_BYTES * (1 + buffers.len()) + buffers.iter().map(padded).sum::<usize>();
     };
-    let values = match array.data_type() {
-        DataType::LargeUtf8 => bytes(array.as_string().value_offsets()),
-        DataType::LargeBinary => bytes(array.as_binary().value_offsets()),
+    batch.columns().iter().for_each(|column| each_array(column, rows.clone(), &mut add));
+    total
+}
+
+/// What a message takes besides its rows, when each buffer of values ends in half its padding.
+pub(super) fn overhead(empty: &RecordBatch, compression: Compression) -> usize {
+    let mut total = ENVELOPE_BYTES;
+    let mut add = |buffers: &[usize]| {
+        total += HEADER_ENTRY_BYTES * (1 + buffers.len()) + (buffers.len() - 1) * alignment(compression) / 2;
+    };
+    empty.columns().iter().for_each(|column| each_array(column, 0..0, &mut add));
+    total
+}
+
+/// What the SDK pads each buffer to.
+fn alignment(compression: Compression) -> usize {
+    if compression == Compression::None { 64 } else { 8 }
+}
+
+/// Calls `visit` with the lengths of the buffers of this array, and of each array inside it.
+fn each_array(array: &dyn Array, rows: Range<usize>, visit: &mut impl FnMut(&[usize])) {
+    let has_nulls = array.nulls().is_some_and(|nulls| nulls.slice(rows.start, rows.len()).null_count() > 0);
+    let (count, bits) = (rows.len(), rows.len().div_ceil(8));
+    let nulls = if has_nulls { bits } else { 0 };
+    let bytes =
+        |offsets: &[i64]| [nulls, 8 * (count + 1), (offsets[rows.end] - offsets[rows.start]) as usize];
+    let mut entries = |offsets: &[i32], entries: &dyn Array| {
+        visit(&[nulls, 4 * (count + 1)]);
+        each_array(entries, offsets[rows.start] as usize..offsets[rows.end] as usize, visit);
+    };
+    match array.data_type() {
         DataType::List(_) => entries(array.as_list().value_offsets(), array.as_list::<i32>().values()),
         DataType::Map(..) => entries(array.as_map().value_offsets(), array.as_map().entries()),
+        DataType::LargeUtf8 => visit(&bytes(array.as_string().value_offsets())),
+        DataType::LargeBinary => visit(&bytes(array.as_binary().value_offsets())),
         DataType::Struct(_) => {
-            array.as_struct().columns().iter().map(|field| bits_of(field, rows.clone())).sum()
+            visit(&[nulls]);
+            array.as_struct().columns().iter().for_each(|field| each_array(field, rows.clone(), visit));
         }
-        scalar => rows.len() * scalar.primitive_width().map_or(1, |bytes| 8 * bytes),
-    };
-    // The IPC format writes a validity bit for every value, null or not.
-    values + rows.len()
+        scalar => visit(&[nulls, scalar.primitive_width().map_or(bits, |bytes| count * bytes)]),
+    }
 }

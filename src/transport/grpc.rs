@@ -10,11 +10,17 @@ use prost_types::DescriptorProto;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::ordered::{Ordered, SdkStream, last_word, says};
-use super::parcel::Payload;
-use super::sdk::{NEVER_MS, Sdk};
+use super::parcel::{Payload, Request};
+use super::sdk::{NEVER_MS, Sdk, SdkStream, last_word, says};
 use super::{Parcel, Stream, Transport};
 use crate::databricks::Failure;
+use crate::encode::Records;
+
+pub(super) const METHOD: &str = "/databricks.zerobus.Zerobus/EphemeralStream";
+/// A gRPC message follows a flag for compression and four bytes of length.
+pub(super) const FRAME_HEADER: usize = 5;
+/// A request's offset with its tag, from the 128th request of a stream to the 16,383rd.
+const OFFSET_BYTES: usize = 3;
 
 /// The SDK tells why a stream ended only once it is closed, and it closes only after a flush. Acks
 /// reach us by callback, so that flush has nothing to wait for.
@@ -37,19 +43,20 @@ impl Grpc {
 #[async_trait]
 impl Transport for Grpc {
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        Ordered::open(&self.sdk, |authorization| async move {
-            let acks = Arc::new(Acks::default());
-            let builder = self.sdk.builder(&authorization, acks.ended.clone());
-            let builder = match &self.descriptor {
-                Some(descriptor) => builder.compiled_proto(descriptor.clone()),
-                None => builder.json(),
-            };
-            let builder = builder.recovery_timeout_ms(NEVER_MS).flush_timeout_ms(FLUSH_TIMEOUT_MS);
-            let stream =
-                builder.max_inflight_requests(self.in_flight).ack_callback(acks.clone()).build().await?;
-            Ok(RecordStream { stream, acks, json: self.descriptor.is_none() })
-        })
-        .await
+        self.sdk
+            .open(|authorization| async move {
+                let acks = Arc::new(Acks::default());
+                let builder = self.sdk.builder(&authorization, acks.ended.clone());
+                let builder = match &self.descriptor {
+                    Some(descriptor) => builder.compiled_proto(descriptor.clone()),
+                    None => builder.json(),
+                };
+                let builder = builder.recovery_timeout_ms(NEVER_MS).flush_timeout_ms(FLUSH_TIMEOUT_MS);
+                let stream =
+                    builder.max_inflight_requests(self.in_flight).ack_callback(acks.clone()).build().await?;
+                Ok(RecordStream { stream, acks, json: self.descriptor.is_none() })
+            })
+            .await
     }
 }
 
@@ -122,4 +129,11 @@ impl SdkStream for RecordStream {
     async fn close(&mut self) {
         self.stream.close().await.ok();
     }
+}
+
+/// The bytes of the message that carries these records: one by itself, several in a list.
+pub(super) fn message_bytes(records: &Records, request: &Request) -> usize {
+    let field = |bytes: usize| 1 + prost::length_delimiter_len(bytes) + bytes;
+    let fields = request.rows.clone().map(|row| field(records.byte_len(row..row + 1))).sum();
+    FRAME_HEADER + field(OFFSET_BYTES + if request.rows.len() == 1 { fields } else { field(fields) })
 }

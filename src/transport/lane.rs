@@ -1,33 +1,67 @@
 //! The one loop that keeps a stream going: it reopens, resends and backs off, on every transport.
 
 use std::collections::VecDeque;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::OptionFuture;
+use futures::FutureExt;
+use futures::future::{BoxFuture, OptionFuture};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::liveness::{CHECK_EVERY, Liveness, Verdict};
+use super::parcel::Attempt;
 use super::recovery::{Recovery, State};
 use super::{Answer, Rejection, Shipment, Stream, Transport};
 use crate::databricks::{Failure, FailureKind};
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(15);
+/// The connection of a hedge can die too.
+const HEDGE_TIMEOUT: Duration = Duration::from_secs(60);
+/// The least time from the end of one hedge to the next.
+const HEDGE_PAUSE: Duration = Duration::from_secs(2);
 /// A server closes connections of one age together, so a call may meet two of them before a new one.
 const ROUTINE_HANG_UPS: u8 = 2;
 
 pub enum Event {
-    Acked(Shipment, Option<Rejection>),
+    Acked {
+        shipment: Shipment,
+        rejection: Option<Rejection>,
+        at: Instant,
+    },
     /// These rows were refused, or were outstanding when a refusal ended their stream.
     Failed(Shipment),
+    /// These rows are on their way once more.
+    Resent(Shipment),
     /// A failure that is being retried.
     Setback(Failure),
-    /// Rows can flow: the lane has opened its stream, or is over a setback.
+    /// The stream has not answered for a while, and the lane wants one more request to try a new connection with.
+    Silent,
+    /// Rows can flow: the lane has opened its stream, or is over a setback or a silence.
     Flowing,
+    /// Rows flow again after a connection ended, however many calls and tries that took.
     Reconnected,
     /// A failure that retrying cannot mend.
     Refused(Failure),
+}
+
+/// Where a lane's events go, with its index.
+#[derive(Clone)]
+pub struct Events(pub usize, pub UnboundedSender<(usize, Event)>);
+
+impl Events {
+    fn send(&self, event: Event) {
+        self.1.send((self.0, event)).ok();
+    }
+
+    /// Marks a shipment as leaving now, and reports it if it has left before.
+    fn attempt(&self, shipment: &mut Shipment, epoch: u64) {
+        if shipment.attempt.replace(Attempt { sent_at: Instant::now(), epoch }).is_some() {
+            self.send(Event::Resent(shipment.clone()));
+        }
+    }
 }
 
 /// A task that delivers what it is given. Dropping the lane abandons whatever is outstanding.
@@ -37,26 +71,39 @@ pub struct Lane {
 }
 
 impl Lane {
-    /// Events are sent with `index`. Without a `stream`, the lane opens its own.
+    /// Without a `stream`, the lane opens its own. It replaces a dead connection within `drain_timeout` if it can.
     pub fn spawn(
-        index: usize,
         transport: Arc<dyn Transport>,
         stream: Option<Box<dyn Stream>>,
-        events: UnboundedSender<(usize, Event)>,
+        events: Events,
+        drain_timeout: Duration,
     ) -> Self {
         let (inbox, shipments) = unbounded_channel();
         let courier = Courier {
-            index,
             transport,
             stream,
-            events,
+            events: events.clone(),
             waiting: VecDeque::new(),
             recovery: Recovery::new(),
             probe: None,
+            liveness: Liveness::new(drain_timeout, Instant::now()),
+            hedge: None,
+            next_hedge: Instant::now(),
+            wants_hedge: false,
+            epoch: 0,
+            is_interrupted: false,
             set_back: false,
             refused: false,
         };
-        Self { inbox, task: AbortOnDropHandle::new(tokio::spawn(courier.run(shipments))) }
+        let task = AssertUnwindSafe(courier.run(shipments)).catch_unwind().map(move |outcome| {
+            if outcome.is_err() {
+                let failure = Failure::new(FailureKind::Refused, "a stream's task crashed");
+                events.send(Event::Refused(
+                    failure.with_fix("This is a bug in zerobus-feeder; please report it."),
+                ));
+            }
+        });
+        Self { inbox, task: AbortOnDropHandle::new(tokio::spawn(task)) }
     }
 
     pub fn send(&self, shipment: Shipment) {
@@ -69,32 +116,48 @@ impl Lane {
     }
 }
 
+/// One request on a connection of its own, which shows whether the server answers while the stream does not.
+struct Hedge {
+    /// The stream holds this request too.
+    is_copy: bool,
+    answer: BoxFuture<'static, Answer>,
+}
+
 struct Courier {
-    index: usize,
     transport: Arc<dyn Transport>,
     stream: Option<Box<dyn Stream>>,
-    events: UnboundedSender<(usize, Event)>,
+    events: Events,
     /// Not yet on the stream, oldest first.
     waiting: VecDeque<Shipment>,
     recovery: Recovery,
-    /// The ticket and request that is trying the way.
+    /// The request that is trying the way.
     probe: Option<(u64, usize)>,
-    /// Whether there has been a failure that the lane has not yet recovered from.
+    liveness: Liveness,
+    hedge: Option<Hedge>,
+    next_hedge: Instant,
+    wants_hedge: bool,
+    /// Rises when the connection ends, and when rows flow again.
+    epoch: u64,
+    is_interrupted: bool,
+    /// Whether there has been a failure or a silence that the lane has not yet recovered from.
     set_back: bool,
     refused: bool,
 }
 
 impl Courier {
     async fn run(mut self, mut shipments: UnboundedReceiver<Shipment>) {
+        let mut checks = interval(CHECK_EVERY);
+        checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let resume_at = if let State::Waiting(until) = self.recovery.state { Some(until) } else { None };
             if self.refused {
-                std::mem::take(&mut self.waiting).into_iter().for_each(|rows| self.tell(Event::Failed(rows)));
+                self.waiting.drain(..).for_each(|rows| self.events.send(Event::Failed(rows)));
             } else if self.stream.is_none() && resume_at.is_none() {
                 self.open().await;
                 continue;
             }
-            let may_send = resume_at.is_none() && self.probe.is_none() && !self.waiting.is_empty();
+            let may_send =
+                resume_at.is_none() && (self.probe.is_none() || self.wants_hedge) && !self.waiting.is_empty();
             // Answers come first, so that their times are true.
             tokio::select! {
                 biased;
@@ -102,12 +165,16 @@ impl Courier {
                     Some(answer) => self.take(answer),
                     None => self.take_remains().await,
                 },
+                Some(answer) = OptionFuture::from(self.hedge.as_mut().map(|hedge| &mut hedge.answer)) => {
+                    self.take_hedge(answer);
+                }
                 Some(()) = OptionFuture::from(resume_at.map(sleep_until)) => self.recovery.waited(Instant::now()),
                 () = async {}, if may_send => self.send_oldest().await,
                 shipment = shipments.recv() => match shipment {
                     Some(shipment) => self.waiting.push_back(shipment),
                     None => break,
                 },
+                _ = checks.tick() => self.check_liveness(),
             }
         }
         if let Some(stream) = self.stream {
@@ -116,19 +183,16 @@ impl Courier {
     }
 
     async fn open(&mut self) {
-        let timed_out = |_| Err(Failure::new(FailureKind::Unavailable, "opening a stream timed out"));
-        match timeout(OPEN_TIMEOUT, self.transport.open()).await.unwrap_or_else(timed_out) {
+        match open(&*self.transport).await {
             Ok(stream) => {
                 self.stream = Some(stream);
                 if self.waiting.is_empty() {
                     self.recovery.idle();
-                }
-                if self.set_back {
-                    self.tell(Event::Reconnected);
+                    self.end_interruption();
                 }
                 if self.recovery.state == State::Flowing {
                     self.set_back = false;
-                    self.tell(Event::Flowing);
+                    self.events.send(Event::Flowing);
                 }
             }
             Err(failure) => self.fail(failure, Vec::new()),
@@ -136,50 +200,70 @@ impl Courier {
     }
 
     async fn send_oldest(&mut self) {
-        let (Some(stream), Some(mut shipment)) = (&mut self.stream, self.waiting.pop_front()) else { return };
-        if self.recovery.state == State::Probing {
+        let Some(mut shipment) = self.waiting.pop_front() else { return };
+        if self.wants_hedge || self.recovery.state == State::Probing {
             let mut rest = shipment;
             shipment = rest.take_front(1);
-            self.probe = Some((shipment.ticket, shipment.requests.start));
             if !rest.requests.is_empty() {
                 self.waiting.push_front(rest);
             }
         }
-        stream.send(shipment).await;
+        if self.wants_hedge {
+            return self.send_hedge(shipment, false);
+        }
+        self.probe = (self.recovery.state == State::Probing).then(|| shipment.id());
+        self.events.attempt(&mut shipment, self.epoch);
+        match &mut self.stream {
+            Some(stream) => stream.send(shipment).await,
+            None => self.waiting.push_front(shipment),
+        }
     }
 
-    fn take(&mut self, Answer { shipment, outcome }: Answer) {
-        for _ in 0..self.stream.as_mut().map_or(0, |stream| stream.take_reconnects()) {
-            self.tell(Event::Reconnected);
-        }
+    fn take(&mut self, Answer { mut shipment, outcome }: Answer) {
+        self.trust_stream();
         // While a probe is out, answers to older calls say nothing about the present.
-        let current = self.probe.is_none_or(|probe| probe == (shipment.ticket, shipment.requests.start));
+        let current = self.probe.is_none_or(|probe| probe == shipment.id());
         if current {
             self.probe = None;
         }
-        match outcome {
+        let is_of_this_epoch = shipment.attempt.is_some_and(|attempt| attempt.epoch == self.epoch);
+        if self.stream.as_mut().is_some_and(|stream| stream.take_reconnects() > 0) && !self.is_interrupted {
+            self.events.send(Event::Reconnected);
+        }
+        let mut failure = match outcome {
             Ok(rejection) => {
-                self.tell(Event::Acked(shipment, rejection));
+                let at = Instant::now();
+                self.liveness.acked(&shipment, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
+                self.events.send(Event::Acked { shipment, rejection, at });
+                if is_of_this_epoch {
+                    self.end_interruption();
+                }
                 if current {
                     self.recovery.acked();
                 }
                 if self.recovery.state == State::Flowing && std::mem::take(&mut self.set_back) {
-                    self.tell(Event::Flowing);
+                    self.events.send(Event::Flowing);
                 }
+                return;
             }
-            Err(failure) if failure.kind == FailureKind::Rotated && shipment.hang_ups < ROUTINE_HANG_UPS => {
-                self.waiting.push_front(Shipment { hang_ups: shipment.hang_ups + 1, ..shipment });
-                self.tell(Event::Reconnected);
+            Err(failure) => failure,
+        };
+        if is_of_this_epoch && is_lost_connection(&failure) {
+            self.interrupt();
+        }
+        if failure.kind == FailureKind::Unreachable {
+            shipment.attempt = None;
+        }
+        if failure.kind == FailureKind::Rotated {
+            if shipment.hang_ups < ROUTINE_HANG_UPS {
+                return self.waiting.push_front(Shipment { hang_ups: shipment.hang_ups + 1, ..shipment });
             }
-            Err(failure) if current || !is_worth_retrying(&failure) => {
-                let kind = if failure.kind == FailureKind::Rotated {
-                    FailureKind::Unavailable
-                } else {
-                    failure.kind
-                };
-                self.fail(Failure { kind, ..failure }, vec![shipment]);
-            }
-            Err(_) => self.waiting.push_front(shipment),
+            failure.kind = FailureKind::Unavailable;
+        }
+        if current || !is_worth_retrying(&failure) {
+            self.fail(failure, vec![shipment]);
+        } else {
+            self.waiting.push_front(shipment);
         }
     }
 
@@ -189,8 +273,17 @@ impl Courier {
         for shipment in remains.acked {
             self.take(Answer { shipment, outcome: Ok(None) });
         }
+        self.lose_stream(remains.cause, remains.unanswered);
+    }
+
+    fn lose_stream(&mut self, cause: Failure, unanswered: Vec<Shipment>) {
         self.probe = None;
-        self.fail(remains.cause, remains.unanswered);
+        self.trust_stream();
+        // A stream that is turned away or fails in the service ends too, but a call would not: that is no reconnect.
+        if is_lost_connection(&cause) {
+            self.interrupt();
+        }
+        self.fail(cause, unanswered);
     }
 
     fn fail(&mut self, failure: Failure, unanswered: Vec<Shipment>) {
@@ -198,19 +291,106 @@ impl Courier {
         if is_worth_retrying(&failure) {
             self.recovery.failed(&failure, Instant::now());
             self.set_back = true;
-            self.tell(Event::Setback(failure));
+            self.events.send(Event::Setback(as_one_cause(failure)));
         } else {
             self.refused = true;
-            self.tell(Event::Refused(failure));
+            self.events.send(Event::Refused(failure));
         }
     }
 
-    fn tell(&self, event: Event) {
-        self.events.send((self.index, event)).ok();
+    fn interrupt(&mut self) {
+        self.epoch += u64::from(!std::mem::replace(&mut self.is_interrupted, true));
     }
+
+    fn end_interruption(&mut self) {
+        if std::mem::take(&mut self.is_interrupted) {
+            self.epoch += 1;
+            self.events.send(Event::Reconnected);
+        }
+    }
+
+    fn check_liveness(&mut self) {
+        let (oldest, now) = (self.stream.as_ref().and_then(|stream| stream.oldest()), Instant::now());
+        let may_hedge = self.hedge.is_none() && now >= self.next_hedge && !self.refused;
+        match (self.liveness.check(oldest, now), oldest) {
+            (Verdict::Dead, _) => {
+                let unanswered = self.stream.take().map(|stream| stream.abandon()).unwrap_or_default();
+                let cause =
+                    Failure::new(FailureKind::Unavailable, "the connection went silent, and a new one works");
+                self.lose_stream(cause, unanswered);
+            }
+            (Verdict::LongSilent, Some(oldest)) if may_hedge => {
+                self.send_hedge(oldest.clone().take_front(1), true)
+            }
+            (Verdict::Silent, _) if may_hedge && !self.wants_hedge => {
+                (self.wants_hedge, self.set_back) = (true, true);
+                self.events.send(Event::Silent);
+            }
+            _ => {}
+        }
+    }
+
+    /// The stream has answered or ended, so there is no more doubt about it.
+    fn trust_stream(&mut self) {
+        self.wants_hedge = false;
+        self.hedge.take_if(|hedge| hedge.is_copy);
+    }
+
+    fn send_hedge(&mut self, mut shipment: Shipment, is_copy: bool) {
+        let (transport, events, epoch) = (self.transport.clone(), self.events.clone(), self.epoch);
+        let answer = async move {
+            let exchange = async {
+                let mut stream = open(&*transport).await.ok()?;
+                events.attempt(&mut shipment, epoch);
+                stream.send(shipment.clone()).await;
+                Some(stream.answer().await?.outcome)
+            };
+            let outcome = timeout(HEDGE_TIMEOUT, exchange).await.ok().flatten();
+            let outcome = outcome.unwrap_or_else(|| Err(Failure::new(FailureKind::Unavailable, "no answer")));
+            Answer { shipment, outcome }
+        };
+        (self.hedge, self.wants_hedge) = (Some(Hedge { is_copy, answer: answer.boxed() }), false);
+    }
+
+    /// A hedge that fails proves nothing, and its request goes back to the stream, which will meet the same failure.
+    fn take_hedge(&mut self, Answer { shipment, outcome }: Answer) {
+        let (is_copy, at) = (self.hedge.take().is_some_and(|hedge| hedge.is_copy), Instant::now());
+        self.next_hedge = at + HEDGE_PAUSE;
+        if outcome.is_ok() {
+            self.liveness.compare(&shipment, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
+        }
+        match outcome {
+            _ if is_copy => {}
+            Ok(rejection) => self.events.send(Event::Acked { shipment, rejection, at }),
+            Err(_) => self.waiting.push_front(shipment),
+        }
+    }
+}
+
+async fn open(transport: &dyn Transport) -> Result<Box<dyn Stream>, Failure> {
+    let timed_out = |_| Err(Failure::new(FailureKind::Unavailable, "the connection took too long to open"));
+    timeout(OPEN_TIMEOUT, transport.open()).await.unwrap_or_else(timed_out)
 }
 
 /// A certificate that was good at the start and is not now belongs to a captive portal, which passes.
 fn is_worth_retrying(failure: &Failure) -> bool {
     failure.is_transient() || failure.kind == FailureKind::Untrusted
+}
+
+/// Whether a connection ended or could not be made, as opposed to a server answering with an error.
+fn is_lost_connection(failure: &Failure) -> bool {
+    let is_cut = ["no reply from", "the connection"].iter().any(|words| failure.cause.starts_with(words));
+    is_cut || matches!(failure.kind, FailureKind::Unreachable | FailureKind::Rotated)
+}
+
+/// The libraries have several messages for each outage, and the address was right at the start.
+fn as_one_cause(failure: Failure) -> Failure {
+    if failure.kind == FailureKind::Rotated || failure.is_out_of_files() || !is_lost_connection(&failure) {
+        return failure;
+    }
+    tracing::debug!("{}", failure.cause);
+    Failure::new(FailureKind::Unavailable, "the connection to the service was lost").with_fix(
+        "The feeder reconnects and resends by itself. If this goes on, check the network, any proxy and the \
+         service's status; the log has the details.",
+    )
 }

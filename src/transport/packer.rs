@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::RecordBatch;
 
 use super::parcel::{LARGEST_ROW, Oversized, Parcel, Payload, Request};
-use super::{Compression, TransportKind, arrow, otlp, rest};
+use super::{Compression, TransportKind, arrow, grpc, otlp, rest};
 use crate::encode::{ArrowEncoder, JsonEncoder, OtlpEncoder, ProtoEncoder, Records, Unsupported};
 use crate::schema::Schema;
 
@@ -54,25 +54,43 @@ impl Packer {
         self.compression
     }
 
+    /// About how many bytes a request takes besides its rows, where that is more than a few.
+    pub fn request_overhead(&self) -> usize {
+        match &self.encoder {
+            Encoder::Arrow(encoder) => {
+                arrow::overhead(&RecordBatch::new_empty(encoder.wire_schema().clone()), self.compression)
+            }
+            _ => 0,
+        }
+    }
+
     /// Requests of at most `most_rows` rows each.
     pub fn pack(&self, batch: &RecordBatch, most_rows: usize) -> anyhow::Result<Parcel> {
         let cut_records = |records: &Records| cut(records.len(), most_rows, |rows| records.byte_len(rows));
-        let records = |records| (cut_records(&records), Payload::Records(records));
+        let records = |records| {
+            let (mut requests, oversized) = cut_records(&records);
+            requests.iter_mut().for_each(|request| request.bytes = grpc::message_bytes(&records, request));
+            ((requests, oversized), Payload::Records(records))
+        };
         let ((requests, oversized), payload) = match &self.encoder {
             Encoder::Json(encoder) => records(encoder.encode(batch)),
             Encoder::Proto(encoder) => records(encoder.encode(batch)),
             Encoder::JsonArray(encoder) => {
                 let records = encoder.encode(batch);
-                let (requests, oversized) = cut_records(&records);
-                let bodies = requests.iter().map(|request| rest::body(&records, request)).collect();
+                let (mut requests, oversized) = cut_records(&records);
+                let bodies: Vec<_> = requests.iter().map(|request| rest::body(&records, request)).collect();
+                requests.iter_mut().zip(&bodies).for_each(|(request, body)| request.bytes = body.bytes.len());
                 ((requests, oversized), Payload::Bodies(bodies))
             }
             Encoder::Arrow(encoder) => {
                 let wire = encoder.encode(batch)?;
-                let (requests, oversized) =
+                let (mut requests, oversized) =
                     cut(wire.num_rows(), most_rows, |rows| arrow::byte_len(&wire, rows));
-                let batches = requests.iter().map(|request| arrow::rows_of(&wire, request.rows.clone()));
-                let batches = batches.collect::<Result<_, _>>()?;
+                let mut batches = Vec::with_capacity(requests.len());
+                for request in &mut requests {
+                    request.bytes = arrow::message_bytes(&wire, request.rows.clone(), self.compression);
+                    batches.push(arrow::rows_of(&wire, request.rows.clone())?);
+                }
                 ((requests, oversized), Payload::Batches(batches))
             }
             Encoder::Otlp(encoder) => return otlp::pack(encoder.encode(batch, most_rows), self.compression),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use bytes::Bytes;
+use tokio::time::Instant;
 
 use crate::databricks::{Failure, FailureKind};
 use crate::encode::Records;
@@ -39,7 +40,7 @@ pub(super) struct Body {
 
 pub(super) struct Request {
     pub rows: Range<usize>,
-    /// Before compression.
+    /// With its framing, and before compression.
     pub bytes: usize,
 }
 
@@ -60,17 +61,16 @@ impl Parcel {
         self.requests.len()
     }
 
-    /// The rows and the payload bytes of one request.
+    /// The rows and the bytes of one request.
     #[inline]
     pub fn size_of(&self, request: usize) -> (usize, usize) {
         let request = &self.requests[request];
         (request.rows.len(), request.bytes)
     }
 
-    /// The payload bytes of all rows, the oversized ones too.
+    /// The bytes of all requests.
     pub fn bytes(&self) -> usize {
-        let requests = self.requests.iter().map(|request| request.bytes);
-        requests.chain(self.oversized.iter().map(|row| row.bytes)).sum()
+        self.requests.iter().map(|request| request.bytes).sum()
     }
 }
 
@@ -83,14 +83,23 @@ pub struct Shipment {
     pub requests: Range<usize>,
     /// How often a connection has closed under it.
     pub(super) hang_ups: u8,
+    /// Its latest try, if that may have reached the server.
+    pub(super) attempt: Option<Attempt>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Attempt {
+    pub sent_at: Instant,
+    /// The lane's count of interruptions and recoveries, which tells news from the echo of an old failure.
+    pub epoch: u64,
 }
 
 impl Shipment {
     pub fn new(ticket: u64, parcel: Arc<Parcel>, requests: Range<usize>) -> Self {
-        Self { ticket, parcel, requests, hang_ups: 0 }
+        Self { ticket, parcel, requests, hang_ups: 0, attempt: None }
     }
 
-    /// The rows and the payload bytes of each request.
+    /// The rows and the bytes of each request.
     pub fn sizes(&self) -> impl Iterator<Item = (usize, usize)> {
         self.requests.clone().map(|request| self.parcel.size_of(request))
     }
@@ -105,6 +114,15 @@ impl Shipment {
             self.parcel.requests[self.requests.clone()].iter().flat_map(|request| request.rows.clone());
         positions
             .map(|position| self.parcel.order.as_ref().map_or(position, |order| order[position] as usize))
+    }
+
+    /// Names its first request.
+    pub(super) fn id(&self) -> (u64, usize) {
+        (self.ticket, self.requests.start)
+    }
+
+    pub(super) fn sent_at(&self) -> Option<Instant> {
+        self.attempt.map(|attempt| attempt.sent_at)
     }
 
     /// Splits off up to `count` requests from the front.

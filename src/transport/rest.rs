@@ -8,9 +8,10 @@ use serde_json::Value;
 use url::Url;
 
 use super::access::{Access, Table};
-use super::calls::{Caller, Calls, Client};
+use super::calls::{Caller, Calls};
+use super::client::Client;
 use super::parcel::{Body, Request};
-use super::{Rejection, Stream, Transport, diagnosis};
+use super::{Rejection, Shipment, Stream, Transport, diagnosis, gateway};
 use crate::databricks::{Failure, FailureKind, HttpVersion, read_reply};
 use crate::encode::Records;
 
@@ -47,11 +48,14 @@ struct Inserts {
 }
 
 impl Caller for Inserts {
-    fn client(&self) -> &Client {
-        &self.client
+    async fn call(&self, shipment: &Shipment) -> Result<Option<Rejection>, Failure> {
+        let (table, body) = self.client.target(shipment)?;
+        table.authorized(|authorization| self.insert(table, body, authorization)).await
     }
+}
 
-    async fn call(
+impl Inserts {
+    async fn insert(
         &self,
         table: &Table,
         body: &Body,
@@ -61,9 +65,13 @@ impl Caller for Inserts {
         let request = request.header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let mut reply = self.client.send(request.body(body.bytes.clone())).await?;
         let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
+        let reason = gateway::reason(&headers);
         let text = read_reply(reply).await?;
         let json = serde_json::from_slice::<Value>(&text);
         if status.is_success() {
+            if text.is_empty() && reason.is_some() {
+                return Err(gateway::silent_refusal(&table.name, reason.as_deref()));
+            }
             if json.is_ok() || text.is_empty() {
                 return Ok(None);
             }
@@ -72,7 +80,8 @@ impl Caller for Inserts {
         }
         let json = json.unwrap_or_default();
         let [code, message] = ["error_code", "message"].map(|key| json[key].as_str().unwrap_or_default());
-        let cause = format!("Zerobus: HTTP {} {code}: {message}", status.as_u16());
+        let message = &gateway::with_reason(message, reason.as_deref());
+        let cause = format!("Zerobus: HTTP {}: {message}", format!("{} {code}", status.as_u16()).trim_end());
         let failure = Failure::from_status(status, &headers, cause.trim_end_matches([' ', ':']));
         // A gateway refuses a large request before the service can, and gives no code.
         let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "OUT_OF_RANGE" } else { code };

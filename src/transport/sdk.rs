@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{
@@ -15,20 +16,66 @@ use tonic::Code;
 use url::Url;
 
 use super::access::{Access, TABLE_HEADER, Table};
-use super::diagnosis;
-use crate::databricks::{Failure, FailureKind, Network, USER_AGENT};
+use super::client::Client;
+use super::ordered::{Connection, Ordered};
+use super::{Parcel, Stream, diagnosis, gateway};
+use crate::databricks::{Failure, FailureKind, HttpVersion, Network, USER_AGENT};
 
+const REASON_TIMEOUT: Duration = Duration::from_secs(3);
 /// For the SDK's own time limits. Ours are the ones that count.
 pub(super) const NEVER_MS: u64 = 365 * 86_400_000;
 
 pub(super) struct Sdk {
     sdk: ZerobusSdk,
-    host: String,
-    pub table: Table,
+    access: Access,
+    table: Table,
+    /// The path of its streams' gRPC method.
+    method: &'static str,
+}
+
+/// What the record stream and the Arrow stream of the SDK have in common. See [`Connection`].
+pub(super) trait SdkStream: Send + Sync + 'static {
+    fn ingest(&self, parcel: &Parcel, request: usize) -> impl Future<Output = bool> + Send;
+    fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send;
+    fn outcome(&mut self, acked: usize) -> impl Future<Output = (usize, Option<ZerobusError>)> + Send;
+    fn close(&mut self) -> impl Future<Output = ()> + Send;
+}
+
+/// An SDK stream, with the token that opened it.
+struct Opened<S> {
+    stream: S,
+    sdk: Arc<Sdk>,
+    authorization: HeaderValue,
+}
+
+impl<S: SdkStream> Connection for Opened<S> {
+    fn ingest(&self, parcel: &Parcel, request: usize) -> impl Future<Output = bool> + Send {
+        self.stream.ingest(parcel, request)
+    }
+
+    fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send {
+        self.stream.acked_beyond(acked)
+    }
+
+    async fn outcome(&mut self, acked: usize) -> (usize, Option<Failure>) {
+        let (acked, error) = self.stream.outcome(acked).await;
+        let mut failure = error.map(|error| self.sdk.failure(error));
+        // The token was good when the stream opened, so it has only grown old.
+        if let Some(failure) = failure.as_mut().filter(|failure| failure.kind == FailureKind::Unauthenticated)
+        {
+            self.sdk.table.tokens.discard(&self.authorization);
+            failure.kind = FailureKind::Rotated;
+        }
+        (acked, failure)
+    }
+
+    async fn close(&mut self) {
+        self.stream.close().await;
+    }
 }
 
 impl Sdk {
-    pub fn new(access: &Access) -> Result<Arc<Self>, Failure> {
+    pub fn new(access: &Access, method: &'static str) -> Result<Arc<Self>, Failure> {
         let proxy = access.network.proxy_for(&access.endpoint)?.as_ref().map(with_plain_credentials);
         let unusable =
             |error| Failure::new(FailureKind::Refused, format!("cannot use the endpoint: {error}"));
@@ -41,7 +88,41 @@ impl Sdk {
             .application_name(USER_AGENT)
             .build()
             .map_err(unusable)?;
-        Ok(Arc::new(Self { sdk, host: access.host().to_owned(), table: access.tables[0].clone() }))
+        Ok(Arc::new(Self { sdk, access: access.clone(), table: access.tables[0].clone(), method }))
+    }
+
+    /// Opens a stream with the table's token.
+    pub async fn open<S: SdkStream, Open>(
+        self: &Arc<Self>,
+        open: impl Fn(HeaderValue) -> Open,
+    ) -> Result<Box<dyn Stream>, Failure>
+    where
+        Open: Future<Output = Result<S, ZerobusError>>,
+    {
+        let open = &open;
+        let opened = self.table.authorized(|authorization| async move {
+            match open(authorization.clone()).await {
+                Ok(stream) => Ok(Ordered::boxed(Opened { stream, sdk: self.clone(), authorization })),
+                Err(error) => Err(self.failure_to_open(error, authorization).await),
+            }
+        });
+        opened.await
+    }
+
+    async fn failure_to_open(&self, error: ZerobusError, authorization: HeaderValue) -> Failure {
+        let had_no_reply = says(&error, "Server closed stream during setup")
+            || matches!(&error, ZerobusError::CreateStreamError(status)
+                if status.code() == GrpcCode::Ok || status.message().is_empty());
+        let reason = async {
+            let client = Client::signed_in(&self.access, HttpVersion::Two).await.ok()?;
+            let call = client.grpc(self.method).header(TABLE_HEADER, self.table.name.to_string());
+            client.call_grpc(call.header(http::header::AUTHORIZATION, authorization)).await.ok()?.reason
+        };
+        // The SDK drops the reply's headers, so a call with no message in it asks for them again.
+        if had_no_reply && let Ok(Some(reason)) = tokio::time::timeout(REASON_TIMEOUT, reason).await {
+            return gateway::silent_refusal(&self.table.name, Some(&reason));
+        }
+        self.failure(error)
     }
 
     /// A stream that connects once. `wants_to_reconnect` is cancelled when the SDK would do so again.
@@ -69,7 +150,7 @@ impl Sdk {
             .server_lack_of_ack_timeout_ms(NEVER_MS)
     }
 
-    pub fn failure(&self, error: ZerobusError) -> Failure {
+    fn failure(&self, error: ZerobusError) -> Failure {
         match error {
             ZerobusError::CreateStreamError(status) | ZerobusError::StreamClosedError(status) => {
                 self.failure_of_status(&status)
@@ -78,7 +159,7 @@ impl Sdk {
                 diagnosis::from_grpc(&self.table.name, Code::InvalidArgument, &message)
             }
             ZerobusError::ChannelCreationError(reason) | ZerobusError::ConnectionTimeout(reason) => {
-                Failure::unreachable(&self.host, &reason)
+                Failure::unreachable(self.access.host(), &reason)
             }
             other if other.is_retryable() => Failure::new(FailureKind::Unavailable, other.to_string()),
             other => Failure::new(FailureKind::Refused, other.to_string()),
@@ -93,14 +174,36 @@ impl Sdk {
             let detail = source.rsplit('"').nth(1).filter(|detail| *detail != status.message());
             let reason =
                 detail.map_or(status.message().into(), |detail| format!("{}: {detail}", status.message()));
-            return Failure::unreachable(&self.host, &reason);
+            return Failure::unreachable(self.access.host(), &reason);
         }
         if source.is_some() {
-            let cause = format!("the connection to {} broke: {}", self.host, status.message());
+            let cause = format!("the connection to {} broke: {}", self.access.host(), status.message());
             return Failure::new(FailureKind::Unavailable, cause);
         }
         diagnosis::from_grpc(&self.table.name, code_of(status.code()), status.message())
     }
+}
+
+/// Reads how a closed stream ended. Its `wait_for_offset` succeeds for what was acknowledged, and
+/// gives the cause of the end for the rest.
+pub(super) async fn last_word<Wait>(
+    mut acked: usize,
+    wait_for_offset: impl Fn(i64) -> Wait,
+) -> (usize, ZerobusError)
+where
+    Wait: Future<Output = Result<(), ZerobusError>>,
+{
+    loop {
+        match wait_for_offset(acked as i64).await {
+            Ok(()) => acked += 1,
+            Err(error) => return (acked, error),
+        }
+    }
+}
+
+/// Whether the SDK made this error up itself, with these words.
+pub(super) fn says(error: &ZerobusError, words: &str) -> bool {
+    matches!(error, ZerobusError::StreamClosedError(status) if status.message().starts_with(words))
 }
 
 fn code_of(code: GrpcCode) -> Code {

@@ -13,10 +13,48 @@ fn the_same_rows_land_once_for_each_transport() {
     let server = Server::start();
     let flags = "compare --eps 1000 --count 200 --clock 2026-01-01 --compression zstd --report report.json";
     let run = Folder::new().feeder(flags).to(&server).run().exits(0);
-    let run = run.says("200 rows, about").says("once for each transport").says("CPU/1M rows");
+    let run = run.says("200 rows, about").says("once for each transport").says(" CPU ");
+    let table = run.stdout.lines().skip_while(|line| !line.contains("Bytes/row")).take(5);
+    assert!(table.map(str::len).max().is_some_and(|width| width <= 80), "{}", run.stdout);
     assert_eq!(of_each_run(&run.report(), "/transport"), json!(ROW_TRANSPORTS));
     assert_eq!(of_each_run(&run.report(), "/rows/acked"), json!([200, 200, 200, 200]));
     assert_eq!((server.rows().len(), server.distinct_rows().len()), (800, 200));
+}
+
+#[test]
+fn a_short_input_is_measured_and_a_run_that_is_all_warm_up_does_not_pass() {
+    let (server, folder) = (Server::with_columns("id INT"), Folder::new());
+    folder.write("rows.jsonl", "{\"id\": 1}\n".repeat(20));
+    let compare = |flags| {
+        let common = "compare --transports rest,arrow --input-file rows.jsonl --eps 200 --report report.json";
+        folder.feeder(common).flags(flags).to(&server).run()
+    };
+    assert_eq!(
+        of_each_run(&compare("--check lost=0").exits(0).report(), "/latency_ms/ack/count"),
+        json!([20, 20])
+    );
+    compare("--warmup 5s").exits(3).says("all 20 rows fell in the warm-up");
+}
+
+#[test]
+fn a_backlog_is_not_charged_to_the_next_transport() {
+    // Each run queues four seconds of rows. Behind the first one's backlog, no ack would come within a second.
+    let server = Server::with_faults("--capacity 50");
+    let flags =
+        "compare --transports grpc-json,grpc-proto --eps max --batch-size 1 --count 200 --drain-timeout 1s";
+    let run = Folder::new().feeder(flags).flags("--report report.json").to(&server).run().exits(1);
+    assert!(
+        run.figure("/runs/1/rows/acked") > 0.0 && run.figure("/runs/0/rows/unconfirmed") > 0.0,
+        "{}",
+        run.output()
+    );
+}
+
+#[test]
+fn a_volume_is_the_same_rows_a_second_on_each_transport() {
+    let flags = "compare --transports rest,grpc-proto --eps 50kB/s --duration 1s --report report.json";
+    let run = Folder::new().feeder(flags).to(&Server::start()).run().exits(0);
+    assert!((run.figure("/runs/0/eps/target") - run.figure("/runs/1/eps/target")).abs() < 0.01);
 }
 
 #[test]
@@ -51,9 +89,9 @@ fn a_signal_after_the_last_ack_of_one_transport_keeps_the_next_from_starting() {
     let server = Server::with_faults("--token-delay 3s");
     let flags =
         "compare --transports rest,arrow --count 1 --warehouse-id emulated-warehouse --report report.json";
-    let mut running = Folder::new().feeder(flags).to(&server).spawn();
+    let folder = Folder::new();
+    let mut running = folder.feeder(flags).to(&server).spawn();
     running.wait_until("the first row", |_| server.counters().rows > 0);
-    std::thread::sleep(std::time::Duration::from_millis(300));
     running.signal(nix::sys::signal::Signal::SIGINT);
     running.finish().exits(130);
     assert_eq!(server.counters().rows, 1);

@@ -65,6 +65,7 @@ fn rotation_loses_nothing_and_is_no_error() {
         assert!(server.counters().rotations > 0);
         assert_eq!(run.report()["errors"], json!([]));
         assert!(transport == "rest" || run.figure("/reconnects") > 0.0);
+        assert!(server.counters().rows - 300 <= run.rows("resent"));
     });
 }
 
@@ -74,9 +75,9 @@ fn cut_connections_leave_no_gap() {
         let server = Server::with_faults("--cut-every 300");
         let run = delivers(&server, transport, 1200, "--eps 1000 --batch-size 20");
         assert!(server.counters().cuts >= 3);
-        // An OTLP connection counts once it has brought a reply, and a cut can come before that.
-        let expected = if transport == "otlp" { 1.0..=server.counters().cuts as f64 } else { 3.0..=f64::MAX };
-        assert!(expected.contains(&run.figure("/reconnects")));
+        // A cut that comes before rows flow again is part of the same interruption.
+        assert!((1.0..=server.counters().cuts as f64).contains(&run.figure("/reconnects")));
+        assert!(server.counters().rows - 1200 <= run.rows("resent"));
     });
 }
 
@@ -140,7 +141,11 @@ fn a_refusal_ends_the_run_and_only_stored_rows_count_as_acked() {
         let flags = format!("--transport {transport} --eps 500 --batch-size 10");
         let run = Folder::new().feed(&server, &flags).run().exits(1).says("4044");
         assert_eq!(run.report()["outcome"], "failed");
-        assert_ne!(run.report()["bottleneck"], "slow_acks");
+        assert!(
+            [json!(null), json!("machine"), json!("generator_cpu")].contains(&run.report()["bottleneck"]),
+            "{}",
+            run.output()
+        );
         assert!(run.rows("failed") > 0 && run.rows("acked") <= server.counters().rows);
         assert_eq!(run.rows("sent"), run.rows("acked") + run.rows("failed") + run.rows("unconfirmed"));
     });
@@ -150,7 +155,7 @@ fn a_refusal_ends_the_run_and_only_stored_rows_count_as_acked() {
 fn events_that_an_export_rejects_are_not_acked() {
     let server = Server::with_faults("--reject-events 2");
     let flags = "--transport otlp --count 90 --eps 1000 --batch-size 30 --compression gzip --check lost<100%";
-    let run = Folder::new().feed(&server, flags).run();
+    let run = Folder::new().feed(&server, flags).run().exits(0);
     let stored = server.counters().rows;
     assert!(stored > 0 && stored < 90, "{stored} stored: {}", run.output());
     assert_eq!((run.rows("acked"), run.rows("failed")), (stored, 90 - stored));

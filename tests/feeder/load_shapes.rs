@@ -50,9 +50,16 @@ fn the_warm_up_is_counted_in_rows_and_left_out_of_latency() {
 
 #[test]
 fn no_row_is_made_before_the_start_time() {
-    let (server, start) = (Server::with_columns("at TIMESTAMP"), Utc::now() + TimeDelta::seconds(2));
-    Folder::new().feeder("--count 1 --start-at").arg(start.to_rfc3339()).to(&server).run().exits(0);
-    assert!(server.rows()[0]["at"].as_i64().unwrap() >= start.timestamp_micros());
+    // A start-up that outlasts the wait proves nothing, so the wait grows until it does not.
+    let has_waited = |seconds| {
+        let (server, start) =
+            (Server::with_columns("at TIMESTAMP"), Utc::now() + TimeDelta::seconds(seconds));
+        let run =
+            Folder::new().feeder("--count 1 --start-at").arg(start.to_rfc3339()).to(&server).run().exits(0);
+        assert!(server.rows()[0]["at"].as_i64().unwrap() >= start.timestamp_micros());
+        !run.output().contains("started late")
+    };
+    assert!([2, 8, 30].into_iter().any(has_waited));
 }
 
 #[test]
@@ -99,7 +106,9 @@ fn an_endless_run_waits_for_a_slow_batch_and_sends_the_unfilled_one_when_stopped
     let server = Server::start();
     let mut running = Folder::new().feed(&server, "--eps 100 --batch-size 1100").spawn();
     running.wait_until("the first batch arrives", |_| server.counters().rows > 0);
-    std::thread::sleep(std::time::Duration::from_millis(100));
+    let lines = running.stderr().lines().count();
+    running
+        .wait_until("two more progress lines come", |running| running.stderr().lines().count() > lines + 1);
     running.signal(nix::sys::signal::Signal::SIGINT);
     let run = running.finish().exits(0);
     assert!(run.rows("acked") > 1100, "{}", run.output());

@@ -1,4 +1,4 @@
-//! The figures mean what they say. A slow machine only adds time, so these assert lower bounds and relations.
+//! The figures mean what they say. A slow machine only adds time, so each upper bound leaves seconds to spare.
 
 use std::time::Duration;
 

@@ -164,9 +164,13 @@ fn three_shards_deliver_the_rows_of_the_whole_run_and_merge_into_its_counts() {
     assert_eq!((shared.rows().len(), shared.distinct_rows()), (1000, whole.distinct_rows()));
 
     let merged = folder.feeder("report 2.json 0.json 1.json --report report.json").run().exits(0).report();
-    for field in ["/rows", "/bytes", "/latency_ms/ack/count", "/checks"] {
+    for field in ["/rows", "/latency_ms/ack/count", "/checks"] {
         assert_eq!(merged.pointer(field).unwrap(), unsharded.pointer(field).unwrap(), "{field}");
     }
+    let bytes = |index: usize| {
+        serde_json::from_str::<Value>(&folder.read(&format!("{index}.json"))).unwrap()["bytes"].as_u64()
+    };
+    assert_eq!(merged["bytes"].as_u64(), (0..3).map(bytes).sum());
     folder.write("joined.json", ["0.json", "1.json", "2.json"].map(|name| folder.read(name)).concat());
     folder.feeder("report joined.json --check max<1ms").run().exits(3).says("1,000 acked");
     folder.feeder("report 0.json 2.json --report report.json").run().exits(2).says("shard 1/3");
@@ -192,7 +196,8 @@ fn a_refusal_stays_text_in_every_report_and_on_the_terminal() {
 #[test]
 fn a_stored_format_1_report_still_opens_and_no_field_of_it_has_gone() {
     let folder = with_stored_report();
-    let stored: Value = serde_json::from_str(FORMAT_1).unwrap();
+    let mut stored: Value = serde_json::from_str(FORMAT_1).unwrap();
+    stored["rows"]["resent"] = json!(0);
     let run =
         folder.feeder("report old.json --check p99<1s --report report.json --report r.html").run().exits(0);
     assert_eq!(run.report()["checks"][0]["value"], stored["latency_ms"]["scheduled"]["p99"]);

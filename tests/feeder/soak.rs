@@ -55,5 +55,8 @@ fn a_long_run_with_faults_loses_no_row() {
         );
         assert_eq!(run.rows("acked"), rows);
         server.assert_holds(rows);
+        // Buffers and the timeline fill during the first minutes.
+        let (settled, last) = (memory[memory.len() / 3], memory[memory.len() - 1]);
+        assert!(last < settled * 1.1 + 4.0, "memory grew from {settled:.1} to {last:.1} MiB");
     });
 }

@@ -1,4 +1,5 @@
 //! Which rate to try next: up in doubling steps, then narrowing down, then a longer hold to confirm.
+//! A rate that fails is tried once more, since one pause of the service must not bound the search.
 
 use std::time::Duration;
 
@@ -20,7 +21,10 @@ pub struct Search {
     floor: f64,
     /// The rates that have passed, rising. All are below `failed`.
     passed: Vec<f64>,
+    /// The lowest rate that has failed twice.
     failed: Option<f64>,
+    has_failed_once: bool,
+    failed_confirmations: u32,
     trial: Option<Trial>,
     confirmed: Option<f64>,
 }
@@ -30,11 +34,25 @@ impl Search {
         let floor = (FEWEST_ROWS / step.as_secs_f64()).min(ceiling);
         let rate = first.unwrap_or(round_down(ceiling * FIRST_SHARE)).clamp(floor, ceiling);
         let trial = Some(Trial { rate, confirms: false });
-        Self { ceiling, floor, passed: Vec::new(), failed: None, trial, confirmed: None }
+        Self {
+            ceiling,
+            floor,
+            passed: Vec::new(),
+            failed: None,
+            has_failed_once: false,
+            failed_confirmations: 0,
+            trial,
+            confirmed: None,
+        }
     }
 
     pub fn trial(&self) -> Option<Trial> {
         self.trial
+    }
+
+    /// The lowest rate that bounds the search.
+    pub fn failed(&self) -> Option<f64> {
+        self.failed
     }
 
     pub fn confirmed(&self) -> Option<f64> {
@@ -43,7 +61,8 @@ impl Search {
 
     /// Takes in the result of the present trial.
     pub fn learn(&mut self, passed: bool) {
-        let Some(Trial { rate, confirms }) = self.trial.take() else { return };
+        self.has_failed_once = !passed && !self.has_failed_once;
+        let Some(Trial { rate, confirms }) = self.trial.take_if(|_| !self.has_failed_once) else { return };
         match (passed, confirms) {
             (true, true) => return self.confirmed = Some(rate),
             (true, false) => self.passed.push(rate),
@@ -55,7 +74,13 @@ impl Search {
         self.trial = match (self.passed.last().copied(), self.failed) {
             // Short steps have misled, as a server that allows bursts does, so only long ones count from here.
             _ if confirms => {
-                Some(round_down(rate * 0.9)).filter(|lower| *lower >= self.floor).map(confirmation)
+                self.failed_confirmations += 1;
+                let lower = if self.failed_confirmations == 1 {
+                    round_between(rate / RESOLUTION, rate, 0.2)
+                } else {
+                    round_down(rate * 0.9)
+                };
+                Some(lower).filter(|lower| *lower >= self.floor).map(confirmation)
             }
             (None, _) => (rate > self.floor).then(|| trial(round_down(rate / 4.0).max(self.floor))),
             (Some(best), None) if best >= self.ceiling => Some(confirmation(best)),
@@ -65,7 +90,7 @@ impl Search {
                 Some(trial(if next * RESOLUTION >= self.ceiling { self.ceiling } else { next }))
             }
             (Some(best), Some(failed)) => {
-                let between = round_down((best + failed) / 2.0);
+                let between = round_between(best, failed, 0.5);
                 Some(if failed > best * RESOLUTION && between > best {
                     trial(between)
                 } else {
@@ -76,9 +101,19 @@ impl Search {
     }
 }
 
-/// To two digits. A step cannot tell finer rates apart, and a result should not pretend to.
+/// To two digits. A result should not pretend to be finer than a step can tell.
 fn round_down(rate: f64) -> f64 {
-    let unit = 10f64.powf(rate.log10().floor() - 1.0);
+    round_to_digits(rate, 2.0)
+}
+
+/// A rate so far along the way from `low` to `high`, with a third digit where two do not get it above `low`.
+fn round_between(low: f64, high: f64, share: f64) -> f64 {
+    let rate = low + (high - low) * share;
+    Some(round_down(rate)).filter(|round| *round > low).unwrap_or(round_to_digits(rate, 3.0))
+}
+
+fn round_to_digits(rate: f64, digits: f64) -> f64 {
+    let unit = 10f64.powf(rate.log10().floor() + 1.0 - digits);
     if unit >= 1.0 { (rate / unit).floor() * unit } else { (rate / unit).floor() / unit.recip().round() }
 }
 
@@ -107,6 +142,15 @@ mod tests {
     }
 
     #[test]
+    fn a_rate_that_fails_only_once_does_not_bound_the_search() {
+        for unlucky in 0..7 {
+            let trials = std::cell::Cell::new(0);
+            let (found, tried) = search(None, |_| trials.replace(trials.get() + 1) != unlucky);
+            assert_eq!((found, tried.len(), tried[unlucky]), (Some(100_000.0), 8, tried[unlucky + 1]));
+        }
+    }
+
+    #[test]
     fn a_target_that_takes_nothing_gives_no_result() {
         let (found, tried) = search(None, |_| false);
         assert_eq!((found, tried.last()), (None, Some(&1.0)));
@@ -125,8 +169,8 @@ mod tests {
         fn the_result_is_just_under_the_capacity(digits in 0.1..5.0f64, first in prop::option::of(1.0..1e6)) {
             let capacity = 10f64.powf(digits);
             let (found, tried) = search(first, |trial| trial.rate <= capacity);
-            prop_assert!(found.is_some_and(|found| found <= capacity && found > capacity * 0.85), "{found:?}");
-            prop_assert!(tried.len() < 20 && tried.iter().all(|rate| *rate <= 100_000.0), "{tried:?}");
+            prop_assert!(found.is_some_and(|found| found <= capacity && found > capacity * 0.95), "{found:?}");
+            prop_assert!(tried.len() < 30 && tried.iter().all(|rate| *rate <= 100_000.0), "{tried:?}");
         }
     }
 }

@@ -2,23 +2,19 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
-use crate::cli::session::Session;
-use crate::feed::{Command, Control, GRACE, Stage};
-use crate::metrics::{Bottleneck, Metrics, RunInfo, Tally};
+use crate::feed::{Command, Control, Stage};
+use crate::metrics::{Bottleneck, Live, Metrics, RunInfo, Tally};
 use crate::report::{Gate, Report};
 use crate::units::show;
 
-/// A step is this many stages, so that its first part can be compared with its last.
-const PARTS: usize = 3;
-/// Latency is climbing when its median rises by both this share and these milliseconds.
-const CLIMB: (f64, f64) = (0.2, 15.0);
 /// A server at its limit takes at least this many times longer to acknowledge.
 const STRAIN: f64 = 1.5;
 const POLL: Duration = Duration::from_millis(100);
 
 pub struct Step {
+    /// Under a volume, in rows of the sampled size. The report has the true rows.
     pub rate: f64,
     pub report: Report,
     tally: Tally,
@@ -29,61 +25,55 @@ pub struct Stepper<'a> {
     info: RunInfo,
     metrics: Metrics,
     gate: &'a Gate,
-    /// The stages that finished steps have taken.
-    stages: usize,
+    /// How many steps are over.
+    steps: usize,
+    /// The present step's rate, and the state of the run as it began.
     rate: f64,
+    before: Live,
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(session: &Session, gate: &'a Gate) -> Self {
-        let Session { control, info, metrics, .. } = session;
-        Self {
-            control: control.clone(),
-            info: info.clone(),
-            metrics: metrics.clone(),
-            gate,
-            stages: 0,
-            rate: 0.0,
+    pub fn new(control: &Control, info: &RunInfo, metrics: &Metrics, gate: &'a Gate) -> Self {
+        let (control, info, metrics) = (control.clone(), info.clone(), metrics.clone());
+        Self { control, info, metrics, gate, steps: 0, rate: 0.0, before: Live::default() }
+    }
+
+    /// A step's rate in words: rows, or bytes under a volume.
+    pub fn describe(&self, rate: f64) -> String {
+        match self.info.volume_rate {
+            Some(_) => format!("{}/s", show::bytes(rate * self.info.row_bytes)),
+            None => show::rate(rate),
         }
     }
 
-    /// Waits for the step's last answer too, so that its backlog does not count against the next.
+    /// Holds a rate, and waits for its last answer, so that its backlog does not count against the next.
     pub async fn hold(&mut self, rate: f64, length: Duration) -> Step {
-        self.rate = rate;
-        let part = Stage { duration: length / PARTS as u32, from: rate, to: rate };
-        self.control.send(Command::Begin(vec![part; PARTS]));
-        sleep(length).await;
-        let last_chance = Instant::now() + GRACE + POLL;
-        loop {
+        (self.rate, self.before) = (rate, self.metrics.recorder().live.clone());
+        self.control.send(Command::Begin(vec![Stage { duration: length, from: rate, to: rate }]));
+        while self.metrics.recorder().live.steps_done == self.steps {
             sleep(POLL).await;
-            let parts = self.parts();
-            let rows = sum(&parts).rows;
-            let all_left = (rows.sent + rows.missed) as f64 >= (rate * length.as_secs_f64()).floor();
-            if rows.in_flight() == 0 && (all_left || Instant::now() > last_chance) {
-                self.stages += PARTS;
-                return self.judge(&parts);
-            }
         }
+        let step = self.judge();
+        self.steps += 1;
+        step
     }
 
     /// The step that was under way when the run ended as `run` tells.
     pub fn unfinished(&self, run: &Report) -> Option<Step> {
-        let mut step = Some(self.judge(&self.parts())).filter(|step| step.tally.rows.sent > 0)?;
+        let mut step = Some(self.judge()).filter(|step| step.tally.rows.sent > 0)?;
         step.report.outcome = run.outcome;
         step.report.shortfall = Some(run.objection().unwrap_or("the input ran out".into()));
         Some(step)
     }
 
-    fn parts(&self) -> Vec<Tally> {
-        self.metrics.snapshot().stages.into_iter().skip(self.stages).collect()
-    }
-
-    fn judge(&self, parts: &[Tally]) -> Step {
-        let tally = sum(parts);
-        let streams = self.metrics.recorder().live.streams;
-        let mut report = Report::of_step(&RunInfo { streams, ..self.info.clone() }, &tally);
+    fn judge(&self) -> Step {
+        let (tally, after) = {
+            let recorder = self.metrics.recorder();
+            (recorder.stage(self.steps).unwrap_or_default(), recorder.live.clone())
+        };
+        let mut report = Report::of_step(&self.info, &tally, &self.before, &after);
         self.gate.judge(&mut report);
-        report.shortfall = falling_behind(&tally).or_else(|| climbing(parts)).or_else(|| report.objection());
+        report.shortfall = falling_behind(&tally).or_else(|| climbing(&tally)).or_else(|| report.objection());
         Step { rate: self.rate, report, tally }
     }
 }
@@ -96,15 +86,9 @@ impl Step {
             median(self).zip(best.and_then(median)).is_some_and(|(here, best)| here < best * STRAIN);
         self.tally.longest_delay().filter(|cause| match cause {
             Bottleneck::InFlightLimit | Bottleneck::Concurrency => unstrained,
-            cause => cause.is_client(),
+            cause => cause.is_client() || *cause == Bottleneck::Network,
         })
     }
-}
-
-fn sum(parts: &[Tally]) -> Tally {
-    let mut whole = Tally::default();
-    parts.iter().for_each(|part| whole.add(part));
-    whole
 }
 
 fn falling_behind(tally: &Tally) -> Option<String> {
@@ -113,8 +97,11 @@ fn falling_behind(tally: &Tally) -> Option<String> {
 }
 
 /// A deep buffer takes more than the server can store, and only the growing wait gives that away.
-fn climbing(parts: &[Tally]) -> Option<String> {
-    let (first, last) = (parts.first()?.scheduled.quantile(0.5)?, parts.last()?.scheduled.quantile(0.5)?);
-    (last - first > (first * CLIMB.0).max(CLIMB.1))
-        .then(|| format!("latency climbed from {} to {}", show::latency(first), show::latency(last)))
+fn climbing(tally: &Tally) -> Option<String> {
+    let (first, last) = tally.rising_latency()?;
+    Some(format!(
+        "latency climbed from {} to {}",
+        show::latency(first * 1000.0),
+        show::latency(last * 1000.0)
+    ))
 }

@@ -3,12 +3,9 @@
 use std::time::Duration;
 
 use super::Pacer;
+use crate::feed::sizing::TICK;
 use crate::metrics::Bottleneck;
 
-/// The shortest time between two requests of whatever is due. It is also the timer's resolution.
-const TICK: Duration = Duration::from_millis(1);
-/// Below this many rows a tick, waking up costs far more than the rows do, so every other tick is left out.
-const FEW_ROWS: f64 = 5.0;
 /// Rows this much later than the pace explains are being held back by something.
 const BEHIND: Duration = Duration::from_millis(5);
 
@@ -34,19 +31,28 @@ impl Pacer {
         };
         // The timer rings up to a tick late, so it is set a tick early and then taken at its word.
         let turn = self.last_claim.map_or(now, |last| last + self.pace(now));
-        let parcel_due = self.cursor.due_time(self.sizing.parcel_rows, now).unwrap_or(due);
+        let most = self.most_rows(now);
+        let parcel_due = self.cursor.due_time(most.max(unit), now).unwrap_or(due);
         let alarm = turn.saturating_sub(TICK).min(parcel_due).max(due);
         if now < if rang { alarm } else { turn.min(parcel_due).max(due) } {
             return Step::WaitUntil(alarm);
         }
         let least = unit.min(self.cursor.left_in_section(now));
-        if let Some(obstacle) = self.obstacle(least) {
+        if let Some(obstacle) = self.obstacle(least).or((most == 0).then_some(Bottleneck::GeneratorCpu)) {
             return Step::HeldBy(obstacle);
         }
         let due_rows = self.cursor.due_rows(now).max(least);
-        let backlog = due_rows >= self.sizing.parcel_rows;
-        let rows = due_rows.min(self.sizing.parcel_rows).min(self.supply.available());
+        let backlog = due_rows >= most;
+        let rows = due_rows.min(most).min(self.supply.available());
         Step::Claim { rows: if rows > unit { rows - rows % unit } else { rows }, backlog }
+    }
+
+    /// The size of a whole parcel just now.
+    fn most_rows(&self, now: Duration) -> u64 {
+        let unit = self.sizing.least_claim();
+        // The first request is as small as it can be, so that its ack shows the time of one with no queue before it.
+        let most = if self.last_claim.is_none() { unit } else { self.sizing.parcel_rows };
+        most.min(self.cursor.claimable(unit, now))
     }
 
     /// What keeps so many due rows from being made now.
@@ -61,16 +67,17 @@ impl Pacer {
     }
 
     /// The time between claims. Calls that are limited in number are spread over the time that one takes.
-    fn pace(&self, now: Duration) -> Duration {
+    pub(super) fn pace(&self, now: Duration) -> Duration {
         if self.sizing.claim_unit.is_some() {
             return TICK;
         }
-        let is_light = self.cursor.rate(now).is_some_and(|rate| rate * TICK.as_secs_f64() < FEW_ROWS);
         let share = self
             .sizing
             .concurrency
             .map_or(0.0, |calls| (self.unsent.requests_a_parcel as f64 / calls as f64).min(1.0));
-        Duration::from_secs_f64(self.dispatch.typical_ack * share).max(if is_light { 2 * TICK } else { TICK })
+        let interval = self.sizing.claim_interval(self.cursor.rate(now).unwrap_or(f64::INFINITY));
+        // Much of a wide table's cost is for each parcel, so more of them would only take more cores.
+        Duration::from_secs_f64(self.dispatch.typical_ack * share).max(interval).max(self.unsent.making_time)
     }
 
     /// What holds rows back for as long as this step lasts.
@@ -82,6 +89,7 @@ impl Pacer {
             Step::Claim { .. } => Some(Bottleneck::GeneratorCpu).filter(|_| behind),
             Step::WaitUntil(_) => None,
         };
-        self.dispatch.window.standstill().or(cause)
+        let cause = self.dispatch.window.standstill().or(cause).map(|cause| self.dispatch.refine(cause, now));
+        cause.filter(|_| !self.dispatch.is_link_full())
     }
 }

@@ -1,0 +1,120 @@
+//! Runs a whole feed against the model server, on paused time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow_array::{ArrayRef, LargeStringArray, RecordBatch};
+use proptest::test_runner::{Config, RngSeed};
+
+use super::{Control, Ending, Feed, Load, Rate, Supply};
+use crate::metrics::{Metrics, RunInfo, Snapshot};
+use crate::report::{Gate, Outcome, Report};
+use crate::schema::Schema;
+use crate::source::{Generate, Rows};
+use crate::transport::simulated::{Model, Server, Truth};
+use crate::transport::{Compression, Packer, TransportKind};
+
+/// Rows of one string, whose length is a function of the row's number.
+struct Texts(fn(u64) -> usize);
+
+impl Generate for Texts {
+    fn generate(&self, rows: &Rows) -> RecordBatch {
+        let numbers = (0..rows.times.len() as u64).map(|index| rows.first + index * rows.step);
+        let texts: ArrayRef =
+            Arc::new(LargeStringArray::from_iter_values(numbers.map(|row| "x".repeat(self.0(row)))));
+        RecordBatch::try_from_iter([("text", texts)]).unwrap()
+    }
+}
+
+pub fn texts(length: fn(u64) -> usize) -> Supply {
+    Supply::generated(Texts(length))
+}
+
+pub fn seconds(seconds: f64) -> Duration {
+    Duration::from_secs_f64(seconds)
+}
+
+pub fn paced(rate: f64, duration: f64) -> Load {
+    Load { rate: Rate::RowsPerSecond(rate), duration: Some(seconds(duration)), ..Load::default() }
+}
+
+pub fn cases(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    }
+}
+
+pub struct Simulation {
+    pub model: Model,
+    pub load: Load,
+    pub supply: Supply,
+    /// With one, the feed takes its load by command.
+    pub ceiling: Option<Rate>,
+}
+
+/// The running feed, as the test sees it.
+pub struct Handle {
+    pub control: Control,
+    pub info: RunInfo,
+    pub metrics: Metrics,
+}
+
+pub struct Finished {
+    pub report: Report,
+    pub snapshot: Snapshot,
+    pub truth: Truth,
+}
+
+impl Simulation {
+    /// With rows of about 200 bytes.
+    pub fn of(model: Model, load: Load) -> Self {
+        Self { model, load, supply: texts(|_| 187), ceiling: None }
+    }
+
+    pub fn run(self) -> Finished {
+        self.run_beside(async |_| {}).0
+    }
+
+    /// Runs the feed and `other` side by side, until both have ended.
+    pub fn run_beside<T>(self, other: impl AsyncFnOnce(Handle) -> T) -> (Finished, T) {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+        runtime.unwrap().block_on(async {
+            let schema = Schema::from_ddl("CREATE TABLE t (text STRING)", None).unwrap();
+            let kind = if self.model.calls { TransportKind::Rest } else { TransportKind::GrpcJson };
+            let (packer, metrics) =
+                (Packer::new(kind, &schema, Compression::None).unwrap(), Metrics::default());
+            let mut feed = Feed::new(self.load, self.supply, packer, metrics.clone()).await.unwrap();
+            if let Some(ceiling) = self.ceiling {
+                feed = feed.steered(ceiling).unwrap();
+            }
+            let (info, (control, commands)) = (feed.describe(RunInfo::default()), Control::new());
+            let server = Server::start(self.model);
+            let handle = Handle { control: control.clone(), info: info.clone(), metrics: metrics.clone() };
+            let (ending, result) =
+                tokio::join!(feed.simulate(Arc::new(server.clone()), commands), other(handle));
+            let outcome = if ending == Ending::Failed { Outcome::Failed } else { Outcome::Completed };
+            let snapshot = metrics.snapshot();
+            (
+                Finished { report: Report::new(&info, &snapshot, outcome), snapshot, truth: server.truth() },
+                result,
+            )
+        })
+    }
+}
+
+impl Finished {
+    pub fn rate(&self) -> f64 {
+        self.report.actual_rate().unwrap()
+    }
+
+    /// Whether this one check holds, whatever else may be wrong with the run.
+    pub fn passes(&self, check: &str) -> bool {
+        let mut report = self.report.clone();
+        Gate::new(vec![check.parse().unwrap()], None).unwrap().judge(&mut report);
+        serde_json::to_value(report).unwrap()["checks"][0]["passed"] == true
+    }
+}

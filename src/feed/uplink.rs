@@ -1,0 +1,36 @@
+//! Tells a full link from a slow server. Both delay acks, but only the link leaves bytes waiting in our sockets.
+
+use std::time::Duration;
+
+use crate::transport::Transport;
+
+const SAMPLE_EVERY: Duration = Duration::from_millis(250);
+/// Bytes on their way stay in the socket for a round trip, so only more than this many seconds' worth are a queue.
+const QUEUE_SECONDS: f64 = 0.2;
+const MIN_QUEUE_BYTES: f64 = 16e3;
+
+#[derive(Default)]
+pub(super) struct Uplink {
+    sampled_at: Duration,
+    unsent_bytes: u64,
+    pub is_full: bool,
+}
+
+impl Uplink {
+    /// Looks at the sockets now and then while acks are late, and returns whether a full link has moved.
+    ///
+    /// `late_rate` is the bytes a second that are being acknowledged; `None` while acks are on time.
+    pub fn watch(&mut self, transport: &dyn Transport, late_rate: Option<f64>, now: Duration) -> bool {
+        let Some(rate) = late_rate else {
+            self.is_full = false;
+            return false;
+        };
+        if now < self.sampled_at + SAMPLE_EVERY {
+            return false;
+        }
+        self.sampled_at = now;
+        let before = std::mem::replace(&mut self.unsent_bytes, transport.unsent_bytes().unwrap_or_default());
+        self.is_full = self.unsent_bytes as f64 > MIN_QUEUE_BYTES.max(rate * QUEUE_SECONDS);
+        self.is_full && self.unsent_bytes < before
+    }
+}

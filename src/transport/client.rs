@@ -1,0 +1,118 @@
+//! Plain HTTP and unary gRPC calls to the endpoint.
+
+use std::net::SocketAddr;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, TE};
+use http::{HeaderMap, HeaderValue};
+use http_body_util::{BodyExt, Limited};
+use hyper_util::client::legacy::connect::HttpInfo;
+use parking_lot::Mutex;
+use tonic::Status;
+
+use super::access::{Access, Table};
+use super::parcel::{Body, Payload, misdirected};
+use super::{Shipment, gateway};
+use crate::databricks::{Failure, FailureKind, HttpVersion};
+
+const MAX_GRPC_REPLY: usize = 1 << 20;
+
+/// An HTTP client for the endpoint.
+pub(super) struct Client {
+    pub http: reqwest::Client,
+    pub access: Access,
+    version: HttpVersion,
+    connections: Mutex<Connections>,
+}
+
+/// HTTP/2 has one connection at a time, and the client replaces it without a word. Its local port tells.
+#[derive(Default)]
+struct Connections {
+    /// The newest first. Replies still come on the one before while it winds down.
+    latest: [Option<SocketAddr>; 2],
+    replaced: usize,
+}
+
+impl Connections {
+    fn note(&mut self, local: SocketAddr) {
+        if !self.latest.contains(&Some(local)) {
+            self.replaced += usize::from(self.latest[0].is_some());
+            self.latest = [Some(local), self.latest[0]];
+        }
+    }
+}
+
+impl Client {
+    pub async fn signed_in(access: &Access, version: HttpVersion) -> Result<Self, Failure> {
+        access.sign_in().await?;
+        let http = access.network.client(&access.endpoint, version)?;
+        Ok(Self { http, access: access.clone(), version, connections: Mutex::default() })
+    }
+
+    pub fn url(&self, path: &str) -> url::Url {
+        let mut url = self.access.endpoint.clone();
+        url.set_path(path);
+        url
+    }
+
+    pub async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
+        let reply = request.send().await.map_err(|error| {
+            let failure = Failure::from_http(self.access.host(), &error);
+            // HTTP/1.1 closes a kept-alive connection without notice, and a call may be setting out on it just then.
+            let hung_up = self.version == HttpVersion::One
+                && failure.kind == FailureKind::Unavailable
+                && !error.is_timeout();
+            if hung_up { Failure { kind: FailureKind::Rotated, ..failure } } else { failure }
+        })?;
+        if let Some(info) = reply.extensions().get::<HttpInfo>().filter(|_| self.version == HttpVersion::Two)
+        {
+            self.connections.lock().note(info.local_addr());
+        }
+        Ok(reply)
+    }
+
+    /// How often the connection was replaced since this was last asked.
+    pub fn take_reconnects(&self) -> usize {
+        std::mem::take(&mut self.connections.lock().replaced)
+    }
+
+    /// The body of a shipment's first request, and its table.
+    pub fn target<'a>(&'a self, shipment: &'a Shipment) -> Result<(&'a Table, &'a Body), Failure> {
+        let Payload::Bodies(bodies) = &shipment.parcel.payload else { return Err(misdirected()) };
+        let body = &bodies[shipment.requests.start];
+        Ok((&self.access.tables[body.table], body))
+    }
+
+    pub fn grpc(&self, method: &str) -> reqwest::RequestBuilder {
+        let request = self.http.post(self.url(method));
+        request.header(CONTENT_TYPE, HeaderValue::from_static("application/grpc")).header(TE, "trailers")
+    }
+
+    pub async fn call_grpc(&self, request: reqwest::RequestBuilder) -> Result<GrpcReply, Failure> {
+        let (head, body) = http::Response::from(self.send(request).await?).into_parts();
+        let body = Limited::new(body, MAX_GRPC_REPLY).collect().await.map_err(|error| {
+            Failure::new(FailureKind::Unavailable, format!("no reply from {}: {error}", self.access.host()))
+        })?;
+        // An error can come without a body, and its status is then among the headers.
+        let ends = || body.trailers().into_iter().chain([&head.headers]);
+        let (status, reason) = (ends().find_map(status_in), ends().find_map(gateway::reason));
+        Ok(GrpcReply { head, status, reason, frames: body.to_bytes() })
+    }
+}
+
+pub(super) struct GrpcReply {
+    pub head: http::response::Parts,
+    pub status: Option<Status>,
+    /// The gateway's.
+    pub reason: Option<String>,
+    pub frames: Bytes,
+}
+
+/// The details are decoded here, because tonic panics on those that are not base64.
+fn status_in(headers: &HeaderMap) -> Option<Status> {
+    let mut headers = headers.clone();
+    let details = headers.remove(Status::GRPC_STATUS_DETAILS);
+    let details = details.and_then(|details| base64_simd::forgiving_decode_to_vec(details.as_bytes()).ok());
+    let status = Status::from_header_map(&headers)?;
+    Some(Status::with_details(status.code(), status.message(), details.unwrap_or_default().into()))
+}
