@@ -1,7 +1,5 @@
 //! The `doctor` command: walks the way to the table step by step, and writes no row.
 
-use std::io::{self, Write};
-
 use anyhow::{Context, Result};
 use dialoguer::console::{Term, style};
 use url::Url;
@@ -11,6 +9,7 @@ use super::site::{Definition, PATIENCE, Site, wire_schema};
 use super::{Exit, gather_logged, prepare, provision};
 use crate::config::{Connection, Draft, Flags, Key, Plan, Purpose};
 use crate::databricks::{Failure, HttpVersion, Network, retry};
+use crate::files::stdio;
 use crate::schema::{Schema, name_obstacle};
 use crate::text::wrap;
 use crate::transport::{self, Access, InFlight, Packer};
@@ -161,5 +160,5 @@ fn print(mark: impl std::fmt::Display, step: &str, text: &str) {
     let room = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns).saturating_sub(MARGIN));
     let lines = wrap(text, room.unwrap_or(usize::MAX));
     // The status still tells the outcome when nobody reads stdout.
-    let _ = writeln!(io::stdout(), "{mark:<7} {step:<9} {}", lines.join(&format!("\n{:MARGIN$}", "")));
+    stdio::print(format!("{mark:<7} {step:<9} {}\n", lines.join(&format!("\n{:MARGIN$}", ""))));
 }

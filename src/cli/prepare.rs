@@ -2,6 +2,8 @@
 
 mod estimate;
 
+use std::path::PathBuf;
+
 use anyhow::{Error, Result};
 
 use super::provision::{Changes, TableNotCreated};
@@ -40,8 +42,8 @@ pub type Objections<'a> = &'a dyn Fn(&Plan) -> Problems;
 /// Discovers, asks and provisions as far as the settings call for it.
 pub async fn everything(mut draft: Draft, purpose: Purpose, objections: Objections<'_>) -> Result<Prepared> {
     let settings = &draft.settings;
-    let inputs = [&settings.baseline, &settings.schema_file, &settings.input_file];
-    let inputs: Vec<_> = inputs.into_iter().filter_map(Option::as_deref).collect();
+    let inputs = settings.baseline.iter().chain(&settings.schema_file).chain(&settings.input_file);
+    let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
     // Before all else, so that no old report is left to speak for a run that does not start.
     let paths = ReportPaths::prepare(&settings.reports, &inputs);
     let prepared = set_up(&mut draft, purpose, objections, paths.clone()).await;

@@ -70,7 +70,7 @@ impl Draft {
                 problems.push(format!("{key} needs {}", Key::InputFile));
             }
         }
-        let paths = Some(settings.input_file.all.clone()).filter(|paths| !paths.is_empty())?;
+        let paths = Some(settings.input_file.clone()).filter(|paths| !paths.is_empty())?;
         let (stdin, files): (Vec<_>, Vec<_>) = paths.iter().partition(|path| *path == STDIO);
         for path in files {
             problems

@@ -1,8 +1,5 @@
 //! Turns one declaration of a setting into its field, its key, its flag and its help.
 
-use std::ops::Deref;
-use std::path::PathBuf;
-
 use clap::builder::PossibleValue;
 
 use super::spelling::Written;
@@ -78,35 +75,6 @@ impl<T: Written> Field for Vec<T> {
 
     fn texts(&self) -> Vec<String> {
         self.iter().map(Written::written).collect()
-    }
-}
-
-/// The files of `--input-file`. It dereferences to the first of them.
-#[derive(Clone, Debug, Default)]
-pub struct InputFiles {
-    pub all: Vec<PathBuf>,
-    first: Option<PathBuf>,
-}
-
-impl Deref for InputFiles {
-    type Target = Option<PathBuf>;
-
-    fn deref(&self) -> &Option<PathBuf> {
-        &self.first
-    }
-}
-
-impl Field for InputFiles {
-    type Value = PathBuf;
-    const ARITY: Arity = Arity::Many;
-
-    fn put(&mut self, path: PathBuf) {
-        self.first.get_or_insert_with(|| path.clone());
-        self.all.push(path);
-    }
-
-    fn texts(&self) -> Vec<String> {
-        self.all.texts()
     }
 }
 

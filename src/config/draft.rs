@@ -155,7 +155,7 @@ fn standing_input_files(flags: &Flags) -> Vec<NamedFile> {
 fn input_paths(settings: &mut Settings) -> impl Iterator<Item = (Key, &mut PathBuf)> {
     let Settings { schema_file, input_file, baseline, .. } = settings;
     (schema_file.iter_mut().map(|path| (Key::SchemaFile, path)))
-        .chain(input_file.all.iter_mut().map(|path| (Key::InputFile, path)))
+        .chain(input_file.iter_mut().map(|path| (Key::InputFile, path)))
         .chain(baseline.iter_mut().map(|path| (Key::Baseline, path)))
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use secrecy::SecretString;
 
-use super::declare::{Declaration, Field, InputFiles, declare_settings};
+use super::declare::{Declaration, Field, declare_settings};
 use super::values::{self, Endpoint, Interface, RecordFormat, choice, parsed, switch};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
 use crate::feed::{BatchSize, Rate, Shard, Stage};
@@ -69,7 +69,7 @@ declare_settings! {
     }
     Replay {
         /// Send the rows of a JSON Lines, JSON array or Parquet file; - is JSON Lines on stdin; may repeat
-        InputFile input_file: InputFiles = parse::path, "--input-file FILE";
+        InputFile input_file: Vec<PathBuf> = parse::path, "--input-file FILE";
         /// Start again at the end of the last file
         Loop r#loop: bool = switch, "--loop";
         /// Set this column to the time of sending; may repeat

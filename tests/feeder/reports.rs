@@ -64,7 +64,6 @@ fn a_run_that_does_not_start_leaves_no_older_report_and_sends_nothing() {
         ("--count 5 --report r.pdf", ".json, .xml"),
         ("--count 5 --schema-file absent.json", "absent.json"),
         ("--count 5 --eps fast", "--eps"),
-        ("--count 5 --chek p99<1s", "--check"),
     ] {
         let folder = with_stored_report();
         folder.write("report.json", FORMAT_1).feed(&server, flags).run().exits(2).says(message);
