@@ -9,7 +9,7 @@
 # Feed the built-in emulator, and ignore the connection settings below.
 local: false
 # catalog.schema.table. With OTLP, the prefix of the three tables.
-table_name: main.default.zerobus_feeder_events
+table_name: my_catalog.demo.zerobus_feeder_events
 # The workspace's address, as in the browser. A profile can supply it.
 workspace_url: https://dbc-xxxxxxxx-xxxx.cloud.databricks.com
 # The endpoint is built from these three. What is left out is discovered where the workspace allows.
@@ -84,11 +84,11 @@ streams:
 concurrency:
 # Rows in a request, or auto for whatever is due. Default: auto.
 batch_size:
-# Unacknowledged bytes (64MiB). Default: 32MiB a stream, 512MiB in all.
+# Unacknowledged bytes (64MiB). Default: follows the acks, up to 32MiB a stream and 512MiB in all.
 max_in_flight:
 # zstd or lz4 for Arrow, gzip for OTLP. Default: none.
 compression:
-# How long to wait for outstanding acks at the end. Default: 30s.
+# How long to wait for outstanding acks at the end. Default: until none has come for 30s.
 drain_timeout:
 
 # --- Results ---

@@ -196,6 +196,10 @@ impl Connected<'_> {
                 None => {}
             }
         }
+        // The figure so far lacks the last rows, which may be the slowest.
+        if outcome != Outcome::Completed {
+            metrics.recorder().live.table.latency = None;
+        }
         let mut report = Report::new(&info, &metrics.snapshot(), outcome);
         report.verify = verification;
         let was_stopped =

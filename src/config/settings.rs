@@ -104,11 +104,11 @@ declare_settings! {
         Concurrency concurrency: Option<NonZeroUsize> = values::concurrency, "--concurrency N";
         /// Rows in a request, or auto for whatever is due [default: auto]
         BatchSize batch_size: Option<BatchSize> = values::batch_size, "--batch-size ROWS";
-        /// Unacknowledged bytes [default: 32MiB a stream, 512MiB in all]
+        /// Unacknowledged bytes [default: follows the acks, up to 32MiB a stream and 512MiB in all]
         MaxInFlight max_in_flight: Option<u64> = values::in_flight_bytes, "--max-in-flight SIZE";
         /// none; zstd or lz4 for Arrow; gzip for OTLP [default: none]
         Compression compression: Option<Compression> = choice, "--compression NAME";
-        /// How long to wait for outstanding acks at the end [default: 30s]
+        /// How long to wait for outstanding acks at the end [default: until none has come for 30s]
         DrainTimeout drain_timeout: Option<Duration> = parse::duration, "--drain-timeout TIME";
     }
     Results {

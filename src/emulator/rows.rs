@@ -106,7 +106,7 @@ impl<'a> Fields<'a> {
     }
 
     fn keeps(&self, position: usize) -> bool {
-        self.keep || self.keep_scalars && self.columns[position].is_scalar()
+        self.keep || self.keep_scalars && self.columns[position].data_type.is_scalar()
     }
 
     fn position(&mut self, name: &str) -> Result<usize, String> {

@@ -70,7 +70,7 @@ impl Pacer {
         }
         let mut outcome = self.keep_pace(&metrics).await;
         if outcome == Ok(Ending::Stopped) {
-            outcome = self.hand_over(&mut metrics.recorder()).and(outcome);
+            outcome = self.send_claimed(&metrics).await.and(outcome);
         }
         let is_cut_short = self.has_input_ended_early();
         self.account(&mut metrics.recorder());
@@ -178,6 +178,17 @@ impl Pacer {
             recorder.live.steps_done = self.steps;
         }
         Ok(Some(now).filter(|now| !self.has_sent_all(*now)))
+    }
+
+    /// Sends the rows that are claimed already, as far as there is room.
+    async fn send_claimed(&mut self, metrics: &Metrics) -> Result<(), Failure> {
+        loop {
+            self.hand_over(&mut metrics.recorder())?;
+            if self.unsent.is_empty() || self.unsent.is_waiting_for_room() {
+                return Ok(());
+            }
+            self.unsent.progress().await;
+        }
     }
 
     fn hand_over(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {

@@ -14,7 +14,8 @@ pub(super) const ACHIEVED: [Column; 4] =
     [Figures("Rows/s"), Figures("Ack p50"), Figures("Ack p99"), Figures("Sched. p99")];
 pub(super) const PASSED: &str = "pass";
 pub(super) const FAILED: &str = "FAIL";
-const BELOW_ZERO: &str = "A table latency below zero comes from jitter in the time column, or clock skew.";
+const BELOW_ZERO: &str =
+    "A table latency below zero means that this machine's clock is ahead of the cloud's.";
 
 pub(super) fn sheets(report: &Report) -> Vec<Sheet> {
     vec![overview(report), latency(report), stages(report), errors(report), checks(&report.findings())]

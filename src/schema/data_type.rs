@@ -135,7 +135,7 @@ impl DataType {
         }
     }
 
-    pub(super) fn is_scalar(&self) -> bool {
+    pub fn is_scalar(&self) -> bool {
         !matches!(
             self,
             DataType::Variant(_) | DataType::Struct(_) | DataType::Array(_) | DataType::Map { .. }

@@ -45,13 +45,6 @@ impl TimeColumn {
     }
 }
 
-impl Column {
-    /// Whether it holds one plain value, which SQL can compare with others.
-    pub fn is_scalar(&self) -> bool {
-        self.data_type.is_scalar()
-    }
-}
-
 impl Schema {
     /// The column `named`; else `event_time`, else the first that qualifies. The error is the reason why not.
     pub fn time_column(&self, named: Option<&str>) -> Result<TimeColumn, String> {

@@ -110,7 +110,9 @@ impl Sdk {
     }
 
     async fn failure_to_open(&self, error: ZerobusError, authorization: HeaderValue) -> Failure {
-        let had_no_reply = says(&error, "Server closed stream during setup")
+        let had_no_reply = ["Server closed stream during setup", "Failed to send stream-open request"]
+            .into_iter()
+            .any(|words| says(&error, words))
             || matches!(&error, ZerobusError::CreateStreamError(status)
                 if status.code() == GrpcCode::Ok || status.message().is_empty());
         let reason = async {

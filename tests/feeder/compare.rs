@@ -89,9 +89,9 @@ fn a_signal_after_the_last_ack_of_one_transport_keeps_the_next_from_starting() {
     let server = Server::with_faults("--token-delay 3s");
     let flags =
         "compare --transports rest,arrow --count 1 --warehouse-id emulated-warehouse --report report.json";
-    let folder = Folder::new();
-    let mut running = folder.feeder(flags).to(&server).spawn();
-    running.wait_until("the first row", |_| server.counters().rows > 0);
+    let mut running = Folder::new().feeder(flags).to(&server).spawn();
+    // Each transport has had a token for its table and one for the table's definition.
+    running.wait_until("the query asks for its token", |_| server.counters().token_calls > 4);
     running.signal(nix::sys::signal::Signal::SIGINT);
     running.finish().exits(130);
     assert_eq!(server.counters().rows, 1);

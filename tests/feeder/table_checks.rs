@@ -232,3 +232,9 @@ fn a_hidden_loss_fails_the_run() {
         running.finish_within(LONGEST_RUN).exits(3).says(words);
     });
 }
+
+#[test]
+fn verify_counts_the_whole_table_of_an_emulator_that_discards_its_rows() {
+    let server = Server::with(|options| (options.record, options.discard) = (None, true));
+    feed(&server, "--count 20 --eps max --verify").run().exits(0).says("grew by exactly the 20");
+}

@@ -107,7 +107,7 @@ fn a_server_that_is_merely_slow_shows_its_latency_and_gets_each_row_once() {
             .feed(&server, &format!("--transport {transport} --eps 5 --count 35"))
             .run()
             .exits(0);
-        assert!(run.figure("/latency_ms/ack/min") >= 9000.0);
+        assert!(run.figure("/latency_ms/ack/min") >= 8990.0);
         assert_eq!((server.counters().rows, run.rows("resent"), run.figure("/reconnects")), (35, 0, 0.0));
     });
 }

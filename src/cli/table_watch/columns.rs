@@ -23,8 +23,13 @@ pub fn latency_column(plan: &Plan, schema: Option<&Schema>) -> Result<(TableName
     };
     let column = match &plan.data.input {
         Some(input) => {
-            let name =
-                input.restamped().first().ok_or("replayed rows keep their own times; see --restamp")?;
+            let restamped = input.restamped();
+            let chosen = restamped.iter().find(|name| Some(*name) == plan.output.time_column.as_ref());
+            let usable = restamped.iter().find(|name| schema.time_column(Some(name)).is_ok());
+            let name = chosen
+                .or(usable)
+                .or(restamped.first())
+                .ok_or("replayed rows keep their own times; see --restamp")?;
             // Every row gets the exact time, whatever the column's options say.
             let exact = Bounds { min: 0, max: 0 };
             TimeColumn { deviation: exact, has_nulls: false, ..schema.time_column(Some(name))? }
@@ -59,7 +64,7 @@ impl RowKey {
         if let Some(unique) = columns.iter().find(|column| plan.data.input.is_none() && is_unique(column)) {
             return Some(RowKey::Unique(unique.name.clone()));
         }
-        let scalars = columns.iter().filter(|column| column.is_scalar());
+        let scalars = columns.iter().filter(|column| column.data_type.is_scalar());
         let names: Vec<_> = scalars.take(MAX_KEY_COLUMNS).map(|column| column.name.clone()).collect();
         (!names.is_empty()).then_some(RowKey::Columns(names))
     }

@@ -261,7 +261,7 @@ impl Names {
         let kind = match &columns[position].data_type {
             DataType::Timestamp | DataType::TimestampNtz => Kind::Instant,
             integer if integer.integer_bounds().is_some() => Kind::Number,
-            _ if columns[position].is_scalar() => Kind::Opaque,
+            _ if columns[position].data_type.is_scalar() => Kind::Opaque,
             _ => bail!("The emulator keeps no values of the nested column `{name}`."),
         };
         Ok((Formula::Column(position), kind))

@@ -28,9 +28,10 @@ struct Source {
     filters: Vec<Formula>,
 }
 
-pub fn run(query: &Query, find: FindTable, _lost_rows: u64) -> Result<Vec<Figure>> {
+pub fn run(query: &Query, find: FindTable, discards: bool) -> Result<Vec<Figure>> {
     let select = plain_select(query)?;
     let (source, outputs) = (source(select, find)?, outputs(select)?);
+    ensure!(!discards || source.filters.is_empty(), "With --discard the emulator can only count all rows.");
     let aggregates = outputs.iter().map(|(_, call)| Aggregate::new(call, &source.names));
     let mut aggregates = aggregates.collect::<Result<Vec<_>>>()?;
     Scan { filters: &source.filters, aggregates: &mut aggregates }.run(&source.table)?;

@@ -66,7 +66,7 @@ fn execute(sql: &str, caller: &str, service: &Service) -> Result<Vec<Figure>> {
                 ensure!(workspace.may_read(caller, name), "[INSUFFICIENT_PERMISSIONS] No SELECT on {name}.");
                 Ok(table.clone())
             };
-            return query::run(&query, &find, service.options.faults.lose);
+            return query::run(&query, &find, service.options.discard);
         }
     }
     Ok(Vec::new())
