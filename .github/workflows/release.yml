@@ -46,8 +46,8 @@ jobs:
       - name: Build
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
-          cargo +stable build --release --locked --target "$TARGET"
-          cp "target/$TARGET/release/$BINARY" .
+          cargo +stable build --profile dist --locked --target "$TARGET"
+          cp "target/$TARGET/dist/$BINARY" .
 
       - name: Check that the tag is the binary's version
         if: github.ref_type == 'tag'
