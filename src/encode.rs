@@ -17,7 +17,7 @@ mod wire_schema;
 
 pub use arrow::ArrowEncoder;
 pub(crate) use cursor::{Cursor, SHORT, Snippet};
-pub(crate) use digits::WIDEST_INTEGER;
+pub(crate) use digits::MAX_INTEGER_BYTES;
 pub use json::JsonEncoder;
 pub use otlp::{Export, OtlpEncoder};
 pub use proto::ProtoEncoder;

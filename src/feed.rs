@@ -2,16 +2,17 @@
 
 mod congestion;
 mod control;
-mod cursor;
 mod dispatch;
 mod drain;
 mod freezes;
+mod jobs;
 mod options;
 mod pacer;
 mod preview;
 mod run;
 mod sample;
 mod schedule;
+mod scheduler;
 #[cfg(test)]
 pub mod simulation;
 mod sizing;
@@ -23,7 +24,6 @@ mod unsent;
 mod uplink;
 mod volume;
 mod window;
-mod workshop;
 
 use std::sync::Arc;
 
@@ -39,8 +39,8 @@ pub use supply::Supply;
 
 use crate::metrics::{Metrics, RunInfo};
 use crate::transport::Packer;
-use cursor::Cursor;
 use sample::Sample;
+use scheduler::Scheduler;
 use sizing::Sizing;
 
 const SIZING_ROUNDS: usize = 3;
@@ -50,7 +50,7 @@ enum Span {
     Bounded,
     Endless,
     /// Idles after each stage until it is given another, or stopped.
-    Steered,
+    ExternallyPaced,
 }
 
 /// Rows and the load to send them at, not yet connected.
@@ -62,7 +62,7 @@ pub struct Feed {
     /// The mean bytes of a row in requests of the usual size.
     row_bytes: f64,
     sizing: Sizing,
-    cursor: Cursor,
+    scheduler: Scheduler,
     metrics: Metrics,
     span: Span,
 }
@@ -94,11 +94,11 @@ impl Feed {
         if !load.stages.is_empty() {
             metrics.recorder().count_stages();
         }
-        let (sizing, cursor) =
-            (size(row_bytes), Cursor::new(&load, row_bytes).sharing_times(supply.shared_time()));
-        let ends = load.count.is_some() || cursor.time_limit().is_some() || supply.is_finite();
+        let (sizing, scheduler) =
+            (size(row_bytes), Scheduler::new(&load, row_bytes).sharing_times(supply.shared_time()));
+        let ends = load.count.is_some() || scheduler.time_limit().is_some() || supply.is_finite();
         let span = if ends { Span::Bounded } else { Span::Endless };
-        Ok(Self { load, supply, packer, sample, row_bytes, sizing, cursor, metrics, span })
+        Ok(Self { load, supply, packer, sample, row_bytes, sizing, scheduler, metrics, span })
     }
 
     /// The same feed at another rate.
@@ -109,17 +109,18 @@ impl Feed {
     /// In place of its load, takes stages of up to `ceiling` by command, until it is stopped.
     ///
     /// Their rates are in rows. Under a volume, those are rows of the sampled size, and the bytes are what counts.
-    pub fn steered(self, ceiling: Rate) -> Result<Self> {
+    pub fn externally_paced(self, ceiling: Rate) -> Result<Self> {
         let mut feed = self.at_rate(ceiling)?;
         feed.sizing.streams = feed.sizing.streams_for(0.0);
         feed.metrics.recorder().count_stages();
-        Ok(Self { span: Span::Steered, cursor: feed.cursor.idle(), ..feed })
+        Ok(Self { span: Span::ExternallyPaced, scheduler: feed.scheduler.idle(), ..feed })
     }
 
     /// Fills in what the feed knows about the run.
     pub fn describe(&self, info: RunInfo) -> RunInfo {
         let Load { stages, shard, warmup, .. } = &self.load;
-        let (duration, count) = if self.span == Span::Steered { (None, None) } else { self.cursor.extent() };
+        let (duration, count) =
+            if self.span == Span::ExternallyPaced { (None, None) } else { self.scheduler.extent() };
         RunInfo {
             transport: self.packer.kind().to_string(),
             shard: (shard.count > 1).then_some((shard.index, shard.count)),
@@ -143,8 +144,7 @@ impl Feed {
 
     /// For showing rows while the run lasts: given how many were sent, it makes up to so many like the next.
     pub fn sampler(&self) -> impl Fn(u64, usize) -> Option<RecordBatch> + Send + use<> {
-        let (sample, shard, most) =
-            (self.supply.sampler(), self.load.shard, self.sizing.parcel_rows as usize);
+        let (sample, shard, most) = (self.supply.sampler(), self.load.shard, self.sizing.batch_rows as usize);
         move |sent, rows| sample(shard.index + sent * shard.count, rows.min(most))
     }
 }

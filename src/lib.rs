@@ -9,6 +9,7 @@ pub mod encode;
 pub mod feed;
 pub mod files;
 pub mod metrics;
+pub mod net;
 pub mod problems;
 pub mod prompt;
 pub mod report;

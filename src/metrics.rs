@@ -23,7 +23,7 @@ pub use latency::{Latency, PackedLatency, Percentiles};
 pub use recorder::{Ack, Recorder};
 pub use run_info::RunInfo;
 pub use sections::Section;
-pub use snapshot::{ErrorCount, Live, Phase, Seconds, Snapshot, TableLatency, TableWatch};
+pub use snapshot::{ErrorCount, Live, Phase, Seconds, Snapshot, TableLatency, TableState};
 pub use tally::{KEEPING_UP, Ledger, Tally, Throughput, rounded_rate};
 pub use timeline::{Interval, Timeline};
 

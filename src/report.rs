@@ -3,10 +3,8 @@
 mod check;
 mod cost;
 mod document;
-mod gate;
 mod html;
 mod junit;
-mod kind;
 mod markdown;
 mod merge;
 mod paths;
@@ -15,22 +13,24 @@ mod run;
 mod run_set;
 mod saved;
 mod sections;
-mod sheet;
 mod summary;
+mod table;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 mod verdict;
 mod verification;
+mod workload;
 
 pub use check::Check;
 pub use document::Document;
-pub use gate::Gate;
 pub use merge::merge;
 pub use paths::ReportPaths;
 pub use progress::{comparison_opening, opening, progress_line, search_opening, volume_correction};
 pub use run::{Outcome, Report};
 pub use run_set::RunSet;
 pub use saved::Saved;
+pub use thresholds::Thresholds;
 pub use verdict::Verdict;
 pub use verification::Verification;
 

@@ -36,9 +36,9 @@ pub use writable::{name_obstacle, write_obstacles};
 type Written = serde_json::Map<String, serde_json::Value>;
 
 /// The service's limit.
-const MOST_COLUMNS: usize = 2_000;
+const MAX_COLUMNS: usize = 2_000;
 /// How deep structs, variants, arrays and maps may nest in each other.
-const DEEPEST_NESTING: usize = 20;
+const MAX_NESTING: usize = 20;
 
 /// The columns of a table. A schema that was loaded is valid, so its users need not check it again.
 #[derive(Clone, Debug, PartialEq)]

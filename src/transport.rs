@@ -1,37 +1,37 @@
 //! The ways into Zerobus, behind one trait, and the one loop that reopens and retries for all of them.
 
-mod access;
 mod arrow;
 mod calls;
 mod client;
+mod destination;
 mod diagnosis;
+mod encoded_batch;
 mod gateway;
 mod grpc;
 mod kind;
-mod lane;
 mod liveness;
 mod ordered;
 mod otlp;
 mod packer;
-mod parcel;
 mod recovery;
 mod rest;
 mod sdk;
 mod send_queue;
 #[cfg(test)]
 pub mod simulated;
+mod worker;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
-pub use access::Access;
+pub use destination::Destination;
+pub use encoded_batch::{EncodedBatch, MAX_ROW_BYTES, Oversized, RequestRange};
 pub use kind::{Compression, TransportKind};
-pub use lane::{Event, Events, Lane};
 pub use packer::Packer;
-pub use parcel::{LARGEST_ROW, Oversized, Parcel, Shipment};
+pub use worker::{Event, Events, WorkerHandle};
 
-use crate::databricks::Failure;
+use crate::net::Failure;
 use packer::Encoder;
 
 #[async_trait]
@@ -45,11 +45,11 @@ pub trait Transport: Send + Sync {
     }
 }
 
-/// Every shipment that is sent comes back, whole or in parts, in an [`Answer`] or in the [`Remains`].
+/// Every range that is sent comes back, whole or in parts, in an [`Answer`] or in the [`CloseResult`].
 #[async_trait]
 pub trait Stream: Send {
     /// Hands requests over without waiting for the server.
-    async fn send(&mut self, shipment: Shipment);
+    async fn send(&mut self, range: RequestRange);
 
     /// The next answer, or `None` once the stream has ended. It may be cancelled and called again.
     async fn answer(&mut self) -> Option<Answer>;
@@ -60,20 +60,20 @@ pub trait Stream: Send {
     }
 
     /// The unanswered requests that were sent first.
-    fn oldest(&self) -> Option<&Shipment>;
+    fn oldest(&self) -> Option<&RequestRange>;
 
     /// What is left of a stream that has ended.
-    async fn remains(self: Box<Self>) -> Remains;
+    async fn close_result(self: Box<Self>) -> CloseResult;
 
     /// Drops a stream that has not ended, and returns what it had not answered, oldest first.
-    fn abandon(self: Box<Self>) -> Vec<Shipment>;
+    fn abandon(self: Box<Self>) -> Vec<RequestRange>;
 
     /// Takes leave of the server.
     async fn close(self: Box<Self>);
 }
 
 pub struct Answer {
-    pub shipment: Shipment,
+    pub range: RequestRange,
     pub outcome: Result<Option<Rejection>, Failure>,
 }
 
@@ -83,9 +83,9 @@ pub struct Rejection {
     pub failure: Failure,
 }
 
-pub struct Remains {
-    pub acked: Vec<Shipment>,
-    pub unanswered: Vec<Shipment>,
+pub struct CloseResult {
+    pub acked: Vec<RequestRange>,
+    pub unanswered: Vec<RequestRange>,
     pub cause: Failure,
 }
 
@@ -101,23 +101,28 @@ impl InFlight {
     pub const ONE: Self = Self { most: 1, usual: 1 };
 }
 
-/// A transport for the parcels of `packer`.
-pub fn connect(access: &Access, packer: &Packer, in_flight: InFlight) -> Result<Arc<dyn Transport>, Failure> {
-    let records =
-        |descriptor| Ok(grpc::Grpc::new(sdk::Sdk::new(access, grpc::METHOD)?, descriptor, in_flight.most));
+/// A transport for the batches of `packer`.
+pub fn connect(
+    destination: &Destination,
+    packer: &Packer,
+    in_flight: InFlight,
+) -> Result<Arc<dyn Transport>, Failure> {
+    let records = |descriptor| {
+        Ok(grpc::Grpc::new(sdk::Sdk::new(destination, grpc::METHOD)?, descriptor, in_flight.most))
+    };
     Ok(match packer.encoder() {
         Encoder::Json(_) => Arc::new(records(None)?),
         Encoder::Proto(encoder) => Arc::new(records(Some(encoder.descriptor().clone()))?),
         Encoder::Arrow(encoder) => {
             let schema = encoder.wire_schema().clone();
             Arc::new(arrow::Arrow::new(
-                sdk::Sdk::new(access, arrow::METHOD)?,
+                sdk::Sdk::new(destination, arrow::METHOD)?,
                 schema,
                 packer.compression(),
                 in_flight.most,
             ))
         }
-        Encoder::JsonArray(_) => Arc::new(rest::Rest::new(access, in_flight.usual)),
-        Encoder::Otlp(_) => Arc::new(otlp::Otlp::new(access, packer.compression())),
+        Encoder::JsonArray(_) => Arc::new(rest::Rest::new(destination, in_flight.usual)),
+        Encoder::Otlp(_) => Arc::new(otlp::Otlp::new(destination, packer.compression())),
     })
 }

@@ -16,9 +16,10 @@ use rand::distr::Alphanumeric;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use serde::{Serialize, Serializer};
-use zerobus_feeder::databricks::{Credentials, Network, Scope};
+use zerobus_feeder::databricks::{Credentials, Scope};
 use zerobus_feeder::emulator::{CLIENT_ID, CLIENT_SECRET, WORKSPACE_ID};
 use zerobus_feeder::encode::{ArrowEncoder, ProtoEncoder};
+use zerobus_feeder::net::Network;
 use zerobus_feeder::schema::Schema;
 
 use crate::process::TABLE;
@@ -26,7 +27,7 @@ use crate::process::TABLE;
 /// Followed by a transport, the rows of a request, the seconds and a URL. It prints the rows that were acked.
 pub const COMMAND: &str = "be-the-baseline";
 const ROWS_IN_FLIGHT: usize = 16_000;
-const MICROS_A_DAY: i64 = 86_400_000_000;
+const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 #[derive(Message, Serialize)]
 struct Reading {
@@ -78,7 +79,7 @@ impl Reading {
             reading_count: random.random_range(0..=10_000_000_000),
             is_active: random.random_bool(0.9),
             event_time: now + random.random_range(-500_000..=500_000),
-            event_date: (now / MICROS_A_DAY) as i32 + random.random_range(-1..=1),
+            event_date: (now / MICROS_PER_DAY) as i32 + random.random_range(-1..=1),
             payload: random.random_ratio(9, 10).then(|| Vec::from(random.random::<[u8; 16]>())),
         }
     }

@@ -11,9 +11,9 @@ use super::signals::Signals;
 use super::site::Site;
 use super::{Exit, gather_logged, say, warn};
 use crate::config::{self, Flags, Key, Plan, Purpose};
-use crate::databricks::Failure;
 use crate::feed::{INPUT_ENDED_EARLY, Rate};
 use crate::metrics::RunInfo;
+use crate::net::Failure;
 use crate::problems::Problems;
 use crate::report::{Report, RunSet, comparison_opening};
 use crate::transport::{Compression, TransportKind};
@@ -45,12 +45,12 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Compare, &objections)).await else {
         return Ok(signals.exit());
     };
-    let Prepared { plan, site, gate, paths } = &prepared?;
+    let Prepared { plan, site, thresholds, paths } = &prepared?;
 
     let plans = plans(plan, &transports);
     let Some(sessions) = signals.race(sessions(&plans, site)).await else { return Ok(signals.exit()) };
     let sessions = at_one_rate(sessions?);
-    sessions.iter().flatten().try_for_each(|session| session.check_against(gate))?;
+    sessions.iter().flatten().try_for_each(|session| session.check_against(thresholds))?;
     let ready: Vec<&RunInfo> = sessions.iter().flatten().map(|session| &session.info).collect();
     if !ready.is_empty() {
         plan.keep_secret().unwrap_or_else(warn);
@@ -101,7 +101,7 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
                 not_started(plan, site, &error)
             }
         };
-        gate.judge(&mut report);
+        thresholds.judge(&mut report);
         runs.push(report);
         if interrupted {
             break;

@@ -5,14 +5,14 @@ use dialoguer::console::{Term, style};
 use url::Url;
 
 use super::signals::Signals;
-use super::site::{Definition, PATIENCE, Site, wire_schema};
+use super::site::{Definition, Site, TIMEOUT, wire_schema};
 use super::{Exit, gather_logged, prepare, provision};
 use crate::config::{Connection, Draft, Flags, Key, Plan, Purpose};
-use crate::databricks::{Failure, HttpVersion, Network, retry};
 use crate::files::stdio;
+use crate::net::{Failure, HttpVersion, Network, retry};
 use crate::schema::{Schema, name_obstacle};
 use crate::text::wrap;
-use crate::transport::{self, Access, InFlight, Packer};
+use crate::transport::{self, Destination, InFlight, Packer};
 use crate::units::show;
 
 const STEPS: [&str; 7] = ["settings", "dns", "tls", "token", "grants", "table", "stream"];
@@ -101,7 +101,7 @@ async fn resolve(url: &Url, network: &Network) -> Result<String, Failure> {
         let first = found.map_err(|error| Failure::unreachable(host, &error.to_string()))?;
         first.ok_or_else(|| Failure::unreachable(host, "the name has no address"))
     };
-    Ok(format!("{host} is {}", retry(host, PATIENCE, look_up).await?.ip()))
+    Ok(format!("{host} is {}", retry(host, TIMEOUT, look_up).await?.ip()))
 }
 
 /// Any reply will do. A server that speaks only HTTP/2 hangs up instead, but only after the handshake.
@@ -113,17 +113,17 @@ async fn knock(url: &Url, network: &Network) -> Result<(), Failure> {
             _ => Ok(()),
         }
     };
-    retry(url.authority(), PATIENCE, call).await
+    retry(url.authority(), TIMEOUT, call).await
 }
 
-async fn open_and_close(plan: &Plan, schema: Option<&Schema>, access: &Access) -> Result<()> {
+async fn open_and_close(plan: &Plan, schema: Option<&Schema>, access: &Destination) -> Result<()> {
     let packer = match schema {
         Some(schema) => Packer::new(plan.transport, schema, plan.compression)?,
         None => Packer::for_telemetry(plan.compression),
     };
     let transport = transport::connect(access, &packer, InFlight::ONE)?;
-    let stream = retry(access.host(), PATIENCE, || transport.open()).await?;
-    tokio::time::timeout(PATIENCE, stream.close()).await.context("the stream opens, but does not close")
+    let stream = retry(access.host(), TIMEOUT, || transport.open()).await?;
+    tokio::time::timeout(TIMEOUT, stream.close()).await.context("the stream opens, but does not close")
 }
 
 /// Prints each step as soon as it is settled.

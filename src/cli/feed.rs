@@ -19,11 +19,11 @@ pub async fn run(flags: Flags) -> Result<Exit> {
         return Ok(signals.exit());
     };
     let prepared = prepared?;
-    let Prepared { plan, site, gate, paths } = &prepared;
+    let Prepared { plan, site, thresholds, paths } = &prepared;
 
     let connected = signals.race(async {
         let session = Session::prepare(plan, site).await?;
-        session.check_against(gate)?;
+        session.check_against(thresholds)?;
         plan.keep_secret().unwrap_or_else(warn);
         say(opening(&session.info));
         let row_bytes = session.info.row_bytes;
@@ -37,7 +37,7 @@ pub async fn run(flags: Flags) -> Result<Exit> {
     let Some(connected) = connected.flatten() else { return Ok(signals.exit()) };
 
     let Finished { mut report, cut_short } = connected.run(&mut signals).await;
-    gate.judge(&mut report);
+    thresholds.judge(&mut report);
     let verdict = publish(&report, paths).unwrap_or_else(|error| Exit::after(&error));
     Ok(if cut_short { signals.exit() } else { verdict })
 }

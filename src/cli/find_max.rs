@@ -63,16 +63,16 @@ pub async fn run(args: Args) -> Result<Exit> {
         return Ok(signals.exit());
     };
     let prepared = prepared?;
-    let Prepared { plan, site, gate, paths } = &prepared;
+    let Prepared { plan, site, thresholds, paths } = &prepared;
 
     let connected = signals.race(async {
-        let session = Session::prepare(plan, site).await?.steered(args.ceiling)?;
+        let session = Session::prepare(plan, site).await?.externally_paced(args.ceiling)?;
         let in_rows = |rate: Rate| rate.in_rows(session.info.row_bytes);
         let (ceiling, first) =
             (in_rows(args.ceiling).unwrap_or_default(), plan.settings.eps.and_then(in_rows));
         plan.keep_secret().unwrap_or_else(warn);
         say(search_opening(&session.info, args.step));
-        let stepper = Stepper::new(&session.control, &session.info, &session.metrics, gate);
+        let stepper = Stepper::new(&session.control, &session.info, &session.metrics, thresholds);
         anyhow::Ok(
             session
                 .connect(false)
@@ -102,7 +102,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         None => conclusion(&search, &stepper, &steps),
         Some(finished) => {
             steps.extend(stepper.unfinished(&finished.report));
-            let why = finished.report.objection().unwrap_or("the input ran out; add --loop".into());
+            let why = finished.report.first_failure().unwrap_or("the input ran out; add --loop".into());
             format!("The search ended early: {why}")
         }
     };

@@ -17,7 +17,7 @@ use crate::text::printable;
 
 pub const DEFAULT_PATH: &str = "zerobus_feeder.log";
 /// A full log becomes the one older log, so together they stay near twice this.
-const LARGEST_FILE: u64 = 5 << 20;
+const MAX_FILE_BYTES: u64 = 5 << 20;
 
 /// The log may be a pipe, or stderr, and so be blocked.
 static WRITER: LazyLock<BackgroundWriter> = LazyLock::new(|| BackgroundWriter::start("log"));
@@ -68,7 +68,7 @@ fn path(settings: &Settings) -> PathBuf {
 
 /// Opens the log anew for each of its few lines, because another feeder in the folder may have moved it.
 fn append(path: &Path, line: &str) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() >= LARGEST_FILE) {
+    if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() >= MAX_FILE_BYTES) {
         fs::rename(path, older(path))?;
     }
     OpenOptions::new().append(true).create(true).open(path)?.write_all(line.as_bytes())

@@ -12,11 +12,12 @@ use super::site::Site;
 use super::{log, provision, warehouse, warn};
 use crate::config::wizard::{self, Wizard};
 use crate::config::{Draft, Key, Plan, Purpose, Settings};
-use crate::databricks::{Failure, FailureKind, Network, Workspace};
+use crate::databricks::Workspace;
 use crate::metrics::RunInfo;
+use crate::net::{Failure, FailureKind, Network};
 use crate::problems::Problems;
 use crate::prompt;
-use crate::report::{Gate, Report, ReportPaths, RunSet};
+use crate::report::{Report, ReportPaths, RunSet, Thresholds};
 use crate::schema::name_obstacle;
 use crate::transport::Packer;
 
@@ -25,14 +26,20 @@ pub struct Prepared {
     /// It has its credentials.
     pub plan: Plan,
     pub site: Site,
-    pub gate: Gate,
+    pub thresholds: Thresholds,
     pub paths: ReportPaths,
 }
 
 impl Prepared {
     /// For an error between here and the first row.
     pub fn report_failure(&self, purpose: Purpose, error: &Error) {
-        report_failure(not_started(&self.plan, &self.site, error), error, purpose, &self.gate, &self.paths);
+        report_failure(
+            not_started(&self.plan, &self.site, error),
+            error,
+            purpose,
+            &self.thresholds,
+            &self.paths,
+        );
     }
 }
 
@@ -49,24 +56,31 @@ pub async fn everything(mut draft: Draft, purpose: Purpose, objections: Objectio
     let prepared = set_up(&mut draft, purpose, objections, paths.clone()).await;
     if let (Err(error), Ok(paths)) = (&prepared, &paths) {
         let settings = &draft.settings;
-        let gate = Gate::new(settings.checks.clone(), settings.baseline.as_deref()).unwrap_or_default();
-        report_failure(Report::not_started(&describe(settings), error), error, purpose, &gate, paths);
+        let thresholds =
+            Thresholds::new(settings.checks.clone(), settings.baseline.as_deref()).unwrap_or_default();
+        report_failure(Report::not_started(&describe(settings), error), error, purpose, &thresholds, paths);
     }
     prepared
 }
 
 /// Tells a CI job why nothing was sent. Bad settings are no run, and get no report.
-fn report_failure(mut report: Report, error: &Error, purpose: Purpose, gate: &Gate, paths: &ReportPaths) {
+fn report_failure(
+    mut report: Report,
+    error: &Error,
+    purpose: Purpose,
+    thresholds: &Thresholds,
+    paths: &ReportPaths,
+) {
     if error.is::<Problems>() {
         return;
     }
-    gate.judge(&mut report);
+    thresholds.judge(&mut report);
     let written = match purpose {
         Purpose::Feed => paths.write(&report),
         Purpose::Compare => paths.write(&RunSet::comparison(vec![report])),
         Purpose::FindMax => {
             let conclusion =
-                format!("The search could not start: {}", report.objection().unwrap_or_default());
+                format!("The search could not start: {}", report.first_failure().unwrap_or_default());
             paths.write(&RunSet::search(Vec::new(), None, conclusion))
         }
     };
@@ -110,11 +124,11 @@ async fn set_up(
     if asks {
         wizard.start()?;
     }
-    let (plan, gate, paths, changes) = loop {
+    let (plan, thresholds, paths, changes) = loop {
         wizard.run().await?;
-        let (mut plan, gate, paths) = validate(wizard.draft(), purpose, objections, paths.clone())?;
+        let (mut plan, thresholds, paths) = validate(wizard.draft(), purpose, objections, paths.clone())?;
         match provide(&mut plan, network, wizard.is_catalog_agreed()).await {
-            Ok(changes) => break (plan, gate, paths, changes),
+            Ok(changes) => break (plan, thresholds, paths, changes),
             Err(error) if error.is::<prompt::Back>() => wizard.go_back(),
             Err(error) if error.is::<TableNotCreated>() && wizard.return_to_table() => prompt::refuse(error),
             Err(error) => return Err(error),
@@ -131,7 +145,7 @@ async fn set_up(
         wizard::offer_to_keep(answers).await?;
     }
     log::record_settings(&plan.settings);
-    Ok(Prepared { site: Site::of(&plan, network)?.after(changes), plan, gate, paths })
+    Ok(Prepared { site: Site::of(&plan, network)?.after(changes), plan, thresholds, paths })
 }
 
 /// Asks the last questions, and then creates what the plan calls for.
@@ -163,16 +177,17 @@ fn validate(
     purpose: Purpose,
     objections: Objections<'_>,
     paths: Result<ReportPaths, Problems>,
-) -> Result<(Plan, Gate, ReportPaths), Problems> {
+) -> Result<(Plan, Thresholds, ReportPaths), Problems> {
     let mut problems = Problems::default();
     let plan = draft.plan(purpose).map_err(|found| problems.0.extend(found.0)).ok();
     let paths = paths.map_err(|found| problems.0.extend(found.0)).ok();
-    let gate = plan.as_ref().and_then(|plan| {
+    let thresholds = plan.as_ref().and_then(|plan| {
         problems.0.extend(objections(plan).0);
-        let gate = Gate::new(plan.output.checks.clone(), plan.output.baseline.as_deref());
-        gate.map_err(|found| problems.0.extend(found.0)).ok()
+        let thresholds = Thresholds::new(plan.output.checks.clone(), plan.output.baseline.as_deref());
+        thresholds.map_err(|found| problems.0.extend(found.0)).ok()
     });
-    problems.or_some(plan.zip(gate).zip(paths).map(|((plan, gate), paths)| (plan, gate, paths)))
+    problems
+        .or_some(plan.zip(thresholds).zip(paths).map(|((plan, thresholds), paths)| (plan, thresholds, paths)))
 }
 
 /// What stays unknown is listed with the other missing settings, unless the workspace itself is the trouble.

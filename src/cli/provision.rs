@@ -11,7 +11,8 @@ pub use remedy::{explain, mend};
 
 use super::{say, warehouse, warn};
 use crate::config::{Connection, Key, Plan, wizard};
-use crate::databricks::{FailureKind, Network, Sql, Step, Workspace};
+use crate::databricks::{Sql, Step, Workspace};
+use crate::net::{FailureKind, Network};
 use crate::problems::Problems;
 use crate::prompt;
 use crate::schema::TableName;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Exit, say};
 use crate::files::stdio;
 use crate::problems::Problems;
-use crate::report::{self, Check, Document, Gate, Report, ReportPaths, Saved};
+use crate::report::{self, Check, Document, Report, ReportPaths, Saved, Thresholds};
 use crate::units::parse;
 
 #[derive(clap::Args)]
@@ -63,9 +63,9 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {
     let checks = if checks.is_empty() { report.checks() } else { checks };
-    let gate = Gate::new(checks, args.baseline.as_deref())?;
-    gate.admit_saved(report)?;
-    gate.judge(report);
+    let thresholds = Thresholds::new(checks, args.baseline.as_deref())?;
+    thresholds.admit_saved(report)?;
+    thresholds.judge(report);
     Ok(())
 }
 

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 
 use super::{Exit, warn};
 use crate::config::{Access, Draft, Flags, Key, Preview};
-use crate::databricks::{Network, Workspace};
+use crate::databricks::Workspace;
+use crate::net::Network;
 use crate::problems::Problems;
 use crate::schema::Schema;
 use crate::schema::otel::{self, Signal};

@@ -9,24 +9,24 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::display::Display;
 use super::signals::Signals;
-use super::site::{PATIENCE, Site};
+use super::site::{Site, TIMEOUT};
 use super::table_watch::TableWatch;
 use super::{provision, rows};
 use crate::config::Plan;
 use crate::dashboard::SampleRows;
-use crate::databricks::Failure;
 use crate::encode::JsonEncoder;
 use crate::feed::{Command, Control, Ending, Feed, Rate, Streams};
 use crate::metrics::{Metrics, RunInfo};
+use crate::net::Failure;
 use crate::problems::Problems;
-use crate::report::{Gate, Outcome, Report, volume_correction};
+use crate::report::{Outcome, Report, Thresholds, volume_correction};
 use crate::schema::Schema;
-use crate::transport::Access;
+use crate::transport::Destination;
 
 /// A target that refuses does so sooner, and its message then never has a dashboard flash before it.
 const CONNECTING_SCREEN_AFTER: Duration = Duration::from_secs(2);
 /// For opening the streams, however long the tokens took.
-const LEAST_PATIENCE: Duration = Duration::from_secs(5);
+const MIN_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CHECK_VOLUME_EVERY: Duration = Duration::from_secs(2);
 const SAMPLE_ROWS: usize = 60;
 
@@ -36,7 +36,7 @@ pub struct Session<'a> {
     pub control: Control,
     plan: &'a Plan,
     site: &'a Site,
-    access: Access,
+    access: Destination,
     /// `None` with OTLP.
     schema: Option<Schema>,
     feed: Feed,
@@ -77,8 +77,8 @@ impl<'a> Session<'a> {
     }
 
     /// Keeps the run open for stages of up to `ceiling`, which come through `control`.
-    pub fn steered(self, ceiling: Rate) -> Result<Self> {
-        let feed = self.feed.steered(ceiling)?;
+    pub fn externally_paced(self, ceiling: Rate) -> Result<Self> {
+        let feed = self.feed.externally_paced(ceiling)?;
         Ok(Self { info: feed.describe(self.info), feed, ..self })
     }
 
@@ -87,8 +87,8 @@ impl<'a> Session<'a> {
         Ok(Self { info: feed.describe(self.info), feed, ..self })
     }
 
-    pub fn check_against(&self, gate: &Gate) -> Result<(), Problems> {
-        gate.admit(&self.info)
+    pub fn check_against(&self, thresholds: &Thresholds) -> Result<(), Problems> {
+        thresholds.admit(&self.info)
     }
 
     /// Opens the streams; `None` if the user stops it from the dashboard.
@@ -125,14 +125,14 @@ impl<'a> Session<'a> {
     }
 
     async fn open_streams(&mut self, display: &mut Display) -> Result<Option<Streams>, Failure> {
-        let patience = PATIENCE.saturating_sub(self.signing_in).max(LEAST_PATIENCE);
+        let max_wait = TIMEOUT.saturating_sub(self.signing_in).max(MIN_CONNECT_TIMEOUT);
         let stopped = async {
             tokio::time::sleep(CONNECTING_SCREEN_AFTER).await;
             display.open_dashboard();
             while self.commands.recv().await.is_some_and(|command| command != Command::Stop) {}
         };
         tokio::select! {
-            streams = self.feed.connect(&self.access, patience) => streams.map(Some),
+            streams = self.feed.connect(&self.access, max_wait) => streams.map(Some),
             () = stopped => Ok(None),
         }
     }

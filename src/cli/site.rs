@@ -11,16 +11,17 @@ use parking_lot::Mutex;
 use super::provision::{self, Changes};
 use super::warn;
 use crate::config::{Connection, Plan};
-use crate::databricks::{Credentials, Failure, FailureKind, Network, Workspace, retry};
+use crate::databricks::{Credentials, Workspace};
 use crate::emulator::{self, Emulator, EmulatorOptions};
+use crate::net::{Failure, FailureKind, Network, retry};
 use crate::problems::Problems;
 use crate::schema::Schema;
-use crate::transport::{Access, TransportKind};
+use crate::transport::{Destination, TransportKind};
 
 /// How long the start waits for a target in all, so that one that cannot be reached fails within 15 seconds.
-pub const PATIENCE: Duration = Duration::from_secs(13);
+pub const TIMEOUT: Duration = Duration::from_secs(13);
 /// The part of that for a definition that the run can do without.
-const DEFINITION_PATIENCE: Duration = Duration::from_secs(8);
+const DEFINITION_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub struct Site {
     pub connection: Connection,
@@ -85,16 +86,23 @@ impl Site {
         self.connection.credentials.as_ref().context("there is no service principal to feed as")
     }
 
-    pub fn access(&self, plan: &Plan) -> Result<Access> {
+    pub fn access(&self, plan: &Plan) -> Result<Destination> {
         let Connection { endpoint, workspace_url, workspace_id, .. } = &self.connection;
         let workspace = (workspace_url, *workspace_id);
-        Ok(Access::new(&self.network, endpoint, workspace, self.credentials()?, &plan.table, plan.transport)?)
+        Ok(Destination::new(
+            &self.network,
+            endpoint,
+            workspace,
+            self.credentials()?,
+            &plan.table,
+            plan.transport,
+        )?)
     }
 
     /// Gets the tokens for writing.
-    pub async fn sign_in(&self, access: &Access) -> Result<(), Failure> {
+    pub async fn sign_in(&self, access: &Destination) -> Result<(), Failure> {
         let (host, changes) = (self.connection.workspace_url.url().authority(), *self.changes.lock());
-        changes.wait_for(|| retry(host, PATIENCE, || access.sign_in())).await?;
+        changes.wait_for(|| retry(host, TIMEOUT, || access.sign_in())).await?;
         let is_emulated = access.authorization().await.is_ok_and(|token| Emulator::issued(&token));
         self.has_emulated_token.fetch_or(is_emulated, Ordering::Relaxed);
         Ok(())
@@ -103,9 +111,9 @@ impl Site {
     /// Reads the tables' definitions as the feeding identity.
     pub async fn definition(&self, plan: &Plan) -> Definition {
         let is_otlp = plan.transport == TransportKind::Otlp;
-        let patience = if is_otlp || plan.data.schema.is_some() { DEFINITION_PATIENCE } else { PATIENCE };
+        let max_wait = if is_otlp || plan.data.schema.is_some() { DEFINITION_TIMEOUT } else { TIMEOUT };
         let workspace = match self.workspace() {
-            Ok(workspace) => workspace.with_patience(patience),
+            Ok(workspace) => workspace.with_timeout(max_wait),
             Err(error) => return Definition { schema: Err(error), warnings: Vec::new() },
         };
         let targets = provision::targets(plan);
@@ -131,7 +139,7 @@ impl Site {
     }
 
     /// Gets the tokens, with an offer to mend what is missing, and settles the schema that goes on the wire.
-    pub async fn enter(&self, plan: &Plan, access: &Access) -> Result<Option<Schema>> {
+    pub async fn enter(&self, plan: &Plan, access: &Destination) -> Result<Option<Schema>> {
         let definition = match self.sign_in_and_read(plan, access).await {
             Ok(definition) => definition,
             Err(failure) => {
@@ -147,7 +155,7 @@ impl Site {
         Ok(schema)
     }
 
-    async fn sign_in_and_read(&self, plan: &Plan, access: &Access) -> Result<Definition, Failure> {
+    async fn sign_in_and_read(&self, plan: &Plan, access: &Destination) -> Result<Definition, Failure> {
         // The table cannot be read either until a new secret or grant is in effect.
         if self.changes.lock().are_recent() {
             self.sign_in(access).await?;

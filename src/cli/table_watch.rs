@@ -15,8 +15,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{provision, say};
 use crate::config::{Connection, Plan};
-use crate::databricks::{Network, Sql};
+use crate::databricks::Sql;
 use crate::metrics::{Ledger, Metrics};
+use crate::net::Network;
 use crate::problems::Problems;
 use crate::report::{Check, Verification};
 use crate::schema::{Schema, TimeColumn};

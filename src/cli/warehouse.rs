@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::{say, table_watch, warn};
 use crate::config::{Key, Plan, wizard};
-use crate::databricks::{Network, Warehouse, Workspace};
+use crate::databricks::{Warehouse, Workspace};
+use crate::net::Network;
 use crate::problems::Problems;
 use crate::prompt;
 use crate::report::Check;

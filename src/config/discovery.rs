@@ -1,7 +1,8 @@
 //! Fills in what the workspace can tell about itself: its id, region and cloud.
 
 use super::{Access, Connection, Draft, Key};
-use crate::databricks::{Failure, Network, Workspace};
+use crate::databricks::Workspace;
+use crate::net::{Failure, Network};
 
 impl Draft {
     /// Asks only for what is missing, and keeps what it found before a failure.

@@ -280,7 +280,7 @@ impl Merge {
 
 fn config_file(typed: &str) -> Result<yaml::Layers> {
     let path = parse::path(typed).context("--config")?;
-    let read = || yaml::layers(&files::read_text(&path, yaml::LARGEST_FILE)?, &path, Origin::ConfigFile);
+    let read = || yaml::layers(&files::read_text(&path, yaml::MAX_FILE_BYTES)?, &path, Origin::ConfigFile);
     let mut file = read().with_context(|| format!("cannot use {}", path.display()))?;
     for (_, input) in input_paths(&mut file.top.settings).chain(input_paths(&mut file.defaults.settings)) {
         *input = look_up(input, &path);

@@ -15,7 +15,7 @@ pub(super) const FILE: &str = ".zerobus_feeder_last.yaml";
 const HEADER: &str =
     "# The last run's target, written by zerobus-feeder. `zerobus-feeder forget` deletes it.\n";
 /// In bytes a second. Yesterday's load test must not become today's endless run.
-const MOST_VOLUME: f64 = 10e6;
+const MAX_TOTAL_VOLUME: f64 = 10e6;
 const DATA_KEYS: &[Key] = &[Key::TableName, Key::SchemaFile, Key::Preset];
 
 /// What a run knows of the last one, and may leave for the next.
@@ -62,8 +62,8 @@ impl Plan {
         }
         let mut settings = remembered_part(&self.settings);
         settings.eps = settings.eps.filter(|rate| match rate {
-            Rate::RowsPerSecond(rows) => rows * row_bytes < MOST_VOLUME,
-            Rate::BytesPerSecond(bytes) => *bytes < MOST_VOLUME,
+            Rate::RowsPerSecond(rows) => rows * row_bytes < MAX_TOTAL_VOLUME,
+            Rate::BytesPerSecond(bytes) => *bytes < MAX_TOTAL_VOLUME,
             Rate::Max => false,
         });
         if self.data.input.is_some() {
@@ -97,7 +97,7 @@ pub fn forget(with_secret: bool) -> Result<Vec<String>> {
 /// worse than none.
 pub(super) fn read() -> Result<Layer> {
     let read_layer = || {
-        let text = match files::read_text(Path::new(FILE), yaml::LARGEST_FILE) {
+        let text = match files::read_text(Path::new(FILE), yaml::MAX_FILE_BYTES) {
             Err(error) if files::is_absent(&error) => String::new(),
             text => text?,
         };

@@ -15,14 +15,14 @@ use crate::units::parse::{self, expected};
 
 const SLOWEST_RATE: f64 = 1e-5;
 const FASTEST_RATE: f64 = 1e9;
-const LARGEST_VOLUME: u64 = 1_000_000_000_000;
-const MOST_STREAMS: u64 = 1024;
-const MOST_REQUESTS: u64 = 100_000;
-const LARGEST_BATCH: u64 = 1_000_000;
-const MOST_SHARDS: u64 = 10_000;
-const MOST_ROWS: u64 = 1_000_000_000_000_000;
+const MAX_VOLUME: u64 = 1_000_000_000_000;
+const MAX_STREAMS: u64 = 1024;
+const MAX_REQUESTS: u64 = 100_000;
+const MAX_BATCH: u64 = 1_000_000;
+const MAX_SHARDS: u64 = 10_000;
+const MAX_ROWS: u64 = 1_000_000_000_000_000;
 pub(super) const MAX_STAGES: usize = 100_000;
-const LONGEST_NAME: usize = 255;
+const MAX_NAME: usize = 255;
 
 /// The `transport` setting, which may leave the format of gRPC to a setting of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -119,8 +119,8 @@ pub(super) fn switch(text: &str) -> Result<bool> {
 }
 
 pub(super) fn name(text: &str) -> Result<String> {
-    let is_plain = (1..=LONGEST_NAME).contains(&text.len()) && !text.contains(char::is_control);
-    ensure!(is_plain, expected(&format!("a name on one line, of at most {LONGEST_NAME} bytes"), text));
+    let is_plain = (1..=MAX_NAME).contains(&text.len()) && !text.contains(char::is_control);
+    ensure!(is_plain, expected(&format!("a name on one line, of at most {MAX_NAME} bytes"), text));
     Ok(text.to_owned())
 }
 
@@ -159,7 +159,7 @@ pub fn rate(text: &str) -> Result<Rate> {
         // `Mb/s` is how bits are written, and reading it as bytes would bill eight times as much.
         let is_bits = ["Kb", "Mb", "Gb"].iter().any(|unit| text.contains(unit));
         ensure!(!is_bits, expected("a volume in bytes, with a capital B as in 400MB/s", text));
-        let bytes = parse::size(amount).ok().filter(|bytes| (1..=LARGEST_VOLUME).contains(bytes));
+        let bytes = parse::size(amount).ok().filter(|bytes| (1..=MAX_VOLUME).contains(bytes));
         bytes.map(|bytes| Rate::BytesPerSecond(bytes as f64))
     } else {
         rows_per_second(amount).filter(|rows| *rows > 0.0).map(Rate::RowsPerSecond)
@@ -189,28 +189,28 @@ pub(super) fn shard(text: &str) -> Result<Shard> {
         let (index, count) = text.split_once('/')?;
         Some(Shard { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
     };
-    read().filter(|shard| shard.index < shard.count && shard.count <= MOST_SHARDS).ok_or_else(|| {
-        expected(&format!("I/N such as 0/4, with I from 0 to N-1 and N at most {MOST_SHARDS}"), text)
+    read().filter(|shard| shard.index < shard.count && shard.count <= MAX_SHARDS).ok_or_else(|| {
+        expected(&format!("I/N such as 0/4, with I from 0 to N-1 and N at most {MAX_SHARDS}"), text)
     })
 }
 
 pub(super) fn positive_count(text: &str) -> Result<u64> {
-    count_up_to(MOST_ROWS, text)
+    count_up_to(MAX_ROWS, text)
 }
 
 pub(super) fn streams(text: &str) -> Result<NonZeroUsize> {
-    amount_up_to(MOST_STREAMS, text)
+    amount_up_to(MAX_STREAMS, text)
 }
 
 pub(super) fn concurrency(text: &str) -> Result<NonZeroUsize> {
-    amount_up_to(MOST_REQUESTS, text)
+    amount_up_to(MAX_REQUESTS, text)
 }
 
 pub(super) fn batch_size(text: &str) -> Result<BatchSize> {
     if text.eq_ignore_ascii_case("auto") {
         return Ok(BatchSize::Auto);
     }
-    amount_up_to(LARGEST_BATCH, text).map(BatchSize::Rows)
+    amount_up_to(MAX_BATCH, text).map(BatchSize::Rows)
 }
 
 pub(super) fn in_flight_bytes(text: &str) -> Result<u64> {

@@ -19,7 +19,8 @@ pub use keep::offer_to_keep;
 pub use place::sign_in;
 
 use super::{Draft, Key, Plan, Preview, Settings};
-use crate::databricks::{Network, Workspace};
+use crate::databricks::Workspace;
+use crate::net::Network;
 use crate::problems::Problems;
 use crate::prompt;
 use crate::transport::TransportKind;

@@ -19,12 +19,12 @@ use super::{Key, Topic};
 use crate::text::{closest, excerpt};
 
 /// Room for the most stages, written out in full.
-pub(super) const LARGEST_FILE: u64 = 8 << 20;
+pub(super) const MAX_FILE_BYTES: u64 = 8 << 20;
 /// The section whose settings give way to flags.
 pub(super) const DEFAULTS: &str = "defaults";
 // An alias repeats a value without making the file larger, so what it expands to has limits of its own.
-const LONGEST_VALUE: usize = 4096;
-const LONGEST_LIST: usize = 1000;
+const MAX_VALUE: usize = 4096;
+const MAX_LIST: usize = 1000;
 // The parser takes time that grows with the square of the nesting.
 const MAX_OPEN_BRACKETS: usize = 200;
 
@@ -159,7 +159,7 @@ impl<'de> Visitor<'de> for Document<'_> {
             };
             let texts = match key.declaration().arity {
                 Arity::Many => {
-                    let max_items = if key == Key::Stages { MAX_STAGES } else { LONGEST_LIST };
+                    let max_items = if key == Key::Stages { MAX_STAGES } else { MAX_LIST };
                     let mut items = Items { texts: Vec::new(), bytes: 0, max_items };
                     map.next_value_seed(&mut items)?;
                     items.texts
@@ -185,8 +185,8 @@ impl TryFrom<String> for Scalar {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if text.len() > LONGEST_VALUE {
-            return Err(format!("a value is longer than the limit of {LONGEST_VALUE} bytes"));
+        if text.len() > MAX_VALUE {
+            return Err(format!("a value is longer than the limit of {MAX_VALUE} bytes"));
         }
         Ok(Self(text))
     }
@@ -242,8 +242,11 @@ impl<'de> Visitor<'de> for &mut Items {
         if self.texts.len() > self.max_items {
             return Err(E::custom(format!("a list is longer than the limit of {}", self.max_items)));
         }
-        if self.bytes > LARGEST_FILE {
-            return Err(E::custom(format!("a list is larger than the limit of {} MiB", LARGEST_FILE >> 20)));
+        if self.bytes > MAX_FILE_BYTES {
+            return Err(E::custom(format!(
+                "a list is larger than the limit of {} MiB",
+                MAX_FILE_BYTES >> 20
+            )));
         }
         Ok(())
     }

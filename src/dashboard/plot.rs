@@ -13,7 +13,7 @@ use crate::units::show;
 
 /// The seconds that a plot spans. It widens as the run goes on, up to a second for each dot.
 const WINDOWS: [f64; 4] = [30.0, 60.0, 120.0, 300.0];
-const LOWEST_PANEL: u16 = 5;
+const MIN_PANEL_HEIGHT: u16 = 5;
 /// In a lower panel the row of the time axis is better spent on the curve.
 const TIME_AXIS_FROM: u16 = 10;
 
@@ -56,7 +56,7 @@ impl Series {
 
 impl Plot {
     pub fn render(mut self, frame: &mut Frame, area: Rect, now: f64) {
-        if area.height < LOWEST_PANEL {
+        if area.height < MIN_PANEL_HEIGHT {
             return;
         }
         let [start, end] = window(now.floor(), area.width);

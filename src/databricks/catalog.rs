@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Failure, FailureKind, Workspace};
+use super::Workspace;
+use crate::net::{Failure, FailureKind};
 use crate::schema::{Schema, TableName, write_obstacles};
 use crate::text::excerpt;
 

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::host::{DISCOVERY_PATH, Discovery, OAUTH_METADATA_PATH, OWN_URL_FIX, WORKSPACE_OIDC_PATH};
-use super::{Cloud, Failure, FailureKind, Region, Workspace};
+use super::{Cloud, Region, Workspace};
+use crate::net::{Failure, FailureKind};
 
 /// Where a workspace's metastore is, and so the workspace too.
 #[derive(Clone, Debug, Deserialize)]

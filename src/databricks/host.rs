@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use super::{Failure, FailureKind, read_reply};
+use crate::net::{Failure, FailureKind, read_reply};
 
 pub(super) const DISCOVERY_PATH: &str = "/.well-known/databricks-config";
 pub(super) const WORKSPACE_OIDC_PATH: &str = "/oidc";

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::host::{OWN_URL_FIX, TokenEndpoint};
-use super::{
-    Failure, FailureKind, Grant, HttpVersion, Network, TokenSource, WorkspaceUrl, masking, read_reply,
-};
+use super::{Grant, TokenSource, WorkspaceUrl};
+use crate::net::masking;
+use crate::net::{Failure, FailureKind, HttpVersion, Network, read_reply};
 use crate::schema::TableName;
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);

@@ -4,8 +4,9 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::Workspace;
 use super::workspace::segment;
-use super::{Failure, FailureKind, Workspace};
+use crate::net::{Failure, FailureKind};
 use crate::text::printable;
 
 const PRINCIPALS: &str = "/api/2.0/preview/scim/v2/ServicePrincipals";

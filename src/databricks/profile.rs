@@ -13,7 +13,7 @@ use crate::text::{closest, excerpt, printable};
 
 const SETTINGS_SECTION: &str = "__settings__";
 const DEFAULT_SECTION: &str = "DEFAULT";
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Each key that implies a kind of sign-in, with the name of that kind in `auth_type`.
 const IMPLIED_AUTH_TYPES: [(&str, &str); 16] = [
     ("token", "pat"),
@@ -66,7 +66,7 @@ impl Profiles {
     pub fn load(path: Option<&Path>) -> Result<Self> {
         let in_home = || std::env::home_dir().unwrap_or_default().join(".databrickscfg");
         let path = path.map_or_else(in_home, Path::to_owned);
-        let sections = match files::read_text(&path, LARGEST_FILE) {
+        let sections = match files::read_text(&path, MAX_FILE_BYTES) {
             Err(error) if files::is_absent(&error) => Ok(Vec::new()),
             text => text.map_err(Into::into).and_then(|text| parse(&text)),
         };

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Failure, Sql, Workspace};
+use super::{Sql, Workspace};
+use crate::net::Failure;
 use crate::schema::{TableName, quote_identifier};
 
 /// A principal that was just created can be unknown to SQL for some seconds.

@@ -9,7 +9,8 @@ use serde_json::Value;
 use tokio::process::Command;
 use url::Url;
 
-use super::{Failure, FailureKind, Grant, HttpVersion, Network, Profile, Scope, SignIn, TokenSource, host};
+use super::{Grant, Profile, Scope, SignIn, TokenSource, host};
+use crate::net::{Failure, FailureKind, HttpVersion, Network};
 use crate::text::printable;
 
 const PROGRAM_DEADLINE: Duration = Duration::from_secs(45);

@@ -7,17 +7,18 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::Workspace;
 use super::workspace::segment;
-use super::{Failure, FailureKind, Workspace};
+use crate::net::{Failure, FailureKind};
 
 const STATEMENTS: &str = "/api/2.0/sql/statements";
 /// Long enough for a classic warehouse to start.
-const LONGEST_STATEMENT: Duration = Duration::from_secs(600);
+const MAX_STATEMENT: Duration = Duration::from_secs(600);
 const POLL_EVERY: Duration = Duration::from_secs(1);
 const BRIEF_SECONDS: u64 = 15;
 /// What a reply may take beyond the warehouse's own wait.
 const REPLY_MARGIN_SECONDS: u64 = 10;
-const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Every cell is text or null.
 pub(super) type Row = Vec<Option<String>>;
@@ -61,7 +62,7 @@ impl Sql {
     /// Runs a statement that is safe to repeat, and waits for it even while the warehouse starts.
     pub(super) async fn run(&self, statement: &str) -> Result<Vec<Row>, Failure> {
         tracing::info!("SQL on warehouse {}: {statement}", self.warehouse_id);
-        let deadline = Instant::now() + LONGEST_STATEMENT;
+        let deadline = Instant::now() + MAX_STATEMENT;
         let mut reply = self.submit(statement, 5, "CONTINUE").await?;
         let path = format!("{STATEMENTS}/{}", segment(&reply.statement_id));
         let mut unfinished =
@@ -71,7 +72,7 @@ impl Sql {
             reply = self.workspace.get(&path, &[]).await?;
         }
         unfinished.path.take_if(|_| !reply.is_live());
-        reply.into_rows(LONGEST_STATEMENT.as_secs())
+        reply.into_rows(MAX_STATEMENT.as_secs())
     }
 
     /// Runs a query that the warehouse itself gives up on after 15 seconds.
@@ -83,8 +84,7 @@ impl Sql {
     async fn submit(&self, statement: &str, wait_seconds: u64, afterwards: &str) -> Result<Reply, Failure> {
         let request = json!({"statement": statement, "warehouse_id": self.warehouse_id,
                              "wait_timeout": format!("{wait_seconds}s"), "on_wait_timeout": afterwards});
-        let workspace =
-            self.workspace.with_patience(Duration::from_secs(wait_seconds + REPLY_MARGIN_SECONDS));
+        let workspace = self.workspace.with_timeout(Duration::from_secs(wait_seconds + REPLY_MARGIN_SECONDS));
         workspace.post(STATEMENTS, &request).await.map_err(|failure| match failure.kind {
             FailureKind::NotFound | FailureKind::Denied => failure
                 .with_fix("Check --warehouse-id, and that this identity has CAN USE on that warehouse."),
@@ -108,7 +108,7 @@ impl Drop for Unfinished<'_> {
             let workspace = self.workspace.reconnected().ok()?;
             let (path, body) = (format!("{path}/cancel"), json!({}));
             runtime.block_on(async {
-                timeout(CANCEL_PATIENCE, workspace.post::<IgnoredAny>(&path, &body)).await.ok()
+                timeout(CANCEL_TIMEOUT, workspace.post::<IgnoredAny>(&path, &body)).await.ok()
             });
             runtime.shutdown_background();
             Some(())

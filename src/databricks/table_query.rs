@@ -4,8 +4,9 @@ use std::str::FromStr;
 
 use chrono::{DateTime, Utc};
 
+use super::Sql;
 use super::sql::Row;
-use super::{Failure, FailureKind, Sql};
+use crate::net::{Failure, FailureKind};
 use crate::schema::{DataType, TableName, TimeColumn, TimeUnit, quote_identifier};
 
 /// Seconds from a row's own time to the time of the file that holds it.

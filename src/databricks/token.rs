@@ -10,14 +10,15 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Backoff, Failure, FailureKind, masking};
+use crate::net::masking;
+use crate::net::{Backoff, Failure, FailureKind};
 
 const RENEWAL_LEAD: Duration = Duration::from_secs(300);
 /// A token must still be good when the request that carries it arrives.
 const EXPIRY_MARGIN: Duration = Duration::from_secs(40);
 /// Keeps a server that grants very short tokens from causing a storm of renewals.
-const SHORTEST_RENEWAL: Duration = Duration::from_millis(250);
-const LONGEST_LIFETIME: Duration = Duration::from_secs(86_400);
+const MIN_RENEWAL: Duration = Duration::from_millis(250);
+const MAX_LIFETIME: Duration = Duration::from_secs(86_400);
 
 /// What an issuer hands out.
 pub struct Grant {
@@ -40,10 +41,10 @@ impl Token {
                 |_| Failure::new(FailureKind::Refused, "the token holds characters that no token has"),
             )?;
         authorization.set_sensitive(true);
-        let lifetime = grant.lifetime.min(LONGEST_LIFETIME);
+        let lifetime = grant.lifetime.min(MAX_LIFETIME);
         Ok(Self {
             authorization,
-            renew_at: asked_at + (lifetime - RENEWAL_LEAD.min(lifetime / 2)).max(SHORTEST_RENEWAL),
+            renew_at: asked_at + (lifetime - RENEWAL_LEAD.min(lifetime / 2)).max(MIN_RENEWAL),
             usable_until: asked_at + (lifetime - EXPIRY_MARGIN.min(lifetime / 10)),
         })
     }

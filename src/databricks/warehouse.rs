@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::{Failure, Workspace};
+use super::Workspace;
+use crate::net::Failure;
 use crate::text::excerpt;
 
 #[derive(Clone, Debug, Default, Deserialize)]

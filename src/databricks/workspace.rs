@@ -11,13 +11,11 @@ use url::Url;
 
 use super::host;
 use super::sign_in::Invocation;
-use super::{
-    Credentials, Failure, FailureKind, HttpVersion, Network, Profile, Scope, TokenSource, WorkspaceUrl,
-    read_reply, retry,
-};
+use super::{Credentials, Profile, Scope, TokenSource, WorkspaceUrl};
+use crate::net::{Failure, FailureKind, HttpVersion, Network, read_reply, retry};
 use crate::text::printable;
 
-const USUAL_PATIENCE: Duration = Duration::from_secs(12);
+const USUAL_TIMEOUT: Duration = Duration::from_secs(12);
 /// Ends the listing of a server that offers one more page for ever.
 const MAX_PAGES: usize = 50;
 
@@ -31,7 +29,7 @@ pub struct Workspace {
     tokens: TokenSource,
     /// `None` for the feeding identity.
     profile: Option<Profile>,
-    patience: Duration,
+    max_wait: Duration,
 }
 
 impl Workspace {
@@ -71,13 +69,13 @@ impl Workspace {
             id,
             tokens,
             profile: None,
-            patience: USUAL_PATIENCE,
+            max_wait: USUAL_TIMEOUT,
         })
     }
 
     /// The same workspace, with this long for each call, retries included.
-    pub fn with_patience(&self, patience: Duration) -> Self {
-        Self { patience, ..self.clone() }
+    pub fn with_timeout(&self, max_wait: Duration) -> Self {
+        Self { max_wait, ..self.clone() }
     }
 
     /// The same workspace over new connections, for use on another runtime.
@@ -173,7 +171,7 @@ impl Workspace {
     where
         Call: Future<Output = Result<T, Failure>>,
     {
-        retry(self.url.url().authority(), self.patience, call).await.map_err(|failure| self.advise(failure))
+        retry(self.url.url().authority(), self.max_wait, call).await.map_err(|failure| self.advise(failure))
     }
 
     async fn send_signed<T: DeserializeOwned>(

@@ -8,7 +8,7 @@ use super::arrivals::Arrivals;
 use crate::schema::{DataType, Schema, TableName};
 
 /// Bounds the cost of a row in a table of many BIGINT columns.
-const MOST_TIME_COLUMNS: usize = 8;
+const MAX_TIME_COLUMNS: usize = 8;
 
 pub struct Table {
     pub name: TableName,
@@ -35,7 +35,7 @@ impl Table {
         }
         ranked.sort_unstable();
         let time_columns: Vec<_> =
-            ranked.into_iter().take(MOST_TIME_COLUMNS).map(|(_, position)| position).collect();
+            ranked.into_iter().take(MAX_TIME_COLUMNS).map(|(_, position)| position).collect();
         let arrivals = Mutex::new(Arrivals::new(commit_delay, schema.columns.len(), time_columns.len()));
         Self { key: name.to_string().to_lowercase(), name, schema, time_columns, arrivals }
     }

@@ -3,9 +3,9 @@
 use super::Cursor;
 
 /// The length of `i64::MIN`.
-pub const WIDEST_INTEGER: usize = 20;
+pub const MAX_INTEGER_BYTES: usize = 20;
 /// No finite float is written longer.
-pub const WIDEST_FLOAT: usize = 25;
+pub const MAX_FLOAT_BYTES: usize = 25;
 
 const GROUP: u64 = 100_000_000;
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
@@ -216,7 +216,7 @@ mod tests {
             assert_eq!(text(|cursor| cursor.put_integer(number as i64)), (number as i64).to_string());
             assert_eq!(text(|cursor| cursor.put_hex(number as u32, 8)), format!("{:08x}", number as u32));
         }
-        assert_eq!(text(|cursor| cursor.put_integer(i64::MIN)).len(), WIDEST_INTEGER);
+        assert_eq!(text(|cursor| cursor.put_integer(i64::MIN)).len(), MAX_INTEGER_BYTES);
     }
 
     #[test]
@@ -226,7 +226,10 @@ mod tests {
                 |text: &str| text.split('e').next().unwrap().replace(['-', '.'], "").trim_matches('0').len();
             let text = text(|cursor| cursor.put_float(number, short_form(number)));
             assert_eq!(text.parse::<F>().unwrap().into().to_bits(), number.into().to_bits(), "{text}");
-            assert!(digits(&text) <= digits(&format!("{number:?}")) && text.len() <= WIDEST_FLOAT, "{text}");
+            assert!(
+                digits(&text) <= digits(&format!("{number:?}")) && text.len() <= MAX_FLOAT_BYTES,
+                "{text}"
+            );
         }
         let mut random = StdRng::seed_from_u64(1);
         for _ in 0..30_000 {

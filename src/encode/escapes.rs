@@ -3,7 +3,7 @@
 use super::Cursor;
 
 /// As in `\\u001b`.
-pub const WIDEST_ESCAPE: usize = 7;
+pub const MAX_ESCAPE_BYTES: usize = 7;
 
 /// What each byte becomes, with its length in the last place.
 pub type Escapes = [[u8; 8]; 256];
@@ -49,7 +49,7 @@ pub fn needs_escapes(text: &[u8]) -> bool {
 }
 
 pub fn escaped(text: &str) -> Vec<u8> {
-    Cursor::written(text.len() * WIDEST_ESCAPE, |cursor| cursor.put_escaped(text.as_bytes(), &ONCE))
+    Cursor::written(text.len() * MAX_ESCAPE_BYTES, |cursor| cursor.put_escaped(text.as_bytes(), &ONCE))
 }
 
 impl Cursor<'_> {

@@ -6,8 +6,8 @@ use arrow_schema::{DataType, Field, Fields};
 use base64_simd::{AsOut, STANDARD as BASE64};
 
 use super::assemble::{Part, assemble};
-use super::digits::{Float, WIDEST_FLOAT, WIDEST_INTEGER, short_form};
-use super::escapes::{Escapes, ONCE, TWICE, WIDEST_ESCAPE, escaped, needs_escapes};
+use super::digits::{Float, MAX_FLOAT_BYTES, MAX_INTEGER_BYTES, short_form};
+use super::escapes::{Escapes, MAX_ESCAPE_BYTES, ONCE, TWICE, escaped, needs_escapes};
 use super::view::{Spans, View};
 use super::{Cursor, Records, Snippet};
 use crate::schema::{Layout, Schema};
@@ -120,12 +120,12 @@ impl Member {
                 cursor.put_first(&[*b"false   ", *b"true    "][value], 5 - value);
             }),
             View::Integers(values) => {
-                self.around(array, WIDEST_INTEGER, move |row, cursor| cursor.put_integer(values[row]))
+                self.around(array, MAX_INTEGER_BYTES, move |row, cursor| cursor.put_integer(values[row]))
             }
             View::Floats(values) => self.floats(array, values),
             View::Doubles(values) => self.floats(array, values),
             View::Texts(texts) if needs_escapes(texts.all()) => {
-                self.around(array, texts.widest() * WIDEST_ESCAPE, move |row, cursor| {
+                self.around(array, texts.widest() * MAX_ESCAPE_BYTES, move |row, cursor| {
                     cursor.put_escaped(texts.get(row), self.escapes);
                 })
             }
@@ -162,7 +162,7 @@ impl Member {
 
     fn floats<'a, F: Float>(&'a self, array: &'a dyn Array, values: &'a [F]) -> Part<'a> {
         let short: Vec<u64> = values.iter().map(|&value| short_form(value)).collect();
-        self.around(array, WIDEST_FLOAT, move |row, cursor| cursor.put_float(values[row], short[row]))
+        self.around(array, MAX_FLOAT_BYTES, move |row, cursor| cursor.put_float(values[row], short[row]))
     }
 
     fn around<'a>(

@@ -40,13 +40,13 @@ pub struct OtlpEncoder;
 const EVENT_BYTES: usize = 192;
 
 impl OtlpEncoder {
-    pub fn encode(&self, batch: &RecordBatch, max_events_a_request: usize) -> Vec<Export> {
+    pub fn encode(&self, batch: &RecordBatch, max_events_per_request: usize) -> Vec<Export> {
         let events = Events::of(batch);
         let mut exports = Vec::new();
         for signal in Signal::ALL {
             let rows: Vec<u32> =
                 (0..batch.num_rows() as u32).filter(|&row| events.is(signal, row as usize)).collect();
-            exports.extend(rows.chunks(max_events_a_request.max(1)).map(|rows| Export {
+            exports.extend(rows.chunks(max_events_per_request.max(1)).map(|rows| Export {
                 signal,
                 body: request(&events, signal, rows),
                 rows: rows.to_vec(),

@@ -5,7 +5,7 @@ use prost::encoding::{WireType, encode_varint};
 use prost_types::DescriptorProto;
 
 use super::assemble::{Part, assemble};
-use super::varint::{WIDEST_VARINT, tag};
+use super::varint::{MAX_VARINT_BYTES, tag};
 use super::view::{Spans, View};
 use super::{Cursor, JsonEncoder, Records, Unsupported, wire_schema};
 use crate::schema::{Column, DataType, Layout, Schema};
@@ -88,7 +88,7 @@ impl Field {
                 self.tagged(array, 1, |row, cursor| cursor.put_byte(values.value(row).into()))
             }
             View::Integers(values) => {
-                self.tagged(array, WIDEST_VARINT, move |row, cursor| cursor.put_varint(values[row] as u64))
+                self.tagged(array, MAX_VARINT_BYTES, move |row, cursor| cursor.put_varint(values[row] as u64))
             }
             View::Floats(values) => {
                 self.tagged(array, 4, |row, cursor| cursor.put(&values[row].to_le_bytes()))
@@ -98,7 +98,7 @@ impl Field {
             }
             View::Texts(values) | View::Binaries(values) => {
                 let widest = values.widest();
-                self.tagged(array, WIDEST_VARINT + widest, move |row, cursor| {
+                self.tagged(array, MAX_VARINT_BYTES + widest, move |row, cursor| {
                     put_delimited(values, row, widest, cursor)
                 })
             }
@@ -108,7 +108,7 @@ impl Field {
                     None => messages(&self.children, columns, array.len()),
                 };
                 let widest = values.spans().widest();
-                self.tagged(array, WIDEST_VARINT + widest, move |row, cursor| {
+                self.tagged(array, MAX_VARINT_BYTES + widest, move |row, cursor| {
                     put_delimited(values.spans(), row, widest, cursor);
                 })
             }

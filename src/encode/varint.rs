@@ -4,7 +4,7 @@ use prost::encoding::WireType;
 
 use super::Cursor;
 
-pub const WIDEST_VARINT: usize = 10;
+pub const MAX_VARINT_BYTES: usize = 10;
 
 #[inline(always)]
 pub const fn tag(field: u32, wire_type: WireType) -> u64 {
@@ -46,9 +46,9 @@ mod tests {
             for number in [1 << shift, (1 << shift) - 1, u64::MAX >> shift, 0xdb4f_0b91_75ae_2165 >> shift] {
                 let mut expected = Vec::new();
                 prost::encoding::encode_varint(number, &mut expected);
-                assert_eq!(Cursor::written(WIDEST_VARINT, |cursor| cursor.put_varint(number)), expected);
+                assert_eq!(Cursor::written(MAX_VARINT_BYTES, |cursor| cursor.put_varint(number)), expected);
                 assert_eq!(
-                    Cursor::written(WIDEST_VARINT, |cursor| cursor.put_length(number as usize)),
+                    Cursor::written(MAX_VARINT_BYTES, |cursor| cursor.put_length(number as usize)),
                     expected
                 );
             }

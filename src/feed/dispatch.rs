@@ -1,4 +1,4 @@
-//! Hands parcels to the streams as room allows, and books every row until it is answered.
+//! Hands batches to the streams as room allows, and records every row until it is answered.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,9 +13,11 @@ use super::freezes::Freezes;
 use super::sizing::{Sizing, USUAL_ACK_SECONDS};
 use super::uplink::Uplink;
 use super::window::{Window, weight};
-use crate::databricks::{Failure, FailureKind};
 use crate::metrics::{Ack, Bottleneck, Recorder, Section};
-use crate::transport::{Event, Events, Lane, Parcel, Rejection, Shipment, Stream, Transport};
+use crate::net::{Failure, FailureKind};
+use crate::transport::{
+    EncodedBatch, Event, Events, Rejection, RequestRange, Stream, Transport, WorkerHandle,
+};
 
 /// With no ack for this long, and for twice the typical time, the wait is the path's doing and not a limit's.
 const MIN_SILENCE: Duration = Duration::from_millis(500);
@@ -23,17 +25,17 @@ const MIN_SILENCE: Duration = Duration::from_millis(500);
 const ACK_TIME_FALL: f64 = 0.25;
 const ACK_TIME_RISE: f64 = 1.02;
 
-/// A parcel on its way out.
+/// A batch on its way out.
 pub(super) struct Outgoing {
     pub section: Section,
-    pub parcel: Arc<Parcel>,
+    pub encoded: Arc<EncodedBatch>,
     /// The due time of each row; empty at `max`.
     pub due: Arc<[Duration]>,
     /// The requests before this one have left.
     pub next_request: usize,
 }
 
-struct Booking {
+struct Pending {
     section: Section,
     due: Arc<[Duration]>,
     sent_at: Duration,
@@ -48,7 +50,7 @@ pub(super) struct Dispatch {
     /// Seconds.
     pub typical_ack: f64,
     pub refusal: Option<Failure>,
-    pub last_setback: Option<Failure>,
+    pub last_error: Option<Failure>,
     /// The start of the run's clock.
     pub origin: Instant,
     /// Since when rows have been in flight with nothing getting through. Time that this process lost is left out.
@@ -57,15 +59,15 @@ pub(super) struct Dispatch {
     uplink: Uplink,
     watched_until: Duration,
     events: UnboundedReceiver<(usize, Event)>,
-    /// Taken from `events`, and not yet booked.
+    /// Taken from `events`, and not yet recorded.
     received: Option<(usize, Event)>,
     event_sender: UnboundedSender<(usize, Event)>,
     /// With a fixed batch size, the rows of a request.
     request_rows: usize,
     transport: Arc<dyn Transport>,
-    lanes: Vec<Lane>,
-    bookings: BTreeMap<u64, Booking>,
-    tickets: u64,
+    workers: Vec<WorkerHandle>,
+    pending: BTreeMap<u64, Pending>,
+    last_id: u64,
 }
 
 impl Dispatch {
@@ -81,34 +83,34 @@ impl Dispatch {
             watched_until: Duration::ZERO,
             events,
             received: None,
-            request_rows: sizing.least_claim() as usize,
+            request_rows: sizing.min_batch_rows() as usize,
             typical_ack: USUAL_ACK_SECONDS,
             refusal: None,
-            last_setback: None,
+            last_error: None,
             event_sender,
             transport,
-            lanes: Vec::new(),
-            bookings: BTreeMap::new(),
-            tickets: 0,
+            workers: Vec::new(),
+            pending: BTreeMap::new(),
+            last_id: 0,
         };
-        streams.into_iter().for_each(|stream| dispatch.add_lane(Some(stream), sizing));
+        streams.into_iter().for_each(|stream| dispatch.add_worker(Some(stream), sizing));
         dispatch
     }
 
-    pub fn add_lane(&mut self, stream: Option<Box<dyn Stream>>, sizing: &Sizing) {
-        let (index, opening) = (self.lanes.len(), stream.is_none());
+    pub fn add_worker(&mut self, stream: Option<Box<dyn Stream>>, sizing: &Sizing) {
+        let (index, opening) = (self.workers.len(), stream.is_none());
         let events = Events(index, self.event_sender.clone());
-        self.lanes.push(Lane::spawn(self.transport.clone(), stream, events, sizing.drain_timeout));
-        self.window.widen(self.lanes.len(), sizing.stream_window(self.lanes.len()));
-        self.window.set_trouble(index, opening.then_some(Bottleneck::Reconnects));
+        self.workers.push(WorkerHandle::spawn(self.transport.clone(), stream, events, sizing.drain_timeout));
+        self.window.widen(self.workers.len(), sizing.stream_window(self.workers.len()));
+        self.window.set_blocked(index, opening.then_some(Bottleneck::Reconnects));
     }
 
     pub fn streams(&self) -> usize {
-        self.lanes.len()
+        self.workers.len()
     }
 
     pub fn is_idle(&self) -> bool {
-        self.bookings.is_empty()
+        self.pending.is_empty()
     }
 
     /// Since when rows have been in flight with no ack and no byte leaving; `None` with none in flight.
@@ -136,13 +138,13 @@ impl Dispatch {
     }
 
     /// Returns when a stream has something to report. It may be cancelled.
-    pub async fn news(&mut self) {
+    pub async fn next_event(&mut self) {
         if self.received.is_none() {
             self.received = self.events.recv().await;
         }
     }
 
-    /// Books what has happened since the last call, and returns how much of that time this process lost.
+    /// Records what has happened since the last call, and returns how much of that time this process lost.
     pub fn catch_up(&mut self, recorder: &mut Recorder) -> Duration {
         let (now, lost) = (recorder.now(), self.freezes.check(recorder));
         self.stuck_since += lost;
@@ -167,27 +169,27 @@ impl Dispatch {
 
     /// Sends what there is room for, and returns whether that was all of it.
     pub fn send(&mut self, outgoing: &mut Outgoing, recorder: &mut Recorder) -> bool {
-        while outgoing.next_request < outgoing.parcel.requests() {
-            let Some((lane, requests)) = self.window.admit(&outgoing.parcel, outgoing.next_request) else {
+        while outgoing.next_request < outgoing.encoded.requests() {
+            let Some((worker, requests)) = self.window.admit(&outgoing.encoded, outgoing.next_request) else {
                 return false;
             };
             outgoing.next_request = requests.end;
-            self.tickets += 1;
+            self.last_id += 1;
             let (section, due, sent_at) = (outgoing.section, outgoing.due.clone(), recorder.now());
             if self.is_idle() {
                 (self.stuck_since, self.last_ack) = (sent_at, sent_at);
             }
             let (departure, unanswered_requests) =
                 (self.window.congestion.departure(sent_at, self.window.usage().0), requests.len());
-            self.bookings.insert(
-                self.tickets,
-                Booking { section, due, sent_at, departure, was_resent: false, unanswered_requests },
+            self.pending.insert(
+                self.last_id,
+                Pending { section, due, sent_at, departure, was_resent: false, unanswered_requests },
             );
-            let shipment = Shipment::new(self.tickets, outgoing.parcel.clone(), requests);
-            recorder.sent(section, shipment.row_count());
-            self.lanes[lane].send(shipment);
+            let range = RequestRange::new(self.last_id, outgoing.encoded.clone(), requests);
+            recorder.sent(section, range.row_count());
+            self.workers[worker].send(range);
         }
-        for row in &outgoing.parcel.oversized {
+        for row in &outgoing.encoded.oversized {
             recorder.sent(outgoing.section, 1);
             recorder.failed(outgoing.section, 1);
             count_error(&row.failure(), 1, recorder);
@@ -195,35 +197,35 @@ impl Dispatch {
         true
     }
 
-    fn take(&mut self, (lane, event): (usize, Event), recorder: &mut Recorder) {
+    fn take(&mut self, (worker, event): (usize, Event), recorder: &mut Recorder) {
         match event {
-            Event::Acked { shipment, rejection, at } => {
-                self.book_ack(&shipment, rejection, at.saturating_duration_since(self.origin), recorder);
-                self.release(lane, &shipment);
+            Event::Acked { range, rejection, at } => {
+                self.record_ack(&range, rejection, at.saturating_duration_since(self.origin), recorder);
+                self.release(worker, &range);
             }
-            Event::Failed(shipment) => {
-                if let Some(booking) = self.bookings.get(&shipment.ticket) {
-                    recorder.failed(booking.section, shipment.row_count());
+            Event::Failed(range) => {
+                if let Some(pending) = self.pending.get(&range.id) {
+                    recorder.failed(pending.section, range.row_count());
                 }
-                self.release(lane, &shipment);
+                self.release(worker, &range);
             }
-            Event::Resent(shipment) => {
-                if let Some(booking) = self.bookings.get_mut(&shipment.ticket) {
-                    booking.was_resent = true;
-                    recorder.resent(booking.section, shipment.row_count());
+            Event::Resent(range) => {
+                if let Some(pending) = self.pending.get_mut(&range.id) {
+                    pending.was_resent = true;
+                    recorder.resent(pending.section, range.row_count());
                 }
             }
-            Event::Silent => self.window.set_silent(lane),
-            Event::Setback(failure) => {
+            Event::Silent => self.window.set_silent(worker),
+            Event::Retrying(failure) => {
                 let throttled = failure.kind == FailureKind::Throttled;
-                let trouble = if throttled { Bottleneck::Throttling } else { Bottleneck::Reconnects };
-                self.window.set_trouble(lane, Some(trouble));
+                let blocked_by = if throttled { Bottleneck::Throttling } else { Bottleneck::Reconnects };
+                self.window.set_blocked(worker, Some(blocked_by));
                 if failure.kind != FailureKind::Rotated {
                     count_error(&failure, 1, recorder);
-                    self.last_setback = Some(failure);
+                    self.last_error = Some(failure);
                 }
             }
-            Event::Flowing => self.window.set_trouble(lane, None),
+            Event::Flowing => self.window.set_blocked(worker, None),
             Event::Reconnected => recorder.live.reconnects += 1,
             Event::Refused(failure) => {
                 count_error(&failure, 1, recorder);
@@ -232,54 +234,54 @@ impl Dispatch {
         }
     }
 
-    fn book_ack(
+    fn record_ack(
         &mut self,
-        shipment: &Shipment,
+        range: &RequestRange,
         rejection: Option<Rejection>,
         at: Duration,
         recorder: &mut Recorder,
     ) {
-        let Some(booking) = self.bookings.get(&shipment.ticket) else { return };
+        let Some(pending) = self.pending.get(&range.id) else { return };
         (self.stuck_since, self.last_ack) = (self.stuck_since.max(at), self.last_ack.max(at));
-        let sent_at = Some(booking.sent_at).filter(|sent_at| !self.freezes.has_delayed(*sent_at, at));
+        let sent_at = Some(pending.sent_at).filter(|sent_at| !self.freezes.has_delayed(*sent_at, at));
         let latency = sent_at.map(|sent_at| at.saturating_sub(sent_at));
-        let weight = shipment.sizes().map(weight).sum();
-        self.window.congestion.acked(weight, booking.departure, latency.filter(|_| !booking.was_resent));
+        let weight = range.sizes().map(weight).sum();
+        self.window.congestion.acked(weight, pending.departure, latency.filter(|_| !pending.was_resent));
         if let Some(ack) = latency.map(|latency| latency.as_secs_f64()) {
             let typical = self.typical_ack;
             self.typical_ack = (typical + (ack - typical) * ACK_TIME_FALL).min(typical * ACK_TIME_RISE);
         }
 
         let (sent, bytes) =
-            shipment.sizes().fold((0, 0), |sum, size| (sum.0 + size.0 as u64, sum.1 + size.1 as u64));
+            range.sizes().fold((0, 0), |sum, size| (sum.0 + size.0 as u64, sum.1 + size.1 as u64));
         let mut rows = sent;
         if let Some(rejection) = rejection {
             rows -= rejection.rows.min(sent);
             count_error(&rejection.failure, sent - rows, recorder);
-            recorder.failed(booking.section, sent - rows);
+            recorder.failed(pending.section, sent - rows);
         }
         if rows > 0 {
             // A partial success does not say which rows it left out.
-            let timed = if booking.due.is_empty() { 0 } else { rows as usize };
-            let due: Vec<_> = shipment.rows().take(timed).map(|row| booking.due[row]).collect();
+            let timed = if pending.due.is_empty() { 0 } else { rows as usize };
+            let due: Vec<_> = range.rows().take(timed).map(|row| pending.due[row]).collect();
             let ready_at = due.iter().take(self.request_rows).next_back().copied();
-            let (section, bytes) = (booking.section, bytes * rows / sent);
+            let (section, bytes) = (pending.section, bytes * rows / sent);
             recorder.acked(Ack { section, rows, bytes, sent_at, arrived_at: at, ready_at, due: &due });
         }
     }
 
-    fn release(&mut self, lane: usize, shipment: &Shipment) {
-        self.window.release(lane, shipment);
-        if let Some(booking) = self.bookings.get_mut(&shipment.ticket) {
-            booking.unanswered_requests -= shipment.requests.len();
-            if booking.unanswered_requests == 0 {
-                self.bookings.remove(&shipment.ticket);
+    fn release(&mut self, worker: usize, range: &RequestRange) {
+        self.window.release(worker, range);
+        if let Some(pending) = self.pending.get_mut(&range.id) {
+            pending.unanswered_requests -= range.requests.len();
+            if pending.unanswered_requests == 0 {
+                self.pending.remove(&range.id);
             }
         }
     }
 
     pub async fn close(self) {
-        join_all(self.lanes.into_iter().map(Lane::close)).await;
+        join_all(self.workers.into_iter().map(WorkerHandle::close)).await;
     }
 }
 

@@ -7,8 +7,8 @@ use tokio::time::{sleep, timeout};
 
 use super::Command;
 use super::dispatch::{Dispatch, count_error};
-use crate::databricks::{Failure, FailureKind};
 use crate::metrics::{Metrics, Phase};
+use crate::net::{Failure, FailureKind};
 use crate::units::show;
 
 /// Without `--drain-timeout`, the drain ends when nothing has got through for this long.
@@ -24,8 +24,8 @@ pub(super) async fn drain(
     chosen_timeout: Option<Duration>,
     metrics: &Metrics,
 ) -> bool {
-    let patience = chosen_timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let mut deadline = metrics.now() + patience;
+    let max_wait = chosen_timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let mut deadline = metrics.now() + max_wait;
     loop {
         let pause = {
             let recorder = &mut metrics.recorder();
@@ -34,11 +34,11 @@ pub(super) async fn drain(
             // Acks may be waiting in the sockets after lost time, so it does not count.
             deadline += lost;
             if chosen_timeout.is_none() {
-                deadline = deadline.max(stuck_since + patience);
+                deadline = deadline.max(stuck_since + max_wait);
             }
             recorder.live.phase = Phase::Draining { deadline };
             if now >= deadline {
-                count_error(&timed_out(patience), 1, recorder);
+                count_error(&timed_out(max_wait), 1, recorder);
                 return false;
             }
             let pause = CHECK_EVERY.min(deadline - now);
@@ -50,14 +50,14 @@ pub(super) async fn drain(
             Some(command) = commands.recv() => if command == Command::Stop {
                 return true;
             },
-            () = dispatch.news() => {}
+            () = dispatch.next_event() => {}
             () = sleep(pause) => {}
         }
     }
 }
 
-fn timed_out(patience: Duration) -> Failure {
-    let cause = format!("no answer within the drain timeout of {}", show::duration(patience));
+fn timed_out(max_wait: Duration) -> Failure {
+    let cause = format!("no answer within the drain timeout of {}", show::duration(max_wait));
     Failure::new(FailureKind::Unavailable, cause).with_fix(
         "The unconfirmed rows may or may not be in the table. Raise --drain-timeout to wait longer.",
     )

@@ -1,6 +1,6 @@
 //! The sending part of a run: makes rows as they come due, and never waits for an answer to do so.
 
-mod step;
+mod action;
 
 use std::pin::pin;
 use std::time::Duration;
@@ -9,35 +9,35 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::yield_now;
 use tokio::time::sleep;
 
-use super::cursor::Cursor;
 use super::dispatch::{Dispatch, count_error};
+use super::scheduler::Scheduler;
 use super::sizing::Sizing;
 use super::supply::Supply;
 use super::unsent::Unsent;
 use super::{Command, Ending, Feed, Span};
-use crate::databricks::{Failure, FailureKind};
 use crate::metrics::{Bottleneck, Metrics, Phase, Recorder, Section};
-use step::Step;
+use crate::net::{Failure, FailureKind};
+use action::Action;
 
 pub const INPUT_ENDED_EARLY: &str = "the input ended before the run's time was up";
 /// How long after the end of a duration its rows may still leave.
 const GRACE: Duration = Duration::from_secs(1);
-const LATEST_IN_ENDLESS_RUN: Duration = Duration::from_secs(10);
+const MAX_LATENESS: Duration = Duration::from_secs(10);
 /// A bounded run gives up when nothing has got through for this long.
-const LONGEST_OUTSTANDING: Duration = Duration::from_secs(120);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 /// Keeps the live figures moving at a slow rate.
-const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+const MAX_SLEEP: Duration = Duration::from_millis(100);
 
 pub(super) struct Pacer {
     pub dispatch: Dispatch,
     pub commands: UnboundedReceiver<Command>,
     pub metrics: Metrics,
-    cursor: Cursor,
+    scheduler: Scheduler,
     supply: Supply,
     sizing: Sizing,
     span: Span,
     unsent: Unsent,
-    last_claim: Option<Duration>,
+    last_reservation: Option<Duration>,
     /// How many steps of a search have begun.
     steps: usize,
     /// What has been holding rows back, and since when.
@@ -46,18 +46,18 @@ pub(super) struct Pacer {
 
 impl Pacer {
     pub fn new(feed: Feed, dispatch: Dispatch, commands: UnboundedReceiver<Command>) -> Self {
-        let Feed { cursor, supply, packer, sizing, metrics, span, .. } = feed;
+        let Feed { scheduler, supply, packer, sizing, metrics, span, .. } = feed;
         let unsent = Unsent::new(packer, sizing.request_rows);
         Self {
             dispatch,
             commands,
             metrics,
-            cursor,
+            scheduler,
             supply,
             sizing,
             span,
             unsent,
-            last_claim: None,
+            last_reservation: None,
             steps: 0,
             delay: None,
         }
@@ -65,18 +65,18 @@ impl Pacer {
 
     pub async fn send(&mut self) -> Result<Ending, Failure> {
         let metrics = self.metrics.clone();
-        if self.cursor.ends_by_count() {
+        if self.scheduler.ends_by_count() {
             metrics.recorder().end_with_last_row();
         }
-        let mut outcome = self.keep_pace(&metrics).await;
+        let mut outcome = self.run_schedule(&metrics).await;
         if outcome == Ok(Ending::Stopped) {
-            outcome = self.send_claimed(&metrics).await.and(outcome);
+            outcome = self.send_reserved(&metrics).await.and(outcome);
         }
         let is_cut_short = self.has_input_ended_early();
         self.account(&mut metrics.recorder());
         self.record_delay(Duration::ZERO, &mut metrics.recorder());
         // Rows that the input does not have were never due.
-        let owed = self.cursor.extent().1.unwrap_or_else(|| self.cursor.due_rows(metrics.now()));
+        let owed = self.scheduler.extent().1.unwrap_or_else(|| self.scheduler.due_rows(metrics.now()));
         let rows_left = if outcome == Ok(Ending::Stopped) || is_cut_short {
             0
         } else {
@@ -87,22 +87,22 @@ impl Pacer {
         match &outcome {
             Ok(Ending::Completed) if self.is_out_of_time(recorder.now()) => {
                 self.miss_unsent(recorder);
-                self.cursor.miss_until(recorder.now(), rows_left, recorder);
+                self.scheduler.miss_until(recorder.now(), rows_left, recorder);
             }
             Ok(Ending::Completed) => {
-                self.cursor.account_for_last_row(recorder);
-                if self.cursor.has_reached_count() || self.supply.is_exhausted() {
+                self.scheduler.account_for_last_row(recorder);
+                if self.scheduler.has_reached_count() || self.supply.is_exhausted() {
                     recorder.end_with_last_row();
                 }
             }
-            Ok(_) => self.cursor.account_for_stop(recorder),
+            Ok(_) => self.scheduler.account_for_stop(recorder),
             Err(failure) => {
                 if self.dispatch.refusal.is_none() {
                     count_error(failure, 1, recorder);
                 }
                 self.settle_volume(recorder);
                 self.miss_unsent(recorder);
-                self.cursor.miss_the_rest(rows_left, recorder);
+                self.scheduler.miss_the_rest(rows_left, recorder);
                 return outcome;
             }
         }
@@ -113,45 +113,45 @@ impl Pacer {
         outcome
     }
 
-    async fn keep_pace(&mut self, metrics: &Metrics) -> Result<Ending, Failure> {
+    async fn run_schedule(&mut self, metrics: &Metrics) -> Result<Ending, Failure> {
         let mut timer = pin!(sleep(Duration::ZERO));
-        let mut alarm = None;
-        let mut has_just_claimed = false;
+        let mut timer_at = None;
+        let mut has_just_reserved = false;
         loop {
-            let rang = alarm.take_if(|_| timer.is_elapsed()).is_some();
+            let timer_fired = timer_at.take_if(|_| timer.is_elapsed()).is_some();
             let Some(now) = self.catch_up(&mut metrics.recorder())? else { return Ok(Ending::Completed) };
-            let step = self.step(now, rang);
-            self.delay = self.delay(&step, now).map(|cause| (cause, now));
-            let wake_at = match step {
-                Step::Claim { rows, backlog } => {
-                    self.claim(rows, backlog, now)?;
+            let action = self.action(now, timer_fired);
+            self.delay = self.delay(&action, now).map(|cause| (cause, now));
+            let wake_at = match action {
+                Action::Reserve { rows, backlog } => {
+                    self.reserve(rows, backlog, now)?;
                     // The streams share this thread. They must get to their acks, and to these rows while they are in the cache.
-                    if std::mem::replace(&mut has_just_claimed, true) || backlog {
+                    if std::mem::replace(&mut has_just_reserved, true) || backlog {
                         yield_now().await;
                     }
-                    if self.commands.try_recv().is_ok_and(|command| self.obey(command)) {
+                    if self.commands.try_recv().is_ok_and(|command| self.handle_command(command)) {
                         return Ok(Ending::Stopped);
                     }
                     continue;
                 }
-                Step::WaitUntil(time) => time,
-                Step::HeldBy(_) => Duration::MAX,
+                Action::WaitUntil(time) => time,
+                Action::HeldBy(_) => Duration::MAX,
             };
-            has_just_claimed = false;
-            let limit = self.cursor.time_limit().filter(|limit| *limit > now).unwrap_or(Duration::MAX);
-            let wake_at = wake_at.min(limit).min(now + LONGEST_SLEEP);
-            if alarm.is_none_or(|alarm| wake_at < alarm) {
-                alarm = Some(wake_at);
+            has_just_reserved = false;
+            let limit = self.scheduler.time_limit().filter(|limit| *limit > now).unwrap_or(Duration::MAX);
+            let wake_at = wake_at.min(limit).min(now + MAX_SLEEP);
+            if timer_at.is_none_or(|timer_at| wake_at < timer_at) {
+                timer_at = Some(wake_at);
                 timer.as_mut().reset(self.dispatch.origin + wake_at);
             }
             self.dispatch.freezes.sleep_until(wake_at);
-            let refill = self.supply.refill(self.sizing.parcel_rows, self.cursor.section(now), metrics);
+            let refill = self.supply.refill(self.sizing.batch_rows, self.scheduler.section(now), metrics);
             tokio::select! {
                 biased;
-                Some(command) = self.commands.recv() => if self.obey(command) {
+                Some(command) = self.commands.recv() => if self.handle_command(command) {
                     return Ok(Ending::Stopped);
                 },
-                () = self.dispatch.news() => {}
+                () = self.dispatch.next_event() => {}
                 () = self.unsent.progress() => {}
                 read = refill => read.map_err(without_rows)?,
                 () = &mut timer => {}
@@ -159,7 +159,7 @@ impl Pacer {
         }
     }
 
-    /// Books what has happened and sends what is ready. Returns the time, or `None` once the sending is over.
+    /// Records what has happened and sends what is ready. Returns the time, or `None` once the sending is over.
     fn catch_up(&mut self, recorder: &mut Recorder) -> Result<Option<Duration>, Failure> {
         self.account(recorder);
         let lost = self.dispatch.catch_up(recorder);
@@ -168,22 +168,25 @@ impl Pacer {
             return Err(refusal.clone());
         }
         let now = recorder.now();
-        if self.is_out_of_time(now) && self.span != Span::Steered {
+        if self.is_out_of_time(now) && self.span != Span::ExternallyPaced {
             return Ok(None);
         }
         self.give_up_on_late_rows(recorder)?;
-        self.hand_over(recorder)?;
-        if self.span == Span::Steered && recorder.live.steps_done < self.steps && self.is_step_done(now) {
+        self.send_ready(recorder)?;
+        if self.span == Span::ExternallyPaced
+            && recorder.live.steps_done < self.steps
+            && self.is_step_done(now)
+        {
             self.settle_volume(recorder);
             recorder.live.steps_done = self.steps;
         }
         Ok(Some(now).filter(|now| !self.has_sent_all(*now)))
     }
 
-    /// Sends the rows that are claimed already, as far as there is room.
-    async fn send_claimed(&mut self, metrics: &Metrics) -> Result<(), Failure> {
+    /// Sends the rows that are reserved already, as far as there is room.
+    async fn send_reserved(&mut self, metrics: &Metrics) -> Result<(), Failure> {
         loop {
-            self.hand_over(&mut metrics.recorder())?;
+            self.send_ready(&mut metrics.recorder())?;
             if self.unsent.is_empty() || self.unsent.is_waiting_for_room() {
                 return Ok(());
             }
@@ -191,8 +194,8 @@ impl Pacer {
         }
     }
 
-    fn hand_over(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
-        self.unsent.hand_over(&mut self.cursor, &mut self.dispatch, recorder).map_err(without_rows)
+    fn send_ready(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
+        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(without_rows)
     }
 
     /// Records what has held rows back since the last step, apart from the time that this process `lost`.
@@ -204,28 +207,32 @@ impl Pacer {
 
     /// How many rows a volume comes to is known only afterwards.
     fn settle_volume(&mut self, recorder: &mut Recorder) {
-        if self.cursor.is_volume() {
-            self.cursor.discard_claims();
+        if self.scheduler.is_volume() {
+            self.scheduler.discard_reservations();
             let until = recorder.now().saturating_sub(self.pace(recorder.now()));
-            recorder.settle_offered(if self.supply.is_exhausted() { 0 } else { self.cursor.due_rows(until) });
+            recorder.settle_offered(if self.supply.is_exhausted() {
+                0
+            } else {
+                self.scheduler.due_rows(until)
+            });
         }
     }
 
     /// Brings the recorder up to date with the time that has passed.
     fn account(&mut self, recorder: &mut Recorder) {
         let now = recorder.now();
-        let section = self.cursor.section(now);
-        self.cursor.account_until(now, recorder);
+        let section = self.scheduler.section(now);
+        self.scheduler.account_until(now, recorder);
         let live = &mut recorder.live;
         live.phase = match section {
-            _ if self.cursor.is_paused() => Phase::Paused,
+            _ if self.scheduler.is_paused() => Phase::Paused,
             Section::Warmup => Phase::WarmingUp,
             Section::Stage(index) => {
                 live.stage = index;
                 Phase::Sending
             }
         };
-        live.target_rate = self.cursor.rate(now);
+        live.target_rate = self.scheduler.rate(now);
         live.streams = self.dispatch.streams();
     }
 
@@ -233,98 +240,101 @@ impl Pacer {
         let now = recorder.now();
         if self.span == Span::Endless {
             // A row that waits for its batch to fill is not late.
-            let too_late = now.saturating_sub(LATEST_IN_ENDLESS_RUN);
-            if self.cursor.due_time(self.sizing.least_claim(), now).is_some_and(|due| due < too_late) {
-                self.cursor.miss_until(too_late, u64::MAX, recorder);
+            let too_late = now.saturating_sub(MAX_LATENESS);
+            if self.scheduler.due_time(self.sizing.min_batch_rows(), now).is_some_and(|due| due < too_late) {
+                self.scheduler.miss_until(too_late, u64::MAX, recorder);
             }
-        } else if self.dispatch.stuck_since().is_some_and(|since| now > since + LONGEST_OUTSTANDING) {
-            return Err(no_answer(self.dispatch.last_setback.as_ref()));
+        } else if self.dispatch.stuck_since().is_some_and(|since| now > since + GIVE_UP_AFTER) {
+            return Err(no_answer(self.dispatch.last_error.as_ref()));
         }
-        match self.cursor.time_limit() {
+        match self.scheduler.time_limit() {
             Some(limit) if self.is_out_of_time(now) => {
                 self.miss_unsent(recorder);
-                self.cursor.miss_until(limit, u64::MAX, recorder);
+                self.scheduler.miss_until(limit, u64::MAX, recorder);
             }
             // At `max`, rows that were made ahead were never due.
-            Some(limit) if !self.cursor.is_paced() && now >= limit => drop(self.unsent.discard()),
+            Some(limit) if !self.scheduler.is_paced() && now >= limit => drop(self.unsent.discard()),
             _ => {}
         }
         Ok(())
     }
 
     fn miss_unsent(&mut self, recorder: &mut Recorder) {
-        let were_due = self.cursor.is_paced() || self.cursor.extent().1.is_some();
+        let were_due = self.scheduler.is_paced() || self.scheduler.extent().1.is_some();
         self.unsent.discard().filter(|_| were_due).for_each(|(section, rows)| recorder.missed(section, rows));
-        self.cursor.discard_claims();
+        self.scheduler.discard_reservations();
     }
 
     /// Whether the rows that a paced run has not sent by now are missed.
     fn is_out_of_time(&self, now: Duration) -> bool {
-        self.cursor.is_paced() && self.cursor.time_limit().is_some_and(|limit| now >= limit + GRACE)
+        self.scheduler.is_paced() && self.scheduler.time_limit().is_some_and(|limit| now >= limit + GRACE)
     }
 
     fn has_input_ended_early(&self) -> bool {
         self.supply.is_exhausted()
-            && self.cursor.time_limit().is_some()
-            && self.cursor.left_in_section(self.metrics.now()) > 0
+            && self.scheduler.time_limit().is_some()
+            && self.scheduler.left_in_section(self.metrics.now()) > 0
     }
 
     fn is_step_done(&self, now: Duration) -> bool {
-        let is_over = self.cursor.time_limit().is_some_and(|limit| now >= limit);
-        is_over && self.cursor.left_in_section(now) == 0 && self.unsent.is_empty() && self.dispatch.is_idle()
+        let is_over = self.scheduler.time_limit().is_some_and(|limit| now >= limit);
+        is_over
+            && self.scheduler.left_in_section(now) == 0
+            && self.unsent.is_empty()
+            && self.dispatch.is_idle()
     }
 
     fn has_sent_all(&self, now: Duration) -> bool {
-        let time_is_up =
-            self.span != Span::Steered && self.cursor.time_limit().is_some_and(|limit| now >= limit);
-        let all_claimed = (time_is_up && self.cursor.left_in_section(now) == 0)
-            || self.cursor.has_reached_count()
+        let time_is_up = self.span != Span::ExternallyPaced
+            && self.scheduler.time_limit().is_some_and(|limit| now >= limit);
+        let all_reserved = (time_is_up && self.scheduler.left_in_section(now) == 0)
+            || self.scheduler.has_reached_count()
             || self.supply.is_exhausted();
-        all_claimed && self.unsent.is_empty()
+        all_reserved && self.unsent.is_empty()
     }
 
-    fn claim(&mut self, rows: u64, backlog: bool, now: Duration) -> Result<(), Failure> {
-        let Some(claim) = self.cursor.claim(rows, now) else { return Ok(()) };
-        self.last_claim = Some(now);
-        self.unsent.make(claim, backlog && self.sizing.is_heavy(rows), &mut self.supply, &self.metrics);
+    fn reserve(&mut self, rows: u64, backlog: bool, now: Duration) -> Result<(), Failure> {
+        let Some(reserve) = self.scheduler.reserve(rows, now) else { return Ok(()) };
+        self.last_reservation = Some(now);
+        self.unsent.make(reserve, backlog && self.sizing.is_heavy(rows), &mut self.supply, &self.metrics);
         let recorder = &mut self.metrics.recorder();
-        self.unsent.hand_over(&mut self.cursor, &mut self.dispatch, recorder).map_err(without_rows)
+        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(without_rows)
     }
 
     /// Rows that wait only for their batch to fill become a short one, since their schedule is about to end.
-    fn claim_unfilled_batch(&mut self) {
+    fn reserve_unfilled_batch(&mut self) {
         let now = self.metrics.now();
-        let rows = self.cursor.due_rows(now).min(self.supply.available());
-        if (1..self.sizing.least_claim()).contains(&rows)
-            && let Some(claim) = self.cursor.claim(rows, now)
+        let rows = self.scheduler.due_rows(now).min(self.supply.available());
+        if (1..self.sizing.min_batch_rows()).contains(&rows)
+            && let Some(reserve) = self.scheduler.reserve(rows, now)
         {
-            self.unsent.make(claim, false, &mut self.supply, &self.metrics);
+            self.unsent.make(reserve, false, &mut self.supply, &self.metrics);
         }
     }
 
     /// Returns whether to stop.
-    fn obey(&mut self, command: Command) -> bool {
-        self.claim_unfilled_batch();
+    fn handle_command(&mut self, command: Command) -> bool {
+        self.reserve_unfilled_batch();
         let metrics = self.metrics.clone();
         let recorder = &mut metrics.recorder();
         self.account(recorder);
         match command {
             Command::Stop => return true,
             Command::TogglePause => {
-                self.cursor.toggle_pause(recorder.now());
+                self.scheduler.toggle_pause(recorder.now());
                 recorder.live.deviation.get_or_insert("a key paused it".into());
             }
             Command::ScaleRate(factor) => {
-                self.cursor.scale(factor, recorder.now());
+                self.scheduler.scale(factor, recorder.now());
                 recorder.live.deviation.get_or_insert("a key changed its rate".into());
             }
             Command::Begin(stages) => {
-                self.cursor.begin(&stages, recorder.now());
+                self.scheduler.begin(&stages, recorder.now());
                 (self.steps, recorder.live.step_started) = (self.steps + 1, recorder.now());
             }
         }
-        while self.dispatch.streams() < self.sizing.streams_for(self.cursor.peak_rate()) {
-            self.dispatch.add_lane(None, &self.sizing);
+        while self.dispatch.streams() < self.sizing.streams_for(self.scheduler.peak_rate()) {
+            self.dispatch.add_worker(None, &self.sizing);
         }
         false
     }
@@ -335,10 +345,10 @@ fn without_rows(error: anyhow::Error) -> Failure {
     Failure::new(FailureKind::Refused, format!("{error:#}"))
 }
 
-fn no_answer(last_setback: Option<&Failure>) -> Failure {
-    let mut cause = format!("rows have had no answer for {} s", LONGEST_OUTSTANDING.as_secs());
-    cause.extend(last_setback.map(|setback| format!("; last error: {}", setback.cause)));
-    let fix = last_setback.and_then(|setback| setback.fix.as_deref());
+fn no_answer(last_error: Option<&Failure>) -> Failure {
+    let mut cause = format!("rows have had no answer for {} s", GIVE_UP_AFTER.as_secs());
+    cause.extend(last_error.map(|error| format!("; last error: {}", error.cause)));
+    let fix = last_error.and_then(|error| error.fix.as_deref());
     Failure::new(FailureKind::Unavailable, cause)
         .with_fix(fix.unwrap_or("Check the network and the service with `zerobus-feeder doctor`."))
 }

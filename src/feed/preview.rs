@@ -1,6 +1,6 @@
 //! A run's rows without the run: made as fast as the cores allow, and sent nowhere.
 //!
-//! A feed's thread has sending to do while its workshop makes rows. Here it would only sleep and be woken,
+//! A feed's thread has sending to do while its job queue makes rows. Here it would only sleep and be woken,
 //! which leaves cores idle, so each thread takes the next batch by itself and hands on what is in order.
 
 use std::collections::BTreeMap;
@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
 use super::Feed;
-use super::supply::Order;
-use super::workshop::cores;
+use super::jobs::cores;
+use super::supply::MakeBatch;
 use crate::metrics::Section;
 
 impl Feed {
@@ -26,7 +26,7 @@ impl Feed {
         render: impl Fn(&RecordBatch) -> T + Send + Sync + 'static,
         emit: impl FnMut(T) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let orders = Orders { feed: Self { cursor: self.cursor.untimed(), ..self }, given: 0 };
+        let orders = Orders { feed: Self { scheduler: self.scheduler.untimed(), ..self }, given: 0 };
         let output = InOrder { emit, early: BTreeMap::new(), next: 0, has_failed: false };
         let shared = Arc::new((Mutex::new(orders), render, Mutex::new(output)));
         let work = move || {
@@ -50,20 +50,20 @@ struct Orders {
 
 impl Iterator for Orders {
     /// With its place in the output.
-    type Item = (u64, Result<Order>);
+    type Item = (u64, Result<MakeBatch>);
 
     /// Blocks while the input has no rows to give.
     fn next(&mut self) -> Option<Self::Item> {
-        let Feed { cursor, supply, sizing, metrics, .. } = &mut self.feed;
+        let Feed { scheduler, supply, sizing, metrics, .. } = &mut self.feed;
         let (section, now) = (Section::Stage(0), Duration::ZERO);
-        if cursor.left_in_section(now) == 0 {
+        if scheduler.left_in_section(now) == 0 {
             return None;
         }
         let order = match block_on(supply.wait_for_rows(metrics)) {
             Ok(()) if supply.is_exhausted() => return None,
             Ok(()) => {
-                let claim = cursor.claim(supply.available().min(sizing.parcel_rows), now)?;
-                Ok(supply.order(claim.rows, section, metrics))
+                let reserve = scheduler.reserve(supply.available().min(sizing.batch_rows), now)?;
+                Ok(supply.order(reserve.rows, section, metrics))
             }
             Err(error) => Err(error),
         };

@@ -10,13 +10,13 @@ use tokio::time::Instant;
 
 use super::dispatch::Dispatch;
 use super::drain::{close, drain};
+use super::jobs::cores;
 use super::pacer::Pacer;
 use super::threads::Threads;
-use super::workshop::cores;
 use super::{Command, Feed, Load};
-use crate::databricks::{Failure, FailureKind, retry};
 use crate::metrics::{ErrorCount, Metrics, Phase};
-use crate::transport::{self, Access, Stream, Transport};
+use crate::net::{Failure, FailureKind, retry};
+use crate::transport::{self, Destination, Stream, Transport};
 
 const STREAMS_OPENED_AT_ONCE: usize = 64;
 
@@ -39,15 +39,15 @@ pub struct Streams {
 }
 
 impl Feed {
-    /// Opens the streams. Each gets `patience` to do so.
-    pub async fn connect(&self, access: &Access, patience: Duration) -> Result<Streams, Failure> {
-        let threads = Threads::start(self.sizing.most_streams().min(cores()))
+    /// Opens the streams. Each gets `max_wait` to do so.
+    pub async fn connect(&self, destination: &Destination, max_wait: Duration) -> Result<Streams, Failure> {
+        let threads = Threads::start(self.sizing.max_streams().min(cores()))
             .map_err(|error| Failure::new(FailureKind::Refused, format!("cannot start a thread: {error}")))?;
-        let (access, packer, sizing) = (access.clone(), self.packer.clone(), self.sizing.clone());
+        let (destination, packer, sizing) = (destination.clone(), self.packer.clone(), self.sizing.clone());
         let dispatch = threads.run(async move {
-            let transport = transport::connect(&access, &packer, sizing.in_flight)?;
-            let streams = open(&transport, access.host(), sizing.streams, patience).await?;
-            tokio::spawn(access.keep_fresh());
+            let transport = transport::connect(&destination, &packer, sizing.in_flight)?;
+            let streams = open(&transport, destination.host(), sizing.streams, max_wait).await?;
+            tokio::spawn(destination.keep_fresh());
             Ok::<_, Failure>(Dispatch::new(transport, streams, &sizing))
         });
         Ok(Streams { dispatch: dispatch.await?, threads })
@@ -83,9 +83,9 @@ async fn open(
     transport: &Arc<dyn Transport>,
     host: &str,
     count: usize,
-    patience: Duration,
+    max_wait: Duration,
 ) -> Result<Vec<Box<dyn Stream>>, Failure> {
-    let opening: Vec<_> = (0..count).map(|_| retry(host, patience, || transport.open())).collect();
+    let opening: Vec<_> = (0..count).map(|_| retry(host, max_wait, || transport.open())).collect();
     stream::iter(opening).buffer_unordered(STREAMS_OPENED_AT_ONCE).try_collect().await
 }
 

@@ -6,7 +6,7 @@ use arrow_schema::Fields;
 
 use super::sizing::Sizing;
 use super::supply::Supply;
-use crate::transport::{Packer, Parcel};
+use crate::transport::{EncodedBatch, Packer};
 
 /// A sample has this many rows, or as many as fill the bytes.
 const SAMPLE_ROWS: usize = 500;
@@ -29,26 +29,26 @@ impl Sample {
         let first_bytes = all_bytes(&packer.pack(&first, 1)?).saturating_sub(packer.request_overhead());
         let rows = SAMPLE_BYTES / first_bytes as f64;
         let batch = sample(0, (rows as usize).clamp(3, SAMPLE_ROWS)).unwrap_or(first);
-        let parcel = packer.pack(&batch, usize::MAX)?;
-        if let (0, [row, _, ..]) = (parcel.requests(), parcel.oversized.as_slice()) {
+        let encoded = packer.pack(&batch, usize::MAX)?;
+        if let (0, [row, _, ..]) = (encoded.requests(), encoded.oversized.as_slice()) {
             bail!(row.failure());
         }
-        let row_bytes = all_bytes(&parcel) as f64 / batch.num_rows() as f64;
+        let row_bytes = all_bytes(&encoded) as f64 / batch.num_rows() as f64;
         Ok(Self { fields: batch.schema().fields().clone(), batch: Some(batch), row_bytes })
     }
 
     /// The mean bytes of a row in the requests that this sizing leads to. Small ones have more overhead.
     pub fn row_bytes_as_sent(&self, packer: &Packer, sizing: &Sizing) -> Result<f64> {
         let Some(batch) = &self.batch else { return Ok(self.row_bytes) };
-        let claim = sizing.usual_claim().min(batch.num_rows());
-        let (claims, mut bytes) = (batch.num_rows() / claim, 0);
-        for index in 0..claims {
-            bytes += all_bytes(&packer.pack(&batch.slice(index * claim, claim), sizing.request_rows)?);
+        let reserve = sizing.usual_batch_rows().min(batch.num_rows());
+        let (reservations, mut bytes) = (batch.num_rows() / reserve, 0);
+        for index in 0..reservations {
+            bytes += all_bytes(&packer.pack(&batch.slice(index * reserve, reserve), sizing.request_rows)?);
         }
-        Ok(bytes as f64 / (claims * claim) as f64)
+        Ok(bytes as f64 / (reservations * reserve) as f64)
     }
 }
 
-fn all_bytes(parcel: &Parcel) -> usize {
-    parcel.bytes() + parcel.oversized.iter().map(|row| row.bytes).sum::<usize>()
+fn all_bytes(encoded: &EncodedBatch) -> usize {
+    encoded.bytes() + encoded.oversized.iter().map(|row| row.bytes).sum::<usize>()
 }

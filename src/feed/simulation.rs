@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::{Control, Ending, Feed, Load, Rate, Supply};
 use crate::metrics::{Metrics, RunInfo, Snapshot};
-use crate::report::{Gate, Outcome, Report};
+use crate::report::{Outcome, Report, Thresholds};
 use crate::schema::Schema;
 use crate::source::{Generate, Rows};
 use crate::transport::simulated::{Model, Server, Truth};
@@ -89,7 +89,7 @@ impl Simulation {
                 (Packer::new(kind, &schema, Compression::None).unwrap(), Metrics::default());
             let mut feed = Feed::new(self.load, self.supply, packer, metrics.clone()).await.unwrap();
             if let Some(ceiling) = self.ceiling {
-                feed = feed.steered(ceiling).unwrap();
+                feed = feed.externally_paced(ceiling).unwrap();
             }
             let (info, (control, commands)) = (feed.describe(RunInfo::default()), Control::new());
             let server = Server::start(self.model);
@@ -114,7 +114,7 @@ impl Finished {
     /// Whether this one check holds, whatever else may be wrong with the run.
     pub fn passes(&self, check: &str) -> bool {
         let mut report = self.report.clone();
-        Gate::new(vec![check.parse().unwrap()], None).unwrap().judge(&mut report);
+        Thresholds::new(vec![check.parse().unwrap()], None).unwrap().judge(&mut report);
         serde_json::to_value(report).unwrap()["checks"][0]["passed"] == true
     }
 }

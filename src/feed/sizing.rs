@@ -10,7 +10,7 @@ use crate::transport::{InFlight, Packer, TransportKind};
 /// Seven tenths of what the service allows on one stream.
 const STREAM_ROWS_PER_SECOND: f64 = 70e3;
 const STREAM_BYTES_PER_SECOND: f64 = 70e6;
-const MOST_STREAMS: usize = 1024;
+const MAX_STREAMS: usize = 1024;
 const STREAM_WINDOW: u64 = 32 << 20;
 const TOTAL_WINDOW: u64 = 512 << 20;
 const CONCURRENT_CALLS: usize = 64;
@@ -34,8 +34,8 @@ const STREAM_REQUESTS: (usize, usize) = (8_192, 65_536);
 const ARRAY_OVERHEAD: usize = 200;
 
 /// Rows that are made together: enough to spread the cost of a batch, few enough to stay in the CPU's cache.
-const PARCEL_ROWS: f64 = 1000.0;
-const PARCEL_BYTES: (f64, f64) = (128e3, 1e6);
+const BATCH_ROWS: f64 = 1000.0;
+const BATCH_BYTES: (f64, f64) = (128e3, 1e6);
 
 #[derive(Clone, Debug)]
 pub(super) struct Sizing {
@@ -46,15 +46,15 @@ pub(super) struct Sizing {
     pub concurrency: Option<usize>,
     pub in_flight: InFlight,
     pub request_rows: usize,
-    /// With a fixed batch size, rows are claimed in multiples of this.
-    pub claim_unit: Option<u64>,
-    pub parcel_rows: u64,
+    /// With a fixed batch size, rows are reserved in multiples of this.
+    pub fixed_batch_rows: Option<u64>,
+    pub batch_rows: u64,
     pub drain_timeout: Duration,
     pub has_chosen_concurrency: bool,
     pub chosen_window: Option<u64>,
     chosen_streams: Option<usize>,
     /// The requests that rows of every kind come to.
-    requests_per_claim: usize,
+    requests_per_batch: usize,
     /// The rows that make a request's overhead small beside them.
     linger_rows: f64,
     shards: f64,
@@ -72,17 +72,17 @@ impl Sizing {
             concurrency: load.concurrency.map(NonZeroUsize::get).or(calls),
             in_flight: InFlight::ONE,
             request_rows: usize::MAX,
-            claim_unit: None,
-            parcel_rows: 1,
+            fixed_batch_rows: None,
+            batch_rows: 1,
             drain_timeout: load.drain_timeout.unwrap_or(drain::DEFAULT_TIMEOUT),
             has_chosen_concurrency: load.concurrency.is_some(),
-            requests_per_claim: if transport == TransportKind::Otlp { Signal::ALL.len() } else { 1 },
+            requests_per_batch: if transport == TransportKind::Otlp { Signal::ALL.len() } else { 1 },
             linger_rows: ROWS_PER_OVERHEAD * packer.request_overhead() as f64 / row_bytes,
             chosen_streams: load.streams.map(NonZeroUsize::get),
             chosen_window: load.max_in_flight,
             shards: load.shard.count as f64,
         };
-        sizing.streams = sizing.most_streams();
+        sizing.streams = sizing.max_streams();
         sizing.size_batches(load.batch_size);
         sizing.size_requests_in_flight(transport, columns);
         sizing
@@ -90,18 +90,18 @@ impl Sizing {
 
     fn size_batches(&mut self, batch_size: BatchSize) {
         let rows_in = |bytes: f64| bytes / self.row_bytes;
-        // Half a window, so that one parcel can travel while the last waits for its ack.
-        let largest = PARCEL_BYTES.1.min(self.stream_window(self.streams) as f64 / 2.0);
-        self.parcel_rows = PARCEL_ROWS.max(rows_in(PARCEL_BYTES.0)).min(rows_in(largest)).max(1.0) as u64;
+        // Half a window, so that one batch can travel while the last waits for its ack.
+        let largest = BATCH_BYTES.1.min(self.stream_window(self.streams) as f64 / 2.0);
+        self.batch_rows = BATCH_ROWS.max(rows_in(BATCH_BYTES.0)).min(rows_in(largest)).max(1.0) as u64;
         if let BatchSize::Rows(rows) = batch_size {
             self.request_rows = rows.get();
             // Events rotate over the signals, so a request's worth of each is due at about the same time.
-            let requests = if rows.get() > 1 { self.requests_per_claim } else { 1 };
+            let requests = if rows.get() > 1 { self.requests_per_batch } else { 1 };
             let unit = (rows.get() as u64).min(rows_in(f64::from(1 << 20)).max(1.0) as u64) * requests as u64;
-            self.claim_unit = Some(unit);
+            self.fixed_batch_rows = Some(unit);
             // Rows that waited long for their turn would carry a stale time.
             let units = self.concurrency.map_or(u64::MAX, |calls| (calls / requests) as u64);
-            self.parcel_rows = (self.parcel_rows / unit).min(units).max(1) * unit;
+            self.batch_rows = (self.batch_rows / unit).min(units).max(1) * unit;
         }
     }
 
@@ -116,33 +116,33 @@ impl Sizing {
     }
 
     /// The rows that must be due before any is sent.
-    pub fn least_claim(&self) -> u64 {
-        self.claim_unit.unwrap_or(1)
+    pub fn min_batch_rows(&self) -> u64 {
+        self.fixed_batch_rows.unwrap_or(1)
     }
 
-    /// The least time between two claims of whatever is due, at this shard's `rate`.
-    pub fn claim_interval(&self, rate: f64) -> Duration {
+    /// The least time between two reservations of whatever is due, at this shard's `rate`.
+    pub fn batch_interval(&self, rate: f64) -> Duration {
         let calls = self.concurrency.filter(|_| !self.has_chosen_concurrency);
         let call_interval =
-            calls.map_or(0.0, |calls| MIN_CALL_CYCLE * self.requests_per_claim as f64 / calls as f64);
+            calls.map_or(0.0, |calls| MIN_CALL_CYCLE * self.requests_per_batch as f64 / calls as f64);
         let linger = if self.linger_rows > 1.0 { (self.linger_rows / rate).min(MAX_LINGER) } else { 0.0 };
         let ticks = if rate * TICK.as_secs_f64() < FEW_ROWS { 2 * TICK } else { TICK };
         Duration::from_secs_f64(linger.max(call_interval)).max(ticks)
     }
 
-    /// The rows that a claim usually has at the peak rate.
-    pub fn usual_claim(&self) -> usize {
-        let due = |rate: f64| rate * self.claim_interval(rate).as_secs_f64();
-        let rows = self.peak_rate.map_or(self.parcel_rows, |rate| due(rate / self.shards).round() as u64);
-        self.claim_unit.unwrap_or(rows.clamp(1, self.parcel_rows)) as usize
+    /// The rows that a reservation usually has at the peak rate.
+    pub fn usual_batch_rows(&self) -> usize {
+        let due = |rate: f64| rate * self.batch_interval(rate).as_secs_f64();
+        let rows = self.peak_rate.map_or(self.batch_rows, |rate| due(rate / self.shards).round() as u64);
+        self.fixed_batch_rows.unwrap_or(rows.clamp(1, self.batch_rows)) as usize
     }
 
     /// Whether making so many rows is worth waking another thread for.
     pub fn is_heavy(&self, rows: u64) -> bool {
-        rows as f64 * self.row_bytes >= PARCEL_BYTES.0 / 2.0
+        rows as f64 * self.row_bytes >= BATCH_BYTES.0 / 2.0
     }
 
-    pub fn most_streams(&self) -> usize {
+    pub fn max_streams(&self) -> usize {
         self.streams_for(self.peak_rate.unwrap_or(0.0))
     }
 
@@ -150,7 +150,7 @@ impl Sizing {
     pub fn streams_for(&self, rate: f64) -> usize {
         let quotas = (rate / self.shards)
             * (1.0 / STREAM_ROWS_PER_SECOND).max(self.row_bytes / STREAM_BYTES_PER_SECOND);
-        self.chosen_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MOST_STREAMS))
+        self.chosen_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MAX_STREAMS))
     }
 
     /// The unacknowledged bytes that each of so many streams may hold.

@@ -1,4 +1,4 @@
-//! The rows behind a claim: generated on demand, or read ahead from a file.
+//! The rows behind a reservation: generated on demand, or read ahead from a file.
 
 use std::collections::VecDeque;
 use std::future::pending;
@@ -21,16 +21,16 @@ const BATCHES_READ_AHEAD: usize = 2;
 const COUNTING_TIME: Duration = Duration::from_millis(300);
 
 /// Makes a batch, on any thread.
-pub(super) type Order = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
+pub(super) type MakeBatch = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
 
 pub struct Supply(Origin);
 
 enum Origin {
     Generated(Arc<dyn Generate>),
-    Replayed(Stock),
+    Replayed(ReadAhead),
 }
 
-struct Stock {
+struct ReadAhead {
     reader: mpsc::Receiver<Result<Replayed>>,
     looped: bool,
     ended: bool,
@@ -67,7 +67,7 @@ impl Supply {
                     .ok();
             }
         });
-        Self(Origin::Replayed(Stock {
+        Self(Origin::Replayed(ReadAhead {
             reader,
             looped,
             ended: false,
@@ -83,17 +83,17 @@ impl Supply {
     pub(super) fn available(&self) -> u64 {
         match &self.0 {
             Origin::Generated(_) => u64::MAX,
-            Origin::Replayed(stock) => stock.read - stock.taken,
+            Origin::Replayed(read_ahead) => read_ahead.read - read_ahead.taken,
         }
     }
 
     pub(super) fn is_finite(&self) -> bool {
-        matches!(&self.0, Origin::Replayed(stock) if !stock.looped)
+        matches!(&self.0, Origin::Replayed(read_ahead) if !read_ahead.looped)
     }
 
     /// Whether `available` is all there will be.
     pub(super) fn has_ended(&self) -> bool {
-        matches!(&self.0, Origin::Replayed(stock) if stock.ended)
+        matches!(&self.0, Origin::Replayed(read_ahead) if read_ahead.ended)
     }
 
     pub(super) fn is_exhausted(&self) -> bool {
@@ -103,17 +103,17 @@ impl Supply {
     /// Returns once more input has come, or its end; never if `wanted` rows are there. It may be cancelled.
     pub(super) async fn refill(&mut self, wanted: u64, section: Section, metrics: &Metrics) -> Result<()> {
         let enough = self.available() >= wanted || self.has_ended();
-        let Origin::Replayed(stock) = &mut self.0 else { return pending().await };
+        let Origin::Replayed(read_ahead) = &mut self.0 else { return pending().await };
         if enough {
             return pending().await;
         }
-        match stock.reader.recv().await.transpose()? {
-            Some(replayed) => stock.add(replayed, metrics),
-            None => stock.ended = true,
+        match read_ahead.reader.recv().await.transpose()? {
+            Some(replayed) => read_ahead.add(replayed, metrics),
+            None => read_ahead.ended = true,
         }
-        // Nothing stands before these, and with no valid row to follow no claim would ever reach them.
-        if stock.read == stock.taken {
-            stock.count_invalid(u64::MAX, section, metrics);
+        // Nothing stands before these, and with no valid row to follow no reservation would ever reach them.
+        if read_ahead.read == read_ahead.taken {
+            read_ahead.count_invalid(u64::MAX, section, metrics);
         }
         Ok(())
     }
@@ -122,7 +122,7 @@ impl Supply {
     /// It uses the input up.
     pub(super) async fn count_up_to(&mut self, most: u64) -> u64 {
         let mut left = self.available();
-        let Origin::Replayed(Stock { reader, looped: false, .. }) = &mut self.0 else { return most };
+        let Origin::Replayed(ReadAhead { reader, looped: false, .. }) = &mut self.0 else { return most };
         let count = async {
             while left < most
                 && let Some(Ok(replayed)) = reader.recv().await
@@ -155,8 +155,8 @@ impl Supply {
                     }))
                 })
             }
-            Origin::Replayed(stock) => {
-                let (batch, restamp) = (stock.batches.front().cloned(), stock.restamp.clone());
+            Origin::Replayed(read_ahead) => {
+                let (batch, restamp) = (read_ahead.batches.front().cloned(), read_ahead.restamp.clone());
                 Box::new(move |_, rows| {
                     let batch = batch.as_ref().map(|batch| batch.slice(0, rows.min(batch.num_rows())))?;
                     let times = vec![Utc::now().timestamp_micros(); batch.num_rows()];
@@ -174,16 +174,20 @@ impl Supply {
     }
 
     /// There must be as many `available` as `rows` asks for.
-    pub(super) fn order(&mut self, rows: Rows, section: Section, metrics: &Metrics) -> Order {
+    pub(super) fn order(&mut self, rows: Rows, section: Section, metrics: &Metrics) -> MakeBatch {
         match &mut self.0 {
             Origin::Generated(generator) => {
                 let generator = generator.clone();
                 Box::new(move || Ok(generator.generate(&rows)))
             }
-            Origin::Replayed(stock) => {
-                let (parts, restamp) = (stock.take(rows.times.len()), stock.restamp.clone());
-                stock.count_invalid(
-                    if stock.ended && stock.read == stock.taken { u64::MAX } else { stock.taken },
+            Origin::Replayed(read_ahead) => {
+                let (parts, restamp) = (read_ahead.take(rows.times.len()), read_ahead.restamp.clone());
+                read_ahead.count_invalid(
+                    if read_ahead.ended && read_ahead.read == read_ahead.taken {
+                        u64::MAX
+                    } else {
+                        read_ahead.taken
+                    },
                     section,
                     metrics,
                 );
@@ -199,7 +203,7 @@ impl Supply {
     }
 }
 
-impl Stock {
+impl ReadAhead {
     fn add(&mut self, Replayed { batch, invalid, unknown_keys }: Replayed, metrics: &Metrics) {
         for key in unknown_keys {
             metrics.recorder().note(format!("the input's key {key} matches no column, and is dropped"));

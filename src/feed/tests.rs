@@ -9,8 +9,8 @@ use tokio::time::{advance, sleep};
 
 use super::simulation::{Finished, Simulation, cases, paced, seconds, texts};
 use super::{BatchSize, Command, Load, Rate, Stage, Supply};
-use crate::databricks::FailureKind;
 use crate::metrics::{Bottleneck, Latency};
+use crate::net::FailureKind;
 use crate::report::{Outcome, progress_line};
 use crate::source::Replayed;
 use crate::transport::simulated::Model;

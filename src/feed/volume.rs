@@ -2,14 +2,14 @@
 
 /// No more than this many seconds of the volume are ever being made on an estimate.
 const MAX_ESTIMATED_SECONDS: f64 = 0.1;
-/// The first claim has at most this many rows, and each later one at most as many more as have been measured.
+/// The first reservation has at most this many rows, and each later one at most as many more as have been measured.
 const FIRST_ROWS: u64 = 100;
 
 pub(super) struct Volume {
     bytes_per_second: f64,
     /// The bytes of a row in the sample. Stages are given in rows of this size.
     pub sampled_row_bytes: f64,
-    /// Rows that are claimed and not yet measured.
+    /// Rows that are reserved and not yet measured.
     estimated_rows: u64,
     rows: u64,
     bytes: u64,
@@ -29,14 +29,14 @@ impl Volume {
         if self.bytes == 0 { self.sampled_row_bytes } else { self.bytes as f64 / self.rows as f64 }
     }
 
-    /// How many more rows may be claimed on an estimate. With nothing else being made, `least` always may.
-    pub fn claimable(&self, least: u64, bytes_per_second: f64) -> u64 {
+    /// How many more rows may be reserved on an estimate. With nothing else being made, `least` always may.
+    pub fn reservable(&self, least: u64, bytes_per_second: f64) -> u64 {
         let most = ((bytes_per_second * MAX_ESTIMATED_SECONDS / self.mean_row_bytes()) as u64)
             .min(FIRST_ROWS + self.rows);
         Some(most.max(least).saturating_sub(self.estimated_rows)).filter(|rows| *rows >= least).unwrap_or(0)
     }
 
-    pub fn claimed(&mut self, rows: u64) {
+    pub fn reserved(&mut self, rows: u64) {
         self.estimated_rows += rows;
     }
 

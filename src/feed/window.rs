@@ -5,17 +5,17 @@ use std::ops::Range;
 use super::congestion::Congestion;
 use super::sizing::Sizing;
 use crate::metrics::Bottleneck;
-use crate::transport::{Parcel, Shipment};
+use crate::transport::{EncodedBatch, RequestRange};
 
 /// A row in flight takes about this much memory besides its bytes, so a tiny one counts as this large.
-const LIGHTEST_ROW: usize = 48;
+const MIN_ROW_WEIGHT: usize = 48;
 
 #[derive(Clone, Default)]
 struct Stream {
     bytes: u64,
     requests: usize,
     /// What keeps it from sending just now.
-    trouble: Option<Bottleneck>,
+    blocked_by: Option<Bottleneck>,
 }
 
 pub(super) struct Window {
@@ -35,7 +35,7 @@ pub(super) struct Window {
 }
 
 pub(super) fn weight((rows, bytes): (usize, usize)) -> u64 {
-    bytes.max(rows * LIGHTEST_ROW) as u64
+    bytes.max(rows * MIN_ROW_WEIGHT) as u64
 }
 
 impl Window {
@@ -73,13 +73,13 @@ impl Window {
         if self.has_chosen_bytes { u64::MAX } else { self.congestion.limit() }
     }
 
-    pub fn set_trouble(&mut self, stream: usize, trouble: Option<Bottleneck>) {
-        self.streams[stream].trouble = trouble;
+    pub fn set_blocked(&mut self, stream: usize, blocked_by: Option<Bottleneck>) {
+        self.streams[stream].blocked_by = blocked_by;
         self.hedging.take_if(|hedging| *hedging == stream);
     }
 
     pub fn set_silent(&mut self, stream: usize) {
-        self.set_trouble(stream, Some(Bottleneck::SlowAcks));
+        self.set_blocked(stream, Some(Bottleneck::SlowAcks));
         self.hedging = Some(stream);
     }
 
@@ -106,20 +106,23 @@ impl Window {
     fn choose(&self, weight: u64) -> Option<usize> {
         let in_turn = (self.turn..self.streams.len()).chain(0..self.turn);
         let mut with_room = in_turn.filter(|&stream| self.fits(&self.streams[stream], weight));
-        with_room.clone().find(|&stream| self.streams[stream].trouble.is_none()).or_else(|| with_room.next())
+        with_room
+            .clone()
+            .find(|&stream| self.streams[stream].blocked_by.is_none())
+            .or_else(|| with_room.next())
     }
 
     pub fn has_room(&self) -> bool {
         self.hedging_stream(1).is_some() || self.requests < self.concurrency && self.choose(1).is_some()
     }
 
-    /// Books as many of the parcel's requests from `first` on as one stream has room for.
-    pub fn admit(&mut self, parcel: &Parcel, first: usize) -> Option<(usize, Range<usize>)> {
-        let first_weight = weight(parcel.size_of(first));
+    /// Records as many of the batch's requests from `first` on as one stream has room for.
+    pub fn admit(&mut self, encoded: &EncodedBatch, first: usize) -> Option<(usize, Range<usize>)> {
+        let first_weight = weight(encoded.size_of(first));
         let hedging = self.hedging_stream(first_weight).inspect(|_| self.hedging = None);
         let stream = hedging.or_else(|| self.choose(first_weight))?;
         let mut end = first;
-        for weight in (first..parcel.requests()).map(|request| weight(parcel.size_of(request))) {
+        for weight in (first..encoded.requests()).map(|request| weight(encoded.size_of(request))) {
             if end > first && !self.fits(&self.streams[stream], weight) {
                 break;
             }
@@ -131,8 +134,8 @@ impl Window {
         Some((stream, first..end))
     }
 
-    pub fn release(&mut self, stream: usize, shipment: &Shipment) {
-        let (bytes, requests) = (shipment.sizes().map(weight).sum::<u64>(), shipment.requests.len());
+    pub fn release(&mut self, stream: usize, range: &RequestRange) {
+        let (bytes, requests) = (range.sizes().map(weight).sum::<u64>(), range.requests.len());
         self.streams[stream].bytes -= bytes;
         self.streams[stream].requests -= requests;
         self.bytes -= bytes;
@@ -140,7 +143,7 @@ impl Window {
     }
 
     /// Why there is no room.
-    pub fn obstacle(&self) -> Bottleneck {
+    pub fn blocker(&self) -> Bottleneck {
         // Behind a queue, a higher limit would only lengthen the wait.
         let limit = if self.congestion.queue_rate().is_some() {
             Bottleneck::SlowAcks
@@ -151,7 +154,7 @@ impl Window {
         } else {
             Bottleneck::InFlightLimit
         };
-        self.streams.iter().find_map(|stream| stream.trouble).unwrap_or(limit)
+        self.streams.iter().find_map(|stream| stream.blocked_by).unwrap_or(limit)
     }
 
     pub fn has_chosen_limits(&self) -> bool {
@@ -159,7 +162,7 @@ impl Window {
     }
 
     /// What is wrong, if no stream can send.
-    pub fn standstill(&self) -> Option<Bottleneck> {
-        self.streams.iter().try_fold(None, |_, stream| stream.trouble.map(Some))?
+    pub fn all_blocked_by(&self) -> Option<Bottleneck> {
+        self.streams.iter().try_fold(None, |_, stream| stream.blocked_by.map(Some))?
     }
 }

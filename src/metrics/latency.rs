@@ -13,7 +13,7 @@ const DIGITS: u8 = 3;
 /// The timeline keeps a histogram for each point, and 1% is finer than a chart can show.
 const PACKED_DIGITS: u8 = 2;
 /// Bounds the memory of one histogram. A longer latency is counted as this one.
-const LONGEST: Duration = Duration::from_secs(30 * 86_400);
+const MAX_LATENCY: Duration = Duration::from_secs(30 * 86_400);
 
 /// An HDR histogram of microseconds. It is saved as base64 of the compressed V2 format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl Latency {
 
     pub fn record(&mut self, latency: Duration, rows: u64) {
         if rows > 0 {
-            self.record_micros(latency.min(LONGEST).as_micros() as u64, rows);
+            self.record_micros(latency.min(MAX_LATENCY).as_micros() as u64, rows);
         }
     }
 

@@ -22,7 +22,7 @@ const DELAY_SHARE: f64 = 0.25;
 /// Acks are slow once they have been a tenth short of the sends for this long.
 const LAGGING_SECONDS: usize = 3;
 /// Servers can put an id in every message, so the list of causes needs an end.
-const MOST_CAUSES: usize = 50;
+const MAX_CAUSES: usize = 50;
 const OTHER_CAUSES: &str = "other errors";
 /// Invalid rows have a list of their own, or they would crowd out the server's errors.
 const MAX_INVALID_LISTED: usize = 10;
@@ -257,7 +257,7 @@ impl Recorder {
     /// Counts a failure under its cause, and returns whether that cause is new.
     pub fn error(&mut self, cause: &str, fix: Option<&str>, count: u64) -> bool {
         let errors = &self.live.errors;
-        let fits = errors.len() < MOST_CAUSES + self.invalid_listed
+        let fits = errors.len() < MAX_CAUSES + self.invalid_listed
             || errors.iter().any(|error| error.cause == cause);
         if fits { self.count_error(cause, fix, count) } else { self.count_error(OTHER_CAUSES, None, count) }
     }
@@ -273,7 +273,7 @@ impl Recorder {
     }
 
     pub fn note(&mut self, note: String) {
-        if self.live.notes.len() < MOST_CAUSES && !self.live.notes.contains(&note) {
+        if self.live.notes.len() < MAX_CAUSES && !self.live.notes.contains(&note) {
             self.live.notes.push(note);
         }
     }

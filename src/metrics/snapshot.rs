@@ -33,11 +33,11 @@ impl Snapshot {
     /// The rows and the bytes acked a second just now. A slow run needs more seconds for a steady figure.
     pub fn current_rates(&self) -> Option<(f64, f64)> {
         const ENOUGH_ROWS: f64 = 100.0;
-        const MOST_SECONDS: usize = 10;
+        const MAX_SECONDS: usize = 10;
         // The first second lacks the acks that were still on their way.
         let settled = self.recent.iter().skip(usize::from(self.recent.len() > 1));
         let (mut rows, mut bytes, mut seconds) = (0.0, 0.0, 0.0);
-        for interval in settled.rev().take(MOST_SECONDS) {
+        for interval in settled.rev().take(MAX_SECONDS) {
             rows += interval.acked as f64;
             bytes += interval.bytes as f64;
             seconds += interval.seconds;
@@ -105,7 +105,7 @@ pub struct Live {
     pub failure: Option<ErrorCount>,
     /// Things to tell the user once, in the order in which they came up.
     pub notes: Vec<String>,
-    pub table: TableWatch,
+    pub table: TableState,
     pub seconds: Seconds,
     /// The CPU time of the threads that make, encode and send rows. It is set when the run ends.
     pub cpu: Duration,
@@ -161,7 +161,7 @@ pub struct TableLatency {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct TableWatch {
+pub struct TableState {
     /// Over this run's last 15 minutes.
     pub latency: Option<TableLatency>,
     /// The latest short windows, each with its time on the run's clock.

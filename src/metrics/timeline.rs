@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::PackedLatency;
 
 /// Keeps a report under 5 MB even when the latencies of every point span six powers of ten.
-const MOST_POINTS: usize = 240;
+const MAX_POINTS: usize = 240;
 
 /// What happened in one stretch of a run. Rows count where they were sent, acked or lost.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ impl Timeline {
             Some(last) if slot(last) == slot(&interval) => last.add(&interval),
             _ => self.points.push(interval),
         }
-        if self.points.len() > MOST_POINTS {
+        if self.points.len() > MAX_POINTS {
             self.width *= 2.0;
             std::mem::take(&mut self.points).into_iter().for_each(|point| self.push(point));
         }
@@ -99,7 +99,7 @@ mod tests {
     #[test]
     fn a_long_run_keeps_its_rate_in_few_points() {
         let timeline = of_seconds(5001);
-        assert!(timeline.points.len() <= MOST_POINTS);
+        assert!(timeline.points.len() <= MAX_POINTS);
         assert!(timeline.points.iter().all(|point| point.acked_rate() == 10.0));
         assert_eq!(timeline.points.iter().map(|point| point.acked).sum::<u64>(), 50_010);
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::sheet::Sheet;
+use super::table::Table;
 use super::verdict::Finding;
 use super::{Outcome, Report, RunSet, Verdict, sections};
 use crate::text::printable;
@@ -53,34 +53,34 @@ impl<'a> Document<'a> {
     }
 
     pub(super) fn title(self) -> String {
-        let Some(Report { kind, .. }) = self.runs().first() else { return "no runs".to_owned() };
+        let Some(Report { workload, .. }) = self.runs().first() else { return "no runs".to_owned() };
         let subject = match self {
-            Self::Run(_) => format!("{} over {}", kind.table, kind.transport),
-            Self::Set(RunSet { search: None, .. }) => format!("Transports compared on {}", kind.table),
-            Self::Set(_) => format!("Capacity of {} over {}", kind.table, kind.transport),
+            Self::Run(_) => format!("{} over {}", workload.table, workload.transport),
+            Self::Set(RunSet { search: None, .. }) => format!("Transports compared on {}", workload.table),
+            Self::Set(_) => format!("Capacity of {} over {}", workload.table, workload.transport),
         };
         let shard =
-            kind.shard.map(|shard| format!(", shard {}/{}", shard.index, shard.of)).unwrap_or_default();
-        printable(&format!("{subject}{shard}{}", if kind.emulator { " (emulated)" } else { "" }))
+            workload.shard.map(|shard| format!(", shard {}/{}", shard.index, shard.of)).unwrap_or_default();
+        printable(&format!("{subject}{shard}{}", if workload.emulator { " (emulated)" } else { "" }))
     }
 
     /// The tables that have something to show.
-    pub(super) fn sheets(self) -> Vec<Sheet> {
-        let mut sheets = match self {
-            Self::Run(report) => sections::sheets(report),
-            Self::Set(set) => set.sheets(),
+    pub(super) fn tables(self) -> Vec<Table> {
+        let mut tables = match self {
+            Self::Run(report) => sections::tables(report),
+            Self::Set(set) => set.tables(),
         };
-        sheets.retain(|sheet| !sheet.rows.is_empty());
-        sheets
+        tables.retain(|table| !table.rows.is_empty());
+        tables
     }
 
     /// The settings, less those in which the runs differ.
-    pub(super) fn settings(self) -> Sheet {
+    pub(super) fn settings(self) -> Table {
         let runs = self.runs();
         let first = runs.iter().take(1).flat_map(|run| &run.settings);
         let shared =
             first.filter(|(name, value)| runs.iter().all(|run| run.settings.get(*name) == Some(value)));
-        Sheet::labelled("Settings", shared.map(|(name, value)| (name, value.clone())))
+        Table::labelled("Settings", shared.map(|(name, value)| (name, value.clone())))
     }
 
     pub(super) fn findings(self) -> Vec<Finding> {

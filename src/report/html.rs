@@ -6,7 +6,7 @@ mod plots;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::sections::{FAILED, PASSED};
-use super::sheet::Sheet;
+use super::table::Table;
 use super::{Document, Report, RunSet, Verdict};
 use crate::text::printable;
 use crate::units::show::{self, optional};
@@ -16,8 +16,8 @@ const STYLE: &str = include_str!("html/style.css");
 pub(super) fn render(document: Document) -> String {
     let title = document.title();
     let first = document.runs().first();
-    let (checks, sheets): (Vec<_>, Vec<_>) =
-        document.sheets().into_iter().partition(|sheet| sheet.title == "Checks");
+    let (checks, tables): (Vec<_>, Vec<_>) =
+        document.tables().into_iter().partition(|table| table.title == "Checks");
     let settings = document.settings();
     let page = html! {
         (DOCTYPE)
@@ -37,30 +37,30 @@ pub(super) fn render(document: Document) -> String {
                         span.status.pass[document.verdict() == Verdict::Passed] { (document.status()) }
                         @if let Some(run) = first {
                             @if let Some(instant) = run.started_at { span { (instant.format("%Y-%m-%d %H:%M UTC")) } }
-                            span { (printable(&run.kind.endpoint)) }
+                            span { (printable(&run.workload.endpoint)) }
                         }
                     }
                 }
-                @if first.is_some_and(|run| run.kind.emulator) {
+                @if first.is_some_and(|run| run.workload.emulator) {
                     p.notice { "Emulated: these figures describe the built-in emulator, not the Zerobus service." }
                 }
                 @match document {
                     Document::Run(report) => {
                         (headlines(report))
-                        @for sheet in &checks { (section(sheet)) }
+                        @for table in &checks { (section(table)) }
                         (plots::of_run(report))
-                        @for sheet in &sheets { (section(sheet)) }
+                        @for table in &tables { (section(table)) }
                     }
                     Document::Set(set) => {
                         @if let RunSet { search: Some(search), .. } = set {
                             div.headlines { (headline("Highest sustained rate", &search.result(), &search.conclusion)) }
                         }
-                        @for sheet in sheets.iter().chain(&checks) { (section(sheet)) }
+                        @for table in tables.iter().chain(&checks) { (section(table)) }
                         (plots::of_set(set))
                     }
                 }
                 @if !settings.rows.is_empty() {
-                    section { details { summary { (settings.title) } (table(&settings)) } }
+                    section { details { summary { (settings.title) } (draw_table(&settings)) } }
                 }
                 footer {
                     p {
@@ -99,19 +99,19 @@ fn headline(label: &str, figure: &str, detail: &str) -> Markup {
     html! { div.headline { span { (label) } strong { (figure) } span { (printable(detail)) } } }
 }
 
-fn section(sheet: &Sheet) -> Markup {
-    html! { section { h2 { (sheet.title) } (table(sheet)) } }
+fn section(table: &Table) -> Markup {
+    html! { section { h2 { (table.title) } (draw_table(table)) } }
 }
 
-fn table(sheet: &Sheet) -> Markup {
+fn draw_table(table: &Table) -> Markup {
     html! {
-        table.labelled[!sheet.has_headings()] {
-            @if sheet.has_headings() {
-                tr { @for column in &sheet.columns { th.figure[column.is_figures()] { (column.heading()) } } }
+        table.labelled[!table.has_headings()] {
+            @if table.has_headings() {
+                tr { @for column in &table.columns { th.figure[column.is_figures()] { (column.heading()) } } }
             }
-            @for row in &sheet.rows {
+            @for row in &table.rows {
                 tr {
-                    @for (cell, column) in row.iter().zip(&sheet.columns) {
+                    @for (cell, column) in row.iter().zip(&table.columns) {
                         td.figure[column.is_figures()].pass[cell == PASSED].fail[cell.starts_with(FAILED)] { (cell) }
                     }
                 }

@@ -1,12 +1,12 @@
 //! Markdown, for a CI job's summary or a pull request.
 
-use super::sheet::Sheet;
+use super::table::Table;
 use super::{Document, Verdict};
 
 pub(super) fn render(document: Document) -> String {
     let mark = if document.verdict() == Verdict::Passed { "✅" } else { "❌" };
     let mut parts = vec![format!("## {mark} {}: {}\n", document.status(), escape(&document.title()))];
-    parts.extend(document.sheets().iter().map(table));
+    parts.extend(document.tables().iter().map(table));
     let settings = document.settings();
     if !settings.rows.is_empty() {
         parts.push(format!(
@@ -18,15 +18,15 @@ pub(super) fn render(document: Document) -> String {
     parts.join("\n")
 }
 
-fn table(sheet: &Sheet) -> String {
+fn table(table: &Table) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let mut headings: Vec<_> = sheet.columns.iter().map(|column| column.heading().to_owned()).collect();
+    let mut headings: Vec<_> = table.columns.iter().map(|column| column.heading().to_owned()).collect();
     // A Markdown table cannot do without a heading row.
-    if !sheet.has_headings() {
-        headings[0] = sheet.title.to_owned();
+    if !table.has_headings() {
+        headings[0] = table.title.to_owned();
     }
-    let rules = sheet.columns.iter().map(|column| if column.is_figures() { "--:" } else { "---" }.to_owned());
-    let rows = sheet.rows.iter().map(|row| row.iter().map(|cell| escape(cell)).collect());
+    let rules = table.columns.iter().map(|column| if column.is_figures() { "--:" } else { "---" }.to_owned());
+    let rows = table.rows.iter().map(|row| row.iter().map(|cell| escape(cell)).collect());
     [headings, rules.collect()].into_iter().chain(rows).map(line).collect()
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail, ensure};
 
 use super::Report;
-use super::kind::difference;
 use super::run::{Eps, Figures, Latencies, StageResult};
+use super::workload::difference;
 use crate::metrics::{KEEPING_UP, Tally, rounded_rate};
 use crate::units::show;
 
@@ -18,7 +18,7 @@ const MAX_SKEW: (f64, f64) = (1.0, 0.1);
 pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
     let shards = in_shard_order(reports)?;
     let Some(mut total) = shards.first().cloned() else { bail!("there is no report to merge") };
-    let Some(shard) = total.kind.shard.take() else { return Ok(total) };
+    let Some(shard) = total.workload.shard.take() else { return Ok(total) };
     let delays = start_delays(&shards);
     let delayed = || shards.iter().zip(delays.iter().copied());
 
@@ -95,7 +95,7 @@ fn in_shard_order(reports: Vec<(String, Report)>) -> Result<Vec<Report>> {
     let Some((first_name, first)) = reports.first() else { return Ok(Vec::new()) };
     let mut names = BTreeMap::new();
     for (name, report) in &reports {
-        let Some(shard) = report.kind.shard else {
+        let Some(shard) = report.workload.shard else {
             ensure!(
                 reports.len() == 1,
                 "{name} is of a whole run; only the reports of one run's --shard parts add up"
@@ -112,7 +112,7 @@ fn in_shard_order(reports: Vec<(String, Report)>) -> Result<Vec<Report>> {
             bail!("shard {}/{} is there twice: in {earlier} and in {name}", shard.index, shard.of);
         }
     }
-    let expected = first.kind.shard.map_or(0, |shard| shard.of);
+    let expected = first.workload.shard.map_or(0, |shard| shard.of);
     let missing = (0..expected).filter(|index| !names.contains_key(index));
     let missing: Vec<_> = missing.take(10).map(|index| format!("{index}/{expected}")).collect();
     ensure!(
@@ -122,7 +122,7 @@ fn in_shard_order(reports: Vec<(String, Report)>) -> Result<Vec<Report>> {
         missing.join(", ")
     );
     let mut reports: Vec<_> = reports.into_iter().map(|(_, report)| report).collect();
-    reports.sort_by_key(|report| report.kind.shard.map(|shard| shard.index));
+    reports.sort_by_key(|report| report.workload.shard.map(|shard| shard.index));
     Ok(reports)
 }
 
@@ -131,7 +131,7 @@ fn differences(ours: &Report, theirs: &Report) -> Vec<String> {
         let value = |report: &Report| report.settings.get(name).cloned().unwrap_or_else(|| "none".to_owned());
         difference(name, &value(ours), &value(theirs))
     };
-    let mut differences = ours.kind.differences(&theirs.kind);
+    let mut differences = ours.workload.differences(&theirs.workload);
     differences.extend(difference("seed", &ours.seed, &theirs.seed));
     differences.extend(["duration", "count", "warmup", "clock", "start_at"].into_iter().filter_map(setting));
     differences

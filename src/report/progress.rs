@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::cost::priced;
-use super::kind::Kind;
+use super::workload::Workload;
 use crate::metrics::{Phase, RunInfo, Snapshot, Tally};
 use crate::text::printable;
 use crate::units::show;
@@ -15,7 +15,7 @@ const MIN_ROWS_TO_CORRECT: u64 = 100;
 
 /// The table, the rate and the volume an hour: what the run is about to cost.
 pub fn opening(info: &RunInfo) -> String {
-    let kind = Kind::of(info);
+    let workload = Workload::of(info);
     let rows = info.count.map(|count| show::counted(count, "row"));
     let end = match (info.duration.map(show::duration), rows) {
         (Some(time), _) if info.volume_rate.is_some() => format!("for {time}"),
@@ -25,14 +25,16 @@ pub fn opening(info: &RunInfo) -> String {
         (None, None) if info.bounded => "until the input ends".to_owned(),
         (None, None) => "until stopped".to_owned(),
     };
-    let shard =
-        kind.shard.map(|shard| format!("; this is shard {}/{}", shard.index, shard.of)).unwrap_or_default();
+    let shard = workload
+        .shard
+        .map(|shard| format!("; this is shard {}/{}", shard.index, shard.of))
+        .unwrap_or_default();
     let (volume, billing) = (hourly_volume(info, info.row_bytes), billing(info));
     format!(
         "Feeding {} over {} at {}, {end}{shard}.\n{volume}; {billing}.",
         printable(&info.table),
         info.transport,
-        kind.plan.rate(),
+        workload.plan.rate(),
     )
 }
 
@@ -91,7 +93,7 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
         "Comparing {} on {}, each at {}{time}. It will write:{}\nEach row lands in the table once for each transport; {}.",
         show::counted(runs.len() as u64, "transport"),
         printable(&first.table),
-        Kind::of(first).plan.rate(),
+        Workload::of(first).plan.rate(),
         runs.iter().map(line).collect::<String>(),
         billing(first),
     )
@@ -104,7 +106,7 @@ pub fn search_opening(info: &RunInfo, step: Duration) -> String {
         "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}; {}.",
         printable(&info.table),
         info.transport,
-        Kind::of(info).plan.rate(),
+        Workload::of(info).plan.rate(),
         show::duration(step),
         priced(ceiling * info.row_bytes * step.as_secs_f64(), &info.transport),
         billing(info),

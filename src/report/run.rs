@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::gate::CheckResult;
-use super::kind::Kind;
+use super::thresholds::CheckResult;
+use super::workload::Workload;
 use super::{FORMAT, Verification};
 use crate::metrics::{
     Bottleneck, ErrorCount, Ledger, Live, Percentiles, RunInfo, Seconds, Snapshot, TableLatency, Tally,
@@ -18,7 +18,7 @@ pub struct Report {
     pub(super) format: u32,
     pub outcome: Outcome,
     #[serde(flatten)]
-    pub(super) kind: Kind,
+    pub(super) workload: Workload,
     /// Text, because many JSON readers round a 64-bit number.
     pub(super) seed: String,
     pub rows: Ledger,
@@ -95,13 +95,13 @@ pub(super) struct StageResult {
 }
 
 impl Report {
-    /// The report of a finished run, not yet judged by a [`Gate`](super::Gate).
+    /// The report of a finished run, not yet judged by a [`Thresholds`](super::Thresholds).
     pub fn new(info: &RunInfo, snapshot: &Snapshot, outcome: Outcome) -> Self {
         let live = &snapshot.live;
         Self {
             format: FORMAT,
             outcome,
-            kind: Kind::of(info),
+            workload: Workload::of(info),
             seed: info.seed.to_string(),
             rows: snapshot.rows,
             bytes: snapshot.bytes,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cost::priced;
 use super::sections::{self, result};
-use super::sheet::Column::{Figures, Words};
-use super::sheet::Sheet;
+use super::table::Column::{Figures, Words};
+use super::table::Table;
 use super::verdict::Finding;
 use super::{FORMAT, Report, Verdict};
 use crate::units::show::{self, optional};
@@ -14,12 +14,12 @@ use crate::units::show::{self, optional};
 pub struct RunSet {
     format: u32,
     #[serde(flatten)]
-    pub(super) search: Option<Search>,
+    pub(super) search: Option<SearchResult>,
     pub(super) runs: Vec<Report>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Search {
+pub(super) struct SearchResult {
     pub max_eps: Option<f64>,
     pub conclusion: String,
 }
@@ -32,7 +32,7 @@ impl RunSet {
 
     /// A capacity search. A step that did not pass has a `shortfall`; `conclusion` says what set the limit.
     pub fn search(steps: Vec<Report>, max_eps: Option<f64>, conclusion: String) -> Self {
-        Self { format: FORMAT, search: Some(Search { max_eps, conclusion }), runs: steps }
+        Self { format: FORMAT, search: Some(SearchResult { max_eps, conclusion }), runs: steps }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -51,7 +51,7 @@ impl RunSet {
             )];
         }
         let named = |run: &Report| {
-            let transport = run.kind.transport.clone();
+            let transport = run.workload.transport.clone();
             run.findings()
                 .into_iter()
                 .map(move |finding| Finding { name: format!("{transport}: {}", finding.name), ..finding })
@@ -59,7 +59,7 @@ impl RunSet {
         self.runs.iter().flat_map(named).collect()
     }
 
-    pub(super) fn sheets(&self) -> Vec<Sheet> {
+    pub(super) fn tables(&self) -> Vec<Table> {
         match &self.search {
             Some(search) => vec![self.steps(), self.search_result(search)],
             None => {
@@ -68,9 +68,9 @@ impl RunSet {
         }
     }
 
-    fn transports(&self) -> Sheet {
+    fn transports(&self) -> Table {
         let row = |run: &Report| {
-            [run.kind.transport.clone()].into_iter().chain(sections::achieved(&run.figures)).chain([
+            [run.workload.transport.clone()].into_iter().chain(sections::achieved(&run.figures)).chain([
                 optional(run.row_bytes(), show::number),
                 optional(run.cpu_share(), |share| format!("{:.0}%", (share * 100.0).ceil())),
                 result(run.verdict() == Verdict::Passed),
@@ -78,33 +78,35 @@ impl RunSet {
         };
         let costs = [Figures("Bytes/row"), Figures("CPU"), Words("Result")];
         let columns = [Words("Transport")].into_iter().chain(sections::ACHIEVED).chain(costs);
-        Sheet::new("Transports", columns, self.runs.iter().map(row))
+        Table::new("Transports", columns, self.runs.iter().map(row))
     }
 
     /// What limited or ended each run.
-    fn troubles(&self) -> Sheet {
+    fn troubles(&self) -> Table {
         let troubles = |run: &Report| {
             let failure = run.failure.as_ref().map(sections::cause_and_fix);
-            let transport = run.kind.transport.clone();
+            let transport = run.workload.transport.clone();
             let words = failure
                 .or(run.figures.bottleneck.map(sections::limited_by))
                 .into_iter()
                 .chain(run.deviation.clone());
             words.map(move |words| (transport.clone(), words))
         };
-        Sheet::labelled("Limits and failures", self.runs.iter().flat_map(troubles))
+        Table::labelled("Limits and failures", self.runs.iter().flat_map(troubles))
     }
 
-    fn volume(&self) -> Sheet {
-        let row = |run: &Report| [run.kind.transport.clone(), priced(run.bytes as f64, &run.kind.transport)];
-        Sheet::new(
+    fn volume(&self) -> Table {
+        let row = |run: &Report| {
+            [run.workload.transport.clone(), priced(run.bytes as f64, &run.workload.transport)]
+        };
+        Table::new(
             "Volume",
             [Words("Transport"), Words("Written")],
             self.runs.iter().filter(|run| run.bytes > 0).map(row),
         )
     }
 
-    fn steps(&self) -> Sheet {
+    fn steps(&self) -> Table {
         let columns = [Figures("Step"), Figures("Held"), Figures("Target")];
         let row = |(index, step): (usize, &Report)| {
             let target = optional(step.figures.eps.target, show::number);
@@ -118,18 +120,18 @@ impl RunSet {
                 .chain([verdict])
         };
         let columns = columns.into_iter().chain(sections::ACHIEVED).chain([Words("Result")]);
-        Sheet::new("Steps", columns, self.runs.iter().enumerate().map(row))
+        Table::new("Steps", columns, self.runs.iter().enumerate().map(row))
     }
 
-    fn search_result(&self, search: &Search) -> Sheet {
+    fn search_result(&self, search: &SearchResult) -> Table {
         let bytes = self.runs.iter().map(|step| step.bytes as f64).sum();
-        let written = self.runs.first().map(|step| ("Written", priced(bytes, &step.kind.transport)));
+        let written = self.runs.first().map(|step| ("Written", priced(bytes, &step.workload.transport)));
         let rows = [("Highest rate", search.result()), ("Limit", search.conclusion.clone())];
-        Sheet::labelled("Result", rows.into_iter().chain(written))
+        Table::labelled("Result", rows.into_iter().chain(written))
     }
 }
 
-impl Search {
+impl SearchResult {
     pub fn result(&self) -> String {
         self.max_eps.map_or("none found".to_owned(), show::rate)
     }

@@ -10,7 +10,7 @@ use super::{FORMAT, Report, RunSet};
 use crate::files;
 
 /// Hundreds of long runs' reports.
-const LARGEST_FILE: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 pub enum Saved {
     Run(Box<Report>),
@@ -26,7 +26,7 @@ struct Header {
 impl Saved {
     /// The reports in a file. There are several where the outputs of shards were joined.
     pub fn read(path: &Path) -> Result<Vec<Self>> {
-        let read = || Self::parse(&files::read_text(path, LARGEST_FILE)?);
+        let read = || Self::parse(&files::read_text(path, MAX_FILE_BYTES)?);
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
@@ -64,6 +64,6 @@ fn is_sound(report: &Report) -> bool {
     let rows = report.rows;
     rows.acked.checked_add(rows.lost()) == Some(rows.sent)
         && report.measured.ack.count().max(report.measured.scheduled.count()) <= rows.acked
-        && report.kind.shard.is_none_or(|shard| shard.index < shard.of)
+        && report.workload.shard.is_none_or(|shard| shard.index < shard.of)
         && report.timeline.width >= 1.0
 }

@@ -3,8 +3,8 @@
 use super::Report;
 use super::cost::priced;
 use super::run;
-use super::sheet::Column::{self, Figures, Words};
-use super::sheet::Sheet;
+use super::table::Column::{self, Figures, Words};
+use super::table::Table;
 use super::verdict::Finding;
 use crate::metrics::{Bottleneck, ErrorCount, Ledger, Percentiles};
 use crate::units::show::{self, optional};
@@ -17,12 +17,12 @@ pub(super) const FAILED: &str = "FAIL";
 const BELOW_ZERO: &str =
     "A table latency below zero means that this machine's clock is ahead of the cloud's.";
 
-pub(super) fn sheets(report: &Report) -> Vec<Sheet> {
+pub(super) fn tables(report: &Report) -> Vec<Table> {
     vec![overview(report), latency(report), stages(report), errors(report), checks(&report.findings())]
 }
 
-fn overview(report: &Report) -> Sheet {
-    let (seconds, transport) = (report.seconds, report.kind.transport.as_str());
+fn overview(report: &Report) -> Table {
+    let (seconds, transport) = (report.seconds, report.workload.transport.as_str());
     let rate = report.figures.eps.actual.map(|actual| {
         match report.figures.eps.target.filter(|target| *target > 0.0) {
             Some(target) => format!(
@@ -39,7 +39,7 @@ fn overview(report: &Report) -> Sheet {
         let hourly = hourly.map(|hourly| format!("; an hour is {hourly}")).unwrap_or_default();
         format!("{}, {} a row{hourly}", priced(report.bytes as f64, transport), show::bytes(row_bytes))
     });
-    let warmup = report.kind.plan.warmup_seconds;
+    let warmup = report.workload.plan.warmup_seconds;
     let warmup = if warmup > 0.0 {
         format!(" (the first {} as warm-up)", show::seconds(warmup))
     } else {
@@ -65,7 +65,7 @@ fn overview(report: &Report) -> Sheet {
         ("Note", report.table_latency_seconds.filter(|table| table.min < 0.0).map(|_| BELOW_ZERO.to_owned())),
     ];
     let known = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
-    Sheet::labelled("Run", known.chain(report.notes.iter().map(|note| ("Note", note.clone()))))
+    Table::labelled("Run", known.chain(report.notes.iter().map(|note| ("Note", note.clone()))))
 }
 
 fn ledger(rows: Ledger) -> String {
@@ -82,7 +82,7 @@ fn ledger(rows: Ledger) -> String {
     counts.map(|(count, what)| format!("{} {what}", show::count(count))).collect::<Vec<_>>().join(", ")
 }
 
-fn latency(report: &Report) -> Sheet {
+fn latency(report: &Report) -> Table {
     let every = |figures: Percentiles| {
         [figures.min, figures.p50, figures.p95, figures.p99, figures.p999, figures.max].map(Some)
     };
@@ -100,11 +100,11 @@ fn latency(report: &Report) -> Sheet {
     };
     let columns =
         [Words("Latency")].into_iter().chain(["min", "p50", "p95", "p99", "p99.9", "max"].map(Figures));
-    Sheet::new("Latency", columns, rows.into_iter().filter_map(row))
+    Table::new("Latency", columns, rows.into_iter().filter_map(row))
 }
 
-fn stages(report: &Report) -> Sheet {
-    let stages = report.kind.plan.stages.iter().zip(&report.stages).enumerate();
+fn stages(report: &Report) -> Table {
+    let stages = report.workload.plan.stages.iter().zip(&report.stages).enumerate();
     let rows = stages.map(|(index, (plan, stage))| {
         let [from, to] = [plan.from, plan.to].map(show::number);
         let target = if from == to { to } else { format!("{from} to {to}") };
@@ -115,7 +115,7 @@ fn stages(report: &Report) -> Sheet {
             .chain([show::count(stage.measured.rows.lost()), bottleneck])
     });
     let columns = ["Stage", "Length", "Target"].map(Figures).into_iter().chain(ACHIEVED);
-    Sheet::new("Stages", columns.chain([Figures("Lost"), Words("Bottleneck")]), rows)
+    Table::new("Stages", columns.chain([Figures("Lost"), Words("Bottleneck")]), rows)
 }
 
 pub(super) fn achieved(figures: &run::Figures) -> [String; 4] {
@@ -128,20 +128,20 @@ pub(super) fn achieved(figures: &run::Figures) -> [String; 4] {
     ]
 }
 
-fn errors(report: &Report) -> Sheet {
+fn errors(report: &Report) -> Table {
     let is_the_failure =
         |error: &ErrorCount| report.failure.as_ref().is_some_and(|failure| failure.cause == error.cause);
     let others = report.errors.iter().filter(|error| !is_the_failure(error));
     let rows = others.map(|error| [show::count(error.count), cause_and_fix(error)]);
-    Sheet::new("Errors", [Figures("Count"), Words("Error")], rows)
+    Table::new("Errors", [Figures("Count"), Words("Error")], rows)
 }
 
 /// The user's checks, and any other demand that was not met.
-pub(super) fn checks(findings: &[Finding]) -> Sheet {
+pub(super) fn checks(findings: &[Finding]) -> Table {
     let shown = findings.iter().filter(|finding| finding.requested || !finding.passed());
     let rows =
         shown.map(|finding| [result(finding.passed()), finding.name.clone(), finding.measured.clone()]);
-    Sheet::new("Checks", ["Result", "Check", "Measured"].map(Words), rows)
+    Table::new("Checks", ["Result", "Check", "Measured"].map(Words), rows)
 }
 
 pub(super) fn result(passed: bool) -> String {

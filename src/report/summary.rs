@@ -9,7 +9,7 @@ impl fmt::Display for Document<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}: {}", self.status(), self.title())?;
         let width = formatter.width().and_then(|width| u16::try_from(width).ok()).filter(|&width| width > 0);
-        self.sheets().iter().try_for_each(|sheet| write!(formatter, "\n\n{}", sheet.to_text(width)))
+        self.tables().iter().try_for_each(|table| write!(formatter, "\n\n{}", table.to_text(width)))
     }
 }
 

@@ -30,7 +30,7 @@ fn staged(shard: Option<(u64, u64)>) -> Report {
 
 fn judged(mut report: Report, checks: &str) -> Report {
     let checks = checks.split_whitespace().map(|check| check.parse().unwrap()).collect();
-    Gate::new(checks, None).unwrap().judge(&mut report);
+    Thresholds::new(checks, None).unwrap().judge(&mut report);
     report
 }
 
@@ -104,7 +104,7 @@ fn no_check_passes_without_data_or_on_an_unfinished_run() {
 fn merged_shards_equal_a_report_built_from_all_their_samples() {
     let whole = staged(None);
     let total = merged([2, 0, 1].map(|index| staged(Some((index, 3))))).unwrap();
-    assert_eq!((total.rows, total.bytes, &total.kind), (whole.rows, whole.bytes, &whole.kind));
+    assert_eq!((total.rows, total.bytes, &total.workload), (whole.rows, whole.bytes, &whole.workload));
     assert_eq!(total.figures, whole.figures);
     let stages =
         |report: &Report| report.stages.iter().map(|stage| stage.figures.clone()).collect::<Vec<_>>();
@@ -126,12 +126,12 @@ fn only_all_the_shards_of_one_run_merge() {
     for (reports, refusal) in [
         (vec![first.clone()], "add the report of shard 1/2"),
         (vec![first.clone(), second.clone(), second.clone()], "shard 1/2 is there twice"),
-        (changed(|other| other.kind.shard = None), "is of a whole run"),
+        (changed(|other| other.workload.shard = None), "is of a whole run"),
         (changed(|other| other.seed = "8".into()), "seed (8, not 7)"),
-        (changed(|other| other.kind.transport = "rest".into()), "transport (rest, not grpc-json)"),
-        (changed(|other| other.kind.schema_digest.clear()), "another schema"),
-        (changed(|other| other.kind.endpoint = "http://localhost".into()), "another target"),
-        (changed(|other| other.kind.plan.stages[0].from = 0.0), "another rate"),
+        (changed(|other| other.workload.transport = "rest".into()), "transport (rest, not grpc-json)"),
+        (changed(|other| other.workload.schema_digest.clear()), "another schema"),
+        (changed(|other| other.workload.endpoint = "http://localhost".into()), "another target"),
+        (changed(|other| other.workload.plan.stages[0].from = 0.0), "another rate"),
         (changed(|other| other.settings.clear()), "duration (none, not 2m)"),
     ] {
         let message = merged(reports).unwrap_err().to_string();
@@ -175,7 +175,7 @@ fn a_servers_text_stays_text_in_every_format() {
         recorder.note(HOSTILE.into());
         recorder.live.failure = Some(error);
     });
-    (report.kind.table, report.kind.endpoint, report.kind.transport) =
+    (report.workload.table, report.workload.endpoint, report.workload.transport) =
         (HOSTILE.into(), HOSTILE.into(), HOSTILE.into());
     report.settings.insert(HOSTILE.into(), HOSTILE.into());
     let comparison = RunSet::comparison(vec![report.clone()]);

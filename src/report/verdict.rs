@@ -4,7 +4,7 @@ use super::check::Metric;
 use super::{Check, Outcome, Report};
 use crate::units::show;
 
-const MOST_MISSED: f64 = 0.01;
+const MAX_MISSED_SHARE: f64 = 0.01;
 
 /// Ordered by precedence: the greatest that applies is the verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +46,7 @@ impl Report {
     }
 
     /// The first demand that the run did not meet, with what was measured.
-    pub fn objection(&self) -> Option<String> {
+    pub fn first_failure(&self) -> Option<String> {
         let unmet = self.findings().into_iter().find(|finding| !finding.passed())?;
         Some(if unmet.requested { format!("{}: {}", unmet.name, unmet.measured) } else { unmet.measured })
     }
@@ -75,7 +75,7 @@ impl Report {
             );
             findings.push(Finding::new("no row is lost", lost, rows.lost() == 0, Verdict::Failed));
         }
-        if rows.sent > 0 && self.measured.planned.is_none() && self.kind.plan.bounded && completed {
+        if rows.sent > 0 && self.measured.planned.is_none() && self.workload.plan.bounded && completed {
             let measured = format!("all {} fell in the warm-up", show::counted(rows.sent, "row"));
             findings.push(Finding::new("some rows are measured", measured, false, Verdict::CheckFailed));
         }
@@ -84,10 +84,10 @@ impl Report {
                 format!("{} of the input did not fit the table", show::counted(rows.invalid, "row"));
             findings.push(Finding::new("every row is valid", invalid, false, Verdict::Failed));
         }
-        if self.kind.plan.bounded && !is_checked(Metric::Eps) && !is_checked(Metric::Missed) {
+        if self.workload.plan.bounded && !is_checked(Metric::Eps) && !is_checked(Metric::Missed) {
             let due = rows.sent.saturating_add(rows.missed);
             let missed = format!("{} of {} missed", show::count(rows.missed), show::counted(due, "row"));
-            let few = rows.missed as f64 <= due as f64 * MOST_MISSED;
+            let few = rows.missed as f64 <= due as f64 * MAX_MISSED_SHARE;
             findings.push(Finding::new("at most 1% is missed", missed, few, Verdict::CheckFailed));
         }
         findings.extend(self.checks.iter().map(|result| {

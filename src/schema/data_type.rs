@@ -3,7 +3,7 @@
 use super::{Bounds, Column};
 use crate::text::{closest, excerpt};
 
-const LONGEST_DECIMAL: u8 = 38;
+const MAX_DECIMAL: u8 = 38;
 
 /// The types that take no arguments: the name in a schema file first, then the other names.
 static NAMED: [(DataType, &[&str]); 12] = [
@@ -94,11 +94,13 @@ impl DataType {
             ("variant", None) => Ok(DataType::Variant(Vec::new())),
             ("varchar", Some(digits)) => Ok(DataType::String(Width::Varchar(width(digits)?))),
             ("char", digits) => Ok(DataType::String(Width::Char(width(digits.unwrap_or("1"))?))),
-            ("decimal" | "dec" | "numeric", arguments) => decimal(arguments.unwrap_or("10")).ok_or_else(|| {
-                format!(
-                    "\"{shown}\" must be decimal(p,s) with p from 1 to {LONGEST_DECIMAL} and s from 0 to p"
-                )
-            }),
+            ("decimal" | "dec" | "numeric", arguments) => {
+                decimal(arguments.unwrap_or("10")).ok_or_else(|| {
+                    format!(
+                        "\"{shown}\" must be decimal(p,s) with p from 1 to {MAX_DECIMAL} and s from 0 to p"
+                    )
+                })
+            }
             _ => {
                 let names = || NAMED.iter().map(|(_, names)| names[0]).chain(OTHER_NAMES);
                 let advice = match closest(name, names()) {
@@ -158,6 +160,6 @@ impl DataType {
 fn decimal(arguments: &str) -> Option<DataType> {
     let (precision, scale) = arguments.split_once(',').unwrap_or((arguments, "0"));
     let (precision, scale) = (precision.parse().ok()?, scale.parse().ok()?);
-    ((1..=LONGEST_DECIMAL).contains(&precision) && scale <= precision)
+    ((1..=MAX_DECIMAL).contains(&precision) && scale <= precision)
         .then_some(DataType::Decimal { precision, scale })
 }

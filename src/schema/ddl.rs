@@ -13,14 +13,14 @@ use super::{Schema, TableName};
 use crate::problems::Problems;
 
 /// As tokens, SQL takes about 80 times its size in memory.
-const LONGEST_SQL_MIB: usize = 2;
+const MAX_SQL_MIB: usize = 2;
 
 impl Schema {
     /// Reads a table's definition, and picks plausible values for it. Among several, `table` says which.
     pub fn from_ddl(sql: &str, table: Option<&TableName>) -> Result<Schema, Problems> {
-        if sql.len() > LONGEST_SQL_MIB << 20 {
+        if sql.len() > MAX_SQL_MIB << 20 {
             return Err(Problems::one(format_args!(
-                "the SQL is larger than the limit of {LONGEST_SQL_MIB} MiB; copy the CREATE TABLE to a file of its own"
+                "the SQL is larger than the limit of {MAX_SQL_MIB} MiB; copy the CREATE TABLE to a file of its own"
             )));
         }
         let tokens = tokenize(sql).map_err(Problems::one)?;

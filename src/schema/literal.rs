@@ -8,10 +8,10 @@ use super::Bounds;
 
 /// 0001-01-01 to 9999-12-31, the range of a Delta date, in days since the epoch.
 pub const DAYS: Bounds<i64> = Bounds { min: -719_162, max: 2_932_896 };
-pub const MICROS_A_DAY: i64 = 86_400_000_000;
+pub const MICROS_PER_DAY: i64 = 86_400_000_000;
 /// The same range in microseconds.
 pub const MICROS: Bounds<i64> =
-    Bounds { min: DAYS.min * MICROS_A_DAY, max: (DAYS.max + 1) * MICROS_A_DAY - 1 };
+    Bounds { min: DAYS.min * MICROS_PER_DAY, max: (DAYS.max + 1) * MICROS_PER_DAY - 1 };
 
 /// A number such as `-12.50` or `1e6`, in units of the `scale`th decimal place. `None` if that takes rounding.
 pub fn scaled(text: &str, scale: u8) -> Option<i128> {

@@ -7,7 +7,7 @@ use crate::files;
 use crate::problems::Problems;
 use crate::text::printable;
 
-const LARGEST_FILE: u64 = 8 << 20;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// Reads a JSON schema, a saved Unity Catalog reply, or SQL, in which `table` picks among several tables.
 pub fn load(path: &Path, table: Option<&TableName>) -> Result<Schema, Problems> {
@@ -18,7 +18,7 @@ pub fn load(path: &Path, table: Option<&TableName>) -> Result<Schema, Problems> 
 }
 
 fn read(path: &Path, table: Option<&TableName>) -> Result<Schema, Problems> {
-    let text = &files::read_text(path, LARGEST_FILE)
+    let text = &files::read_text(path, MAX_FILE_BYTES)
         .map_err(|error| Problems::one(format_args!("cannot read the schema file: {error}")))?;
     if text.trim().is_empty() {
         return Err(Problems::one("the schema file is empty"));

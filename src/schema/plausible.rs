@@ -10,15 +10,15 @@ use self::rules::{CHOICES, CODES, FORMATS, RANGES};
 use super::{Bounds, Column, DataType, Format, TimeText, Width, literal};
 
 /// Of one partition column, and of all together: the service limits how many partitions a commit may touch.
-const MOST_PARTITION_VALUES: usize = 10;
-const MOST_PARTITIONS: usize = 100;
+const MAX_PARTITION_VALUES: usize = 10;
+const MAX_PARTITIONS: usize = 100;
 /// Collections nested deeper than this get one entry each, or rows would grow exponentially.
 const FULL_COLLECTION_LEVELS: usize = 4;
 
 /// How many values each of a table's partition columns may have.
 pub fn partition_values(partition_columns: usize) -> usize {
-    let fits = |values: &usize| values.saturating_pow(partition_columns as u32) <= MOST_PARTITIONS;
-    (1..=MOST_PARTITION_VALUES).rfind(fits).unwrap_or(1)
+    let fits = |values: &usize| values.saturating_pow(partition_columns as u32) <= MAX_PARTITIONS;
+    (1..=MAX_PARTITION_VALUES).rfind(fits).unwrap_or(1)
 }
 
 /// Gives options to a column that has a type and none. A partition column has a `limit` of values.

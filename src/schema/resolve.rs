@@ -13,13 +13,13 @@ use serde_json::json;
 
 use self::draw::Place;
 use self::options::{Findings, OUTRANKED_BY_CHOICES, Options};
-use super::{Column, DEEPEST_NESTING, DataType, Draw, MOST_COLUMNS, Recipe, Schema, Written, path_of};
+use super::{Column, DataType, Draw, MAX_COLUMNS, MAX_NESTING, Recipe, Schema, Written, path_of};
 use crate::problems::Problems;
 
-const MOST_FIELDS_IN_ALL: usize = 20_000;
-const LONGEST_NAME: usize = 255;
-const LARGEST_ROW_MIB: usize = 64;
-const LARGEST_CASES_MIB: usize = 8;
+const MAX_FIELDS_IN_ALL: usize = 20_000;
+const MAX_NAME: usize = 255;
+const MAX_ROW_MIB: usize = 64;
+const MAX_CASES_MIB: usize = 8;
 
 impl Schema {
     /// `problems` are those that the reader found; they are reported together with the rest.
@@ -38,18 +38,18 @@ impl Schema {
         let problems = &mut findings.problems;
         if columns.is_empty() {
             problems.add("", "the schema has no column to fill");
-        } else if columns.len() > MOST_COLUMNS {
+        } else if columns.len() > MAX_COLUMNS {
             problems.add(
                 "",
-                format!("there are {} columns, and Zerobus takes at most {MOST_COLUMNS}", columns.len()),
+                format!("there are {} columns, and Zerobus takes at most {MAX_COLUMNS}", columns.len()),
             );
         }
         let mut cases_bytes = 0_usize;
         for column in &columns {
             cases_bytes = cases_bytes.saturating_add(cases::written_out_bytes(column, 1));
-            if cases_bytes > LARGEST_CASES_MIB << 20 {
+            if cases_bytes > MAX_CASES_MIB << 20 {
                 let problem = format!(
-                    "with each case written out in full, the schema would pass the limit of {LARGEST_CASES_MIB} MiB; \
+                    "with each case written out in full, the schema would pass the limit of {MAX_CASES_MIB} MiB; \
                      use fewer cases, or fewer within each other"
                 );
                 problems.add(&path_of("", &column.name), problem);
@@ -60,11 +60,11 @@ impl Schema {
         resolver.fields(&mut columns, "", Level { depth: 0, in_variant: false });
         let Findings { mut problems, warnings } = resolver.findings;
 
-        if size::largest_row(&columns) > LARGEST_ROW_MIB << 20
+        if size::largest_row(&columns) > MAX_ROW_MIB << 20
             && let Some(largest) = columns.iter().max_by_key(|column| size::largest(column))
         {
             let problem =
-                format!("a row could be larger than the limit of {LARGEST_ROW_MIB} MiB; lower the lengths");
+                format!("a row could be larger than the limit of {MAX_ROW_MIB} MiB; lower the lengths");
             problems.add(&path_of("", &largest.name), problem);
         }
         problems.or(Schema { columns, entities, warnings: warnings.0, options: written })
@@ -98,7 +98,7 @@ impl Resolver {
             }
             self.column(column, &path, level, false);
         }
-        if self.seen > MOST_FIELDS_IN_ALL {
+        if self.seen > MAX_FIELDS_IN_ALL {
             return;
         }
         // A second pass, because a column may follow one that stands after it.
@@ -118,11 +118,11 @@ impl Resolver {
 
     fn column(&mut self, column: &mut Column, path: &str, level: Level, in_collection: bool) {
         self.seen += 1;
-        if self.seen > MOST_FIELDS_IN_ALL {
-            if self.seen == MOST_FIELDS_IN_ALL + 1 {
+        if self.seen > MAX_FIELDS_IN_ALL {
+            if self.seen == MAX_FIELDS_IN_ALL + 1 {
                 self.findings.problems.add(
                     "",
-                    format!("there are over {MOST_FIELDS_IN_ALL} columns and nested fields, the limit"),
+                    format!("there are over {MAX_FIELDS_IN_ALL} columns and nested fields, the limit"),
                 );
             }
             return;
@@ -143,11 +143,11 @@ impl Resolver {
     }
 
     fn parts(&mut self, column: &mut Column, path: &str, level: Level) {
-        if level.depth == DEEPEST_NESTING && !column.data_type.is_scalar() {
+        if level.depth == MAX_NESTING && !column.data_type.is_scalar() {
             return self
                 .findings
                 .problems
-                .add(path, format!("types nest deeper than the limit of {DEEPEST_NESTING}"));
+                .add(path, format!("types nest deeper than the limit of {MAX_NESTING}"));
         }
         let inner = Level { depth: level.depth + 1, ..level };
         match &mut column.data_type {
@@ -185,8 +185,8 @@ impl Resolver {
 }
 
 fn name_problem(name: &str, level: Level) -> Option<String> {
-    if name.is_empty() || name.len() > LONGEST_NAME {
-        Some(format!("a name must have 1 to {LONGEST_NAME} characters"))
+    if name.is_empty() || name.len() > MAX_NAME {
+        Some(format!("a name must have 1 to {MAX_NAME} characters"))
     } else if level.in_variant {
         None
     } else if let Some(odd) = name.chars().find(|letter| !letter.is_ascii_alphanumeric() && *letter != '_') {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::excerpt;
 
-const LONGEST_PART: usize = 255;
+const MAX_PART: usize = 255;
 
 /// `catalog.schema.table`. Each part is ASCII letters, digits, `_` and `-`, so it is safe in a URL or a header.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
@@ -57,9 +57,9 @@ impl FromStr for TableName {
             ));
         };
         for part in parts {
-            if part.is_empty() || part.len() > LONGEST_PART {
+            if part.is_empty() || part.len() > MAX_PART {
                 return Err(format!(
-                    "each part of the table name \"{shown}\" must have 1 to {LONGEST_PART} characters"
+                    "each part of the table name \"{shown}\" must have 1 to {MAX_PART} characters"
                 ));
             }
             if let Some(odd) = part.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-')) {

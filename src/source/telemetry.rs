@@ -14,11 +14,11 @@ use super::random::Key;
 use super::{Generate, Rows, SharedTime};
 use crate::schema::otel::Signal;
 use event::Event;
-use shop::SPANS_A_TRACE;
+use shop::SPANS_PER_TRACE;
 use trace::Trace;
 
 const SIGNALS: u64 = Signal::ALL.len() as u64;
-const EVENTS_A_TRACE: u64 = SIGNALS * SPANS_A_TRACE as u64;
+const EVENTS_PER_TRACE: u64 = SIGNALS * SPANS_PER_TRACE as u64;
 
 pub struct Telemetry {
     key: Key,
@@ -34,7 +34,8 @@ impl Generate for Telemetry {
     fn generate(&self, rows: &Rows) -> RecordBatch {
         let mut latest: Option<Trace> = None;
         let event = |(number, time): (u64, i64)| {
-            let (trace_number, step) = (number / EVENTS_A_TRACE, (number / SIGNALS) as usize % SPANS_A_TRACE);
+            let (trace_number, step) =
+                (number / EVENTS_PER_TRACE, (number / SIGNALS) as usize % SPANS_PER_TRACE);
             latest.take_if(|trace| trace.number != trace_number);
             let trace = latest.get_or_insert_with(|| Trace::new(self.key, trace_number));
             let nanos = time.saturating_mul(1_000);
@@ -50,7 +51,7 @@ impl Generate for Telemetry {
     /// A span can only lie inside its parent if both count from the same instant. A data point belongs to no
     /// span, so it tells when it was made, and table latency is measured by that.
     fn shared_time(&self) -> Option<SharedTime> {
-        Some(SharedTime { rows: EVENTS_A_TRACE, applies_to: |number| signal(number) != Signal::Metrics })
+        Some(SharedTime { rows: EVENTS_PER_TRACE, applies_to: |number| signal(number) != Signal::Metrics })
     }
 }
 

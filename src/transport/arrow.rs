@@ -10,10 +10,10 @@ use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{ArrowCompression, ZerobusArrowStream, ZerobusError};
 use tokio_util::sync::CancellationToken;
 
-use super::parcel::Payload;
-use super::sdk::{NEVER_MS, Sdk, SdkStream, last_word, says};
-use super::{Compression, Parcel, Stream, Transport};
-use crate::databricks::Failure;
+use super::encoded_batch::Payload;
+use super::sdk::{NEVER_MS, Sdk, SdkStream, final_status, says};
+use super::{Compression, EncodedBatch, Stream, Transport};
+use crate::net::Failure;
 
 pub(super) const METHOD: &str = "/arrow.flight.protocol.FlightService/DoPut";
 /// The gRPC frame, the Flight message with its offset, and the fixed part of the IPC header.
@@ -57,8 +57,8 @@ impl Transport for Arrow {
 }
 
 impl SdkStream for ZerobusArrowStream {
-    async fn ingest(&self, parcel: &Parcel, request: usize) -> bool {
-        let Payload::Batches(batches) = &parcel.payload else { return false };
+    async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
+        let Payload::Batches(batches) = &encoded.payload else { return false };
         self.ingest_batch(batches[request].clone()).await.is_ok()
     }
 
@@ -67,7 +67,7 @@ impl SdkStream for ZerobusArrowStream {
     }
 
     async fn outcome(&mut self, acked: usize) -> (usize, Option<ZerobusError>) {
-        let (acked, error) = last_word(acked, |offset| self.wait_for_offset(offset)).await;
+        let (acked, error) = final_status(acked, |offset| self.wait_for_offset(offset)).await;
         (acked, Some(error).filter(|error| !says(error, "Server requested graceful stream rotation")))
     }
 

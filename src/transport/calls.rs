@@ -8,14 +8,14 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 
-use super::{Answer, Rejection, Remains, Shipment, Stream};
-use crate::databricks::{Failure, FailureKind};
+use super::{Answer, CloseResult, Rejection, RequestRange, Stream};
+use crate::net::{Failure, FailureKind};
 
 type Outcome = Result<Option<Rejection>, Failure>;
 
 pub(super) trait Caller: Send + Sync + 'static {
-    /// Sends the one request of `shipment`, and waits for its answer without a time limit.
-    fn call(&self, shipment: &Shipment) -> impl Future<Output = Outcome> + Send;
+    /// Sends the one request of `range`, and waits for its answer without a time limit.
+    fn call(&self, range: &RequestRange) -> impl Future<Output = Outcome> + Send;
 
     /// See [`Stream::take_reconnects`].
     fn take_reconnects(&self) -> usize {
@@ -27,7 +27,7 @@ pub(super) struct Calls<C> {
     caller: Arc<C>,
     /// Both by the number of the call.
     in_flight: FuturesUnordered<BoxFuture<'static, (u64, Outcome)>>,
-    pending: BTreeMap<u64, Shipment>,
+    pending: BTreeMap<u64, RequestRange>,
     calls: u64,
 }
 
@@ -40,12 +40,12 @@ impl<C: Caller> Calls<C> {
 
 #[async_trait]
 impl<C: Caller> Stream for Calls<C> {
-    async fn send(&mut self, mut shipment: Shipment) {
-        while !shipment.requests.is_empty() {
-            let (caller, shipment, number) = (self.caller.clone(), shipment.take_front(1), self.calls);
+    async fn send(&mut self, mut range: RequestRange) {
+        while !range.requests.is_empty() {
+            let (caller, range, number) = (self.caller.clone(), range.take_front(1), self.calls);
             self.calls += 1;
-            self.pending.insert(number, shipment.clone());
-            self.in_flight.push(Box::pin(async move { (number, caller.call(&shipment).await) }));
+            self.pending.insert(number, range.clone());
+            self.in_flight.push(Box::pin(async move { (number, caller.call(&range).await) }));
         }
     }
 
@@ -54,23 +54,23 @@ impl<C: Caller> Stream for Calls<C> {
         let Some((number, outcome)) = self.in_flight.next().await else {
             return std::future::pending().await;
         };
-        Some(Answer { shipment: self.pending.remove(&number)?, outcome })
+        Some(Answer { range: self.pending.remove(&number)?, outcome })
     }
 
     fn take_reconnects(&mut self) -> usize {
         self.caller.take_reconnects()
     }
 
-    fn oldest(&self) -> Option<&Shipment> {
+    fn oldest(&self) -> Option<&RequestRange> {
         self.pending.values().next()
     }
 
-    async fn remains(self: Box<Self>) -> Remains {
+    async fn close_result(self: Box<Self>) -> CloseResult {
         let cause = Failure::new(FailureKind::Unavailable, "the calls were abandoned");
-        Remains { acked: Vec::new(), unanswered: self.abandon(), cause }
+        CloseResult { acked: Vec::new(), unanswered: self.abandon(), cause }
     }
 
-    fn abandon(self: Box<Self>) -> Vec<Shipment> {
+    fn abandon(self: Box<Self>) -> Vec<RequestRange> {
         self.pending.into_values().collect()
     }
 

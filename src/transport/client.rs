@@ -10,17 +10,17 @@ use hyper_util::client::legacy::connect::HttpInfo;
 use parking_lot::Mutex;
 use tonic::Status;
 
-use super::access::{Access, Table};
-use super::parcel::{Body, Payload, misdirected};
-use super::{Shipment, gateway};
-use crate::databricks::{Failure, FailureKind, HttpVersion};
+use super::destination::{Destination, Table};
+use super::encoded_batch::{Body, Payload, misdirected};
+use super::{RequestRange, gateway};
+use crate::net::{Failure, FailureKind, HttpVersion};
 
 const MAX_GRPC_REPLY: usize = 1 << 20;
 
 /// An HTTP client for the endpoint.
 pub(super) struct Client {
     pub http: reqwest::Client,
-    pub access: Access,
+    pub destination: Destination,
     version: HttpVersion,
     connections: Mutex<Connections>,
 }
@@ -43,26 +43,26 @@ impl Connections {
 }
 
 impl Client {
-    pub async fn signed_in(access: &Access, version: HttpVersion) -> Result<Self, Failure> {
-        access.sign_in().await?;
-        let http = access.network.client(&access.endpoint, version)?;
-        Ok(Self { http, access: access.clone(), version, connections: Mutex::default() })
+    pub async fn signed_in(destination: &Destination, version: HttpVersion) -> Result<Self, Failure> {
+        destination.sign_in().await?;
+        let http = destination.network.client(&destination.endpoint, version)?;
+        Ok(Self { http, destination: destination.clone(), version, connections: Mutex::default() })
     }
 
     pub fn url(&self, path: &str) -> url::Url {
-        let mut url = self.access.endpoint.clone();
+        let mut url = self.destination.endpoint.clone();
         url.set_path(path);
         url
     }
 
     pub async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
         let reply = request.send().await.map_err(|error| {
-            let failure = Failure::from_http(self.access.host(), &error);
+            let failure = Failure::from_http(self.destination.host(), &error);
             // HTTP/1.1 closes a kept-alive connection without notice, and a call may be setting out on it just then.
-            let hung_up = self.version == HttpVersion::One
+            let was_reset = self.version == HttpVersion::One
                 && failure.kind == FailureKind::Unavailable
                 && !error.is_timeout();
-            if hung_up { Failure { kind: FailureKind::Rotated, ..failure } } else { failure }
+            if was_reset { Failure { kind: FailureKind::Rotated, ..failure } } else { failure }
         })?;
         if let Some(info) = reply.extensions().get::<HttpInfo>().filter(|_| self.version == HttpVersion::Two)
         {
@@ -76,11 +76,11 @@ impl Client {
         std::mem::take(&mut self.connections.lock().replaced)
     }
 
-    /// The body of a shipment's first request, and its table.
-    pub fn target<'a>(&'a self, shipment: &'a Shipment) -> Result<(&'a Table, &'a Body), Failure> {
-        let Payload::Bodies(bodies) = &shipment.parcel.payload else { return Err(misdirected()) };
-        let body = &bodies[shipment.requests.start];
-        Ok((&self.access.tables[body.table], body))
+    /// The body of a range's first request, and its table.
+    pub fn target<'a>(&'a self, range: &'a RequestRange) -> Result<(&'a Table, &'a Body), Failure> {
+        let Payload::Bodies(bodies) = &range.encoded.payload else { return Err(misdirected()) };
+        let body = &bodies[range.requests.start];
+        Ok((&self.destination.tables[body.table], body))
     }
 
     pub fn grpc(&self, method: &str) -> reqwest::RequestBuilder {
@@ -91,7 +91,10 @@ impl Client {
     pub async fn call_grpc(&self, request: reqwest::RequestBuilder) -> Result<GrpcReply, Failure> {
         let (head, body) = http::Response::from(self.send(request).await?).into_parts();
         let body = Limited::new(body, MAX_GRPC_REPLY).collect().await.map_err(|error| {
-            Failure::new(FailureKind::Unavailable, format!("no reply from {}: {error}", self.access.host()))
+            Failure::new(
+                FailureKind::Unavailable,
+                format!("no reply from {}: {error}", self.destination.host()),
+            )
         })?;
         // An error can come without a body, and its status is then among the headers.
         let ends = || body.trailers().into_iter().chain([&head.headers]);

@@ -2,7 +2,7 @@
 
 use tonic::Code;
 
-use crate::databricks::{Failure, FailureKind};
+use crate::net::{Failure, FailureKind};
 use crate::schema::TableName;
 
 const SCHEMA_FIX: &str = "The rows do not match the table. Compare it with `zerobus-feeder schema --as sql`, or \

@@ -4,7 +4,7 @@ use http::HeaderMap;
 use tonic::Code;
 
 use super::diagnosis;
-use crate::databricks::{Failure, FailureKind};
+use crate::net::{Failure, FailureKind};
 use crate::schema::TableName;
 
 const REASON_HEADER: &str = "x-databricks-reason-phrase";

@@ -10,11 +10,11 @@ use prost_types::DescriptorProto;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::parcel::{Payload, Request};
-use super::sdk::{NEVER_MS, Sdk, SdkStream, last_word, says};
-use super::{Parcel, Stream, Transport};
-use crate::databricks::Failure;
+use super::encoded_batch::{Payload, Request};
+use super::sdk::{NEVER_MS, Sdk, SdkStream, final_status, says};
+use super::{EncodedBatch, Stream, Transport};
 use crate::encode::Records;
+use crate::net::Failure;
 
 pub(super) const METHOD: &str = "/databricks.zerobus.Zerobus/EphemeralStream";
 /// A gRPC message follows a flag for compression and four bytes of length.
@@ -96,9 +96,9 @@ impl RecordStream {
 }
 
 impl SdkStream for RecordStream {
-    async fn ingest(&self, parcel: &Parcel, request: usize) -> bool {
-        let Payload::Records(records) = &parcel.payload else { return false };
-        let rows = parcel.requests[request].rows.clone();
+    async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
+        let Payload::Records(records) = &encoded.payload else { return false };
+        let rows = encoded.requests[request].rows.clone();
         if self.json {
             self.ingest_records(records.texts(rows).map(|text| EncodedRecord::Json(text.to_owned()))).await
         } else {
@@ -122,7 +122,7 @@ impl SdkStream for RecordStream {
         while !self.stream.is_closed() {
             tokio::time::timeout(CLOSING_TIME, self.stream.close()).await.ok();
         }
-        let (acked, error) = last_word(acked, |offset| self.stream.wait_for_offset(offset)).await;
+        let (acked, error) = final_status(acked, |offset| self.stream.wait_for_offset(offset)).await;
         (acked, Some(error).filter(|error| !says(error, "Stream closed during")))
     }
 

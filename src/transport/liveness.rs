@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Shipment;
+use super::RequestRange;
 
 pub(super) const CHECK_EVERY: Duration = Duration::from_millis(500);
 /// How long a request waits before it is doubted: twice the longest recent wait, within these bounds.
@@ -53,7 +53,7 @@ impl Liveness {
     }
 
     /// The stream has acknowledged `acked`, and `oldest` is what it still owes.
-    pub fn acked(&mut self, acked: &Shipment, oldest: Option<&Shipment>, now: Instant) {
+    pub fn acked(&mut self, acked: &RequestRange, oldest: Option<&RequestRange>, now: Instant) {
         self.last_event = now;
         self.compare(acked, oldest, now);
         self.longest_wait =
@@ -61,26 +61,28 @@ impl Liveness {
     }
 
     /// Notes whether `acked`, on whichever connection, has overtaken the stream's oldest request.
-    pub fn compare(&mut self, acked: &Shipment, oldest: Option<&Shipment>, now: Instant) {
-        let Some(oldest) = oldest.filter(|oldest| self.overtaken.is_none_or(|(id, _)| id != oldest.id()))
+    pub fn compare(&mut self, acked: &RequestRange, oldest: Option<&RequestRange>, now: Instant) {
+        let Some(oldest) =
+            oldest.filter(|oldest| self.overtaken.is_none_or(|(id, _)| id != oldest.first_request()))
         else {
             return;
         };
-        let bytes = |shipment: &Shipment| shipment.parcel.size_of(shipment.requests.start).1;
+        let bytes = |range: &RequestRange| range.encoded.size_of(range.requests.start).1;
         let is_later =
             acked.sent_at().zip(oldest.sent_at()).is_some_and(|(new, old)| new >= old + self.doubt_after());
         if is_later && bytes(oldest) <= SMALL_REQUEST_BYTES.max(2 * bytes(acked)) {
-            self.overtaken = Some((oldest.id(), now));
+            self.overtaken = Some((oldest.first_request(), now));
         }
     }
 
     /// Call it every [`CHECK_EVERY`].
-    pub fn check(&mut self, oldest: Option<&Shipment>, now: Instant) -> Verdict {
+    pub fn check(&mut self, oldest: Option<&RequestRange>, now: Instant) -> Verdict {
         // After a freeze the answers may be waiting in the socket.
         if now - std::mem::replace(&mut self.last_check, now) > CHECK_EVERY + OVERTAKEN_GRACE / 2 {
             (self.last_event, self.overtaken) = (now, None);
         }
-        let Some((id, Some(sent_at))) = oldest.map(|oldest| (oldest.id(), oldest.sent_at())) else {
+        let Some((id, Some(sent_at))) = oldest.map(|oldest| (oldest.first_request(), oldest.sent_at()))
+        else {
             return Verdict::Alive;
         };
         let silence = now - sent_at.max(self.last_event);

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Answer, Parcel, Remains, Shipment, Stream};
-use crate::databricks::{Failure, FailureKind};
+use super::{Answer, CloseResult, EncodedBatch, RequestRange, Stream};
+use crate::net::{Failure, FailureKind};
 
 /// A rotating server waits at least this long for its last acks, so a younger request that has none never left.
 const ROTATION_GRACE: Duration = Duration::from_secs(1);
 
 pub(super) trait Connection: Send + Sync + 'static {
     /// Queues one request, and returns whether the connection was still open to it.
-    fn ingest(&self, parcel: &Parcel, request: usize) -> impl Future<Output = bool> + Send;
+    fn ingest(&self, encoded: &EncodedBatch, request: usize) -> impl Future<Output = bool> + Send;
 
     /// Waits until more than `acked` requests are acknowledged, and gives a count that are; `None` at the end.
     fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send;
@@ -26,7 +26,7 @@ pub(super) trait Connection: Send + Sync + 'static {
 
 pub(super) struct Ordered<C> {
     connection: C,
-    outstanding: VecDeque<Shipment>,
+    outstanding: VecDeque<RequestRange>,
     /// How many requests are known to be acknowledged, and how many of those have been handed back.
     acked: usize,
     answered: usize,
@@ -38,7 +38,7 @@ impl<C: Connection> Ordered<C> {
         Box::new(Self { connection, outstanding: VecDeque::new(), acked: 0, answered: 0, ingesting: true })
     }
 
-    fn take_acked(&mut self) -> Option<Shipment> {
+    fn take_acked(&mut self) -> Option<RequestRange> {
         let count = self.acked - self.answered;
         let oldest = self.outstanding.front_mut().filter(|_| count > 0)?;
         let acked = if count < oldest.requests.len() {
@@ -53,18 +53,18 @@ impl<C: Connection> Ordered<C> {
 
 #[async_trait]
 impl<C: Connection> Stream for Ordered<C> {
-    async fn send(&mut self, shipment: Shipment) {
+    async fn send(&mut self, range: RequestRange) {
         // After one refusal nothing more is queued, or the connection's numbers and ours would part.
-        for request in shipment.requests.clone() {
-            self.ingesting = self.ingesting && self.connection.ingest(&shipment.parcel, request).await;
+        for request in range.requests.clone() {
+            self.ingesting = self.ingesting && self.connection.ingest(&range.encoded, request).await;
         }
-        self.outstanding.push_back(shipment);
+        self.outstanding.push_back(range);
     }
 
     async fn answer(&mut self) -> Option<Answer> {
         loop {
-            if let Some(shipment) = self.take_acked() {
-                return Some(Answer { shipment, outcome: Ok(None) });
+            if let Some(range) = self.take_acked() {
+                return Some(Answer { range, outcome: Ok(None) });
             }
             if !self.ingesting {
                 return None;
@@ -73,24 +73,24 @@ impl<C: Connection> Stream for Ordered<C> {
         }
     }
 
-    fn oldest(&self) -> Option<&Shipment> {
+    fn oldest(&self) -> Option<&RequestRange> {
         self.outstanding.front()
     }
 
-    async fn remains(mut self: Box<Self>) -> Remains {
+    async fn close_result(mut self: Box<Self>) -> CloseResult {
         let failure;
         (self.acked, failure) = self.connection.outcome(self.acked).await;
         let acked = std::iter::from_fn(|| self.take_acked()).collect();
-        let oldest = self.oldest().and_then(Shipment::sent_at);
+        let oldest = self.oldest().and_then(RequestRange::sent_at);
         if failure.is_none() && oldest.is_some_and(|sent_at| sent_at.elapsed() < ROTATION_GRACE) {
             self.outstanding.iter_mut().for_each(|unsent| unsent.attempt = None);
         }
         let cause =
             failure.unwrap_or_else(|| Failure::new(FailureKind::Rotated, "Zerobus rotated the stream"));
-        Remains { acked, unanswered: self.outstanding.into(), cause }
+        CloseResult { acked, unanswered: self.outstanding.into(), cause }
     }
 
-    fn abandon(self: Box<Self>) -> Vec<Shipment> {
+    fn abandon(self: Box<Self>) -> Vec<RequestRange> {
         self.outstanding.into()
     }
 

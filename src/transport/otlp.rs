@@ -11,24 +11,24 @@ use prost::Message;
 use tonic::Code;
 use tonic_types::StatusExt;
 
-use super::access::{Access, TABLE_HEADER, Table};
 use super::calls::{Caller, Calls};
 use super::client::{Client, GrpcReply};
+use super::destination::{Destination, TABLE_HEADER, Table};
+use super::encoded_batch::{Body, EncodedBatch, Payload, Request};
 use super::grpc::FRAME_HEADER;
-use super::parcel::{Body, Parcel, Payload, Request};
-use super::{Compression, Rejection, Shipment, Stream, Transport, diagnosis, gateway};
-use crate::databricks::{Failure, FailureKind, HttpVersion};
+use super::{Compression, Rejection, RequestRange, Stream, Transport, diagnosis, gateway};
 use crate::encode::Export;
+use crate::net::{Failure, FailureKind, HttpVersion};
 use crate::schema::otel::Signal;
 
 pub(super) struct Otlp {
-    access: Access,
+    destination: Destination,
     compression: Compression,
 }
 
 impl Otlp {
-    pub fn new(access: &Access, compression: Compression) -> Self {
-        Self { access: access.clone(), compression }
+    pub fn new(destination: &Destination, compression: Compression) -> Self {
+        Self { destination: destination.clone(), compression }
     }
 }
 
@@ -36,7 +36,7 @@ impl Otlp {
 impl Transport for Otlp {
     /// Connects ahead of the events with a call that writes nothing. Any reply will do.
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        let client = Client::signed_in(&self.access, HttpVersion::Two).await?;
+        let client = Client::signed_in(&self.destination, HttpVersion::Two).await?;
         client.send(client.grpc("/grpc.health.v1.Health/Check").body(vec![0; FRAME_HEADER])).await?;
         Ok(Calls::boxed(Exports { client, compression: self.compression }))
     }
@@ -48,8 +48,8 @@ struct Exports {
 }
 
 impl Caller for Exports {
-    async fn call(&self, shipment: &Shipment) -> Result<Option<Rejection>, Failure> {
-        let (table, body) = self.client.target(shipment)?;
+    async fn call(&self, range: &RequestRange) -> Result<Option<Rejection>, Failure> {
+        let (table, body) = self.client.target(range)?;
         table.authorized(|authorization| self.export(table, body, authorization)).await
     }
 
@@ -123,7 +123,7 @@ fn rejection(table: &Table, reply: &[u8]) -> Result<Option<Rejection>, Failure> 
     }))
 }
 
-pub(super) fn pack(exports: Vec<Export>, compression: Compression) -> anyhow::Result<Parcel> {
+pub(super) fn pack(exports: Vec<Export>, compression: Compression) -> anyhow::Result<EncodedBatch> {
     let (mut requests, mut bodies, mut order) = (Vec::new(), Vec::new(), Vec::new());
     for export in exports {
         requests.push(Request {
@@ -133,7 +133,7 @@ pub(super) fn pack(exports: Vec<Export>, compression: Compression) -> anyhow::Re
         order.extend(export.rows);
         bodies.push(Body { table: export.signal as usize, bytes: frame(&export.body, compression)?.into() });
     }
-    Ok(Parcel { payload: Payload::Bodies(bodies), requests, order: Some(order), oversized: Vec::new() })
+    Ok(EncodedBatch { payload: Payload::Bodies(bodies), requests, order: Some(order), oversized: Vec::new() })
 }
 
 fn frame(message: &[u8], compression: Compression) -> std::io::Result<Vec<u8>> {

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use arrow_array::RecordBatch;
 
-use super::parcel::{LARGEST_ROW, Oversized, Parcel, Payload, Request};
+use super::encoded_batch::{EncodedBatch, MAX_ROW_BYTES, Oversized, Payload, Request};
 use super::{Compression, TransportKind, arrow, grpc, otlp, rest};
 use crate::encode::{ArrowEncoder, JsonEncoder, OtlpEncoder, ProtoEncoder, Records, Unsupported};
 use crate::schema::Schema;
 
 /// A request of several rows is cut here, well below the service's limit.
-const LARGEST_REQUEST: usize = 1 << 20;
+const MAX_REQUEST_BYTES: usize = 1 << 20;
 
 pub struct Packer {
     kind: TransportKind,
@@ -65,8 +65,8 @@ impl Packer {
     }
 
     /// Requests of at most `most_rows` rows each.
-    pub fn pack(&self, batch: &RecordBatch, most_rows: usize) -> anyhow::Result<Parcel> {
-        let cut_records = |records: &Records| cut(records.len(), most_rows, |rows| records.byte_len(rows));
+    pub fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
+        let cut_records = |records: &Records| cut(records.len(), max_rows, |rows| records.byte_len(rows));
         let records = |records| {
             let (mut requests, oversized) = cut_records(&records);
             requests.iter_mut().for_each(|request| request.bytes = grpc::message_bytes(&records, request));
@@ -85,7 +85,7 @@ impl Packer {
             Encoder::Arrow(encoder) => {
                 let wire = encoder.encode(batch)?;
                 let (mut requests, oversized) =
-                    cut(wire.num_rows(), most_rows, |rows| arrow::byte_len(&wire, rows));
+                    cut(wire.num_rows(), max_rows, |rows| arrow::byte_len(&wire, rows));
                 let mut batches = Vec::with_capacity(requests.len());
                 for request in &mut requests {
                     request.bytes = arrow::message_bytes(&wire, request.rows.clone(), self.compression);
@@ -93,27 +93,27 @@ impl Packer {
                 }
                 ((requests, oversized), Payload::Batches(batches))
             }
-            Encoder::Otlp(encoder) => return otlp::pack(encoder.encode(batch, most_rows), self.compression),
+            Encoder::Otlp(encoder) => return otlp::pack(encoder.encode(batch, max_rows), self.compression),
         };
-        Ok(Parcel { payload, requests, order: None, oversized })
+        Ok(EncodedBatch { payload, requests, order: None, oversized })
     }
 }
 
 fn cut(
     rows: usize,
-    most_rows: usize,
+    max_rows: usize,
     byte_len: impl Fn(Range<usize>) -> usize,
 ) -> (Vec<Request>, Vec<Oversized>) {
-    let (mut requests, mut oversized) = (Vec::with_capacity(rows.div_ceil(most_rows)), Vec::new());
+    let (mut requests, mut oversized) = (Vec::with_capacity(rows.div_ceil(max_rows)), Vec::new());
     let mut start = 0;
     while start < rows {
-        let mut count = most_rows.min(rows - start);
+        let mut count = max_rows.min(rows - start);
         let mut bytes = byte_len(start..start + count);
-        while bytes > LARGEST_REQUEST && count > 1 {
-            count = (count * LARGEST_REQUEST / bytes).max(1);
+        while bytes > MAX_REQUEST_BYTES && count > 1 {
+            count = (count * MAX_REQUEST_BYTES / bytes).max(1);
             bytes = byte_len(start..start + count);
         }
-        if bytes > LARGEST_ROW {
+        if bytes > MAX_ROW_BYTES {
             oversized.push(Oversized { bytes });
         } else {
             requests.push(Request { rows: start..start + count, bytes });
@@ -127,8 +127,8 @@ fn cut(
 mod tests {
     use super::*;
 
-    fn cut_sizes(sizes: &[usize], most_rows: usize) -> (Vec<Range<usize>>, Vec<Oversized>) {
-        let (requests, oversized) = cut(sizes.len(), most_rows, |rows| sizes[rows].iter().sum());
+    fn cut_sizes(sizes: &[usize], max_rows: usize) -> (Vec<Range<usize>>, Vec<Oversized>) {
+        let (requests, oversized) = cut(sizes.len(), max_rows, |rows| sizes[rows].iter().sum());
         (requests.into_iter().map(|request| request.rows).collect(), oversized)
     }
 
@@ -145,7 +145,7 @@ mod tests {
 
     #[test]
     fn only_the_row_over_the_limit_is_left_out() {
-        let (requests, oversized) = cut_sizes(&[10, 11_000_000, LARGEST_ROW, 10], 100);
+        let (requests, oversized) = cut_sizes(&[10, 11_000_000, MAX_ROW_BYTES, 10], 100);
         assert_eq!(requests, [0..1, 2..3, 3..4]);
         assert_eq!(oversized, [Oversized { bytes: 11_000_000 }]);
     }

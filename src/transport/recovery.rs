@@ -1,10 +1,10 @@
-//! When a lane may send again after a failure. It is told the time, and does no waiting itself.
+//! When a worker may send again after a failure. It is told the time, and does no waiting itself.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::databricks::{Backoff, Failure, FailureKind};
+use crate::net::{Backoff, Failure, FailureKind};
 
 /// A stream that has lasted this long was a good one, even if it had no row to carry.
 const PROVEN_AFTER: Duration = Duration::from_secs(1);

@@ -7,25 +7,25 @@ use http::{HeaderValue, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use super::access::{Access, Table};
 use super::calls::{Caller, Calls};
 use super::client::Client;
-use super::parcel::{Body, Request};
-use super::{Rejection, Shipment, Stream, Transport, diagnosis, gateway};
-use crate::databricks::{Failure, FailureKind, HttpVersion, read_reply};
+use super::destination::{Destination, Table};
+use super::encoded_batch::{Body, Request};
+use super::{Rejection, RequestRange, Stream, Transport, diagnosis, gateway};
 use crate::encode::Records;
+use crate::net::{Failure, FailureKind, HttpVersion, read_reply};
 
 /// More would be a burst of handshakes that few runs need.
-const MOST_WARMED: usize = 64;
+const MAX_WARM_CONNECTIONS: usize = 64;
 
 pub(super) struct Rest {
-    access: Access,
+    destination: Destination,
     connections: usize,
 }
 
 impl Rest {
-    pub fn new(access: &Access, in_flight: usize) -> Self {
-        Self { access: access.clone(), connections: in_flight.min(MOST_WARMED) }
+    pub fn new(destination: &Destination, in_flight: usize) -> Self {
+        Self { destination: destination.clone(), connections: in_flight.min(MAX_WARM_CONNECTIONS) }
     }
 }
 
@@ -33,11 +33,11 @@ impl Rest {
 impl Transport for Rest {
     /// Connects ahead of the rows, so that handshakes are not counted as latency. Any reply will do.
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        let client = Client::signed_in(&self.access, HttpVersion::One).await?;
+        let client = Client::signed_in(&self.destination, HttpVersion::One).await?;
         let warm = || async { read_reply(client.send(client.http.get(client.url("/"))).await?).await };
         warm().await?;
         try_join_all((0..self.connections).map(|_| warm())).await?;
-        let url = client.url(&format!("/zerobus/v1/tables/{}/insert", self.access.tables[0].name));
+        let url = client.url(&format!("/zerobus/v1/tables/{}/insert", self.destination.tables[0].name));
         Ok(Calls::boxed(Inserts { client, url }))
     }
 }
@@ -48,8 +48,8 @@ struct Inserts {
 }
 
 impl Caller for Inserts {
-    async fn call(&self, shipment: &Shipment) -> Result<Option<Rejection>, Failure> {
-        let (table, body) = self.client.target(shipment)?;
+    async fn call(&self, range: &RequestRange) -> Result<Option<Rejection>, Failure> {
+        let (table, body) = self.client.target(range)?;
         table.authorized(|authorization| self.insert(table, body, authorization)).await
     }
 }

@@ -15,11 +15,11 @@ use tokio_util::sync::CancellationToken;
 use tonic::Code;
 use url::Url;
 
-use super::access::{Access, TABLE_HEADER, Table};
 use super::client::Client;
+use super::destination::{Destination, TABLE_HEADER, Table};
 use super::ordered::{Connection, Ordered};
-use super::{Parcel, Stream, diagnosis, gateway};
-use crate::databricks::{Failure, FailureKind, HttpVersion, Network, USER_AGENT};
+use super::{EncodedBatch, Stream, diagnosis, gateway};
+use crate::net::{Failure, FailureKind, HttpVersion, Network, USER_AGENT};
 
 const REASON_TIMEOUT: Duration = Duration::from_secs(3);
 /// For the SDK's own time limits. Ours are the ones that count.
@@ -27,7 +27,7 @@ pub(super) const NEVER_MS: u64 = 365 * 86_400_000;
 
 pub(super) struct Sdk {
     sdk: ZerobusSdk,
-    access: Access,
+    destination: Destination,
     table: Table,
     /// The path of its streams' gRPC method.
     method: &'static str,
@@ -35,7 +35,7 @@ pub(super) struct Sdk {
 
 /// What the record stream and the Arrow stream of the SDK have in common. See [`Connection`].
 pub(super) trait SdkStream: Send + Sync + 'static {
-    fn ingest(&self, parcel: &Parcel, request: usize) -> impl Future<Output = bool> + Send;
+    fn ingest(&self, encoded: &EncodedBatch, request: usize) -> impl Future<Output = bool> + Send;
     fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send;
     fn outcome(&mut self, acked: usize) -> impl Future<Output = (usize, Option<ZerobusError>)> + Send;
     fn close(&mut self) -> impl Future<Output = ()> + Send;
@@ -49,8 +49,8 @@ struct Opened<S> {
 }
 
 impl<S: SdkStream> Connection for Opened<S> {
-    fn ingest(&self, parcel: &Parcel, request: usize) -> impl Future<Output = bool> + Send {
-        self.stream.ingest(parcel, request)
+    fn ingest(&self, encoded: &EncodedBatch, request: usize) -> impl Future<Output = bool> + Send {
+        self.stream.ingest(encoded, request)
     }
 
     fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send {
@@ -75,20 +75,26 @@ impl<S: SdkStream> Connection for Opened<S> {
 }
 
 impl Sdk {
-    pub fn new(access: &Access, method: &'static str) -> Result<Arc<Self>, Failure> {
-        let proxy = access.network.proxy_for(&access.endpoint)?.as_ref().map(with_plain_credentials);
+    pub fn new(destination: &Destination, method: &'static str) -> Result<Arc<Self>, Failure> {
+        let proxy =
+            destination.network.proxy_for(&destination.endpoint)?.as_ref().map(with_plain_credentials);
         let unusable =
             |error| Failure::new(FailureKind::Refused, format!("cannot use the endpoint: {error}"));
         // The factory cannot report an error, and going around the proxy instead would be wrong.
         proxy.as_deref().map(ProxyConnector::new).transpose().map_err(|_| Network::unusable_proxy())?;
         let sdk = ZerobusSdk::builder()
-            .endpoint(access.endpoint.origin().ascii_serialization())
-            .tls_config(Arc::new(Trust::of(&access.endpoint)?))
+            .endpoint(destination.endpoint.origin().ascii_serialization())
+            .tls_config(Arc::new(Trust::of(&destination.endpoint)?))
             .connector_factory(Arc::new(move |_| ProxyConnector::new(proxy.as_deref()?).ok()))
             .application_name(USER_AGENT)
             .build()
             .map_err(unusable)?;
-        Ok(Arc::new(Self { sdk, access: access.clone(), table: access.tables[0].clone(), method }))
+        Ok(Arc::new(Self {
+            sdk,
+            destination: destination.clone(),
+            table: destination.tables[0].clone(),
+            method,
+        }))
     }
 
     /// Opens a stream with the table's token.
@@ -116,7 +122,7 @@ impl Sdk {
             || matches!(&error, ZerobusError::CreateStreamError(status)
                 if status.code() == GrpcCode::Ok || status.message().is_empty());
         let reason = async {
-            let client = Client::signed_in(&self.access, HttpVersion::Two).await.ok()?;
+            let client = Client::signed_in(&self.destination, HttpVersion::Two).await.ok()?;
             let call = client.grpc(self.method).header(TABLE_HEADER, self.table.name.to_string());
             client.call_grpc(call.header(http::header::AUTHORIZATION, authorization)).await.ok()?.reason
         };
@@ -161,7 +167,7 @@ impl Sdk {
                 diagnosis::from_grpc(&self.table.name, Code::InvalidArgument, &message)
             }
             ZerobusError::ChannelCreationError(reason) | ZerobusError::ConnectionTimeout(reason) => {
-                Failure::unreachable(self.access.host(), &reason)
+                Failure::unreachable(self.destination.host(), &reason)
             }
             other if other.is_retryable() => Failure::new(FailureKind::Unavailable, other.to_string()),
             other => Failure::new(FailureKind::Refused, other.to_string()),
@@ -176,10 +182,10 @@ impl Sdk {
             let detail = source.rsplit('"').nth(1).filter(|detail| *detail != status.message());
             let reason =
                 detail.map_or(status.message().into(), |detail| format!("{}: {detail}", status.message()));
-            return Failure::unreachable(self.access.host(), &reason);
+            return Failure::unreachable(self.destination.host(), &reason);
         }
         if source.is_some() {
-            let cause = format!("the connection to {} broke: {}", self.access.host(), status.message());
+            let cause = format!("the connection to {} broke: {}", self.destination.host(), status.message());
             return Failure::new(FailureKind::Unavailable, cause);
         }
         diagnosis::from_grpc(&self.table.name, code_of(status.code()), status.message())
@@ -188,7 +194,7 @@ impl Sdk {
 
 /// Reads how a closed stream ended. Its `wait_for_offset` succeeds for what was acknowledged, and
 /// gives the cause of the end for the rest.
-pub(super) async fn last_word<Wait>(
+pub(super) async fn final_status<Wait>(
     mut acked: usize,
     wait_for_offset: impl Fn(i64) -> Wait,
 ) -> (usize, ZerobusError)

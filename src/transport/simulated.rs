@@ -14,8 +14,8 @@ use tokio::time::{Instant, sleep_until};
 
 use super::calls::{Caller, Calls};
 use super::ordered::{Connection, Ordered};
-use super::{Parcel, Rejection, Shipment, Stream, Transport};
-use crate::databricks::{Failure, FailureKind};
+use super::{EncodedBatch, Rejection, RequestRange, Stream, Transport};
+use crate::net::{Failure, FailureKind};
 
 /// Times are seconds from the server's start.
 #[derive(Clone, Debug)]
@@ -159,16 +159,16 @@ struct Simulated {
 }
 
 impl Caller for Simulated {
-    async fn call(&self, shipment: &Shipment) -> Result<Option<Rejection>, Failure> {
-        let (time, is_ack) = self.server.take(shipment.parcel.size_of(shipment.requests.start), self.opened);
+    async fn call(&self, range: &RequestRange) -> Result<Option<Rejection>, Failure> {
+        let (time, is_ack) = self.server.take(range.encoded.size_of(range.requests.start), self.opened);
         self.server.sleep_until(time).await;
         if is_ack { Ok(None) } else { Err(self.server.failure()) }
     }
 }
 
 impl Connection for Simulated {
-    async fn ingest(&self, parcel: &Parcel, request: usize) -> bool {
-        let fate = self.server.take(parcel.size_of(request), self.opened);
+    async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
+        let fate = self.server.take(encoded.size_of(request), self.opened);
         self.pending.lock().push_back(fate);
         true
     }

@@ -9,7 +9,7 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use crate::text::excerpt;
 
 /// Far beyond any run, and far below what would overflow a clock.
-const LONGEST_DURATION: Duration = Duration::from_secs(3650 * 86_400);
+const MAX_DURATION: Duration = Duration::from_secs(3650 * 86_400);
 
 const COUNT_UNITS: &[(&str, u64)] = &[("", 1), ("k", 1_000), ("m", 1_000_000), ("g", 1_000_000_000)];
 const SIZE_UNITS: &[(&str, u64)] = &[
@@ -34,7 +34,7 @@ pub fn duration(text: &str) -> Result<Duration> {
     let seconds = scaled(text, &[("", 1)]).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     // Lower case also keeps `5M` from meaning five months.
     match seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok()) {
-        Some(duration) if duration <= LONGEST_DURATION => Ok(duration),
+        Some(duration) if duration <= MAX_DURATION => Ok(duration),
         Some(_) => Err(expected("a duration of at most 3650 days", text)),
         None => Err(expected("a duration such as 500ms, 30s or 5m", text)),
     }

@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 
 use crate::support::{Folder, Running, Server, TRANSPORTS, each, faults};
 
-const ROWS_A_SECOND: u64 = 500;
+const ROWS_PER_SECOND: u64 = 500;
 /// Every minute is alike, so that the first can be compared with the last.
 const FAULTS: &str = "--rotate-every 25s --cut-every 20k --throttle 10s..15s --away 35s..40s --repeat-every 60s \
     --token-lifetime 60s";
@@ -31,7 +31,7 @@ fn peak_memory_of_a_minute(running: &Running) -> f64 {
 #[ignore = "takes 20 minutes"]
 fn a_long_run_with_faults_loses_no_row() {
     let minutes: u64 = env::var("SOAK_MINUTES").map_or(20, |minutes| minutes.parse().unwrap());
-    let rows = minutes * 60 * ROWS_A_SECOND;
+    let rows = minutes * 60 * ROWS_PER_SECOND;
     println!("\n| Transport | Acked | Stored twice | Reconnects | First minute | Last minute |");
     each(TRANSPORTS, |transport| {
         let server = Server::with(|options| {
@@ -39,7 +39,7 @@ fn a_long_run_with_faults_loses_no_row() {
             options.ack_delay = Duration::from_millis(150);
         });
         let flags = format!(
-            "--transport {transport} --eps {ROWS_A_SECOND} --count {rows} --clock 2026-01-01T00:00:00Z"
+            "--transport {transport} --eps {ROWS_PER_SECOND} --count {rows} --clock 2026-01-01T00:00:00Z"
         );
         let running = Folder::new().feed(&server, &flags).spawn();
         let memory: Vec<f64> = (0..minutes).map(|_| peak_memory_of_a_minute(&running)).collect();

@@ -34,17 +34,17 @@ pub fn tables_of(transport: &str) -> u64 {
 }
 
 /// Only a hang takes this long, even on a loaded machine.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[track_caller]
 pub fn wait_until(what: &str, happened: impl FnMut() -> bool) {
-    assert!(happens_within(PATIENCE, happened), "gave up waiting until {what}");
+    assert!(happens_within(TIMEOUT, happened), "gave up waiting until {what}");
 }
 
-fn happens_within(patience: Duration, mut happened: impl FnMut() -> bool) -> bool {
+fn happens_within(max_wait: Duration, mut happened: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !happened() {
-        if started.elapsed() > patience {
+        if started.elapsed() > max_wait {
             return false;
         }
         thread::sleep(Duration::from_millis(10));

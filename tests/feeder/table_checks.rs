@@ -13,7 +13,7 @@ use crate::table_queries::feed;
 
 const NULLABLE_TIME: &str =
     r#"{"columns": [{"name": "at", "type": "timestamp", "nullable": true, "null_probability": 0.5}]}"#;
-const LONGEST_RUN: Duration = Duration::from_secs(400);
+const MAX_RUN: Duration = Duration::from_secs(400);
 
 fn server(schema: Schema, commit_seconds: f64, flags: &str) -> Server {
     Server::with(|options| {
@@ -229,7 +229,7 @@ fn a_hidden_loss_does_not_end_the_wait() {
 fn a_hidden_loss_fails_the_run() {
     each(HIDDEN_LOSSES.into_iter().chain(TRANSPORTS), |case| {
         let (_server, running, words) = hidden_loss(case);
-        running.finish_within(LONGEST_RUN).exits(3).says(words);
+        running.finish_within(MAX_RUN).exits(3).says(words);
     });
 }
 

@@ -5,7 +5,8 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use zerobus_feeder::databricks::{Network, Profile, SignIn, Sql, Step, Workspace};
+use zerobus_feeder::databricks::{Profile, SignIn, Sql, Step, Workspace};
+use zerobus_feeder::net::Network;
 use zerobus_feeder::schema::TableName;
 
 use crate::support::TABLE;

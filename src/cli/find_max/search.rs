@@ -8,7 +8,7 @@ const FIRST_SHARE: f64 = 1.0 / 32.0;
 /// The search ends when the lowest failure is within this of the highest pass.
 const RESOLUTION: f64 = 1.05;
 /// A step with fewer rows shows no trend, so lower rates are not tried.
-const FEWEST_ROWS: f64 = 10.0;
+const MIN_ROWS: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Trial {
@@ -31,7 +31,7 @@ pub struct Search {
 
 impl Search {
     pub fn new(first: Option<f64>, ceiling: f64, step: Duration) -> Self {
-        let floor = (FEWEST_ROWS / step.as_secs_f64()).min(ceiling);
+        let floor = (MIN_ROWS / step.as_secs_f64()).min(ceiling);
         let rate = first.unwrap_or(round_down(ceiling * FIRST_SHARE)).clamp(floor, ceiling);
         let trial = Some(Trial { rate, confirms: false });
         Self {

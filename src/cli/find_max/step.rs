@@ -6,7 +6,7 @@ use tokio::time::sleep;
 
 use crate::feed::{Command, Control, Stage};
 use crate::metrics::{Bottleneck, Live, Metrics, RunInfo, Tally};
-use crate::report::{Gate, Report};
+use crate::report::{Report, Thresholds};
 use crate::units::show;
 
 /// A server at its limit takes at least this many times longer to acknowledge.
@@ -24,7 +24,7 @@ pub struct Stepper<'a> {
     pub control: Control,
     info: RunInfo,
     metrics: Metrics,
-    gate: &'a Gate,
+    thresholds: &'a Thresholds,
     /// How many steps are over.
     steps: usize,
     /// The present step's rate, and the state of the run as it began.
@@ -33,9 +33,9 @@ pub struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(control: &Control, info: &RunInfo, metrics: &Metrics, gate: &'a Gate) -> Self {
+    pub fn new(control: &Control, info: &RunInfo, metrics: &Metrics, thresholds: &'a Thresholds) -> Self {
         let (control, info, metrics) = (control.clone(), info.clone(), metrics.clone());
-        Self { control, info, metrics, gate, steps: 0, rate: 0.0, before: Live::default() }
+        Self { control, info, metrics, thresholds, steps: 0, rate: 0.0, before: Live::default() }
     }
 
     /// A step's rate in words: rows, or bytes under a volume.
@@ -62,7 +62,7 @@ impl<'a> Stepper<'a> {
     pub fn unfinished(&self, run: &Report) -> Option<Step> {
         let mut step = Some(self.judge()).filter(|step| step.tally.rows.sent > 0)?;
         step.report.outcome = run.outcome;
-        step.report.shortfall = Some(run.objection().unwrap_or("the input ran out".into()));
+        step.report.shortfall = Some(run.first_failure().unwrap_or("the input ran out".into()));
         Some(step)
     }
 
@@ -72,8 +72,9 @@ impl<'a> Stepper<'a> {
             (recorder.stage(self.steps).unwrap_or_default(), recorder.live.clone())
         };
         let mut report = Report::of_step(&self.info, &tally, &self.before, &after);
-        self.gate.judge(&mut report);
-        report.shortfall = falling_behind(&tally).or_else(|| climbing(&tally)).or_else(|| report.objection());
+        self.thresholds.judge(&mut report);
+        report.shortfall =
+            falling_behind(&tally).or_else(|| climbing(&tally)).or_else(|| report.first_failure());
         Step { rate: self.rate, report, tally }
     }
 }

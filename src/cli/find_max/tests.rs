@@ -5,15 +5,16 @@ use proptest::prelude::*;
 use super::*;
 use crate::feed::Load;
 use crate::feed::simulation::{Simulation, cases, seconds, texts};
-use crate::report::Gate;
+use crate::report::Thresholds;
 use crate::transport::simulated::{Model, Truth};
 
 fn search_with(simulation: Simulation, step: f64, checks: &[&str]) -> (Option<f64>, Vec<Step>, Truth) {
-    let gate = Gate::new(checks.iter().map(|check| check.parse().unwrap()).collect(), None).unwrap();
+    let thresholds =
+        Thresholds::new(checks.iter().map(|check| check.parse().unwrap()).collect(), None).unwrap();
     let (done, (found, steps)) = simulation.run_beside(async |feed| {
         let mut search = Search::new(None, feed.info.peak_rate.unwrap(), seconds(step));
         let (mut stepper, mut steps) =
-            (Stepper::new(&feed.control, &feed.info, &feed.metrics, &gate), Vec::new());
+            (Stepper::new(&feed.control, &feed.info, &feed.metrics, &thresholds), Vec::new());
         let searching = take_steps(&mut search, &mut stepper, seconds(step), &mut steps, drop);
         tokio::time::timeout(seconds(36_000.0), searching).await.expect("the run ended before the search");
         feed.control.send(Command::Stop);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::cli::say;
-use crate::databricks::{Backoff, Failure, FailureKind};
+use crate::net::{Backoff, Failure, FailureKind};
 
 const PROPAGATION_TIMEOUT: Duration = Duration::from_secs(60);
 

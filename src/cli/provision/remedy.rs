@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::{carry_out, creations, grants, missing_tables};
 use crate::config::{Connection, Plan, wizard};
-use crate::databricks::{Failure, FailureKind, Network, Step};
+use crate::databricks::Step;
+use crate::net::{Failure, FailureKind, Network};
 use crate::prompt;
 
 /// `Ok` means that the cause of the failure was mended, and another try is in order.

@@ -7,8 +7,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::timing::{POLL_INTERVAL, QUERY_INTERVAL, SLOW_COMMIT};
-use crate::databricks::{Failure, LatencyQuery, Lateness, Sql};
+use crate::databricks::{LatencyQuery, Lateness, Sql};
 use crate::metrics::{Metrics, TableLatency};
+use crate::net::Failure;
 use crate::report::Verification;
 use crate::schema::{TableName, TimeColumn};
 use crate::units::show;

@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 
 use super::{Step, Wizard};
 use crate::config::{Draft, Key, profiles};
-use crate::databricks::{FailureKind, Network, Profile, Workspace, WorkspaceUrl};
+use crate::databricks::{Profile, Workspace, WorkspaceUrl};
+use crate::net::{FailureKind, Network};
 use crate::prompt;
 
 /// The settings that take a profile.

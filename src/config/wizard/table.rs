@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Answer, Step, Wizard};
 use crate::config::Key;
-use crate::databricks::FailureKind;
+use crate::net::FailureKind;
 use crate::problems::Problems;
 use crate::prompt;
 use crate::schema::otel::Signal;

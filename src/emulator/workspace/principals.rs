@@ -9,7 +9,7 @@ use super::Workspace;
 use super::api::{Answer, error};
 use crate::emulator::{ADMIN_CLIENT_ID, ADMIN_SECRET, CLIENT_ID, CLIENT_SECRET};
 
-const MOST_SECRETS: usize = 5;
+const MAX_SECRETS: usize = 5;
 
 pub struct Principal {
     /// Its name in REST paths.
@@ -85,8 +85,8 @@ impl Workspace {
         let Some(principal) = self.principals.iter_mut().find(|principal| principal.id == id) else {
             return error(404, "RESOURCE_DOES_NOT_EXIST", format!("Service principal {id} does not exist."));
         };
-        if principal.secrets.len() == MOST_SECRETS {
-            let message = format!("A service principal can have at most {MOST_SECRETS} secrets.");
+        if principal.secrets.len() == MAX_SECRETS {
+            let message = format!("A service principal can have at most {MAX_SECRETS} secrets.");
             return error(400, "RESOURCE_EXHAUSTED", message);
         }
         let secret = format!("{CLIENT_SECRET}-{:032x}", rand::random::<u128>());

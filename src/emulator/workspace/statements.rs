@@ -14,7 +14,7 @@ use crate::emulator::{ADMIN_CLIENT_ID, Service, WAREHOUSE_ID, counters};
 use crate::schema::{DataType, Schema};
 
 /// Bounds the depth of an expression, which is evaluated by recursion.
-const LONGEST_QUERY: usize = 8192;
+const MAX_QUERY: usize = 8192;
 /// The kinds of object, by the number of parts in their names.
 const KINDS: [Keyword; 3] = [Keyword::CATALOG, Keyword::SCHEMA, Keyword::TABLE];
 
@@ -57,7 +57,7 @@ fn execute(sql: &str, caller: &str, service: &Service) -> Result<Vec<Figure>> {
         Some(_) => service.workspace.lock().grant(&mut parser)?,
         None => {
             ensure!(!service.options.faults.workspace.fail_queries, "The emulator was told to fail queries.");
-            ensure!(sql.len() <= LONGEST_QUERY, "The emulator takes queries of up to {LONGEST_QUERY} bytes.");
+            ensure!(sql.len() <= MAX_QUERY, "The emulator takes queries of up to {MAX_QUERY} bytes.");
             let query = parser.parse_query().context("[PARSE_SYNTAX_ERROR]")?;
             parser.expect_token(&Token::EOF).context("[PARSE_SYNTAX_ERROR]")?;
             let find = |name: &str| {

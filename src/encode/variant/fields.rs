@@ -11,7 +11,7 @@ use arrow_array::types::LargeBinaryType;
 use arrow_array::{Array, ArrayRef, BooleanArray, StructArray};
 use arrow_select::filter::filter;
 
-use super::format::{self, WIDEST_SCALAR, widest_header};
+use super::format::{self, MAX_SCALAR_BYTES, widest_header};
 use super::groups::Groups;
 use super::names::Names;
 use crate::encode::digits::as_written;
@@ -68,12 +68,12 @@ fn values(array: &dyn Array, owners: &[usize], names: &mut Names) -> Records {
 }
 
 fn scalars(rows: usize, write: impl Fn(usize, &mut Cursor)) -> Records {
-    Records::write(rows, None, WIDEST_SCALAR, write)
+    Records::write(rows, None, MAX_SCALAR_BYTES, write)
 }
 
 fn strings(rows: usize, texts: Spans) -> Records {
     let widest = texts.widest();
-    Records::write(rows, None, WIDEST_SCALAR + widest, |row, cursor| {
+    Records::write(rows, None, MAX_SCALAR_BYTES + widest, |row, cursor| {
         format::open_string(cursor, texts.length(row..row + 1));
         texts.put(row, widest, cursor);
     })

@@ -3,7 +3,7 @@
 use crate::encode::Cursor;
 
 /// A decimal: its type, its scale and 16 bytes. A string takes no more, besides its text.
-pub const WIDEST_SCALAR: usize = 18;
+pub const MAX_SCALAR_BYTES: usize = 18;
 
 /// The two low bits of a value's first byte.
 const SHORT_STRING: u8 = 1;

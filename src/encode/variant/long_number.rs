@@ -3,7 +3,7 @@
 /// Sixteen digits and a point. Anything shorter is a 64-bit integer or survives as a double.
 const SHORTEST: usize = 17;
 const DOUBLE_DIGITS: u32 = 17;
-const MOST_DIGITS: u32 = 38;
+const MAX_DIGITS: u32 = 38;
 
 /// Such a number covers one of every so many bytes, so the others need no look.
 pub fn may_be_in(json: &str) -> bool {
@@ -21,8 +21,8 @@ pub fn as_decimal(json: &str) -> Option<(i128, u8)> {
     let has_at_most = |digits| unscaled.unsigned_abs() < 10u128.pow(digits);
     let is_kept = match fraction.len() {
         0 => i64::try_from(unscaled).is_ok(),
-        scale if scale > MOST_DIGITS as usize => return None,
+        scale if scale > MAX_DIGITS as usize => return None,
         scale => has_at_most(DOUBLE_DIGITS) && format!("{:.scale$}", json.parse::<f64>().ok()?) == json,
     };
-    (has_at_most(MOST_DIGITS) && !is_kept).then_some((unscaled, fraction.len() as u8))
+    (has_at_most(MAX_DIGITS) && !is_kept).then_some((unscaled, fraction.len() as u8))
 }

@@ -10,7 +10,7 @@ use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, Se
 use serde_json::value::RawValue;
 
 use super::dictionary::Dictionary;
-use super::format::{self, WIDEST_SCALAR, widest_header};
+use super::format::{self, MAX_SCALAR_BYTES, widest_header};
 use super::long_number;
 use crate::encode::Cursor;
 
@@ -110,7 +110,7 @@ impl<'de> DeserializeSeed<'de> for &mut Writer {
         let value = <&RawValue>::deserialize(parser)?;
         match long_number::as_decimal(value.get()) {
             Some((unscaled, scale)) => {
-                self.put(WIDEST_SCALAR, |cursor| format::decimal(cursor, unscaled, scale))
+                self.put(MAX_SCALAR_BYTES, |cursor| format::decimal(cursor, unscaled, scale))
             }
             None => value.deserialize_any(self).map_err(Error::custom),
         }
@@ -125,30 +125,30 @@ impl<'de> Visitor<'de> for &mut Writer {
     }
 
     fn visit_unit<E: Error>(self) -> Result<(), E> {
-        self.put(WIDEST_SCALAR, format::null)
+        self.put(MAX_SCALAR_BYTES, format::null)
     }
 
     fn visit_bool<E: Error>(self, value: bool) -> Result<(), E> {
-        self.put(WIDEST_SCALAR, |cursor| format::boolean(cursor, value))
+        self.put(MAX_SCALAR_BYTES, |cursor| format::boolean(cursor, value))
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<(), E> {
-        self.put(WIDEST_SCALAR, |cursor| format::integer(cursor, value))
+        self.put(MAX_SCALAR_BYTES, |cursor| format::integer(cursor, value))
     }
 
     fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
         match i64::try_from(value) {
             Ok(value) => self.visit_i64(value),
-            Err(_) => self.put(WIDEST_SCALAR, |cursor| format::decimal(cursor, value.into(), 0)),
+            Err(_) => self.put(MAX_SCALAR_BYTES, |cursor| format::decimal(cursor, value.into(), 0)),
         }
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
-        self.put(WIDEST_SCALAR, |cursor| format::double(cursor, value))
+        self.put(MAX_SCALAR_BYTES, |cursor| format::double(cursor, value))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
-        self.put(WIDEST_SCALAR + text.len(), |cursor| {
+        self.put(MAX_SCALAR_BYTES + text.len(), |cursor| {
             format::open_string(cursor, text.len());
             cursor.put(text.as_bytes());
         })

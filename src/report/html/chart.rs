@@ -13,7 +13,7 @@ const TOP: f64 = 12.0;
 const BOTTOM: f64 = HEIGHT - 28.0;
 const STEPS: u32 = 4;
 /// With more points than this, a dot on each would hide the line.
-const MOST_DOTS: usize = 40;
+const MAX_DOTS: usize = 40;
 
 pub(super) struct Chart<'a> {
     pub title: &'a str,
@@ -28,7 +28,7 @@ pub(super) struct Chart<'a> {
 
 pub(super) struct Line {
     pub name: String,
-    /// Its class in the style sheet.
+    /// Its class in the style table.
     pub look: &'static str,
     /// A point with no value breaks the line.
     pub points: Vec<(f64, Option<f64>)>,
@@ -81,7 +81,7 @@ impl Chart<'_> {
                         g class=(line.look) {
                             @for points in line.stretches() {
                                 polyline points=(path(&points)) {}
-                                @let dotted = points.len() == 1 || line.points.len() <= MOST_DOTS;
+                                @let dotted = points.len() == 1 || line.points.len() <= MAX_DOTS;
                                 @for &(at, value) in &points {
                                     circle.unseen[!dotted] cx=(x(at)) cy=(y(value)) r="3" {
                                         title { (printable(&line.name)) ": " ((self.show_value)(value)) }

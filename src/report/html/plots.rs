@@ -9,8 +9,8 @@ use crate::units::show;
 
 const LOOKS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 /// The percentile curve ends at 99.999%, or sooner when there are too few rows to tell.
-const MOST_NINES: u32 = 5;
-const POINTS_A_NINE: u32 = 45;
+const MAX_NINES: u32 = 5;
+const POINTS_PER_NINE: u32 = 45;
 /// Round steps for an axis of time.
 const TIME_STEPS: [u32; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10_800];
 
@@ -50,9 +50,9 @@ pub(super) fn of_set(set: &RunSet) -> Markup {
     let Some(longest) = set.runs.iter().max_by(|a, b| length(a).total_cmp(&length(b))) else {
         return html! {};
     };
-    let rates = runs().map(|(run, look)| rate_line(run, &run.kind.transport, look));
+    let rates = runs().map(|(run, look)| rate_line(run, &run.workload.transport, look));
     let curves: Vec<_> =
-        runs().map(|(run, look)| (run.kind.transport.as_str(), look, &run.measured.ack)).collect();
+        runs().map(|(run, look)| (run.workload.transport.as_str(), look, &run.measured.ack)).collect();
     html! {
         (time_chart("Rows acknowledged a second", rates.collect(), show::compact, longest))
         (percentile_chart("Ack latency by percentile", &curves))
@@ -117,15 +117,15 @@ fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, repo
     let step = round.unwrap_or((end / 36_000.0).ceil() * 3600.0);
     let ticks = (0..=10).map(|index| f64::from(index) * step).filter(|at| *at <= end);
     let ticks = ticks.map(|at| (at, show::clock(at))).collect();
-    Chart { title, lines, end, ticks, show_value, warmup: report.kind.plan.warmup_seconds }.render()
+    Chart { title, lines, end, ticks, show_value, warmup: report.workload.plan.warmup_seconds }.render()
 }
 
 /// Each further nine takes the same width, which gives the tail its room.
 fn percentile_chart(title: &str, curves: &[(&str, &'static str, &Latency)]) -> Markup {
     let rows = curves.iter().map(|(_, _, latency)| latency.count()).max().unwrap_or(0);
-    let nines = rows.checked_ilog10().unwrap_or(0).clamp(1, MOST_NINES);
+    let nines = rows.checked_ilog10().unwrap_or(0).clamp(1, MAX_NINES);
     let line = |&(name, look, latency): &(&str, &'static str, &Latency)| {
-        let places = (0..=nines * POINTS_A_NINE).map(|index| f64::from(index) / f64::from(POINTS_A_NINE));
+        let places = (0..=nines * POINTS_PER_NINE).map(|index| f64::from(index) / f64::from(POINTS_PER_NINE));
         Line {
             name: name.to_owned(),
             look,

@@ -4,7 +4,7 @@ use sqlparser::tokenizer::Token;
 
 use super::tokens::Cursor;
 use crate::schema::declared::{Declared, DeclaredType, not_taken};
-use crate::schema::{DEEPEST_NESTING, DataType, path_of};
+use crate::schema::{DataType, MAX_NESTING, path_of};
 
 /// Clauses that say nothing about a column's values, and whose arguments can be passed over.
 const IGNORED_CLAUSES: [&str; 8] =
@@ -63,8 +63,8 @@ fn skip_arguments(cursor: &mut Cursor, depth: usize) {
 pub fn data_type(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DeclaredType, String> {
     let start = *cursor;
     let complain = |problem: &str| start.problem(&format!("column `{path}`: {problem}"));
-    if depth > DEEPEST_NESTING {
-        return Err(complain(&format!("types nest deeper than the limit of {DEEPEST_NESTING}")));
+    if depth > MAX_NESTING {
+        return Err(complain(&format!("types nest deeper than the limit of {MAX_NESTING}")));
     }
     let name = cursor.name(&format!("the type of the column `{path}`"))?.to_lowercase();
     if !["array", "map", "struct"].contains(&name.as_str()) {

@@ -6,7 +6,7 @@ use sqlparser::tokenizer::Token;
 
 use super::columns;
 use super::tokens::Cursor;
-use crate::schema::MOST_COLUMNS;
+use crate::schema::MAX_COLUMNS;
 use crate::schema::declared::Declared;
 
 pub struct Table {
@@ -133,7 +133,7 @@ impl Table {
 
     fn position(&self, name: &str) -> Option<usize> {
         // A wider table is refused anyway, and that should not wait for long searches.
-        self.columns.iter().take(MOST_COLUMNS + 1).position(|column| column.name.eq_ignore_ascii_case(name))
+        self.columns.iter().take(MAX_COLUMNS + 1).position(|column| column.name.eq_ignore_ascii_case(name))
     }
 
     /// The position of the column that is named next.

@@ -6,11 +6,11 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::schema::{DEEPEST_NESTING, Written};
+use crate::schema::{MAX_NESTING, Written};
 use crate::text::excerpt;
 
 /// A level of columns takes two of JSON, and the innermost column's options a few more.
-const DEEPEST_JSON: usize = 2 * DEEPEST_NESTING + 16;
+const MAX_JSON_DEPTH: usize = 2 * MAX_NESTING + 16;
 /// An `f64` keeps any number of this many digits.
 const SAFE_DIGITS: usize = 15;
 
@@ -26,8 +26,8 @@ fn convert(raw: &RawValue, document: &str, depth: usize) -> Result<Value, String
         format!("line {}: {problem}", document[..offset].matches('\n').count() + 1)
     };
     let invalid = |error: serde_json::Error| at_line(&format_args!("not valid JSON: {error} of the value"));
-    if depth > DEEPEST_JSON {
-        return Err(at_line(&format_args!("types nest deeper than the limit of {DEEPEST_NESTING}")));
+    if depth > MAX_JSON_DEPTH {
+        return Err(at_line(&format_args!("types nest deeper than the limit of {MAX_NESTING}")));
     }
     match text.as_bytes().first() {
         Some(b'[') => {

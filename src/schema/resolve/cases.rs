@@ -10,8 +10,8 @@ use crate::schema::{Cases, Column, DataType, Draw, Recipe, Written};
 use crate::text::{closest, excerpt};
 
 /// Each case is resolved with all of its column's options, so their number multiplies the work.
-const MOST_CASES: usize = 200;
-const MOST_FOLLOWED_CHOICES: usize = 1_000;
+const MAX_CASES: usize = 200;
+const MAX_FOLLOWED_CHOICES: usize = 1_000;
 /// About what a column without options takes in a schema file.
 const BARE_COLUMN_BYTES: usize = 50;
 
@@ -19,7 +19,7 @@ const BARE_COLUMN_BYTES: usize = 50;
 /// repeats would be as JSON, for a column of which there are `copies` already.
 pub fn written_out_bytes(column: &Column, copies: usize) -> usize {
     let cases = column.options.get("cases").and_then(|cases| cases["when"].as_object());
-    let copies = copies.saturating_mul(1 + cases.map_or(0, |cases| cases.len().min(MOST_CASES)));
+    let copies = copies.saturating_mul(1 + cases.map_or(0, |cases| cases.len().min(MAX_CASES)));
     let repeated = column.options.iter().filter(|(key, _)| copies > 1 && *key != "cases");
     let own = BARE_COLUMN_BYTES + repeated.map(|(_, value)| value.to_string().len()).sum::<usize>();
     let parts = match &column.data_type {
@@ -36,8 +36,8 @@ pub fn written_out_bytes(column: &Column, copies: usize) -> usize {
 pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: Place) -> Option<Cases> {
     options.need(&["column", "when"]);
     let name = options.text("column");
-    let when = options.get("when", &format!("an object of at most {MOST_CASES} cases"), |when| {
-        when.as_object().filter(|when| when.len() <= MOST_CASES)
+    let when = options.get("when", &format!("an object of at most {MAX_CASES} cases"), |when| {
+        when.as_object().filter(|when| when.len() <= MAX_CASES)
     });
     let (followed, choices) = followed(options, name?, siblings)?;
 
@@ -81,8 +81,8 @@ fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(S
         );
         return None;
     };
-    if choices.len() > MOST_FOLLOWED_CHOICES {
-        options.complain("column", format_args!("may have at most {MOST_FOLLOWED_CHOICES} choices"));
+    if choices.len() > MAX_FOLLOWED_CHOICES {
+        options.complain("column", format_args!("may have at most {MAX_FOLLOWED_CHOICES} choices"));
         return None;
     }
     let labels = choices.iter().filter(|choice| !choice.is_null()).map(|choice| match choice {

@@ -6,14 +6,14 @@ use super::numbers::{Domain, distribution};
 use super::options::{Options, float};
 use crate::schema::{Bounds, Choices, DataType, Shape, Values, literal};
 
-const MOST_CHOICES: usize = 100_000;
+const MAX_CHOICES: usize = 100_000;
 
 /// The choices that are not null, and the share of draws that falls on the null ones.
 pub fn read(options: &mut Options, data_type: &DataType) -> Option<(Choices, f64)> {
-    let list = options.get("choices", &format!("a list of 1 to {MOST_CHOICES} values"), |value| {
+    let list = options.get("choices", &format!("a list of 1 to {MAX_CHOICES} values"), |value| {
         value
             .as_array()
-            .filter(|list| list.len() <= MOST_CHOICES && list.iter().any(|choice| !choice.is_null()))
+            .filter(|list| list.len() <= MAX_CHOICES && list.iter().any(|choice| !choice.is_null()))
     });
     let Some(list) = list else {
         if options.has("choices") {

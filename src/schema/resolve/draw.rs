@@ -8,11 +8,11 @@ use crate::schema::{
 };
 
 /// Above the service's limit for a row, so that a test of that limit can be written.
-const LONGEST_VALUE: usize = 16 << 20;
-const LONGEST_COLLECTION: usize = 100_000;
+const MAX_VALUE: usize = 16 << 20;
+const MAX_COLLECTION: usize = 100_000;
 /// 200 years.
-const LONGEST_DAYS: i64 = 73_000;
-const LONGEST_SECONDS: f64 = LONGEST_DAYS as f64 * 86_400.0;
+const MAX_DAYS: i64 = 73_000;
+const MAX_SECONDS: f64 = MAX_DAYS as f64 * 86_400.0;
 const ALPHABET: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 const EPOCH_FORMATS: [(&str, TimeUnit); 4] = [
     ("epoch_seconds", TimeUnit::Seconds),
@@ -116,16 +116,14 @@ fn draw(options: &mut Options, data_type: &DataType) -> Draw {
             Draw::Decimal(Domain::decimal(*precision, *scale).numbers(options))
         }
         DataType::String(width) => string(options, *width),
-        DataType::Binary => {
-            Draw::Binary { length: length(options, Bounds { min: 16, max: 16 }, LONGEST_VALUE) }
-        }
+        DataType::Binary => Draw::Binary { length: length(options, Bounds { min: 16, max: 16 }, MAX_VALUE) },
         DataType::Date => Draw::Date {
-            offset_days: options.whole("offset_days", -LONGEST_DAYS, LONGEST_DAYS).unwrap_or(0) as i32,
-            range_days: options.whole("range_days", 0, LONGEST_DAYS).unwrap_or(0) as u32,
+            offset_days: options.whole("offset_days", -MAX_DAYS, MAX_DAYS).unwrap_or(0) as i32,
+            range_days: options.whole("range_days", 0, MAX_DAYS).unwrap_or(0) as u32,
         },
         DataType::Timestamp | DataType::TimestampNtz => Draw::Time(time(options, TimeUnit::Micros)),
         DataType::Array(_) | DataType::Map { .. } => {
-            Draw::Collection { length: length(options, Bounds { min: 1, max: 3 }, LONGEST_COLLECTION) }
+            Draw::Collection { length: length(options, Bounds { min: 1, max: 3 }, MAX_COLLECTION) }
         }
         _ => Draw::Fields,
     }
@@ -174,7 +172,7 @@ impl TextFormat {
 fn string(options: &mut Options, width: Width) -> Draw {
     let prefix = options.text("prefix").unwrap_or_default().to_owned();
     let room = width.limit().unwrap_or(usize::MAX).checked_sub(prefix.chars().count());
-    let longest = room.unwrap_or(usize::MAX).min(LONGEST_VALUE);
+    let longest = room.unwrap_or(usize::MAX).min(MAX_VALUE);
     if room.is_none_or(|room| room == 0) {
         options.complain("prefix", format_args!("leaves no room in {}", DataType::String(width).name()));
     }
@@ -233,7 +231,7 @@ fn length(options: &mut Options, default: Bounds<usize>, longest: usize) -> Boun
 }
 
 fn time(options: &mut Options, unit: TimeUnit) -> Time {
-    let offset_micros = span(options, "offset_seconds", -LONGEST_SECONDS).unwrap_or(0);
+    let offset_micros = span(options, "offset_seconds", -MAX_SECONDS).unwrap_or(0);
     let jitter_micros = span(options, "jitter_seconds", 0.0).unwrap_or(0);
     let late = options.object("late", |options| {
         options.need(&["probability", "seconds"]);
@@ -246,7 +244,7 @@ fn time(options: &mut Options, unit: TimeUnit) -> Time {
 
 /// Seconds, as microseconds.
 fn span(options: &mut Options, key: &'static str, least: f64) -> Option<i64> {
-    let expected = format!("a number from {least} to {LONGEST_SECONDS}");
-    let seconds = options.number(key, &expected, |seconds| (least..=LONGEST_SECONDS).contains(&seconds))?;
+    let expected = format!("a number from {least} to {MAX_SECONDS}");
+    let seconds = options.number(key, &expected, |seconds| (least..=MAX_SECONDS).contains(&seconds))?;
     Some((seconds * 1e6).round() as i64)
 }

@@ -4,7 +4,7 @@ use crate::schema::{Column, DataType, Draw, Recipe, Values};
 
 /// Enough for any number, and for the bookkeeping of any value.
 const SMALL_VALUE: usize = 8;
-const LONGEST_FORMAT: usize = 200;
+const MAX_FORMAT: usize = 200;
 
 /// An upper bound on the bytes of these columns' values in one row.
 pub fn largest_row(columns: &[Column]) -> usize {
@@ -39,7 +39,7 @@ fn largest_drawn(recipe: &Recipe, parts: usize) -> usize {
             prefix.len() + length.max * alphabet.iter().map(|letter| letter.len_utf8()).max().unwrap_or(1)
         }
         Draw::TextSequence { prefix, digits, .. } => prefix.len() + digits,
-        Draw::Formatted { prefix, .. } => prefix.len() + LONGEST_FORMAT,
+        Draw::Formatted { prefix, .. } => prefix.len() + MAX_FORMAT,
         Draw::TimeText(_, form) => form.length(),
         Draw::Binary { length } => length.max,
         Draw::Collection { length } => length.max.saturating_mul(parts),

@@ -10,7 +10,7 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::DataType as Arrow;
 
 use super::{Cell, Fill, Site, flags};
-use crate::schema::literal::MICROS_A_DAY;
+use crate::schema::literal::MICROS_PER_DAY;
 use crate::schema::{DataType, Layout, Sequence, Time, TimeUnit};
 
 pub fn booleans(site: Site, true_probability: f64) -> Fill {
@@ -52,7 +52,7 @@ pub fn times(site: Site, time: Time) -> Fill {
 pub fn dates(site: Site, offset_days: i32, range_days: u32) -> Fill {
     let key = site.key;
     let day = move |cell: &Cell| {
-        cell.time.div_euclid(MICROS_A_DAY)
+        cell.time.div_euclid(MICROS_PER_DAY)
             + i64::from(offset_days)
             + cell.random(key).within(range_days.into())
     };

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::scalars::term;
 use super::{Cell, Fill, Site, formats};
-use crate::encode::{Cursor, Records, SHORT, Snippet, WIDEST_INTEGER};
+use crate::encode::{Cursor, MAX_INTEGER_BYTES, Records, SHORT, Snippet};
 use crate::schema::{Bounds, DataType, Format, Sequence};
 use crate::source::random::{Key, Random, multiply};
 
@@ -117,7 +117,7 @@ fn eight_characters(pairs: &[u16], random: &mut Random) -> u64 {
 
 pub fn sequence(site: Site, prefix: &str, sequence: Sequence, digits: usize) -> Fill {
     let room = room(site, prefix);
-    prefixed(prefix, WIDEST_INTEGER + digits, move |cell, cursor| {
+    prefixed(prefix, MAX_INTEGER_BYTES + digits, move |cell, cursor| {
         let (start, number) = (cursor.end, term(sequence, cell));
         cursor.put_sign(number < 0);
         cursor.put_digits(number.unsigned_abs(), digits);

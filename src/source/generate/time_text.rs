@@ -7,7 +7,7 @@ use arrow_array::types::{Int64Type, LargeUtf8Type};
 use chrono::{DateTime, Datelike, Timelike};
 
 use super::{Fill, Site, scalars};
-use crate::encode::{Cursor, Records, WIDEST_INTEGER};
+use crate::encode::{Cursor, MAX_INTEGER_BYTES, Records};
 use crate::schema::{DataType, Time, TimeText};
 
 pub fn fill(site: Site, time: Time, form: TimeText) -> Fill {
@@ -16,7 +16,7 @@ pub fn fill(site: Site, time: Time, form: TimeText) -> Fill {
         let instants = instants(cells, None);
         let micros = instants.as_primitive::<Int64Type>().values();
         let texts =
-            Records::write(micros.len(), nulls.as_ref(), form.length() + WIDEST_INTEGER, |row, cursor| {
+            Records::write(micros.len(), nulls.as_ref(), form.length() + MAX_INTEGER_BYTES, |row, cursor| {
                 write(micros[row], form, cursor)
             });
         Arc::new(texts.into_array::<LargeUtf8Type>(nulls))

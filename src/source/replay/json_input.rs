@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::{Input, Position, Record};
 
 /// Three times the service's limit for a row, since JSON can be that much longer than what is sent.
-const LONGEST_RECORD_MIB: usize = 32;
-const LONGEST_RECORD: usize = LONGEST_RECORD_MIB << 20;
+const MAX_RECORD_MIB: usize = 32;
+const MAX_RECORD: usize = MAX_RECORD_MIB << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -59,8 +59,8 @@ impl JsonInput {
     }
 
     fn read_line(&mut self) -> io::Result<()> {
-        self.reader.by_ref().take(LONGEST_RECORD as u64 + 1).read_until(b'\n', &mut self.record)?;
-        if !self.record.ends_with(b"\n") && self.record.len() > LONGEST_RECORD {
+        self.reader.by_ref().take(MAX_RECORD as u64 + 1).read_until(b'\n', &mut self.record)?;
+        if !self.record.ends_with(b"\n") && self.record.len() > MAX_RECORD {
             self.reader.skip_until(b'\n')?;
         }
         self.line += 1;
@@ -75,7 +75,7 @@ impl JsonInput {
             let end = scanner.find_end(chunk);
             let taken = &chunk[..end.unwrap_or(chunk.len())];
             self.line += memchr::memchr_iter(b'\n', taken).count() as u64;
-            if self.record.len() <= LONGEST_RECORD {
+            if self.record.len() <= MAX_RECORD {
                 self.record.extend_from_slice(taken);
             }
             let (length, exhausted) = (taken.len(), chunk.is_empty());
@@ -115,8 +115,8 @@ impl Input for JsonInput {
             _ => Position::Line(line),
         };
         let json = match self.record.len() {
-            0..=LONGEST_RECORD => Ok(self.record.trim_ascii_end()),
-            _ => Err(format!("a row is longer than the limit of {LONGEST_RECORD_MIB} MiB")),
+            0..=MAX_RECORD => Ok(self.record.trim_ascii_end()),
+            _ => Err(format!("a row is longer than the limit of {MAX_RECORD_MIB} MiB")),
         };
         Ok(Some(Record { position, json }))
     }

@@ -15,11 +15,11 @@ use crate::schema::{Column, Layout, Schema, TimeUnit};
 use crate::text::excerpt;
 
 /// A file whose keys are data would otherwise have all of them remembered.
-const MOST_UNKNOWN_KEYS: usize = 100;
-const LONGEST_UNKNOWN_KEY: usize = 255;
+const MAX_UNKNOWN_KEYS: usize = 100;
+const MAX_UNKNOWN_KEY: usize = 255;
 /// `[{},{},...]` is short, but each of its structs takes a place for every field.
-const MOST_BLANKS_A_ROW: usize = 4_000_000;
-const BYTES_A_BLANK: usize = 8;
+const MAX_BLANKS_PER_ROW: usize = 4_000_000;
+const BYTES_PER_BLANK: usize = 8;
 
 pub struct RowParser {
     layout: SchemaRef,
@@ -60,7 +60,7 @@ impl RowParser {
             return Err((path.trim_start_matches('.').to_owned(), reason(&error)));
         }
         self.rows += 1;
-        Ok(json.len() + self.notes.blanks * BYTES_A_BLANK)
+        Ok(json.len() + self.notes.blanks * BYTES_PER_BLANK)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -94,10 +94,10 @@ impl Notes {
     }
 
     fn unknown(&mut self, fields: &mut Fields, key: &str) {
-        if self.unknown_keys < MOST_UNKNOWN_KEYS && !fields.unknown_keys.contains(key) {
+        if self.unknown_keys < MAX_UNKNOWN_KEYS && !fields.unknown_keys.contains(key) {
             self.unknown_keys += 1;
-            fields.unknown_keys.insert(key.chars().take(LONGEST_UNKNOWN_KEY).collect());
-            self.new_keys.push(excerpt(&format!("{}{key}", fields.path), LONGEST_UNKNOWN_KEY));
+            fields.unknown_keys.insert(key.chars().take(MAX_UNKNOWN_KEY).collect());
+            self.new_keys.push(excerpt(&format!("{}{key}", fields.path), MAX_UNKNOWN_KEY));
         }
     }
 
@@ -105,8 +105,8 @@ impl Notes {
         let blanks = builder.push_absent();
         self.blanks += blanks.ok_or_else(|| E::custom(format_args!("is required, but {state}")))?;
         match self.blanks {
-            0..=MOST_BLANKS_A_ROW => Ok(()),
-            _ => Err(E::custom(format_args!("the row has over {MOST_BLANKS_A_ROW} nulls, the limit"))),
+            0..=MAX_BLANKS_PER_ROW => Ok(()),
+            _ => Err(E::custom(format_args!("the row has over {MAX_BLANKS_PER_ROW} nulls, the limit"))),
         }
     }
 }

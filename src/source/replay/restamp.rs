@@ -60,7 +60,7 @@ impl StampedColumn {
         match self.data_type {
             DataType::Long => Arc::new(Int64Array::from_iter_values(times.map(|time| self.unit.count(time)))),
             DataType::Date => Arc::new(Date32Array::from_iter_values(
-                times.map(|time| time.div_euclid(literal::MICROS_A_DAY) as i32),
+                times.map(|time| time.div_euclid(literal::MICROS_PER_DAY) as i32),
             )),
             _ => Arc::new(
                 TimestampMicrosecondArray::from_iter_values(times)

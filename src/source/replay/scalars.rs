@@ -113,8 +113,8 @@ impl Scalars {
         count.filter(|days| literal::DAYS.contains(days)).or_else(|| {
             // pandas writes a date as it does a timestamp.
             let micros = count.and_then(|count| self.time_unit?.micros(count));
-            let midnight = micros.filter(|micros| micros % literal::MICROS_A_DAY == 0);
-            midnight.map(|micros| micros / literal::MICROS_A_DAY).or_else(|| literal::date(text))
+            let midnight = micros.filter(|micros| micros % literal::MICROS_PER_DAY == 0);
+            midnight.map(|micros| micros / literal::MICROS_PER_DAY).or_else(|| literal::date(text))
         })
     }
 

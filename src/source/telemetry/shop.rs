@@ -1,6 +1,6 @@
 //! The system that the telemetry describes: its services, and the requests that pass through them.
 
-pub const SPANS_A_TRACE: usize = 5;
+pub const SPANS_PER_TRACE: usize = 5;
 
 pub struct Service {
     pub name: &'static str,
@@ -86,7 +86,7 @@ const fn under(parent: usize, window: (f64, f64), operation: Operation) -> Call 
 pub struct Request {
     pub median_millis: f64,
     pub failure_probability: f64,
-    pub calls: [Call; SPANS_A_TRACE],
+    pub calls: [Call; SPANS_PER_TRACE],
 }
 
 static VIEW_PRODUCT: Request = Request {

@@ -2,7 +2,7 @@
 
 use super::event::{Attributes, Event};
 use super::measures;
-use super::shop::{Protocol, Request, SPANS_A_TRACE, TRAFFIC};
+use super::shop::{Protocol, Request, SPANS_PER_TRACE, TRAFFIC};
 use crate::schema::otel::Signal;
 use crate::source::random::{Key, Random, mix};
 
@@ -14,7 +14,7 @@ pub struct Trace {
     id: [u64; 2],
     request: &'static Request,
     customer: i64,
-    spans: [Span; SPANS_A_TRACE],
+    spans: [Span; SPANS_PER_TRACE],
 }
 
 /// Its times are nanoseconds from the start of the trace.
@@ -31,7 +31,7 @@ impl Trace {
         let mut random = key.random(mix(number));
         let request = *random.pick(&TRAFFIC);
         let total = request.median_millis * 1e6 * libm::exp(0.5 * random.normal());
-        let mut spans = [Span { duration: total as i64, ..Span::default() }; SPANS_A_TRACE];
+        let mut spans = [Span { duration: total as i64, ..Span::default() }; SPANS_PER_TRACE];
         for (step, call) in request.calls.iter().enumerate() {
             // An id of zero is not valid.
             spans[step].id = random.word().max(1);
@@ -44,7 +44,8 @@ impl Trace {
             }
         }
         // A failure spreads from where it happened up to the root.
-        let origin = random.chance(request.failure_probability).then(|| 1 + random.index(SPANS_A_TRACE - 1));
+        let origin =
+            random.chance(request.failure_probability).then(|| 1 + random.index(SPANS_PER_TRACE - 1));
         for step in std::iter::successors(origin, |&step| request.calls[step].parent) {
             spans[step].failed = true;
         }

@@ -24,8 +24,8 @@ use super::{NOW, column};
 /// A second passes between traces.
 fn events(first: u64, step: u64, count: u64) -> RecordBatch {
     let telemetry = Telemetry::new(7);
-    let events_a_trace = telemetry.shared_time().unwrap().rows;
-    let time = |index| NOW + ((first + index * step) / events_a_trace * 1_000_000) as i64;
+    let events_per_trace = telemetry.shared_time().unwrap().rows;
+    let time = |index| NOW + ((first + index * step) / events_per_trace * 1_000_000) as i64;
     telemetry.generate(&Rows { first, step, times: (0..count).map(time).collect() })
 }
 

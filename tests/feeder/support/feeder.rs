@@ -10,7 +10,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 use zerobus_feeder::emulator::{CLIENT_ID, CLIENT_SECRET, WORKSPACE_ID};
 
-use super::{Folder, PATIENCE, Server, TABLE, happens_within};
+use super::{Folder, Server, TABLE, TIMEOUT, happens_within};
 
 pub struct Feeder {
     /// For a test that needs a pipe or a terminal. Keep the [`Folder`] alive meanwhile.
@@ -124,7 +124,7 @@ impl Running {
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, mut happened: impl FnMut(&Self) -> bool) {
         let mut seen = false;
-        happens_within(PATIENCE, || {
+        happens_within(TIMEOUT, || {
             let ended = self.has_ended();
             seen = happened(self);
             seen || ended
@@ -149,12 +149,12 @@ impl Running {
 
     #[track_caller]
     pub fn finish(self) -> Outcome {
-        self.finish_within(PATIENCE)
+        self.finish_within(TIMEOUT)
     }
 
     #[track_caller]
-    pub fn finish_within(mut self, patience: Duration) -> Outcome {
-        assert!(happens_within(patience, || self.has_ended()), "it did not end; stderr:\n{}", self.stderr());
+    pub fn finish_within(mut self, max_wait: Duration) -> Outcome {
+        assert!(happens_within(max_wait, || self.has_ended()), "it did not end; stderr:\n{}", self.stderr());
         let (stdout, stderr) = (self.stdout(), self.stderr());
         assert!(!stderr.contains("panicked at"), "{stderr}");
         Outcome { status: self.child.wait().unwrap().code(), stdout, stderr, folder: self.folder.clone() }

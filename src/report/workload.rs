@@ -11,14 +11,14 @@ use crate::units::show;
 const RATE_TOLERANCE: f64 = 0.01;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Kind {
+pub(super) struct Workload {
     pub emulator: bool,
     pub transport: String,
     pub table: String,
     pub endpoint: String,
     pub schema_digest: String,
     pub shard: Option<Shard>,
-    pub plan: Plan,
+    pub plan: LoadPlan,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub(super) struct Shard {
 
 /// Rates are totals over all shards.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Plan {
+pub(super) struct LoadPlan {
     pub bounded: bool,
     /// `None` at `max`.
     pub peak_eps: Option<f64>,
@@ -48,7 +48,7 @@ pub(super) struct Stage {
     pub to: f64,
 }
 
-impl Kind {
+impl Workload {
     pub fn of(info: &RunInfo) -> Self {
         let stages =
             info.stages.iter().map(|&(length, from, to)| Stage { seconds: length.as_secs_f64(), from, to });
@@ -59,7 +59,7 @@ impl Kind {
             endpoint: info.endpoint.clone(),
             schema_digest: info.schema_digest.clone(),
             shard: info.shard.filter(|(_, of)| *of > 1).map(|(index, of)| Shard { index, of }),
-            plan: Plan {
+            plan: LoadPlan {
                 bounded: info.bounded,
                 peak_eps: info.peak_rate,
                 bytes_per_second: info.volume_rate,
@@ -72,7 +72,8 @@ impl Kind {
 
     /// Each way in which `other` is another kind of run, as "transport (rest, not arrow)".
     pub fn differences(&self, other: &Self) -> Vec<String> {
-        let share = |kind: &Self| kind.shard.map_or("all".to_owned(), |shard| format!("1/{}", shard.of));
+        let share =
+            |workload: &Self| workload.shard.map_or("all".to_owned(), |shard| format!("1/{}", shard.of));
         let rates = (!self.plan.has_the_rate_of(&other.plan)).then(|| (self.plan.rate(), other.plan.rate()));
         [
             difference("target", &self.host(), &other.host()),
@@ -98,7 +99,7 @@ pub(super) fn difference(what: &str, ours: &str, theirs: &str) -> Option<String>
     (ours != theirs).then(|| format!("{what} ({}, not {})", excerpt(theirs, 100), excerpt(ours, 100)))
 }
 
-impl Plan {
+impl LoadPlan {
     fn has_the_rate_of(&self, other: &Self) -> bool {
         let are_volumes = self.bytes_per_second.is_some() && other.bytes_per_second.is_some();
         let numbers = |plan: &Self| -> Vec<f64> {

@@ -16,16 +16,16 @@ const FACTOR_RANGE: f64 = 1e6;
 const FAR_FUTURE: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// Rows that are to be made together.
-pub(super) struct Claim {
+pub(super) struct Reservation {
     pub section: Section,
     pub rows: Rows,
     /// Empty at `max`.
     pub due: Vec<Duration>,
-    /// How far it has moved the cursor's position.
+    /// How far it has moved the scheduler's position.
     pub advance: u64,
 }
 
-pub(super) struct Cursor {
+pub(super) struct Scheduler {
     /// It counts rows, or for a volume, bytes.
     schedule: Schedule,
     volume: Option<Volume>,
@@ -34,7 +34,7 @@ pub(super) struct Cursor {
     stride: u64,
     /// At `max` the schedule has no rate, and only tells the sections and the end.
     paced: bool,
-    /// Whether claims come with their due times.
+    /// Whether reservations come with their due times.
     timed: bool,
     shard: Shard,
     count: u64,
@@ -48,7 +48,7 @@ pub(super) struct Cursor {
     accounted_until: f64,
 }
 
-impl Cursor {
+impl Scheduler {
     /// `row_bytes` is the size of a row in a sample.
     pub fn new(load: &Load, row_bytes: f64) -> Self {
         let volume = load.volume_rate().map(|rate| Volume::new(rate, row_bytes));
@@ -170,15 +170,15 @@ impl Cursor {
         Some((segment, left)).filter(|_| left > 0 && !self.paused)
     }
 
-    /// The most rows that may be claimed now, due or not: none, or at least `least`.
-    pub fn claimable(&self, least: u64, now: Duration) -> u64 {
+    /// The most rows that may be reserved now, due or not: none, or at least `least`.
+    pub fn reservable(&self, least: u64, now: Duration) -> u64 {
         let rate = || self.current(now).map_or(0.0, |(segment, _)| segment.rate_at(now.as_secs_f64()));
         self.volume
             .as_ref()
-            .map_or(u64::MAX, |volume| volume.claimable(least, rate() / self.shard.count as f64))
+            .map_or(u64::MAX, |volume| volume.reservable(least, rate() / self.shard.count as f64))
     }
 
-    /// A claim of so many rows has been encoded. A volume's later rows are due by its true size.
+    /// A reservation of so many rows has been encoded. A volume's later rows are due by its true size.
     pub fn correct(&mut self, advance: u64, rows: u64, bytes: u64) {
         let Some(volume) = &mut self.volume else { return };
         volume.measured(rows, bytes);
@@ -187,15 +187,15 @@ impl Cursor {
         self.stride = if bytes == 0 { self.stride } else { length.div_ceil(rows) };
     }
 
-    /// The claims that were being made are dropped. From here a volume's rows are taken to be of the mean size.
-    pub fn discard_claims(&mut self) {
+    /// The reservations that were being made are dropped. From here a volume's rows are taken to be of the mean size.
+    pub fn discard_reservations(&mut self) {
         if let Some(volume) = &mut self.volume {
             volume.discard_estimates();
             self.stride = (volume.mean_row_bytes() * self.shard.count as f64).ceil() as u64;
         }
     }
 
-    /// The rows that can be claimed together, due or not. No claim spans two sections.
+    /// The rows that can be reserved together, due or not. No reservation spans two sections.
     pub fn left_in_section(&self, now: Duration) -> u64 {
         self.current(now).map_or(0, |(_, left)| left)
     }
@@ -218,7 +218,7 @@ impl Cursor {
     }
 
     /// Up to `rows` of the next rows.
-    pub fn claim(&mut self, rows: u64, now: Duration) -> Option<Claim> {
+    pub fn reserve(&mut self, rows: u64, now: Duration) -> Option<Reservation> {
         let (segment, left) = self.current(now)?;
         let rows = rows.min(left);
         let timed = if self.timed { rows } else { 0 };
@@ -235,9 +235,9 @@ impl Cursor {
             self.share_times(&mut times, shared);
         }
         let (first, advance) = (self.next_row, self.position_ahead(rows) - self.position);
-        self.volume.iter_mut().for_each(|volume| volume.claimed(rows));
+        self.volume.iter_mut().for_each(|volume| volume.reserved(rows));
         self.pass(rows);
-        Some(Claim { section, rows: Rows { first, step: self.shard.count, times }, due, advance })
+        Some(Reservation { section, rows: Rows { first, step: self.shard.count, times }, due, advance })
     }
 
     /// A row's time with `--clock`. A volume's rows count as of the sampled size, so that a seed repeats them.
@@ -369,10 +369,10 @@ mod tests {
     use super::*;
 
     fn numbers_and_times(load: &Load, batch: u64) -> Vec<(u64, i64)> {
-        let mut cursor = Cursor::new(load, 1.0);
-        let claims = std::iter::from_fn(|| cursor.claim(batch, Duration::ZERO));
-        claims
-            .flat_map(|Claim { rows, .. }| (rows.first..).step_by(rows.step as usize).zip(rows.times))
+        let mut scheduler = Scheduler::new(load, 1.0);
+        let reservations = std::iter::from_fn(|| scheduler.reserve(batch, Duration::ZERO));
+        reservations
+            .flat_map(|Reservation { rows, .. }| (rows.first..).step_by(rows.step as usize).zip(rows.times))
             .collect()
     }
 
@@ -397,11 +397,11 @@ mod tests {
     #[test]
     fn a_failed_run_misses_all_that_it_had_yet_to_send() {
         for (duration, missed) in [(Some(Duration::from_secs(10)), 96), (None, 17)] {
-            let (mut cursor, mut recorder) =
-                (Cursor::new(&Load { duration, ..Load::default() }, 1.0), Recorder::default());
-            cursor.claim(4, Duration::ZERO);
+            let (mut scheduler, mut recorder) =
+                (Scheduler::new(&Load { duration, ..Load::default() }, 1.0), Recorder::default());
+            scheduler.reserve(4, Duration::ZERO);
             recorder.advance(Duration::from_millis(2050));
-            cursor.miss_the_rest(u64::MAX, &mut recorder);
+            scheduler.miss_the_rest(u64::MAX, &mut recorder);
             assert_eq!(recorder.snapshot().rows.missed, missed);
         }
     }

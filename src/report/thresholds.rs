@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::check::{Limit, Metric, Percentile, Timing};
-use super::kind::{Kind, difference};
+use super::workload::{Workload, difference};
 use super::{Check, Outcome, Report, Saved, Verdict};
 use crate::metrics::{Ledger, RunInfo};
 use crate::problems::Problems;
@@ -15,7 +15,7 @@ use crate::units::show;
 
 /// The checks, and the baseline that some of them compare with.
 #[derive(Clone, Debug, Default)]
-pub struct Gate {
+pub struct Thresholds {
     checks: Vec<Check>,
     baseline: Option<Report>,
 }
@@ -31,7 +31,7 @@ pub(super) struct CheckResult {
     pub measured: String,
 }
 
-impl Gate {
+impl Thresholds {
     /// Reads the baseline, and lists every check that could not be decided.
     pub fn new(checks: Vec<Check>, baseline: Option<&Path>) -> Result<Self, Problems> {
         let baseline = baseline
@@ -54,34 +54,34 @@ impl Gate {
 
     /// Refuses a run, before it starts, that this gate could not judge.
     pub fn admit(&self, info: &RunInfo) -> Result<(), Problems> {
-        self.admit_kind(&Kind::of(info), info.streams, &info.settings.iter().cloned().collect())
+        self.admit_workload(&Workload::of(info), info.streams, &info.settings.iter().cloned().collect())
     }
 
     /// As [`Self::admit`], for a saved run.
     pub fn admit_saved(&self, report: &Report) -> Result<(), Problems> {
-        self.admit_kind(&report.kind, report.streams, &report.settings)
+        self.admit_workload(&report.workload, report.streams, &report.settings)
     }
 
-    fn admit_kind(
+    fn admit_workload(
         &self,
-        kind: &Kind,
+        workload: &Workload,
         streams: usize,
         settings: &BTreeMap<String, String>,
     ) -> Result<(), Problems> {
-        let mut objections = Vec::new();
-        if !self.checks.is_empty() && !kind.plan.bounded {
-            objections.push("checks need a bounded run: one with --duration, --count or --stage".to_owned());
+        let mut problems = Vec::new();
+        if !self.checks.is_empty() && !workload.plan.bounded {
+            problems.push("checks need a bounded run: one with --duration, --count or --stage".to_owned());
         }
         let without_target =
-            self.checks.iter().filter(|check| check.needs_target_rate() && kind.plan.peak_eps.is_none());
-        objections.extend(without_target.map(|check| {
+            self.checks.iter().filter(|check| check.needs_target_rate() && workload.plan.peak_eps.is_none());
+        problems.extend(without_target.map(|check| {
             format!(
                 "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
             )
         }));
         let mut differences = Vec::new();
         if let Some(baseline) = &self.baseline {
-            differences = kind.differences(&baseline.kind);
+            differences = workload.differences(&baseline.workload);
             // The default number of streams follows from the rest.
             if differences.is_empty() {
                 differences.extend(difference(
@@ -99,12 +99,12 @@ impl Gate {
             }
         }
         if !differences.is_empty() {
-            objections.push(format!(
+            problems.push(format!(
                 "the baseline is a run with another {}; record a new one with these settings",
                 differences.join(" and ")
             ));
         }
-        Problems::from_iter(objections).or(())
+        Problems::from_iter(problems).or(())
     }
 
     /// Puts the result of each check in the report.
@@ -165,7 +165,7 @@ fn read_baseline(path: &Path) -> Result<Report> {
         _ if report.outcome != Outcome::Completed => "did not complete".to_owned(),
         _ if report.rows.lost() > 0 => format!("lost {}", show::counted(report.rows.lost(), "row")),
         _ if report.verdict() != Verdict::Passed => {
-            format!("failed ({})", report.objection().unwrap_or_default())
+            format!("failed ({})", report.first_failure().unwrap_or_default())
         }
         Some(deviation) => format!("did not go as planned: {deviation}"),
         None => return Ok(*report),

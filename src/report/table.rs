@@ -1,12 +1,12 @@
 //! A table of figures that every format can draw, so that each figure is worded once.
 
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, Width, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Width, presets};
 
 use crate::text::printable;
 
-const NARROWEST_WRAPPED: u16 = 30;
+const MIN_WRAPPED_WIDTH: u16 = 30;
 
-pub(super) struct Sheet {
+pub(super) struct Table {
     pub title: &'static str,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<String>>,
@@ -30,7 +30,7 @@ impl Column {
     }
 }
 
-impl Sheet {
+impl Table {
     pub fn new(
         title: &'static str,
         columns: impl IntoIterator<Item = Column>,
@@ -55,7 +55,7 @@ impl Sheet {
 
     /// Aligned columns for a terminal or a log. Given a `width`, a last column of words wraps to fit it.
     pub fn to_text(&self, width: Option<u16>) -> String {
-        let mut table = Table::new();
+        let mut table = comfy_table::Table::new();
         table.load_style(presets::NOTHING).add_rows(&self.rows);
         if self.has_headings() {
             table.set_header(self.columns.iter().map(|column| column.heading()));
@@ -67,7 +67,7 @@ impl Sheet {
             }
         }
         if let (Some(width), Some((Column::Words(_), others))) = (width, self.columns.split_last()) {
-            let wrapped = ColumnConstraint::LowerBoundary(Width::Fixed(NARROWEST_WRAPPED));
+            let wrapped = ColumnConstraint::LowerBoundary(Width::Fixed(MIN_WRAPPED_WIDTH));
             table.set_constraints(others.iter().map(|_| ColumnConstraint::ContentWidth).chain([wrapped]));
             table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
         }

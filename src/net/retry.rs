@@ -7,8 +7,8 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::{Failure, FailureKind};
 
 const FIRST_WAIT: Duration = Duration::from_millis(100);
-const LONGEST_WAIT: Duration = Duration::from_secs(3);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+const MAX_WAIT: Duration = Duration::from_secs(3);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A host that refuses connections at the first call is mistyped more often than it is restarting.
 const UNREACHABLE_TRIES: u32 = 4;
 /// What the official SDK allows for opening a stream: four tries of 15 s each, 2 s apart.
@@ -22,7 +22,7 @@ pub struct Backoff {
 
 impl Backoff {
     pub fn wait_after(&mut self, failure: &Failure) -> Duration {
-        let ceiling = FIRST_WAIT.saturating_mul(2u32.saturating_pow(self.failures)).min(LONGEST_WAIT);
+        let ceiling = FIRST_WAIT.saturating_mul(2u32.saturating_pow(self.failures)).min(MAX_WAIT);
         self.failures = self.failures.saturating_add(1);
         // Jitter keeps streams that failed together from returning together.
         let wait = ceiling.mul_f64(rand::random_range(0.5..1.0));
@@ -30,25 +30,25 @@ impl Backoff {
     }
 
     pub fn asked_for(failure: &Failure) -> Duration {
-        failure.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER)
+        failure.retry_after.unwrap_or_default().min(MAX_RETRY_AFTER)
     }
 }
 
-/// Repeats a call to `host` through transient failures, and gives up with the last one within `patience`.
+/// Repeats a call to `host` through transient failures, and gives up with the last one within `max_wait`.
 ///
 /// Once Zerobus itself has answered, the address is right and only time can help, so the wait is the SDK's.
 pub async fn retry<T, Call>(
     host: &str,
-    patience: Duration,
+    max_wait: Duration,
     mut call: impl FnMut() -> Call,
 ) -> Result<T, Failure>
 where
     Call: Future<Output = Result<T, Failure>>,
 {
     let started = Instant::now();
-    let (mut deadline, mut has_answered) = (started + patience, false);
+    let (mut deadline, mut has_answered) = (started + max_wait, false);
     let mut backoff = Backoff::default();
-    let mut last = Failure::unreachable(host, &format!("no answer within {} s", patience.as_secs()));
+    let mut last = Failure::unreachable(host, &format!("no answer within {} s", max_wait.as_secs()));
     last.kind = FailureKind::Unavailable;
     while let Ok(outcome) = timeout_at(deadline, call()).await {
         last = match outcome {
@@ -57,7 +57,7 @@ where
         };
         if last.is_from_zerobus {
             tracing::warn!("trying again after: {}", last.cause);
-            (deadline, has_answered) = (started + patience.max(ZEROBUS_TIMEOUT), true);
+            (deadline, has_answered) = (started + max_wait.max(ZEROBUS_TIMEOUT), true);
         }
         let wait = backoff.wait_after(&last);
         let hopeless =
@@ -89,7 +89,7 @@ mod tests {
         let (mut backoff, failure) = (Backoff::default(), Failure::new(FailureKind::Unavailable, "cut"));
         let waits: Vec<_> = (0..100).map(|_| backoff.wait_after(&failure)).collect();
         assert!(waits[0] <= FIRST_WAIT);
-        assert!(waits[10..].iter().all(|wait| (LONGEST_WAIT / 2..=LONGEST_WAIT).contains(wait)));
+        assert!(waits[10..].iter().all(|wait| (MAX_WAIT / 2..=MAX_WAIT).contains(wait)));
     }
 
     #[tokio::test(start_paused = true)]
@@ -114,6 +114,6 @@ mod tests {
                 .wait_after(&Failure { retry_after, ..Failure::new(FailureKind::Throttled, "") })
         };
         assert_eq!(wait(7), Duration::from_secs(7));
-        assert_eq!(wait(u64::MAX), LONGEST_RETRY_AFTER);
+        assert_eq!(wait(u64::MAX), MAX_RETRY_AFTER);
     }
 }

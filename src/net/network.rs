@@ -13,7 +13,7 @@ use super::{Failure, FailureKind};
 pub const USER_AGENT: &str = concat!("zerobus-feeder/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A table of 2,000 nested columns is described in a few megabytes.
-const LARGEST_REPLY: usize = 32 << 20;
+const MAX_REPLY_BYTES: usize = 32 << 20;
 
 /// The system's roots, or those that `SSL_CERT_FILE` names; never a bundled set, which could be stale.
 static TRUSTED_ROOTS: LazyLock<rustls_native_certs::CertificateResult> =
@@ -116,8 +116,8 @@ pub async fn read_reply(mut reply: Response) -> Result<Vec<u8>, Failure> {
     let host = reply.url().authority().to_owned();
     let mut body = Vec::new();
     while let Some(chunk) = reply.chunk().await.map_err(|error| Failure::from_http(&host, &error))? {
-        if body.len() + chunk.len() > LARGEST_REPLY {
-            let cause = format!("the reply of {host} is larger than {} MiB", LARGEST_REPLY >> 20);
+        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            let cause = format!("the reply of {host} is larger than {} MiB", MAX_REPLY_BYTES >> 20);
             return Err(
                 Failure::new(FailureKind::Refused, cause).with_fix("Check that it is the right host.")
             );

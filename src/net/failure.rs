@@ -11,7 +11,7 @@ use http::{HeaderMap, StatusCode};
 use super::masking::masked;
 use crate::text::excerpt;
 
-const LONGEST_CAUSE: usize = 500;
+const MAX_CAUSE_CHARS: usize = 500;
 const OUT_OF_FILES: &str = "this process has run out of open files";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, cause: impl AsRef<str>) -> Self {
-        let cause = excerpt(&masked(cause.as_ref()), LONGEST_CAUSE);
+        let cause = excerpt(&masked(cause.as_ref()), MAX_CAUSE_CHARS);
         Self { kind, cause, fix: None, retry_after: None, is_from_zerobus: false }
     }
 

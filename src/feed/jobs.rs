@@ -18,7 +18,7 @@ enum Job<T> {
     Done(T),
 }
 
-pub(super) struct Workshop<T> {
+pub(super) struct JobQueue<T> {
     jobs: VecDeque<Job<T>>,
     cores: usize,
 }
@@ -27,7 +27,7 @@ pub(super) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
-impl<T: Send + 'static> Workshop<T> {
+impl<T: Send + 'static> JobQueue<T> {
     pub fn new() -> Self {
         Self { jobs: VecDeque::new(), cores: cores() }
     }

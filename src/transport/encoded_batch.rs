@@ -7,13 +7,13 @@ use arrow_array::RecordBatch;
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use crate::databricks::{Failure, FailureKind};
 use crate::encode::Records;
+use crate::net::{Failure, FailureKind};
 
 /// The service's 10 MiB, less the room that the SDK keeps for framing.
-pub const LARGEST_ROW: usize = 10_420_224;
+pub const MAX_ROW_BYTES: usize = 10_420_224;
 
-pub struct Parcel {
+pub struct EncodedBatch {
     pub(super) payload: Payload,
     pub(super) requests: Vec<Request>,
     /// The row of the batch at each position, where requests do not take rows in their order.
@@ -33,7 +33,7 @@ pub(super) enum Payload {
 
 #[derive(Clone)]
 pub(super) struct Body {
-    /// An index into the tables of the `Access`.
+    /// An index into the tables of the `Destination`.
     pub table: usize,
     pub bytes: Bytes,
 }
@@ -51,12 +51,12 @@ pub struct Oversized {
 
 impl Oversized {
     pub fn failure(self) -> Failure {
-        let cause = format!("a row of {} bytes is too large: the limit is {LARGEST_ROW} bytes", self.bytes);
+        let cause = format!("a row of {} bytes is too large: the limit is {MAX_ROW_BYTES} bytes", self.bytes);
         Failure::new(FailureKind::Refused, cause).with_fix("Shorten its strings, binary values or arrays.")
     }
 }
 
-impl Parcel {
+impl EncodedBatch {
     pub fn requests(&self) -> usize {
         self.requests.len()
     }
@@ -74,15 +74,15 @@ impl Parcel {
     }
 }
 
-/// Neighbouring requests of one parcel.
+/// Neighbouring requests of one batch.
 #[derive(Clone)]
-pub struct Shipment {
+pub struct RequestRange {
     /// The sender's name for it, which its parts keep.
-    pub ticket: u64,
-    pub parcel: Arc<Parcel>,
+    pub id: u64,
+    pub encoded: Arc<EncodedBatch>,
     pub requests: Range<usize>,
     /// How often a connection has closed under it.
-    pub(super) hang_ups: u8,
+    pub(super) resets: u8,
     /// Its latest try, if that may have reached the server.
     pub(super) attempt: Option<Attempt>,
 }
@@ -90,18 +90,18 @@ pub struct Shipment {
 #[derive(Clone, Copy)]
 pub(super) struct Attempt {
     pub sent_at: Instant,
-    /// The lane's count of interruptions and recoveries, which tells news from the echo of an old failure.
+    /// The worker's count of interruptions and recoveries, which tells news from the echo of an old failure.
     pub epoch: u64,
 }
 
-impl Shipment {
-    pub fn new(ticket: u64, parcel: Arc<Parcel>, requests: Range<usize>) -> Self {
-        Self { ticket, parcel, requests, hang_ups: 0, attempt: None }
+impl RequestRange {
+    pub fn new(id: u64, encoded: Arc<EncodedBatch>, requests: Range<usize>) -> Self {
+        Self { id, encoded, requests, resets: 0, attempt: None }
     }
 
     /// The rows and the bytes of each request.
     pub fn sizes(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.requests.clone().map(|request| self.parcel.size_of(request))
+        self.requests.clone().map(|request| self.encoded.size_of(request))
     }
 
     pub fn row_count(&self) -> u64 {
@@ -111,14 +111,14 @@ impl Shipment {
     /// Where its rows stood in the batch that was packed.
     pub fn rows(&self) -> impl Iterator<Item = usize> {
         let positions =
-            self.parcel.requests[self.requests.clone()].iter().flat_map(|request| request.rows.clone());
+            self.encoded.requests[self.requests.clone()].iter().flat_map(|request| request.rows.clone());
         positions
-            .map(|position| self.parcel.order.as_ref().map_or(position, |order| order[position] as usize))
+            .map(|position| self.encoded.order.as_ref().map_or(position, |order| order[position] as usize))
     }
 
     /// Names its first request.
-    pub(super) fn id(&self) -> (u64, usize) {
-        (self.ticket, self.requests.start)
+    pub(super) fn first_request(&self) -> (u64, usize) {
+        (self.id, self.requests.start)
     }
 
     pub(super) fn sent_at(&self) -> Option<Instant> {
@@ -133,7 +133,7 @@ impl Shipment {
     }
 }
 
-/// For a parcel that was packed for another transport, which `connect` rules out.
+/// For a batch that was packed for another transport, which `connect` rules out.
 pub(super) fn misdirected() -> Failure {
     Failure::new(FailureKind::Refused, "these rows were encoded for another transport")
 }

@@ -16,7 +16,7 @@ const MAX_SECRETS: usize = 256;
 static SECRETS: Mutex<VecDeque<String>> = Mutex::new(VecDeque::new());
 
 /// Makes [`masked`] hide `secret`. Call it each time before the secret is sent.
-pub(super) fn register(secret: &str) {
+pub fn register(secret: &str) {
     if secret.len() < MIN_SECRET_LENGTH {
         return;
     }

@@ -5,14 +5,15 @@ use http::HeaderValue;
 use url::Url;
 
 use super::TransportKind;
-use crate::databricks::{Credentials, Failure, FailureKind, Network, Scope, TokenSource, WorkspaceUrl};
+use crate::databricks::{Credentials, Scope, TokenSource, WorkspaceUrl};
+use crate::net::{Failure, FailureKind, Network};
 use crate::schema::TableName;
 use crate::schema::otel::Signal;
 
 pub(super) const TABLE_HEADER: &str = "x-databricks-zerobus-table-name";
 
 #[derive(Clone)]
-pub struct Access {
+pub struct Destination {
     pub(super) network: Network,
     pub(super) endpoint: Url,
     /// One table; for OTLP, one for each signal, in the order of `Signal::ALL`.
@@ -25,7 +26,7 @@ pub(super) struct Table {
     pub tokens: TokenSource,
 }
 
-impl Access {
+impl Destination {
     pub fn new(
         network: &Network,
         endpoint: &Url,

@@ -11,11 +11,11 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::encoded_batch::Attempt;
 use super::liveness::{CHECK_EVERY, Liveness, Verdict};
-use super::parcel::Attempt;
 use super::recovery::{Recovery, State};
-use super::{Answer, Rejection, Shipment, Stream, Transport};
-use crate::databricks::{Failure, FailureKind};
+use super::{Answer, Rejection, RequestRange, Stream, Transport};
+use crate::net::{Failure, FailureKind};
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(15);
 /// The connection of a hedge can die too.
@@ -23,23 +23,23 @@ const HEDGE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The least time from the end of one hedge to the next.
 const HEDGE_PAUSE: Duration = Duration::from_secs(2);
 /// A server closes connections of one age together, so a call may meet two of them before a new one.
-const ROUTINE_HANG_UPS: u8 = 2;
+const ROUTINE_RESETS: u8 = 2;
 
 pub enum Event {
     Acked {
-        shipment: Shipment,
+        range: RequestRange,
         rejection: Option<Rejection>,
         at: Instant,
     },
     /// These rows were refused, or were outstanding when a refusal ended their stream.
-    Failed(Shipment),
+    Failed(RequestRange),
     /// These rows are on their way once more.
-    Resent(Shipment),
+    Resent(RequestRange),
     /// A failure that is being retried.
-    Setback(Failure),
-    /// The stream has not answered for a while, and the lane wants one more request to try a new connection with.
+    Retrying(Failure),
+    /// The stream has not answered for a while, and the worker wants one more request to try a new connection with.
     Silent,
-    /// Rows can flow: the lane has opened its stream, or is over a setback or a silence.
+    /// Rows can flow: the worker has opened its stream, or is over a failure or a silence.
     Flowing,
     /// Rows flow again after a connection ended, however many calls and tries that took.
     Reconnected,
@@ -47,7 +47,7 @@ pub enum Event {
     Refused(Failure),
 }
 
-/// Where a lane's events go, with its index.
+/// Where a worker's events go, with its index.
 #[derive(Clone)]
 pub struct Events(pub usize, pub UnboundedSender<(usize, Event)>);
 
@@ -56,30 +56,30 @@ impl Events {
         self.1.send((self.0, event)).ok();
     }
 
-    /// Marks a shipment as leaving now, and reports it if it has left before.
-    fn attempt(&self, shipment: &mut Shipment, epoch: u64) {
-        if shipment.attempt.replace(Attempt { sent_at: Instant::now(), epoch }).is_some() {
-            self.send(Event::Resent(shipment.clone()));
+    /// Marks a range as leaving now, and reports it if it has left before.
+    fn attempt(&self, range: &mut RequestRange, epoch: u64) {
+        if range.attempt.replace(Attempt { sent_at: Instant::now(), epoch }).is_some() {
+            self.send(Event::Resent(range.clone()));
         }
     }
 }
 
-/// A task that delivers what it is given. Dropping the lane abandons whatever is outstanding.
-pub struct Lane {
-    inbox: UnboundedSender<Shipment>,
+/// A task that delivers what it is given. Dropping the worker abandons whatever is outstanding.
+pub struct WorkerHandle {
+    inbox: UnboundedSender<RequestRange>,
     task: AbortOnDropHandle<()>,
 }
 
-impl Lane {
-    /// Without a `stream`, the lane opens its own. It replaces a dead connection within `drain_timeout` if it can.
+impl WorkerHandle {
+    /// Without a `stream`, the worker opens its own. It replaces a dead connection within `drain_timeout` if it can.
     pub fn spawn(
         transport: Arc<dyn Transport>,
         stream: Option<Box<dyn Stream>>,
         events: Events,
         drain_timeout: Duration,
     ) -> Self {
-        let (inbox, shipments) = unbounded_channel();
-        let courier = Courier {
+        let (inbox, ranges) = unbounded_channel();
+        let worker = Worker {
             transport,
             stream,
             events: events.clone(),
@@ -92,10 +92,10 @@ impl Lane {
             wants_hedge: false,
             epoch: 0,
             is_interrupted: false,
-            set_back: false,
+            is_recovering: false,
             refused: false,
         };
-        let task = AssertUnwindSafe(courier.run(shipments)).catch_unwind().map(move |outcome| {
+        let task = AssertUnwindSafe(worker.run(ranges)).catch_unwind().map(move |outcome| {
             if outcome.is_err() {
                 let failure = Failure::new(FailureKind::Refused, "a stream's task crashed");
                 events.send(Event::Refused(
@@ -106,8 +106,8 @@ impl Lane {
         Self { inbox, task: AbortOnDropHandle::new(tokio::spawn(task)) }
     }
 
-    pub fn send(&self, shipment: Shipment) {
-        self.inbox.send(shipment).ok();
+    pub fn send(&self, range: RequestRange) {
+        self.inbox.send(range).ok();
     }
 
     pub async fn close(self) {
@@ -123,12 +123,12 @@ struct Hedge {
     answer: BoxFuture<'static, Answer>,
 }
 
-struct Courier {
+struct Worker {
     transport: Arc<dyn Transport>,
     stream: Option<Box<dyn Stream>>,
     events: Events,
     /// Not yet on the stream, oldest first.
-    waiting: VecDeque<Shipment>,
+    waiting: VecDeque<RequestRange>,
     recovery: Recovery,
     /// The request that is trying the way.
     probe: Option<(u64, usize)>,
@@ -139,13 +139,13 @@ struct Courier {
     /// Rises when the connection ends, and when rows flow again.
     epoch: u64,
     is_interrupted: bool,
-    /// Whether there has been a failure or a silence that the lane has not yet recovered from.
-    set_back: bool,
+    /// Whether there has been a failure or a silence that the worker has not yet recovered from.
+    is_recovering: bool,
     refused: bool,
 }
 
-impl Courier {
-    async fn run(mut self, mut shipments: UnboundedReceiver<Shipment>) {
+impl Worker {
+    async fn run(mut self, mut ranges: UnboundedReceiver<RequestRange>) {
         let mut checks = interval(CHECK_EVERY);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -163,15 +163,15 @@ impl Courier {
                 biased;
                 Some(answer) = OptionFuture::from(self.stream.as_mut().map(|stream| stream.answer())) => match answer {
                     Some(answer) => self.take(answer),
-                    None => self.take_remains().await,
+                    None => self.take_close_result().await,
                 },
                 Some(answer) = OptionFuture::from(self.hedge.as_mut().map(|hedge| &mut hedge.answer)) => {
                     self.take_hedge(answer);
                 }
                 Some(()) = OptionFuture::from(resume_at.map(sleep_until)) => self.recovery.waited(Instant::now()),
                 () = async {}, if may_send => self.send_oldest().await,
-                shipment = shipments.recv() => match shipment {
-                    Some(shipment) => self.waiting.push_back(shipment),
+                range = ranges.recv() => match range {
+                    Some(range) => self.waiting.push_back(range),
                     None => break,
                 },
                 _ = checks.tick() => self.check_liveness(),
@@ -191,7 +191,7 @@ impl Courier {
                     self.end_interruption();
                 }
                 if self.recovery.state == State::Flowing {
-                    self.set_back = false;
+                    self.is_recovering = false;
                     self.events.send(Event::Flowing);
                 }
             }
@@ -200,48 +200,48 @@ impl Courier {
     }
 
     async fn send_oldest(&mut self) {
-        let Some(mut shipment) = self.waiting.pop_front() else { return };
+        let Some(mut range) = self.waiting.pop_front() else { return };
         if self.wants_hedge || self.recovery.state == State::Probing {
-            let mut rest = shipment;
-            shipment = rest.take_front(1);
+            let mut rest = range;
+            range = rest.take_front(1);
             if !rest.requests.is_empty() {
                 self.waiting.push_front(rest);
             }
         }
         if self.wants_hedge {
-            return self.send_hedge(shipment, false);
+            return self.send_hedge(range, false);
         }
-        self.probe = (self.recovery.state == State::Probing).then(|| shipment.id());
-        self.events.attempt(&mut shipment, self.epoch);
+        self.probe = (self.recovery.state == State::Probing).then(|| range.first_request());
+        self.events.attempt(&mut range, self.epoch);
         match &mut self.stream {
-            Some(stream) => stream.send(shipment).await,
-            None => self.waiting.push_front(shipment),
+            Some(stream) => stream.send(range).await,
+            None => self.waiting.push_front(range),
         }
     }
 
-    fn take(&mut self, Answer { mut shipment, outcome }: Answer) {
+    fn take(&mut self, Answer { mut range, outcome }: Answer) {
         self.trust_stream();
         // While a probe is out, answers to older calls say nothing about the present.
-        let current = self.probe.is_none_or(|probe| probe == shipment.id());
+        let current = self.probe.is_none_or(|probe| probe == range.first_request());
         if current {
             self.probe = None;
         }
-        let is_of_this_epoch = shipment.attempt.is_some_and(|attempt| attempt.epoch == self.epoch);
+        let is_of_this_epoch = range.attempt.is_some_and(|attempt| attempt.epoch == self.epoch);
         if self.stream.as_mut().is_some_and(|stream| stream.take_reconnects() > 0) && !self.is_interrupted {
             self.events.send(Event::Reconnected);
         }
         let mut failure = match outcome {
             Ok(rejection) => {
                 let at = Instant::now();
-                self.liveness.acked(&shipment, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
-                self.events.send(Event::Acked { shipment, rejection, at });
+                self.liveness.acked(&range, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
+                self.events.send(Event::Acked { range, rejection, at });
                 if is_of_this_epoch {
                     self.end_interruption();
                 }
                 if current {
                     self.recovery.acked();
                 }
-                if self.recovery.state == State::Flowing && std::mem::take(&mut self.set_back) {
+                if self.recovery.state == State::Flowing && std::mem::take(&mut self.is_recovering) {
                     self.events.send(Event::Flowing);
                 }
                 return;
@@ -252,31 +252,31 @@ impl Courier {
             self.interrupt();
         }
         if failure.kind == FailureKind::Unreachable {
-            shipment.attempt = None;
+            range.attempt = None;
         }
         if failure.kind == FailureKind::Rotated {
-            if shipment.hang_ups < ROUTINE_HANG_UPS {
-                return self.waiting.push_front(Shipment { hang_ups: shipment.hang_ups + 1, ..shipment });
+            if range.resets < ROUTINE_RESETS {
+                return self.waiting.push_front(RequestRange { resets: range.resets + 1, ..range });
             }
             failure.kind = FailureKind::Unavailable;
         }
         if current || !is_worth_retrying(&failure) {
-            self.fail(failure, vec![shipment]);
+            self.fail(failure, vec![range]);
         } else {
-            self.waiting.push_front(shipment);
+            self.waiting.push_front(range);
         }
     }
 
-    async fn take_remains(&mut self) {
+    async fn take_close_result(&mut self) {
         let Some(stream) = self.stream.take() else { return };
-        let remains = stream.remains().await;
-        for shipment in remains.acked {
-            self.take(Answer { shipment, outcome: Ok(None) });
+        let close_result = stream.close_result().await;
+        for range in close_result.acked {
+            self.take(Answer { range, outcome: Ok(None) });
         }
-        self.lose_stream(remains.cause, remains.unanswered);
+        self.lose_stream(close_result.cause, close_result.unanswered);
     }
 
-    fn lose_stream(&mut self, cause: Failure, unanswered: Vec<Shipment>) {
+    fn lose_stream(&mut self, cause: Failure, unanswered: Vec<RequestRange>) {
         self.probe = None;
         self.trust_stream();
         // A stream that is turned away or fails in the service ends too, but a call would not: that is no reconnect.
@@ -286,12 +286,12 @@ impl Courier {
         self.fail(cause, unanswered);
     }
 
-    fn fail(&mut self, failure: Failure, unanswered: Vec<Shipment>) {
-        unanswered.into_iter().rev().for_each(|shipment| self.waiting.push_front(shipment));
+    fn fail(&mut self, failure: Failure, unanswered: Vec<RequestRange>) {
+        unanswered.into_iter().rev().for_each(|range| self.waiting.push_front(range));
         if is_worth_retrying(&failure) {
             self.recovery.failed(&failure, Instant::now());
-            self.set_back = true;
-            self.events.send(Event::Setback(as_one_cause(failure)));
+            self.is_recovering = true;
+            self.events.send(Event::Retrying(as_one_cause(failure)));
         } else {
             self.refused = true;
             self.events.send(Event::Refused(failure));
@@ -323,7 +323,7 @@ impl Courier {
                 self.send_hedge(oldest.clone().take_front(1), true)
             }
             (Verdict::Silent, _) if may_hedge && !self.wants_hedge => {
-                (self.wants_hedge, self.set_back) = (true, true);
+                (self.wants_hedge, self.is_recovering) = (true, true);
                 self.events.send(Event::Silent);
             }
             _ => {}
@@ -336,33 +336,33 @@ impl Courier {
         self.hedge.take_if(|hedge| hedge.is_copy);
     }
 
-    fn send_hedge(&mut self, mut shipment: Shipment, is_copy: bool) {
+    fn send_hedge(&mut self, mut range: RequestRange, is_copy: bool) {
         let (transport, events, epoch) = (self.transport.clone(), self.events.clone(), self.epoch);
         let answer = async move {
             let exchange = async {
                 let mut stream = open(&*transport).await.ok()?;
-                events.attempt(&mut shipment, epoch);
-                stream.send(shipment.clone()).await;
+                events.attempt(&mut range, epoch);
+                stream.send(range.clone()).await;
                 Some(stream.answer().await?.outcome)
             };
             let outcome = timeout(HEDGE_TIMEOUT, exchange).await.ok().flatten();
             let outcome = outcome.unwrap_or_else(|| Err(Failure::new(FailureKind::Unavailable, "no answer")));
-            Answer { shipment, outcome }
+            Answer { range, outcome }
         };
         (self.hedge, self.wants_hedge) = (Some(Hedge { is_copy, answer: answer.boxed() }), false);
     }
 
     /// A hedge that fails proves nothing, and its request goes back to the stream, which will meet the same failure.
-    fn take_hedge(&mut self, Answer { shipment, outcome }: Answer) {
+    fn take_hedge(&mut self, Answer { range, outcome }: Answer) {
         let (is_copy, at) = (self.hedge.take().is_some_and(|hedge| hedge.is_copy), Instant::now());
         self.next_hedge = at + HEDGE_PAUSE;
         if outcome.is_ok() {
-            self.liveness.compare(&shipment, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
+            self.liveness.compare(&range, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
         }
         match outcome {
             _ if is_copy => {}
-            Ok(rejection) => self.events.send(Event::Acked { shipment, rejection, at }),
-            Err(_) => self.waiting.push_front(shipment),
+            Ok(rejection) => self.events.send(Event::Acked { range, rejection, at }),
+            Err(_) => self.waiting.push_front(range),
         }
     }
 }

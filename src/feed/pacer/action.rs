@@ -1,0 +1,96 @@
+//! What the pacer does next, and what is to blame when rows are late.
+
+use std::time::Duration;
+
+use super::Pacer;
+use crate::feed::sizing::TICK;
+use crate::metrics::Bottleneck;
+
+/// Rows this much later than the pace explains are being held back by something.
+const BEHIND: Duration = Duration::from_millis(5);
+
+pub(super) enum Action {
+    /// With a backlog, a whole batch or more is due.
+    Reserve {
+        rows: u64,
+        backlog: bool,
+    },
+    WaitUntil(Duration),
+    HeldBy(Bottleneck),
+}
+
+impl Pacer {
+    /// `rang` tells whether the timer has just rung.
+    pub(super) fn action(&self, now: Duration, timer_fired: bool) -> Action {
+        let unit = self.sizing.min_batch_rows();
+        if self.unsent.is_waiting_for_room() {
+            return Action::HeldBy(self.dispatch.window.blocker());
+        }
+        let Some(due) = self.scheduler.due_time(unit, now).filter(|_| !self.supply.is_exhausted()) else {
+            return Action::WaitUntil(Duration::MAX);
+        };
+        // The timer rings up to a tick late, so it is set a tick early and then taken at its word.
+        let turn = self.last_reservation.map_or(now, |last| last + self.pace(now));
+        let most = self.max_rows(now);
+        let batch_due = self.scheduler.due_time(most.max(unit), now).unwrap_or(due);
+        let timer_at = turn.saturating_sub(TICK).min(batch_due).max(due);
+        if now < if timer_fired { timer_at } else { turn.min(batch_due).max(due) } {
+            return Action::WaitUntil(timer_at);
+        }
+        let least = unit.min(self.scheduler.left_in_section(now));
+        if let Some(blocker) = self.blocker(least).or((most == 0).then_some(Bottleneck::GeneratorCpu)) {
+            return Action::HeldBy(blocker);
+        }
+        let due_rows = self.scheduler.due_rows(now).max(least);
+        let backlog = due_rows >= most;
+        let rows = due_rows.min(most).min(self.supply.available());
+        Action::Reserve { rows: if rows > unit { rows - rows % unit } else { rows }, backlog }
+    }
+
+    /// The size of a whole batch just now.
+    fn max_rows(&self, now: Duration) -> u64 {
+        let unit = self.sizing.min_batch_rows();
+        // The first request is as small as it can be, so that its ack shows the time of one with no queue before it.
+        let most = if self.last_reservation.is_none() { unit } else { self.sizing.batch_rows };
+        most.min(self.scheduler.reservable(unit, now))
+    }
+
+    /// What keeps so many due rows from being made now.
+    fn blocker(&self, rows: u64) -> Option<Bottleneck> {
+        if !self.dispatch.window.has_room() {
+            Some(self.dispatch.window.blocker())
+        } else if !self.unsent.can_make_more() {
+            Some(Bottleneck::GeneratorCpu)
+        } else {
+            (self.supply.available() < rows && !self.supply.has_ended()).then_some(Bottleneck::Input)
+        }
+    }
+
+    /// The time between reservations. Calls that are limited in number are spread over the time that one takes.
+    pub(super) fn pace(&self, now: Duration) -> Duration {
+        if self.sizing.fixed_batch_rows.is_some() {
+            return TICK;
+        }
+        let share = self
+            .sizing
+            .concurrency
+            .map_or(0.0, |calls| (self.unsent.requests_per_batch as f64 / calls as f64).min(1.0));
+        let interval = self.sizing.batch_interval(self.scheduler.rate(now).unwrap_or(f64::INFINITY));
+        // Much of a wide table's cost is for each batch, so more of them would only take more cores.
+        Duration::from_secs_f64(self.dispatch.typical_ack * share).max(interval).max(self.unsent.making_time)
+    }
+
+    /// What holds rows back for as long as this step lasts.
+    pub(super) fn delay(&self, action: &Action, now: Duration) -> Option<Bottleneck> {
+        let due = self.scheduler.due_time(self.sizing.min_batch_rows(), now);
+        let behind = due.is_some_and(|due| !self.scheduler.is_paced() || due + self.pace(now) + BEHIND < now);
+        let cause = match action {
+            Action::HeldBy(cause) => Some(*cause).filter(|_| behind || self.unsent.is_waiting_for_room()),
+            Action::Reserve { .. } => Some(Bottleneck::GeneratorCpu).filter(|_| behind),
+            Action::WaitUntil(_) => None,
+        };
+        let cause =
+            self.dispatch.window.all_blocked_by().or(cause).map(|cause| self.dispatch.refine(cause, now));
+        cause.filter(|_| !self.dispatch.is_link_full())
+    }
+}
