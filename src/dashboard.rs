@@ -1,4 +1,4 @@
-//! The live view of a run. It draws snapshots on a thread of its own, and keys go to the control handle.
+//! The live view of a run. It draws snapshots on a thread of its own, and passes key actions to a callback.
 
 mod cards;
 mod charts;
@@ -24,7 +24,8 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event};
 
-use crate::feed::Control;
+pub use keys::KeyAction;
+
 use crate::metrics::{Metrics, RunInfo};
 use keys::{Navigation, View};
 use screen::Scene;
@@ -50,7 +51,7 @@ struct Painter {
     terminal: Terminal,
     info: RunInfo,
     metrics: Metrics,
-    control: Control,
+    on_action: Box<dyn Fn(KeyAction) + Send>,
     sample_rows: SampleRows,
     closed: Arc<AtomicBool>,
 }
@@ -59,7 +60,7 @@ impl Dashboard {
     pub fn open(
         info: RunInfo,
         metrics: Metrics,
-        control: Control,
+        on_action: impl Fn(KeyAction) + Send + 'static,
         sample_rows: SampleRows,
     ) -> io::Result<Self> {
         let (events, received) = mpsc::channel();
@@ -69,7 +70,7 @@ impl Dashboard {
             terminal: Terminal::take()?,
             info,
             metrics,
-            control,
+            on_action: Box::new(on_action),
             sample_rows,
             closed: closed.clone(),
         };
@@ -115,9 +116,9 @@ impl Painter {
             self.terminal.draw(|frame| screen::render(frame, scene, &mut navigation))?;
 
             let arrived = events.recv_timeout(FRAME).into_iter().chain(events.try_iter()).flatten();
-            for command in arrived.filter_map(|event| navigation.press(event.as_key_press_event()?)) {
-                self.control.send(command);
-            }
+            arrived
+                .filter_map(|event| navigation.press(event.as_key_press_event()?))
+                .for_each(&self.on_action);
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{say, warn};
-use crate::dashboard::{Dashboard, SampleRows};
-use crate::feed::Control;
+use crate::dashboard::{Dashboard, KeyAction, SampleRows};
+use crate::feed::{Command, Control};
 use crate::metrics::{Metrics, Phase, RunInfo};
 use crate::report::progress_line;
 use crate::units::show;
@@ -55,8 +55,15 @@ impl Display {
 
     pub fn open_dashboard(&mut self) {
         let Some(sample_rows) = self.sample_rows.take() else { return };
-        let opened =
-            Dashboard::open(self.info.clone(), self.metrics.clone(), self.control.clone(), sample_rows);
+        let control = self.control.clone();
+        let on_action = move |action| {
+            control.send(match action {
+                KeyAction::Stop => Command::Stop,
+                KeyAction::TogglePause => Command::TogglePause,
+                KeyAction::ScaleRate(factor) => Command::ScaleRate(factor),
+            })
+        };
+        let opened = Dashboard::open(self.info.clone(), self.metrics.clone(), on_action, sample_rows);
         self.dashboard =
             opened.map_err(|error| warn(format_args!("cannot show the dashboard: {error}"))).ok();
     }

@@ -2,8 +2,6 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::feed::Command;
-
 const RATE_STEP: f64 = 1.25;
 const PAGE: usize = 10;
 
@@ -15,6 +13,14 @@ pub(super) const HELP: [(&str, &str); 6] = [
     ("↑  ↓", "scroll the errors or the rows"),
     ("?, Esc", "close this help"),
 ];
+
+/// What a key asks the run to do.
+pub enum KeyAction {
+    Stop,
+    TogglePause,
+    /// Multiplies the rate by this factor.
+    ScaleRate(f64),
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum View {
@@ -39,15 +45,15 @@ impl View {
 
 impl Navigation {
     /// Moves about, or returns what the run is to do.
-    pub fn press(&mut self, key: KeyEvent) -> Option<Command> {
+    pub fn press(&mut self, key: KeyEvent) -> Option<KeyAction> {
         match key.code {
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                return Some(Command::Stop);
+                return Some(KeyAction::Stop);
             }
-            KeyCode::Char('q' | 'Q') => return Some(Command::Stop),
-            KeyCode::Char(' ') => return Some(Command::TogglePause),
-            KeyCode::Char('+' | '=') => return Some(Command::ScaleRate(RATE_STEP)),
-            KeyCode::Char('-' | '_') => return Some(Command::ScaleRate(RATE_STEP.recip())),
+            KeyCode::Char('q' | 'Q') => return Some(KeyAction::Stop),
+            KeyCode::Char(' ') => return Some(KeyAction::TogglePause),
+            KeyCode::Char('+' | '=') => return Some(KeyAction::ScaleRate(RATE_STEP)),
+            KeyCode::Char('-' | '_') => return Some(KeyAction::ScaleRate(RATE_STEP.recip())),
             KeyCode::Char('?') => self.help = !self.help,
             KeyCode::Esc => self.help = false,
             KeyCode::Tab | KeyCode::Right => self.show(self.view as usize + 1),

@@ -1,12 +1,12 @@
 //! The dashboard in a pseudo-terminal. `Terminal::finish` checks that the terminal was restored.
 
 use std::process::Command;
+use std::sync::mpsc;
 use std::{env, thread};
 
 use nix::sys::signal::Signal;
 use serde_json::Value;
 use zerobus_feeder::dashboard::Dashboard;
-use zerobus_feeder::feed::Control;
 use zerobus_feeder::metrics::{Metrics, RunInfo};
 
 use crate::support::terminal::Terminal;
@@ -115,9 +115,11 @@ fn there_is_no_dashboard_when_it_is_declined_or_stdout_is_for_json() {
 fn a_panic_on_any_thread_is_left_readable_on_a_restored_terminal() {
     const INSIDE: &str = "DASHBOARD_TEST_INSIDE";
     if env::var_os(INSIDE).is_some() {
-        let (control, mut commands) = Control::new();
-        let dashboard = Dashboard::open(RunInfo::default(), Metrics::default(), control, Box::new(Vec::new));
-        commands.blocking_recv();
+        let (sender, actions) = mpsc::channel();
+        let on_action = move |action| sender.send(action).unwrap();
+        let dashboard =
+            Dashboard::open(RunInfo::default(), Metrics::default(), on_action, Box::new(Vec::new));
+        actions.recv().unwrap();
         thread::spawn(|| panic!("on purpose")).join().unwrap_err();
         // As when a panic ends the process, nothing is dropped.
         std::process::exit(i32::from(dashboard.is_ok()));
