@@ -1,15 +1,15 @@
 //! The live view of a run. It draws snapshots on a thread of its own, and passes key actions to a callback.
 
+mod bars;
 mod cards;
 mod charts;
-mod chrome;
 mod digits;
 mod distribution;
 mod errors;
 mod keys;
 mod latency;
-mod notices;
 mod plot;
+mod popups;
 mod sample;
 mod screen;
 mod terminal;
@@ -28,14 +28,14 @@ pub use keys::KeyAction;
 
 use crate::metrics::{Metrics, RunInfo};
 use keys::{Navigation, View};
-use screen::Scene;
+use screen::FrameData;
 use terminal::Terminal;
 
-const FRAME: Duration = Duration::from_millis(250);
+const FRAME_INTERVAL: Duration = Duration::from_millis(250);
 /// Slow enough to read.
-const SAMPLE_LIFE: Duration = Duration::from_secs(2);
+const SAMPLE_INTERVAL: Duration = Duration::from_secs(2);
 /// How soon the keyboard is left alone once the dashboard has closed.
-const KEY_WAIT: Duration = Duration::from_millis(100);
+const KEY_POLL_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Gives a few rows like those being sent, as JSON objects.
 pub type SampleRows = Box<dyn Fn() -> Vec<String> + Send>;
@@ -43,11 +43,11 @@ pub type SampleRows = Box<dyn Fn() -> Vec<String> + Send>;
 /// On the screen until it is dropped, which restores the terminal.
 pub struct Dashboard {
     events: Sender<Option<Event>>,
-    painter: Option<JoinHandle<()>>,
+    renderer: Option<JoinHandle<()>>,
     closed: Arc<AtomicBool>,
 }
 
-struct Painter {
+struct Renderer {
     terminal: Terminal,
     info: RunInfo,
     metrics: Metrics,
@@ -64,10 +64,10 @@ impl Dashboard {
         sample_rows: SampleRows,
     ) -> io::Result<Self> {
         let (events, received) = mpsc::channel();
-        let mut dashboard = Self { events: events.clone(), painter: None, closed: Arc::default() };
+        let mut dashboard = Self { events: events.clone(), renderer: None, closed: Arc::default() };
         let closed = dashboard.closed.clone();
-        let painter = Painter {
-            terminal: Terminal::take()?,
+        let renderer = Renderer {
+            terminal: Terminal::enter()?,
             info,
             metrics,
             on_action: Box::new(on_action),
@@ -76,8 +76,8 @@ impl Dashboard {
         };
         // Never joined: reading from a terminal that has hung up may not return.
         thread::Builder::new().name("keys".into()).spawn(move || forward_keys(&events, &closed))?;
-        dashboard.painter = Some(thread::Builder::new().name("dashboard".into()).spawn(move || {
-            if let Err(error) = painter.run(&received) {
+        dashboard.renderer = Some(thread::Builder::new().name("dashboard".into()).spawn(move || {
+            if let Err(error) = renderer.run(&received) {
                 tracing::warn!("the dashboard has closed, and the feed goes on: {error}");
             }
         })?);
@@ -89,33 +89,33 @@ impl Drop for Dashboard {
     fn drop(&mut self) {
         self.closed.store(true, Ordering::SeqCst);
         self.events.send(None).ok();
-        self.painter.take().map(JoinHandle::join);
+        self.renderer.take().map(JoinHandle::join);
     }
 }
 
 fn forward_keys(events: &Sender<Option<Event>>, closed: &AtomicBool) -> io::Result<()> {
     while !closed.load(Ordering::SeqCst) {
-        if event::poll(KEY_WAIT)? && events.send(Some(event::read()?)).is_err() {
+        if event::poll(KEY_POLL_TIMEOUT)? && events.send(Some(event::read()?)).is_err() {
             break;
         }
     }
     Ok(())
 }
 
-impl Painter {
+impl Renderer {
     fn run(mut self, events: &Receiver<Option<Event>>) -> io::Result<()> {
         let colored = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let mut navigation = Navigation::default();
         let (mut sample, mut sampled_at) = (Vec::new(), None::<Instant>);
         while !self.closed.load(Ordering::SeqCst) {
             let snapshot = self.metrics.snapshot();
-            if navigation.view == View::Rows && sampled_at.is_none_or(|at| at.elapsed() > SAMPLE_LIFE) {
+            if navigation.view == View::Rows && sampled_at.is_none_or(|at| at.elapsed() > SAMPLE_INTERVAL) {
                 (sample, sampled_at) = ((self.sample_rows)(), Some(Instant::now()));
             }
-            let scene = Scene { info: &self.info, snapshot: &snapshot, sample: &sample, colored };
-            self.terminal.draw(|frame| screen::render(frame, scene, &mut navigation))?;
+            let data = FrameData { info: &self.info, snapshot: &snapshot, sample: &sample, colored };
+            self.terminal.draw(|frame| screen::render(frame, data, &mut navigation))?;
 
-            let arrived = events.recv_timeout(FRAME).into_iter().chain(events.try_iter()).flatten();
+            let arrived = events.recv_timeout(FRAME_INTERVAL).into_iter().chain(events.try_iter()).flatten();
             arrived
                 .filter_map(|event| navigation.press(event.as_key_press_event()?))
                 .for_each(&self.on_action);

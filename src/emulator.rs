@@ -1,23 +1,23 @@
 //! A local Zerobus and workspace on one port: a rehearsal target that checks rows, and keeps a bounded memory of them.
 
-mod arrivals;
+mod bandwidth;
 mod connection;
 mod counters;
 mod faults;
 mod flight;
 mod grpc;
-mod intake;
+mod ingest;
 mod otlp;
-mod outline;
 mod records;
 mod refusal;
 mod rest;
 mod routes;
 mod rows;
 mod server;
+mod sketches;
+mod store;
 mod stream;
 mod table;
-mod uplink;
 mod values;
 mod web;
 mod workspace;
@@ -33,12 +33,12 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use counters::Counters;
-pub use faults::{Faults, Rejection, Window};
+pub use faults::{FaultWindow, Faults, InjectedError};
 pub use workspace::WorkspaceFaults;
 
 use crate::schema::{Schema, TableName};
-use intake::Intake;
-use workspace::Workspace;
+use ingest::IngestState;
+use workspace::WorkspaceState;
 
 pub const WORKSPACE_ID: &str = "1000000000000001";
 /// A running warehouse.
@@ -89,17 +89,17 @@ impl Default for EmulatorOptions {
 }
 
 /// What every connection shares.
-struct Service {
+struct ServerState {
     options: EmulatorOptions,
-    workspace: Mutex<Workspace>,
-    intake: Intake,
+    workspace: Mutex<WorkspaceState>,
+    ingest: IngestState,
     counters: Mutex<Counters>,
 }
 
 /// A running emulator. Dropping it stops it.
 pub struct Emulator {
     url: String,
-    service: Arc<Service>,
+    state: Arc<ServerState>,
     stop: CancellationToken,
     thread: Option<JoinHandle<()>>,
 }
@@ -112,9 +112,9 @@ impl Emulator {
             .with_context(|| format!("the emulator cannot listen on {}", options.listen))?;
         listener.set_nonblocking(true)?;
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-        let service = Arc::new(Service {
-            workspace: Mutex::new(Workspace::new(&options)),
-            intake: Intake::new(options.record.as_deref())?,
+        let state = Arc::new(ServerState {
+            workspace: Mutex::new(WorkspaceState::new(&options)),
+            ingest: IngestState::new(options.record.as_deref())?,
             counters: Mutex::default(),
             options,
         });
@@ -125,11 +125,11 @@ impl Emulator {
             tokio::net::TcpListener::from_std(listener)?
         };
         let stop = CancellationToken::new();
-        let serving = stop.clone().run_until_cancelled_owned(server::serve(listener, tls, service.clone()));
+        let serving = stop.clone().run_until_cancelled_owned(server::serve(listener, tls, state.clone()));
         let thread = thread::Builder::new().name("emulator".into()).spawn(move || {
             runtime.block_on(serving);
         })?;
-        Ok(Self { url, service, stop, thread: Some(thread) })
+        Ok(Self { url, state, stop, thread: Some(thread) })
     }
 
     /// Both the Zerobus endpoint and the workspace URL.
@@ -138,7 +138,7 @@ impl Emulator {
     }
 
     pub fn counters(&self) -> Counters {
-        self.service.counters.lock().clone()
+        self.state.counters.lock().clone()
     }
 }
 

@@ -6,9 +6,9 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Text};
 
-use super::screen::Scene;
+use super::screen::FrameData;
 use super::theme::{self, faint};
-use super::{chrome, digits};
+use super::{bars, digits};
 use crate::metrics::{Phase, Snapshot};
 use crate::units::show::{self, optional};
 
@@ -27,7 +27,12 @@ pub(super) fn height(large: bool) -> u16 {
     2 + DETAILS as u16 + if large { digits::HEIGHT } else { 1 }
 }
 
-pub(super) fn render(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }: Scene, large: bool) {
+pub(super) fn render(
+    frame: &mut Frame,
+    area: Rect,
+    FrameData { info, snapshot, .. }: FrameData,
+    large: bool,
+) {
     let cards = [rate(snapshot, info.peak_rate.is_some()), rows(snapshot), acks(snapshot), volume(snapshot)];
     for (card, area) in cards.into_iter().zip(area.layout::<4>(&Layout::horizontal([Fill(1); 4]))) {
         let panel = theme::panel(card.title);
@@ -51,7 +56,7 @@ fn plain(label: &'static str, value: String) -> Detail {
     Detail(label, value, theme::PLAIN)
 }
 
-fn trouble(label: &'static str, count: u64, style: Style) -> Detail {
+fn problem_count(label: &'static str, count: u64, style: Style) -> Detail {
     Detail(label, show::count(count), if count > 0 { style.bold() } else { theme::PLAIN })
 }
 
@@ -78,10 +83,10 @@ fn rows(snapshot: &Snapshot) -> Card {
         style: theme::GOOD,
         details: [
             plain("in flight", show::count(rows.in_flight())),
-            trouble(if rows.unconfirmed > 0 { "lost" } else { "failed" }, rows.lost(), theme::BAD),
+            problem_count(if rows.unconfirmed > 0 { "lost" } else { "failed" }, rows.lost(), theme::BAD),
             match rows.invalid > rows.missed {
-                true => trouble("invalid", rows.invalid, theme::BAD),
-                false => trouble("missed", rows.missed, theme::WARNING),
+                true => problem_count("invalid", rows.invalid, theme::BAD),
+                false => problem_count("missed", rows.missed, theme::WARNING),
             },
         ],
     }
@@ -95,7 +100,7 @@ fn acks(snapshot: &Snapshot) -> Card {
         style: theme::P50,
         details: [
             plain("latest", optional(live.last_ack, |ack| show::latency(ack.as_secs_f64() * 1000.0))),
-            trouble("errors", chrome::error_count(snapshot), theme::BAD),
+            problem_count("errors", bars::error_count(snapshot), theme::BAD),
             plain("reconnects", show::count(live.reconnects)),
         ],
     }

@@ -10,8 +10,8 @@ use crate::metrics::{Interval, PackedLatency, Percentiles, Snapshot, TableLatenc
 use crate::units::show;
 
 pub(super) fn rate(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
-    let acked = each_second(snapshot, "acked", theme::ACCENT, |second| Some(second.acked_rate()));
-    let target = each_second(snapshot, "target", theme::GOOD, Interval::target_rate);
+    let acked = per_second(snapshot, "acked", theme::ACCENT, |second| Some(second.acked_rate()));
+    let target = per_second(snapshot, "target", theme::GOOD, Interval::target_rate);
     let series = vec![Series { filled: true, ..acked }, target];
     Plot { title: "Rows/s", series, show_value: show::compact, from_zero: true }.render(
         frame,
@@ -38,12 +38,15 @@ pub(super) fn scheduled_latency(frame: &mut Frame, area: Rect, snapshot: &Snapsh
 
 pub(super) fn table_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let series = |name, style, pick: fn(&TableLatency) -> f64| {
-        let answers = snapshot.live.table.recent.iter();
-        let points = answers.map(|(at, answer)| (at.as_secs_f64(), Some(pick(answer) * 1000.0))).collect();
+        let measurements = snapshot.live.table.recent.iter();
+        let points =
+            measurements.map(|(at, latency)| (at.as_secs_f64(), Some(pick(latency) * 1000.0))).collect();
         Series { name, style, filled: false, points }
     };
-    let series =
-        vec![series("p99", theme::P99, |answer| answer.p99), series("p50", theme::P50, |answer| answer.p50)];
+    let series = vec![
+        series("p99", theme::P99, |latency| latency.p99),
+        series("p50", theme::P50, |latency| latency.p50),
+    ];
     Plot { title: "Table latency", series, show_value: show::latency, from_zero: true }.render(
         frame,
         area,
@@ -53,7 +56,7 @@ pub(super) fn table_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) 
 
 fn percentiles(title: &'static str, snapshot: &Snapshot, latency: fn(&Interval) -> &PackedLatency) -> Plot {
     let series = |name, style, pick: fn(Percentiles) -> f64| {
-        each_second(snapshot, name, style, |second| latency(second).percentiles().map(pick))
+        per_second(snapshot, name, style, |second| latency(second).percentiles().map(pick))
     };
     let series = vec![
         series("p99", theme::P99, |figures| figures.p99),
@@ -63,7 +66,7 @@ fn percentiles(title: &'static str, snapshot: &Snapshot, latency: fn(&Interval) 
     Plot { title, series, show_value: show::latency, from_zero: false }
 }
 
-fn each_second(
+fn per_second(
     snapshot: &Snapshot,
     name: &'static str,
     style: Style,

@@ -10,8 +10,8 @@ use super::theme::{self, faint};
 use crate::metrics::{Latency, Snapshot};
 use crate::units::show::{self, optional};
 
-pub(super) const LADDER_HEIGHT: u16 = 7;
-const RUNGS: [(&str, f64); 7] =
+pub(super) const PERCENTILE_TABLE_HEIGHT: u16 = 7;
+const PERCENTILES: [(&str, f64); 7] =
     [("min", 0.0), ("p50", 0.5), ("p90", 0.9), ("p95", 0.95), ("p99", 0.99), ("p99.9", 0.999), ("max", 1.0)];
 /// The edge before a bar, and the share after it.
 const TEXT_WIDTH: u16 = 10 + 7;
@@ -21,11 +21,11 @@ pub(super) fn histogram(frame: &mut Frame, area: Rect, title: &str, latency: &La
     let panel = theme::panel(title);
     let inner = panel.inner(area);
     let bins = bins(latency, inner.height);
-    let fullest = bins.iter().map(|(_, rows)| *rows).max().unwrap_or(0);
+    let max_rows = bins.iter().map(|(_, rows)| *rows).max().unwrap_or(0);
     let room = usize::from(inner.width.saturating_sub(TEXT_WIDTH));
     let line = |(edge, rows): &(String, u64)| {
         // Rounded up, so that a single slow row stays visible.
-        let eighths = (*rows as f64 / fullest as f64 * (room * 8) as f64).ceil() as usize;
+        let eighths = (*rows as f64 / max_rows as f64 * (room * 8) as f64).ceil() as usize;
         let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
         let share = match *rows as f64 * 100.0 / latency.count() as f64 {
             0.0 => String::new(),
@@ -46,12 +46,13 @@ pub(super) fn histogram(frame: &mut Frame, area: Rect, title: &str, latency: &La
 /// Each bin's upper edge and rows. Edges grow by a constant factor, so a long tail leaves the bulk some room.
 fn bins(latency: &Latency, count: u16) -> Vec<(String, u64)> {
     let Some(figures) = latency.percentiles() else { return Vec::new() };
-    let lowest = figures.min.max(0.001);
+    let min_value = figures.min.max(0.001);
     let mut buckets = latency.buckets().peekable();
     let mut bins: Vec<(String, u64)> = Vec::new();
     for index in 1..=count {
         let place = f64::from(index) / f64::from(count);
-        let edge = if index == count { figures.max } else { lowest * (figures.max / lowest).powf(place) };
+        let edge =
+            if index == count { figures.max } else { min_value * (figures.max / min_value).powf(place) };
         let rows =
             std::iter::from_fn(|| buckets.next_if(|(value, _)| *value <= edge)).map(|(_, rows)| rows).sum();
         let label = show::latency(edge);
@@ -63,7 +64,7 @@ fn bins(latency: &Latency, count: u16) -> Vec<(String, u64)> {
     bins
 }
 
-pub(super) fn ladder(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+pub(super) fn percentile_table(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let row = |label: &'static str, cells: [String; 7]| {
         Row::new([Line::from(label)].into_iter().chain(cells.map(|cell| Line::from(cell).right_aligned())))
     };
@@ -74,9 +75,9 @@ pub(super) fn ladder(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
         ("scheduled, whole run", &snapshot.measured.scheduled),
     ]
     .map(|(label, latency)| {
-        row(label, RUNGS.map(|(_, share)| optional(latency.quantile(share), show::latency)))
+        row(label, PERCENTILES.map(|(_, share)| optional(latency.quantile(share), show::latency)))
     });
-    let header = row("", RUNGS.map(|(name, _)| name.to_owned())).style(theme::FAINT);
+    let header = row("", PERCENTILES.map(|(name, _)| name.to_owned())).style(theme::FAINT);
     let table =
         Table::new(rows, [Length(20)].into_iter().chain([Fill(1); 7])).column_spacing(0).header(header);
     let meaning = Line::from(faint(" ack: from sending; scheduled: from the due time ")).right_aligned();

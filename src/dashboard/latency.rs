@@ -15,45 +15,50 @@ pub(super) const HEIGHT: u16 = 6;
 const HEADINGS: [&str; 5] = ["min", "p50", "p95", "p99", "max"];
 const EVERY_COLUMN: [usize; 5] = [0, 1, 2, 3, 4];
 const LABEL_WIDTH: u16 = 10;
-const EVEN_HALVES_FROM: u16 = 106;
+const MIN_WIDTH_FOR_HALVES: u16 = 106;
 const SPARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// Milliseconds, in the order of `HEADINGS`.
-type Figures = Option<[f64; 5]>;
+type LatencyRow = Option<[f64; 5]>;
 
 pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let (beside, widths): (&[usize], _) = match area.width {
         0..80 => (&[], [Fill(1), Length(0)]),
         80..97 => (&[1, 3, 4], [Fill(1), Length(27)]),
-        97..EVEN_HALVES_FROM => (&EVERY_COLUMN, [Fill(1), Length(44)]),
+        97..MIN_WIDTH_FOR_HALVES => (&EVERY_COLUMN, [Fill(1), Length(44)]),
         _ => (&EVERY_COLUMN, [Fill(1), Fill(1)]),
     };
     let [left, right] = area.layout(&Layout::horizontal(widths));
-    let watch = &snapshot.live.table;
-    let latest_answer = watch.recent.last().map(|(_, answer)| *answer);
+    let table_state = &snapshot.live.table;
+    let latest_table_latency = table_state.recent.last().map(|(_, latency)| *latency);
     let recent = [
-        of_rows(&snapshot.last_minute_ack),
-        of_rows(&snapshot.last_minute_scheduled),
-        latest_answer.map(of_table),
+        from_histogram(&snapshot.last_minute_ack),
+        from_histogram(&snapshot.last_minute_scheduled),
+        latest_table_latency.map(from_table_latency),
     ];
-    let whole =
-        [of_rows(&snapshot.measured.ack), of_rows(&snapshot.measured.scheduled), watch.latency.map(of_table)];
+    let whole = [
+        from_histogram(&snapshot.measured.ack),
+        from_histogram(&snapshot.measured.scheduled),
+        table_state.latency.map(from_table_latency),
+    ];
 
     const TITLE: &str = "Latency, last minute";
     let sparks = sparkline(snapshot, usize::from(left.width).saturating_sub(TITLE.len() + 14));
     let panel = theme::panel(TITLE).title(sparks.right_aligned());
     let figures = labelled(frame, panel, left);
-    if latest_answer.is_some() {
+    if latest_table_latency.is_some() {
         frame.render_widget(table(&recent, &EVERY_COLUMN), figures);
     } else {
         frame.render_widget(table(&recent[..2], &EVERY_COLUMN), figures);
         let last_line = figures.rows().nth(3).unwrap_or_default();
-        let reason =
-            excerpt(watch.note.as_deref().unwrap_or("no figure yet"), figures.width.saturating_sub(2).into());
+        let reason = excerpt(
+            table_state.note.as_deref().unwrap_or("no figure yet"),
+            figures.width.saturating_sub(2).into(),
+        );
         frame.render_widget(faint(format!(" {reason}")), last_line);
     }
     let panel = theme::panel("Whole run");
-    if area.width >= EVEN_HALVES_FROM {
+    if area.width >= MIN_WIDTH_FOR_HALVES {
         let figures = labelled(frame, panel, right);
         frame.render_widget(table(&whole, beside), figures);
     } else {
@@ -69,15 +74,15 @@ fn labelled(frame: &mut Frame, panel: Block, area: Rect) -> Rect {
     figures
 }
 
-fn of_rows(latency: &Latency) -> Figures {
+fn from_histogram(latency: &Latency) -> LatencyRow {
     latency.percentiles().map(|figures| [figures.min, figures.p50, figures.p95, figures.p99, figures.max])
 }
 
-fn of_table(answer: TableLatency) -> [f64; 5] {
-    [answer.min, answer.p50, answer.p95, answer.p99, answer.max].map(|seconds| seconds * 1000.0)
+fn from_table_latency(latency: TableLatency) -> [f64; 5] {
+    [latency.min, latency.p50, latency.p95, latency.p99, latency.max].map(|seconds| seconds * 1000.0)
 }
 
-fn table(rows: &[Figures], columns: &[usize]) -> Table<'static> {
+fn table(rows: &[LatencyRow], columns: &[usize]) -> Table<'static> {
     let row = |cell: &dyn Fn(usize) -> String| {
         Row::new(columns.iter().map(|column| Line::from(cell(*column)).right_aligned()))
     };
@@ -92,10 +97,10 @@ fn table(rows: &[Figures], columns: &[usize]) -> Table<'static> {
 fn sparkline(snapshot: &Snapshot, width: usize) -> Line<'static> {
     let latest = &snapshot.recent[snapshot.recent.len().saturating_sub(width)..];
     let values = || latest.iter().map(|second| second.ack.percentiles().map(|figures| figures.p99));
-    let Some(highest) = values().flatten().reduce(f64::max) else { return Line::default() };
-    let lowest = values().flatten().fold(highest, f64::min);
-    let span = (highest - lowest).max(highest * 0.1);
-    let spark = |value: f64| SPARKS[(((value - lowest) / span * 7.0).round() as usize).min(7)];
+    let Some(max_value) = values().flatten().reduce(f64::max) else { return Line::default() };
+    let min_value = values().flatten().fold(max_value, f64::min);
+    let span = (max_value - min_value).max(max_value * 0.1);
+    let spark = |value: f64| SPARKS[(((value - min_value) / span * 7.0).round() as usize).min(7)];
     let sparks: String = values().map(|value| value.map_or(' ', spark)).collect();
     Line::from(vec![faint(" p99 "), Span::styled(sparks, theme::P99), " ".into()])
 }

@@ -12,10 +12,10 @@ use super::theme::{self, faint};
 use crate::units::show;
 
 /// The seconds that a plot spans. It widens as the run goes on, up to a second for each dot.
-const WINDOWS: [f64; 4] = [30.0, 60.0, 120.0, 300.0];
+const SPANS: [f64; 4] = [30.0, 60.0, 120.0, 300.0];
 const MIN_PANEL_HEIGHT: u16 = 5;
 /// In a lower panel the row of the time axis is better spent on the curve.
-const TIME_AXIS_FROM: u16 = 10;
+const MIN_HEIGHT_FOR_TIME_AXIS: u16 = 10;
 
 pub(super) struct Plot {
     pub title: &'static str,
@@ -59,7 +59,7 @@ impl Plot {
         if area.height < MIN_PANEL_HEIGHT {
             return;
         }
-        let [start, end] = window(now.floor(), area.width);
+        let [start, end] = time_range(now.floor(), area.width);
         self.series.iter_mut().for_each(|series| series.points.retain(|(at, _)| *at >= start));
         self.series.retain(|series| series.values().next().is_some());
         let panel = theme::panel(self.title);
@@ -71,12 +71,12 @@ impl Plot {
         let inner = panel.inner(area);
         frame.render_widget(panel.title(Line::from_iter(keys.chain([" ".into()])).right_aligned()), area);
 
-        let marks = self.marks(if area.height >= 14 { 4 } else { 2 });
-        let labels: Vec<_> = marks.iter().map(|mark| faint((self.show_value)(*mark))).collect();
+        let ticks = self.ticks(if area.height >= 14 { 4 } else { 2 });
+        let labels: Vec<_> = ticks.iter().map(|tick| faint((self.show_value)(*tick))).collect();
         let label_width = labels.iter().map(Span::width).max().unwrap_or(0) as u16;
         let [values, curves] = inner.layout(&Layout::horizontal([Length(label_width), Fill(1)]).spacing(1));
-        let [curves, times] =
-            curves.layout(&Layout::vertical([Fill(1), Length((area.height >= TIME_AXIS_FROM).into())]));
+        let [curves, times] = curves
+            .layout(&Layout::vertical([Fill(1), Length((area.height >= MIN_HEIGHT_FOR_TIME_AXIS).into())]));
         let steps = labels.len() - 1;
         for (from_top, label) in labels.into_iter().rev().enumerate() {
             let row = (from_top * usize::from(curves.height) / steps).min(usize::from(curves.height) - 1);
@@ -89,7 +89,7 @@ impl Plot {
             frame.render_widget(label, times);
         }
         // One layer, unlike a `Chart`: a line that is drawn over another keeps the other's dots.
-        let canvas = Canvas::default().x_bounds([start, end]).y_bounds([marks[0], marks[steps]]);
+        let canvas = Canvas::default().x_bounds([start, end]).y_bounds([ticks[0], ticks[steps]]);
         frame.render_widget(
             canvas.paint(|canvas| self.series.iter().for_each(|series| series.draw(canvas))),
             curves,
@@ -97,22 +97,22 @@ impl Plot {
     }
 
     /// Round values, `steps` apart from the first to the last, that take in every point.
-    fn marks(&self, steps: u32) -> Vec<f64> {
+    fn ticks(&self, steps: u32) -> Vec<f64> {
         let values = || self.series.iter().flat_map(Series::values);
-        let highest = values().fold(0.0, f64::max) * 1.02;
+        let max_value = values().fold(0.0, f64::max) * 1.02;
         // Zooming in parts percentiles that lie close, but stops before it makes noise look like events.
-        let lowest = if self.from_zero { 0.0 } else { values().fold(highest * 0.85, f64::min) };
-        let floor = |step: f64| (lowest / step).floor() * step;
-        let mut step = show::axis_step(highest - lowest, steps);
-        while floor(step) + step * f64::from(steps) < highest {
+        let min_value = if self.from_zero { 0.0 } else { values().fold(max_value * 0.85, f64::min) };
+        let floor = |step: f64| (min_value / step).floor() * step;
+        let mut step = show::axis_step(max_value - min_value, steps);
+        while floor(step) + step * f64::from(steps) < max_value {
             step = show::axis_step(step * 1.01, 1);
         }
         (0..=steps).map(|index| floor(step) + step * f64::from(index)).collect()
     }
 }
 
-fn window(now: f64, width: u16) -> [f64; 2] {
-    let widest = WINDOWS.into_iter().rfind(|window| *window <= f64::from(width) * 2.0).unwrap_or(WINDOWS[0]);
-    let span = WINDOWS.into_iter().find(|window| *window >= now).unwrap_or(widest).min(widest);
+fn time_range(now: f64, width: u16) -> [f64; 2] {
+    let max_span = SPANS.into_iter().rfind(|span| *span <= f64::from(width) * 2.0).unwrap_or(SPANS[0]);
+    let span = SPANS.into_iter().find(|span| *span >= now).unwrap_or(max_span).min(max_span);
     [(now - span).max(0.0), now.max(span)]
 }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::theme::{self, faint};
 use crate::text::excerpt;
 
-const MAX_NAME: usize = 24;
+const MAX_NAME_WIDTH: usize = 24;
 const MIN_VALUE_WIDTH: usize = 26;
 const GAP: usize = 2;
 
@@ -22,11 +22,11 @@ pub(super) fn render(frame: &mut Frame, area: Rect, sample: &[String], scroll: &
     // JSON leaves out nulls, so no one row need have every column.
     let all: Map<String, Value> =
         rows.iter().flat_map(Map::keys).map(|name| (name.clone(), Value::Null)).collect();
-    let Some(longest) = all.keys().map(|name| name.chars().count()).max() else {
+    let Some(max_name_width) = all.keys().map(|name| name.chars().count()).max() else {
         return frame
             .render_widget(Paragraph::new(faint("No sample of these rows is at hand.")).block(panel), area);
     };
-    let name_width = longest.min(MAX_NAME + 1);
+    let name_width = max_name_width.min(MAX_NAME_WIDTH + 1);
     let room = usize::from(inner.width).saturating_sub(name_width);
     let shown = &rows[..(room / MIN_VALUE_WIDTH).clamp(1, rows.len())];
     let value_width = (room / shown.len()).saturating_sub(GAP + 1);
@@ -39,7 +39,7 @@ pub(super) fn render(frame: &mut Frame, area: Rect, sample: &[String], scroll: &
     }
     let lines = all.keys().skip(*scroll).take(inner.height.into()).map(|name| {
         let values = shown.iter().map(|row| cell(row.get(name), value_width));
-        Row::new([Span::styled(excerpt(name, MAX_NAME), theme::STRONG)].into_iter().chain(values))
+        Row::new([Span::styled(excerpt(name, MAX_NAME_WIDTH), theme::STRONG)].into_iter().chain(values))
     });
     let widths = [Length(name_width as u16)].into_iter().chain(shown.iter().map(|_| Fill(1)));
     frame.render_widget(Table::new(lines, widths).column_spacing(GAP as u16).block(panel), area);

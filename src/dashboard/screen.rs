@@ -15,60 +15,60 @@ use ratatui::layout::{Layout, Rect, Size};
 use ratatui::style::{Color, Style};
 
 use super::keys::{Navigation, View};
-use super::{cards, charts, chrome, distribution, errors, latency, notices, sample};
+use super::{bars, cards, charts, distribution, errors, latency, popups, sample};
 use crate::metrics::{Phase, RunInfo, Snapshot};
 
 /// Below this there is only room for a few lines of text.
-const SMALLEST: Size = Size::new(60, 16);
+const MIN_SIZE: Size = Size::new(60, 16);
 /// A view of this size gets large digits and more charts.
-const LARGE: Size = Size::new(120, 32);
+const MIN_LARGE_SIZE: Size = Size::new(120, 32);
 
 #[derive(Clone, Copy)]
-pub(super) struct Scene<'a> {
+pub(super) struct FrameData<'a> {
     pub info: &'a RunInfo,
     pub snapshot: &'a Snapshot,
     pub sample: &'a [String],
     pub colored: bool,
 }
 
-pub(super) fn render(frame: &mut Frame, scene: Scene, navigation: &mut Navigation) {
+pub(super) fn render(frame: &mut Frame, data: FrameData, navigation: &mut Navigation) {
     let area = frame.area();
-    if holds(area, SMALLEST) {
+    if is_at_least(area, MIN_SIZE) {
         let [header, body, status, footer] =
             area.layout(&Layout::vertical([Length(2), Fill(1), Length(1), Length(1)]));
-        chrome::header(frame, header, scene);
-        if !matches!(scene.snapshot.live.phase, Phase::Connecting | Phase::Waiting) {
-            view(frame, body, scene, navigation);
-            chrome::status(frame, status, scene);
+        bars::header(frame, header, data);
+        if !matches!(data.snapshot.live.phase, Phase::Connecting | Phase::Waiting) {
+            view(frame, body, data, navigation);
+            bars::status(frame, status, data);
         }
-        chrome::footer(frame, footer, scene, navigation.view);
-        notices::render(frame, body, scene, navigation.help);
+        bars::footer(frame, footer, data, navigation.view);
+        popups::render(frame, body, data, navigation.help);
     } else {
-        chrome::in_brief(frame, area, scene);
+        bars::compact_view(frame, area, data);
     }
-    if !scene.colored {
+    if !data.colored {
         frame.buffer_mut().set_style(area, Style::new().fg(Color::Reset));
     }
 }
 
-fn holds(area: Rect, size: Size) -> bool {
+fn is_at_least(area: Rect, size: Size) -> bool {
     area.width >= size.width && area.height >= size.height
 }
 
-fn view(frame: &mut Frame, area: Rect, scene: Scene, navigation: &mut Navigation) {
+fn view(frame: &mut Frame, area: Rect, data: FrameData, navigation: &mut Navigation) {
     match navigation.view {
-        View::Overview => overview(frame, area, scene),
-        View::Latency => latency_view(frame, area, scene.snapshot),
-        View::Errors => errors::render(frame, area, scene.snapshot, &mut navigation.scroll),
-        View::Rows => sample::render(frame, area, scene.sample, &mut navigation.scroll),
+        View::Overview => overview(frame, area, data),
+        View::Latency => latency_view(frame, area, data.snapshot),
+        View::Errors => errors::render(frame, area, data.snapshot, &mut navigation.scroll),
+        View::Rows => sample::render(frame, area, data.sample, &mut navigation.scroll),
     }
 }
 
-fn overview(frame: &mut Frame, area: Rect, scene: Scene) {
-    let (snapshot, large) = (scene.snapshot, holds(area, LARGE));
+fn overview(frame: &mut Frame, area: Rect, data: FrameData) {
+    let (snapshot, large) = (data.snapshot, is_at_least(area, MIN_LARGE_SIZE));
     let [top, middle, bottom] =
         area.layout(&Layout::vertical([Length(cards::height(large)), Fill(1), Length(latency::HEIGHT)]));
-    cards::render(frame, top, scene, large);
+    cards::render(frame, top, data, large);
     latency::render(frame, bottom, snapshot);
     let [upper, lower] = middle.layout(&Layout::vertical([Fill(3), Fill(if large { 2 } else { 0 })]));
     let [left, right] = halves(upper);
@@ -87,9 +87,11 @@ fn overview(frame: &mut Frame, area: Rect, scene: Scene) {
 
 fn latency_view(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let measured = &snapshot.measured;
-    let [upper, lower] = area.layout(&Layout::vertical([Fill(1), Length(distribution::LADDER_HEIGHT)]));
-    distribution::ladder(frame, lower, snapshot);
-    let [over_time, upper] = upper.layout(&Layout::vertical([Fill(holds(area, LARGE).into()), Fill(1)]));
+    let [upper, lower] =
+        area.layout(&Layout::vertical([Fill(1), Length(distribution::PERCENTILE_TABLE_HEIGHT)]));
+    distribution::percentile_table(frame, lower, snapshot);
+    let [over_time, upper] =
+        upper.layout(&Layout::vertical([Fill(is_at_least(area, MIN_LARGE_SIZE).into()), Fill(1)]));
     let [left, right] = halves(over_time);
     charts::ack_latency(frame, left, snapshot);
     charts::scheduled_latency(frame, right, snapshot);

@@ -14,27 +14,27 @@ use ratatui::backend::CrosstermBackend;
 use crate::files::stdio;
 
 /// Process-wide, like the terminal itself and the panic hook that has to find it.
-static TAKEN: AtomicBool = AtomicBool::new(false);
+static ACTIVE: AtomicBool = AtomicBool::new(false);
 /// Keeps the terminal from being given back in mid-frame. Reentrant, since drawing may be what panics.
 static DRAWING: ReentrantMutex<()> = ReentrantMutex::new(());
 
-pub(super) struct Terminal(ratatui::Terminal<CrosstermBackend<Output>>);
+pub(super) struct Terminal(ratatui::Terminal<CrosstermBackend<BufferedStdout>>);
 
 impl Terminal {
-    pub fn take() -> io::Result<Self> {
+    pub fn enter() -> io::Result<Self> {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| {
             let report = panic::take_hook();
             // First, or the message would vanish with the alternate screen.
             panic::set_hook(Box::new(move |panic| {
-                give_back();
+                restore();
                 report(panic);
             }));
         });
-        let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(Output::default()))?);
-        TAKEN.store(true, Ordering::SeqCst);
+        let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(BufferedStdout::default()))?);
+        ACTIVE.store(true, Ordering::SeqCst);
         enable_raw_mode()?;
-        let mut output = Output::default();
+        let mut output = BufferedStdout::default();
         execute!(output, EnterAlternateScreen)?;
         Ok(terminal)
     }
@@ -43,7 +43,7 @@ impl Terminal {
     /// Fails once a panic on any thread has given the terminal back.
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
         let _drawing = DRAWING.lock();
-        if !TAKEN.load(Ordering::SeqCst) {
+        if !ACTIVE.load(Ordering::SeqCst) {
             return Err(io::Error::other("the terminal was given back after a panic"));
         }
         if stdio::is_stdout_idle() { self.0.draw(render).map(drop) } else { Ok(()) }
@@ -52,15 +52,15 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        give_back();
+        restore();
     }
 }
 
 /// Stdout, written a frame at a time and without waiting for a terminal that is stuck.
 #[derive(Default)]
-struct Output(Vec<u8>);
+struct BufferedStdout(Vec<u8>);
 
-impl Write for Output {
+impl Write for BufferedStdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes)
     }
@@ -71,12 +71,12 @@ impl Write for Output {
     }
 }
 
-fn give_back() {
+fn restore() {
     let _drawing = DRAWING.lock();
-    if TAKEN.swap(false, Ordering::SeqCst) {
+    if ACTIVE.swap(false, Ordering::SeqCst) {
         // A terminal that has gone away needs no restoring.
         let _ = disable_raw_mode();
-        let mut output = Output::default();
+        let mut output = BufferedStdout::default();
         let _ = execute!(output, LeaveAlternateScreen, cursor::Show);
     }
 }

@@ -6,16 +6,16 @@ use std::sync::atomic::AtomicBool;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Service;
+use super::ServerState;
 
-pub struct Connection {
-    pub service: Arc<Service>,
-    pub opened: Instant,
-    pub carried_rows: AtomicBool,
+pub struct ClientConnection {
+    pub state: Arc<ServerState>,
+    pub opened_at: Instant,
+    pub has_carried_rows: AtomicBool,
     /// It is about to be cut, and whatever still arrives on it is lost.
-    pub doomed: AtomicBool,
+    pub cut_pending: AtomicBool,
     /// Drops it at once.
     pub cut: CancellationToken,
     /// Closes it when its requests are answered.
-    pub retire: CancellationToken,
+    pub shutdown: CancellationToken,
 }

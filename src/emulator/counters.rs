@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// Lists keep only their first entries, so that memory stays flat.
-const LISTED: usize = 200;
+const MAX_LIST_ENTRIES: usize = 200;
 
 #[derive(Clone, Debug, Default)]
 pub struct Counters {
@@ -13,12 +13,12 @@ pub struct Counters {
     /// Requests and stream messages whose rows were stored.
     pub requests: u64,
     /// In bytes.
-    pub largest_request: usize,
+    pub max_request_bytes: usize,
     /// The bodies of all ingest calls as they arrived, whatever came of them: REST bodies, and gRPC messages
     /// with their 5-byte headers, still compressed if they were sent so. A stream's opening message counts too.
     pub wire_bytes: u64,
     /// Connections made to the port, for any purpose.
-    pub dials: u64,
+    pub accepted_connections: u64,
     /// Connections that carried rows.
     pub connections: u64,
     /// Record and Arrow streams opened.
@@ -45,8 +45,8 @@ pub struct Counters {
     pub failed_statements: Vec<String>,
 }
 
-pub(super) fn list(entries: &mut Vec<String>, entry: impl Into<String>) {
-    if entries.len() < LISTED {
+pub(super) fn push_bounded(entries: &mut Vec<String>, entry: impl Into<String>) {
+    if entries.len() < MAX_LIST_ENTRIES {
         entries.push(entry.into());
     }
 }

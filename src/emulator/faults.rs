@@ -14,13 +14,13 @@ use crate::units::parse;
 pub struct Faults {
     /// Hold acks back during this time, such as 2s..4s
     #[arg(long, value_name = "FROM..TO")]
-    pub stall: Option<Window>,
+    pub stall: Option<FaultWindow>,
     /// Turn rows away during this time, with 429 or RESOURCE_EXHAUSTED and a request to wait a second
     #[arg(long, value_name = "FROM..TO")]
-    pub throttle: Option<Window>,
+    pub throttle: Option<FaultWindow>,
     /// Drop every connection, and each new one, during this time
     #[arg(long, value_name = "FROM..TO")]
-    pub away: Option<Window>,
+    pub away: Option<FaultWindow>,
     /// Silence for ever the connections that are open at this time; new ones work
     #[arg(long, value_name = "AT", value_parser = parse::duration)]
     pub black_hole: Option<Duration>,
@@ -53,7 +53,7 @@ pub struct Faults {
     pub reject_after: Option<u64>,
     /// The error of --reject-after
     #[arg(long, value_enum, value_name = "ERROR", default_value_t, requires = "reject_after")]
-    pub reject_as: Rejection,
+    pub reject_as: InjectedError,
     /// The message of --reject-after, in place of the service's
     #[arg(long, value_name = "TEXT", requires = "reject_after")]
     pub reject_text: Option<String>,
@@ -71,7 +71,7 @@ pub struct Faults {
 }
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-pub enum Rejection {
+pub enum InjectedError {
     /// A row that does not fit the table (4044)
     #[default]
     Record,
@@ -86,12 +86,12 @@ pub enum Rejection {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Window {
+pub struct FaultWindow {
     from: Duration,
     to: Duration,
 }
 
-impl Window {
+impl FaultWindow {
     /// How much longer the window stays open; `None` if it is closed.
     pub(super) fn remaining(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
         let open_for = within(elapsed.checked_sub(self.from)?, period);
@@ -121,13 +121,13 @@ fn within(elapsed: Duration, period: Option<Duration>) -> Duration {
     period.map_or(elapsed, |period| Duration::from_nanos_u128(elapsed.as_nanos() % period.as_nanos()))
 }
 
-impl FromStr for Window {
+impl FromStr for FaultWindow {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let (from, to) =
             text.split_once("..").ok_or_else(|| parse::expected("a time such as 2s..4s", text))?;
-        let window = Window { from: parse::duration(from)?, to: parse::duration(to)? };
+        let window = FaultWindow { from: parse::duration(from)?, to: parse::duration(to)? };
         ensure!(window.from < window.to, "the time must end after it starts");
         Ok(window)
     }
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn a_window_opens_once_unless_it_has_a_period() {
-        let window: Window = "2s..5s".parse().unwrap();
+        let window: FaultWindow = "2s..5s".parse().unwrap();
         let seconds = Duration::from_secs;
         let remaining = |at, period| window.remaining(seconds(at), period).map(|left| left.as_secs());
         assert_eq!([1, 2, 4, 5, 13].map(|at| remaining(at, None)), [None, Some(3), Some(1), None, None]);

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use tonic::Status;
 
 use super::refusal::{bad_record, schema_mismatch};
-use super::rows::{Rows, arrow};
-use super::stream::{Position, Protocol};
-use super::table::Table;
+use super::rows::{DecodedRows, arrow};
+use super::stream::{StreamPosition, StreamProtocol};
+use super::table::StoredTable;
 
-pub struct Flight {
+pub struct FlightStream {
     schema: SchemaRef,
 }
 
@@ -24,24 +24,24 @@ struct BatchMetadata {
     offset_id: i64,
 }
 
-impl Protocol for Flight {
-    type Call = FlightData;
-    type Reply = PutResult;
+impl StreamProtocol for FlightStream {
+    type Request = FlightData;
+    type Response = PutResult;
 
-    fn open(first: FlightData, table: &Table) -> Result<Self, Status> {
+    fn open(first: FlightData, table: &StoredTable) -> Result<Self, Status> {
         let schema = Schema::try_from(&first).map_err(|error| {
             Status::invalid_argument(format!("The first message must be a schema: {error}"))
         })?;
         arrow::check_fields(schema.fields(), &table.schema.columns)
             .map_err(|mismatch| schema_mismatch(mismatch.cause, mismatch.reason))?;
-        Ok(Flight { schema: schema.into() })
+        Ok(FlightStream { schema: schema.into() })
     }
 
     fn opened(_: u64) -> PutResult {
-        Self::ack(Position::START)
+        Self::ack(StreamPosition::START)
     }
 
-    fn read(&self, message: FlightData, rows: &mut Rows) -> Result<i64, Status> {
+    fn read(&self, message: FlightData, rows: &mut DecodedRows) -> Result<i64, Status> {
         let metadata: BatchMetadata = serde_json::from_slice(&message.app_metadata)
             .map_err(|error| Status::invalid_argument(format!("The batch has no valid offset: {error}")))?;
         let batch =
@@ -52,17 +52,17 @@ impl Protocol for Flight {
         Ok(metadata.offset_id)
     }
 
-    fn ack(position: Position) -> PutResult {
+    fn ack(position: StreamPosition) -> PutResult {
         PutResult { app_metadata: ack_metadata(position).to_string().into() }
     }
 
-    fn closing(acked: Position, grace: Duration) -> PutResult {
+    fn closing(acked: StreamPosition, grace: Duration) -> PutResult {
         let mut metadata = ack_metadata(acked);
         metadata["close_stream_duration_ms"] = json!(grace.as_millis() as u64);
         PutResult { app_metadata: metadata.to_string().into() }
     }
 }
 
-fn ack_metadata(position: Position) -> Value {
+fn ack_metadata(position: StreamPosition) -> Value {
     json!({"ack_up_to_offset": position.offset, "ack_up_to_records": position.rows})
 }

@@ -9,9 +9,9 @@ use tonic::codec::CompressionEncoding;
 use tonic::server::Grpc;
 use tonic_prost::ProstCodec;
 
-use super::Service;
-use super::refusal::{self, MESSAGE_LIMIT};
-use super::table::Table;
+use super::ServerState;
+use super::refusal::{self, MAX_MESSAGE_BYTES};
+use super::table::StoredTable;
 use super::web::{self, Request};
 
 pub fn method<Reply, Call>() -> Grpc<ProstCodec<Reply, Call>>
@@ -22,14 +22,14 @@ where
     Grpc::new(ProstCodec::default())
         .accept_compressed(CompressionEncoding::Gzip)
         .accept_compressed(CompressionEncoding::Zstd)
-        .max_decoding_message_size(MESSAGE_LIMIT)
+        .max_decoding_message_size(MAX_MESSAGE_BYTES)
 }
 
 /// The table that the call's headers name, if its token may write to it.
-pub fn table(request: &Request, service: &Service) -> Result<Arc<Table>, Status> {
+pub fn table(request: &Request, state: &ServerState) -> Result<Arc<StoredTable>, Status> {
     let name = web::header(request.headers(), "x-databricks-zerobus-table-name");
-    let table = service.workspace.lock().writable(web::bearer(request.headers()), name);
-    table.map_err(refusal::with_reason).inspect_err(|status| service.note(status))
+    let table = state.workspace.lock().writable_table(web::bearer(request.headers()), name);
+    table.map_err(refusal::with_reason).inspect_err(|status| state.count_refusal(status))
 }
 
 /// A function as the service that tonic calls.

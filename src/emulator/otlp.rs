@@ -8,16 +8,16 @@ use prost::Message;
 use tokio::time::Instant;
 use tonic::Status;
 
-use super::connection::Connection;
+use super::connection::ClientConnection;
 use super::grpc::{self, Handler};
-use super::rows::Rows;
-use super::table::Table;
+use super::rows::DecodedRows;
+use super::table::StoredTable;
 use super::web::{Request, Response};
-use events::{Event, Export};
+use events::{Event, ExportRequest};
 
 /// The three signals' replies differ in their fields' names only.
 #[derive(Message)]
-struct Reply {
+struct ExportResponse {
     #[prost(message, optional, tag = 1)]
     partial_success: Option<PartialSuccess>,
 }
@@ -30,40 +30,41 @@ struct PartialSuccess {
     error_message: String,
 }
 
-pub async fn serve<E: Export>(request: Request, connection: Arc<Connection>) -> Response {
-    let table = grpc::table(&request, &connection.service);
+pub async fn serve<E: ExportRequest>(request: Request, connection: Arc<ClientConnection>) -> Response {
+    let table = grpc::table(&request, &connection.state);
     let export = move |call: tonic::Request<E>| {
         let connection = connection.clone();
-        let admitted = table.clone().and_then(|table| {
-            admit(call.get_ref(), &table, &connection).inspect_err(|status| connection.service.note(status))
+        let ingested = table.clone().and_then(|table| {
+            ingest(call.get_ref(), &table, &connection)
+                .inspect_err(|status| connection.state.count_refusal(status))
         });
         async move {
-            let (due, reply) = admitted?;
-            connection.answer_at(due).await;
+            let (due, reply) = ingested?;
+            connection.wait_to_reply(due).await;
             Ok(tonic::Response::new(reply))
         }
     };
     grpc::method().unary(Handler(export), request).await
 }
 
-fn admit<E: Export>(
+fn ingest<E: ExportRequest>(
     export: &E,
-    table: &Table,
-    connection: &Connection,
-) -> Result<(Option<Instant>, Reply), Status> {
-    let (arrived, options) = (Instant::now(), &connection.service.options);
+    table: &StoredTable,
+    connection: &ClientConnection,
+) -> Result<(Option<Instant>, ExportResponse), Status> {
+    let (arrived, options) = (Instant::now(), &connection.state.options);
     if !table.key.ends_with(E::TABLE_SUFFIX) {
         return Err(Status::invalid_argument(format!(
             "This signal needs a table named *{}.",
             E::TABLE_SUFFIX
         )));
     }
-    let mut rows = Rows::of_events(table, options);
-    let (mut seen, mut reply) = (0, Reply::default());
+    let mut rows = DecodedRows::of_events(table, options);
+    let (mut seen, mut reply) = (0, ExportResponse::default());
     export.each_event(&mut |event: Event| {
         seen += 1;
-        let on_purpose = seen <= options.faults.reject_events;
-        match event.problem.or(on_purpose.then_some("the emulator was told to refuse this event")) {
+        let is_injected = seen <= options.faults.reject_events;
+        match event.problem.or(is_injected.then_some("the emulator was told to refuse this event")) {
             None => rows.add_event(event.time_nanos, event.row),
             Some(problem) => {
                 let first = || PartialSuccess { rejected: 0, error_message: problem.to_owned() };
@@ -71,5 +72,5 @@ fn admit<E: Export>(
             }
         }
     });
-    Ok((connection.admit(rows, export.encoded_len(), arrived)?, reply))
+    Ok((connection.ingest(rows, export.encoded_len(), arrived)?, reply))
 }

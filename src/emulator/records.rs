@@ -8,15 +8,15 @@ use prost_reflect::MessageDescriptor;
 use tonic::Status;
 
 use super::refusal::bad_record;
-use super::rows::{Rows, json, proto};
-use super::stream::{Position, Protocol};
-use super::table::Table;
+use super::rows::{DecodedRows, json, proto};
+use super::stream::{StreamPosition, StreamProtocol};
+use super::table::StoredTable;
 
 const PROTO: i32 = 1;
 const JSON: i32 = 2;
 
 #[derive(Message)]
-pub struct Call {
+pub struct StreamRequest {
     #[prost(oneof = "Payload", tags = "1, 2, 3")]
     payload: Option<Payload>,
 }
@@ -69,7 +69,7 @@ struct List {
 
 /// Exactly one field is set.
 #[derive(Message)]
-pub struct Reply {
+pub struct StreamResponse {
     #[prost(message, optional, tag = 1)]
     created: Option<Created>,
     #[prost(message, optional, tag = 2)]
@@ -96,35 +96,35 @@ struct Closing {
     grace: Option<prost_types::Duration>,
 }
 
-pub enum Records {
+pub enum RecordStream {
     Json,
     Proto(MessageDescriptor),
 }
 
-impl Records {
+impl RecordStream {
     /// Of a message's two payloads, the one in this stream's format.
     fn payload<T>(&self, proto: Option<T>, json: Option<T>) -> Result<T, Status> {
-        let payload = if matches!(self, Records::Json) { json } else { proto };
+        let payload = if matches!(self, RecordStream::Json) { json } else { proto };
         payload.ok_or_else(|| Status::invalid_argument("The record's type is not the stream's record type."))
     }
 
-    fn check(&self, records: &[Bytes], rows: &mut Rows) -> Result<(), Status> {
+    fn check(&self, records: &[Bytes], rows: &mut DecodedRows) -> Result<(), Status> {
         if rows.skip(records.len()) {
             return Ok(());
         }
         let check = |record: &Bytes| match self {
-            Records::Json => json::check_record(record, rows),
-            Records::Proto(descriptor) => proto::check_record(descriptor, record.clone(), rows),
+            RecordStream::Json => json::check_record(record, rows),
+            RecordStream::Proto(descriptor) => proto::check_record(descriptor, record.clone(), rows),
         };
         records.iter().try_for_each(check).map_err(bad_record)
     }
 }
 
-impl Protocol for Records {
-    type Call = Call;
-    type Reply = Reply;
+impl StreamProtocol for RecordStream {
+    type Request = StreamRequest;
+    type Response = StreamResponse;
 
-    fn open(first: Call, table: &Table) -> Result<Self, Status> {
+    fn open(first: StreamRequest, table: &StoredTable) -> Result<Self, Status> {
         let Some(Payload::Create(create)) = first.payload else {
             return Err(Status::invalid_argument("The first message must create the stream."));
         };
@@ -132,17 +132,20 @@ impl Protocol for Records {
             return Err(Status::invalid_argument("The table to write to is not the one in the header."));
         }
         match create.record_type.unwrap_or(PROTO) {
-            PROTO => proto::descriptor(create.descriptor, table).map(Records::Proto).map_err(bad_record),
-            JSON => Ok(Records::Json),
+            PROTO => proto::descriptor(create.descriptor, table).map(RecordStream::Proto).map_err(bad_record),
+            JSON => Ok(RecordStream::Json),
             _ => Err(Status::unimplemented("The emulator takes JSON and protobuf records only.")),
         }
     }
 
-    fn opened(stream: u64) -> Reply {
-        Reply { created: Some(Created { stream_id: stream.to_string() }), ..Reply::default() }
+    fn opened(stream: u64) -> StreamResponse {
+        StreamResponse {
+            created: Some(Created { stream_id: stream.to_string() }),
+            ..StreamResponse::default()
+        }
     }
 
-    fn read(&self, message: Call, rows: &mut Rows) -> Result<i64, Status> {
+    fn read(&self, message: StreamRequest, rows: &mut DecodedRows) -> Result<i64, Status> {
         match message.payload {
             Some(Payload::Record(record)) => {
                 self.check(&[self.payload(record.proto, record.json)?], rows).map(|()| record.offset)
@@ -154,11 +157,14 @@ impl Protocol for Records {
         }
     }
 
-    fn ack(position: Position) -> Reply {
-        Reply { ack: Some(Ack { offset: position.offset }), ..Reply::default() }
+    fn ack(position: StreamPosition) -> StreamResponse {
+        StreamResponse { ack: Some(Ack { offset: position.offset }), ..StreamResponse::default() }
     }
 
-    fn closing(_: Position, grace: Duration) -> Reply {
-        Reply { closing: Some(Closing { grace: grace.try_into().ok() }), ..Reply::default() }
+    fn closing(_: StreamPosition, grace: Duration) -> StreamResponse {
+        StreamResponse {
+            closing: Some(Closing { grace: grace.try_into().ok() }),
+            ..StreamResponse::default()
+        }
     }
 }

@@ -12,27 +12,27 @@ use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
 use super::web::{self, Response};
-use super::{Rejection, Service, counters};
+use super::{InjectedError, ServerState, counters};
 use crate::text::excerpt;
 
 /// The most that a record, a stream message or a request may hold, in bytes.
-pub const MESSAGE_LIMIT: usize = 10 * 1024 * 1024;
+pub const MAX_MESSAGE_BYTES: usize = 10 * 1024 * 1024;
 pub const WRONG_AUDIENCE: &str = "Invalid token audience";
 /// Where the gateway in front of the service says why it refused a call.
 const REASON_HEADER: &str = "x-databricks-reason-phrase";
-const THROTTLE_WAIT: Duration = Duration::from_secs(1);
+const THROTTLE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-fn numbered(text: impl Display, code: u32, state: u32) -> String {
+fn with_error_code(text: impl Display, code: u32, state: u32) -> String {
     // A message travels in a header, and may quote a value of any size.
     format!("{}. Error Code: {code}, Error State: {state}.", excerpt(&text.to_string(), 500))
 }
 
 pub fn bad_record(reason: impl Display) -> Status {
-    Status::invalid_argument(numbered(format_args!("Record decoder/encoder error: {reason}"), 4044, 3))
+    Status::invalid_argument(with_error_code(format_args!("Record decoder/encoder error: {reason}"), 4044, 3))
 }
 
 pub fn bad_offset(sent: i64, due: i64) -> Status {
-    Status::invalid_argument(numbered(
+    Status::invalid_argument(with_error_code(
         format_args!("Non-incremental offset: expected {due}, got {sent}"),
         4002,
         0,
@@ -43,7 +43,7 @@ pub fn schema_mismatch(cause: &str, reason: impl Display) -> Status {
     let metadata = HashMap::from([("error_code".into(), "8001".into()), ("causes".into(), cause.into())]);
     Status::with_error_details(
         Code::InvalidArgument,
-        numbered(format_args!("Arrow schema validation failed: {reason}"), 8001, 0),
+        with_error_code(format_args!("Arrow schema validation failed: {reason}"), 8001, 0),
         ErrorDetails::with_error_info("SCHEMA_VALIDATION_FAILED", "zerobus.databricks.com", metadata),
     )
 }
@@ -54,30 +54,30 @@ pub fn no_table(name: &str) -> Status {
 
 pub fn no_privilege(table: &str) -> Status {
     let text = format_args!("Authorization token is missing MODIFY privilege for a table {table}");
-    Status::permission_denied(numbered(text, 3, 0))
+    Status::permission_denied(with_error_code(text, 3, 0))
 }
 
 pub fn throttled() -> Status {
-    let details = ErrorDetails::with_retry_info(Some(THROTTLE_WAIT));
+    let details = ErrorDetails::with_retry_info(Some(THROTTLE_RETRY_DELAY));
     Status::with_error_details(Code::ResourceExhausted, "Rate limit exceeded. Retry with backoff.", details)
 }
 
 pub fn rotated(stream: u64) -> Status {
     let text = format_args!("Stream timeout reached. Closing the stream (ID: {stream})");
-    Status::unavailable(numbered(text, 6002, 0))
+    Status::unavailable(with_error_code(text, 6002, 0))
 }
 
-pub fn on_purpose(rejection: Rejection, text: Option<&str>, table: &str) -> Status {
-    let status = match rejection {
-        Rejection::Record => bad_record("the emulator was told to refuse this record"),
-        Rejection::TableKind => Status::invalid_argument(numbered(
+pub fn injected(error: InjectedError, text: Option<&str>, table: &str) -> Status {
+    let status = match error {
+        InjectedError::Record => bad_record("the emulator was told to refuse this record"),
+        InjectedError::TableKind => Status::invalid_argument(with_error_code(
             "Unsupported table kind. Tables created in default storage are not supported",
             4024,
             0,
         )),
-        Rejection::Permission => no_privilege(table),
-        Rejection::NoTable => no_table(table),
-        Rejection::Internal => Status::internal(numbered("Internal error", 1521, 0)),
+        InjectedError::Permission => no_privilege(table),
+        InjectedError::NoTable => no_table(table),
+        InjectedError::Internal => Status::internal(with_error_code("Internal error", 1521, 0)),
     };
     text.map(|text| Status::new(status.code(), text)).unwrap_or(status)
 }
@@ -118,20 +118,20 @@ pub fn as_rest(status: &Status) -> Response {
     let mut response =
         web::json(http_status, &json!({"error_code": error_code, "message": status.message()}));
     if status.code() == Code::ResourceExhausted {
-        response.headers_mut().insert(RETRY_AFTER, THROTTLE_WAIT.as_secs().into());
+        response.headers_mut().insert(RETRY_AFTER, THROTTLE_RETRY_DELAY.as_secs().into());
     }
     response
 }
 
-impl Service {
+impl ServerState {
     /// Counts an error on its way to a client.
-    pub fn note(&self, status: &Status) {
+    pub fn count_refusal(&self, status: &Status) {
         let mut counters = self.counters.lock();
         match status.code() {
             Code::ResourceExhausted => counters.throttled += 1,
             // The rest are rotation, and the client going away.
             Code::Unavailable | Code::Cancelled | Code::Unknown => {}
-            _ => counters::list(&mut counters.refusals, status.message()),
+            _ => counters::push_bounded(&mut counters.refusals, status.message()),
         }
     }
 }

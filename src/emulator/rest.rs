@@ -5,34 +5,38 @@ use serde_json::json;
 use tokio::time::Instant;
 use tonic::Status;
 
-use super::connection::Connection;
+use super::connection::ClientConnection;
 use super::refusal;
-use super::rows::{Rows, json};
+use super::rows::{DecodedRows, json};
 use super::web::{self, Request, Response};
 
-pub async fn serve(request: Request, table: &str, connection: &Connection) -> Response {
+pub async fn serve(request: Request, table: &str, connection: &ClientConnection) -> Response {
     if !web::header(request.headers(), CONTENT_TYPE).starts_with("application/json") {
         let message = "The content type must be application/json.";
         return web::json(415, &json!({"error_code": "INVALID_PARAMETER_VALUE", "message": message}));
     }
     match insert(request, table, connection).await {
         Ok(due) => {
-            connection.answer_at(due).await;
+            connection.wait_to_reply(due).await;
             web::json(200, &json!({}))
         }
         Err(status) => {
-            connection.service.note(&status);
+            connection.state.count_refusal(&status);
             refusal::as_rest(&status)
         }
     }
 }
 
-async fn insert(request: Request, table: &str, connection: &Connection) -> Result<Option<Instant>, Status> {
-    let service = &connection.service;
-    let table = service.workspace.lock().writable(web::bearer(request.headers()), table);
+async fn insert(
+    request: Request,
+    table: &str,
+    connection: &ClientConnection,
+) -> Result<Option<Instant>, Status> {
+    let state = &connection.state;
+    let table = state.workspace.lock().writable_table(web::bearer(request.headers()), table);
     let body = web::read(request.into_body()).await?;
     let (table, arrived) = (table?, Instant::now());
-    let mut rows = Rows::new(&table, &service.options);
+    let mut rows = DecodedRows::new(&table, &state.options);
     json::check_array(&body, &mut rows).map_err(refusal::bad_record)?;
-    connection.admit(rows, body.len(), arrived)
+    connection.ingest(rows, body.len(), arrived)
 }

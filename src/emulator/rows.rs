@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::EmulatorOptions;
-use super::table::Table;
+use super::table::StoredTable;
 use super::values::RowValues;
 use crate::schema::{Column, DataType};
 
@@ -21,8 +21,8 @@ use crate::schema::{Column, DataType};
 type Checked = Result<Option<Value>, String>;
 
 /// The rows of one request.
-pub struct Rows<'a> {
-    pub table: &'a Table,
+pub struct DecodedRows<'a> {
+    pub table: &'a StoredTable,
     pub count: u64,
     pub values: RowValues,
     /// The rows as JSON Lines, if they are to be recorded.
@@ -30,11 +30,11 @@ pub struct Rows<'a> {
     discard: bool,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(table: &'a Table, options: &EmulatorOptions) -> Self {
+impl<'a> DecodedRows<'a> {
+    pub fn new(table: &'a StoredTable, options: &EmulatorOptions) -> Self {
         let time_columns = if options.discard { 0 } else { table.time_columns.len() };
         let mut values = RowValues::of_times(vec![Vec::new(); time_columns]);
-        if !options.discard && table.arrivals.lock().values.is_some() {
+        if !options.discard && table.store.lock().values.is_some() {
             values = values.with_columns(table.schema.columns.len());
         }
         let lines = options.record.is_some().then(String::new);
@@ -42,7 +42,7 @@ impl<'a> Rows<'a> {
     }
 
     /// For [`Self::add_event`], which knows no column but the time.
-    pub fn of_events(table: &'a Table, options: &EmulatorOptions) -> Self {
+    pub fn of_events(table: &'a StoredTable, options: &EmulatorOptions) -> Self {
         Self { values: RowValues::of_times(vec![Vec::new()]), ..Self::new(table, options) }
     }
 
@@ -65,12 +65,12 @@ impl<'a> Rows<'a> {
         });
     }
 
-    fn start_row(&self) -> Fields<'a> {
-        let fields = Fields::new(&self.table.schema.columns, self.lines.is_some());
-        Fields { keep_scalars: self.values.has_columns(), ..fields }
+    fn start_row(&self) -> FieldValues<'a> {
+        let fields = FieldValues::new(&self.table.schema.columns, self.lines.is_some());
+        FieldValues { keep_scalars: self.values.has_columns(), ..fields }
     }
 
-    fn add(&mut self, row: Fields) -> Result<(), String> {
+    fn add(&mut self, row: FieldValues) -> Result<(), String> {
         for (times, position) in self.values.times.iter_mut().zip(&self.table.time_columns) {
             times.push(row.values[*position].as_ref().and_then(Value::as_i64));
         }
@@ -90,7 +90,7 @@ impl<'a> Rows<'a> {
 }
 
 /// The values of a row or a struct, as they are found.
-struct Fields<'a> {
+struct FieldValues<'a> {
     columns: &'a [Column],
     values: Vec<Option<Value>>,
     /// Where the next name is most likely to be.
@@ -100,7 +100,7 @@ struct Fields<'a> {
     keep_scalars: bool,
 }
 
-impl<'a> Fields<'a> {
+impl<'a> FieldValues<'a> {
     fn new(columns: &'a [Column], keep: bool) -> Self {
         Self { columns, values: columns.iter().map(|_| None).collect(), next: 0, keep, keep_scalars: false }
     }

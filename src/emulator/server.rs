@@ -20,10 +20,10 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::Connection;
+use super::bandwidth::{BandwidthLimiter, LimitedSocket};
+use super::connection::ClientConnection;
 use super::routes::route;
-use super::uplink::{LimitedSocket, Uplink};
-use super::{Service, TlsFiles};
+use super::{ServerState, TlsFiles};
 
 const FLOW_CONTROL_WINDOW: u32 = 4 << 20;
 const LINGER: Duration = Duration::from_secs(2);
@@ -50,31 +50,31 @@ pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
     Ok(Arc::new(config).into())
 }
 
-pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, service: Arc<Service>) {
-    let uplink = service.options.faults.bandwidth.map(|rate| Arc::new(Uplink::new(rate)));
+pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<ServerState>) {
+    let limiter = state.options.faults.bandwidth.map(|rate| Arc::new(BandwidthLimiter::new(rate)));
     let mut cut_all = CancellationToken::new();
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => Some(accepted),
-            () = service.goes_away() => None,
+            () = state.goes_away() => None,
         };
-        service.counters.lock().dials += u64::from(matches!(accepted, Some(Ok(_))));
+        state.counters.lock().accepted_connections += u64::from(matches!(accepted, Some(Ok(_))));
         // The port stays bound while the emulator is away, or another program could take it.
-        if service.is_away() {
+        if state.is_away() {
             std::mem::take(&mut cut_all).cancel();
             continue;
         }
         match accepted {
             Some(Ok((socket, _))) => {
-                let connection = Arc::new(Connection {
-                    service: service.clone(),
-                    opened: Instant::now(),
-                    carried_rows: AtomicBool::new(false),
-                    doomed: AtomicBool::new(false),
+                let connection = Arc::new(ClientConnection {
+                    state: state.clone(),
+                    opened_at: Instant::now(),
+                    has_carried_rows: AtomicBool::new(false),
+                    cut_pending: AtomicBool::new(false),
                     cut: cut_all.child_token(),
-                    retire: CancellationToken::new(),
+                    shutdown: CancellationToken::new(),
                 });
-                tokio::spawn(serve_socket(socket, uplink.clone(), tls.clone(), connection));
+                tokio::spawn(serve_socket(socket, limiter.clone(), tls.clone(), connection));
             }
             // Out of file descriptors, most likely: some will be freed.
             Some(Err(_)) => tokio::time::sleep(Duration::from_millis(50)).await,
@@ -85,26 +85,26 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, service: Arc
 
 async fn serve_socket(
     socket: TcpStream,
-    uplink: Option<Arc<Uplink>>,
+    limiter: Option<Arc<BandwidthLimiter>>,
     tls: Option<TlsAcceptor>,
-    connection: Arc<Connection>,
+    connection: Arc<ClientConnection>,
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let socket = socket.into_std()?;
     // Keeps the connection open after HTTP has let go of it.
     let duplicate = socket.try_clone()?;
     let socket = TcpStream::from_std(socket)?;
-    let socket = match uplink {
-        Some(uplink) => Either::Left(LimitedSocket::new(socket, uplink)),
+    let socket = match limiter {
+        Some(limiter) => Either::Left(LimitedSocket::new(socket, limiter)),
         None => Either::Right(socket),
     };
     tokio::select! {
         biased;
         () = connection.black_hole() => {}
         () = connection.cut.cancelled() => return Ok(()),
-        ended = greet(socket, tls, connection.clone()) => return ended,
+        ended = serve_connection(socket, tls, connection.clone()) => return ended,
     }
-    connection.service.counters.lock().black_holed += 1;
+    connection.state.counters.lock().black_holed += 1;
     // Only a client's own close frees the socket, or a repeated fault would use up the file descriptors.
     let silent = TcpStream::from_std(duplicate)?;
     while !silent.ready(Interest::READABLE).await?.is_read_closed() {
@@ -113,36 +113,39 @@ async fn serve_socket(
     Ok(())
 }
 
-async fn greet(
+async fn serve_connection(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     tls: Option<TlsAcceptor>,
-    connection: Arc<Connection>,
+    connection: Arc<ClientConnection>,
 ) -> io::Result<()> {
-    let retire = connection.retire.clone();
+    let shutdown = connection.shutdown.clone();
     match tls {
-        None => converse(socket, connection).await,
-        Some(tls) => converse(tls.accept(socket).await?, connection).await,
+        None => serve_http(socket, connection).await,
+        Some(tls) => serve_http(tls.accept(socket).await?, connection).await,
     }
     // Closing at once would answer the client's next bytes with a reset, which discards the last replies.
-    if retire.is_cancelled() {
+    if shutdown.is_cancelled() {
         tokio::time::sleep(LINGER).await;
     }
     Ok(())
 }
 
-async fn converse(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, connection: Arc<Connection>) {
+async fn serve_http(
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    connection: Arc<ClientConnection>,
+) {
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http2()
         .initial_stream_window_size(FLOW_CONTROL_WINDOW)
         .initial_connection_window_size(FLOW_CONTROL_WINDOW)
         .max_concurrent_streams(None);
-    let retire = connection.retire.clone();
-    let answer = service_fn(move |request| {
+    let shutdown = connection.shutdown.clone();
+    let reply = service_fn(move |request| {
         let connection = connection.clone();
         async move { Ok::<_, Infallible>(route(request, connection).await) }
     });
-    let mut serving = pin!(http.serve_connection(TokioIo::new(socket), answer));
-    if retire.run_until_cancelled(serving.as_mut()).await.is_none() {
+    let mut serving = pin!(http.serve_connection(TokioIo::new(socket), reply));
+    if shutdown.run_until_cancelled(serving.as_mut()).await.is_none() {
         serving.as_mut().graceful_shutdown();
         let _ = serving.await;
     }

@@ -12,54 +12,54 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
-use super::connection::Connection;
+use super::connection::ClientConnection;
 use super::grpc::{self, Handler};
 use super::refusal;
-use super::rows::Rows;
-use super::table::Table;
+use super::rows::DecodedRows;
+use super::table::StoredTable;
 use super::web::{Request, Response};
 
 /// How long a rotating stream stays open after its last timely ack.
-const GRACE: Duration = Duration::from_secs(2);
+const ROTATION_GRACE: Duration = Duration::from_secs(2);
 
 /// What differs between the two kinds of stream.
-pub trait Protocol: Sized + Send + 'static {
-    type Call: Message + Default + Send + 'static;
-    type Reply: Message + Send + 'static;
+pub trait StreamProtocol: Sized + Send + 'static {
+    type Request: Message + Default + Send + 'static;
+    type Response: Message + Send + 'static;
 
-    fn open(first: Self::Call, table: &Table) -> Result<Self, Status>;
-    fn opened(stream: u64) -> Self::Reply;
+    fn open(first: Self::Request, table: &StoredTable) -> Result<Self, Status>;
+    fn opened(stream: u64) -> Self::Response;
     /// Adds the message's rows, and returns its offset.
-    fn read(&self, message: Self::Call, rows: &mut Rows) -> Result<i64, Status>;
-    fn ack(position: Position) -> Self::Reply;
-    fn closing(acked: Position, grace: Duration) -> Self::Reply;
+    fn read(&self, message: Self::Request, rows: &mut DecodedRows) -> Result<i64, Status>;
+    fn ack(position: StreamPosition) -> Self::Response;
+    fn closing(acked: StreamPosition, grace: Duration) -> Self::Response;
 }
 
 /// How far a stream has come.
 #[derive(Clone, Copy)]
-pub struct Position {
+pub struct StreamPosition {
     pub offset: i64,
     pub rows: u64,
 }
 
-impl Position {
-    pub const START: Position = Position { offset: -1, rows: 0 };
+impl StreamPosition {
+    pub const START: StreamPosition = StreamPosition { offset: -1, rows: 0 };
 }
 
-type Replies<P> = mpsc::Sender<Result<<P as Protocol>::Reply, Status>>;
+type Replies<P> = mpsc::Sender<Result<<P as StreamProtocol>::Response, Status>>;
 
-pub async fn serve<P: Protocol>(request: Request, connection: Arc<Connection>) -> Response {
-    let table = match grpc::table(&request, &connection.service) {
+pub async fn serve<P: StreamProtocol>(request: Request, connection: Arc<ClientConnection>) -> Response {
+    let table = match grpc::table(&request, &connection.state) {
         Ok(table) => table,
         Err(status) => return status.into_http(),
     };
     // Answers at once, because the SDK sends nothing until the reply's headers arrive.
-    let start = move |call: tonic::Request<Streaming<P::Call>>| {
+    let start = move |call: tonic::Request<Streaming<P::Request>>| {
         let (replies, outgoing) = mpsc::channel(16);
         let (table, connection) = (table.clone(), connection.clone());
         tokio::spawn(async move {
             if let Err(status) = run::<P>(call.into_inner(), &replies, &table, &connection).await {
-                connection.service.note(&status);
+                connection.state.count_refusal(&status);
                 let _ = replies.send(Err(status)).await;
             }
         });
@@ -68,42 +68,42 @@ pub async fn serve<P: Protocol>(request: Request, connection: Arc<Connection>) -
     grpc::method().streaming(Handler(start), request).await
 }
 
-async fn run<P: Protocol>(
-    mut calls: Streaming<P::Call>,
+async fn run<P: StreamProtocol>(
+    mut calls: Streaming<P::Request>,
     replies: &Replies<P>,
-    table: &Table,
-    connection: &Connection,
+    table: &StoredTable,
+    connection: &ClientConnection,
 ) -> Result<(), Status> {
-    let service = &connection.service;
+    let state = &connection.state;
     let send = async |reply| replies.send(Ok(reply)).await.map_err(|_| Status::cancelled("the client left"));
     let Some(first) = calls.message().await? else { return Ok(()) };
     let protocol = P::open(first, table)?;
     let id = {
-        let mut counters = service.counters.lock();
+        let mut counters = state.counters.lock();
         counters.streams += 1;
         counters.streams
     };
     send(P::opened(id)).await?;
 
-    let (mut received, mut acked) = (Position::START, Position::START);
-    let mut waiting = VecDeque::<(Instant, Position)>::new();
+    let (mut received, mut acked) = (StreamPosition::START, StreamPosition::START);
+    let mut pending_acks = VecDeque::<(Instant, StreamPosition)>::new();
     let mut next_ack = pin!(sleep(Duration::ZERO));
-    let mut rotation = pin!(sleep(service.rotation_age()));
-    let (mut rotating, mut mute) = (false, false);
+    let mut rotation = pin!(sleep(state.rotation_age()));
+    let (mut rotating, mut silenced) = (false, false);
     // How the stream will end, once the rows that it took are acked.
     let mut ending = None;
     loop {
         let now = Instant::now();
-        let due = waiting.iter().take_while(|(due, _)| *due <= now).count();
-        if let Some((_, position)) = waiting.drain(..due).next_back() {
+        let due = pending_acks.iter().take_while(|(due, _)| *due <= now).count();
+        if let Some((_, position)) = pending_acks.drain(..due).next_back() {
             acked = position;
             send(P::ack(acked)).await?;
         }
-        match waiting.front() {
+        match pending_acks.front() {
             Some(&(due, _)) if due != next_ack.deadline() => next_ack.set(sleep_until(due)),
             Some(_) => {}
             None => {
-                if let Some(ending) = ending.take_if(|_| !mute) {
+                if let Some(ending) = ending.take_if(|_| !silenced) {
                     return ending;
                 }
             }
@@ -111,45 +111,45 @@ async fn run<P: Protocol>(
 
         tokio::select! {
             biased;
-            () = &mut rotation, if !mute => {
+            () = &mut rotation, if !silenced => {
                 if rotating {
                     return Err(refusal::rotated(id));
                 }
                 rotating = true;
-                service.counters.lock().rotations += 1;
-                let grace = service.options.ack_delay + GRACE;
+                state.counters.lock().rotations += 1;
+                let grace = state.options.ack_delay + ROTATION_GRACE;
                 rotation.set(sleep(grace));
                 send(P::closing(acked, grace)).await?;
             }
             message = calls.message(), if ending.is_none() => {
-                let taken = |message: Result<_, _>| take(&protocol, message?, &mut received, table, connection);
-                match message.transpose().map(taken) {
-                    Some(Ok(Some(due))) => waiting.push_back((due, received)),
-                    Some(Ok(None)) => mute = true,
+                let ingest = |message: Result<_, _>| ingest_message(&protocol, message?, &mut received, table, connection);
+                match message.transpose().map(ingest) {
+                    Some(Ok(Some(due))) => pending_acks.push_back((due, received)),
+                    Some(Ok(None)) => silenced = true,
                     Some(Err(status)) => ending = Some(Err(status)),
                     None => ending = Some(Ok(())),
                 }
             }
-            () = &mut next_ack, if !waiting.is_empty() => {}
+            () = &mut next_ack, if !pending_acks.is_empty() => {}
             () = replies.closed() => return Ok(()),
         }
     }
 }
 
 /// Checks and admits one message, and moves the stream's position past it.
-fn take<P: Protocol>(
+fn ingest_message<P: StreamProtocol>(
     protocol: &P,
-    message: P::Call,
-    position: &mut Position,
-    table: &Table,
-    connection: &Connection,
+    message: P::Request,
+    position: &mut StreamPosition,
+    table: &StoredTable,
+    connection: &ClientConnection,
 ) -> Result<Option<Instant>, Status> {
     let (arrived, bytes) = (Instant::now(), message.encoded_len());
-    let mut rows = Rows::new(table, &connection.service.options);
+    let mut rows = DecodedRows::new(table, &connection.state.options);
     let offset = protocol.read(message, &mut rows)?;
     if offset != position.offset + 1 {
         return Err(refusal::bad_offset(offset, position.offset + 1));
     }
-    *position = Position { offset, rows: position.rows + rows.count };
-    connection.admit(rows, bytes, arrived)
+    *position = StreamPosition { offset, rows: position.rows + rows.count };
+    connection.ingest(rows, bytes, arrived)
 }

@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::arrivals::Arrivals;
+use super::store::RowStore;
 use crate::schema::{DataType, Schema, TableName};
 
 /// Bounds the cost of a row in a table of many BIGINT columns.
 const MAX_TIME_COLUMNS: usize = 8;
 
-pub struct Table {
+pub struct StoredTable {
     pub name: TableName,
     /// The name in lower case, by which the table is looked up.
     pub key: String,
     pub schema: Schema,
     /// The positions of the columns that are sampled, so that a query can measure latency against them.
     pub time_columns: Vec<usize>,
-    pub arrivals: Mutex<Arrivals>,
+    pub store: Mutex<RowStore>,
 }
 
-impl Table {
+impl StoredTable {
     pub fn new(name: TableName, schema: Schema, commit_delay: Duration) -> Self {
         let mut ranked: Vec<(u8, usize)> = Vec::new();
         for (position, column) in schema.columns.iter().enumerate() {
@@ -36,7 +36,7 @@ impl Table {
         ranked.sort_unstable();
         let time_columns: Vec<_> =
             ranked.into_iter().take(MAX_TIME_COLUMNS).map(|(_, position)| position).collect();
-        let arrivals = Mutex::new(Arrivals::new(commit_delay, schema.columns.len(), time_columns.len()));
-        Self { key: name.to_string().to_lowercase(), name, schema, time_columns, arrivals }
+        let store = Mutex::new(RowStore::new(commit_delay, schema.columns.len(), time_columns.len()));
+        Self { key: name.to_string().to_lowercase(), name, schema, time_columns, store }
     }
 }

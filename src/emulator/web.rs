@@ -8,7 +8,7 @@ use serde_json::Value;
 use tonic::Status;
 use tonic::body::Body;
 
-use super::refusal::MESSAGE_LIMIT;
+use super::refusal::MAX_MESSAGE_BYTES;
 
 pub type Request = http::Request<Body>;
 pub type Response = http::Response<Body>;
@@ -41,12 +41,12 @@ pub async fn read(mut body: Body) -> Result<Vec<u8>, Status> {
         let frame = frame.map_err(|error| Status::cancelled(error.to_string()))?;
         let data = frame.into_data().unwrap_or_default();
         size += data.len();
-        if size <= MESSAGE_LIMIT {
+        if size <= MAX_MESSAGE_BYTES {
             content.extend_from_slice(&data);
         }
     }
-    if size > MESSAGE_LIMIT {
-        let message = format!("Request of {size} bytes exceeds the limit of {MESSAGE_LIMIT} bytes.");
+    if size > MAX_MESSAGE_BYTES {
+        let message = format!("Request of {size} bytes exceeds the limit of {MAX_MESSAGE_BYTES} bytes.");
         return Err(Status::out_of_range(message));
     }
     Ok(content)

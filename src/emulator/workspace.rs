@@ -19,21 +19,21 @@ use tonic::Status;
 pub use api::serve;
 pub use faults::WorkspaceFaults;
 
-use super::table::Table;
-use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, Rejection, refusal};
+use super::table::StoredTable;
+use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, InjectedError, refusal};
 use crate::schema::otel::Signal;
 use crate::schema::{Schema, TableName};
 use principals::Principal;
 
 /// Names of catalogs, schemas and tables are kept dotted and in lower case.
-pub struct Workspace {
+pub struct WorkspaceState {
     /// Catalogs and schemas.
     containers: HashSet<String>,
-    tables: HashMap<String, Arc<Table>>,
+    tables: HashMap<String, Arc<StoredTable>>,
     principals: Vec<Principal>,
     /// With the time from which each is in effect.
     grants: HashMap<Grant, Instant>,
-    tokens: HashMap<String, Token>,
+    tokens: HashMap<String, IssuedToken>,
     /// When a client first tried to write to a table.
     first_write: Option<Instant>,
     faults: WorkspaceFaults,
@@ -47,22 +47,22 @@ struct Grant {
     object: String,
 }
 
-struct Token {
+struct IssuedToken {
     client: String,
-    scope: Scope,
+    scope: TokenScope,
     expires: Instant,
 }
 
-enum Scope {
+enum TokenScope {
     Workspace,
     Table(String),
     /// Asked for with the id of another workspace.
-    Elsewhere,
+    OtherWorkspace,
     /// Asked for a table, and issued without the privilege to write to it.
     Incomplete,
 }
 
-impl Workspace {
+impl WorkspaceState {
     pub fn new(options: &EmulatorOptions) -> Self {
         let mut workspace = Self {
             containers: HashSet::new(),
@@ -86,28 +86,29 @@ impl Workspace {
     }
 
     /// The table, if `token` may write to it.
-    pub fn writable(&mut self, token: &str, table: &str) -> Result<Arc<Table>, Status> {
+    pub fn writable_table(&mut self, token: &str, table: &str) -> Result<Arc<StoredTable>, Status> {
         let table = table.to_lowercase();
-        let token = self.live(token).ok_or_else(|| Status::unauthenticated("Invalid or expired token"))?;
+        let token =
+            self.valid_token(token).ok_or_else(|| Status::unauthenticated("Invalid or expired token"))?;
         let found = self.tables.get(&table).cloned().ok_or_else(|| refusal::no_table(&table));
         match &token.scope {
-            Scope::Table(covered) if *covered == table => {
-                found.and_then(|found| self.check_open(&table).map(|()| found))
+            TokenScope::Table(covered) if *covered == table => {
+                found.and_then(|found| self.check_writable(&table).map(|()| found))
             }
-            Scope::Elsewhere => Err(Status::unauthenticated(refusal::WRONG_AUDIENCE)),
+            TokenScope::OtherWorkspace => Err(Status::unauthenticated(refusal::WRONG_AUDIENCE)),
             _ => found.and(Err(refusal::no_privilege(&table))),
         }
     }
 
     /// Refuses a table that cannot be written to, whatever the token.
-    fn check_open(&mut self, table: &str) -> Result<(), Status> {
+    fn check_writable(&mut self, table: &str) -> Result<(), Status> {
         let since_first_write = self.first_write.get_or_insert_with(Instant::now).elapsed();
         let faults = &self.faults;
         let takes_rows = |kind: &str| ["MANAGED", "STREAMING_TABLE"].contains(&kind.to_uppercase().as_str());
         if faults.table_startup.is_some_and(|startup| since_first_write < startup) {
-            Err(refusal::on_purpose(Rejection::Internal, None, table))
+            Err(refusal::injected(InjectedError::Internal, None, table))
         } else if !faults.table_type.as_deref().is_none_or(takes_rows) {
-            Err(refusal::on_purpose(Rejection::TableKind, None, table))
+            Err(refusal::injected(InjectedError::TableKind, None, table))
         } else if faults.identity_column {
             Err(Status::invalid_argument("Unsupported table features. Error Code: 1015, Error State: 0."))
         } else {
@@ -121,7 +122,7 @@ impl Workspace {
     }
 
     fn add_table(&mut self, name: TableName, schema: Schema) {
-        let table = Table::new(name, schema, self.commit_delay);
+        let table = StoredTable::new(name, schema, self.commit_delay);
         self.containers.extend(parents(&table.key).map(String::from));
         self.tables.insert(table.key.clone(), Arc::new(table));
     }
@@ -130,7 +131,7 @@ impl Workspace {
         self.containers.contains(object) || self.tables.contains_key(object)
     }
 
-    fn live(&self, token: &str) -> Option<&Token> {
+    fn valid_token(&self, token: &str) -> Option<&IssuedToken> {
         self.tokens.get(token).filter(|token| token.expires > Instant::now())
     }
 
@@ -139,13 +140,13 @@ impl Workspace {
         if token == ADMIN_TOKEN {
             return Some(ADMIN_CLIENT_ID.into());
         }
-        self.live(token)
-            .filter(|token| matches!(token.scope, Scope::Workspace))
+        self.valid_token(token)
+            .filter(|token| matches!(token.scope, TokenScope::Workspace))
             .map(|token| token.client.clone())
     }
 
     /// Only a grant on the object itself counts, as Zerobus demands.
-    fn holds(&self, client: &str, privilege: &str, object: &str) -> bool {
+    fn has_privilege(&self, client: &str, privilege: &str, object: &str) -> bool {
         let grant = Grant { client: client.into(), privilege: privilege.into(), object: object.into() };
         let is_granted = self.grants.get(&grant).is_some_and(|from| *from <= Instant::now());
         client == ADMIN_CLIENT_ID || (client == CLIENT_ID && !self.faults.no_grants) || is_granted
@@ -154,7 +155,7 @@ impl Workspace {
     /// Whether `client` may look at a catalog, schema or table, which takes a privilege at each level.
     fn may_read(&self, client: &str, object: &str) -> bool {
         let mut levels = parents(object).chain([object]).zip(["USE CATALOG", "USE SCHEMA", "SELECT"]);
-        levels.all(|(object, privilege)| self.holds(client, privilege, object))
+        levels.all(|(object, privilege)| self.has_privilege(client, privilege, object))
     }
 }
 

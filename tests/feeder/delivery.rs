@@ -87,8 +87,8 @@ fn a_server_that_is_away_is_waited_for_without_a_storm_of_calls() {
         let server = Server::with_faults("--away 300ms..3s");
         let run = delivers(&server, transport, 300, "--eps 150 --concurrency 4");
         assert_ne!(run.report()["errors"], json!([]));
-        let dials = server.counters().dials;
-        assert!(dials < 70, "{dials} connections");
+        let accepted_connections = server.counters().accepted_connections;
+        assert!(accepted_connections < 70, "{accepted_connections} connections");
     });
 }
 

@@ -62,7 +62,7 @@ fn behind_a_proxy_the_names_are_left_to_it() {
     let feeder =
         doctor(&server, "").env("SSL_CERT_FILE", authority.root()).env("HTTPS_PROXY", &proxy.address);
     feeder.run().exits(0).says("left to the proxy").says("trusted certificates");
-    assert_eq!(proxy.requests().len() as u64, server.counters().dials);
+    assert_eq!(proxy.requests().len() as u64, server.counters().accepted_connections);
 }
 
 #[test]

@@ -30,7 +30,11 @@ fn an_untrusted_workspace_or_endpoint_is_a_trust_error_and_is_not_retried() {
             let flags = format!("--transport {transport} {untrusted_flag} {}", impostor.url());
             let run = Folder::new().feed(&server, &flags).env("SSL_CERT_FILE", trusted.root()).run();
             run.exits(1).says("certificate").says("SSL_CERT_FILE");
-            assert!(impostor.counters().dials <= 4, "{untrusted_flag}: {:?}", impostor.counters());
+            assert!(
+                impostor.counters().accepted_connections <= 4,
+                "{untrusted_flag}: {:?}",
+                impostor.counters()
+            );
         }
     });
 }
@@ -45,7 +49,7 @@ fn every_connection_goes_through_the_proxy_with_its_password_kept_out_of_sight()
         let run = feed(&server, transport, &authority).env("HTTPS_PROXY", address).run().exits(0);
 
         assert_eq!(server.counters().rows, 30);
-        assert!(proxy.requests().len() as u64 >= server.counters().dials);
+        assert!(proxy.requests().len() as u64 >= server.counters().accepted_connections);
         // The user and password in base64.
         assert!(proxy.requests().iter().all(|head| head.contains("Basic dXNlcjpwcm94eS1wYXNzd29yZA==")));
         run.never_shows("proxy-password");

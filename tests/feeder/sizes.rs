@@ -50,7 +50,7 @@ fn a_batch_over_the_size_limit_is_split() {
         let run = folder_with_rows_of(20_000).feed(&server, &flags).run().exits(0);
         let counters = server.counters();
         assert_eq!((run.rows("acked"), counters.rows), (600, 600));
-        assert!(counters.largest_request < 2 << 20, "{counters:?}");
+        assert!(counters.max_request_bytes < 2 << 20, "{counters:?}");
     });
 }
 

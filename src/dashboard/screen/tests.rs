@@ -29,7 +29,7 @@ fn draw(
     let sample = [row(1), row(2), r#"{"id":3,"ok":true}"#.to_owned()];
     let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
     terminal
-        .draw(|frame| render(frame, Scene { info, snapshot, sample: &sample, colored }, &mut navigation))
+        .draw(|frame| render(frame, FrameData { info, snapshot, sample: &sample, colored }, &mut navigation))
         .unwrap();
     terminal.backend().clone()
 }

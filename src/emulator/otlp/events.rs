@@ -21,13 +21,13 @@ pub struct Event<'a> {
     pub row: &'a dyn Fn() -> Value,
 }
 
-pub trait Export: Message + Default + Send + 'static {
+pub trait ExportRequest: Message + Default + Send + 'static {
     const TABLE_SUFFIX: &str;
 
     fn each_event(&self, visit: &mut dyn FnMut(Event));
 }
 
-impl Export for ExportTraceServiceRequest {
+impl ExportRequest for ExportTraceServiceRequest {
     const TABLE_SUFFIX: &str = "_otel_spans";
 
     fn each_event(&self, visit: &mut dyn FnMut(Event)) {
@@ -58,7 +58,7 @@ impl Export for ExportTraceServiceRequest {
     }
 }
 
-impl Export for ExportLogsServiceRequest {
+impl ExportRequest for ExportLogsServiceRequest {
     const TABLE_SUFFIX: &str = "_otel_logs";
 
     fn each_event(&self, visit: &mut dyn FnMut(Event)) {
@@ -74,7 +74,7 @@ impl Export for ExportLogsServiceRequest {
                         "span_id": hex(&log.span_id),
                         "time_unix_nano": log.time_unix_nano,
                         "severity_text": log.severity_text,
-                        "body": plain(log.body.as_ref()),
+                        "body": to_json(log.body.as_ref()),
                         "attributes": attributes(&log.attributes),
                     })
                 };
@@ -84,7 +84,7 @@ impl Export for ExportLogsServiceRequest {
     }
 }
 
-impl Export for ExportMetricsServiceRequest {
+impl ExportRequest for ExportMetricsServiceRequest {
     const TABLE_SUFFIX: &str = "_otel_metrics";
 
     fn each_event(&self, visit: &mut dyn FnMut(Event)) {
@@ -92,13 +92,13 @@ impl Export for ExportMetricsServiceRequest {
             for metric in group.scope_metrics.iter().flat_map(|scope| &scope.metrics) {
                 for point in metric.data.iter().flat_map(points) {
                     let row = || {
-                        let (field, figure) = point.figure;
+                        let (field, value) = point.value;
                         json!({
                             "service_name": service_name(&group.resource),
                             "time_unix_nano": point.time,
                             "name": metric.name,
                             "metric_type": point.kind,
-                            point.kind: {field: figure, "attributes": attributes(point.labels)},
+                            point.kind: {field: value, "attributes": attributes(point.labels)},
                         })
                     };
                     visit(Event { time_nanos: point.time, problem: point.problem, row: &row });
@@ -114,7 +114,7 @@ struct Point<'a> {
     time: u64,
     labels: &'a [KeyValue],
     /// The name and value of its main field.
-    figure: (&'static str, Option<f64>),
+    value: (&'static str, Option<f64>),
     problem: Option<&'static str>,
 }
 
@@ -129,31 +129,35 @@ fn points<'a>(data: &'a Data) -> Vec<Point<'a>> {
             kind,
             time: point.time_unix_nano,
             labels: &point.attributes,
-            figure: ("value", value),
+            value: ("value", value),
             problem,
         }
     };
-    let spread = |kind, time, labels: &'a [KeyValue], sum, problem| Point {
+    let distribution = |kind, time, labels: &'a [KeyValue], sum, problem| Point {
         kind,
         time,
         labels,
-        figure: ("sum", sum),
+        value: ("sum", sum),
         problem,
     };
     match data {
         Data::Gauge(gauge) => gauge.data_points.iter().map(|point| number("gauge", point)).collect(),
         Data::Sum(sum) => sum.data_points.iter().map(|point| number("sum", point)).collect(),
         Data::Histogram(histogram) => Vec::from_iter(histogram.data_points.iter().map(|point| {
-            spread("histogram", point.time_unix_nano, &point.attributes, point.sum, histogram_problem(point))
+            distribution(
+                "histogram",
+                point.time_unix_nano,
+                &point.attributes,
+                point.sum,
+                histogram_problem(point),
+            )
         })),
         Data::ExponentialHistogram(histogram) => Vec::from_iter(histogram.data_points.iter().map(|point| {
-            spread("exponential_histogram", point.time_unix_nano, &point.attributes, point.sum, None)
+            distribution("exponential_histogram", point.time_unix_nano, &point.attributes, point.sum, None)
         })),
-        Data::Summary(summary) => {
-            Vec::from_iter(summary.data_points.iter().map(|point| {
-                spread("summary", point.time_unix_nano, &point.attributes, Some(point.sum), None)
-            }))
-        }
+        Data::Summary(summary) => Vec::from_iter(summary.data_points.iter().map(|point| {
+            distribution("summary", point.time_unix_nano, &point.attributes, Some(point.sum), None)
+        })),
     }
 }
 
@@ -182,21 +186,21 @@ fn hex(id: &[u8]) -> String {
 
 fn service_name(resource: &Option<Resource>) -> Value {
     let mut pairs = resource.iter().flat_map(|resource| &resource.attributes);
-    plain(pairs.find(|pair| pair.key == "service.name").and_then(|pair| pair.value.as_ref()))
+    to_json(pairs.find(|pair| pair.key == "service.name").and_then(|pair| pair.value.as_ref()))
 }
 
 fn attributes(pairs: &[KeyValue]) -> Value {
-    pairs.iter().map(|pair| (pair.key.as_str(), plain(pair.value.as_ref()))).collect()
+    pairs.iter().map(|pair| (pair.key.as_str(), to_json(pair.value.as_ref()))).collect()
 }
 
-fn plain(value: Option<&AnyValue>) -> Value {
+fn to_json(value: Option<&AnyValue>) -> Value {
     match value.and_then(|value| value.value.as_ref()) {
         Some(any_value::Value::StringValue(text)) => json!(text),
         Some(any_value::Value::BoolValue(flag)) => json!(flag),
         Some(any_value::Value::IntValue(number)) => json!(number),
         Some(any_value::Value::DoubleValue(number)) => json!(number),
         Some(any_value::Value::BytesValue(bytes)) => json!(hex(bytes)),
-        Some(any_value::Value::ArrayValue(array)) => array.values.iter().map(Some).map(plain).collect(),
+        Some(any_value::Value::ArrayValue(array)) => array.values.iter().map(Some).map(to_json).collect(),
         Some(any_value::Value::KvlistValue(list)) => attributes(&list.values),
         _ => Value::Null,
     }

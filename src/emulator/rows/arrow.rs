@@ -11,7 +11,7 @@ use parquet_variant::Variant;
 use parquet_variant_json::VariantToJson;
 
 use super::scalar::{self, Scalar};
-use super::{Checked, Fields, Rows};
+use super::{Checked, DecodedRows, FieldValues};
 use crate::schema::{Column, DataType};
 
 pub struct Mismatch {
@@ -79,17 +79,17 @@ fn check_type(field: &Field, data_type: &DataType) -> Result<(), Mismatch> {
 }
 
 /// The batch's schema has passed [`check_fields`], on which the downcasts below rely.
-pub fn check_batch(batch: &RecordBatch, rows: &mut Rows) -> Result<(), String> {
+pub fn check_batch(batch: &RecordBatch, rows: &mut DecodedRows) -> Result<(), String> {
     let fields = batch.schema_ref().fields();
     (0..batch.num_rows()).try_for_each(|row| rows.add(fill(rows.start_row(), fields, batch.columns(), row)?))
 }
 
 fn fill<'a>(
-    mut found: Fields<'a>,
+    mut found: FieldValues<'a>,
     fields: &arrow_schema::Fields,
     arrays: &[ArrayRef],
     row: usize,
-) -> Result<Fields<'a>, String> {
+) -> Result<FieldValues<'a>, String> {
     for (field, array) in fields.iter().zip(arrays) {
         found.set(field.name(), |column, keep| cell(array, row, column, keep))?;
     }
@@ -124,7 +124,7 @@ fn cell(array: &dyn Array, row: usize, column: &Column, keep: bool) -> Checked {
         }
         DataType::Struct(columns) => {
             let array = array.as_struct();
-            return fill(Fields::new(columns, keep), array.fields(), array.columns(), row)?
+            return fill(FieldValues::new(columns, keep), array.fields(), array.columns(), row)?
                 .finish()
                 .map(Some);
         }

@@ -10,14 +10,14 @@ use serde::de::{
 use serde_json::Value;
 
 use super::scalar::{self, Scalar};
-use super::{Fields, Rows};
+use super::{DecodedRows, FieldValues};
 use crate::schema::{Column, DataType};
 
-pub fn check_record(record: &[u8], rows: &mut Rows) -> Result<(), String> {
+pub fn check_record(record: &[u8], rows: &mut DecodedRows) -> Result<(), String> {
     read(record, |reader| Row(rows).deserialize(reader))
 }
 
-pub fn check_array(body: &[u8], rows: &mut Rows) -> Result<(), String> {
+pub fn check_array(body: &[u8], rows: &mut DecodedRows) -> Result<(), String> {
     read(body, |reader| reader.deserialize_seq(RowList(rows)))
 }
 
@@ -32,7 +32,7 @@ fn read(bytes: &[u8], walk: impl FnOnce(&mut Reader) -> serde_json::Result<()>) 
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-struct RowList<'a, 'table>(&'a mut Rows<'table>);
+struct RowList<'a, 'table>(&'a mut DecodedRows<'table>);
 
 impl<'de> Visitor<'de> for RowList<'_, '_> {
     type Value = ();
@@ -53,7 +53,7 @@ impl<'de> Visitor<'de> for RowList<'_, '_> {
     }
 }
 
-struct Row<'a, 'table>(&'a mut Rows<'table>);
+struct Row<'a, 'table>(&'a mut DecodedRows<'table>);
 
 impl<'de> DeserializeSeed<'de> for Row<'_, '_> {
     type Value = ();
@@ -76,7 +76,10 @@ impl<'de> Visitor<'de> for Row<'_, '_> {
     }
 }
 
-fn fill<'a, 'de, A: MapAccess<'de>>(mut fields: Fields<'a>, mut object: A) -> Result<Fields<'a>, A::Error> {
+fn fill<'a, 'de, A: MapAccess<'de>>(
+    mut fields: FieldValues<'a>,
+    mut object: A,
+) -> Result<FieldValues<'a>, A::Error> {
     while let Some(Key(name)) = object.next_key()? {
         let position = fields.position(&name).map_err(Error::custom)?;
         let cell = Cell { column: &fields.columns[position], keep: fields.keeps(position) };
@@ -149,7 +152,9 @@ impl<'de> Visitor<'de> for Cell<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
         let checked = match &self.column.data_type {
-            DataType::Struct(columns) => fill(Fields::new(columns, self.keep), object)?.finish().map(Some),
+            DataType::Struct(columns) => {
+                fill(FieldValues::new(columns, self.keep), object)?.finish().map(Some)
+            }
             DataType::Map { key, value } => {
                 let mut entries = Vec::new();
                 while let Some(Key(text)) = object.next_key()? {

@@ -6,11 +6,11 @@ use prost_reflect::{DescriptorPool, DynamicMessage, FieldDescriptor, Kind, Messa
 use prost_types::{DescriptorProto, FileDescriptorProto};
 
 use super::scalar::{self, Scalar};
-use super::{Checked, Fields, Rows};
-use crate::emulator::table::Table;
+use super::{Checked, DecodedRows, FieldValues};
+use crate::emulator::table::StoredTable;
 use crate::schema::{Column, DataType};
 
-pub fn descriptor(encoded: Bytes, table: &Table) -> Result<MessageDescriptor, String> {
+pub fn descriptor(encoded: Bytes, table: &StoredTable) -> Result<MessageDescriptor, String> {
     let invalid = |error: &dyn std::error::Error| format!("invalid descriptor: {error}");
     let message = DescriptorProto::decode(encoded).map_err(|error| invalid(&error))?;
     let name = message.name().to_owned();
@@ -26,7 +26,7 @@ pub fn descriptor(encoded: Bytes, table: &Table) -> Result<MessageDescriptor, St
 }
 
 fn check_message(message: &MessageDescriptor, columns: &[Column]) -> Result<(), String> {
-    let mut fields = Fields::new(columns, false);
+    let mut fields = FieldValues::new(columns, false);
     for field in message.fields() {
         fields.set(field.name(), |column, _| check_field(&field, column).map(|()| Some(true.into())))?;
     }
@@ -62,12 +62,16 @@ fn check_kind(field: &FieldDescriptor, kind: Kind, column: &Column) -> Result<()
     }
 }
 
-pub fn check_record(descriptor: &MessageDescriptor, record: Bytes, rows: &mut Rows) -> Result<(), String> {
+pub fn check_record(
+    descriptor: &MessageDescriptor,
+    record: Bytes,
+    rows: &mut DecodedRows,
+) -> Result<(), String> {
     let message = DynamicMessage::decode(descriptor.clone(), record).map_err(|error| error.to_string())?;
     rows.add(fill(rows.start_row(), &message)?)
 }
 
-fn fill<'a>(mut fields: Fields<'a>, message: &DynamicMessage) -> Result<Fields<'a>, String> {
+fn fill<'a>(mut fields: FieldValues<'a>, message: &DynamicMessage) -> Result<FieldValues<'a>, String> {
     if let Some(unknown) = message.unknown_fields().next() {
         return Err(format!("unrecognized field number {}", unknown.number()));
     }
@@ -87,7 +91,7 @@ fn cell(found: &Value, column: &Column, keep: bool) -> Checked {
         (Value::String(text), _) => Scalar::Text(text),
         (Value::Bytes(bytes), _) => Scalar::Bytes(bytes),
         (Value::Message(message), DataType::Struct(columns)) => {
-            return fill(Fields::new(columns, keep), message)?.finish().map(Some);
+            return fill(FieldValues::new(columns, keep), message)?.finish().map(Some);
         }
         (Value::List(list), DataType::Array(element)) => {
             return super::array(list.iter().map(|found| cell(found, element, keep)));

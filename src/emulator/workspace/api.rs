@@ -11,40 +11,42 @@ use serde_json::{Value, json};
 
 use super::{WorkspaceFaults, oauth, statements};
 use crate::emulator::web::{self, Request, Response};
-use crate::emulator::{ADMIN_CLIENT_ID, Service, WAREHOUSE_ID, WORKSPACE_ID, counters, refusal};
+use crate::emulator::{ADMIN_CLIENT_ID, ServerState, WAREHOUSE_ID, WORKSPACE_ID, counters, refusal};
 
 pub const STOPPED_WAREHOUSE_ID: &str = "emulated-archive";
 
 /// An HTTP status and a JSON body.
-pub type Answer = (u16, Value);
+pub type JsonReply = (u16, Value);
 
-pub async fn serve(request: Request, service: &Arc<Service>) -> Response {
+pub async fn serve(request: Request, state: &Arc<ServerState>) -> Response {
     let (request, body) = request.into_parts();
     let body = match web::read(body).await {
         Ok(body) => body,
         Err(status) => return refusal::as_rest(&status),
     };
-    counters::list(&mut service.counters.lock().calls, format!("{} {}", request.method, request.uri.path()));
-    if let ("/aad/auth", Some(tenant)) = (request.uri.path(), &service.options.faults.workspace.azure_tenant)
-    {
+    counters::push_bounded(
+        &mut state.counters.lock().calls,
+        format!("{} {}", request.method, request.uri.path()),
+    );
+    if let ("/aad/auth", Some(tenant)) = (request.uri.path(), &state.options.faults.workspace.azure_tenant) {
         return azure_sign_in(tenant);
     }
-    let (status, answer) = match oauth::serve(&request, &body, service).await {
-        Some(answer) => answer,
+    let (status, reply) = match oauth::serve(&request, &body, state).await {
+        Some(reply) => reply,
         None => {
             // A query takes some milliseconds, during which acks must go on leaving.
-            let (service, body) = (service.clone(), serde_json::from_slice(&body).unwrap_or_default());
-            let answered = tokio::task::spawn_blocking(move || answer(&request, &body, &service)).await;
-            answered.unwrap_or_else(|failure| error(500, "INTERNAL_ERROR", failure.to_string()))
+            let (state, body) = (state.clone(), serde_json::from_slice(&body).unwrap_or_default());
+            let replied = tokio::task::spawn_blocking(move || reply(&request, &body, &state)).await;
+            replied.unwrap_or_else(|failure| error(500, "INTERNAL_ERROR", failure.to_string()))
         }
     };
-    let mut response = web::json(status, &answer);
+    let mut response = web::json(status, &reply);
     response.headers_mut().insert("x-databricks-org-id", HeaderValue::from_static(WORKSPACE_ID));
     response
 }
 
-fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
-    let (mut workspace, faults) = (service.workspace.lock(), &service.options.faults.workspace);
+fn reply(request: &Parts, body: &Value, state: &ServerState) -> JsonReply {
+    let (mut workspace, faults) = (state.workspace.lock(), &state.options.faults.workspace);
     let Some(caller) = workspace.caller(web::bearer(&request.headers)) else {
         return (403, json!({"error_code": 403, "message": "Invalid access token."}));
     };
@@ -78,22 +80,22 @@ fn answer(request: &Parts, body: &Value, service: &Service) -> Answer {
         ("GET", ["api", "2.0", "sql", "warehouses"]) => warehouses(query.contains_key("page_token"), faults),
         ("POST", ["api", "2.0", "sql", "statements"]) => {
             drop(workspace);
-            statements::submit(body, &caller, service)
+            statements::submit(body, &caller, state)
         }
         _ if caller != ADMIN_CLIENT_ID => denied("make this call, which is for administrators"),
         ("GET", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => {
             workspace.find_principals(&query)
         }
         ("POST", ["api", "2.0", "preview", "scim", "v2", "ServicePrincipals"]) => {
-            let answer = workspace.create_principal(body);
-            service.counters.lock().principals_created += u64::from(answer.0 == 201);
-            answer
+            let reply = workspace.create_principal(body);
+            state.counters.lock().principals_created += u64::from(reply.0 == 201);
+            reply
         }
         ("POST", ["api", "2.0", "accounts", "servicePrincipals", id, "credentials", "secrets"]) => {
-            let answer =
+            let reply =
                 if faults.no_secrets { denied("create secrets") } else { workspace.create_secret(id) };
-            service.counters.lock().secrets_created += u64::from(answer.0 == 200);
-            answer
+            state.counters.lock().secrets_created += u64::from(reply.0 == 200);
+            reply
         }
         _ => error(404, "ENDPOINT_NOT_FOUND", format!("No API found for '{method} {path}'")),
     }
@@ -108,7 +110,7 @@ fn azure_sign_in(tenant: &str) -> Response {
 }
 
 /// Two pages, with a stopped warehouse first, as a client must be ready for.
-fn warehouses(second_page: bool, faults: &WorkspaceFaults) -> Answer {
+fn warehouses(second_page: bool, faults: &WorkspaceFaults) -> JsonReply {
     let warehouse = |id: &str, name: &str, running: bool| {
         let state = if running { "RUNNING" } else { "STOPPED" };
         json!({"id": id, "name": name, "state": state, "cluster_size": "2X-Small", "warehouse_type": "PRO"})
@@ -127,10 +129,10 @@ pub fn parameters(encoded: &[u8]) -> HashMap<String, String> {
     url::form_urlencoded::parse(encoded).into_owned().collect()
 }
 
-pub fn error(status: u16, code: &str, message: impl Into<String>) -> Answer {
+pub fn error(status: u16, code: &str, message: impl Into<String>) -> JsonReply {
     (status, json!({"error_code": code, "message": message.into()}))
 }
 
-pub fn denied(action: impl Display) -> Answer {
+pub fn denied(action: impl Display) -> JsonReply {
     error(403, "PERMISSION_DENIED", format!("User is not permitted to {action}."))
 }

@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::api::{Answer, denied, error};
-use super::{Workspace, parents};
+use super::api::{JsonReply, denied, error};
+use super::{WorkspaceState, parents};
 
-impl Workspace {
+impl WorkspaceState {
     pub(super) fn default_catalog(&self) -> String {
         self.faults.catalog.as_deref().unwrap_or("main").to_lowercase()
     }
 
     /// Two pages, with the read-only catalogs of every workspace on the first.
-    pub(super) fn list_catalogs(&self, second_page: bool) -> Answer {
+    pub(super) fn list_catalogs(&self, second_page: bool) -> JsonReply {
         let catalog = |name: &str, kind: &str| json!({"name": name, "catalog_type": kind});
         if !second_page {
             let built_in = [catalog("samples", "DELTASHARING_CATALOG"), catalog("system", "SYSTEM_CATALOG")];
@@ -21,7 +21,7 @@ impl Workspace {
         (200, json!({"catalogs": names.map(|name| catalog(name, "MANAGED_CATALOG")).collect::<Value>()}))
     }
 
-    pub(super) fn describe(&self, caller: &str, name: &str) -> Answer {
+    pub(super) fn describe(&self, caller: &str, name: &str) -> JsonReply {
         let mut levels = parents(name).chain([name]).zip(["Catalog", "Schema", "Table"]);
         if let Some((missing, kind)) = levels.find(|(object, _)| !self.exists(object)) {
             let code = format!("{}_DOES_NOT_EXIST", kind.to_uppercase());

@@ -37,7 +37,7 @@ impl Number {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ValueKind {
     Number,
     /// Microseconds since the epoch.
     Instant,
@@ -65,22 +65,22 @@ pub enum Formula {
 }
 
 impl Formula {
-    pub fn at(&self, row: &Row) -> Result<Option<Number>> {
+    pub fn evaluate(&self, row: &Row) -> Result<Option<Number>> {
         Ok(match self {
             Formula::Constant(number) => Some(*number),
             Formula::FileTime => Some(Number::Integer(row.file_time)),
             Formula::Column(position) => (row.value)(*position).map(Number::Integer),
             Formula::Binary(operator, sides) => {
-                let sides = sides[0].at(row)?.zip(sides[1].at(row)?);
+                let sides = sides[0].evaluate(row)?.zip(sides[1].evaluate(row)?);
                 sides.map(|(left, right)| apply(operator, left, right)).transpose()?
             }
-            Formula::When(parts) if parts[0].holds(row)? => parts[1].at(row)?,
+            Formula::When(parts) if parts[0].holds(row)? => parts[1].evaluate(row)?,
             Formula::When(_) => None,
         })
     }
 
     pub fn holds(&self, row: &Row) -> Result<bool> {
-        Ok(matches!(self.at(row)?, Some(Number::Integer(1))))
+        Ok(matches!(self.evaluate(row)?, Some(Number::Integer(1))))
     }
 
     /// The positions of the columns that it reads.
@@ -131,7 +131,7 @@ fn apply(operator: &BinaryOperator, left: Number, right: Number) -> Result<Numbe
 }
 
 /// A function's call that has no clause beyond DISTINCT.
-pub struct Call<'a> {
+pub struct FunctionCall<'a> {
     /// In lower case.
     pub name: String,
     pub is_distinct: bool,
@@ -139,7 +139,7 @@ pub struct Call<'a> {
     pub arguments: Vec<Option<&'a Expr>>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> FunctionCall<'a> {
     pub fn of(expression: &'a Expr) -> Option<Self> {
         let Expr::Function(function) = expression else { return None };
         let FunctionArguments::List(list) = &function.args else { return None };
@@ -167,39 +167,39 @@ pub fn unsupported(sql: impl std::fmt::Display) -> String {
 const MAX_FORMULA_SIZE: usize = 200;
 
 /// What the names in a SELECT stand for.
-pub enum Names {
+pub enum Namespace {
     /// A table's columns.
     Table(Vec<Column>),
     /// A subquery's outputs, by their names in lower case.
-    Subquery(HashMap<String, (Formula, Kind)>),
+    Subquery(HashMap<String, (Formula, ValueKind)>),
 }
 
-impl Names {
+impl Namespace {
     /// Compiles an expression that must be of one kind.
-    pub fn compile_as(&self, kind: Kind, expression: &Expr) -> Result<Formula> {
+    pub fn compile_as(&self, kind: ValueKind, expression: &Expr) -> Result<Formula> {
         let (formula, found) = self.compile(expression)?;
         ensure!(found == kind, "The emulator cannot use {expression} in this place.");
         Ok(formula)
     }
 
-    pub fn compile(&self, expression: &Expr) -> Result<(Formula, Kind)> {
+    pub fn compile(&self, expression: &Expr) -> Result<(Formula, ValueKind)> {
         let compiled =
             self.try_compile(expression)?.filter(|(formula, _)| formula.size() <= MAX_FORMULA_SIZE);
         compiled.with_context(|| unsupported(expression))
     }
 
     /// `None` if the expression itself, and not a part of it, is beyond the emulator.
-    fn try_compile(&self, expression: &Expr) -> Result<Option<(Formula, Kind)>> {
+    fn try_compile(&self, expression: &Expr) -> Result<Option<(Formula, ValueKind)>> {
         Ok(match expression {
             Expr::Nested(inner) => Some(self.compile(inner)?),
             Expr::Identifier(name) => Some(self.resolve(&name.value)?),
-            Expr::CompoundIdentifier(_) if matches!(self, Names::Table(_)) => (expression.to_string()
+            Expr::CompoundIdentifier(_) if matches!(self, Namespace::Table(_)) => (expression.to_string()
                 == "_metadata.file_modification_time")
-                .then_some((Formula::FileTime, Kind::Instant)),
+                .then_some((Formula::FileTime, ValueKind::Instant)),
             Expr::Value(_) | Expr::UnaryOp { .. } => {
                 let text = expression.to_string();
                 let number = text.parse().map(Number::Integer).or_else(|_| text.parse().map(Number::Float));
-                number.ok().map(|number| (Formula::Constant(number), Kind::Number))
+                number.ok().map(|number| (Formula::Constant(number), ValueKind::Number))
             }
             Expr::TypedString(literal)
                 if matches!(literal.data_type, SqlType::Timestamp(..) | SqlType::TimestampNtz(_)) =>
@@ -207,41 +207,43 @@ impl Names {
                 let text = literal.value.clone().into_string().unwrap_or_default();
                 let instant = NaiveDateTime::parse_from_str(&text, "%F %T%.f").ok();
                 instant.map(|it| {
-                    (Formula::Constant(Number::Integer(it.and_utc().timestamp_micros())), Kind::Instant)
+                    (Formula::Constant(Number::Integer(it.and_utc().timestamp_micros())), ValueKind::Instant)
                 })
             }
             Expr::BinaryOp { left, op, right } => {
                 use BinaryOperator::{Divide, Gt, GtEq, Lt, LtEq, Minus, Multiply, Plus};
                 let (left, operands) = self.compile(left)?;
                 let kind = match (op, operands) {
-                    (Plus | Minus | Multiply | Divide, Kind::Number) => Kind::Number,
-                    (Gt | GtEq | Lt | LtEq, Kind::Number | Kind::Instant) => Kind::Condition,
+                    (Plus | Minus | Multiply | Divide, ValueKind::Number) => ValueKind::Number,
+                    (Gt | GtEq | Lt | LtEq, ValueKind::Number | ValueKind::Instant) => ValueKind::Condition,
                     _ => return Ok(None),
                 };
                 Some((Formula::Binary(op.clone(), Rc::new([left, self.compile_as(operands, right)?])), kind))
             }
             Expr::Case { operand: None, conditions, else_result: None, .. } if conditions.len() == 1 => {
-                let condition = self.compile_as(Kind::Condition, &conditions[0].condition)?;
+                let condition = self.compile_as(ValueKind::Condition, &conditions[0].condition)?;
                 let (result, kind) = self.compile(&conditions[0].result)?;
                 Some((Formula::When(Rc::new([condition, result])), kind))
             }
             _ => {
-                let Some(call) = Call::of(expression).filter(|call| !call.is_distinct) else {
+                let Some(call) = FunctionCall::of(expression).filter(|call| !call.is_distinct) else {
                     return Ok(None);
                 };
                 match (call.name.as_str(), &call.arguments[..]) {
                     ("unix_micros", [Some(instant)]) => {
-                        Some((self.compile_as(Kind::Instant, instant)?, Kind::Number))
+                        Some((self.compile_as(ValueKind::Instant, instant)?, ValueKind::Number))
                     }
                     ("timestamp_micros", [Some(micros)]) => {
-                        Some((self.compile_as(Kind::Number, micros)?, Kind::Instant))
+                        Some((self.compile_as(ValueKind::Number, micros)?, ValueKind::Instant))
                     }
                     ("timestampdiff", [Some(unit), Some(from), Some(to)])
                         if unit.to_string() == "MICROSECOND" =>
                     {
-                        let sides =
-                            [self.compile_as(Kind::Instant, to)?, self.compile_as(Kind::Instant, from)?];
-                        Some((Formula::Binary(BinaryOperator::Minus, Rc::new(sides)), Kind::Number))
+                        let sides = [
+                            self.compile_as(ValueKind::Instant, to)?,
+                            self.compile_as(ValueKind::Instant, from)?,
+                        ];
+                        Some((Formula::Binary(BinaryOperator::Minus, Rc::new(sides)), ValueKind::Number))
                     }
                     _ => None,
                 }
@@ -249,19 +251,19 @@ impl Names {
         })
     }
 
-    fn resolve(&self, name: &str) -> Result<(Formula, Kind)> {
+    fn resolve(&self, name: &str) -> Result<(Formula, ValueKind)> {
         let missing = || format!("[UNRESOLVED_COLUMN] There is no column `{name}`.");
         let columns = match self {
-            Names::Subquery(outputs) => {
+            Namespace::Subquery(outputs) => {
                 return outputs.get(&name.to_lowercase()).cloned().with_context(missing);
             }
-            Names::Table(columns) => columns,
+            Namespace::Table(columns) => columns,
         };
         let position = Column::position(columns, name).with_context(missing)?;
         let kind = match &columns[position].data_type {
-            DataType::Timestamp | DataType::TimestampNtz => Kind::Instant,
-            integer if integer.integer_bounds().is_some() => Kind::Number,
-            _ if columns[position].data_type.is_scalar() => Kind::Opaque,
+            DataType::Timestamp | DataType::TimestampNtz => ValueKind::Instant,
+            integer if integer.integer_bounds().is_some() => ValueKind::Number,
+            _ if columns[position].data_type.is_scalar() => ValueKind::Opaque,
             _ => bail!("The emulator keeps no values of the nested column `{name}`."),
         };
         Ok((Formula::Column(position), kind))

@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::api::{Answer, parameters};
-use super::{Scope, Token, Workspace, parents};
-use crate::emulator::{Emulator, Service, WORKSPACE_ID, web};
+use super::api::{JsonReply, parameters};
+use super::{IssuedToken, TokenScope, WorkspaceState, parents};
+use crate::emulator::{Emulator, ServerState, WORKSPACE_ID, web};
 
 const LIFETIME: Duration = Duration::from_secs(3600);
 const TOKEN_PREFIX: &str = "emulated-token-";
@@ -27,14 +27,14 @@ impl Emulator {
 }
 
 /// Answers the calls that need no token: the discovery documents and the token endpoint.
-pub async fn serve(request: &Parts, body: &[u8], service: &Service) -> Option<Answer> {
-    let is_shared = service.options.faults.workspace.shared_host;
-    let scheme = if service.options.tls.is_some() { "https" } else { "http" };
+pub async fn serve(request: &Parts, body: &[u8], state: &ServerState) -> Option<JsonReply> {
+    let is_shared = state.options.faults.workspace.shared_host;
+    let scheme = if state.options.tls.is_some() { "https" } else { "http" };
     let origin = format!("{scheme}://{}", host(request));
     let oidc = if is_shared { format!("/oidc/accounts/{ACCOUNT_ID}") } else { "/oidc".into() };
     let path = request.uri.path();
     let document = match (request.method.as_str(), path, path.strip_prefix(&oidc)) {
-        ("POST", _, Some("/v1/token")) => return Some(issue(request, body, service).await),
+        ("POST", _, Some("/v1/token")) => return Some(issue(request, body, state).await),
         ("GET", _, Some("/.well-known/oauth-authorization-server")) => {
             json!({"token_endpoint": format!("{origin}{oidc}/v1/token")})
         }
@@ -58,16 +58,16 @@ fn host(request: &Parts) -> &str {
 
 /// One entry of `authorization_details`.
 #[derive(Deserialize)]
-struct Detail {
+struct AuthorizationDetail {
     privileges: Vec<String>,
     object_type: String,
     object_full_path: String,
 }
 
-async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
-    let faults = &service.options.faults.workspace;
+async fn issue(request: &Parts, body: &[u8], state: &ServerState) -> JsonReply {
+    let faults = &state.options.faults.workspace;
     let call = {
-        let mut counters = service.counters.lock();
+        let mut counters = state.counters.lock();
         counters.token_calls += 1;
         counters.token_calls
     };
@@ -78,25 +78,27 @@ async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
         return error(503, "temporarily_unavailable", "The service is temporarily unavailable");
     }
 
-    let mut workspace = service.workspace.lock();
+    let mut workspace = state.workspace.lock();
     let Some(client) = workspace.authenticate(web::header(&request.headers, AUTHORIZATION)) else {
         return error(401, "invalid_client", "Client authentication failed");
     };
     let scope = match workspace.scope(&client, &parameters(body), request) {
         Ok(scope) => scope,
-        Err(answer) => return answer,
+        Err(reply) => return reply,
     };
-    let mut counters = service.counters.lock();
-    counters.table_tokens += u64::from(!matches!(scope, Scope::Workspace));
+    let mut counters = state.counters.lock();
+    counters.table_tokens += u64::from(!matches!(scope, TokenScope::Workspace));
     let scope = match scope {
-        Scope::Table(_) if faults.incomplete_token && counters.table_tokens == 1 => Scope::Incomplete,
+        TokenScope::Table(_) if faults.incomplete_token && counters.table_tokens == 1 => {
+            TokenScope::Incomplete
+        }
         scope => scope,
     };
 
     let (now, lifetime) = (Instant::now(), faults.token_lifetime.unwrap_or(LIFETIME));
     let token = format!("{TOKEN_PREFIX}{:032x}", rand::random::<u128>());
     workspace.tokens.retain(|_, token| token.expires > now);
-    workspace.tokens.insert(token.clone(), Token { client, scope, expires: now + lifetime });
+    workspace.tokens.insert(token.clone(), IssuedToken { client, scope, expires: now + lifetime });
     let expires_in = match faults.token_lifetime {
         Some(short) => json!(short.as_secs().to_string()),
         None => json!(lifetime.as_secs()),
@@ -104,7 +106,7 @@ async fn issue(request: &Parts, body: &[u8], service: &Service) -> Answer {
     (200, json!({"access_token": token, "token_type": "Bearer", "expires_in": expires_in}))
 }
 
-impl Workspace {
+impl WorkspaceState {
     fn authenticate(&self, authorization: &str) -> Option<String> {
         let pair =
             String::from_utf8(BASE64.decode_to_vec(authorization.strip_prefix("Basic ")?).ok()?).ok()?;
@@ -112,7 +114,12 @@ impl Workspace {
         self.principal(client)?.has_secret(secret).then(|| client.to_owned())
     }
 
-    fn scope(&self, client: &str, form: &HashMap<String, String>, request: &Parts) -> Result<Scope, Answer> {
+    fn scope(
+        &self,
+        client: &str,
+        form: &HashMap<String, String>,
+        request: &Parts,
+    ) -> Result<TokenScope, JsonReply> {
         let field = |name| form.get(name).map_or("", String::as_str);
         if (field("grant_type"), field("scope")) != ("client_credentials", "all-apis") {
             return Err(error(
@@ -122,13 +129,14 @@ impl Workspace {
             ));
         }
         if field("resource").is_empty() {
-            return Ok(Scope::Workspace);
+            return Ok(TokenScope::Workspace);
         }
         let audience = field("resource")
             .strip_prefix("api://databricks/workspaces/")
             .and_then(|rest| rest.strip_suffix("/zerobusDirectWriteApi"))
             .ok_or_else(|| error(400, "invalid_target", "Unknown resource"))?;
-        let details: Vec<Detail> = serde_json::from_str(field("authorization_details")).unwrap_or_default();
+        let details: Vec<AuthorizationDetail> =
+            serde_json::from_str(field("authorization_details")).unwrap_or_default();
         let table = self.authorized_table(client, &details).ok_or_else(|| {
             error(
                 401,
@@ -139,27 +147,27 @@ impl Workspace {
 
         // The official SDKs take the endpoint's first label for the workspace id: here, "127".
         let here = audience == WORKSPACE_ID || host(request).split('.').next() == Some(audience);
-        Ok(if here { Scope::Table(table) } else { Scope::Elsewhere })
+        Ok(if here { TokenScope::Table(table) } else { TokenScope::OtherWorkspace })
     }
 
     /// The table that `details` name, if it exists, and its four privileges are both asked for and held.
-    fn authorized_table(&self, client: &str, details: &[Detail]) -> Option<String> {
+    fn authorized_table(&self, client: &str, details: &[AuthorizationDetail]) -> Option<String> {
         let table =
             details.iter().find(|detail| detail.object_type == "TABLE")?.object_full_path.to_lowercase();
         let objects = parents(&table).chain([table.as_str(); 2]);
         let mut needs = objects.zip(["USE CATALOG", "USE SCHEMA", "SELECT", "MODIFY"]);
         let met = needs.all(|(object, privilege)| {
-            let asks = |detail: &Detail| {
+            let asks = |detail: &AuthorizationDetail| {
                 detail.object_full_path.eq_ignore_ascii_case(object)
                     && detail.privileges.iter().any(|asked| asked == privilege)
             };
-            details.iter().any(asks) && self.holds(client, privilege, object)
+            details.iter().any(asks) && self.has_privilege(client, privilege, object)
         });
         let is_view = self.faults.table_type.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case("VIEW"));
         (met && !is_view && self.tables.contains_key(&table)).then(|| table.clone())
     }
 }
 
-fn error(status: u16, code: &str, description: &str) -> Answer {
+fn error(status: u16, code: &str, description: &str) -> JsonReply {
     (status, json!({"error": code, "error_description": description}))
 }

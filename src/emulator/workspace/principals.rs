@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::Workspace;
-use super::api::{Answer, error};
+use super::WorkspaceState;
+use super::api::{JsonReply, error};
 use crate::emulator::{ADMIN_CLIENT_ID, ADMIN_SECRET, CLIENT_ID, CLIENT_SECRET};
 
 const MAX_SECRETS: usize = 5;
@@ -44,12 +44,12 @@ impl Principal {
     }
 }
 
-impl Workspace {
+impl WorkspaceState {
     pub(super) fn principal(&self, client: &str) -> Option<&Principal> {
         self.principals.iter().find(|principal| principal.client == client)
     }
 
-    pub(super) fn find_principals(&self, query: &HashMap<String, String>) -> Answer {
+    pub(super) fn find_principals(&self, query: &HashMap<String, String>) -> JsonReply {
         let mut found: Vec<Value> = self.principals.iter().map(Principal::scim).collect();
         if let Some(filter) = query.get("filter") {
             let Some((attribute, value)) = filter.split_once(" eq ") else {
@@ -63,7 +63,7 @@ impl Workspace {
         (200, json!({"totalResults": total, "startIndex": start, "itemsPerPage": count, "Resources": page}))
     }
 
-    pub(super) fn create_principal(&mut self, request: &Value) -> Answer {
+    pub(super) fn create_principal(&mut self, request: &Value) -> JsonReply {
         let Some(display_name) = request["displayName"].as_str() else {
             return (400, json!({"detail": "displayName is required.", "status": "400"}));
         };
@@ -80,7 +80,7 @@ impl Workspace {
         (201, created)
     }
 
-    pub(super) fn create_secret(&mut self, id: &str) -> Answer {
+    pub(super) fn create_secret(&mut self, id: &str) -> JsonReply {
         let effective_time = self.effective_time();
         let Some(principal) = self.principals.iter_mut().find(|principal| principal.id == id) else {
             return error(404, "RESOURCE_DOES_NOT_EXIST", format!("Service principal {id} does not exist."));

@@ -8,35 +8,35 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use sqlparser::ast::{Expr, ObjectName, Query, Select, SelectItem, TableFactor};
 
-use super::formula::{Formula, Kind, Names, unsupported};
-use crate::emulator::table::Table;
+use super::formula::{Formula, Namespace, ValueKind, unsupported};
+use crate::emulator::table::StoredTable;
 use aggregate::Aggregate;
 use scan::Scan;
 
 /// A cell of the one row that a query returns.
-pub struct Figure {
+pub struct ResultCell {
     pub name: String,
     pub value: Option<f64>,
 }
 
-type FindTable<'a> = &'a dyn Fn(&str) -> Result<Arc<Table>>;
+type FindTable<'a> = &'a dyn Fn(&str) -> Result<Arc<StoredTable>>;
 
 /// The rows of a SELECT: where they are, what it may call their values, and the conditions on them.
-struct Source {
-    table: Arc<Table>,
-    names: Names,
+struct QuerySource {
+    table: Arc<StoredTable>,
+    names: Namespace,
     filters: Vec<Formula>,
 }
 
-pub fn run(query: &Query, find: FindTable, discards: bool) -> Result<Vec<Figure>> {
+pub fn run(query: &Query, find: FindTable, discards: bool) -> Result<Vec<ResultCell>> {
     let select = plain_select(query)?;
     let (source, outputs) = (source(select, find)?, outputs(select)?);
     ensure!(!discards || source.filters.is_empty(), "With --discard the emulator can only count all rows.");
     let aggregates = outputs.iter().map(|(_, call)| Aggregate::new(call, &source.names));
     let mut aggregates = aggregates.collect::<Result<Vec<_>>>()?;
     Scan { filters: &source.filters, aggregates: &mut aggregates }.run(&source.table)?;
-    let figures = outputs.into_iter().zip(aggregates);
-    figures.map(|((name, _), aggregate)| Ok(Figure { name, value: aggregate.finish()? })).collect()
+    let cells = outputs.into_iter().zip(aggregates);
+    cells.map(|((name, _), aggregate)| Ok(ResultCell { name, value: aggregate.finish()? })).collect()
 }
 
 /// In lower case.
@@ -68,20 +68,20 @@ fn outputs(select: &Select) -> Result<Vec<(String, &Expr)>> {
     outputs.collect()
 }
 
-fn source(select: &Select, find: FindTable) -> Result<Source> {
+fn source(select: &Select, find: FindTable) -> Result<QuerySource> {
     let relation = &select.from.first().context("The emulator can query only a table.")?.relation;
     let (mut source, plain, alias) = match relation {
         TableFactor::Table { name, alias, .. } => {
             let table = find(&dotted(name))?;
-            let names = Names::Table(table.schema.columns.clone());
-            (Source { table, names, filters: Vec::new() }, name.to_string(), alias)
+            let names = Namespace::Table(table.schema.columns.clone());
+            (QuerySource { table, names, filters: Vec::new() }, name.to_string(), alias)
         }
         TableFactor::Derived { subquery, alias, .. } => {
             let inner = plain_select(subquery)?;
             let source = source(inner, find)?;
             let compile = |(name, expression)| Ok((name, source.names.compile(expression)?));
-            let names = Names::Subquery(outputs(inner)?.into_iter().map(compile).collect::<Result<_>>()?);
-            (Source { names, ..source }, format!("({subquery})"), alias)
+            let names = Namespace::Subquery(outputs(inner)?.into_iter().map(compile).collect::<Result<_>>()?);
+            (QuerySource { names, ..source }, format!("({subquery})"), alias)
         }
         _ => bail!(unsupported(relation)),
     };
@@ -89,7 +89,7 @@ fn source(select: &Select, find: FindTable) -> Result<Source> {
     let alias = alias.as_ref().filter(|alias| alias.columns.is_empty()).map(|alias| format!(" {alias}"));
     ensure!(relation.to_string() == plain + &alias.unwrap_or_default(), unsupported(relation));
     if let Some(condition) = &select.selection {
-        source.filters.push(source.names.compile_as(Kind::Condition, condition)?);
+        source.filters.push(source.names.compile_as(ValueKind::Condition, condition)?);
     }
     Ok(source)
 }

@@ -7,38 +7,37 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::api::{Answer, STOPPED_WAREHOUSE_ID, error};
-use super::query::{self, Figure};
-use super::{Grant, Workspace, parents};
-use crate::emulator::{ADMIN_CLIENT_ID, Service, WAREHOUSE_ID, counters};
+use super::api::{JsonReply, STOPPED_WAREHOUSE_ID, error};
+use super::query::{self, ResultCell};
+use super::{Grant, WorkspaceState, parents};
+use crate::emulator::{ADMIN_CLIENT_ID, ServerState, WAREHOUSE_ID, counters};
 use crate::schema::{DataType, Schema};
 
 /// Bounds the depth of an expression, which is evaluated by recursion.
-const MAX_QUERY: usize = 8192;
+const MAX_QUERY_BYTES: usize = 8192;
 /// The kinds of object, by the number of parts in their names.
 const KINDS: [Keyword; 3] = [Keyword::CATALOG, Keyword::SCHEMA, Keyword::TABLE];
 
 /// A statement that fails is still HTTP 200.
-pub fn submit(request: &Value, caller: &str, service: &Service) -> Answer {
+pub fn submit(request: &Value, caller: &str, state: &ServerState) -> JsonReply {
     let [sql, warehouse] = ["statement", "warehouse_id"].map(|key| request[key].as_str().unwrap_or_default());
     if ![WAREHOUSE_ID, STOPPED_WAREHOUSE_ID].contains(&warehouse) {
         return error(404, "RESOURCE_DOES_NOT_EXIST", format!("SQL warehouse {warehouse} does not exist."));
     }
-    let outcome = execute(sql, caller, service);
-    let mut counters = service.counters.lock();
-    counters::list(&mut counters.statements, sql);
+    let outcome = execute(sql, caller, state);
+    let mut counters = state.counters.lock();
+    counters::push_bounded(&mut counters.statements, sql);
     let mut reply = match outcome {
-        Ok(figures) if figures.is_empty() => json!({"status": {"state": "SUCCEEDED"}}),
-        Ok(figures) => {
-            let columns: Value = figures.iter().map(|figure| json!({"name": figure.name})).collect();
-            let cells: Value =
-                figures.iter().map(|figure| figure.value.map(|value| value.to_string())).collect();
+        Ok(cells) if cells.is_empty() => json!({"status": {"state": "SUCCEEDED"}}),
+        Ok(cells) => {
+            let columns: Value = cells.iter().map(|cell| json!({"name": cell.name})).collect();
+            let values: Value = cells.iter().map(|cell| cell.value.map(|value| value.to_string())).collect();
             let (manifest, result) =
-                (json!({"schema": {"columns": columns}}), json!({"data_array": [cells]}));
+                (json!({"schema": {"columns": columns}}), json!({"data_array": [values]}));
             json!({"status": {"state": "SUCCEEDED"}, "manifest": manifest, "result": result})
         }
         Err(failure) => {
-            counters::list(&mut counters.failed_statements, format!("{failure:#}: {sql}"));
+            counters::push_bounded(&mut counters.failed_statements, format!("{failure:#}: {sql}"));
             let failure = json!({"error_code": "BAD_REQUEST", "message": format!("{failure:#}")});
             json!({"status": {"state": "FAILED", "error": failure}})
         }
@@ -47,32 +46,35 @@ pub fn submit(request: &Value, caller: &str, service: &Service) -> Answer {
     (200, reply)
 }
 
-fn execute(sql: &str, caller: &str, service: &Service) -> Result<Vec<Figure>> {
+fn execute(sql: &str, caller: &str, state: &ServerState) -> Result<Vec<ResultCell>> {
     let mut parser = Parser::new(&DatabricksDialect {}).try_with_sql(sql)?;
     match parser.parse_one_of_keywords(&[Keyword::CREATE, Keyword::GRANT]) {
         Some(_) if caller != ADMIN_CLIENT_ID => {
             bail!("[PERMISSION_DENIED] Only an administrator may do this.")
         }
-        Some(Keyword::CREATE) => service.workspace.lock().create(&mut parser, sql)?,
-        Some(_) => service.workspace.lock().grant(&mut parser)?,
+        Some(Keyword::CREATE) => state.workspace.lock().create(&mut parser, sql)?,
+        Some(_) => state.workspace.lock().grant(&mut parser)?,
         None => {
-            ensure!(!service.options.faults.workspace.fail_queries, "The emulator was told to fail queries.");
-            ensure!(sql.len() <= MAX_QUERY, "The emulator takes queries of up to {MAX_QUERY} bytes.");
+            ensure!(!state.options.faults.workspace.fail_queries, "The emulator was told to fail queries.");
+            ensure!(
+                sql.len() <= MAX_QUERY_BYTES,
+                "The emulator takes queries of up to {MAX_QUERY_BYTES} bytes."
+            );
             let query = parser.parse_query().context("[PARSE_SYNTAX_ERROR]")?;
             parser.expect_token(&Token::EOF).context("[PARSE_SYNTAX_ERROR]")?;
             let find = |name: &str| {
-                let workspace = service.workspace.lock();
+                let workspace = state.workspace.lock();
                 let table = workspace.tables.get(name).with_context(|| not_found(name))?;
                 ensure!(workspace.may_read(caller, name), "[INSUFFICIENT_PERMISSIONS] No SELECT on {name}.");
                 Ok(table.clone())
             };
-            return query::run(&query, &find, service.options.discard);
+            return query::run(&query, &find, state.options.discard);
         }
     }
     Ok(Vec::new())
 }
 
-impl Workspace {
+impl WorkspaceState {
     fn create(&mut self, parser: &mut Parser, sql: &str) -> Result<()> {
         let kind = parser.expect_one_of_keywords(&KINDS)?;
         let if_missing = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 use sqlparser::ast::Expr;
 
-use crate::emulator::workspace::formula::{Call, Formula, Kind, Names, Number, Row, unsupported};
+use crate::emulator::workspace::formula::{
+    Formula, FunctionCall, Namespace, Number, Row, ValueKind, unsupported,
+};
 
 /// An aggregate, and what it has gathered from the rows so far.
 pub struct Aggregate {
@@ -32,10 +34,10 @@ enum Function {
 }
 
 impl Aggregate {
-    pub fn new(expression: &Expr, names: &Names) -> Result<Self> {
+    pub fn new(expression: &Expr, names: &Namespace) -> Result<Self> {
         let unknown = || unsupported(expression);
-        let call = Call::of(expression).with_context(unknown)?;
-        let number = |argument| names.compile_as(Kind::Number, argument).map(|formula| vec![formula]);
+        let call = FunctionCall::of(expression).with_context(unknown)?;
+        let number = |argument| names.compile_as(ValueKind::Number, argument).map(|formula| vec![formula]);
         let any = |argument| names.compile(argument).map(|(formula, _)| formula);
         let (function, arguments) = match (call.name.as_str(), call.is_distinct, &call.arguments[..]) {
             ("count", false, [None]) => (Function::Count, Vec::new()),
@@ -78,13 +80,13 @@ impl Aggregate {
                 Number::Integer(number) => number,
                 Number::Float(number) => (number + 0.0).to_bits() as i64,
             };
-            let values = self.arguments.iter().map(|argument| Ok(argument.at(row)?.map(bits)));
+            let values = self.arguments.iter().map(|argument| Ok(argument.evaluate(row)?.map(bits)));
             let key: Box<[_]> = values.collect::<Result<_>>()?;
             if is_struct || !key.contains(&None) {
                 self.distinct.insert(key);
             }
         } else if let Some(argument) = self.arguments.first() {
-            let Some(value) = argument.at(row)? else { return Ok(()) };
+            let Some(value) = argument.evaluate(row)? else { return Ok(()) };
             self.values.extend((self.function != Function::Count).then_some((value, weight)));
         }
         self.rows += weight;

@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use chrono::Utc;
 
 use super::aggregate::Aggregate;
-use crate::emulator::arrivals::Arrivals;
-use crate::emulator::outline::Ranges;
-use crate::emulator::table::Table;
+use crate::emulator::sketches::Ranges;
+use crate::emulator::store::RowStore;
+use crate::emulator::table::StoredTable;
 use crate::emulator::values::{KeptValues, MAX_TEXT_BYTES, MAX_VALUES};
 use crate::emulator::workspace::formula::{Formula, Row};
 use crate::units::show;
@@ -22,25 +22,25 @@ pub struct Scan<'a> {
 }
 
 impl Scan<'_> {
-    pub fn run(mut self, table: &Table) -> Result<()> {
-        let (arrivals, now) = (table.arrivals.lock(), Utc::now().timestamp_micros());
+    pub fn run(mut self, table: &StoredTable) -> Result<()> {
+        let (store, now) = (table.store.lock(), Utc::now().timestamp_micros());
         let formulas = self.aggregates.iter().flat_map(|aggregate| &aggregate.arguments).chain(self.filters);
         let columns: BTreeSet<_> = formulas.flat_map(Formula::columns).collect();
-        let known = &table.time_columns[..arrivals.known_time_columns];
+        let known = &table.time_columns[..store.known_time_columns];
         let time_column = known.iter().position(|column| columns.len() == 1 && columns.contains(column));
 
         if self.aggregates.iter().all(Aggregate::is_count_of_rows)
-            && let Some(rows) = self.count_from_outline(&arrivals, time_column, now)?
+            && let Some(rows) = self.count_from_ranges(&store, time_column, now)?
         {
             let row = Row { file_time: now, value: &|_| None };
             return self.aggregates.iter_mut().try_for_each(|aggregate| aggregate.add(&row, rows as f64));
         }
         let may_estimate = self.aggregates.iter().any(Aggregate::is_approximate)
             && !self.aggregates.iter().any(Aggregate::is_count_distinct);
-        match (&arrivals.values, time_column.filter(|_| may_estimate)) {
+        match (&store.values, time_column.filter(|_| may_estimate)) {
             (Some(values), None) => self.read_values(values, now),
             (Some(values), _) if values.rows() <= MAX_ROWS_WITHOUT_SAMPLING => self.read_values(values, now),
-            (_, Some(time_column)) => self.read_samples(&arrivals, time_column, now),
+            (_, Some(time_column)) => self.read_samples(&store, time_column, now),
             (None, None) => bail!(
                 "The emulator lacks the values for this query. It keeps those of a table up to {} values or {} \
                  of text, and none from OTLP or with --discard.",
@@ -51,20 +51,20 @@ impl Scan<'_> {
     }
 
     /// `None` unless the count is exact.
-    fn count_from_outline(
+    fn count_from_ranges(
         &self,
-        arrivals: &Arrivals,
+        store: &RowStore,
         time_column: Option<usize>,
         now: i64,
     ) -> Result<Option<u64>> {
         let (filter, time_column) = match (self.filters, time_column) {
-            ([], _) => return Ok(Some(arrivals.visible_rows(now))),
+            ([], _) => return Ok(Some(store.visible_rows(now))),
             ([filter], Some(time_column)) if filter.is_bound() => (filter, time_column),
             _ => return Ok(None),
         };
         let holds = |value| filter.holds(&Row { file_time: now, value: &|_| Some(value) });
         let mut rows = 0;
-        for range in arrivals.visible_ranges(time_column, now).flat_map(Ranges::iter) {
+        for range in store.visible_ranges(time_column, now).flat_map(Ranges::iter) {
             match (holds(range.min)?, holds(range.max)?) {
                 (true, true) => rows += range.rows,
                 (false, false) => {}
@@ -80,8 +80,8 @@ impl Scan<'_> {
         })
     }
 
-    fn read_samples(&mut self, arrivals: &Arrivals, time_column: usize, now: i64) -> Result<()> {
-        for commit in arrivals.visible_commits(now) {
+    fn read_samples(&mut self, store: &RowStore, time_column: usize, now: i64) -> Result<()> {
+        for commit in store.visible_commits(now) {
             let (sample, file_time) = (&commit.samples[time_column], commit.time);
             let weight = sample.seen as f64 / sample.values.len() as f64;
             for value in &sample.values {

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use chrono::Utc;
 
-use super::outline::{Ranges, Sample};
+use super::sketches::{Ranges, Reservoir};
 use super::values::{KeptValues, RowValues};
 
 /// At the usual 5 s, a little more than the 15 minutes that table latency looks back.
-const KEPT_COMMITS: usize = 200;
+const MAX_COMMITS: usize = 200;
 
-pub struct Arrivals {
+pub struct RowStore {
     period_micros: i64,
     /// Rows that were acknowledged, lost ones included.
     received: u64,
@@ -31,11 +31,11 @@ pub struct Commit {
     pub time: i64,
     pub rows: u64,
     /// One of each for each of the table's time columns.
-    pub samples: Vec<Sample>,
+    pub samples: Vec<Reservoir>,
     ranges: Vec<Ranges>,
 }
 
-impl Arrivals {
+impl RowStore {
     pub fn new(commit_delay: Duration, columns: usize, time_columns: usize) -> Self {
         Self {
             period_micros: i64::try_from(commit_delay.as_micros()).unwrap_or(i64::MAX).max(1),
@@ -63,7 +63,7 @@ impl Arrivals {
         let mut commit = self.commits.pop_back_if(|commit| commit.time > now).unwrap_or_else(|| Commit {
             time: now.saturating_add(self.period_micros),
             rows: 0,
-            samples: vec![Sample::default(); time_columns],
+            samples: vec![Reservoir::default(); time_columns],
             ranges: vec![Ranges::default(); time_columns],
         });
         commit.rows += rows;
@@ -76,7 +76,7 @@ impl Arrivals {
         }
         self.values = self.values.take().and_then(|kept| kept.with(values, commit.time));
 
-        if self.commits.len() == KEPT_COMMITS
+        if self.commits.len() == MAX_COMMITS
             && let Some(oldest) = self.commits.pop_front()
         {
             self.older_ranges.iter_mut().zip(oldest.ranges).for_each(|(older, ranges)| older.merge(ranges));
@@ -106,14 +106,14 @@ mod tests {
 
     #[test]
     fn the_ranges_of_old_commits_still_tell_one_run_from_the_next() {
-        let mut arrivals = Arrivals::new(Duration::ZERO, 1, 1);
+        let mut store = RowStore::new(Duration::ZERO, 1, 1);
         for time in (0..1000).chain(1010..3000) {
             let values = RowValues::of_times(vec![vec![Some(time)]]);
-            arrivals.add(1, values, 0..0);
+            store.add(1, values, 0..0);
             std::thread::sleep(Duration::from_micros(2));
         }
-        assert_eq!(arrivals.commits.len(), KEPT_COMMITS);
-        let ranges = arrivals.visible_ranges(0, i64::MAX).flat_map(Ranges::iter);
+        assert_eq!(store.commits.len(), MAX_COMMITS);
+        let ranges = store.visible_ranges(0, i64::MAX).flat_map(Ranges::iter);
         assert_eq!(ranges.filter(|range| range.min >= 1005).map(|range| range.rows).sum::<u64>(), 1990);
     }
 }

@@ -9,7 +9,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Padding, Paragraph, Wrap};
 
-use super::screen::Scene;
+use super::screen::FrameData;
 use super::theme::{self, faint};
 use super::{errors, keys};
 use crate::metrics::{ErrorCount, Phase, RunInfo, Snapshot};
@@ -18,10 +18,15 @@ use crate::units::show;
 
 const WIDTH: u16 = 76;
 
-struct Notice(&'static str, Style, Vec<Line<'static>>);
+struct Popup(&'static str, Style, Vec<Line<'static>>);
 
-pub(super) fn render(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }: Scene, wants_help: bool) {
-    let Notice(title, style, lines) = match (&snapshot.live.failure, snapshot.live.phase) {
+pub(super) fn render(
+    frame: &mut Frame,
+    area: Rect,
+    FrameData { info, snapshot, .. }: FrameData,
+    wants_help: bool,
+) {
+    let Popup(title, style, lines) = match (&snapshot.live.failure, snapshot.live.phase) {
         (Some(error), _) => failure(error),
         (None, Phase::Draining { deadline }) => draining(snapshot, deadline),
         _ if wants_help => help(info),
@@ -46,11 +51,11 @@ pub(super) fn render(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }
     frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }).block(panel), area);
 }
 
-fn connecting(title: &'static str, doing: &'static str, info: &RunInfo) -> Notice {
-    Notice(title, theme::ACCENT, [doing.into(), Line::default()].into_iter().chain(target(info)).collect())
+fn connecting(title: &'static str, doing: &'static str, info: &RunInfo) -> Popup {
+    Popup(title, theme::ACCENT, [doing.into(), Line::default()].into_iter().chain(target(info)).collect())
 }
 
-fn draining(snapshot: &Snapshot, deadline: Duration) -> Notice {
+fn draining(snapshot: &Snapshot, deadline: Duration) -> Popup {
     let rows = snapshot.rows;
     let left = show::clock(deadline.saturating_sub(snapshot.elapsed).as_secs_f64().ceil());
     let lines = vec![
@@ -58,19 +63,15 @@ fn draining(snapshot: &Snapshot, deadline: Duration) -> Notice {
             .into(),
         faint("q or Ctrl+C gives up now, and counts them as unconfirmed.").into(),
     ];
-    Notice("Draining", theme::WARNING, lines)
+    Popup("Draining", theme::WARNING, lines)
 }
 
-fn failure(error: &ErrorCount) -> Notice {
+fn failure(error: &ErrorCount) -> Popup {
     let fix = errors::fix(error).into_iter().flat_map(|fix| [Line::default(), fix]);
-    Notice(
-        "The run has failed",
-        theme::BAD,
-        [printable(&error.cause).into()].into_iter().chain(fix).collect(),
-    )
+    Popup("The run has failed", theme::BAD, [printable(&error.cause).into()].into_iter().chain(fix).collect())
 }
 
-fn help(info: &RunInfo) -> Notice {
+fn help(info: &RunInfo) -> Popup {
     let keys = keys::HELP.map(|(key, action)| {
         Line::from(vec![Span::styled(format!("{key:13}"), theme::STRONG), action.into()])
     });
@@ -79,7 +80,7 @@ fn help(info: &RunInfo) -> Notice {
         labelled("scheduled", "from its due time, so any wait to be sent counts"),
     ];
     let gap = || [Line::default()];
-    Notice(
+    Popup(
         "Help",
         theme::ACCENT,
         keys.into_iter().chain(gap()).chain(terms).chain(gap()).chain(target(info)).collect(),

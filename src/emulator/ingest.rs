@@ -13,21 +13,21 @@ use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep, sleep_until};
 use tonic::Status;
 
-use super::connection::Connection;
+use super::connection::ClientConnection;
 use super::faults::time_until;
-use super::rows::Rows;
-use super::{Service, Window, refusal};
+use super::rows::DecodedRows;
+use super::{FaultWindow, ServerState, refusal};
 
-const STREAM_LIFE: Duration = Duration::from_secs(15 * 60);
+const MAX_STREAM_AGE: Duration = Duration::from_secs(15 * 60);
 /// Lets earlier acks out before a cut, so that a client that resends a large window still makes progress.
 const CUT_DELAY: Duration = Duration::from_millis(30);
 
-pub struct Intake {
+pub struct IngestState {
     first_row: SetOnce<Instant>,
-    state: Mutex<State>,
+    progress: Mutex<Progress>,
 }
 
-struct State {
+struct Progress {
     record: Option<File>,
     rows_since_cut: u64,
     rows_since_lost_ack: u64,
@@ -35,19 +35,20 @@ struct State {
     busy_until: Instant,
 }
 
-impl Intake {
+impl IngestState {
     pub fn new(record: Option<&Path>) -> Result<Self> {
         let create =
             |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let record = record.map(create).transpose()?;
-        let state = State { record, rows_since_cut: 0, rows_since_lost_ack: 0, busy_until: Instant::now() };
-        Ok(Self { first_row: SetOnce::new(), state: Mutex::new(state) })
+        let progress =
+            Progress { record, rows_since_cut: 0, rows_since_lost_ack: 0, busy_until: Instant::now() };
+        Ok(Self { first_row: SetOnce::new(), progress: Mutex::new(progress) })
     }
 }
 
-impl Service {
+impl ServerState {
     pub fn rotation_age(&self) -> Duration {
-        self.options.faults.rotate_every.unwrap_or(STREAM_LIFE)
+        self.options.faults.rotate_every.unwrap_or(MAX_STREAM_AGE)
     }
 
     pub fn is_away(&self) -> bool {
@@ -56,96 +57,97 @@ impl Service {
 
     pub async fn goes_away(&self) {
         let faults = &self.options.faults;
-        let elapsed = self.intake.first_row.wait().await.elapsed();
+        let elapsed = self.ingest.first_row.wait().await.elapsed();
         match faults.away.and_then(|away| away.opens_in(elapsed, faults.repeat_every)) {
             Some(wait) => sleep(wait).await,
             None => pending().await,
         }
     }
 
-    fn remaining(&self, window: Option<Window>, at: Instant) -> Option<Duration> {
-        window?.remaining(at - *self.intake.first_row.get()?, self.options.faults.repeat_every)
+    fn remaining(&self, window: Option<FaultWindow>, at: Instant) -> Option<Duration> {
+        window?.remaining(at - *self.ingest.first_row.get()?, self.options.faults.repeat_every)
     }
 }
 
-impl Connection {
+impl ClientConnection {
     /// Stores the rows and says when their ack is due. `None`: they are lost, and get no answer.
-    pub fn admit(&self, rows: Rows, bytes: usize, arrived: Instant) -> Result<Option<Instant>, Status> {
-        let service = &self.service;
-        let (options, faults) = (&service.options, &service.options.faults);
-        let _ = service.intake.first_row.set(arrived);
-        let (mut state, mut counters) = (service.intake.state.lock(), service.counters.lock());
+    pub fn ingest(
+        &self,
+        rows: DecodedRows,
+        bytes: usize,
+        arrived: Instant,
+    ) -> Result<Option<Instant>, Status> {
+        let state = &self.state;
+        let (options, faults) = (&state.options, &state.options.faults);
+        let _ = state.ingest.first_row.set(arrived);
+        let (mut progress, mut counters) = (state.ingest.progress.lock(), state.counters.lock());
         let reached = |limit: Option<u64>, rows: u64| limit.is_some_and(|limit| rows >= limit);
 
-        counters.connections += u64::from(!self.carried_rows.swap(true, Relaxed));
-        if self.doomed.load(Relaxed) || reached(faults.silence_after, counters.rows) {
+        counters.connections += u64::from(!self.has_carried_rows.swap(true, Relaxed));
+        if self.cut_pending.load(Relaxed) || reached(faults.silence_after, counters.rows) {
             return Ok(None);
         }
         if reached(faults.reject_after, counters.rows) {
-            return Err(refusal::on_purpose(
-                faults.reject_as,
-                faults.reject_text.as_deref(),
-                &rows.table.key,
-            ));
+            return Err(refusal::injected(faults.reject_as, faults.reject_text.as_deref(), &rows.table.key));
         }
-        if service.remaining(faults.throttle, arrived).is_some() {
+        if state.remaining(faults.throttle, arrived).is_some() {
             return Err(refusal::throttled());
         }
-        if reached(faults.cut_every, state.rows_since_cut) {
-            state.rows_since_cut = 0;
+        if reached(faults.cut_every, progress.rows_since_cut) {
+            progress.rows_since_cut = 0;
             counters.cuts += 1;
             self.cut_after(options.ack_delay + CUT_DELAY);
             return Ok(None);
         }
 
-        if let (Some(file), Some(lines)) = (&mut state.record, &rows.lines) {
+        if let (Some(file), Some(lines)) = (&mut progress.record, &rows.lines) {
             let failed = |error| Status::internal(format!("The emulator cannot record rows: {error}"));
             file.write_all(lines.as_bytes()).map_err(failed)?;
         }
         let lost = faults.lose_after..faults.lose_after.saturating_add(faults.lose);
-        rows.table.arrivals.lock().add(rows.count, rows.values, lost);
-        state.rows_since_cut += rows.count;
+        rows.table.store.lock().add(rows.count, rows.values, lost);
+        progress.rows_since_cut += rows.count;
         counters.rows += rows.count;
         *counters.rows_by_table.entry(rows.table.key.clone()).or_default() += rows.count;
         counters.requests += 1;
-        counters.largest_request = counters.largest_request.max(bytes);
-        if reached(faults.lose_ack_every, state.rows_since_lost_ack) {
-            state.rows_since_lost_ack = 0;
+        counters.max_request_bytes = counters.max_request_bytes.max(bytes);
+        if reached(faults.lose_ack_every, progress.rows_since_lost_ack) {
+            progress.rows_since_lost_ack = 0;
             counters.lost_acks += 1;
             self.cut_after(options.ack_delay + CUT_DELAY);
             return Ok(None);
         }
-        state.rows_since_lost_ack += rows.count;
+        progress.rows_since_lost_ack += rows.count;
 
         let mut due = arrived;
         if let Some(capacity) = faults.capacity {
             let work = Duration::from_secs_f64(rows.count as f64 / capacity.max(1) as f64);
-            state.busy_until = state.busy_until.max(arrived) + work;
-            due = state.busy_until;
+            progress.busy_until = progress.busy_until.max(arrived) + work;
+            due = progress.busy_until;
         }
         due += options.ack_delay;
-        Ok(Some(due + service.remaining(faults.stall, due).unwrap_or_default()))
+        Ok(Some(due + state.remaining(faults.stall, due).unwrap_or_default()))
     }
 
     /// Waits until the answer to a REST or OTLP request is due, which may be never.
-    pub async fn answer_at(&self, due: Option<Instant>) {
+    pub async fn wait_to_reply(&self, due: Option<Instant>) {
         match due {
             Some(due) if due > Instant::now() => sleep_until(due).await,
             Some(_) => {}
             None => pending().await,
         }
-        if self.opened.elapsed() > self.service.rotation_age() && !self.retire.is_cancelled() {
-            self.service.counters.lock().rotations += 1;
-            self.retire.cancel();
+        if self.opened_at.elapsed() > self.state.rotation_age() && !self.shutdown.is_cancelled() {
+            self.state.counters.lock().rotations += 1;
+            self.shutdown.cancel();
         }
     }
 
     /// Waits for the first black hole since the connection was opened, which may never come.
     pub async fn black_hole(&self) {
-        let faults = &self.service.options.faults;
+        let faults = &self.state.options.faults;
         let Some(first) = faults.black_hole else { return pending().await };
-        let first_row = *self.service.intake.first_row.wait().await;
-        let since = self.opened.max(first_row);
+        let first_row = *self.state.ingest.first_row.wait().await;
+        let since = self.opened_at.max(first_row);
         match time_until(first, since - first_row, faults.repeat_every) {
             Some(wait) => sleep_until(since + wait).await,
             None => pending().await,
@@ -153,7 +155,7 @@ impl Connection {
     }
 
     fn cut_after(&self, delay: Duration) {
-        self.doomed.store(true, Relaxed);
+        self.cut_pending.store(true, Relaxed);
         let cut = self.cut.clone();
         tokio::spawn(async move {
             sleep(delay).await;

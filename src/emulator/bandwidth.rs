@@ -18,13 +18,13 @@ const MAX_PACKET_BYTES: u64 = 64 << 10;
 /// How much of a late wake-up a busy connection makes up for, so that timers do not lower the rate.
 const MAX_CATCH_UP: Duration = Duration::from_millis(100);
 
-pub struct Uplink {
+pub struct BandwidthLimiter {
     bytes_per_second: u64,
     /// When the last queued packet will have crossed.
     busy_until: Mutex<Instant>,
 }
 
-impl Uplink {
+impl BandwidthLimiter {
     /// `bytes_per_second` is at least 1.
     pub fn new(bytes_per_second: u64) -> Self {
         Self { bytes_per_second, busy_until: Mutex::new(Instant::now()) }
@@ -43,10 +43,10 @@ impl Uplink {
     }
 }
 
-/// A socket whose reads cross an [`Uplink`]. It queues one packet at a time, so connections take turns.
+/// A socket whose reads cross an [`BandwidthLimiter`]. It queues one packet at a time, so connections take turns.
 pub struct LimitedSocket {
     socket: TcpStream,
-    uplink: Arc<Uplink>,
+    limiter: Arc<BandwidthLimiter>,
     packet: BytesMut,
     arrival: Pin<Box<Sleep>>,
     /// Whether the socket had more bytes than the last packet could take.
@@ -54,13 +54,13 @@ pub struct LimitedSocket {
 }
 
 impl LimitedSocket {
-    pub fn new(socket: TcpStream, uplink: Arc<Uplink>) -> Self {
+    pub fn new(socket: TcpStream, limiter: Arc<BandwidthLimiter>) -> Self {
         let arrival = Box::pin(sleep(Duration::ZERO));
-        Self { socket, uplink, packet: BytesMut::new(), arrival, has_backlog: false }
+        Self { socket, limiter, packet: BytesMut::new(), arrival, has_backlog: false }
     }
 
     fn poll_next_packet(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
-        let mut packet = BytesMut::zeroed(self.uplink.packet_bytes());
+        let mut packet = BytesMut::zeroed(self.limiter.packet_bytes());
         let mut buffer = ReadBuf::new(&mut packet);
         let had_backlog = std::mem::take(&mut self.has_backlog);
         ready!(Pin::new(&mut self.socket).poll_read(context, &mut buffer))?;
@@ -70,7 +70,7 @@ impl LimitedSocket {
         self.packet = packet;
 
         let late_by = if had_backlog { now - self.arrival.deadline() } else { Duration::ZERO };
-        self.arrival.as_mut().reset(self.uplink.enqueue(bytes, now - late_by.min(MAX_CATCH_UP)));
+        self.arrival.as_mut().reset(self.limiter.enqueue(bytes, now - late_by.min(MAX_CATCH_UP)));
         Poll::Ready(Ok(()))
     }
 }

@@ -7,19 +7,19 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span, Text};
 
 use super::keys::View;
-use super::screen::Scene;
+use super::screen::FrameData;
 use super::theme::{self, faint};
 use crate::metrics::{Phase, Snapshot};
 use crate::text::{excerpt, printable};
 use crate::units::show;
 
-const WIDE: u16 = 100;
+const MIN_WIDE_WIDTH: u16 = 100;
 const INSET: Margin = Margin::new(1, 0);
 
-pub(super) fn header(frame: &mut Frame, area: Rect, scene: Scene) {
-    let Scene { info, snapshot, .. } = scene;
+pub(super) fn header(frame: &mut Frame, area: Rect, data: FrameData) {
+    let FrameData { info, snapshot, .. } = data;
     let [first, second] = area.inner(INSET).layout(&Layout::vertical([Length(1); 2]));
-    let (phase, style) = phase(scene);
+    let (phase, style) = phase(data);
     let mut title = Line::from(vec![
         Span::styled("zerobus-feeder ", theme::STRONG),
         theme::badge(&phase, style),
@@ -44,10 +44,10 @@ pub(super) fn header(frame: &mut Frame, area: Rect, scene: Scene) {
         frame.render_widget(Span::styled("─".repeat(bar.width.into()), theme::BORDER), bar);
         frame.render_widget(Span::styled("━".repeat(done), theme::ACCENT), bar);
     }
-    frame.render_widget(target(scene, second.width.into()), second);
+    frame.render_widget(target(data, second.width.into()), second);
 }
 
-fn phase(Scene { info, snapshot, .. }: Scene) -> (String, Style) {
+fn phase(FrameData { info, snapshot, .. }: FrameData) -> (String, Style) {
     let live = &snapshot.live;
     let (name, style) = match live.phase {
         _ if live.failure.is_some() => ("FAILED", theme::BAD),
@@ -66,7 +66,7 @@ fn phase(Scene { info, snapshot, .. }: Scene) -> (String, Style) {
 }
 
 /// Where the rows go. The addresses share what room is left; the help has them in full.
-fn target(Scene { info, .. }: Scene, width: usize) -> Line<'static> {
+fn target(FrameData { info, .. }: FrameData, width: usize) -> Line<'static> {
     let shard =
         info.shard.filter(|(_, count)| *count > 1).map(|(index, count)| format!(" · shard {index}/{count}"));
     let mut line = Line::from(vec![
@@ -84,7 +84,7 @@ fn target(Scene { info, .. }: Scene, width: usize) -> Line<'static> {
 }
 
 /// The one thing that most deserves attention.
-pub(super) fn status(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }: Scene) {
+pub(super) fn status(frame: &mut Frame, area: Rect, FrameData { info, snapshot, .. }: FrameData) {
     let live = &snapshot.live;
     let (headline, style, detail) = if live.phase == Phase::Paused {
         ("Paused".to_owned(), theme::WARNING, "space resumes, with no burst to catch up".to_owned())
@@ -94,7 +94,7 @@ pub(super) fn status(frame: &mut Frame, area: Rect, Scene { info, snapshot, .. }
         let advice = cause
             .advice()
             .split_once(": ")
-            .filter(|_| area.width < WIDE)
+            .filter(|_| area.width < MIN_WIDE_WIDTH)
             .map_or(cause.advice(), |(_, remedy)| remedy);
         (format!("{relation}: {cause}"), theme::WARNING, advice.to_owned())
     } else if let Some(error) = live.errors.last() {
@@ -116,19 +116,19 @@ pub(super) fn error_count(snapshot: &Snapshot) -> u64 {
     snapshot.live.errors.iter().map(|error| error.count).sum()
 }
 
-pub(super) fn footer(frame: &mut Frame, area: Rect, scene: Scene, current: View) {
+pub(super) fn footer(frame: &mut Frame, area: Rect, data: FrameData, current: View) {
     let tabs = Line::from_iter(View::ALL.map(|view| match format!("{view:?}") {
         name if view == current => theme::badge(&name, theme::ACCENT),
-        name if view == View::Errors && !scene.snapshot.live.errors.is_empty() => {
+        name if view == View::Errors && !data.snapshot.live.errors.is_empty() => {
             Span::styled(format!(" {name}!"), theme::BAD)
         }
         name => faint(format!(" {name} ")),
     }));
     let area = area.inner(INSET);
     let mut keys = vec![("q", "stop"), ("?", "help"), ("tab", "view"), ("space", "pause")];
-    keys.extend(scene.info.peak_rate.map(|_| ("+-", "rate")));
+    keys.extend(data.info.peak_rate.map(|_| ("+-", "rate")));
     let mut hints = Line::default().right_aligned();
-    let gap = if area.width < WIDE { " " } else { "   " };
+    let gap = if area.width < MIN_WIDE_WIDTH { " " } else { "   " };
     for (key, action) in keys {
         let hint = [Span::styled(format!("{gap}{key}"), theme::STRONG), faint(format!(" {action}"))];
         if tabs.width() + hints.width() + hint[0].width() + hint[1].width() <= area.width.into() {
@@ -140,9 +140,9 @@ pub(super) fn footer(frame: &mut Frame, area: Rect, scene: Scene, current: View)
 }
 
 /// All that a very small window can hold, the most telling line first.
-pub(super) fn in_brief(frame: &mut Frame, area: Rect, scene: Scene) {
-    let Scene { info, snapshot, .. } = scene;
-    let (phase, style) = phase(scene);
+pub(super) fn compact_view(frame: &mut Frame, area: Rect, data: FrameData) {
+    let FrameData { info, snapshot, .. } = data;
+    let (phase, style) = phase(data);
     let rate = show::optional(snapshot.current_rates(), |(rows, _)| show::compact(rows));
     let lines = [
         Some(Line::styled(format!("{rate} rows/s"), theme::STRONG)),

@@ -5,12 +5,12 @@ const KEPT_RANGES: usize = 64;
 
 /// A uniform sample of a column's values.
 #[derive(Clone, Default)]
-pub struct Sample {
+pub struct Reservoir {
     pub seen: u64,
     pub values: Vec<i64>,
 }
 
-impl Sample {
+impl Reservoir {
     pub fn add(&mut self, value: i64) {
         self.seen += 1;
         if self.values.len() < SAMPLE_SIZE {
@@ -65,8 +65,8 @@ impl Ranges {
         self.close_gaps_up_to(0);
         let mut gaps: Vec<_> = self.0.windows(2).map(|pair| pair[1].min.abs_diff(pair[0].max)).collect();
         gaps.sort_unstable();
-        if let Some(widest_to_close) = gaps.iter().nth_back(KEPT_RANGES) {
-            self.close_gaps_up_to(*widest_to_close);
+        if let Some(max_gap_to_close) = gaps.iter().nth_back(KEPT_RANGES) {
+            self.close_gaps_up_to(*max_gap_to_close);
         }
     }
 
