@@ -1,25 +1,23 @@
-//! The run: an open-loop schedule, streams with back-pressure, and the drain.
+//! One table's part of a run: an open-loop schedule, streams with back-pressure, and the drain.
 
+mod batches;
 mod congestion;
 mod control;
 mod dispatch;
 mod drain;
 mod freezes;
 mod jobs;
-mod options;
 mod pacer;
-mod preview;
-mod run;
+mod row_times;
 mod sample;
 mod schedule;
 mod scheduler;
+mod send;
 #[cfg(test)]
 pub mod simulation;
 mod sizing;
-mod supply;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod unsent;
 mod uplink;
 mod volume;
@@ -31,20 +29,20 @@ use anyhow::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 
+pub use batches::Batches;
 pub use control::{Command, Control};
-pub use options::{BatchSize, Load, Rate, Shard, Stage};
-pub use pacer::INPUT_ENDED_EARLY;
-pub use run::{Ending, Streams};
-pub use supply::Supply;
+pub use jobs::cores;
+pub use send::Streams;
 
-use crate::metrics::{Metrics, RunInfo};
-use crate::transport::Packer;
+use crate::load::{Load, Rate};
+use crate::metrics::{Metrics, RunInfo, Section};
+use crate::source::Source;
+use crate::transport::Protocol;
 use sample::Sample;
 use scheduler::Scheduler;
 use sizing::Sizing;
 
-const SIZING_ROUNDS: usize = 3;
-
+/// What ends a feed's sending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Span {
     Bounded,
@@ -56,8 +54,8 @@ enum Span {
 /// Rows and the load to send them at, not yet connected.
 pub struct Feed {
     load: Load,
-    supply: Supply,
-    packer: Arc<Packer>,
+    source: Source,
+    protocol: Arc<dyn Protocol>,
     sample: Sample,
     /// The mean bytes of a row in requests of the usual size.
     row_bytes: f64,
@@ -68,42 +66,42 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Sizes the run from a sample of its rows, for which it may have to wait.
-    pub async fn new(load: Load, mut supply: Supply, packer: Packer, metrics: Metrics) -> Result<Self> {
-        supply.wait_for_rows(&metrics).await?;
-        let sample = Sample::of(&supply, &packer)?;
-        Self::sized(load, supply, Arc::new(packer), sample, metrics)
+    /// Sizes the feed from a sample of its rows, for which it may have to wait.
+    pub async fn new(
+        load: Load,
+        mut source: Source,
+        protocol: Arc<dyn Protocol>,
+        metrics: Metrics,
+    ) -> Result<Self> {
+        source
+            .wait_for_rows(|problem| {
+                pacer::record_problem(&problem, Section::Stage(0), &mut metrics.recorder())
+            })
+            .await?;
+        let sample = Sample::of(&source, &*protocol)?;
+        Self::sized(load, source, protocol, sample, metrics)
     }
 
     fn sized(
         load: Load,
-        supply: Supply,
-        packer: Arc<Packer>,
+        source: Source,
+        protocol: Arc<dyn Protocol>,
         sample: Sample,
         metrics: Metrics,
     ) -> Result<Self> {
-        let size = |row_bytes: f64| {
-            // The rows of a volume depend on their size, and their size on how many share a request.
-            let rate = load.rate.in_rows(row_bytes).map_or(Rate::Max, Rate::RowsPerSecond);
-            Sizing::new(&Load { rate, ..load.clone() }, &packer, sample.row_bytes, sample.fields.len())
-        };
-        let mut row_bytes = sample.row_bytes;
-        for _ in 0..if load.volume_rate().is_some() { SIZING_ROUNDS } else { 1 } {
-            row_bytes = sample.row_bytes_as_sent(&packer, &size(row_bytes))?;
-        }
+        let (sizing, row_bytes) = sample.size(&load, &*protocol)?;
         if !load.stages.is_empty() {
             metrics.recorder().count_stages();
         }
-        let (sizing, scheduler) =
-            (size(row_bytes), Scheduler::new(&load, row_bytes).sharing_times(supply.shared_time()));
-        let ends = load.count.is_some() || scheduler.time_limit().is_some() || supply.is_finite();
+        let scheduler = Scheduler::new(&load, row_bytes, source.shared_time());
+        let ends = load.count.is_some() || scheduler.time_limit().is_some() || source.is_finite();
         let span = if ends { Span::Bounded } else { Span::Endless };
-        Ok(Self { load, supply, packer, sample, row_bytes, sizing, scheduler, metrics, span })
+        Ok(Self { load, source, protocol, sample, row_bytes, sizing, scheduler, metrics, span })
     }
 
     /// The same feed at another rate.
     pub fn at_rate(self, rate: Rate) -> Result<Self> {
-        Self::sized(Load { rate, ..self.load }, self.supply, self.packer, self.sample, self.metrics)
+        Self::sized(Load { rate, ..self.load }, self.source, self.protocol, self.sample, self.metrics)
     }
 
     /// In place of its load, takes stages of up to `ceiling` by command, until it is stopped.
@@ -122,12 +120,12 @@ impl Feed {
         let (duration, count) =
             if self.span == Span::ExternallyPaced { (None, None) } else { self.scheduler.extent() };
         RunInfo {
-            transport: self.packer.kind().to_string(),
-            shard: (shard.count > 1).then_some((shard.index, shard.count)),
+            transport: self.protocol.transport().to_string(),
+            shard: shard.if_part(),
             streams: self.sizing.streams,
             peak_rate: self.sizing.peak_rate,
             volume_rate: self.load.volume_rate(),
-            stages: stages.iter().map(|stage| (stage.duration, stage.from, stage.to)).collect(),
+            stages: stages.clone(),
             warmup: *warmup,
             duration,
             count,
@@ -137,6 +135,15 @@ impl Feed {
         }
     }
 
+    pub fn metrics(&self) -> &Metrics {
+        &self.metrics
+    }
+
+    /// The most streams that it will open.
+    pub fn max_streams(&self) -> usize {
+        self.sizing.max_streams()
+    }
+
     /// The columns of its batches.
     pub fn fields(&self) -> &Fields {
         &self.sample.fields
@@ -144,7 +151,7 @@ impl Feed {
 
     /// For showing rows while the run lasts: given how many were sent, it makes up to so many like the next.
     pub fn sampler(&self) -> impl Fn(u64, usize) -> Option<RecordBatch> + Send + use<> {
-        let (sample, shard, most) = (self.supply.sampler(), self.load.shard, self.sizing.batch_rows as usize);
-        move |sent, rows| sample(shard.index + sent * shard.count, rows.min(most))
+        let (sample, shard, max) = (self.source.sampler(), self.load.shard, self.sizing.batch_rows as usize);
+        move |sent, rows| sample(shard.index + sent * shard.count, rows.min(max))
     }
 }

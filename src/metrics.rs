@@ -20,10 +20,10 @@ use tokio::time::Instant;
 
 pub use bottleneck::{Bottleneck, Delays};
 pub use latency::{Latency, PackedLatency, Percentiles};
-pub use recorder::{Ack, Recorder};
+pub use recorder::{Ack, MAX_INVALID_LISTED, Recorder};
 pub use run_info::RunInfo;
 pub use sections::Section;
-pub use snapshot::{ErrorCount, Live, Phase, Seconds, Snapshot, TableLatency, TableState};
+pub use snapshot::{ErrorCount, Live, Outcome, Phase, Seconds, Snapshot, TableLatency, TableState};
 pub use tally::{KEEPING_UP, Ledger, Tally, Throughput, rounded_rate};
 pub use timeline::{Interval, Timeline};
 
@@ -39,7 +39,7 @@ impl Metrics {
     pub fn start(&self, origin: Instant) {
         self.origin.get_or_init(|| origin);
         let ahead = origin.saturating_duration_since(Instant::now());
-        self.recorder.lock().live.started_at = Some(SystemTime::now() + ahead);
+        self.recorder.lock().started(SystemTime::now() + ahead);
     }
 
     /// The time on the run's clock, which is zero until it starts.

@@ -27,12 +27,12 @@ pub use document::Document;
 pub use merge::merge;
 pub use paths::ReportPaths;
 pub use progress::{comparison_opening, opening, progress_line, search_opening, volume_correction};
-pub use run::{Outcome, Report};
+pub use run::Report;
 pub use run_set::RunSet;
 pub use saved::Saved;
 pub use thresholds::Thresholds;
 pub use verdict::Verdict;
 pub use verification::Verification;
 
-/// Raised only when a field is removed or changes its meaning.
+/// Raised only when a field is removed or renamed.
 const FORMAT: u32 = 1;

@@ -3,12 +3,14 @@
 mod generate;
 mod random;
 mod replay;
+mod rows;
 mod telemetry;
 
 use arrow_array::RecordBatch;
 
 pub use generate::Generator;
 pub use replay::{InvalidRow, Position, Replay, ReplayOptions, Replayed, Restamp};
+pub use rows::{InputProblem, MakeBatch, Source};
 pub use telemetry::Telemetry;
 
 /// The rows to generate: row i has the number `first + i * step` and the time `times[i]`.

@@ -11,12 +11,12 @@ use super::signals::Signals;
 use super::site::Site;
 use super::{Exit, gather_logged, say, warn};
 use crate::config::{self, Flags, Key, Plan, Purpose};
-use crate::feed::{INPUT_ENDED_EARLY, Rate};
+use crate::load::Rate;
 use crate::metrics::RunInfo;
 use crate::net::Failure;
 use crate::problems::Problems;
 use crate::report::{Report, RunSet, comparison_opening};
-use crate::transport::{Compression, TransportKind};
+use crate::transport::{Carries, Compression, TRANSPORTS, Transport};
 
 const WARMUP: Duration = Duration::from_secs(5);
 const MEASURED: Duration = Duration::from_secs(30);
@@ -27,8 +27,8 @@ pub const IGNORED: &[Key] = &[Key::Transport, Key::GrpcFormat];
 pub struct Args {
     /// The transports to compare, in this order
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = config::transport,
-          default_values_t = TransportKind::FOR_ROWS)]
-    transports: Vec<TransportKind>,
+          default_values_t = TRANSPORTS.iter().copied().filter(|transport| transport.carries == Carries::Rows))]
+    transports: Vec<Transport>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -39,7 +39,9 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
         warn(format_args!("compare does not go by {}; choose with --transports", key.flag()));
     }
     // The schema is resolved for the rows, unless there is nothing but telemetry.
-    draft.settings.use_transport(transports.iter().copied().min_by_key(|kind| *kind == TransportKind::Otlp));
+    draft
+        .settings
+        .use_transport(transports.iter().copied().min_by_key(|kind| kind.carries == Carries::Telemetry));
     let mut signals = Signals::listen()?;
     let objections = |plan: &Plan| objections(plan, &transports);
     let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Compare, &objections)).await else {
@@ -84,10 +86,8 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
                 let Finished { mut report, cut_short } = connected.run(&mut signals).await;
                 // A signal that came after this run's last ack still stands for those that are to follow.
                 interrupted = cut_short || signals.received.is_some() && runs.len() + 1 < plans.len();
-                // The default length is only a limit, which an input need not fill.
-                report.deviation.take_if(|why| has_default_length(plan) && why == INPUT_ENDED_EARLY);
                 report.deviation = report.deviation.or(left_behind.take());
-                left_behind = (metrics.recorder().live.has_left_rows_behind).then(|| {
+                left_behind = (metrics.recorder().live().has_left_rows_behind).then(|| {
                     format!("the service may still have been working on rows of {}", plan.transport)
                 });
                 report
@@ -111,7 +111,7 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     Ok(if interrupted { signals.exit() } else { verdict })
 }
 
-fn objections(plan: &Plan, transports: &[TransportKind]) -> Problems {
+fn objections(plan: &Plan, transports: &[Transport]) -> Problems {
     let mut problems = Problems::default();
     if let Some(input) = &plan.data.input {
         if input.reads_stdin() {
@@ -120,7 +120,7 @@ fn objections(plan: &Plan, transports: &[TransportKind]) -> Problems {
                 Key::InputFile
             ));
         }
-        if transports.contains(&TransportKind::Otlp) {
+        if transports.iter().any(|transport| transport.carries == Carries::Telemetry) {
             problems.push(format!("otlp sends telemetry of its own, and cannot replay {}", Key::InputFile));
         }
     }
@@ -169,16 +169,17 @@ fn has_default_length(plan: &Plan) -> bool {
 }
 
 /// A plan for each transport, all with the same rows.
-fn plans(plan: &Plan, transports: &[TransportKind]) -> Vec<Plan> {
+fn plans(plan: &Plan, transports: &[Transport]) -> Vec<Plan> {
     let mut common = plan.clone();
     if has_default_length(plan) {
         // An input may be over before a warm-up is.
         let ends_by_itself = plan.data.input.as_ref().is_some_and(|input| !input.looped);
         common.load.warmup =
             plan.settings.warmup.unwrap_or(if ends_by_itself { Duration::ZERO } else { WARMUP });
+        common.load.is_duration_optional = true;
         common.load.duration = Some(common.load.warmup + MEASURED);
     }
-    let plan_for = |(index, &transport): (usize, &TransportKind)| {
+    let plan_for = |(index, &transport): (usize, &Transport)| {
         let compression =
             if transport.supports(plan.compression) { plan.compression } else { Compression::None };
         let mut plan = common.clone();

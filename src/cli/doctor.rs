@@ -12,7 +12,7 @@ use crate::files::stdio;
 use crate::net::{Failure, HttpVersion, Network, retry};
 use crate::schema::{Schema, name_obstacle};
 use crate::text::wrap;
-use crate::transport::{self, Destination, InFlight, Packer};
+use crate::transport::{Destination, InFlight};
 use crate::units::show;
 
 const STEPS: [&str; 7] = ["settings", "dns", "tls", "token", "grants", "table", "stream"];
@@ -117,12 +117,9 @@ async fn knock(url: &Url, network: &Network) -> Result<(), Failure> {
 }
 
 async fn open_and_close(plan: &Plan, schema: Option<&Schema>, access: &Destination) -> Result<()> {
-    let packer = match schema {
-        Some(schema) => Packer::new(plan.transport, schema, plan.compression)?,
-        None => Packer::for_telemetry(plan.compression),
-    };
-    let transport = transport::connect(access, &packer, InFlight::ONE)?;
-    let stream = retry(access.host(), TIMEOUT, || transport.open()).await?;
+    let protocol = plan.transport.protocol(schema.unwrap_or(&Schema::sample()), plan.compression)?;
+    let connector = protocol.connector(access, InFlight::ONE)?;
+    let stream = retry(access.host(), TIMEOUT, || connector.open()).await?;
     tokio::time::timeout(TIMEOUT, stream.close()).await.context("the stream opens, but does not close")
 }
 

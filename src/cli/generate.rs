@@ -1,14 +1,22 @@
 //! The `generate` command.
 
 use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use arrow_array::RecordBatch;
 
-use super::{Exit, rows, say, schema, warn};
+use super::{Exit, rows, schema, warn};
 use crate::config::{Draft, Flags};
 use crate::encode::JsonEncoder;
-use crate::metrics::Metrics;
-use crate::transport::{Compression, TransportKind};
+use crate::feed::Batches;
+use crate::metrics::MAX_INVALID_LISTED;
+use crate::problems::Problems;
+use crate::run::{Sink, export};
+use crate::source::InputProblem;
+use crate::transport::{Carries, Compression};
 use crate::units::show;
 
 const DEFAULT_COUNT: u64 = 10;
@@ -18,26 +26,44 @@ pub async fn run(flags: Flags) -> Result<Exit> {
     draft.warnings.iter().for_each(warn);
     let mut preview = draft.preview()?;
     preview.load.count.get_or_insert(DEFAULT_COUNT);
-    let schema = match preview.transport {
-        TransportKind::Otlp => None,
-        _ => Some(schema::chosen_schema(&draft, &preview).await?),
+    let schema = match preview.transport.carries {
+        Carries::Telemetry => None,
+        Carries::Rows => Some(schema::chosen_schema(&draft, &preview).await?),
     };
-    let (metrics, wire) = (Metrics::default(), (preview.transport, Compression::None));
-    let feed =
-        rows::feed_without_timeout(&preview.data, schema.as_ref(), &preview.load, wire, &metrics).await?;
+    let wire = (preview.transport, Compression::None);
+    let (source, protocol) = rows::open(&preview.data, schema.as_ref(), preview.load.shard, wire).await?;
 
-    let encoder = JsonEncoder::for_fields(feed.fields());
-    let print = |lines: Vec<u8>| io::stdout().write_all(&lines).context("could not write to stdout");
-    feed.preview(move |batch| encoder.encode(batch).lines(), print).await?;
+    let invalid = Arc::new(AtomicU64::new(0));
+    let counted = invalid.clone();
+    let report = move |problem| match problem {
+        InputProblem::InvalidRow(_) if counted.fetch_add(1, Relaxed) >= MAX_INVALID_LISTED as u64 => {}
+        problem => warn(problem),
+    };
+    let batches = Batches::new(&preview.load, source, &*protocol, report).await.map_err(Problems::one)?;
+    let lines = JsonLines(JsonEncoder::for_fields(&batches.fields));
+    export(batches, lines).await?;
 
-    let snapshot = metrics.snapshot();
-    snapshot.live.notes.iter().chain(snapshot.live.errors.iter().map(|error| &error.cause)).for_each(warn);
-    if snapshot.rows.invalid == 0 {
-        return Ok(Exit::Success);
+    match invalid.load(Relaxed) {
+        0 => Ok(Exit::Success),
+        rows => bail!("{} of the input did not fit the table", show::counted(rows, "row")),
     }
-    say(format_args!(
-        "error: {} of the input did not fit the table",
-        show::counted(snapshot.rows.invalid, "row")
-    ));
-    Ok(Exit::Failed)
+}
+
+/// JSON Lines on stdout.
+struct JsonLines(JsonEncoder);
+
+impl Sink for JsonLines {
+    type Rendered = Vec<u8>;
+
+    fn render(&self, batch: &RecordBatch) -> Vec<u8> {
+        self.0.encode(batch).lines()
+    }
+
+    fn write(&self, lines: Vec<u8>) -> Result<()> {
+        io::stdout().write_all(&lines).context("could not write to stdout")
+    }
+
+    fn finish(&self) -> Result<()> {
+        io::stdout().flush().context("could not write to stdout")
+    }
 }

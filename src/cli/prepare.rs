@@ -19,7 +19,6 @@ use crate::problems::Problems;
 use crate::prompt;
 use crate::report::{Report, ReportPaths, RunSet, Thresholds};
 use crate::schema::name_obstacle;
-use crate::transport::Packer;
 
 /// All that a command needs in order to send rows and report on them.
 pub struct Prepared {
@@ -166,9 +165,8 @@ async fn provide(plan: &mut Plan, network: &Network, is_catalog_agreed: bool) ->
 
 /// For the commands that use one transport: a shape that it cannot carry.
 pub fn unsupported_shapes(plan: &Plan) -> Problems {
-    let packer =
-        plan.data.schema.as_ref().map(|schema| Packer::new(plan.transport, schema, plan.compression));
-    packer.and_then(Result::err).into_iter().collect()
+    let protocol = plan.data.schema.as_ref().map(|schema| plan.transport.protocol(schema, plan.compression));
+    protocol.and_then(Result::err).into_iter().collect()
 }
 
 /// Lists every problem that can be found without a connection.

@@ -17,7 +17,7 @@ use crate::problems::Problems;
 use crate::prompt;
 use crate::schema::TableName;
 use crate::schema::otel::{self, Signal};
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 
 /// The context of an error that another table name may avoid. No principal or secret has been made by then.
 #[derive(Debug, thiserror::Error)]
@@ -95,7 +95,7 @@ pub struct Target {
 
 pub fn targets(plan: &Plan) -> Vec<Target> {
     let (prefix, schema) = (&plan.table, plan.data.schema.as_ref());
-    if plan.transport != TransportKind::Otlp {
+    if plan.transport.carries == Carries::Rows {
         return vec![Target {
             name: prefix.clone(),
             create: schema.map(|schema| schema.create_table_sql(prefix)),

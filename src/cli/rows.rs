@@ -1,17 +1,20 @@
 //! From settings to a feed that has its rows and is not yet connected.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use chrono::Utc;
 
 use crate::config::{Data, Input};
-use crate::feed::{Feed, Load, Shard, Supply};
+use crate::feed::Feed;
+use crate::load::{Load, Shard};
 use crate::metrics::Metrics;
 use crate::problems::Problems;
 use crate::schema::Schema;
+use crate::source::Source;
 use crate::source::{Generator, Replay, ReplayOptions, Restamp, Telemetry};
-use crate::transport::{Compression, Packer, TransportKind};
+use crate::transport::{Compression, Protocol, Transport};
 use crate::units::show;
 
 /// Even the shortest run gives a pipe's writer this long to start.
@@ -23,10 +26,13 @@ pub async fn feed(
     data: &Data,
     schema: Option<&Schema>,
     load: &Load,
-    wire: (TransportKind, Compression),
+    wire: (Transport, Compression),
     metrics: &Metrics,
 ) -> Result<Feed, Problems> {
-    let feed = feed_without_timeout(data, schema, load, wire, metrics);
+    let feed = async {
+        let (source, protocol) = open(data, schema, load.shard, wire).await?;
+        Feed::new(load.clone(), source, protocol, metrics.clone()).await.map_err(Problems::one)
+    };
     let Some(timeout) = input_timeout(load).filter(|_| data.input.as_ref().is_some_and(Input::may_block))
     else {
         return feed.await;
@@ -47,27 +53,23 @@ fn input_timeout(load: &Load) -> Option<Duration> {
     Some(length.saturating_add(until_start.unwrap_or_default()).max(MIN_INPUT_TIMEOUT))
 }
 
-/// As [`feed`], for a command whose duration is not real time.
-pub async fn feed_without_timeout(
+/// The rows, and the transport set up for them.
+pub async fn open(
     data: &Data,
     schema: Option<&Schema>,
-    load: &Load,
-    (transport, compression): (TransportKind, Compression),
-    metrics: &Metrics,
-) -> Result<Feed, Problems> {
-    let (supply, packer) = match schema {
-        Some(schema) => (
-            supply(data, schema, load.shard).await.map_err(Problems::one)?,
-            Packer::new(transport, schema, compression).map_err(Problems::one)?,
-        ),
-        None => (Supply::generated(Telemetry::new(data.seed)), Packer::for_telemetry(compression)),
+    shard: Shard,
+    (transport, compression): (Transport, Compression),
+) -> Result<(Source, Arc<dyn Protocol>), Problems> {
+    let source = match schema {
+        Some(schema) => source(data, schema, shard).await.map_err(Problems::one)?,
+        None => Source::generated(Telemetry::new(data.seed)),
     };
-    Feed::new(load.clone(), supply, packer, metrics.clone()).await.map_err(Problems::one)
+    Ok((source, transport.protocol(schema.unwrap_or(&Schema::sample()), compression).map_err(Problems::one)?))
 }
 
-async fn supply(data: &Data, schema: &Schema, shard: Shard) -> Result<Supply> {
+async fn source(data: &Data, schema: &Schema, shard: Shard) -> Result<Source> {
     let Some(input) = data.input.clone() else {
-        return Ok(Supply::generated(Generator::new(schema, data.seed)));
+        return Ok(Source::generated(Generator::new(schema, data.seed)));
     };
     let restamp = (!input.restamp.is_empty()).then(|| Restamp::new(schema, &input.restamp)).transpose()?;
     let options = ReplayOptions {
@@ -75,11 +77,10 @@ async fn supply(data: &Data, schema: &Schema, shard: Shard) -> Result<Supply> {
         looped: input.looped,
         time_unit: input.time_unit,
         restamp: input.restamp,
-        shard_index: shard.index,
-        shard_count: shard.count,
+        shard,
     };
     // Opening reads from stdin, which must not keep a signal waiting.
     let schema = schema.clone();
     let replay = tokio::task::spawn_blocking(move || Replay::open(options, &schema)).await??;
-    Ok(Supply::replayed(replay, restamp))
+    Ok(Source::replayed(replay, restamp))
 }

@@ -11,7 +11,7 @@ use crate::net::Network;
 use crate::problems::Problems;
 use crate::schema::Schema;
 use crate::schema::otel::{self, Signal};
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let draft = Draft::gather(&args.flags);
     draft.warnings.iter().for_each(warn);
     let preview = draft.preview()?;
-    let is_otlp = preview.transport == TransportKind::Otlp;
+    let is_otlp = preview.transport.carries == Carries::Telemetry;
     let text = match (args.form, &preview.table) {
         (Form::Json, _) if is_otlp => {
             Err(Problems::one("OTLP's tables are fixed; print them with --as sql"))?

@@ -15,11 +15,14 @@ use super::{provision, rows};
 use crate::config::Plan;
 use crate::dashboard::SampleRows;
 use crate::encode::JsonEncoder;
-use crate::feed::{Command, Control, Ending, Feed, Rate, Streams};
+use crate::feed::{Command, Control, Feed};
+use crate::load::Rate;
+use crate::metrics::Outcome;
 use crate::metrics::{Metrics, RunInfo};
 use crate::net::Failure;
 use crate::problems::Problems;
-use crate::report::{Outcome, Report, Thresholds, volume_correction};
+use crate::report::{Report, Thresholds, volume_correction};
+use crate::run::Feeds;
 use crate::schema::Schema;
 use crate::transport::Destination;
 
@@ -47,7 +50,7 @@ pub struct Session<'a> {
 /// A session whose streams are open.
 pub struct Connected<'a> {
     session: Session<'a>,
-    streams: Streams,
+    streams: Feeds,
     watch: TableWatch,
     display: Display,
 }
@@ -120,19 +123,20 @@ impl<'a> Session<'a> {
                 self.open_streams(&mut shown).await?
             }
         };
-        self.metrics.recorder().live.seconds.setup = (self.signing_in + began.elapsed()).as_secs_f64();
+        self.metrics.recorder().set_setup_time(self.signing_in + began.elapsed());
         Ok(streams.map(|streams| Connected { session: self, streams, watch, display: shown }))
     }
 
-    async fn open_streams(&mut self, display: &mut Display) -> Result<Option<Streams>, Failure> {
+    async fn open_streams(&mut self, display: &mut Display) -> Result<Option<Feeds>, Failure> {
         let max_wait = TIMEOUT.saturating_sub(self.signing_in).max(MIN_CONNECT_TIMEOUT);
         let stopped = async {
             tokio::time::sleep(CONNECTING_SCREEN_AFTER).await;
             display.open_dashboard();
             while self.commands.recv().await.is_some_and(|command| command != Command::Stop) {}
         };
+        let feeds = [(&self.feed, &self.access)];
         tokio::select! {
-            streams = self.feed.connect(&self.access, max_wait) => streams.map(Some),
+            streams = Feeds::connect(&feeds, max_wait) => streams.map(Some),
             () = stopped => Ok(None),
         }
     }
@@ -152,13 +156,13 @@ impl Connected<'_> {
     /// Sends, drains and takes a last look at the table. The first signal stops the sending, the next the wait.
     pub async fn run(self, signals: &mut Signals) -> Finished {
         let Self {
-            session: Session { info, metrics, control, feed, commands, .. },
+            session: Session { info, metrics, control, feed, commands, plan, .. },
             streams,
             watch,
             mut display,
         } = self;
         display.begin();
-        let mut sending = pin!(feed.send(streams, commands));
+        let mut sending = pin!(streams.send(vec![feed], plan.load.start_at, commands));
         let mut volume_checks = tokio::time::interval(CHECK_VOLUME_EVERY);
         let mut row_bytes = info.row_bytes;
         let mut check_volume = || {
@@ -167,7 +171,7 @@ impl Connected<'_> {
                 metrics.recorder().note(note);
             }
         };
-        let ending = loop {
+        let (outcomes, cpu) = loop {
             tokio::select! {
                 ending = &mut sending => break ending,
                 _ = signals.next() => {
@@ -181,12 +185,8 @@ impl Connected<'_> {
         check_volume();
         display.close_dashboard();
 
-        let mut outcome = match ending {
-            Ending::Completed => Outcome::Completed,
-            Ending::Stopped if !info.bounded => Outcome::Completed,
-            Ending::Stopped | Ending::Abandoned | Ending::NotStarted => Outcome::Interrupted,
-            Ending::Failed => Outcome::Failed,
-        };
+        metrics.recorder().set_cpu_time(cpu);
+        let mut outcome = outcomes.iter().flatten().copied().max().unwrap_or(Outcome::Interrupted);
         let mut verification = None;
         if outcome == Outcome::Completed {
             let is_needed = watch.is_needed();
@@ -198,13 +198,13 @@ impl Connected<'_> {
         }
         // The figure so far lacks the last rows, which may be the slowest.
         if outcome != Outcome::Completed {
-            metrics.recorder().live.table.latency = None;
+            metrics.recorder().withdraw_table_latency();
         }
         let mut report = Report::new(&info, &metrics.snapshot(), outcome);
         report.verify = verification;
         let was_stopped =
             outcome == Outcome::Interrupted || outcome == Outcome::Failed && signals.received.is_some();
-        Finished { report, cut_short: ending == Ending::NotStarted || info.bounded && was_stopped }
+        Finished { report, cut_short: outcomes.is_none() || info.bounded && was_stopped }
     }
 }
 
@@ -217,7 +217,7 @@ fn describe(plan: &Plan, site: &Site) -> RunInfo {
         workspace: site.connection.workspace_url.to_string(),
         emulated: site.is_emulated(),
         seed: plan.data.seed,
-        shard: plan.settings.shard.filter(|shard| shard.count > 1).map(|shard| (shard.index, shard.count)),
+        shard: plan.load.shard.if_part(),
         settings: plan.settings.listing(),
         ..RunInfo::default()
     }

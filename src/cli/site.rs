@@ -16,7 +16,7 @@ use crate::emulator::{self, Emulator, EmulatorOptions};
 use crate::net::{Failure, FailureKind, Network, retry};
 use crate::problems::Problems;
 use crate::schema::Schema;
-use crate::transport::{Destination, TransportKind};
+use crate::transport::{Carries, Destination};
 
 /// How long the start waits for a target in all, so that one that cannot be reached fails within 15 seconds.
 pub const TIMEOUT: Duration = Duration::from_secs(13);
@@ -94,8 +94,7 @@ impl Site {
             endpoint,
             workspace,
             self.credentials()?,
-            &plan.table,
-            plan.transport,
+            provision::targets(plan).into_iter().map(|target| target.name).collect(),
         )?)
     }
 
@@ -110,7 +109,7 @@ impl Site {
 
     /// Reads the tables' definitions as the feeding identity.
     pub async fn definition(&self, plan: &Plan) -> Definition {
-        let is_otlp = plan.transport == TransportKind::Otlp;
+        let is_otlp = plan.transport.carries == Carries::Telemetry;
         let max_wait = if is_otlp || plan.data.schema.is_some() { DEFINITION_TIMEOUT } else { TIMEOUT };
         let workspace = match self.workspace() {
             Ok(workspace) => workspace.with_timeout(max_wait),

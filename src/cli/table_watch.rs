@@ -21,7 +21,7 @@ use crate::net::Network;
 use crate::problems::Problems;
 use crate::report::{Check, Verification};
 use crate::schema::{Schema, TimeColumn};
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 use crate::units::show;
 use columns::{RowKey, latency_column, run_column};
 use count::RowCounter;
@@ -33,7 +33,7 @@ const LONG_TRACE: Duration = Duration::from_secs(3);
 
 /// Whether anything speaks against table latency before the table's own columns are known.
 pub fn may_measure(plan: &Plan) -> bool {
-    let needs_columns = plan.data.schema.is_none() && plan.transport != TransportKind::Otlp;
+    let needs_columns = plan.data.schema.is_none() && plan.transport.carries == Carries::Rows;
     plan.output.table_latency && (needs_columns || latency_column(plan, plan.data.schema.as_ref()).is_ok())
 }
 
@@ -82,7 +82,7 @@ impl TableWatch {
             if watch.has_table_check {
                 return Err(Problems::one(format!("a `table.` check cannot be measured: {reason}")).into());
             }
-            metrics.recorder().live.table.note = Some(reason.clone());
+            metrics.recorder().set_table_note(Some(reason.clone()));
             if !watch.verifies {
                 return Ok(watch);
             }
@@ -125,7 +125,7 @@ impl TableWatch {
     ) -> Duration {
         if plan.connection.is_none() && !self.is_needed() {
             Duration::ZERO
-        } else if plan.transport == TransportKind::Otlp && self.is_needed() {
+        } else if plan.transport.carries == Carries::Telemetry && self.is_needed() {
             LONG_TRACE
         } else {
             columns.map(TimeColumn::resolution).max().unwrap_or_default()
@@ -147,8 +147,9 @@ impl TableWatch {
         }
         if watching.is_some() {
             // The figure so far lacks the last rows, which may be the slowest.
-            let table = &mut self.metrics.recorder().live.table;
-            (table.latency, table.note) = (None, Some("the run's last rows were not seen in time".into()));
+            let mut recorder = self.metrics.recorder();
+            recorder.withdraw_table_latency();
+            recorder.set_table_note(Some("the run's last rows were not seen in time".into()));
         }
 
         let wait = match self.is_needed() {

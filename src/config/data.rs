@@ -6,7 +6,7 @@ use super::{Draft, Key};
 use crate::files::{self, STDIO};
 use crate::problems::Problems;
 use crate::schema::{self, Schema, TimeUnit};
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 
 #[derive(Clone, Debug)]
 pub struct Data {
@@ -45,7 +45,7 @@ impl Input {
 impl Draft {
     pub(super) fn data(&self, problems: &mut Problems) -> Data {
         let settings = &self.settings;
-        let is_otlp = settings.transport_kind() == TransportKind::Otlp;
+        let is_otlp = settings.transport_kind().carries == Carries::Telemetry;
         if is_otlp && settings.has(Key::InputFile) {
             problems.push(format!("OTLP sends telemetry of its own, and cannot replay {}", Key::InputFile));
         }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::values::{Interface, MAX_STAGES, RecordFormat};
 use super::{Key, Settings};
 use crate::databricks::Profile;
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 
 /// A long list may have the same mistake in every item.
 const MAX_FAULTS_PER_KEY: usize = 10;
@@ -167,7 +167,7 @@ impl Layer {
 
     /// OTLP has no use for a schema or a file, so a saved choice of it must not swallow today's.
     pub fn give_way_to_rows_of(&mut self, higher: &Layer) {
-        let is_otlp = self.settings.transport_kind() == TransportKind::Otlp;
+        let is_otlp = self.settings.transport_kind().carries == Carries::Telemetry;
         let names_rows = higher.decides(Key::SchemaFile) || higher.mentions(Key::InputFile);
         if matches!(self.origin, Origin::Remembered | Origin::ConfigDefaults) && is_otlp && names_rows {
             self.discard(&[Key::Transport]);

@@ -5,9 +5,9 @@ use std::time::Duration;
 use chrono::Datelike;
 
 use super::{Draft, Key};
-use crate::feed::{Load, Rate};
+use crate::load::{Load, Rate};
 use crate::problems::Problems;
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 
 impl Draft {
     pub(super) fn load(&self, problems: &mut Problems) -> Load {
@@ -16,6 +16,7 @@ impl Draft {
             rate: settings.eps.unwrap_or(default.rate),
             stages: settings.stages.clone(),
             duration: settings.duration,
+            is_duration_optional: false,
             count: settings.count,
             warmup: settings.warmup.unwrap_or(default.warmup),
             clock: settings.clock,
@@ -36,7 +37,7 @@ impl Draft {
         }
         // OTLP counts nanoseconds since 1970 in 64 bits.
         let (first, last) =
-            if settings.transport_kind() == TransportKind::Otlp { (1970, 2261) } else { (1, 9999) };
+            if settings.transport_kind().carries == Carries::Telemetry { (1970, 2261) } else { (1, 9999) };
         if load.clock.is_some_and(|clock| !(first..=last).contains(&clock.year())) {
             problems.push(format!("{} must be in a year from {first} to {last}", Key::Clock));
         }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::remembered::Memory;
 use super::{Connection, Data, Draft, Key, Settings};
-use crate::feed::{Load, Rate};
+use crate::load::{Load, Rate};
 use crate::problems::Problems;
 use crate::report::Check;
 use crate::schema::TableName;
-use crate::transport::{Compression, TransportKind};
+use crate::transport::{Carries, Compression, Transport};
 
 /// The table of a `--local` run that names none.
 pub(super) const LOCAL_TABLE: &str = "main.default.zerobus_feeder_events";
@@ -31,7 +31,7 @@ pub struct Plan {
     pub connection: Option<Connection>,
     pub data: Data,
     pub load: Load,
-    pub transport: TransportKind,
+    pub transport: Transport,
     pub compression: Compression,
     pub output: Output,
     /// What the plan was made from, with the seed and whatever was inferred filled in.
@@ -58,7 +58,7 @@ pub struct Preview {
     pub table: Option<TableName>,
     pub data: Data,
     pub load: Load,
-    pub transport: TransportKind,
+    pub transport: Transport,
 }
 
 impl Draft {
@@ -88,7 +88,7 @@ impl Draft {
             ));
         }
         let has_schema = self.mentions(Key::SchemaFile) || self.mentions(Key::Preset);
-        if settings.create_table && !has_schema && transport != TransportKind::Otlp {
+        if settings.create_table && !has_schema && transport.carries == Carries::Rows {
             problems.push(format!("{} needs {} or {}", Key::CreateTable, Key::SchemaFile, Key::Preset));
         }
         if needs_sql && !settings.local && !self.mentions(Key::Profile) && !self.mentions(Key::WarehouseId) {

@@ -7,8 +7,8 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::layer::{Layer, Origin};
 use super::{Key, Plan, SecretStore, Settings, yaml};
-use crate::feed::Rate;
 use crate::files;
+use crate::load::Rate;
 use crate::schema::TableName;
 
 pub(super) const FILE: &str = ".zerobus_feeder_last.yaml";

@@ -11,10 +11,10 @@ use secrecy::SecretString;
 use super::declare::{Declaration, Field, declare_settings};
 use super::values::{self, Endpoint, Interface, RecordFormat, choice, parsed, switch};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
-use crate::feed::{BatchSize, Rate, Shard, Stage};
+use crate::load::{BatchSize, Rate, Shard, Stage};
 use crate::report::Check;
 use crate::schema::{Preset, TableName, TimeUnit};
-use crate::transport::{Compression, TransportKind};
+use crate::transport::{Compression, Transport};
 use crate::units::parse;
 
 /// A heading in `--help`.
@@ -214,12 +214,12 @@ impl Settings {
         keys.iter().for_each(|key| self.copy(*key, &Settings::default()));
     }
 
-    pub fn use_transport(&mut self, transport: Option<TransportKind>) {
-        self.transport = transport.and_then(|transport| values::choice(transport.name()).ok());
+    pub fn use_transport(&mut self, transport: Option<Transport>) {
+        self.transport = transport.and_then(|transport| values::choice(transport.name).ok());
         self.clear(&[Key::GrpcFormat]);
     }
 
-    pub fn transport_kind(&self) -> TransportKind {
+    pub fn transport_kind(&self) -> Transport {
         self.transport.unwrap_or(Interface::Grpc).kind(self.grpc_format)
     }
 

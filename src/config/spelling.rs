@@ -11,7 +11,7 @@ use secrecy::SecretString;
 
 use super::values::{Endpoint, Interface, RecordFormat, choice_name};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
-use crate::feed::{BatchSize, Rate, Shard, Stage};
+use crate::load::{BatchSize, Rate, Shard, Stage};
 use crate::report::Check;
 use crate::schema::{Preset, TableName, TimeUnit};
 use crate::transport::Compression;

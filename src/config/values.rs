@@ -9,14 +9,13 @@ use clap::ValueEnum;
 use secrecy::SecretString;
 use url::Url;
 
-use crate::feed::{BatchSize, Rate, Shard, Stage};
-use crate::transport::TransportKind;
+use crate::load::{BatchSize, MAX_STREAMS, Rate, Shard, Stage};
+use crate::transport::Transport;
 use crate::units::parse::{self, expected};
 
 const SLOWEST_RATE: f64 = 1e-5;
 const FASTEST_RATE: f64 = 1e9;
 const MAX_VOLUME: u64 = 1_000_000_000_000;
-const MAX_STREAMS: u64 = 1024;
 const MAX_REQUESTS: u64 = 100_000;
 const MAX_BATCH: u64 = 1_000_000;
 const MAX_SHARDS: u64 = 10_000;
@@ -44,15 +43,12 @@ pub enum RecordFormat {
 }
 
 impl Interface {
-    pub(super) fn kind(self, format: Option<RecordFormat>) -> TransportKind {
-        match self {
-            Self::Grpc if format == Some(RecordFormat::Protobuf) => TransportKind::GrpcProto,
-            Self::Grpc | Self::GrpcJson => TransportKind::GrpcJson,
-            Self::GrpcProto => TransportKind::GrpcProto,
-            Self::Arrow => TransportKind::Arrow,
-            Self::Rest => TransportKind::Rest,
-            Self::Otlp => TransportKind::Otlp,
-        }
+    pub(super) fn kind(self, format: Option<RecordFormat>) -> Transport {
+        let name = match self {
+            Self::Grpc if format == Some(RecordFormat::Protobuf) => choice_name(&Self::GrpcProto),
+            other => choice_name(&other),
+        };
+        Transport::named(&name).unwrap_or_default()
     }
 }
 
@@ -145,7 +141,7 @@ pub(super) fn workspace_id(text: &str) -> Result<u64> {
 }
 
 /// A transport by the name that `--transport` takes.
-pub fn transport(text: &str) -> Result<TransportKind> {
+pub fn transport(text: &str) -> Result<Transport> {
     Ok(choice::<Interface>(text)?.kind(None))
 }
 
@@ -199,7 +195,7 @@ pub(super) fn positive_count(text: &str) -> Result<u64> {
 }
 
 pub(super) fn streams(text: &str) -> Result<NonZeroUsize> {
-    amount_up_to(MAX_STREAMS, text)
+    amount_up_to(MAX_STREAMS as u64, text)
 }
 
 pub(super) fn concurrency(text: &str) -> Result<NonZeroUsize> {

@@ -23,7 +23,7 @@ use crate::databricks::Workspace;
 use crate::net::Network;
 use crate::problems::Problems;
 use crate::prompt;
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 use table::Table;
 
 impl Settings {
@@ -295,7 +295,7 @@ impl<'a> Wizard<'a> {
     }
 
     fn is_otlp(&self) -> bool {
-        self.draft.settings.transport_kind() == TransportKind::Otlp
+        self.draft.settings.transport_kind().carries == Carries::Telemetry
     }
 
     fn workspace(&self) -> Result<Workspace> {
@@ -312,7 +312,7 @@ impl<'a> Wizard<'a> {
 pub async fn confirm_filling(plan: &Plan) -> Result<()> {
     let is_made_up = plan.data.schema.is_none() && plan.data.input.is_none();
     if !is_made_up
-        || plan.transport == TransportKind::Otlp
+        || plan.transport.carries == Carries::Telemetry
         || plan.is_table_confirmed()
         || !plan.settings.may_ask()
     {

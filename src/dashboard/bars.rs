@@ -67,8 +67,7 @@ fn phase(FrameData { info, snapshot, .. }: FrameData) -> (String, Style) {
 
 /// Where the rows go. The addresses share what room is left; the help has them in full.
 fn target(FrameData { info, .. }: FrameData, width: usize) -> Line<'static> {
-    let shard =
-        info.shard.filter(|(_, count)| *count > 1).map(|(index, count)| format!(" · shard {index}/{count}"));
+    let shard = info.shard.map(|shard| format!(" · shard {shard}"));
     let mut line = Line::from(vec![
         Span::styled(printable(&info.table), theme::ACCENT.bold()),
         faint(" · "),

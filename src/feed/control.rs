@@ -2,7 +2,7 @@
 
 use tokio::sync::mpsc;
 
-use super::Stage;
+use crate::load::Stage;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {

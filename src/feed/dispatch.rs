@@ -10,13 +10,14 @@ use tokio::time::Instant;
 
 use super::congestion::Departure;
 use super::freezes::Freezes;
+use super::schedule::DueTimes;
 use super::sizing::{Sizing, USUAL_ACK_SECONDS};
 use super::uplink::Uplink;
 use super::window::{Window, weight};
 use crate::metrics::{Ack, Bottleneck, Recorder, Section};
 use crate::net::{Failure, FailureKind};
 use crate::transport::{
-    EncodedBatch, Event, Events, Rejection, RequestRange, Stream, Transport, WorkerHandle,
+    Connector, EncodedBatch, Event, Events, Rejection, RequestRange, Stream, WorkerHandle,
 };
 
 /// With no ack for this long, and for twice the typical time, the wait is the path's doing and not a limit's.
@@ -29,15 +30,15 @@ const ACK_TIME_RISE: f64 = 1.02;
 pub(super) struct Outgoing {
     pub section: Section,
     pub encoded: Arc<EncodedBatch>,
-    /// The due time of each row; empty at `max`.
-    pub due: Arc<[Duration]>,
+    /// `None` at `max`.
+    pub due: Option<DueTimes>,
     /// The requests before this one have left.
     pub next_request: usize,
 }
 
 struct Pending {
     section: Section,
-    due: Arc<[Duration]>,
+    due: Option<DueTimes>,
     sent_at: Duration,
     departure: Departure,
     was_resent: bool,
@@ -62,19 +63,23 @@ pub(super) struct Dispatch {
     /// Taken from `events`, and not yet recorded.
     received: Option<(usize, Event)>,
     event_sender: UnboundedSender<(usize, Event)>,
-    /// With a fixed batch size, the rows of a request.
-    request_rows: usize,
-    transport: Arc<dyn Transport>,
+    sizing: Sizing,
+    /// Makes the connectors of further streams.
+    connector: Box<dyn Connector>,
     workers: Vec<WorkerHandle>,
     pending: BTreeMap<u64, Pending>,
     last_id: u64,
 }
 
 impl Dispatch {
-    pub fn new(transport: Arc<dyn Transport>, streams: Vec<Box<dyn Stream>>, sizing: &Sizing) -> Self {
+    pub fn new(
+        connector: Box<dyn Connector>,
+        streams: Vec<(Box<dyn Connector>, Box<dyn Stream>)>,
+        sizing: Sizing,
+    ) -> Self {
         let (event_sender, events) = unbounded_channel();
         let mut dispatch = Self {
-            window: Window::new(sizing),
+            window: Window::new(&sizing),
             freezes: Freezes::default(),
             origin: Instant::now(),
             stuck_since: Duration::ZERO,
@@ -83,30 +88,33 @@ impl Dispatch {
             watched_until: Duration::ZERO,
             events,
             received: None,
-            request_rows: sizing.min_batch_rows() as usize,
             typical_ack: USUAL_ACK_SECONDS,
             refusal: None,
             last_error: None,
             event_sender,
-            transport,
+            sizing,
+            connector,
             workers: Vec::new(),
             pending: BTreeMap::new(),
             last_id: 0,
         };
-        streams.into_iter().for_each(|stream| dispatch.add_worker(Some(stream), sizing));
+        streams.into_iter().for_each(|(connector, stream)| dispatch.add_worker(connector, Some(stream)));
         dispatch
     }
 
-    pub fn add_worker(&mut self, stream: Option<Box<dyn Stream>>, sizing: &Sizing) {
-        let (index, opening) = (self.workers.len(), stream.is_none());
-        let events = Events(index, self.event_sender.clone());
-        self.workers.push(WorkerHandle::spawn(self.transport.clone(), stream, events, sizing.drain_timeout));
-        self.window.widen(self.workers.len(), sizing.stream_window(self.workers.len()));
-        self.window.set_blocked(index, opening.then_some(Bottleneck::Reconnects));
+    /// Opens further streams, until there are enough for this rate over all shards.
+    pub fn add_streams_for(&mut self, rate: f64) {
+        while self.workers.len() < self.sizing.streams_for(rate) {
+            self.add_worker(self.connector.another(), None);
+        }
     }
 
-    pub fn streams(&self) -> usize {
-        self.workers.len()
+    fn add_worker(&mut self, connector: Box<dyn Connector>, stream: Option<Box<dyn Stream>>) {
+        let (index, opening) = (self.workers.len(), stream.is_none());
+        let events = Events(index, self.event_sender.clone());
+        self.workers.push(WorkerHandle::spawn(connector, stream, events, self.sizing.drain_timeout));
+        self.window.widen(self.workers.len(), self.sizing.stream_window(self.workers.len()));
+        self.window.set_blocked(index, opening.then_some(Bottleneck::Reconnects));
     }
 
     pub fn is_idle(&self) -> bool {
@@ -118,8 +126,8 @@ impl Dispatch {
         (!self.is_idle()).then_some(self.stuck_since)
     }
 
-    /// What holds due rows back, given that the window has no room or no stream can send.
-    pub fn refine(&self, cause: Bottleneck, now: Duration) -> Bottleneck {
+    /// The cause to name for rows that are held back. While no ack comes, a default limit is not to blame.
+    pub fn blame(&self, cause: Bottleneck, now: Duration) -> Bottleneck {
         let is_limit = matches!(cause, Bottleneck::InFlightLimit | Bottleneck::Concurrency);
         if is_limit && self.is_silent(now) && !self.window.has_chosen_limits() {
             Bottleneck::SlowAcks
@@ -160,10 +168,10 @@ impl Dispatch {
             self.take(event, recorder);
         }
         let late_rate = self.window.congestion.queue_rate().or(self.is_silent(now).then_some(0.0));
-        if self.uplink.watch(&*self.transport, late_rate.filter(|_| !self.is_idle()), now) {
+        if self.uplink.watch(&*self.connector, late_rate.filter(|_| !self.is_idle()), now) {
             self.stuck_since = now;
         }
-        (recorder.live.in_flight_bytes, recorder.live.in_flight_limit) = self.window.usage();
+        recorder.set_streams(self.workers.len(), self.window.bytes_in_flight());
         lost
     }
 
@@ -175,12 +183,12 @@ impl Dispatch {
             };
             outgoing.next_request = requests.end;
             self.last_id += 1;
-            let (section, due, sent_at) = (outgoing.section, outgoing.due.clone(), recorder.now());
+            let (section, due, sent_at) = (outgoing.section, outgoing.due, recorder.now());
             if self.is_idle() {
                 (self.stuck_since, self.last_ack) = (sent_at, sent_at);
             }
             let (departure, unanswered_requests) =
-                (self.window.congestion.departure(sent_at, self.window.usage().0), requests.len());
+                (self.window.congestion.departure(sent_at, self.window.bytes_in_flight()), requests.len());
             self.pending.insert(
                 self.last_id,
                 Pending { section, due, sent_at, departure, was_resent: false, unanswered_requests },
@@ -226,7 +234,7 @@ impl Dispatch {
                 }
             }
             Event::Flowing => self.window.set_blocked(worker, None),
-            Event::Reconnected => recorder.live.reconnects += 1,
+            Event::Reconnected => recorder.reconnected(),
             Event::Refused(failure) => {
                 count_error(&failure, 1, recorder);
                 self.refusal.get_or_insert(failure);
@@ -262,9 +270,11 @@ impl Dispatch {
         }
         if rows > 0 {
             // A partial success does not say which rows it left out.
-            let timed = if pending.due.is_empty() { 0 } else { rows as usize };
-            let due: Vec<_> = range.rows().take(timed).map(|row| pending.due[row]).collect();
-            let ready_at = due.iter().take(self.request_rows).next_back().copied();
+            let due = pending
+                .due
+                .map(|due| Vec::from_iter(range.rows().take(rows as usize).map(|row| due.of(row as u64))))
+                .unwrap_or_default();
+            let ready_at = due.iter().take(self.sizing.min_batch_rows() as usize).next_back().copied();
             let (section, bytes) = (pending.section, bytes * rows / sent);
             recorder.acked(Ack { section, rows, bytes, sent_at, arrived_at: at, ready_at, due: &due });
         }

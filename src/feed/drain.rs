@@ -7,24 +7,23 @@ use tokio::time::{sleep, timeout};
 
 use super::Command;
 use super::dispatch::{Dispatch, count_error};
+use super::sizing::DEFAULT_DRAIN_TIMEOUT;
 use crate::metrics::{Metrics, Phase};
 use crate::net::{Failure, FailureKind};
 use crate::units::show;
 
-/// Without `--drain-timeout`, the drain ends when nothing has got through for this long.
-pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Every row is settled by then, so a server that is slow to say goodbye is not waited for.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(200);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
-/// Returns whether it was told to stop before the rows were settled or the time was up.
+/// Waits for the rows in flight. Returns whether it was told to stop before the rows were settled or the time was up.
 pub(super) async fn drain(
     dispatch: &mut Dispatch,
     commands: &mut UnboundedReceiver<Command>,
     chosen_timeout: Option<Duration>,
     metrics: &Metrics,
 ) -> bool {
-    let max_wait = chosen_timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let max_wait = chosen_timeout.unwrap_or(DEFAULT_DRAIN_TIMEOUT);
     let mut deadline = metrics.now() + max_wait;
     loop {
         let pause = {
@@ -36,7 +35,7 @@ pub(super) async fn drain(
             if chosen_timeout.is_none() {
                 deadline = deadline.max(stuck_since + max_wait);
             }
-            recorder.live.phase = Phase::Draining { deadline };
+            recorder.set_phase(Phase::Draining { deadline });
             if now >= deadline {
                 count_error(&timed_out(max_wait), 1, recorder);
                 return false;

@@ -33,7 +33,7 @@ impl Freezes {
         let slept = wall.duration_since(seen_wall).unwrap_or_default().saturating_sub(now - seen);
         if slept >= 5 * FREEZE {
             let (slept, at) = (show::duration(slept), show::clock(now.as_secs_f64()));
-            recorder.live.deviation.get_or_insert_with(|| format!("this machine slept for {slept}"));
+            recorder.deviated(&format!("this machine slept for {slept}"));
             recorder.note(format!("this machine slept for {slept} at {at}, or its clock was set; the figures leave that time out"));
         }
         let (expected, least) =

@@ -23,7 +23,7 @@ pub(super) struct JobQueue<T> {
     cores: usize,
 }
 
-pub(super) fn cores() -> usize {
+pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 

@@ -12,14 +12,13 @@ use tokio::time::sleep;
 use super::dispatch::{Dispatch, count_error};
 use super::scheduler::Scheduler;
 use super::sizing::Sizing;
-use super::supply::Supply;
 use super::unsent::Unsent;
-use super::{Command, Ending, Feed, Span};
-use crate::metrics::{Bottleneck, Metrics, Phase, Recorder, Section};
+use super::{Command, Feed, Span};
+use crate::metrics::{Bottleneck, Metrics, Outcome, Recorder, Section};
 use crate::net::{Failure, FailureKind};
+use crate::source::{InputProblem, Source};
 use action::Action;
 
-pub const INPUT_ENDED_EARLY: &str = "the input ended before the run's time was up";
 /// How long after the end of a duration its rows may still leave.
 const GRACE: Duration = Duration::from_secs(1);
 const MAX_LATENESS: Duration = Duration::from_secs(10);
@@ -28,70 +27,77 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 /// Keeps the live figures moving at a slow rate.
 const MAX_SLEEP: Duration = Duration::from_millis(100);
 
+/// Why the sending ended, if not by a failure.
+#[derive(PartialEq)]
+enum End {
+    OutOfRowsOrTime,
+    Stopped,
+}
+
 pub(super) struct Pacer {
     pub dispatch: Dispatch,
     pub commands: UnboundedReceiver<Command>,
-    pub metrics: Metrics,
+    metrics: Metrics,
     scheduler: Scheduler,
-    supply: Supply,
+    source: Source,
     sizing: Sizing,
     span: Span,
     unsent: Unsent,
     last_reservation: Option<Duration>,
-    /// How many steps of a search have begun.
-    steps: usize,
+    is_duration_optional: bool,
     /// What has been holding rows back, and since when.
     delay: Option<(Bottleneck, Duration)>,
 }
 
 impl Pacer {
     pub fn new(feed: Feed, dispatch: Dispatch, commands: UnboundedReceiver<Command>) -> Self {
-        let Feed { scheduler, supply, packer, sizing, metrics, span, .. } = feed;
-        let unsent = Unsent::new(packer, sizing.request_rows);
+        let Feed { load, scheduler, source, protocol, sizing, metrics, span, .. } = feed;
+        let unsent = Unsent::new(protocol, sizing.request_rows);
         Self {
             dispatch,
             commands,
             metrics,
             scheduler,
-            supply,
+            source,
             sizing,
             span,
             unsent,
             last_reservation: None,
-            steps: 0,
+            is_duration_optional: load.is_duration_optional,
             delay: None,
         }
     }
 
-    pub async fn send(&mut self) -> Result<Ending, Failure> {
+    /// Sends until the schedule or the rows end, a command stops it, or it fails.
+    pub async fn send(&mut self) -> Result<Outcome, Failure> {
         let metrics = self.metrics.clone();
         if self.scheduler.ends_by_count() {
             metrics.recorder().end_with_last_row();
         }
-        let mut outcome = self.run_schedule(&metrics).await;
-        if outcome == Ok(Ending::Stopped) {
-            outcome = self.send_reserved(&metrics).await.and(outcome);
+        let mut end = self.run_schedule(&metrics).await;
+        if end == Ok(End::Stopped) {
+            end = self.send_reserved(&metrics).await.and(end);
         }
-        let is_cut_short = self.has_input_ended_early();
+        let has_input_ended_early = self.has_input_ended_early();
         self.account(&mut metrics.recorder());
         self.record_delay(Duration::ZERO, &mut metrics.recorder());
         // Rows that the input does not have were never due.
         let owed = self.scheduler.extent().1.unwrap_or_else(|| self.scheduler.due_rows(metrics.now()));
-        let rows_left = if outcome == Ok(Ending::Stopped) || is_cut_short {
+        let rows_left = if end == Ok(End::Stopped) || has_input_ended_early {
             0
         } else {
-            self.supply.count_up_to(owed).await
+            self.source.count_up_to(owed).await
         };
 
         let recorder = &mut metrics.recorder();
-        match &outcome {
-            Ok(Ending::Completed) if self.is_out_of_time(recorder.now()) => {
+        match &end {
+            Ok(End::OutOfRowsOrTime) if self.is_out_of_time(recorder.now()) => {
                 self.miss_unsent(recorder);
                 self.scheduler.miss_until(recorder.now(), rows_left, recorder);
             }
-            Ok(Ending::Completed) => {
+            Ok(End::OutOfRowsOrTime) => {
                 self.scheduler.account_for_last_row(recorder);
-                if self.scheduler.has_reached_count() || self.supply.is_exhausted() {
+                if self.scheduler.has_reached_count() || self.source.is_exhausted() {
                     recorder.end_with_last_row();
                 }
             }
@@ -103,23 +109,24 @@ impl Pacer {
                 self.settle_volume(recorder);
                 self.miss_unsent(recorder);
                 self.scheduler.miss_the_rest(rows_left, recorder);
-                return outcome;
+                return Err(failure.clone());
             }
         }
-        if is_cut_short {
-            recorder.live.deviation.get_or_insert(INPUT_ENDED_EARLY.into());
+        if has_input_ended_early && !self.is_duration_optional {
+            recorder.deviated("the input ended before the run's time was up");
         }
         self.settle_volume(recorder);
-        outcome
+        let is_interrupted = end == Ok(End::Stopped) && self.span != Span::Endless;
+        Ok(if is_interrupted { Outcome::Interrupted } else { Outcome::Completed })
     }
 
-    async fn run_schedule(&mut self, metrics: &Metrics) -> Result<Ending, Failure> {
+    async fn run_schedule(&mut self, metrics: &Metrics) -> Result<End, Failure> {
         let mut timer = pin!(sleep(Duration::ZERO));
         let mut timer_at = None;
         let mut has_just_reserved = false;
         loop {
             let timer_fired = timer_at.take_if(|_| timer.is_elapsed()).is_some();
-            let Some(now) = self.catch_up(&mut metrics.recorder())? else { return Ok(Ending::Completed) };
+            let Some(now) = self.catch_up(&mut metrics.recorder())? else { return Ok(End::OutOfRowsOrTime) };
             let action = self.action(now, timer_fired);
             self.delay = self.delay(&action, now).map(|cause| (cause, now));
             let wake_at = match action {
@@ -130,7 +137,7 @@ impl Pacer {
                         yield_now().await;
                     }
                     if self.commands.try_recv().is_ok_and(|command| self.handle_command(command)) {
-                        return Ok(Ending::Stopped);
+                        return Ok(End::Stopped);
                     }
                     continue;
                 }
@@ -145,15 +152,15 @@ impl Pacer {
                 timer.as_mut().reset(self.dispatch.origin + wake_at);
             }
             self.dispatch.freezes.sleep_until(wake_at);
-            let refill = self.supply.refill(self.sizing.batch_rows, self.scheduler.section(now), metrics);
+            let refill = self.source.refill(self.sizing.batch_rows);
             tokio::select! {
                 biased;
                 Some(command) = self.commands.recv() => if self.handle_command(command) {
-                    return Ok(Ending::Stopped);
+                    return Ok(End::Stopped);
                 },
                 () = self.dispatch.next_event() => {}
                 () = self.unsent.progress() => {}
-                read = refill => read.map_err(without_rows)?,
+                read = refill => read.map_err(local_failure)?,
                 () = &mut timer => {}
             }
         }
@@ -173,12 +180,9 @@ impl Pacer {
         }
         self.give_up_on_late_rows(recorder)?;
         self.send_ready(recorder)?;
-        if self.span == Span::ExternallyPaced
-            && recorder.live.steps_done < self.steps
-            && self.is_step_done(now)
-        {
+        if recorder.live().step_started.is_some() && self.is_step_done(now) {
             self.settle_volume(recorder);
-            recorder.live.steps_done = self.steps;
+            recorder.end_step();
         }
         Ok(Some(now).filter(|now| !self.has_sent_all(*now)))
     }
@@ -195,7 +199,7 @@ impl Pacer {
     }
 
     fn send_ready(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
-        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(without_rows)
+        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(local_failure)
     }
 
     /// Records what has held rows back since the last step, apart from the time that this process `lost`.
@@ -210,7 +214,7 @@ impl Pacer {
         if self.scheduler.is_volume() {
             self.scheduler.discard_reservations();
             let until = recorder.now().saturating_sub(self.pace(recorder.now()));
-            recorder.settle_offered(if self.supply.is_exhausted() {
+            recorder.settle_offered(if self.source.is_exhausted() {
                 0
             } else {
                 self.scheduler.due_rows(until)
@@ -223,17 +227,9 @@ impl Pacer {
         let now = recorder.now();
         let section = self.scheduler.section(now);
         self.scheduler.account_until(now, recorder);
-        let live = &mut recorder.live;
-        live.phase = match section {
-            _ if self.scheduler.is_paused() => Phase::Paused,
-            Section::Warmup => Phase::WarmingUp,
-            Section::Stage(index) => {
-                live.stage = index;
-                Phase::Sending
-            }
-        };
-        live.target_rate = self.scheduler.rate(now);
-        live.streams = self.dispatch.streams();
+        recorder.set_schedule(section, self.scheduler.is_paused(), self.scheduler.rate(now));
+        std::iter::from_fn(|| self.source.take_problem())
+            .for_each(|problem| record_problem(&problem, section, recorder));
     }
 
     fn give_up_on_late_rows(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
@@ -271,7 +267,7 @@ impl Pacer {
     }
 
     fn has_input_ended_early(&self) -> bool {
-        self.supply.is_exhausted()
+        self.source.is_exhausted()
             && self.scheduler.time_limit().is_some()
             && self.scheduler.left_in_section(self.metrics.now()) > 0
     }
@@ -289,30 +285,30 @@ impl Pacer {
             && self.scheduler.time_limit().is_some_and(|limit| now >= limit);
         let all_reserved = (time_is_up && self.scheduler.left_in_section(now) == 0)
             || self.scheduler.has_reached_count()
-            || self.supply.is_exhausted();
+            || self.source.is_exhausted();
         all_reserved && self.unsent.is_empty()
     }
 
     fn reserve(&mut self, rows: u64, backlog: bool, now: Duration) -> Result<(), Failure> {
-        let Some(reserve) = self.scheduler.reserve(rows, now) else { return Ok(()) };
+        let Some(reservation) = self.scheduler.reserve(rows, now) else { return Ok(()) };
         self.last_reservation = Some(now);
-        self.unsent.make(reserve, backlog && self.sizing.is_heavy(rows), &mut self.supply, &self.metrics);
+        self.unsent.make(reservation, backlog && self.sizing.is_heavy(rows), &mut self.source);
         let recorder = &mut self.metrics.recorder();
-        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(without_rows)
+        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(local_failure)
     }
 
     /// Rows that wait only for their batch to fill become a short one, since their schedule is about to end.
     fn reserve_unfilled_batch(&mut self) {
         let now = self.metrics.now();
-        let rows = self.scheduler.due_rows(now).min(self.supply.available());
+        let rows = self.scheduler.due_rows(now).min(self.source.available());
         if (1..self.sizing.min_batch_rows()).contains(&rows)
-            && let Some(reserve) = self.scheduler.reserve(rows, now)
+            && let Some(reservation) = self.scheduler.reserve(rows, now)
         {
-            self.unsent.make(reserve, false, &mut self.supply, &self.metrics);
+            self.unsent.make(reservation, false, &mut self.source);
         }
     }
 
-    /// Returns whether to stop.
+    /// Carries out a command, and returns whether to stop.
     fn handle_command(&mut self, command: Command) -> bool {
         self.reserve_unfilled_batch();
         let metrics = self.metrics.clone();
@@ -322,27 +318,34 @@ impl Pacer {
             Command::Stop => return true,
             Command::TogglePause => {
                 self.scheduler.toggle_pause(recorder.now());
-                recorder.live.deviation.get_or_insert("a key paused it".into());
+                recorder.deviated("a key paused it");
             }
             Command::ScaleRate(factor) => {
                 self.scheduler.scale(factor, recorder.now());
-                recorder.live.deviation.get_or_insert("a key changed its rate".into());
+                recorder.deviated("a key changed its rate");
             }
             Command::Begin(stages) => {
                 self.scheduler.begin(&stages, recorder.now());
-                (self.steps, recorder.live.step_started) = (self.steps + 1, recorder.now());
+                recorder.begin_step();
             }
         }
-        while self.dispatch.streams() < self.sizing.streams_for(self.scheduler.peak_rate()) {
-            self.dispatch.add_worker(None, &self.sizing);
-        }
+        self.dispatch.add_streams_for(self.scheduler.peak_rate());
         false
     }
 }
 
+pub(super) fn record_problem(problem: &InputProblem, section: Section, recorder: &mut Recorder) {
+    let text = problem.to_string();
+    match problem {
+        InputProblem::UnknownKey(_) => recorder.note(text),
+        InputProblem::InvalidRow(_) if recorder.invalid(section, &text) => tracing::warn!("{text}"),
+        InputProblem::InvalidRow(_) => {}
+    }
+}
+
 /// Rows that cannot be read or encoded end the run.
-fn without_rows(error: anyhow::Error) -> Failure {
-    Failure::new(FailureKind::Refused, format!("{error:#}"))
+fn local_failure(error: anyhow::Error) -> Failure {
+    Failure::new(FailureKind::Local, format!("{error:#}"))
 }
 
 fn no_answer(last_error: Option<&Failure>) -> Failure {

@@ -1,5 +1,7 @@
 //! When each row is due: row n is due where the integral of the rate reaches n. Times are seconds.
 
+use std::time::Duration;
+
 use crate::metrics::Section;
 
 /// A stretch of the run over which the rate is a straight line.
@@ -50,6 +52,27 @@ impl Segment {
         let start = self.start.max(time);
         Self { start, rate: self.rate_at(start), ..self }
     }
+}
+
+/// When each row of a batch is due.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct DueTimes {
+    pub segment: Segment,
+    /// The first row's place in the schedule, and the distance from each row to the next.
+    pub position: u64,
+    pub stride: u64,
+}
+
+impl DueTimes {
+    #[inline]
+    pub fn of(&self, row: u64) -> Duration {
+        duration(self.segment.due(self.position.saturating_add(row.saturating_mul(self.stride))))
+    }
+}
+
+#[inline]
+pub(super) fn duration(seconds: f64) -> Duration {
+    Duration::from_nanos((seconds * 1e9 + 0.5) as u64)
 }
 
 /// Rows 0 to `integral`, that one left out. The slack keeps 0.1 × 30 from counting as more than 3.

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use chrono::Utc;
-
-use super::schedule::{Schedule, Segment};
+use super::row_times::RowTimes;
+use super::schedule::{DueTimes, Schedule, Segment, duration};
 use super::volume::Volume;
-use super::{Load, Shard, Stage};
+use crate::load::{Load, Shard, Stage};
 use crate::metrics::{Recorder, Section};
 use crate::source::{Rows, SharedTime};
 
@@ -19,8 +18,8 @@ const FAR_FUTURE: Duration = Duration::from_secs(100 * 365 * 86_400);
 pub(super) struct Reservation {
     pub section: Section,
     pub rows: Rows,
-    /// Empty at `max`.
-    pub due: Vec<Duration>,
+    /// `None` at `max`.
+    pub due: Option<DueTimes>,
     /// How far it has moved the scheduler's position.
     pub advance: u64,
 }
@@ -34,14 +33,9 @@ pub(super) struct Scheduler {
     stride: u64,
     /// At `max` the schedule has no rate, and only tells the sections and the end.
     paced: bool,
-    /// Whether reservations come with their due times.
-    timed: bool,
     shard: Shard,
     count: u64,
-    clock: Option<i64>,
-    shared_time: Option<SharedTime>,
-    /// The first row of the latest group that shares a time, and that time.
-    instant: Option<(u64, i64)>,
+    times: RowTimes,
     next_row: u64,
     factor: f64,
     paused: bool,
@@ -50,7 +44,7 @@ pub(super) struct Scheduler {
 
 impl Scheduler {
     /// `row_bytes` is the size of a row in a sample.
-    pub fn new(load: &Load, row_bytes: f64) -> Self {
+    pub fn new(load: &Load, row_bytes: f64, shared_time: Option<SharedTime>) -> Self {
         let volume = load.volume_rate().map(|rate| Volume::new(rate, row_bytes));
         let rate = load.volume_rate().or(load.rate.in_rows(row_bytes));
         let mut stages = in_seconds(&load.stages, 1.0);
@@ -67,12 +61,9 @@ impl Scheduler {
             position: (load.shard.index as f64 * row_length) as u64,
             stride: (load.shard.count as f64 * row_length).round() as u64,
             paced,
-            timed: paced,
             shard: load.shard,
             count,
-            clock: load.clock.map(|clock| clock.timestamp_micros()),
-            shared_time: None,
-            instant: None,
+            times: RowTimes::new(load.clock, shared_time),
             next_row: load.shard.index,
             factor: 1.0,
             paused: false,
@@ -82,16 +73,7 @@ impl Scheduler {
 
     /// With nothing to send until stages begin.
     pub fn idle(self) -> Self {
-        Self { schedule: Schedule::new(&[], f64::INFINITY, 0.0, u64::MAX), paced: true, timed: true, ..self }
-    }
-
-    /// For rows that are not sent. Their due times matter only to a clock.
-    pub fn untimed(self) -> Self {
-        Self { timed: self.timed && self.clock.is_some(), ..self }
-    }
-
-    pub fn sharing_times(self, shared_time: Option<SharedTime>) -> Self {
-        Self { shared_time, ..self }
+        Self { schedule: Schedule::new(&[], f64::INFINITY, 0.0, u64::MAX), paced: true, ..self }
     }
 
     pub fn is_paced(&self) -> bool {
@@ -221,67 +203,44 @@ impl Scheduler {
     pub fn reserve(&mut self, rows: u64, now: Duration) -> Option<Reservation> {
         let (segment, left) = self.current(now)?;
         let rows = rows.min(left);
-        let timed = if self.timed { rows } else { 0 };
-        let due: Vec<_> = (0..timed).map(|row| duration(segment.due(self.position_ahead(row)))).collect();
-        let section = segment.section;
-        let mut times = match self.clock.filter(|_| self.paced) {
-            Some(_) if self.is_volume() => {
-                (0..rows).filter_map(|row| self.time_on_clock(self.row_ahead(row))).collect()
-            }
-            Some(clock) => due.iter().map(|due| clock.saturating_add(due.as_micros() as i64)).collect(),
-            None => vec![Utc::now().timestamp_micros(); rows as usize],
+        let (section, advance) = (segment.section, self.position_ahead(rows) - self.position);
+        let due = self.paced.then_some(DueTimes {
+            segment: *segment,
+            position: self.position,
+            stride: self.stride,
+        });
+        // A volume's rows count as of the sampled size here, so that a seed repeats their times.
+        let due_on_clock = |row| match &self.volume {
+            Some(volume) => Some(duration(volume.sampled_due(row))),
+            None => self.schedule.segment_of(row).map(|segment| duration(segment.due(row))),
         };
-        if let Some(shared) = self.shared_time {
-            self.share_times(&mut times, shared);
-        }
-        let (first, advance) = (self.next_row, self.position_ahead(rows) - self.position);
+        let stamped = self.times.stamp(self.next_row, self.shard.count, rows, due_on_clock);
         self.volume.iter_mut().for_each(|volume| volume.reserved(rows));
         self.pass(rows);
-        Some(Reservation { section, rows: Rows { first, step: self.shard.count, times }, due, advance })
-    }
-
-    /// A row's time with `--clock`. A volume's rows count as of the sampled size, so that a seed repeats them.
-    fn time_on_clock(&self, row: u64) -> Option<i64> {
-        let due = match &self.volume {
-            Some(volume) => volume.sampled_due(row),
-            None => self.schedule.segment_of(row)?.due(row),
-        };
-        Some(self.clock?.saturating_add(duration(due).as_micros() as i64))
-    }
-
-    fn share_times(&mut self, times: &mut [i64], shared: SharedTime) {
-        for (index, time) in times.iter_mut().enumerate() {
-            let row = self.row_ahead(index as u64);
-            if self.instant.is_none_or(|(first, _)| row - first >= shared.rows) {
-                // The first row may be another shard's.
-                let first = row - row % shared.rows;
-                self.instant = Some((first, self.time_on_clock(first).unwrap_or(*time)));
-            }
-            *time = self.instant.filter(|_| (shared.applies_to)(row)).map_or(*time, |(_, time)| time);
-        }
+        Some(Reservation { section, rows: stamped, due, advance })
     }
 
     /// Passes over up to `most` rows that are due before `time`, and counts them as missed.
-    pub fn miss_until(&mut self, time: Duration, mut most: u64, recorder: &mut Recorder) {
+    pub fn miss_until(&mut self, time: Duration, mut max: u64, recorder: &mut Recorder) {
         while self.paced
-            && most > 0
+            && max > 0
             && self.due_time(1, time).is_some_and(|due| due < time)
             && let Some((segment, _)) = self.current(time)
         {
-            let rows = self.due_rows(time).clamp(1, most);
+            let rows = self.due_rows(time).clamp(1, max);
             recorder.missed(segment.section, rows);
             self.pass(rows);
-            most -= rows;
+            max -= rows;
         }
     }
 
     /// Counts up to `most` rows that the run would still have sent as missed. An endless one misses only what was due.
-    pub fn miss_the_rest(&mut self, most: u64, recorder: &mut Recorder) {
+    pub fn miss_the_rest(&mut self, max: u64, recorder: &mut Recorder) {
         let now = recorder.now();
         match self.extent() {
-            (length, Some(_)) if self.paced => self.miss_until(length.unwrap_or(FAR_FUTURE), most, recorder),
-            (_, Some(rows)) => recorder.missed(self.section(now), rows.min(most)),
-            (_, None) => self.miss_until(now, most, recorder),
+            (length, Some(_)) if self.paced => self.miss_until(length.unwrap_or(FAR_FUTURE), max, recorder),
+            (_, Some(rows)) => recorder.missed(self.section(now), rows.min(max)),
+            (_, None) => self.miss_until(now, max, recorder),
         }
     }
 
@@ -342,7 +301,7 @@ impl Scheduler {
         }
     }
 
-    /// Each row has the time up to the next one, so ten rows at 10 a second take a second, not 0.9.
+    /// Extends the schedule to when the next row would be due, so that ten rows at 10 a second take a second, not 0.9.
     pub fn account_for_last_row(&mut self, recorder: &mut Recorder) {
         let next =
             self.schedule.segment_of(self.position).map(|segment| duration(segment.due(self.position)));
@@ -359,17 +318,12 @@ fn in_seconds(stages: &[Stage], row_length: f64) -> Vec<(f64, f64, f64)> {
         .collect()
 }
 
-#[inline]
-fn duration(seconds: f64) -> Duration {
-    Duration::from_nanos((seconds * 1e9 + 0.5) as u64)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn numbers_and_times(load: &Load, batch: u64) -> Vec<(u64, i64)> {
-        let mut scheduler = Scheduler::new(load, 1.0);
+        let mut scheduler = Scheduler::new(load, 1.0, None);
         let reservations = std::iter::from_fn(|| scheduler.reserve(batch, Duration::ZERO));
         reservations
             .flat_map(|Reservation { rows, .. }| (rows.first..).step_by(rows.step as usize).zip(rows.times))
@@ -398,7 +352,7 @@ mod tests {
     fn a_failed_run_misses_all_that_it_had_yet_to_send() {
         for (duration, missed) in [(Some(Duration::from_secs(10)), 96), (None, 17)] {
             let (mut scheduler, mut recorder) =
-                (Scheduler::new(&Load { duration, ..Load::default() }, 1.0), Recorder::default());
+                (Scheduler::new(&Load { duration, ..Load::default() }, 1.0, None), Recorder::default());
             scheduler.reserve(4, Duration::ZERO);
             recorder.advance(Duration::from_millis(2050));
             scheduler.miss_the_rest(u64::MAX, &mut recorder);

@@ -6,13 +6,15 @@ use std::time::Duration;
 use arrow_array::{ArrayRef, LargeStringArray, RecordBatch};
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Control, Ending, Feed, Load, Rate, Supply};
+use super::send::open;
+use super::{Control, Feed, Streams};
+use crate::load::{Load, Rate};
 use crate::metrics::{Metrics, RunInfo, Snapshot};
-use crate::report::{Outcome, Report, Thresholds};
+use crate::report::{Report, Thresholds};
 use crate::schema::Schema;
-use crate::source::{Generate, Rows};
+use crate::source::{Generate, Rows, Source};
 use crate::transport::simulated::{Model, Server, Truth};
-use crate::transport::{Compression, Packer, TransportKind};
+use crate::transport::{Compression, TRANSPORTS};
 
 /// Rows of one string, whose length is a function of the row's number.
 struct Texts(fn(u64) -> usize);
@@ -26,8 +28,8 @@ impl Generate for Texts {
     }
 }
 
-pub fn texts(length: fn(u64) -> usize) -> Supply {
-    Supply::generated(Texts(length))
+pub fn texts(length: fn(u64) -> usize) -> Source {
+    Source::generated(Texts(length))
 }
 
 pub fn seconds(seconds: f64) -> Duration {
@@ -51,7 +53,7 @@ pub fn cases(cases: u32) -> Config {
 pub struct Simulation {
     pub model: Model,
     pub load: Load,
-    pub supply: Supply,
+    pub source: Source,
     /// With one, the feed takes its load by command.
     pub ceiling: Option<Rate>,
 }
@@ -72,7 +74,23 @@ pub struct Finished {
 impl Simulation {
     /// With rows of about 200 bytes.
     pub fn of(model: Model, load: Load) -> Self {
-        Self { model, load, supply: texts(|_| 187), ceiling: None }
+        Self { model, load, source: texts(|_| 187), ceiling: None }
+    }
+
+    /// Starts the server, and opens the streams of one of so many feeds to it.
+    pub async fn connect(self, feeds: usize) -> (Feed, Streams, Server) {
+        let schema = Schema::from_ddl("CREATE TABLE t (text STRING)", None).unwrap();
+        let transport =
+            TRANSPORTS.iter().find(|it| it.limits.concurrency.is_some() == self.model.calls).unwrap();
+        let protocol = transport.protocol(&schema, Compression::None).unwrap();
+        let mut feed = Feed::new(self.load, self.source, protocol, Metrics::default()).await.unwrap();
+        if let Some(ceiling) = self.ceiling {
+            feed = feed.externally_paced(ceiling).unwrap();
+        }
+        let server = Server::start(self.model);
+        let streams =
+            open(Box::new(server.clone()), "", feed.sizing.one_of(feeds), seconds(1.0)).await.unwrap();
+        (feed, streams, server)
     }
 
     pub fn run(self) -> Finished {
@@ -83,20 +101,12 @@ impl Simulation {
     pub fn run_beside<T>(self, other: impl AsyncFnOnce(Handle) -> T) -> (Finished, T) {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
         runtime.unwrap().block_on(async {
-            let schema = Schema::from_ddl("CREATE TABLE t (text STRING)", None).unwrap();
-            let kind = if self.model.calls { TransportKind::Rest } else { TransportKind::GrpcJson };
-            let (packer, metrics) =
-                (Packer::new(kind, &schema, Compression::None).unwrap(), Metrics::default());
-            let mut feed = Feed::new(self.load, self.supply, packer, metrics.clone()).await.unwrap();
-            if let Some(ceiling) = self.ceiling {
-                feed = feed.externally_paced(ceiling).unwrap();
-            }
-            let (info, (control, commands)) = (feed.describe(RunInfo::default()), Control::new());
-            let server = Server::start(self.model);
+            let (feed, streams, server) = self.connect(1).await;
+            let (info, metrics, (control, commands)) =
+                (feed.describe(RunInfo::default()), feed.metrics().clone(), Control::new());
             let handle = Handle { control: control.clone(), info: info.clone(), metrics: metrics.clone() };
-            let (ending, result) =
-                tokio::join!(feed.simulate(Arc::new(server.clone()), commands), other(handle));
-            let outcome = if ending == Ending::Failed { Outcome::Failed } else { Outcome::Completed };
+            let (outcome, result) =
+                tokio::join!(feed.send(streams, tokio::time::Instant::now(), commands), other(handle));
             let snapshot = metrics.snapshot();
             (
                 Finished { report: Report::new(&info, &snapshot, outcome), snapshot, truth: server.truth() },

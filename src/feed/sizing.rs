@@ -3,17 +3,16 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::{BatchSize, Load, drain};
-use crate::schema::otel::Signal;
-use crate::transport::{InFlight, Packer, TransportKind};
+use crate::load::{BatchSize, Load, MAX_STREAMS};
+use crate::transport::{InFlight, Protocol, Transport};
 
-/// Seven tenths of what the service allows on one stream.
-const STREAM_ROWS_PER_SECOND: f64 = 70e3;
-const STREAM_BYTES_PER_SECOND: f64 = 70e6;
-const MAX_STREAMS: usize = 1024;
+/// A stream is given at most this share of what the service allows on one.
+const QUOTA_SHARE: f64 = 0.7;
 const STREAM_WINDOW: u64 = 32 << 20;
-const TOTAL_WINDOW: u64 = 512 << 20;
-const CONCURRENT_CALLS: usize = 64;
+/// The bytes in flight of a whole run.
+const MEMORY_BUDGET: u64 = 512 << 20;
+/// Without `--drain-timeout`, the drain ends when nothing has got through for this long.
+pub(super) const DEFAULT_DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// A little over the service's usual time to acknowledge, for use before any has been measured.
 pub(super) const USUAL_ACK_SECONDS: f64 = 0.2;
 
@@ -30,8 +29,6 @@ const MAX_LINGER: f64 = 0.1;
 
 /// The SDK's queues grow to the number of requests that a stream may hold, so that number is bounded too.
 const STREAM_REQUESTS: (usize, usize) = (8_192, 65_536);
-/// What an Arrow batch takes for each column besides its values.
-const ARRAY_OVERHEAD: usize = 200;
 
 /// Rows that are made together: enough to spread the cost of a batch, few enough to stay in the CPU's cache.
 const BATCH_ROWS: f64 = 1000.0;
@@ -53,38 +50,40 @@ pub(super) struct Sizing {
     pub has_chosen_concurrency: bool,
     pub chosen_window: Option<u64>,
     chosen_streams: Option<usize>,
-    /// The requests that rows of every kind come to.
     requests_per_batch: usize,
     /// The rows that make a request's overhead small beside them.
     linger_rows: f64,
     shards: f64,
+    memory_budget: u64,
+    transport: Transport,
 }
 
 impl Sizing {
-    pub fn new(load: &Load, packer: &Packer, row_bytes: f64, columns: usize) -> Self {
-        let (transport, row_bytes) = (packer.kind(), row_bytes.max(1.0));
+    pub fn new(load: &Load, protocol: &dyn Protocol, row_bytes: f64) -> Self {
+        let (transport, row_bytes) = (protocol.transport(), row_bytes.max(1.0));
         let rate = load.rate.in_rows(row_bytes);
-        let calls = (!transport.is_streaming()).then_some(CONCURRENT_CALLS);
         let mut sizing = Self {
             peak_rate: load.stages.iter().map(|stage| stage.from.max(stage.to)).reduce(f64::max).or(rate),
             row_bytes,
             streams: 1,
-            concurrency: load.concurrency.map(NonZeroUsize::get).or(calls),
+            concurrency: load.concurrency.map(NonZeroUsize::get).or(transport.limits.concurrency),
             in_flight: InFlight::ONE,
             request_rows: usize::MAX,
             fixed_batch_rows: None,
             batch_rows: 1,
-            drain_timeout: load.drain_timeout.unwrap_or(drain::DEFAULT_TIMEOUT),
+            drain_timeout: load.drain_timeout.unwrap_or(DEFAULT_DRAIN_TIMEOUT),
             has_chosen_concurrency: load.concurrency.is_some(),
-            requests_per_batch: if transport == TransportKind::Otlp { Signal::ALL.len() } else { 1 },
-            linger_rows: ROWS_PER_OVERHEAD * packer.request_overhead() as f64 / row_bytes,
+            requests_per_batch: protocol.requests_per_batch(),
+            linger_rows: ROWS_PER_OVERHEAD * protocol.request_overhead() as f64 / row_bytes,
             chosen_streams: load.streams.map(NonZeroUsize::get),
             chosen_window: load.max_in_flight,
             shards: load.shard.count as f64,
+            memory_budget: MEMORY_BUDGET,
+            transport,
         };
         sizing.streams = sizing.max_streams();
         sizing.size_batches(load.batch_size);
-        sizing.size_requests_in_flight(transport, columns);
+        sizing.size_requests_in_flight(protocol.request_memory());
         sizing
     }
 
@@ -95,7 +94,7 @@ impl Sizing {
         self.batch_rows = BATCH_ROWS.max(rows_in(BATCH_BYTES.0)).min(rows_in(largest)).max(1.0) as u64;
         if let BatchSize::Rows(rows) = batch_size {
             self.request_rows = rows.get();
-            // Events rotate over the signals, so a request's worth of each is due at about the same time.
+            // Rows rotate over a dataset's tables, so a request's worth of each is due at about the same time.
             let requests = if rows.get() > 1 { self.requests_per_batch } else { 1 };
             let unit = (rows.get() as u64).min(rows_in(f64::from(1 << 20)).max(1.0) as u64) * requests as u64;
             self.fixed_batch_rows = Some(unit);
@@ -105,14 +104,17 @@ impl Sizing {
         }
     }
 
-    fn size_requests_in_flight(&mut self, transport: TransportKind, columns: usize) {
-        let mut most = (STREAM_REQUESTS.1 / self.request_rows).max(STREAM_REQUESTS.0);
-        if transport == TransportKind::Arrow {
-            most = most.min(STREAM_WINDOW as usize / (columns.max(1) * ARRAY_OVERHEAD));
-        }
-        let most = self.concurrency.unwrap_or(most).min(STREAM_REQUESTS.1);
+    fn size_requests_in_flight(&mut self, request_memory: usize) {
+        let by_rows = (STREAM_REQUESTS.1 / self.request_rows).max(STREAM_REQUESTS.0);
+        let by_memory = STREAM_WINDOW as usize / request_memory.max(1);
+        let max = self.concurrency.unwrap_or(by_rows.min(by_memory)).min(STREAM_REQUESTS.1);
         let usual = self.peak_rate.map_or(f64::INFINITY, |rate| rate / self.shards * USUAL_ACK_SECONDS);
-        self.in_flight = InFlight { most, usual: (usual.ceil() as usize).min(most).div_ceil(self.streams) };
+        self.in_flight = InFlight { max, usual: (usual.ceil() as usize).min(max).div_ceil(self.streams) };
+    }
+
+    /// The same, for one of so many feeds in a run.
+    pub fn one_of(&self, feeds: usize) -> Self {
+        Self { memory_budget: MEMORY_BUDGET / feeds as u64, ..self.clone() }
     }
 
     /// The rows that must be due before any is sent.
@@ -148,28 +150,30 @@ impl Sizing {
 
     /// For a rate over all shards.
     pub fn streams_for(&self, rate: f64) -> usize {
-        let quotas = (rate / self.shards)
-            * (1.0 / STREAM_ROWS_PER_SECOND).max(self.row_bytes / STREAM_BYTES_PER_SECOND);
+        let limits = self.transport.limits;
+        let row_share = (1.0 / (limits.rows_per_second * QUOTA_SHARE))
+            .max(self.row_bytes / (limits.bytes_per_second * QUOTA_SHARE));
+        let quotas = rate / self.shards * row_share;
         self.chosen_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MAX_STREAMS))
     }
 
     /// The unacknowledged bytes that each of so many streams may hold.
     pub fn stream_window(&self, streams: usize) -> u64 {
         let streams = streams as u64;
-        self.chosen_window.unwrap_or((STREAM_WINDOW * streams).min(TOTAL_WINDOW)) / streams
+        self.chosen_window.unwrap_or((STREAM_WINDOW * streams).min(self.memory_budget)) / streams
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::feed::{Rate, Shard};
+    use crate::load::{Rate, Shard};
     use crate::schema::Schema;
 
     fn sizing(rate: Rate, row_bytes: f64, shards: u64) -> Sizing {
         let load = Load { rate, shard: Shard { index: 0, count: shards }, ..Load::default() };
-        let packer = Packer::new(TransportKind::GrpcJson, &Schema::sample(), Default::default()).unwrap();
-        Sizing::new(&load, &packer, row_bytes, 10)
+        let protocol = Transport::default().protocol(&Schema::sample(), Default::default()).unwrap();
+        Sizing::new(&load, &*protocol, row_bytes)
     }
 
     #[test]

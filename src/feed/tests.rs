@@ -7,12 +7,15 @@ use arrow_array::{ArrayRef, LargeStringArray, RecordBatch};
 use proptest::prelude::*;
 use tokio::time::{advance, sleep};
 
+use super::Command;
 use super::simulation::{Finished, Simulation, cases, paced, seconds, texts};
-use super::{BatchSize, Command, Load, Rate, Stage, Supply};
+use crate::load::{BatchSize, Load, Rate, Stage};
+use crate::metrics::Outcome;
 use crate::metrics::{Bottleneck, Latency};
 use crate::net::FailureKind;
-use crate::report::{Outcome, progress_line};
+use crate::report::progress_line;
 use crate::source::Replayed;
+use crate::source::Source;
 use crate::transport::simulated::Model;
 
 fn run(model: Model, load: Load) -> Finished {
@@ -181,7 +184,7 @@ fn a_server_that_turns_slow_gets_its_whole_load_again() {
     for (delay, calls) in [(3.0, false), (5.0, false), (5.0, true)] {
         let model = Model { later_ack_delay: (5.0, delay), calls, ..Model::default() };
         let load = Load { warmup: seconds(40.0), concurrency: NonZeroUsize::new(1000), ..paced(100.0, 50.0) };
-        let done = Simulation { supply: texts(|_| 10_000), ..Simulation::of(model, load) }.run();
+        let done = Simulation { source: texts(|_| 10_000), ..Simulation::of(model, load) }.run();
         assert_eq!(done.rate(), 100.0, "{}", done.report);
         assert_near(quantile_seconds(&done.snapshot.measured.scheduled, 0.99), delay, 0.02);
     }
@@ -203,6 +206,13 @@ fn a_dead_connection_is_replaced_in_time_even_when_no_row_follows() {
             );
         });
     }
+}
+
+#[test]
+fn what_the_server_has_committed_is_not_sent_again_and_the_stream_is_retired() {
+    let done = run(Model { outage: 1.0..2.0, resumes: true, ..Model::default() }, paced(200.0, 5.0));
+    assert_eq!((done.report.rows.acked, done.truth.rows, done.truth.retired_streams), (1000, 1000, 1));
+    assert!(run(Model { outage: 1.0..2.0, ..Model::default() }, paced(200.0, 5.0)).truth.rows > 1000);
 }
 
 #[test]
@@ -295,7 +305,7 @@ fn a_volume_follows_the_bytes_that_are_sent() {
     ];
     for size in sizes {
         let load = Load { rate: Rate::BytesPerSecond(500e3), ..paced(1.0, 6.0) };
-        let done = Simulation { supply: texts(size), ..Simulation::of(Model::default(), load) }.run();
+        let done = Simulation { source: texts(size), ..Simulation::of(Model::default(), load) }.run();
         assert_near(done.truth.bytes as f64, 3e6, 0.04);
         assert!(done.passes("eps>=100%") && done.passes("p99<250ms"), "{}", done.report);
     }
@@ -318,9 +328,9 @@ fn a_crash_of_a_stream_or_of_the_input_fails_the_run() {
     assert_eq!(stream.report.outcome, Outcome::Failed);
     assert!(stream.report.to_string().contains("crashed"));
 
-    let supply = Supply::read_from(false, input(10).chain(std::iter::from_fn(|| panic!("on purpose"))), None);
+    let source = Source::read_from(false, input(10).chain(std::iter::from_fn(|| panic!("on purpose"))), None);
     let load = Load { rate: Rate::Max, ..Load::default() };
-    let input = Simulation { supply, ..Simulation::of(Model::default(), load) }.run();
+    let input = Simulation { source, ..Simulation::of(Model::default(), load) }.run();
     assert_eq!(input.report.outcome, Outcome::Failed);
     assert!(input.report.to_string().contains("crashed"));
 }

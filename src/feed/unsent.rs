@@ -10,12 +10,12 @@ use tokio::time::Instant;
 use super::dispatch::{Dispatch, Outgoing};
 use super::jobs::JobQueue;
 use super::scheduler::{Reservation, Scheduler};
-use super::supply::Supply;
-use crate::metrics::{Metrics, Recorder, Section};
-use crate::transport::Packer;
+use crate::metrics::{Recorder, Section};
+use crate::source::Source;
+use crate::transport::Protocol;
 
 pub(super) struct Unsent {
-    packer: Arc<Packer>,
+    protocol: Arc<dyn Protocol>,
     request_rows: usize,
     /// Each job also tells how long it took.
     jobs: JobQueue<Result<(Outgoing, Duration)>>,
@@ -29,9 +29,9 @@ pub(super) struct Unsent {
 }
 
 impl Unsent {
-    pub fn new(packer: Arc<Packer>, request_rows: usize) -> Self {
+    pub fn new(protocol: Arc<dyn Protocol>, request_rows: usize) -> Self {
         Self {
-            packer,
+            protocol,
             request_rows,
             jobs: JobQueue::new(),
             reservations: VecDeque::new(),
@@ -57,16 +57,14 @@ impl Unsent {
         &mut self,
         Reservation { section, rows, due, advance }: Reservation,
         heavy: bool,
-        supply: &mut Supply,
-        metrics: &Metrics,
+        source: &mut Source,
     ) {
         self.reservations.push_back((section, rows.times.len() as u64, advance));
-        let (order, packer, request_rows) =
-            (supply.order(rows, section, metrics), self.packer.clone(), self.request_rows);
+        let (make, protocol, request_rows) = (source.take(rows), self.protocol.clone(), self.request_rows);
         self.jobs.submit(heavy, self.making_time, move || {
             let started = Instant::now();
-            let encoded = Arc::new(packer.pack(&order()?, request_rows)?);
-            Ok((Outgoing { section, encoded, due: due.into(), next_request: 0 }, started.elapsed()))
+            let encoded = Arc::new(protocol.pack(&make()?, request_rows)?);
+            Ok((Outgoing { section, encoded, due, next_request: 0 }, started.elapsed()))
         });
     }
 

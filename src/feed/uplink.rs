@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::transport::Transport;
+use crate::transport::Connector;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(250);
 /// Bytes on their way stay in the socket for a round trip, so only more than this many seconds' worth are a queue.
@@ -20,7 +20,7 @@ impl Uplink {
     /// Looks at the sockets now and then while acks are late, and returns whether a full link has moved.
     ///
     /// `late_rate` is the bytes a second that are being acknowledged; `None` while acks are on time.
-    pub fn watch(&mut self, transport: &dyn Transport, late_rate: Option<f64>, now: Duration) -> bool {
+    pub fn watch(&mut self, connector: &dyn Connector, late_rate: Option<f64>, now: Duration) -> bool {
         let Some(rate) = late_rate else {
             self.is_full = false;
             return false;
@@ -29,7 +29,7 @@ impl Uplink {
             return false;
         }
         self.sampled_at = now;
-        let before = std::mem::replace(&mut self.unsent_bytes, transport.unsent_bytes().unwrap_or_default());
+        let before = std::mem::replace(&mut self.unsent_bytes, connector.unsent_bytes().unwrap_or_default());
         self.is_full = self.unsent_bytes as f64 > MIN_QUEUE_BYTES.max(rate * QUEUE_SECONDS);
         self.is_full && self.unsent_bytes < before
     }

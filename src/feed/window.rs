@@ -11,7 +11,7 @@ use crate::transport::{EncodedBatch, RequestRange};
 const MIN_ROW_WEIGHT: usize = 48;
 
 #[derive(Clone, Default)]
-struct Stream {
+struct StreamState {
     bytes: u64,
     requests: usize,
     /// What keeps it from sending just now.
@@ -25,7 +25,7 @@ pub(super) struct Window {
     has_chosen_concurrency: bool,
     /// A silent stream that may have one request beyond the limits, to try a new connection with.
     hedging: Option<usize>,
-    streams: Vec<Stream>,
+    streams: Vec<StreamState>,
     stream_bytes: u64,
     stream_requests: usize,
     concurrency: usize,
@@ -47,7 +47,7 @@ impl Window {
             hedging: None,
             streams: Vec::new(),
             stream_bytes: 0,
-            stream_requests: sizing.in_flight.most,
+            stream_requests: sizing.in_flight.max,
             concurrency: sizing.concurrency.unwrap_or(usize::MAX),
             bytes: 0,
             requests: 0,
@@ -56,13 +56,12 @@ impl Window {
     }
 
     pub fn widen(&mut self, streams: usize, stream_bytes: u64) {
-        self.streams.resize(streams, Stream::default());
+        self.streams.resize(streams, StreamState::default());
         self.stream_bytes = stream_bytes;
     }
 
-    /// The bytes in flight, and their limit.
-    pub fn usage(&self) -> (u64, u64) {
-        (self.bytes, self.fixed_limit().min(self.measured_limit()))
+    pub fn bytes_in_flight(&self) -> u64 {
+        self.bytes
     }
 
     fn fixed_limit(&self) -> u64 {
@@ -93,7 +92,7 @@ impl Window {
     }
 
     /// An empty stream takes a request of any size, or a large row could never leave.
-    fn fits(&self, stream: &Stream, weight: u64) -> bool {
+    fn fits(&self, stream: &StreamState, weight: u64) -> bool {
         let has_bytes = stream.requests == 0 || stream.bytes + weight <= self.stream_bytes;
         let gets_through = self.requests == 0 || self.bytes + weight <= self.measured_limit();
         has_bytes

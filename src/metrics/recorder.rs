@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::sections::Sections;
 use super::tally::covering;
@@ -25,7 +25,7 @@ const LAGGING_SECONDS: usize = 3;
 const MAX_CAUSES: usize = 50;
 const OTHER_CAUSES: &str = "other errors";
 /// Invalid rows have a list of their own, or they would crowd out the server's errors.
-const MAX_INVALID_LISTED: usize = 10;
+pub const MAX_INVALID_LISTED: usize = 10;
 const OTHER_INVALID: &str = "further invalid rows";
 /// Rows whose scheduled latencies are within one part in this many share a histogram entry.
 const SAME_LATENCY: u32 = 4096;
@@ -60,7 +60,7 @@ impl Latencies {
 /// Finished parts sit behind `Arc`s, which keeps a copy cheap.
 #[derive(Clone, Default)]
 pub struct Recorder {
-    pub live: Live,
+    live: Live,
     now: Duration,
     sections: Sections,
     ends_with_last_row: bool,
@@ -92,6 +92,77 @@ impl Recorder {
 
     pub fn now(&self) -> Duration {
         self.now
+    }
+
+    pub fn live(&self) -> &Live {
+        &self.live
+    }
+
+    /// The run's clock has started, at this time on the wall clock.
+    pub fn started(&mut self, at: SystemTime) {
+        self.live.started_at = Some(at);
+    }
+
+    pub fn set_phase(&mut self, phase: Phase) {
+        self.live.phase = phase;
+    }
+
+    /// Where the schedule is, and the rate that is due there.
+    pub fn set_schedule(&mut self, section: Section, is_paused: bool, target_rate: Option<f64>) {
+        self.live.target_rate = target_rate;
+        self.live.phase = match section {
+            _ if is_paused => Phase::Paused,
+            Section::Warmup => Phase::WarmingUp,
+            Section::Stage(index) => {
+                self.live.stage = index;
+                Phase::Sending
+            }
+        };
+    }
+
+    pub fn set_streams(&mut self, streams: usize, in_flight_bytes: u64) {
+        (self.live.streams, self.live.in_flight_bytes) = (streams, in_flight_bytes);
+    }
+
+    pub fn reconnected(&mut self) {
+        self.live.reconnects += 1;
+    }
+
+    /// The load is no longer the one that was asked for. The first reason is kept.
+    pub fn deviated(&mut self, reason: &str) {
+        self.live.deviation.get_or_insert_with(|| reason.to_owned());
+    }
+
+    pub fn begin_step(&mut self) {
+        self.live.step_started = Some(self.now);
+    }
+
+    pub fn end_step(&mut self) {
+        self.live.steps_done += usize::from(self.live.step_started.take().is_some());
+    }
+
+    /// The sending is over, and the drain begins.
+    pub fn end_sending(&mut self) {
+        self.live.seconds.send = self.now.as_secs_f64();
+    }
+
+    /// Names the failure that ends the run.
+    pub fn fail(&mut self, cause: &str, fix: Option<&str>) {
+        self.live.failure =
+            Some(ErrorCount { cause: cause.to_owned(), count: 1, fix: fix.map(str::to_owned) });
+    }
+
+    pub fn set_setup_time(&mut self, time: Duration) {
+        self.live.seconds.setup = time.as_secs_f64();
+    }
+
+    pub fn set_cpu_time(&mut self, time: Duration) {
+        self.live.cpu = time;
+    }
+
+    /// The run has ended with rows that the service may still be working on.
+    pub fn left_rows_behind(&mut self) {
+        self.live.has_left_rows_behind = true;
     }
 
     pub fn sent_rows(&self) -> u64 {
@@ -286,13 +357,23 @@ impl Recorder {
         table.recent.retain(|(at, _)| self.now.saturating_sub(*at).as_secs() <= RECENT_SECONDS as u64);
     }
 
-    /// Closes the books: whatever has had no answer by now is unconfirmed.
+    /// Says why table latency has no figure or no new one, or what the figure leaves out.
+    pub fn set_table_note(&mut self, note: Option<String>) {
+        self.live.table.note = note;
+    }
+
+    pub fn withdraw_table_latency(&mut self) {
+        self.live.table.latency = None;
+    }
+
+    /// Ends the run: whatever has had no answer by now is unconfirmed.
     pub fn finish(&mut self) {
         self.second.lost += self.sections.warmup.rows.in_flight() + self.sections.measured.rows.in_flight();
         self.sections.all().for_each(|tally| tally.rows.unconfirmed += tally.rows.in_flight());
         if self.now.as_secs_f64() > self.second.start {
             self.close_second();
         }
+        self.live.seconds.drain = (self.now.as_secs_f64() - self.live.seconds.send).max(0.0);
         self.live.in_flight_bytes = 0;
         self.live.phase = Phase::Finished;
     }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use crate::load::{Shard, Stage};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunInfo {
-    /// `grpc-json`, `grpc-proto`, `arrow`, `rest` or `otlp`.
     pub transport: String,
     pub table: String,
     pub endpoint: String,
@@ -13,15 +14,14 @@ pub struct RunInfo {
     pub seed: u64,
     /// Equal for two runs exactly when their rows are made in the same way.
     pub schema_digest: String,
-    /// This shard's index, and the number of shards.
-    pub shard: Option<(u64, u64)>,
+    /// `None` for a whole run.
+    pub shard: Option<Shard>,
     pub streams: usize,
     /// The highest rate that is planned, over all shards; `None` at `max`.
     pub peak_rate: Option<f64>,
     /// The bytes a second over all shards, where the rate was given as a volume. `peak_rate` is then an estimate.
     pub volume_rate: Option<f64>,
-    /// The length, first rate and last rate of each stage, over all shards. Empty without stages.
-    pub stages: Vec<(Duration, f64, f64)>,
+    pub stages: Vec<Stage>,
     pub warmup: Duration,
     /// How long the run will send for, if that is known.
     pub duration: Option<Duration>,

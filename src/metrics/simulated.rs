@@ -2,7 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{Ack, Phase, Recorder, RunInfo, Section, TableLatency};
+use super::{Ack, Recorder, RunInfo, Section, TableLatency};
+use crate::load::Shard;
 
 /// Holds every character that is markup somewhere, and an escape sequence.
 pub const HOSTILE: &str = "<script>alert(\"x\")</script> & `a|b` ]]> [x](y) \u{1b}[2J\u{ffff}";
@@ -29,9 +30,9 @@ pub fn info() -> RunInfo {
 
 /// The first `seconds` of that run, or of the shard that `info` names, with the last acks in.
 pub fn run(info: &RunInfo, seconds: u64) -> Recorder {
-    let (index, shards) = info.shard.unwrap_or((0, 1));
+    let Shard { index, count: shards } = info.shard.unwrap_or_default();
     let stage_of = |at: Duration| {
-        Section::Stage(info.stages.first().map_or(0, |(length, ..)| usize::from(at >= *length)))
+        Section::Stage(info.stages.first().map_or(0, |stage| usize::from(at >= stage.duration)))
     };
     let due = |row: u64| Duration::from_millis(row * 10);
     let sent = |row: u64| due(row) + Duration::from_millis(row % 3);
@@ -50,13 +51,16 @@ pub fn run(info: &RunInfo, seconds: u64) -> Recorder {
     if !info.stages.is_empty() {
         recorder.count_stages();
     }
-    recorder.live.phase = Phase::Sending;
-    recorder.live.started_at = Some(SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_225_600));
-    (recorder.live.target_rate, recorder.live.streams) = (info.peak_rate, 1);
-    recorder.live.seconds.send = seconds as f64;
-    recorder.live.cpu = Duration::from_millis(seconds * 10);
+    recorder.set_schedule(Section::Stage(0), false, info.peak_rate);
+    recorder.started(SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_225_600));
+    recorder.set_streams(1, 0);
+    recorder.set_cpu_time(Duration::from_millis(seconds * 10));
     let mut offered_until = 0;
     for (at, is_ack, row) in events {
+        if at.as_secs() >= seconds && recorder.live().seconds.send == 0.0 {
+            recorder.advance(Duration::from_secs(seconds));
+            recorder.end_sending();
+        }
         recorder.advance(at);
         if offered_until <= at.as_secs() && offered_until < seconds {
             let second = (offered_until as f64, offered_until as f64 + 1.0);

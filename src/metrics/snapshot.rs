@@ -51,7 +51,7 @@ impl Snapshot {
     /// The ack and the scheduled latency of the last two seconds, but of none before the latest step of a search.
     pub fn current_latencies(&self) -> [Option<Percentiles>; 2] {
         let [mut ack, mut scheduled] = [PackedLatency::default(), PackedLatency::default()];
-        let since = self.live.step_started.as_secs_f64();
+        let since = self.live.step_started.unwrap_or_default().as_secs_f64();
         for second in self.recent.iter().rev().take(2).filter(|second| second.start >= since) {
             ack.add(&second.ack);
             scheduled.add(&second.scheduled);
@@ -85,8 +85,8 @@ pub struct Live {
     pub target_rate: Option<f64>,
     /// The index of the stage that is due now.
     pub stage: usize,
-    /// When the latest step of a search began.
-    pub step_started: Duration,
+    /// When the step of a search that is under way began.
+    pub step_started: Option<Duration>,
     /// How many steps of a search are over, with every row answered.
     pub steps_done: usize,
     /// How the load came to differ from the one that was asked for.
@@ -95,7 +95,6 @@ pub struct Live {
     pub has_left_rows_behind: bool,
     pub streams: usize,
     pub in_flight_bytes: u64,
-    pub in_flight_limit: u64,
     /// The latest ack latency.
     pub last_ack: Option<Duration>,
     pub reconnects: u64,
@@ -132,6 +131,17 @@ pub enum Phase {
         deadline: Duration,
     },
     Finished,
+}
+
+/// How a run ended. Ordered so that the greatest is the outcome of several shards together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It reached its end, or it was endless and was stopped.
+    Completed,
+    /// A bounded run was stopped early, or a drain was cut short.
+    Interrupted,
+    Failed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

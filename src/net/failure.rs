@@ -30,8 +30,10 @@ pub enum FailureKind {
     /// The identity lacks a grant, or the table that it asked for is missing.
     Denied,
     NotFound,
-    /// Any other refusal that retrying cannot mend.
+    /// Any other refusal that retrying cannot fix.
     Refused,
+    /// Something failed in this process, such as reading or encoding rows.
+    Local,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,12 +45,18 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
     /// Zerobus itself gave this answer, so its address is right.
     pub is_from_zerobus: bool,
+    /// A connection broke or timed out, so no server gave this answer.
+    pub is_disconnect: bool,
 }
 
 impl Failure {
     pub fn new(kind: FailureKind, cause: impl AsRef<str>) -> Self {
         let cause = excerpt(&masked(cause.as_ref()), MAX_CAUSE_CHARS);
-        Self { kind, cause, fix: None, retry_after: None, is_from_zerobus: false }
+        Self { kind, cause, fix: None, retry_after: None, is_from_zerobus: false, is_disconnect: false }
+    }
+
+    pub fn disconnected(cause: impl AsRef<str>) -> Self {
+        Self { is_disconnect: true, ..Self::new(FailureKind::Unavailable, cause) }
     }
 
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
@@ -77,7 +85,7 @@ impl Failure {
         if error.is_connect() {
             Self::unreachable(host, &reason)
         } else {
-            Self::new(FailureKind::Unavailable, format!("no reply from {host}: {reason}"))
+            Self::disconnected(format!("no reply from {host}: {reason}"))
         }
     }
 

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::table::Table;
 use super::verdict::Finding;
-use super::{Outcome, Report, RunSet, Verdict, sections};
+use super::{Report, RunSet, Verdict, sections};
+use crate::metrics::Outcome;
 use crate::text::printable;
 
 #[derive(Clone, Copy, Serialize)]
@@ -59,8 +60,7 @@ impl<'a> Document<'a> {
             Self::Set(RunSet { search: None, .. }) => format!("Transports compared on {}", workload.table),
             Self::Set(_) => format!("Capacity of {} over {}", workload.table, workload.transport),
         };
-        let shard =
-            workload.shard.map(|shard| format!(", shard {}/{}", shard.index, shard.of)).unwrap_or_default();
+        let shard = workload.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
         printable(&format!("{subject}{shard}{}", if workload.emulator { " (emulated)" } else { "" }))
     }
 

@@ -35,7 +35,7 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
 
     total.baseline = None;
     total.settings.remove("shard");
-    total.notes.push(format!("Merged from {} shards.", shard.of));
+    total.notes.push(format!("Merged from {} shards.", shard.count));
     if let Some(skew) = delays.into_iter().reduce(f64::max).filter(|skew| *skew > 0.0) {
         total.notes.push(format!(
             "The shards started up to {} apart, so the rate is the mean over the time in which any was sending. \
@@ -109,10 +109,10 @@ fn in_shard_order(reports: Vec<(String, Report)>) -> Result<Vec<Report>> {
             differences.join(" and ")
         );
         if let Some(earlier) = names.insert(shard.index, name) {
-            bail!("shard {}/{} is there twice: in {earlier} and in {name}", shard.index, shard.of);
+            bail!("shard {shard} is there twice: in {earlier} and in {name}");
         }
     }
-    let expected = first.workload.shard.map_or(0, |shard| shard.of);
+    let expected = first.workload.shard.map_or(0, |shard| shard.count);
     let missing = (0..expected).filter(|index| !names.contains_key(index));
     let missing: Vec<_> = missing.take(10).map(|index| format!("{index}/{expected}")).collect();
     ensure!(

@@ -25,10 +25,7 @@ pub fn opening(info: &RunInfo) -> String {
         (None, None) if info.bounded => "until the input ends".to_owned(),
         (None, None) => "until stopped".to_owned(),
     };
-    let shard = workload
-        .shard
-        .map(|shard| format!("; this is shard {}/{}", shard.index, shard.of))
-        .unwrap_or_default();
+    let shard = workload.shard.map(|shard| format!("; this is shard {shard}")).unwrap_or_default();
     let (volume, billing) = (hourly_volume(info, info.row_bytes), billing(info));
     format!(
         "Feeding {} over {} at {}, {end}{shard}.\n{volume}; {billing}.",
@@ -53,7 +50,7 @@ fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
 pub fn volume_correction(info: &RunInfo, snapshot: &Snapshot, announced: f64) -> Option<(f64, String)> {
     let is_at_peak = |stage: &&Arc<Tally>| {
         stage.target_rate().zip(info.peak_rate).is_some_and(|(rate, peak)| {
-            rate * info.shard.map_or(1.0, |(_, shards)| shards as f64) >= peak / 2.0
+            rate * info.shard.map_or(1.0, |shard| shard.count as f64) >= peak / 2.0
         })
     };
     let (rows, bytes) = match snapshot.stages.as_slice() {

@@ -9,9 +9,10 @@ use super::thresholds::CheckResult;
 use super::workload::Workload;
 use super::{FORMAT, Verification};
 use crate::metrics::{
-    Bottleneck, ErrorCount, Ledger, Live, Percentiles, RunInfo, Seconds, Snapshot, TableLatency, Tally,
-    Timeline,
+    Bottleneck, ErrorCount, Ledger, Live, Outcome, Percentiles, RunInfo, Seconds, Snapshot, TableLatency,
+    Tally, Timeline,
 };
+use crate::net::Failure;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -51,17 +52,6 @@ pub struct Report {
     /// The run without its warm-up, with the histograms that merging needs.
     pub(super) measured: Tally,
     pub(super) timeline: Timeline,
-}
-
-/// Ordered so that the greatest is the outcome of several shards together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    /// It reached its end, or it was endless and was stopped.
-    Completed,
-    /// A bounded run was stopped early.
-    Interrupted,
-    Failed,
 }
 
 /// What is worked out from a tally, and so is never added up.
@@ -133,11 +123,11 @@ impl Report {
         }
     }
 
-    /// A run that `error` ended before its first row. The error's later lines are the fix.
+    /// A run that `error` ended before its first row.
     pub fn not_started(info: &RunInfo, error: &anyhow::Error) -> Self {
+        let fix = error.chain().find_map(|cause| cause.downcast_ref::<Failure>()?.fix.as_deref());
         let message = format!("{error:#}");
-        let (cause, fix) =
-            message.split_once('\n').map_or((&*message, None), |(cause, fix)| (cause, Some(fix)));
+        let cause = fix.and_then(|fix| message.strip_suffix(fix)).unwrap_or(&message).trim_end();
         let failure = ErrorCount { cause: cause.to_owned(), count: 1, fix: fix.map(str::to_owned) };
         let mut snapshot = Snapshot::default();
         (snapshot.live.errors, snapshot.live.failure) = (vec![failure.clone()], Some(failure));

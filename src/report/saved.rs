@@ -64,6 +64,6 @@ fn is_sound(report: &Report) -> bool {
     let rows = report.rows;
     rows.acked.checked_add(rows.lost()) == Some(rows.sent)
         && report.measured.ack.count().max(report.measured.scheduled.count()) <= rows.acked
-        && report.workload.shard.is_none_or(|shard| shard.index < shard.of)
+        && report.workload.shard.is_none_or(|shard| shard.index < shard.count)
         && report.timeline.width >= 1.0
 }

@@ -109,7 +109,7 @@ fn stages(report: &Report) -> Table {
         let [from, to] = [plan.from, plan.to].map(show::number);
         let target = if from == to { to } else { format!("{from} to {to}") };
         let bottleneck = stage.figures.bottleneck.map(|cause| cause.to_string()).unwrap_or_default();
-        [(index + 1).to_string(), show::seconds(plan.seconds), target]
+        [(index + 1).to_string(), show::seconds(plan.duration.as_secs_f64()), target]
             .into_iter()
             .chain(achieved(&stage.figures))
             .chain([show::count(stage.measured.rows.lost()), bottleneck])

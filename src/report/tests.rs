@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use super::*;
+use crate::load::{Shard, Stage};
+use crate::metrics::Outcome;
 use crate::metrics::simulated::{self, HOSTILE};
 use crate::metrics::{
     ErrorCount, Interval, Latency, PackedLatency, Recorder, RunInfo, Section, Snapshot, Timeline,
@@ -23,7 +25,8 @@ fn run_with(adjust: impl FnOnce(&mut Recorder)) -> Report {
 }
 
 fn staged(shard: Option<(u64, u64)>) -> Report {
-    let stages = vec![(Duration::from_secs(20), 100.0, 100.0); 2];
+    let stages = vec![Stage { duration: Duration::from_secs(20), from: 100.0, to: 100.0 }; 2];
+    let shard = shard.map(|(index, count)| Shard { index, count });
     let info = RunInfo { stages, shard, ..simulated::info() };
     finished(&info, simulated::run(&info, 40))
 }
@@ -169,11 +172,10 @@ fn the_report_of_a_whole_day_stays_small() {
 
 #[test]
 fn a_servers_text_stays_text_in_every_format() {
-    let error = ErrorCount { cause: HOSTILE.into(), count: 1, fix: Some(HOSTILE.into()) };
     let mut report = run_with(|recorder| {
         recorder.error(&format!("also {HOSTILE}"), Some(HOSTILE), 2);
         recorder.note(HOSTILE.into());
-        recorder.live.failure = Some(error);
+        recorder.fail(HOSTILE, Some(HOSTILE));
     });
     (report.workload.table, report.workload.endpoint, report.workload.transport) =
         (HOSTILE.into(), HOSTILE.into(), HOSTILE.into());

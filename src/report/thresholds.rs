@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::check::{Limit, Metric, Percentile, Timing};
 use super::workload::{Workload, difference};
-use super::{Check, Outcome, Report, Saved, Verdict};
+use super::{Check, Report, Saved, Verdict};
+use crate::metrics::Outcome;
 use crate::metrics::{Ledger, RunInfo};
 use crate::problems::Problems;
 use crate::units::show;

@@ -1,7 +1,8 @@
 //! Whether a run passed: the user's checks, and the demands that hold without being asked for.
 
 use super::check::Metric;
-use super::{Check, Outcome, Report};
+use super::{Check, Report};
+use crate::metrics::Outcome;
 use crate::units::show;
 
 const MAX_MISSED_SHARE: f64 = 0.01;

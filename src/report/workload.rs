@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::load::{Shard, Stage};
 use crate::metrics::RunInfo;
 use crate::text::excerpt;
 use crate::units::show;
@@ -21,12 +22,6 @@ pub(super) struct Workload {
     pub plan: LoadPlan,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Shard {
-    pub index: u64,
-    pub of: u64,
-}
-
 /// Rates are totals over all shards.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct LoadPlan {
@@ -41,31 +36,22 @@ pub(super) struct LoadPlan {
     pub stages: Vec<Stage>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stage {
-    pub seconds: f64,
-    pub from: f64,
-    pub to: f64,
-}
-
 impl Workload {
     pub fn of(info: &RunInfo) -> Self {
-        let stages =
-            info.stages.iter().map(|&(length, from, to)| Stage { seconds: length.as_secs_f64(), from, to });
         Self {
             emulator: info.emulated,
             transport: info.transport.clone(),
             table: info.table.clone(),
             endpoint: info.endpoint.clone(),
             schema_digest: info.schema_digest.clone(),
-            shard: info.shard.filter(|(_, of)| *of > 1).map(|(index, of)| Shard { index, of }),
+            shard: info.shard,
             plan: LoadPlan {
                 bounded: info.bounded,
                 peak_eps: info.peak_rate,
                 bytes_per_second: info.volume_rate,
                 seconds: info.duration.map(|duration| duration.as_secs_f64()),
                 warmup_seconds: info.warmup.as_secs_f64(),
-                stages: stages.collect(),
+                stages: info.stages.clone(),
             },
         }
     }
@@ -73,7 +59,7 @@ impl Workload {
     /// Each way in which `other` is another kind of run, as "transport (rest, not arrow)".
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let share =
-            |workload: &Self| workload.shard.map_or("all".to_owned(), |shard| format!("1/{}", shard.of));
+            |workload: &Self| workload.shard.map_or("all".to_owned(), |shard| format!("1/{}", shard.count));
         let rates = (!self.plan.has_the_rate_of(&other.plan)).then(|| (self.plan.rate(), other.plan.rate()));
         [
             difference("target", &self.host(), &other.host()),
@@ -103,7 +89,8 @@ impl LoadPlan {
     fn has_the_rate_of(&self, other: &Self) -> bool {
         let are_volumes = self.bytes_per_second.is_some() && other.bytes_per_second.is_some();
         let numbers = |plan: &Self| -> Vec<f64> {
-            let stages = plan.stages.iter().flat_map(|stage| [stage.seconds, stage.from, stage.to]);
+            let stages =
+                plan.stages.iter().flat_map(|stage| [stage.duration.as_secs_f64(), stage.from, stage.to]);
             stages.chain(if are_volumes { plan.bytes_per_second } else { plan.peak_eps }).collect()
         };
         let (ours, theirs) = (numbers(self), numbers(other));

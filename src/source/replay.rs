@@ -23,6 +23,7 @@ use self::parquet_input::ParquetInput;
 use self::parser::RowParser;
 pub use self::restamp::Restamp;
 use crate::files::STDIO;
+use crate::load::Shard;
 use crate::schema::{Schema, TimeUnit};
 use crate::text::printable;
 
@@ -40,9 +41,7 @@ pub struct ReplayOptions {
     pub time_unit: Option<TimeUnit>,
     /// The columns that [`Restamp`] will set. What the file has there, if anything, is passed over.
     pub restamp: Vec<String>,
-    /// Of every `shard_count` records, the one at `shard_index` is read.
-    pub shard_index: u64,
-    pub shard_count: u64,
+    pub shard: Shard,
 }
 
 pub struct Replayed {
@@ -179,9 +178,9 @@ impl Replay {
                 self.end_file()?;
                 continue;
             };
-            let shard = self.records % self.options.shard_count.max(1);
+            let shard = self.records % self.options.shard.count.max(1);
             self.records += 1;
-            if shard != self.options.shard_index {
+            if shard != self.options.shard.index {
                 continue;
             }
             rows += 1;
@@ -208,7 +207,7 @@ impl Replay {
         } else if self.options.looped {
             // A shard's share of a short file moves from pass to pass, so it takes several to be sure.
             ensure!(
-                self.passes_without_a_row <= self.options.shard_count,
+                self.passes_without_a_row <= self.options.shard.count,
                 "it holds no valid row to loop over"
             );
             self.passes_without_a_row += 1;
@@ -319,8 +318,7 @@ mod tests {
             looped: false,
             time_unit: None,
             restamp: Vec::new(),
-            shard_index: 0,
-            shard_count: 1,
+            shard: Default::default(),
         };
         let mut replay = Replay::open(options, &Schema::sample()).unwrap();
         replay.input = Some(Box::new(Crashing));

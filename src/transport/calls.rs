@@ -8,7 +8,8 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 
-use super::{Answer, CloseResult, Rejection, RequestRange, Stream};
+use super::RequestRange;
+use super::stream::{Answer, CloseResult, Rejection, Stream};
 use crate::net::{Failure, FailureKind};
 
 type Outcome = Result<Option<Rejection>, Failure>;

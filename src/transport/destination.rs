@@ -4,11 +4,9 @@ use futures::future::{join_all, try_join_all};
 use http::HeaderValue;
 use url::Url;
 
-use super::TransportKind;
 use crate::databricks::{Credentials, Scope, TokenSource, WorkspaceUrl};
 use crate::net::{Failure, FailureKind, Network};
 use crate::schema::TableName;
-use crate::schema::otel::Signal;
 
 pub(super) const TABLE_HEADER: &str = "x-databricks-zerobus-table-name";
 
@@ -16,7 +14,7 @@ pub(super) const TABLE_HEADER: &str = "x-databricks-zerobus-table-name";
 pub struct Destination {
     pub(super) network: Network,
     pub(super) endpoint: Url,
-    /// One table; for OTLP, one for each signal, in the order of `Signal::ALL`.
+    /// In the order of the dataset's tables.
     pub(super) tables: Vec<Table>,
 }
 
@@ -32,13 +30,8 @@ impl Destination {
         endpoint: &Url,
         (workspace, workspace_id): (&WorkspaceUrl, u64),
         credentials: &Credentials,
-        table: &TableName,
-        transport: TransportKind,
+        names: Vec<TableName>,
     ) -> Result<Self, Failure> {
-        let names = match transport {
-            TransportKind::Otlp => Signal::ALL.map(|signal| signal.table(table)).to_vec(),
-            _ => vec![table.clone()],
-        };
         let tables = names.into_iter().map(|name| {
             let scope = Scope::Table { workspace_id, table: name.clone() };
             Ok(Table { name, tokens: credentials.tokens(network, workspace, scope)? })
@@ -72,7 +65,7 @@ impl Destination {
 
 impl Table {
     /// Makes a call with the table's token, and once more with a new one if that is refused. A token holds
-    /// the privileges of the moment when it was issued, so a new one may also mend a denial.
+    /// the privileges of the moment when it was issued, so a new one may also end a denial.
     pub async fn authorized<T, Call>(&self, call: impl Fn(HeaderValue) -> Call) -> Result<T, Failure>
     where
         Call: Future<Output = Result<T, Failure>>,

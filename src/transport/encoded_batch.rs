@@ -1,41 +1,21 @@
 //! Rows that were encoded together and cut into requests, and the parts of that which travel.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
-use bytes::Bytes;
 use tokio::time::Instant;
 
-use crate::encode::Records;
 use crate::net::{Failure, FailureKind};
 
-/// The service's 10 MiB, less the room that the SDK keeps for framing.
-pub const MAX_ROW_BYTES: usize = 10_420_224;
-
 pub struct EncodedBatch {
-    pub(super) payload: Payload,
+    /// The encoded rows, in the form that the transport which packed them sends.
+    payload: Box<dyn Any + Send + Sync>,
     pub(super) requests: Vec<Request>,
     /// The row of the batch at each position, where requests do not take rows in their order.
     pub(super) order: Option<Vec<u32>>,
     /// Rows that are in no request.
     pub oversized: Vec<Oversized>,
-}
-
-pub(super) enum Payload {
-    /// A record for each row.
-    Records(Records),
-    /// A batch for each request.
-    Batches(Vec<RecordBatch>),
-    /// A body for each request.
-    Bodies(Vec<Body>),
-}
-
-#[derive(Clone)]
-pub(super) struct Body {
-    /// An index into the tables of the `Destination`.
-    pub table: usize,
-    pub bytes: Bytes,
 }
 
 pub(super) struct Request {
@@ -47,16 +27,29 @@ pub(super) struct Request {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Oversized {
     pub bytes: usize,
+    pub(super) limit: usize,
 }
 
 impl Oversized {
     pub fn failure(self) -> Failure {
-        let cause = format!("a row of {} bytes is too large: the limit is {MAX_ROW_BYTES} bytes", self.bytes);
+        let cause = format!("a row of {} bytes is too large: the limit is {} bytes", self.bytes, self.limit);
         Failure::new(FailureKind::Refused, cause).with_fix("Shorten its strings, binary values or arrays.")
     }
 }
 
 impl EncodedBatch {
+    pub(super) fn new(
+        payload: impl Any + Send + Sync,
+        requests: Vec<Request>,
+        oversized: Vec<Oversized>,
+    ) -> Self {
+        Self { payload: Box::new(payload), requests, order: None, oversized }
+    }
+
+    pub(super) fn payload<T: Any>(&self) -> &T {
+        self.payload.downcast_ref().expect("a protocol's connectors get only the batches that it packed")
+    }
+
     pub fn requests(&self) -> usize {
         self.requests.len()
     }
@@ -74,10 +67,10 @@ impl EncodedBatch {
     }
 }
 
-/// Neighbouring requests of one batch.
+/// Consecutive requests of one batch, which a stream is given together.
 #[derive(Clone)]
 pub struct RequestRange {
-    /// The sender's name for it, which its parts keep.
+    /// The sender's number for it, which its parts keep.
     pub id: u64,
     pub encoded: Arc<EncodedBatch>,
     pub requests: Range<usize>,
@@ -116,7 +109,7 @@ impl RequestRange {
             .map(|position| self.encoded.order.as_ref().map_or(position, |order| order[position] as usize))
     }
 
-    /// Names its first request.
+    /// The id and the index of its first request, which no other unanswered range has.
     pub(super) fn first_request(&self) -> (u64, usize) {
         (self.id, self.requests.start)
     }
@@ -131,9 +124,4 @@ impl RequestRange {
         self.requests.start = front.end;
         Self { requests: front, ..self.clone() }
     }
-}
-
-/// For a batch that was packed for another transport, which `connect` rules out.
-pub(super) fn misdirected() -> Failure {
-    Failure::new(FailureKind::Refused, "these rows were encoded for another transport")
 }

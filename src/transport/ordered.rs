@@ -5,13 +5,20 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Answer, CloseResult, EncodedBatch, RequestRange, Stream};
+use super::stream::{Answer, CloseResult, Stream};
+use super::{EncodedBatch, RequestRange};
 use crate::net::{Failure, FailureKind};
 
 /// A rotating server waits at least this long for its last acks, so a younger request that has none never left.
 const ROTATION_GRACE: Duration = Duration::from_secs(1);
 
+/// Counts are of this connection's requests. One that resumes a stream takes its first offset off the server's.
 pub(super) trait Connection: Send + Sync + 'static {
+    /// See [`Stream::committed`].
+    fn committed(&self) -> usize {
+        0
+    }
+
     /// Queues one request, and returns whether the connection was still open to it.
     fn ingest(&self, encoded: &EncodedBatch, request: usize) -> impl Future<Output = bool> + Send;
 
@@ -53,6 +60,10 @@ impl<C: Connection> Ordered<C> {
 
 #[async_trait]
 impl<C: Connection> Stream for Ordered<C> {
+    fn committed(&self) -> usize {
+        self.connection.committed()
+    }
+
     async fn send(&mut self, range: RequestRange) {
         // After one refusal nothing more is queued, or the connection's numbers and ours would part.
         for request in range.requests.clone() {

@@ -13,7 +13,7 @@ const PROVEN_AFTER: Duration = Duration::from_secs(1);
 pub(super) enum State {
     Flowing,
     Waiting(Instant),
-    /// One request tries the way, so that a server in trouble does not get a whole window again and again.
+    /// Only one request is sent, so that a server in trouble does not get a whole window again and again.
     Probing,
 }
 

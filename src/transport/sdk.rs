@@ -1,5 +1,8 @@
 //! The official SDK, set up with our tokens, proxy rule and trust store, and with its recovery left to us.
 
+mod arrow;
+mod grpc;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,17 +18,20 @@ use tokio_util::sync::CancellationToken;
 use tonic::Code;
 use url::Url;
 
-use super::client::Client;
+pub(super) use arrow::ARROW;
+pub(super) use grpc::{GRPC_JSON, GRPC_PROTO};
+
 use super::destination::{Destination, TABLE_HEADER, Table};
+use super::http::Client;
 use super::ordered::{Connection, Ordered};
 use super::{EncodedBatch, Stream, diagnosis, gateway};
 use crate::net::{Failure, FailureKind, HttpVersion, Network, USER_AGENT};
 
 const REASON_TIMEOUT: Duration = Duration::from_secs(3);
 /// For the SDK's own time limits. Ours are the ones that count.
-pub(super) const NEVER_MS: u64 = 365 * 86_400_000;
+const NEVER_MS: u64 = 365 * 86_400_000;
 
-pub(super) struct Sdk {
+struct Sdk {
     sdk: ZerobusSdk,
     destination: Destination,
     table: Table,
@@ -34,7 +40,7 @@ pub(super) struct Sdk {
 }
 
 /// What the record stream and the Arrow stream of the SDK have in common. See [`Connection`].
-pub(super) trait SdkStream: Send + Sync + 'static {
+trait SdkStream: Send + Sync + 'static {
     fn ingest(&self, encoded: &EncodedBatch, request: usize) -> impl Future<Output = bool> + Send;
     fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send;
     fn outcome(&mut self, acked: usize) -> impl Future<Output = (usize, Option<ZerobusError>)> + Send;
@@ -75,7 +81,7 @@ impl<S: SdkStream> Connection for Opened<S> {
 }
 
 impl Sdk {
-    pub fn new(destination: &Destination, method: &'static str) -> Result<Arc<Self>, Failure> {
+    fn new(destination: &Destination, method: &'static str) -> Result<Arc<Self>, Failure> {
         let proxy =
             destination.network.proxy_for(&destination.endpoint)?.as_ref().map(with_plain_credentials);
         let unusable =
@@ -98,7 +104,7 @@ impl Sdk {
     }
 
     /// Opens a stream with the table's token.
-    pub async fn open<S: SdkStream, Open>(
+    async fn open<S: SdkStream, Open>(
         self: &Arc<Self>,
         open: impl Fn(HeaderValue) -> Open,
     ) -> Result<Box<dyn Stream>, Failure>
@@ -133,11 +139,11 @@ impl Sdk {
         self.failure(error)
     }
 
-    /// A stream that connects once. `wants_to_reconnect` is cancelled when the SDK would do so again.
+    /// Starts building a stream that connects only once. `wants_to_reconnect` is cancelled when the SDK tries again.
     ///
     /// Recovery is on only because the SDK heeds a rotation notice only then: it stops sending and
     /// collects the last acks, so that no row has to be sent twice.
-    pub fn builder(
+    fn builder(
         &self,
         authorization: &HeaderValue,
         wants_to_reconnect: CancellationToken,
@@ -186,7 +192,7 @@ impl Sdk {
         }
         if source.is_some() {
             let cause = format!("the connection to {} broke: {}", self.destination.host(), status.message());
-            return Failure::new(FailureKind::Unavailable, cause);
+            return Failure::disconnected(cause);
         }
         diagnosis::from_grpc(&self.table.name, code_of(status.code()), status.message())
     }
@@ -194,10 +200,7 @@ impl Sdk {
 
 /// Reads how a closed stream ended. Its `wait_for_offset` succeeds for what was acknowledged, and
 /// gives the cause of the end for the rest.
-pub(super) async fn final_status<Wait>(
-    mut acked: usize,
-    wait_for_offset: impl Fn(i64) -> Wait,
-) -> (usize, ZerobusError)
+async fn final_status<Wait>(mut acked: usize, wait_for_offset: impl Fn(i64) -> Wait) -> (usize, ZerobusError)
 where
     Wait: Future<Output = Result<(), ZerobusError>>,
 {
@@ -210,7 +213,7 @@ where
 }
 
 /// Whether the SDK made this error up itself, with these words.
-pub(super) fn says(error: &ZerobusError, words: &str) -> bool {
+fn says(error: &ZerobusError, words: &str) -> bool {
     matches!(error, ZerobusError::StreamClosedError(status) if status.message().starts_with(words))
 }
 

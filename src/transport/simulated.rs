@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::calls::{Caller, Calls};
 use super::ordered::{Connection, Ordered};
-use super::{EncodedBatch, Rejection, RequestRange, Stream, Transport};
+use super::{Connector, EncodedBatch, Rejection, RequestRange, Stream};
 use crate::net::{Failure, FailureKind};
 
 /// Times are seconds from the server's start.
@@ -39,6 +39,8 @@ pub struct Model {
     pub outage_kind: FailureKind,
     /// The connections that are open at this time go silent.
     pub black_hole: f64,
+    /// On reopening, the server tells which unanswered requests it has stored.
+    pub resumes: bool,
     /// Sending panics from this time on.
     pub crash: f64,
 }
@@ -58,6 +60,7 @@ impl Default for Model {
             outage: NEVER..NEVER,
             outage_kind: FailureKind::Unreachable,
             black_hole: NEVER,
+            resumes: false,
             crash: NEVER,
         }
     }
@@ -71,6 +74,9 @@ pub struct Truth {
     pub bytes: u64,
     /// The time and the rows of each ack.
     pub acks: Vec<(f64, u64)>,
+    pub retired_streams: usize,
+    /// Requests that were stored, and lost their acks to the outage.
+    unacked_requests: usize,
     link_busy_until: f64,
     server_busy_until: f64,
 }
@@ -124,6 +130,7 @@ impl Server {
         if due >= silenced {
             (f64::INFINITY, false)
         } else if (now..=due).contains(&model.outage.start) {
+            truth.unacked_requests += 1;
             (model.outage.start, false)
         } else {
             truth.acks.push((due, rows as u64));
@@ -137,12 +144,23 @@ impl Server {
 }
 
 #[async_trait]
-impl Transport for Server {
+impl Connector for Server {
+    fn another(&self) -> Box<dyn Connector> {
+        Box::new(self.clone())
+    }
+
+    async fn retire(&self) {
+        self.state.lock().0.retired_streams += 1;
+    }
+
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
         if self.model.outage.contains(&self.now()) {
             return Err(self.failure());
         }
-        let connection = Simulated { server: self.clone(), opened: self.now(), pending: Mutex::default() };
+        let committed =
+            std::mem::take(&mut self.state.lock().0.unacked_requests) * usize::from(self.model.resumes);
+        let connection =
+            Simulated { server: self.clone(), opened: self.now(), committed, pending: Mutex::default() };
         Ok(if self.model.calls { Calls::boxed(connection) } else { Ordered::boxed(connection) })
     }
 
@@ -155,6 +173,7 @@ impl Transport for Server {
 struct Simulated {
     server: Server,
     opened: f64,
+    committed: usize,
     pending: Mutex<VecDeque<Fate>>,
 }
 
@@ -167,6 +186,10 @@ impl Caller for Simulated {
 }
 
 impl Connection for Simulated {
+    fn committed(&self) -> usize {
+        self.committed
+    }
+
     async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
         let fate = self.server.take(encoded.size_of(request), self.opened);
         self.pending.lock().push_back(fate);

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -11,10 +10,11 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::RequestRange;
 use super::encoded_batch::Attempt;
 use super::liveness::{CHECK_EVERY, Liveness, Verdict};
 use super::recovery::{Recovery, State};
-use super::{Answer, Rejection, RequestRange, Stream, Transport};
+use super::stream::{Answer, Connector, Rejection, Stream};
 use crate::net::{Failure, FailureKind};
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -73,14 +73,14 @@ pub struct WorkerHandle {
 impl WorkerHandle {
     /// Without a `stream`, the worker opens its own. It replaces a dead connection within `drain_timeout` if it can.
     pub fn spawn(
-        transport: Arc<dyn Transport>,
+        connector: Box<dyn Connector>,
         stream: Option<Box<dyn Stream>>,
         events: Events,
         drain_timeout: Duration,
     ) -> Self {
         let (inbox, ranges) = unbounded_channel();
         let worker = Worker {
-            transport,
+            connector,
             stream,
             events: events.clone(),
             waiting: VecDeque::new(),
@@ -97,7 +97,7 @@ impl WorkerHandle {
         };
         let task = AssertUnwindSafe(worker.run(ranges)).catch_unwind().map(move |outcome| {
             if outcome.is_err() {
-                let failure = Failure::new(FailureKind::Refused, "a stream's task crashed");
+                let failure = Failure::new(FailureKind::Local, "a stream's task crashed");
                 events.send(Event::Refused(
                     failure.with_fix("This is a bug in zerobus-feeder; please report it."),
                 ));
@@ -124,13 +124,13 @@ struct Hedge {
 }
 
 struct Worker {
-    transport: Arc<dyn Transport>,
+    connector: Box<dyn Connector>,
     stream: Option<Box<dyn Stream>>,
     events: Events,
     /// Not yet on the stream, oldest first.
     waiting: VecDeque<RequestRange>,
     recovery: Recovery,
-    /// The request that is trying the way.
+    /// After a failure, the one request that is sent to see whether the server is back.
     probe: Option<(u64, usize)>,
     liveness: Liveness,
     hedge: Option<Hedge>,
@@ -180,11 +180,13 @@ impl Worker {
         if let Some(stream) = self.stream {
             stream.close().await;
         }
+        self.connector.retire().await;
     }
 
     async fn open(&mut self) {
-        match open(&*self.transport).await {
+        match open(&*self.connector).await {
             Ok(stream) => {
+                self.ack_committed(stream.committed());
                 self.stream = Some(stream);
                 if self.waiting.is_empty() {
                     self.recovery.idle();
@@ -199,15 +201,29 @@ impl Worker {
         }
     }
 
-    async fn send_oldest(&mut self) {
-        let Some(mut range) = self.waiting.pop_front() else { return };
-        if self.wants_hedge || self.recovery.state == State::Probing {
-            let mut rest = range;
-            range = rest.take_front(1);
-            if !rest.requests.is_empty() {
-                self.waiting.push_front(rest);
-            }
+    /// The server has these waiting requests already, and only their acks were lost.
+    fn ack_committed(&mut self, mut requests: usize) {
+        while requests > 0
+            && let Some(range) = self.take_waiting(requests)
+        {
+            requests -= range.requests.len();
+            self.events.send(Event::Acked { range, rejection: None, at: Instant::now() });
         }
+    }
+
+    /// The oldest waiting range, or as much of it as `max_requests` allows.
+    fn take_waiting(&mut self, max_requests: usize) -> Option<RequestRange> {
+        let oldest = self.waiting.front_mut()?;
+        if max_requests < oldest.requests.len() {
+            Some(oldest.take_front(max_requests))
+        } else {
+            self.waiting.pop_front()
+        }
+    }
+
+    async fn send_oldest(&mut self) {
+        let is_alone = self.wants_hedge || self.recovery.state == State::Probing;
+        let Some(mut range) = self.take_waiting(if is_alone { 1 } else { usize::MAX }) else { return };
         if self.wants_hedge {
             return self.send_hedge(range, false);
         }
@@ -315,8 +331,7 @@ impl Worker {
         match (self.liveness.check(oldest, now), oldest) {
             (Verdict::Dead, _) => {
                 let unanswered = self.stream.take().map(|stream| stream.abandon()).unwrap_or_default();
-                let cause =
-                    Failure::new(FailureKind::Unavailable, "the connection went silent, and a new one works");
+                let cause = Failure::disconnected("the connection went silent, and a new one works");
                 self.lose_stream(cause, unanswered);
             }
             (Verdict::LongSilent, Some(oldest)) if may_hedge => {
@@ -337,10 +352,10 @@ impl Worker {
     }
 
     fn send_hedge(&mut self, mut range: RequestRange, is_copy: bool) {
-        let (transport, events, epoch) = (self.transport.clone(), self.events.clone(), self.epoch);
+        let (connector, events, epoch) = (self.connector.another(), self.events.clone(), self.epoch);
         let answer = async move {
             let exchange = async {
-                let mut stream = open(&*transport).await.ok()?;
+                let mut stream = open(&*connector).await.ok()?;
                 events.attempt(&mut range, epoch);
                 stream.send(range.clone()).await;
                 Some(stream.answer().await?.outcome)
@@ -367,23 +382,22 @@ impl Worker {
     }
 }
 
-async fn open(transport: &dyn Transport) -> Result<Box<dyn Stream>, Failure> {
-    let timed_out = |_| Err(Failure::new(FailureKind::Unavailable, "the connection took too long to open"));
-    timeout(OPEN_TIMEOUT, transport.open()).await.unwrap_or_else(timed_out)
+async fn open(connector: &dyn Connector) -> Result<Box<dyn Stream>, Failure> {
+    let timed_out = |_| Err(Failure::disconnected("the connection took too long to open"));
+    timeout(OPEN_TIMEOUT, connector.open()).await.unwrap_or_else(timed_out)
 }
 
-/// A certificate that was good at the start and is not now belongs to a captive portal, which passes.
+/// Whether to try again. A certificate that turns bad during a run is most likely a captive portal's, and temporary.
 fn is_worth_retrying(failure: &Failure) -> bool {
     failure.is_transient() || failure.kind == FailureKind::Untrusted
 }
 
 /// Whether a connection ended or could not be made, as opposed to a server answering with an error.
 fn is_lost_connection(failure: &Failure) -> bool {
-    let is_cut = ["no reply from", "the connection"].iter().any(|words| failure.cause.starts_with(words));
-    is_cut || matches!(failure.kind, FailureKind::Unreachable | FailureKind::Rotated)
+    failure.is_disconnect || matches!(failure.kind, FailureKind::Unreachable | FailureKind::Rotated)
 }
 
-/// The libraries have several messages for each outage, and the address was right at the start.
+/// Gives every lost connection one cause and fix. The libraries have several messages for each outage.
 fn as_one_cause(failure: Failure) -> Failure {
     if failure.kind == FailureKind::Rotated || failure.is_out_of_files() || !is_lost_connection(&failure) {
         return failure;

@@ -116,8 +116,7 @@ fn replayed(schema: &Schema, input: &str) -> anyhow::Result<(Vec<String>, Vec<St
         looped: false,
         time_unit,
         restamp: Vec::new(),
-        shard_index: 0,
-        shard_count: 1,
+        shard: Default::default(),
     };
     let (mut rows, mut invalid) = (Vec::new(), Vec::new());
     for part in Replay::open(options, schema)? {

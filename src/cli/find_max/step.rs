@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::feed::{Command, Control, Stage};
+use crate::feed::{Command, Control};
+use crate::load::Stage;
 use crate::metrics::{Bottleneck, Live, Metrics, RunInfo, Tally};
 use crate::report::{Report, Thresholds};
 use crate::units::show;
@@ -48,9 +49,9 @@ impl<'a> Stepper<'a> {
 
     /// Holds a rate, and waits for its last answer, so that its backlog does not count against the next.
     pub async fn hold(&mut self, rate: f64, length: Duration) -> Step {
-        (self.rate, self.before) = (rate, self.metrics.recorder().live.clone());
+        (self.rate, self.before) = (rate, self.metrics.recorder().live().clone());
         self.control.send(Command::Begin(vec![Stage { duration: length, from: rate, to: rate }]));
-        while self.metrics.recorder().live.steps_done == self.steps {
+        while self.metrics.recorder().live().steps_done == self.steps {
             sleep(POLL).await;
         }
         let step = self.judge();
@@ -69,7 +70,7 @@ impl<'a> Stepper<'a> {
     fn judge(&self) -> Step {
         let (tally, after) = {
             let recorder = self.metrics.recorder();
-            (recorder.stage(self.steps).unwrap_or_default(), recorder.live.clone())
+            (recorder.stage(self.steps).unwrap_or_default(), recorder.live().clone())
         };
         let mut report = Report::of_step(&self.info, &tally, &self.before, &after);
         self.thresholds.judge(&mut report);

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::feed::Load;
 use crate::feed::simulation::{Simulation, cases, seconds, texts};
+use crate::load::Load;
 use crate::report::Thresholds;
 use crate::transport::simulated::{Model, Truth};
 
@@ -72,9 +72,9 @@ fn a_backlog_of_over_two_minutes_does_not_end_the_search() {
 
 #[test]
 fn no_step_writes_more_than_a_volume_ceiling() {
-    let supply = texts(|row| if row < 600 { 10 } else { 1000 });
+    let source = texts(|row| if row < 600 { 10 } else { 1000 });
     let simulation =
-        Simulation { supply, ceiling: Some(Rate::BytesPerSecond(100e3)), ..up_to(0.0, Model::default()) };
+        Simulation { source, ceiling: Some(Rate::BytesPerSecond(100e3)), ..up_to(0.0, Model::default()) };
     let (found, steps, _) = search_with(simulation, 3.0, &[]);
     let confirmed = steps.last().unwrap().report.bytes as f64;
     assert!(found.is_some() && (0.99..1.01).contains(&(confirmed / 900e3)), "{confirmed}");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::config::Plan;
 use crate::schema::otel::Signal;
 use crate::schema::{Bounds, Column, DataType, Draw, Format, Schema, TableName, TimeColumn, Width};
-use crate::transport::TransportKind;
+use crate::transport::Carries;
 
 /// With this many random bits, the chance of two equal values among a trillion is below one in a million.
 const MIN_UNIQUE_BITS: f64 = 100.0;
@@ -17,7 +17,7 @@ pub fn latency_column(plan: &Plan, schema: Option<&Schema>) -> Result<(TableName
     if plan.load.clock.is_some() {
         return Err("with --clock, rows do not carry the time at which they were sent".into());
     }
-    let Some(schema) = schema.filter(|_| plan.transport != TransportKind::Otlp) else {
+    let Some(schema) = schema.filter(|_| plan.transport.carries == Carries::Rows) else {
         // A span's time is that of its trace, which at a low rate began long before the span was sent.
         return Ok((Signal::Metrics.table(&plan.table), Signal::Metrics.schema().time_column(None)?));
     };
@@ -60,7 +60,7 @@ pub enum RowKey {
 
 impl RowKey {
     pub fn of(plan: &Plan, schema: Option<&Schema>) -> Option<Self> {
-        let columns = &schema.filter(|_| plan.transport != TransportKind::Otlp)?.columns;
+        let columns = &schema.filter(|_| plan.transport.carries == Carries::Rows)?.columns;
         if let Some(unique) = columns.iter().find(|column| plan.data.input.is_none() && is_unique(column)) {
             return Some(RowKey::Unique(unique.name.clone()));
         }

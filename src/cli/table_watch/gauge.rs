@@ -78,7 +78,7 @@ impl Gauge {
         let is_proven = match arrival {
             Arrival::Complete => true,
             Arrival::Unproven => false,
-            Arrival::Incomplete(reason) => return self.metrics.recorder().live.table.note = Some(reason),
+            Arrival::Incomplete(reason) => return self.metrics.recorder().set_table_note(Some(reason)),
         };
         let end = Utc::now() - drained.elapsed();
         loop {
@@ -132,7 +132,7 @@ impl Gauge {
 
     fn record(&self, answer: Result<[Option<Lateness>; 2], Failure>, limits: Option<String>) {
         let mut recorder = self.metrics.recorder();
-        recorder.live.table.note = match answer {
+        let note = match answer {
             Ok([None, _]) => Some(NO_ROW_YET.into()),
             Ok([overall, recent]) => {
                 recorder.table_latency(overall.map(recorded), recent.map(recorded));
@@ -140,6 +140,7 @@ impl Gauge {
             }
             Err(failure) => Some(failure.cause),
         };
+        recorder.set_table_note(note);
     }
 }
 

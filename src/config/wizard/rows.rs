@@ -8,7 +8,7 @@ use super::{Step, Wizard};
 use crate::config::Key;
 use crate::prompt;
 use crate::schema::{self, Preset};
-use crate::transport::TransportKind;
+use crate::transport::TRANSPORTS;
 use crate::units::{parse, show};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,19 +25,10 @@ impl Wizard<'_> {
         if !self.asks_all && (settings.has(Key::Transport) || settings.has(Key::GrpcFormat)) {
             return Ok(next);
         }
-        let menu = TransportKind::ALL.map(|kind| {
-            let explanation = match kind {
-                TransportKind::GrpcJson => "JSON rows on a gRPC stream",
-                TransportKind::GrpcProto => "protobuf rows on a gRPC stream; smaller",
-                TransportKind::Arrow => "Arrow Flight batches; the fastest",
-                TransportKind::Rest => "JSON rows in HTTPS requests",
-                TransportKind::Otlp => "OpenTelemetry spans, logs and metrics, in three tables",
-            };
-            (kind.name(), explanation)
-        });
-        let default = TransportKind::ALL.iter().position(|kind| *kind == settings.transport_kind());
+        let menu: Vec<_> = TRANSPORTS.iter().map(|transport| (transport.name, transport.about)).collect();
+        let default = TRANSPORTS.iter().position(|kind| *kind == settings.transport_kind());
         let chosen = self.choose("Transport", &menu, default.unwrap_or_default()).await?;
-        self.draft.settings.use_transport(Some(TransportKind::ALL[chosen]));
+        self.draft.settings.use_transport(Some(TRANSPORTS[chosen]));
         Ok(next)
     }
 

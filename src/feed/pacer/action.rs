@@ -26,24 +26,24 @@ impl Pacer {
         if self.unsent.is_waiting_for_room() {
             return Action::HeldBy(self.dispatch.window.blocker());
         }
-        let Some(due) = self.scheduler.due_time(unit, now).filter(|_| !self.supply.is_exhausted()) else {
+        let Some(due) = self.scheduler.due_time(unit, now).filter(|_| !self.source.is_exhausted()) else {
             return Action::WaitUntil(Duration::MAX);
         };
         // The timer rings up to a tick late, so it is set a tick early and then taken at its word.
         let turn = self.last_reservation.map_or(now, |last| last + self.pace(now));
-        let most = self.max_rows(now);
-        let batch_due = self.scheduler.due_time(most.max(unit), now).unwrap_or(due);
+        let max = self.max_rows(now);
+        let batch_due = self.scheduler.due_time(max.max(unit), now).unwrap_or(due);
         let timer_at = turn.saturating_sub(TICK).min(batch_due).max(due);
         if now < if timer_fired { timer_at } else { turn.min(batch_due).max(due) } {
             return Action::WaitUntil(timer_at);
         }
         let least = unit.min(self.scheduler.left_in_section(now));
-        if let Some(blocker) = self.blocker(least).or((most == 0).then_some(Bottleneck::GeneratorCpu)) {
+        if let Some(blocker) = self.blocker(least).or((max == 0).then_some(Bottleneck::GeneratorCpu)) {
             return Action::HeldBy(blocker);
         }
         let due_rows = self.scheduler.due_rows(now).max(least);
-        let backlog = due_rows >= most;
-        let rows = due_rows.min(most).min(self.supply.available());
+        let backlog = due_rows >= max;
+        let rows = due_rows.min(max).min(self.source.available());
         Action::Reserve { rows: if rows > unit { rows - rows % unit } else { rows }, backlog }
     }
 
@@ -51,8 +51,8 @@ impl Pacer {
     fn max_rows(&self, now: Duration) -> u64 {
         let unit = self.sizing.min_batch_rows();
         // The first request is as small as it can be, so that its ack shows the time of one with no queue before it.
-        let most = if self.last_reservation.is_none() { unit } else { self.sizing.batch_rows };
-        most.min(self.scheduler.reservable(unit, now))
+        let max = if self.last_reservation.is_none() { unit } else { self.sizing.batch_rows };
+        max.min(self.scheduler.reservable(unit, now))
     }
 
     /// What keeps so many due rows from being made now.
@@ -62,7 +62,7 @@ impl Pacer {
         } else if !self.unsent.can_make_more() {
             Some(Bottleneck::GeneratorCpu)
         } else {
-            (self.supply.available() < rows && !self.supply.has_ended()).then_some(Bottleneck::Input)
+            (self.source.available() < rows && !self.source.has_ended()).then_some(Bottleneck::Input)
         }
     }
 
@@ -90,7 +90,7 @@ impl Pacer {
             Action::WaitUntil(_) => None,
         };
         let cause =
-            self.dispatch.window.all_blocked_by().or(cause).map(|cause| self.dispatch.refine(cause, now));
+            self.dispatch.window.all_blocked_by().or(cause).map(|cause| self.dispatch.blame(cause, now));
         cause.filter(|_| !self.dispatch.is_link_full())
     }
 }

@@ -4,21 +4,44 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use arrow_array::RecordBatch;
 use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{AckCallback, EncodedRecord, ZerobusError, ZerobusStream};
 use prost_types::DescriptorProto;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::encoded_batch::{Payload, Request};
-use super::sdk::{NEVER_MS, Sdk, SdkStream, final_status, says};
-use super::{EncodedBatch, Stream, Transport};
-use crate::encode::Records;
+use super::{NEVER_MS, Sdk, SdkStream, final_status, says};
+use crate::encode::{JsonEncoder, ProtoEncoder, Records};
 use crate::net::Failure;
+use crate::transport::encoded_batch::Request;
+use crate::transport::http::GRPC_FRAME_HEADER;
+use crate::transport::spec::{DBU_PER_GB, Limits, Spec};
+use crate::transport::split::split;
+use crate::transport::{
+    Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Stream, Transport,
+};
 
-pub(super) const METHOD: &str = "/databricks.zerobus.Zerobus/EphemeralStream";
-/// A gRPC message follows a flag for compression and four bytes of length.
-pub(super) const FRAME_HEADER: usize = 5;
+pub const GRPC_JSON: Transport = Transport(&Spec {
+    name: "grpc-json",
+    aliases: &["grpc"],
+    about: "JSON rows on a gRPC stream",
+    carries: Carries::Rows,
+    compressions: &[],
+    dbu_per_gb: DBU_PER_GB,
+    limits: Limits::STREAMS,
+    protocol: |schema, _| Ok(Arc::new(Grpc::Json(JsonEncoder::new(schema)))),
+});
+
+pub const GRPC_PROTO: Transport = Transport(&Spec {
+    name: "grpc-proto",
+    aliases: &["grpc-protobuf"],
+    about: "protobuf rows on a gRPC stream; smaller",
+    protocol: |schema, _| Ok(Arc::new(Grpc::Proto(Box::new(ProtoEncoder::new(schema)?)))),
+    ..*GRPC_JSON.0
+});
+
+const METHOD: &str = "/databricks.zerobus.Zerobus/EphemeralStream";
 /// A request's offset with its tag, from the 128th request of a stream to the 16,383rd.
 const OFFSET_BYTES: usize = 3;
 
@@ -27,34 +50,77 @@ const OFFSET_BYTES: usize = 3;
 const FLUSH_TIMEOUT_MS: u64 = 1;
 const CLOSING_TIME: Duration = Duration::from_millis(5);
 
-pub(super) struct Grpc {
-    sdk: Arc<Sdk>,
-    /// `None` for JSON.
-    descriptor: Option<DescriptorProto>,
-    in_flight: usize,
+/// The format of the records.
+enum Grpc {
+    Json(JsonEncoder),
+    Proto(Box<ProtoEncoder>),
 }
 
-impl Grpc {
-    pub fn new(sdk: Arc<Sdk>, descriptor: Option<DescriptorProto>, in_flight: usize) -> Self {
-        Self { sdk, descriptor, in_flight }
+impl Protocol for Grpc {
+    fn transport(&self) -> Transport {
+        match self {
+            Self::Json(_) => GRPC_JSON,
+            Self::Proto(_) => GRPC_PROTO,
+        }
+    }
+
+    fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
+        let records = match self {
+            Self::Json(encoder) => encoder.encode(batch),
+            Self::Proto(encoder) => encoder.encode(batch),
+        };
+        let (mut requests, oversized) =
+            split(records.len(), max_rows, &self.transport().limits, |rows| records.byte_len(rows));
+        requests.iter_mut().for_each(|request| request.bytes = message_bytes(&records, request));
+        Ok(EncodedBatch::new(records, requests, oversized))
+    }
+
+    fn connector(
+        &self,
+        destination: &Destination,
+        in_flight: InFlight,
+    ) -> Result<Box<dyn Connector>, Failure> {
+        let format = match self {
+            Self::Json(_) => Format::Json,
+            Self::Proto(encoder) => Format::Proto(Arc::new(encoder.descriptor().clone())),
+        };
+        Ok(Box::new(GrpcConnector { sdk: Sdk::new(destination, METHOD)?, format, in_flight: in_flight.max }))
     }
 }
 
+/// What a stream has to know of its records.
+#[derive(Clone)]
+enum Format {
+    Json,
+    Proto(Arc<DescriptorProto>),
+}
+
+#[derive(Clone)]
+struct GrpcConnector {
+    sdk: Arc<Sdk>,
+    format: Format,
+    in_flight: usize,
+}
+
 #[async_trait]
-impl Transport for Grpc {
+impl Connector for GrpcConnector {
+    fn another(&self) -> Box<dyn Connector> {
+        Box::new(self.clone())
+    }
+
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
         self.sdk
             .open(|authorization| async move {
                 let acks = Arc::new(Acks::default());
                 let builder = self.sdk.builder(&authorization, acks.ended.clone());
-                let builder = match &self.descriptor {
-                    Some(descriptor) => builder.compiled_proto(descriptor.clone()),
-                    None => builder.json(),
+                let builder = match &self.format {
+                    Format::Proto(descriptor) => builder.compiled_proto(DescriptorProto::clone(descriptor)),
+                    Format::Json => builder.json(),
                 };
                 let builder = builder.recovery_timeout_ms(NEVER_MS).flush_timeout_ms(FLUSH_TIMEOUT_MS);
                 let stream =
                     builder.max_inflight_requests(self.in_flight).ack_callback(acks.clone()).build().await?;
-                Ok(RecordStream { stream, acks, json: self.descriptor.is_none() })
+                Ok(RecordStream { stream, acks, format: self.format.clone() })
             })
             .await
     }
@@ -81,7 +147,7 @@ impl AckCallback for Acks {
 struct RecordStream {
     stream: ZerobusStream,
     acks: Arc<Acks>,
-    json: bool,
+    format: Format,
 }
 
 impl RecordStream {
@@ -97,12 +163,16 @@ impl RecordStream {
 
 impl SdkStream for RecordStream {
     async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
-        let Payload::Records(records) = &encoded.payload else { return false };
+        let records: &Records = encoded.payload();
         let rows = encoded.requests[request].rows.clone();
-        if self.json {
-            self.ingest_records(records.texts(rows).map(|text| EncodedRecord::Json(text.to_owned()))).await
-        } else {
-            self.ingest_records(rows.map(|row| EncodedRecord::Proto(records.get(row).to_vec()))).await
+        match self.format {
+            Format::Json => {
+                self.ingest_records(records.texts(rows).map(|text| EncodedRecord::Json(text.to_owned())))
+                    .await
+            }
+            Format::Proto(_) => {
+                self.ingest_records(rows.map(|row| EncodedRecord::Proto(records.get(row).to_vec()))).await
+            }
         }
     }
 
@@ -132,8 +202,8 @@ impl SdkStream for RecordStream {
 }
 
 /// The bytes of the message that carries these records: one by itself, several in a list.
-pub(super) fn message_bytes(records: &Records, request: &Request) -> usize {
+fn message_bytes(records: &Records, request: &Request) -> usize {
     let field = |bytes: usize| 1 + prost::length_delimiter_len(bytes) + bytes;
     let fields = request.rows.clone().map(|row| field(records.byte_len(row..row + 1))).sum();
-    FRAME_HEADER + field(OFFSET_BYTES + if request.rows.len() == 1 { fields } else { field(fields) })
+    GRPC_FRAME_HEADER + field(OFFSET_BYTES + if request.rows.len() == 1 { fields } else { field(fields) })
 }

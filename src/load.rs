@@ -4,6 +4,9 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+pub const MAX_STREAMS: usize = 1024;
 
 /// A rate over all streams and shards. Numbers are finite and above zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,11 +29,20 @@ impl Rate {
 }
 
 /// A straight ramp between two rates, in rows a second. Either may be zero; a hold has them equal.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
+    #[serde(rename = "seconds", serialize_with = "write_seconds", deserialize_with = "read_seconds")]
     pub duration: Duration,
     pub from: f64,
     pub to: f64,
+}
+
+fn write_seconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_secs_f64())
+}
+
+fn read_seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    Duration::try_from_secs_f64(f64::deserialize(deserializer)?).map_err(de::Error::custom)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,10 +55,24 @@ pub enum BatchSize {
 }
 
 /// The rows whose number leaves `index` when divided by `count`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     pub index: u64,
+    #[serde(rename = "of")]
     pub count: u64,
+}
+
+impl Shard {
+    /// `None` for the one shard of a whole run.
+    pub fn if_part(self) -> Option<Self> {
+        (self.count > 1).then_some(self)
+    }
+}
+
+impl std::fmt::Display for Shard {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.index, self.count)
+    }
 }
 
 impl Default for Shard {
@@ -62,6 +88,8 @@ pub struct Load {
     pub rate: Rate,
     pub stages: Vec<Stage>,
     pub duration: Option<Duration>,
+    /// The duration is a default limit, which an input need not fill.
+    pub is_duration_optional: bool,
     pub count: Option<u64>,
     /// The first part of the run, not a part before it.
     pub warmup: Duration,
@@ -96,6 +124,7 @@ impl Default for Load {
             rate: Rate::RowsPerSecond(10.0),
             stages: Vec::new(),
             duration: None,
+            is_duration_optional: false,
             count: None,
             warmup: Duration::ZERO,
             clock: None,

@@ -10,15 +10,15 @@ use hyper_util::client::legacy::connect::HttpInfo;
 use parking_lot::Mutex;
 use tonic::Status;
 
-use super::destination::{Destination, Table};
-use super::encoded_batch::{Body, Payload, misdirected};
-use super::{RequestRange, gateway};
 use crate::net::{Failure, FailureKind, HttpVersion};
+use crate::transport::{Destination, gateway};
 
+/// A gRPC message follows a flag for compression and four bytes of length.
+pub const GRPC_FRAME_HEADER: usize = 5;
 const MAX_GRPC_REPLY: usize = 1 << 20;
 
 /// An HTTP client for the endpoint.
-pub(super) struct Client {
+pub struct Client {
     pub http: reqwest::Client,
     pub destination: Destination,
     version: HttpVersion,
@@ -76,13 +76,6 @@ impl Client {
         std::mem::take(&mut self.connections.lock().replaced)
     }
 
-    /// The body of a range's first request, and its table.
-    pub fn target<'a>(&'a self, range: &'a RequestRange) -> Result<(&'a Table, &'a Body), Failure> {
-        let Payload::Bodies(bodies) = &range.encoded.payload else { return Err(misdirected()) };
-        let body = &bodies[range.requests.start];
-        Ok((&self.destination.tables[body.table], body))
-    }
-
     pub fn grpc(&self, method: &str) -> reqwest::RequestBuilder {
         let request = self.http.post(self.url(method));
         request.header(CONTENT_TYPE, HeaderValue::from_static("application/grpc")).header(TE, "trailers")
@@ -91,10 +84,7 @@ impl Client {
     pub async fn call_grpc(&self, request: reqwest::RequestBuilder) -> Result<GrpcReply, Failure> {
         let (head, body) = http::Response::from(self.send(request).await?).into_parts();
         let body = Limited::new(body, MAX_GRPC_REPLY).collect().await.map_err(|error| {
-            Failure::new(
-                FailureKind::Unavailable,
-                format!("no reply from {}: {error}", self.destination.host()),
-            )
+            Failure::disconnected(format!("no reply from {}: {error}", self.destination.host()))
         })?;
         // An error can come without a body, and its status is then among the headers.
         let ends = || body.trailers().into_iter().chain([&head.headers]);
@@ -103,7 +93,7 @@ impl Client {
     }
 }
 
-pub(super) struct GrpcReply {
+pub struct GrpcReply {
     pub head: http::response::Parts,
     pub status: Option<Status>,
     /// The gateway's.

@@ -1,4 +1,4 @@
-//! The feed's own threads, which keep its timing and its CPU time apart from everything else in the process.
+//! The feeds' own threads, which keep their timing and their CPU time apart from everything else in the process.
 
 use std::io;
 use std::panic::resume_unwind;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use cpu_time::ThreadTime;
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::JoinError;
 
 /// A name lookup cannot be cancelled, and is not waited for.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
@@ -35,7 +36,7 @@ impl Threads {
     }
 
     pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
-        self.handle.spawn(work).await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+        joined(self.handle.spawn(work)).await
     }
 
     /// Ends the threads, and returns the CPU time that they used.
@@ -46,6 +47,11 @@ impl Threads {
             .ok();
         *self.cpu.lock()
     }
+}
+
+/// A task's result, or its panic.
+pub(super) async fn joined<T>(task: impl Future<Output = Result<T, JoinError>>) -> T {
+    task.await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
 }
 
 impl Drop for Threads {

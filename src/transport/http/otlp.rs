@@ -1,8 +1,11 @@
 //! OTLP exports over gRPC. The requests are encoded already, so they go through the HTTP client as they are.
 
 use std::io::Write;
+use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use async_trait::async_trait;
+use bytes::Bytes;
 use flate2::write::GzEncoder;
 use http::HeaderValue;
 use http::header::AUTHORIZATION;
@@ -11,33 +14,81 @@ use prost::Message;
 use tonic::Code;
 use tonic_types::StatusExt;
 
-use super::calls::{Caller, Calls};
-use super::client::{Client, GrpcReply};
-use super::destination::{Destination, TABLE_HEADER, Table};
-use super::encoded_batch::{Body, EncodedBatch, Payload, Request};
-use super::grpc::FRAME_HEADER;
-use super::{Compression, Rejection, RequestRange, Stream, Transport, diagnosis, gateway};
-use crate::encode::Export;
+use super::client::{Client, GRPC_FRAME_HEADER, GrpcReply};
+use crate::encode::OtlpEncoder;
 use crate::net::{Failure, FailureKind, HttpVersion};
 use crate::schema::otel::Signal;
+use crate::transport::calls::{Caller, Calls};
+use crate::transport::destination::{TABLE_HEADER, Table};
+use crate::transport::encoded_batch::Request;
+use crate::transport::spec::{Limits, Spec};
+use crate::transport::{
+    Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, Rejection, RequestRange,
+    Stream, Transport, diagnosis, gateway,
+};
 
-pub(super) struct Otlp {
+pub const OTLP: Transport = Transport(&Spec {
+    name: "otlp",
+    aliases: &[],
+    about: "OpenTelemetry spans, logs and metrics, in three tables",
+    carries: Carries::Telemetry,
+    compressions: &[Compression::Gzip],
+    dbu_per_gb: 0.222,
+    limits: Limits::CALLS,
+    protocol: |_, compression| Ok(Arc::new(Otlp(compression))),
+});
+
+struct Otlp(Compression);
+
+/// One export, as a gRPC frame.
+struct Body {
+    signal: Signal,
+    bytes: Bytes,
+}
+
+impl Protocol for Otlp {
+    fn transport(&self) -> Transport {
+        OTLP
+    }
+
+    fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
+        let (mut requests, mut bodies, mut order) = (Vec::new(), Vec::new(), Vec::new());
+        for export in OtlpEncoder.encode(batch, max_rows) {
+            let rows = order.len()..order.len() + export.rows.len();
+            requests.push(Request { rows, bytes: GRPC_FRAME_HEADER + export.body.len() });
+            order.extend(export.rows);
+            bodies.push(Body { signal: export.signal, bytes: frame(&export.body, self.0)?.into() });
+        }
+        let mut encoded = EncodedBatch::new(bodies, requests, Vec::new());
+        encoded.order = Some(order);
+        Ok(encoded)
+    }
+
+    fn connector(&self, destination: &Destination, _: InFlight) -> Result<Box<dyn Connector>, Failure> {
+        Ok(Box::new(OtlpConnector { destination: destination.clone(), compression: self.0 }))
+    }
+
+    fn requests_per_batch(&self) -> usize {
+        Signal::ALL.len()
+    }
+}
+
+#[derive(Clone)]
+struct OtlpConnector {
     destination: Destination,
     compression: Compression,
 }
 
-impl Otlp {
-    pub fn new(destination: &Destination, compression: Compression) -> Self {
-        Self { destination: destination.clone(), compression }
-    }
-}
-
 #[async_trait]
-impl Transport for Otlp {
+impl Connector for OtlpConnector {
+    fn another(&self) -> Box<dyn Connector> {
+        Box::new(self.clone())
+    }
+
     /// Connects ahead of the events with a call that writes nothing. Any reply will do.
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
         let client = Client::signed_in(&self.destination, HttpVersion::Two).await?;
-        client.send(client.grpc("/grpc.health.v1.Health/Check").body(vec![0; FRAME_HEADER])).await?;
+        client.send(client.grpc("/grpc.health.v1.Health/Check").body(vec![0; GRPC_FRAME_HEADER])).await?;
         Ok(Calls::boxed(Exports { client, compression: self.compression }))
     }
 }
@@ -49,7 +100,8 @@ struct Exports {
 
 impl Caller for Exports {
     async fn call(&self, range: &RequestRange) -> Result<Option<Rejection>, Failure> {
-        let (table, body) = self.client.target(range)?;
+        let body = &range.encoded.payload::<Vec<Body>>()[range.requests.start];
+        let table = &self.client.destination.tables[body.signal as usize];
         table.authorized(|authorization| self.export(table, body, authorization)).await
     }
 
@@ -65,8 +117,7 @@ impl Exports {
         body: &Body,
         authorization: HeaderValue,
     ) -> Result<Option<Rejection>, Failure> {
-        let mut request =
-            self.client.grpc(path(Signal::ALL[body.table])).header(AUTHORIZATION, authorization);
+        let mut request = self.client.grpc(path(body.signal)).header(AUTHORIZATION, authorization);
         if self.compression == Compression::Gzip {
             request = request.header("grpc-encoding", "gzip");
         }
@@ -78,7 +129,7 @@ impl Exports {
                 retry_after: status.get_details_retry_info().and_then(|info| info.retry_delay),
                 ..diagnosis::from_grpc(&table.name, status.code(), &with_reason(status.message()))
             }),
-            Some(_) => match frames.get(FRAME_HEADER..) {
+            Some(_) => match frames.get(GRPC_FRAME_HEADER..) {
                 Some(reply) => rejection(table, reply),
                 None => Err(gateway::silent_refusal(&table.name, reason.as_deref())),
             },
@@ -123,22 +174,9 @@ fn rejection(table: &Table, reply: &[u8]) -> Result<Option<Rejection>, Failure> 
     }))
 }
 
-pub(super) fn pack(exports: Vec<Export>, compression: Compression) -> anyhow::Result<EncodedBatch> {
-    let (mut requests, mut bodies, mut order) = (Vec::new(), Vec::new(), Vec::new());
-    for export in exports {
-        requests.push(Request {
-            rows: order.len()..order.len() + export.rows.len(),
-            bytes: FRAME_HEADER + export.body.len(),
-        });
-        order.extend(export.rows);
-        bodies.push(Body { table: export.signal as usize, bytes: frame(&export.body, compression)?.into() });
-    }
-    Ok(EncodedBatch { payload: Payload::Bodies(bodies), requests, order: Some(order), oversized: Vec::new() })
-}
-
 fn frame(message: &[u8], compression: Compression) -> std::io::Result<Vec<u8>> {
     let gzip = compression == Compression::Gzip;
-    let mut frame = Vec::with_capacity(FRAME_HEADER + message.len());
+    let mut frame = Vec::with_capacity(GRPC_FRAME_HEADER + message.len());
     frame.extend([u8::from(gzip), 0, 0, 0, 0]);
     if gzip {
         let mut encoder = GzEncoder::new(frame, flate2::Compression::fast());
@@ -147,7 +185,7 @@ fn frame(message: &[u8], compression: Compression) -> std::io::Result<Vec<u8>> {
     } else {
         frame.extend_from_slice(message);
     }
-    let length = (frame.len() - FRAME_HEADER) as u32;
-    frame[1..FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
+    let length = (frame.len() - GRPC_FRAME_HEADER) as u32;
+    frame[1..GRPC_FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
     Ok(frame)
 }

@@ -1,36 +1,81 @@
 //! Arrays of JSON rows, posted on kept-alive connections.
 
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
 use async_trait::async_trait;
+use bytes::Bytes;
 use futures::future::try_join_all;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use super::calls::{Caller, Calls};
 use super::client::Client;
-use super::destination::{Destination, Table};
-use super::encoded_batch::{Body, Request};
-use super::{Rejection, RequestRange, Stream, Transport, diagnosis, gateway};
-use crate::encode::Records;
+use crate::encode::{JsonEncoder, Records};
 use crate::net::{Failure, FailureKind, HttpVersion, read_reply};
+use crate::transport::calls::{Caller, Calls};
+use crate::transport::destination::Table;
+use crate::transport::encoded_batch::Request;
+use crate::transport::spec::{DBU_PER_GB, Limits, Spec};
+use crate::transport::split::split;
+use crate::transport::{
+    Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Rejection, RequestRange, Stream,
+    Transport, diagnosis, gateway,
+};
+
+pub const REST: Transport = Transport(&Spec {
+    name: "rest",
+    aliases: &[],
+    about: "JSON rows in HTTPS requests",
+    carries: Carries::Rows,
+    compressions: &[],
+    dbu_per_gb: DBU_PER_GB,
+    limits: Limits::CALLS,
+    protocol: |schema, _| Ok(Arc::new(Rest(JsonEncoder::new(schema)))),
+});
 
 /// More would be a burst of handshakes that few runs need.
 const MAX_WARM_CONNECTIONS: usize = 64;
 
-pub(super) struct Rest {
+struct Rest(JsonEncoder);
+
+impl Protocol for Rest {
+    fn transport(&self) -> Transport {
+        REST
+    }
+
+    fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
+        let records = self.0.encode(batch);
+        let (mut requests, oversized) =
+            split(records.len(), max_rows, &REST.limits, |rows| records.byte_len(rows));
+        let bodies: Vec<Bytes> = requests.iter().map(|request| body(&records, request)).collect();
+        requests.iter_mut().zip(&bodies).for_each(|(request, body)| request.bytes = body.len());
+        Ok(EncodedBatch::new(bodies, requests, oversized))
+    }
+
+    fn connector(
+        &self,
+        destination: &Destination,
+        in_flight: InFlight,
+    ) -> Result<Box<dyn Connector>, Failure> {
+        let connections = in_flight.usual.min(MAX_WARM_CONNECTIONS);
+        Ok(Box::new(RestConnector { destination: destination.clone(), connections }))
+    }
+}
+
+#[derive(Clone)]
+struct RestConnector {
     destination: Destination,
     connections: usize,
 }
 
-impl Rest {
-    pub fn new(destination: &Destination, in_flight: usize) -> Self {
-        Self { destination: destination.clone(), connections: in_flight.min(MAX_WARM_CONNECTIONS) }
-    }
-}
-
 #[async_trait]
-impl Transport for Rest {
+impl Connector for RestConnector {
+    fn another(&self) -> Box<dyn Connector> {
+        Box::new(self.clone())
+    }
+
     /// Connects ahead of the rows, so that handshakes are not counted as latency. Any reply will do.
     async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
         let client = Client::signed_in(&self.destination, HttpVersion::One).await?;
@@ -49,7 +94,10 @@ struct Inserts {
 
 impl Caller for Inserts {
     async fn call(&self, range: &RequestRange) -> Result<Option<Rejection>, Failure> {
-        let (table, body) = self.client.target(range)?;
+        let (table, body) = (
+            &self.client.destination.tables[0],
+            &range.encoded.payload::<Vec<Bytes>>()[range.requests.start],
+        );
         table.authorized(|authorization| self.insert(table, body, authorization)).await
     }
 }
@@ -58,12 +106,12 @@ impl Inserts {
     async fn insert(
         &self,
         table: &Table,
-        body: &Body,
+        body: &Bytes,
         authorization: HeaderValue,
     ) -> Result<Option<Rejection>, Failure> {
         let request = self.client.http.post(self.url.clone()).header(AUTHORIZATION, authorization);
         let request = request.header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        let mut reply = self.client.send(request.body(body.bytes.clone())).await?;
+        let mut reply = self.client.send(request.body(body.clone())).await?;
         let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
         let reason = gateway::reason(&headers);
         let text = read_reply(reply).await?;
@@ -89,12 +137,12 @@ impl Inserts {
     }
 }
 
-pub(super) fn body(records: &Records, request: &Request) -> Body {
+fn body(records: &Records, request: &Request) -> Bytes {
     let mut array = Vec::with_capacity(request.bytes + request.rows.len() + 1);
     for row in request.rows.clone() {
         array.push(if array.is_empty() { b'[' } else { b',' });
         array.extend_from_slice(records.get(row));
     }
     array.push(b']');
-    Body { table: 0, bytes: array.into() }
+    array.into()
 }

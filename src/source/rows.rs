@@ -1,6 +1,7 @@
-//! The rows behind a reservation: generated on demand, or read ahead from a file.
+//! The rows of a feed: generated on demand, or read ahead from a file.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::future::pending;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -13,17 +14,33 @@ use chrono::Utc;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::metrics::{Metrics, Section};
-use crate::source::{Generate, InvalidRow, Replay, Replayed, Restamp, Rows, SharedTime};
+use super::{Generate, InvalidRow, Replay, Replayed, Restamp, Rows, SharedTime};
 
 const BATCHES_READ_AHEAD: usize = 2;
 /// How long the rest of an input is read for, only to count it.
 const COUNTING_TIME: Duration = Duration::from_millis(300);
 
 /// Makes a batch, on any thread.
-pub(super) type MakeBatch = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
+pub type MakeBatch = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
 
-pub struct Supply(Origin);
+pub struct Source(Origin);
+
+/// Something wrong with an input that does not end it.
+pub enum InputProblem {
+    InvalidRow(InvalidRow),
+    UnknownKey(String),
+}
+
+impl fmt::Display for InputProblem {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::InvalidRow(row) => write!(formatter, "invalid row at {row}"),
+            Self::UnknownKey(key) => {
+                write!(formatter, "the input's key {key} matches no column, and is dropped")
+            }
+        }
+    }
+}
 
 enum Origin {
     Generated(Arc<dyn Generate>),
@@ -38,12 +55,15 @@ struct ReadAhead {
     /// Counts of valid rows, from the start of the input.
     read: u64,
     taken: u64,
+    /// The invalid rows with fewer valid ones before them than this have been reached.
+    reached: u64,
     /// Each with the number of valid rows before it, so that it counts only if the run gets that far.
     invalid: VecDeque<(u64, InvalidRow)>,
+    unknown_keys: Vec<String>,
     restamp: Option<Arc<Restamp>>,
 }
 
-impl Supply {
+impl Source {
     pub fn generated(generator: impl Generate + 'static) -> Self {
         Self(Origin::Generated(Arc::new(generator)))
     }
@@ -52,7 +72,7 @@ impl Supply {
         Self::read_from(replay.is_looped(), replay, restamp)
     }
 
-    pub(super) fn read_from(
+    pub fn read_from(
         looped: bool,
         input: impl Iterator<Item = Result<Replayed>> + Send + 'static,
         restamp: Option<Restamp>,
@@ -74,76 +94,89 @@ impl Supply {
             batches: VecDeque::new(),
             read: 0,
             taken: 0,
+            reached: 0,
             invalid: VecDeque::new(),
+            unknown_keys: Vec::new(),
             restamp: restamp.map(Arc::new),
         }))
     }
 
     /// How many rows can be had without waiting.
-    pub(super) fn available(&self) -> u64 {
+    pub fn available(&self) -> u64 {
         match &self.0 {
             Origin::Generated(_) => u64::MAX,
             Origin::Replayed(read_ahead) => read_ahead.read - read_ahead.taken,
         }
     }
 
-    pub(super) fn is_finite(&self) -> bool {
+    pub fn is_finite(&self) -> bool {
         matches!(&self.0, Origin::Replayed(read_ahead) if !read_ahead.looped)
     }
 
     /// Whether `available` is all there will be.
-    pub(super) fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         matches!(&self.0, Origin::Replayed(read_ahead) if read_ahead.ended)
     }
 
-    pub(super) fn is_exhausted(&self) -> bool {
+    pub fn is_exhausted(&self) -> bool {
         self.has_ended() && self.available() == 0
     }
 
     /// Returns once more input has come, or its end; never if `wanted` rows are there. It may be cancelled.
-    pub(super) async fn refill(&mut self, wanted: u64, section: Section, metrics: &Metrics) -> Result<()> {
+    pub async fn refill(&mut self, wanted: u64) -> Result<()> {
         let enough = self.available() >= wanted || self.has_ended();
         let Origin::Replayed(read_ahead) = &mut self.0 else { return pending().await };
         if enough {
             return pending().await;
         }
         match read_ahead.reader.recv().await.transpose()? {
-            Some(replayed) => read_ahead.add(replayed, metrics),
+            Some(replayed) => read_ahead.add(replayed),
             None => read_ahead.ended = true,
         }
-        // Nothing stands before these, and with no valid row to follow no reservation would ever reach them.
+        // With no valid row left to take, the run has reached every invalid one so far.
         if read_ahead.read == read_ahead.taken {
-            read_ahead.count_invalid(u64::MAX, section, metrics);
+            read_ahead.reached = read_ahead.taken + 1;
         }
         Ok(())
     }
 
-    /// How many rows are left, up to `most`. An input that does not end in time is taken to have that many.
+    /// The next problem that has not been reported. An invalid row counts once the rows before it are taken.
+    pub fn take_problem(&mut self) -> Option<InputProblem> {
+        let Origin::Replayed(input) = &mut self.0 else { return None };
+        if !input.unknown_keys.is_empty() {
+            return Some(InputProblem::UnknownKey(input.unknown_keys.remove(0)));
+        }
+        let (_, row) = input.invalid.pop_front_if(|(valid_before, _)| *valid_before < input.reached)?;
+        Some(InputProblem::InvalidRow(row))
+    }
+
+    /// How many rows are left, up to `max`. An input that does not end in time is taken to have that many.
     /// It uses the input up.
-    pub(super) async fn count_up_to(&mut self, most: u64) -> u64 {
+    pub async fn count_up_to(&mut self, max: u64) -> u64 {
         let mut left = self.available();
-        let Origin::Replayed(ReadAhead { reader, looped: false, .. }) = &mut self.0 else { return most };
+        let Origin::Replayed(ReadAhead { reader, looped: false, .. }) = &mut self.0 else { return max };
         let count = async {
-            while left < most
+            while left < max
                 && let Some(Ok(replayed)) = reader.recv().await
             {
                 left += replayed.batch.num_rows() as u64;
             }
-            left.min(most)
+            left.min(max)
         };
-        timeout(COUNTING_TIME, count).await.unwrap_or(most)
+        timeout(COUNTING_TIME, count).await.unwrap_or(max)
     }
 
-    /// Returns once there is a row, or none will come. It is for use outside a run.
-    pub(super) async fn wait_for_rows(&mut self, metrics: &Metrics) -> Result<()> {
+    /// Returns once there is a row, or none will come. Problems go to `report` meanwhile.
+    pub async fn wait_for_rows(&mut self, mut report: impl FnMut(InputProblem)) -> Result<()> {
         while self.available() == 0 && !self.has_ended() {
-            self.refill(1, Section::Stage(0), metrics).await?;
+            self.refill(1).await?;
+            std::iter::from_fn(|| self.take_problem()).for_each(&mut report);
         }
         Ok(())
     }
 
     /// Makes up to so many rows from a number on, without using any up. Of a file it gives the first.
-    pub(super) fn sampler(&self) -> Box<dyn Fn(u64, usize) -> Option<RecordBatch> + Send> {
+    pub fn sampler(&self) -> Box<dyn Fn(u64, usize) -> Option<RecordBatch> + Send> {
         match &self.0 {
             Origin::Generated(generator) => {
                 let generator = generator.clone();
@@ -166,15 +199,15 @@ impl Supply {
         }
     }
 
-    pub(super) fn shared_time(&self) -> Option<SharedTime> {
+    pub fn shared_time(&self) -> Option<SharedTime> {
         match &self.0 {
             Origin::Generated(generator) => generator.shared_time(),
             Origin::Replayed(_) => None,
         }
     }
 
-    /// There must be as many `available` as `rows` asks for.
-    pub(super) fn order(&mut self, rows: Rows, section: Section, metrics: &Metrics) -> MakeBatch {
+    /// Takes these rows, to be made later. There must be as many `available`.
+    pub fn take(&mut self, rows: Rows) -> MakeBatch {
         match &mut self.0 {
             Origin::Generated(generator) => {
                 let generator = generator.clone();
@@ -182,15 +215,6 @@ impl Supply {
             }
             Origin::Replayed(read_ahead) => {
                 let (parts, restamp) = (read_ahead.take(rows.times.len()), read_ahead.restamp.clone());
-                read_ahead.count_invalid(
-                    if read_ahead.ended && read_ahead.read == read_ahead.taken {
-                        u64::MAX
-                    } else {
-                        read_ahead.taken
-                    },
-                    section,
-                    metrics,
-                );
                 Box::new(move || {
                     let batch = match parts.as_slice() {
                         [only] => only.clone(),
@@ -204,10 +228,8 @@ impl Supply {
 }
 
 impl ReadAhead {
-    fn add(&mut self, Replayed { batch, invalid, unknown_keys }: Replayed, metrics: &Metrics) {
-        for key in unknown_keys {
-            metrics.recorder().note(format!("the input's key {key} matches no column, and is dropped"));
-        }
+    fn add(&mut self, Replayed { batch, invalid, unknown_keys }: Replayed) {
+        self.unknown_keys.extend(unknown_keys);
         self.invalid.extend(invalid.into_iter().map(|row| (self.read + row.valid_before as u64, row)));
         self.read += batch.num_rows() as u64;
         self.batches.extend(Some(batch).filter(|batch| batch.num_rows() > 0));
@@ -215,6 +237,7 @@ impl ReadAhead {
 
     fn take(&mut self, mut rows: usize) -> Vec<RecordBatch> {
         self.taken += rows as u64;
+        self.reached = self.taken + u64::from(self.ended && self.taken == self.read);
         let mut parts = Vec::new();
         while rows > 0
             && let Some(mut batch) = self.batches.pop_front()
@@ -227,15 +250,5 @@ impl ReadAhead {
             parts.push(batch);
         }
         parts
-    }
-
-    /// Counts the invalid rows that come before valid row number `before`.
-    fn count_invalid(&mut self, before: u64, section: Section, metrics: &Metrics) {
-        while let Some((_, row)) = self.invalid.pop_front_if(|(valid_before, _)| *valid_before < before) {
-            let cause = format!("invalid row at {row}");
-            if metrics.recorder().invalid(section, &cause) {
-                tracing::warn!("{cause}");
-            }
-        }
     }
 }

@@ -1,0 +1,74 @@
+//! What a transport gives a stream's worker: a connector, and a stream for each connection that it opens.
+
+use async_trait::async_trait;
+
+use super::{RequestRange, send_queue};
+use crate::net::Failure;
+
+/// Opens the connections of one stream, and outlives them, so it can remember the stream's id.
+#[async_trait]
+pub trait Connector: Send + Sync {
+    /// One try at a connection. It writes no row.
+    async fn open(&self) -> Result<Box<dyn Stream>, Failure>;
+
+    /// The connector of a further stream to the same place.
+    fn another(&self) -> Box<dyn Connector>;
+
+    /// Tells the server that the stream will not be opened again.
+    async fn retire(&self) {}
+
+    /// The bytes that are written to sockets and have not crossed the link; `None` where the system does not tell.
+    fn unsent_bytes(&self) -> Option<u64> {
+        send_queue::unsent_bytes()
+    }
+}
+
+/// Every range that is sent comes back, whole or in parts, in an [`Answer`] or in the [`CloseResult`].
+#[async_trait]
+pub trait Stream: Send {
+    /// How many of the requests that the last connection left unanswered the server has stored, oldest first.
+    /// Those must not be sent again.
+    fn committed(&self) -> usize {
+        0
+    }
+
+    /// Hands requests over without waiting for the server.
+    async fn send(&mut self, range: RequestRange);
+
+    /// The next answer, or `None` once the stream has ended. It may be cancelled and called again.
+    async fn answer(&mut self) -> Option<Answer>;
+
+    /// How often it has replaced its connection by itself since it was last asked.
+    fn take_reconnects(&mut self) -> usize {
+        0
+    }
+
+    /// The unanswered requests that were sent first.
+    fn oldest(&self) -> Option<&RequestRange>;
+
+    /// Why a stream has ended, and what became of its last requests.
+    async fn close_result(self: Box<Self>) -> CloseResult;
+
+    /// Drops a stream that has not ended, and returns what it had not answered, oldest first.
+    fn abandon(self: Box<Self>) -> Vec<RequestRange>;
+
+    /// Closes a stream that has no request left unanswered.
+    async fn close(self: Box<Self>);
+}
+
+pub struct Answer {
+    pub range: RequestRange,
+    pub outcome: Result<Option<Rejection>, Failure>,
+}
+
+/// Some rows of an accepted request that the server did not store.
+pub struct Rejection {
+    pub rows: u64,
+    pub failure: Failure,
+}
+
+pub struct CloseResult {
+    pub acked: Vec<RequestRange>,
+    pub unanswered: Vec<RequestRange>,
+    pub cause: Failure,
+}
