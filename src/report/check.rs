@@ -18,6 +18,17 @@ pub struct Check {
     pub(super) limit: Limit,
 }
 
+/// How a check fared. `value` and `limit` are in the unit of the report's own figure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct CheckResult {
+    pub check: Check,
+    pub value: Option<f64>,
+    pub passed: bool,
+    pub limit: Option<f64>,
+    /// The measurement in words, or why there is none.
+    pub measured: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Metric {
     Latency(Timing, Percentile),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::thresholds::CheckResult;
+use super::check::CheckResult;
 use super::workload::Workload;
 use super::{FORMAT, Verification};
 use crate::metrics::{

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 
-use super::check::{Limit, Metric, Percentile, Timing};
+use super::check::{CheckResult, Limit, Metric, Percentile, Timing};
 use super::workload::{Workload, difference};
 use super::{Check, Report, Saved, Verdict};
 use crate::metrics::Outcome;
@@ -19,17 +18,6 @@ use crate::units::show;
 pub struct Thresholds {
     checks: Vec<Check>,
     baseline: Option<Report>,
-}
-
-/// `value` and `limit` are in the unit of the report's own figure.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct CheckResult {
-    pub check: Check,
-    pub value: Option<f64>,
-    pub passed: bool,
-    pub limit: Option<f64>,
-    /// The measurement in words, or why there is none.
-    pub measured: String,
 }
 
 impl Thresholds {
