@@ -37,6 +37,12 @@ pub struct Stage {
     pub to: f64,
 }
 
+impl Stage {
+    pub fn hold(rate: f64, duration: Duration) -> Self {
+        Self { duration, from: rate, to: rate }
+    }
+}
+
 fn write_seconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(duration.as_secs_f64())
 }

@@ -23,6 +23,7 @@ pub(super) struct Departure {
     in_flight: u64,
 }
 
+#[derive(Default)]
 pub(super) struct Congestion {
     limit: f64,
     delivered: u64,
@@ -38,7 +39,7 @@ impl Congestion {
     /// A paced run offers no more than was asked for, so it is not held back until a queue shows.
     pub fn new(is_paced: bool) -> Self {
         let limit = if is_paced { f64::INFINITY } else { FIRST_LIMIT };
-        Self { limit, delivered: 0, base: f64::INFINITY, queue_rate: None, first_overshoot: None }
+        Self { limit, base: f64::INFINITY, ..Self::default() }
     }
 
     pub fn limit(&self) -> u64 {

@@ -1,8 +1,8 @@
-//! Steering a run from outside: keys, signals and the capacity search.
+//! Controls a run from outside: keys, signals and the capacity search.
+
+use std::time::Duration;
 
 use tokio::sync::mpsc;
-
-use crate::load::Stage;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -11,11 +11,11 @@ pub enum Command {
     TogglePause,
     /// Multiplies the rate from now on.
     ScaleRate(f64),
-    /// Starts further stages now, in place of whatever was still to come.
-    Begin(Vec<Stage>),
+    /// Starts a step of a search: holds so many rows a second for so long, and then idles.
+    Hold(f64, Duration),
 }
 
-/// Clones steer the same run. A command to a run that has ended is dropped.
+/// Clones control the same run. A command to a run that has ended is dropped.
 #[derive(Clone)]
 pub struct Control(mpsc::UnboundedSender<Command>);
 

@@ -207,7 +207,7 @@ impl Dispatch {
 
     fn take(&mut self, (worker, event): (usize, Event), recorder: &mut Recorder) {
         match event {
-            Event::Acked { range, rejection, at } => {
+            Event::Acked(range, rejection, at) => {
                 self.record_ack(&range, rejection, at.saturating_duration_since(self.origin), recorder);
                 self.release(worker, &range);
             }

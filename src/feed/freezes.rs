@@ -36,10 +36,10 @@ impl Freezes {
             recorder.deviated(&format!("this machine slept for {slept}"));
             recorder.note(format!("this machine slept for {slept} at {at}, or its clock was set; the figures leave that time out"));
         }
-        let (expected, least) =
+        let (expected, threshold) =
             self.wake_at.take().map_or((seen, FREEZE), |wake_at| (wake_at.max(seen), MIN_LOST));
         let lost = now.saturating_sub(expected);
-        if lost < least {
+        if lost < threshold {
             return Duration::ZERO;
         }
         recorder.delayed(Bottleneck::Machine, expected, now);

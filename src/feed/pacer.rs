@@ -324,8 +324,8 @@ impl Pacer {
                 self.scheduler.scale(factor, recorder.now());
                 recorder.deviated("a key changed its rate");
             }
-            Command::Begin(stages) => {
-                self.scheduler.begin(&stages, recorder.now());
+            Command::Hold(rate, length) => {
+                self.scheduler.hold(rate, length, recorder.now());
                 recorder.begin_step();
             }
         }

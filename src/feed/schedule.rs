@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::load::Stage;
 use crate::metrics::Section;
 
 /// A stretch of the run over which the rate is a straight line.
@@ -91,17 +92,18 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    /// `stages` are lengths in seconds, which may be infinite, with their first and last rates.
-    pub fn new(stages: &[(f64, f64, f64)], duration: f64, warmup: f64, count: u64) -> Self {
+    /// A stage of `Duration::MAX` has no end. The schedule stops at `duration` seconds or at `count` rows.
+    pub fn new(stages: &[Stage], duration: f64, warmup: f64, count: u64) -> Self {
         let mut schedule = Self { plan: Vec::new(), segments: Vec::new(), count, stages: 0 };
         schedule.replan(0.0, stages, duration, warmup);
         schedule.lay_out(0.0, 0.0, 1.0);
         schedule
     }
 
-    fn replan(&mut self, mut start: f64, stages: &[(f64, f64, f64)], duration: f64, warmup: f64) {
+    fn replan(&mut self, mut start: f64, stages: &[Stage], duration: f64, warmup: f64) {
         self.plan.clear();
-        for &(length, from, to) in stages {
+        for &Stage { duration: length, from, to } in stages {
+            let length = if length == Duration::MAX { f64::INFINITY } else { length.as_secs_f64() };
             let (section, end) = (Section::Stage(self.stages), (start + length).min(duration));
             let slope = if from == to { 0.0 } else { (to - from) / length };
             let whole = Segment { section, start, end, rate: from, slope, rows_before: 0.0, end_row: 0 };
@@ -138,7 +140,7 @@ impl Schedule {
     }
 
     /// Puts further stages in the place of all that was still to come.
-    pub fn begin(&mut self, now: f64, next_row: u64, stages: &[(f64, f64, f64)]) {
+    pub fn begin(&mut self, now: f64, next_row: u64, stages: &[Stage]) {
         self.replan(now, stages, f64::INFINITY, 0.0);
         self.lay_out(now, next_row as f64, 1.0);
     }
@@ -176,12 +178,16 @@ mod tests {
 
     const FOREVER: f64 = f64::INFINITY;
 
+    fn stage(seconds: f64, from: f64, to: f64) -> Stage {
+        Stage { duration: Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX), from, to }
+    }
+
     fn due_times(schedule: &Schedule, rows: std::ops::Range<u64>) -> Vec<f64> {
         rows.map_while(|row| Some(schedule.segment_of(row)?.due(row))).collect()
     }
 
     fn steady(rate: f64, duration: f64) -> Schedule {
-        Schedule::new(&[(FOREVER, rate, rate)], duration, 0.0, u64::MAX)
+        Schedule::new(&[stage(FOREVER, rate, rate)], duration, 0.0, u64::MAX)
     }
 
     #[test]
@@ -192,23 +198,29 @@ mod tests {
 
     #[test]
     fn a_ramp_to_zero_thins_out_with_no_burst() {
-        let times = due_times(&Schedule::new(&[(10.0, 1000.0, 0.0)], FOREVER, 0.0, u64::MAX), 0..9000);
+        let times = due_times(&Schedule::new(&[stage(10.0, 1000.0, 0.0)], FOREVER, 0.0, u64::MAX), 0..9000);
         assert_eq!(times.len(), 5000);
         assert!(times.windows(3).all(|t| t[2] - t[1] > t[1] - t[0] && t[1] - t[0] >= 0.001 && t[2] < 10.0));
     }
 
     #[test]
     fn no_row_is_due_in_a_stage_at_zero() {
-        let schedule =
-            Schedule::new(&[(1.0, 2.0, 2.0), (5.0, 0.0, 0.0), (1.0, 2.0, 2.0)], FOREVER, 0.0, u64::MAX);
+        let schedule = Schedule::new(
+            &[stage(1.0, 2.0, 2.0), stage(5.0, 0.0, 0.0), stage(1.0, 2.0, 2.0)],
+            FOREVER,
+            0.0,
+            u64::MAX,
+        );
         assert_eq!(due_times(&schedule, 0..100), [0.0, 0.5, 6.0, 6.5]);
     }
 
     #[test]
     fn the_count_or_the_duration_ends_it_whichever_is_first() {
         let ends = |duration, count| {
-            let last =
-                *Schedule::new(&[(FOREVER, 10.0, 10.0)], duration, 0.0, count).segments().last().unwrap();
+            let last = *Schedule::new(&[stage(FOREVER, 10.0, 10.0)], duration, 0.0, count)
+                .segments()
+                .last()
+                .unwrap();
             (last.end, last.end_row)
         };
         assert_eq!((ends(5.0, 20), ends(1.0, 20), ends(FOREVER, 20)), ((2.0, 20), (1.0, 10), (2.0, 20)));
@@ -225,9 +237,12 @@ mod tests {
         assert!((due_times(&schedule, 8..9)[0] - 500.05).abs() < 1e-9);
     }
 
-    fn stages() -> impl Strategy<Value = Vec<(f64, f64, f64)>> {
+    fn stages() -> impl Strategy<Value = Vec<Stage>> {
         let rate = || prop_oneof![Just(0.0), 0.1..200.0];
-        prop::collection::vec((0.1..5.0, rate(), rate()), 1..5)
+        prop::collection::vec(
+            (0.1..5.0, rate(), rate()).prop_map(|(seconds, from, to)| stage(seconds, from, to)),
+            1..5,
+        )
     }
 
     proptest! {
@@ -243,7 +258,7 @@ mod tests {
         fn rows_come_in_order_where_the_integral_reaches_them(stages in stages(), warmup in 0.0..8.0) {
             let schedule = Schedule::new(&stages, FOREVER, warmup, u64::MAX);
             let times = due_times(&schedule, 0..u64::MAX);
-            let area: f64 = stages.iter().map(|(length, from, to)| length * (from + to) / 2.0).sum();
+            let area: f64 = stages.iter().map(|it| it.duration.as_secs_f64() * (it.from + it.to) / 2.0).sum();
             prop_assert_eq!(times.len() as f64, area.ceil());
             prop_assert!(times.is_sorted());
             for (row, &time) in times.iter().enumerate() {

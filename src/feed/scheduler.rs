@@ -47,16 +47,14 @@ impl Scheduler {
     pub fn new(load: &Load, row_bytes: f64, shared_time: Option<SharedTime>) -> Self {
         let volume = load.volume_rate().map(|rate| Volume::new(rate, row_bytes));
         let rate = load.volume_rate().or(load.rate.in_rows(row_bytes));
-        let mut stages = in_seconds(&load.stages, 1.0);
-        let paced = rate.is_some() || !stages.is_empty();
-        if stages.is_empty() {
-            stages.push((f64::INFINITY, rate.unwrap_or(0.0), rate.unwrap_or(0.0)));
-        }
+        let paced = rate.is_some() || !load.stages.is_empty();
+        let steady = [Stage::hold(rate.unwrap_or(0.0), Duration::MAX)];
+        let stages = if load.stages.is_empty() { &steady[..] } else { &load.stages };
         let duration = load.duration.map_or(f64::INFINITY, |duration| duration.as_secs_f64());
         let count = load.count.unwrap_or(u64::MAX);
         let (row_length, end) = if volume.is_some() { (row_bytes, u64::MAX) } else { (1.0, count) };
         Self {
-            schedule: Schedule::new(&stages, duration, load.warmup.as_secs_f64(), end),
+            schedule: Schedule::new(stages, duration, load.warmup.as_secs_f64(), end),
             volume,
             position: (load.shard.index as f64 * row_length) as u64,
             stride: (load.shard.count as f64 * row_length).round() as u64,
@@ -152,12 +150,12 @@ impl Scheduler {
         Some((segment, left)).filter(|_| left > 0 && !self.paused)
     }
 
-    /// The most rows that may be reserved now, due or not: none, or at least `least`.
-    pub fn reservable(&self, least: u64, now: Duration) -> u64 {
+    /// The most rows that may be reserved now, due or not: none, or at least `min`.
+    pub fn reservable(&self, min: u64, now: Duration) -> u64 {
         let rate = || self.current(now).map_or(0.0, |(segment, _)| segment.rate_at(now.as_secs_f64()));
         self.volume
             .as_ref()
-            .map_or(u64::MAX, |volume| volume.reservable(least, rate() / self.shard.count as f64))
+            .map_or(u64::MAX, |volume| volume.reservable(min, rate() / self.shard.count as f64))
     }
 
     /// A reservation of so many rows has been encoded. A volume's later rows are due by its true size.
@@ -220,7 +218,7 @@ impl Scheduler {
         Some(Reservation { section, rows: stamped, due, advance })
     }
 
-    /// Passes over up to `most` rows that are due before `time`, and counts them as missed.
+    /// Passes over up to `max` rows that are due before `time`, and counts them as missed.
     pub fn miss_until(&mut self, time: Duration, mut max: u64, recorder: &mut Recorder) {
         while self.paced
             && max > 0
@@ -234,7 +232,7 @@ impl Scheduler {
         }
     }
 
-    /// Counts up to `most` rows that the run would still have sent as missed. An endless one misses only what was due.
+    /// Counts up to `max` rows that the run would still have sent as missed. An endless one misses only what was due.
     pub fn miss_the_rest(&mut self, max: u64, recorder: &mut Recorder) {
         let now = recorder.now();
         match self.extent() {
@@ -254,10 +252,11 @@ impl Scheduler {
         self.schedule.restart(now.as_secs_f64(), self.position, if self.paused { 0.0 } else { self.factor });
     }
 
-    pub fn begin(&mut self, stages: &[Stage], now: Duration) {
+    /// Holds a rate from now on, in place of whatever was still to come. Under a volume it is in rows of the sampled size.
+    pub fn hold(&mut self, rate: f64, length: Duration, now: Duration) {
         (self.factor, self.paused) = (1.0, false);
         let row_length = self.volume.as_ref().map_or(1.0, |volume| volume.sampled_row_bytes);
-        self.schedule.begin(now.as_secs_f64(), self.position, &in_seconds(stages, row_length));
+        self.schedule.begin(now.as_secs_f64(), self.position, &[Stage::hold(rate * row_length, length)]);
     }
 
     /// The section that is due now, or else the last.
@@ -311,13 +310,6 @@ impl Scheduler {
     }
 }
 
-fn in_seconds(stages: &[Stage], row_length: f64) -> Vec<(f64, f64, f64)> {
-    stages
-        .iter()
-        .map(|stage| (stage.duration.as_secs_f64(), stage.from * row_length, stage.to * row_length))
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -331,7 +323,7 @@ mod tests {
     }
 
     #[test]
-    fn shards_together_claim_the_rows_of_the_whole_run() {
+    fn shards_together_reserve_the_rows_of_the_whole_run() {
         let stage = |seconds, from, to| Stage { duration: Duration::from_secs(seconds), from, to };
         let stages = vec![stage(2, 0.0, 50.0), stage(1, 50.0, 50.0)];
         let whole = Load {

@@ -193,11 +193,12 @@ fn a_server_that_turns_slow_gets_its_whole_load_again() {
 #[test]
 fn a_dead_connection_is_replaced_in_time_even_when_no_row_follows() {
     let fast = Model { black_hole: 1.0, capacity: 5000.0, ..Model::default() };
-    for load in [paced(200.0, 2.0), paced(200.0, 15.0), at_max(15.0)] {
+    let four_streams = Load { streams: NonZeroUsize::new(4), ..at_max(15.0) };
+    for load in [paced(200.0, 2.0), paced(200.0, 15.0), at_max(15.0), four_streams] {
         on_streams_and_calls(fast.clone(), |model| {
             let done = run(model, load.clone());
             let (rows, live) = (done.report.rows, &done.snapshot.live);
-            assert_eq!((rows.acked, live.reconnects), (rows.sent, 1), "{}", done.report);
+            assert_eq!((rows.acked, live.reconnects), (rows.sent, live.streams as u64), "{}", done.report);
             assert!(done.truth.rows - rows.acked <= rows.resent);
             assert!(
                 live.seconds.send < 3.1 || live.seconds.drain < 5.0 && rows.missed == 0,

@@ -29,11 +29,11 @@ impl Volume {
         if self.bytes == 0 { self.sampled_row_bytes } else { self.bytes as f64 / self.rows as f64 }
     }
 
-    /// How many more rows may be reserved on an estimate. With nothing else being made, `least` always may.
-    pub fn reservable(&self, least: u64, bytes_per_second: f64) -> u64 {
-        let most = ((bytes_per_second * MAX_ESTIMATED_SECONDS / self.mean_row_bytes()) as u64)
+    /// How many more rows may be reserved on an estimate. With nothing else being made, `min` always may.
+    pub fn reservable(&self, min: u64, bytes_per_second: f64) -> u64 {
+        let max = ((bytes_per_second * MAX_ESTIMATED_SECONDS / self.mean_row_bytes()) as u64)
             .min(FIRST_ROWS + self.rows);
-        Some(most.max(least).saturating_sub(self.estimated_rows)).filter(|rows| *rows >= least).unwrap_or(0)
+        Some(max.max(min).saturating_sub(self.estimated_rows)).filter(|rows| *rows >= min).unwrap_or(0)
     }
 
     pub fn reserved(&mut self, rows: u64) {

@@ -18,13 +18,14 @@ struct StreamState {
     blocked_by: Option<Bottleneck>,
 }
 
+#[derive(Default)]
 pub(super) struct Window {
     pub congestion: Congestion,
     /// The user's limit on bytes is kept whatever the acks say, and neither of the user's limits is ever exceeded.
     has_chosen_bytes: bool,
     has_chosen_concurrency: bool,
-    /// A silent stream that may have one request beyond the limits, to try a new connection with.
-    hedging: Option<usize>,
+    /// Silent streams, which may each have one request beyond the limits, to try a new connection with.
+    hedging: Vec<usize>,
     streams: Vec<StreamState>,
     stream_bytes: u64,
     stream_requests: usize,
@@ -44,14 +45,9 @@ impl Window {
             congestion: Congestion::new(sizing.peak_rate.is_some()),
             has_chosen_bytes: sizing.chosen_window.is_some(),
             has_chosen_concurrency: sizing.has_chosen_concurrency,
-            hedging: None,
-            streams: Vec::new(),
-            stream_bytes: 0,
             stream_requests: sizing.in_flight.max,
             concurrency: sizing.concurrency.unwrap_or(usize::MAX),
-            bytes: 0,
-            requests: 0,
-            turn: 0,
+            ..Self::default()
         }
     }
 
@@ -74,24 +70,21 @@ impl Window {
 
     pub fn set_blocked(&mut self, stream: usize, blocked_by: Option<Bottleneck>) {
         self.streams[stream].blocked_by = blocked_by;
-        self.hedging.take_if(|hedging| *hedging == stream);
+        self.hedging.retain(|hedging| *hedging != stream);
     }
 
     pub fn set_silent(&mut self, stream: usize) {
         self.set_blocked(stream, Some(Bottleneck::SlowAcks));
-        self.hedging = Some(stream);
+        self.hedging.push(stream);
     }
 
     fn hedging_stream(&self, weight: u64) -> Option<usize> {
-        let has_bytes = |stream: &usize| {
-            !self.has_chosen_bytes || self.streams[*stream].bytes + weight <= self.stream_bytes
-        };
-        self.hedging
-            .filter(has_bytes)
-            .filter(|_| !self.has_chosen_concurrency || self.requests < self.concurrency)
+        let stream = *self.hedging.last()?;
+        let has_bytes = !self.has_chosen_bytes || self.streams[stream].bytes + weight <= self.stream_bytes;
+        (has_bytes && (!self.has_chosen_concurrency || self.requests < self.concurrency)).then_some(stream)
     }
 
-    /// An empty stream takes a request of any size, or a large row could never leave.
+    /// Whether the stream has room. An empty one takes a request of any size, or a large row could never leave.
     fn fits(&self, stream: &StreamState, weight: u64) -> bool {
         let has_bytes = stream.requests == 0 || stream.bytes + weight <= self.stream_bytes;
         let gets_through = self.requests == 0 || self.bytes + weight <= self.measured_limit();
@@ -101,7 +94,7 @@ impl Window {
             && self.requests < self.concurrency
     }
 
-    /// The next in turn that has room, passing over those in trouble while another is not.
+    /// The next in turn that has room, preferring those that are not blocked.
     fn choose(&self, weight: u64) -> Option<usize> {
         let in_turn = (self.turn..self.streams.len()).chain(0..self.turn);
         let mut with_room = in_turn.filter(|&stream| self.fits(&self.streams[stream], weight));
@@ -115,10 +108,10 @@ impl Window {
         self.hedging_stream(1).is_some() || self.requests < self.concurrency && self.choose(1).is_some()
     }
 
-    /// Records as many of the batch's requests from `first` on as one stream has room for.
+    /// Admits as many of the batch's requests from `first` on as one stream has room for.
     pub fn admit(&mut self, encoded: &EncodedBatch, first: usize) -> Option<(usize, Range<usize>)> {
         let first_weight = weight(encoded.size_of(first));
-        let hedging = self.hedging_stream(first_weight).inspect(|_| self.hedging = None);
+        let hedging = self.hedging_stream(first_weight).and_then(|_| self.hedging.pop());
         let stream = hedging.or_else(|| self.choose(first_weight))?;
         let mut end = first;
         for weight in (first..encoded.requests()).map(|request| weight(encoded.size_of(request))) {

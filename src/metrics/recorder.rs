@@ -410,8 +410,8 @@ impl Recorder {
     }
 }
 
-fn push_bounded<T>(items: &mut VecDeque<T>, item: T, most: usize) {
-    if items.len() == most {
+fn push_bounded<T>(items: &mut VecDeque<T>, item: T, max: usize) {
+    if items.len() == max {
         items.pop_front();
     }
     items.push_back(item);

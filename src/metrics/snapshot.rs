@@ -98,7 +98,7 @@ pub struct Live {
     /// The latest ack latency.
     pub last_ack: Option<Duration>,
     pub reconnects: u64,
-    /// Failures by cause, those that a retry mended too.
+    /// Failures by cause, those that a retry overcame too.
     pub errors: Vec<ErrorCount>,
     /// The failure that ended the run.
     pub failure: Option<ErrorCount>,

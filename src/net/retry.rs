@@ -60,9 +60,9 @@ where
             (deadline, has_answered) = (started + max_wait.max(ZEROBUS_TIMEOUT), true);
         }
         let wait = backoff.wait_after(&last);
-        let hopeless =
+        let is_unreachable =
             !has_answered && last.kind == FailureKind::Unreachable && backoff.failures >= UNREACHABLE_TRIES;
-        if hopeless || Instant::now() + wait >= deadline {
+        if is_unreachable || Instant::now() + wait >= deadline {
             break;
         }
         sleep(wait).await;

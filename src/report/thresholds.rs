@@ -41,7 +41,7 @@ impl Thresholds {
         problems.or(Self { checks, baseline })
     }
 
-    /// Refuses a run, before it starts, that this gate could not judge.
+    /// Refuses a run, before it starts, that these thresholds could not judge.
     pub fn admit(&self, info: &RunInfo) -> Result<(), Problems> {
         self.admit_workload(&Workload::of(info), info.streams, &info.settings.iter().cloned().collect())
     }

@@ -9,8 +9,8 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 
 use super::RequestRange;
-use super::stream::{Answer, CloseResult, Rejection, Stream};
-use crate::net::{Failure, FailureKind};
+use super::stream::{Answer, Rejection, Stream};
+use crate::net::Failure;
 
 type Outcome = Result<Option<Rejection>, Failure>;
 
@@ -66,14 +66,7 @@ impl<C: Caller> Stream for Calls<C> {
         self.pending.values().next()
     }
 
-    async fn close_result(self: Box<Self>) -> CloseResult {
-        let cause = Failure::new(FailureKind::Unavailable, "the calls were abandoned");
-        CloseResult { acked: Vec::new(), unanswered: self.abandon(), cause }
-    }
-
     fn abandon(self: Box<Self>) -> Vec<RequestRange> {
         self.pending.into_values().collect()
     }
-
-    async fn close(self: Box<Self>) {}
 }

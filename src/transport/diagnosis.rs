@@ -1,4 +1,4 @@
-//! What the service's errors mean, and what mends them. gRPC and REST word them alike.
+//! What the service's errors mean, and what fixes them. gRPC and REST word them alike.
 
 use tonic::Code;
 

@@ -1,6 +1,7 @@
 //! Rows that were encoded together and cut into requests, and the parts of that which travel.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -123,5 +124,15 @@ impl RequestRange {
         let front = self.requests.start..self.requests.end.min(self.requests.start + count);
         self.requests.start = front.end;
         Self { requests: front, ..self.clone() }
+    }
+}
+
+/// Takes the oldest range off a queue, or as much of it as `max_requests` allows.
+pub(super) fn take_oldest(queue: &mut VecDeque<RequestRange>, max_requests: usize) -> Option<RequestRange> {
+    let oldest = queue.front_mut().filter(|_| max_requests > 0)?;
+    if max_requests < oldest.requests.len() {
+        Some(oldest.take_front(max_requests))
+    } else {
+        queue.pop_front()
     }
 }

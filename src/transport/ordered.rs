@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use super::encoded_batch::take_oldest;
 use super::stream::{Answer, CloseResult, Stream};
 use super::{EncodedBatch, RequestRange};
 use crate::net::{Failure, FailureKind};
@@ -46,13 +47,7 @@ impl<C: Connection> Ordered<C> {
     }
 
     fn take_acked(&mut self) -> Option<RequestRange> {
-        let count = self.acked - self.answered;
-        let oldest = self.outstanding.front_mut().filter(|_| count > 0)?;
-        let acked = if count < oldest.requests.len() {
-            oldest.take_front(count)
-        } else {
-            self.outstanding.pop_front()?
-        };
+        let acked = take_oldest(&mut self.outstanding, self.acked - self.answered)?;
         self.answered += acked.requests.len();
         Some(acked)
     }

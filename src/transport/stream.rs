@@ -25,7 +25,7 @@ pub trait Connector: Send + Sync {
 
 /// Every range that is sent comes back, whole or in parts, in an [`Answer`] or in the [`CloseResult`].
 #[async_trait]
-pub trait Stream: Send {
+pub trait Stream: Send + 'static {
     /// How many of the requests that the last connection left unanswered the server has stored, oldest first.
     /// Those must not be sent again.
     fn committed(&self) -> usize {
@@ -47,13 +47,19 @@ pub trait Stream: Send {
     fn oldest(&self) -> Option<&RequestRange>;
 
     /// Why a stream has ended, and what became of its last requests.
-    async fn close_result(self: Box<Self>) -> CloseResult;
+    async fn close_result(self: Box<Self>) -> CloseResult {
+        CloseResult {
+            acked: Vec::new(),
+            unanswered: self.abandon(),
+            cause: Failure::disconnected("the stream ended"),
+        }
+    }
 
     /// Drops a stream that has not ended, and returns what it had not answered, oldest first.
     fn abandon(self: Box<Self>) -> Vec<RequestRange>;
 
     /// Closes a stream that has no request left unanswered.
-    async fn close(self: Box<Self>);
+    async fn close(self: Box<Self>) {}
 }
 
 pub struct Answer {

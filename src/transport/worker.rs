@@ -11,7 +11,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::RequestRange;
-use super::encoded_batch::Attempt;
+use super::encoded_batch::{Attempt, take_oldest};
 use super::liveness::{CHECK_EVERY, Liveness, Verdict};
 use super::recovery::{Recovery, State};
 use super::stream::{Answer, Connector, Rejection, Stream};
@@ -26,11 +26,8 @@ const HEDGE_PAUSE: Duration = Duration::from_secs(2);
 const ROUTINE_RESETS: u8 = 2;
 
 pub enum Event {
-    Acked {
-        range: RequestRange,
-        rejection: Option<Rejection>,
-        at: Instant,
-    },
+    /// With the rows that were left out, if any, and the time at which the ack arrived.
+    Acked(RequestRange, Option<Rejection>, Instant),
     /// These rows were refused, or were outstanding when a refusal ended their stream.
     Failed(RequestRange),
     /// These rows are on their way once more.
@@ -43,7 +40,7 @@ pub enum Event {
     Flowing,
     /// Rows flow again after a connection ended, however many calls and tries that took.
     Reconnected,
-    /// A failure that retrying cannot mend.
+    /// A failure that retrying cannot fix.
     Refused(Failure),
 }
 
@@ -162,7 +159,7 @@ impl Worker {
             tokio::select! {
                 biased;
                 Some(answer) = OptionFuture::from(self.stream.as_mut().map(|stream| stream.answer())) => match answer {
-                    Some(answer) => self.take(answer),
+                    Some(answer) => self.take_answer(answer),
                     None => self.take_close_result().await,
                 },
                 Some(answer) = OptionFuture::from(self.hedge.as_mut().map(|hedge| &mut hedge.answer)) => {
@@ -203,39 +200,28 @@ impl Worker {
 
     /// The server has these waiting requests already, and only their acks were lost.
     fn ack_committed(&mut self, mut requests: usize) {
-        while requests > 0
-            && let Some(range) = self.take_waiting(requests)
-        {
+        while let Some(range) = take_oldest(&mut self.waiting, requests) {
             requests -= range.requests.len();
-            self.events.send(Event::Acked { range, rejection: None, at: Instant::now() });
-        }
-    }
-
-    /// The oldest waiting range, or as much of it as `max_requests` allows.
-    fn take_waiting(&mut self, max_requests: usize) -> Option<RequestRange> {
-        let oldest = self.waiting.front_mut()?;
-        if max_requests < oldest.requests.len() {
-            Some(oldest.take_front(max_requests))
-        } else {
-            self.waiting.pop_front()
+            self.events.send(Event::Acked(range, None, Instant::now()));
         }
     }
 
     async fn send_oldest(&mut self) {
         let is_alone = self.wants_hedge || self.recovery.state == State::Probing;
-        let Some(mut range) = self.take_waiting(if is_alone { 1 } else { usize::MAX }) else { return };
+        let Some(stream) = &mut self.stream else { return };
+        let Some(mut range) = take_oldest(&mut self.waiting, if is_alone { 1 } else { usize::MAX }) else {
+            return;
+        };
         if self.wants_hedge {
             return self.send_hedge(range, false);
         }
         self.probe = (self.recovery.state == State::Probing).then(|| range.first_request());
         self.events.attempt(&mut range, self.epoch);
-        match &mut self.stream {
-            Some(stream) => stream.send(range).await,
-            None => self.waiting.push_front(range),
-        }
+        stream.send(range).await;
     }
 
-    fn take(&mut self, Answer { mut range, outcome }: Answer) {
+    /// Reports an ack, or queues a failed request to be sent again.
+    fn take_answer(&mut self, Answer { mut range, outcome }: Answer) {
         self.trust_stream();
         // While a probe is out, answers to older calls say nothing about the present.
         let current = self.probe.is_none_or(|probe| probe == range.first_request());
@@ -250,7 +236,7 @@ impl Worker {
             Ok(rejection) => {
                 let at = Instant::now();
                 self.liveness.acked(&range, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
-                self.events.send(Event::Acked { range, rejection, at });
+                self.events.send(Event::Acked(range, rejection, at));
                 if is_of_this_epoch {
                     self.end_interruption();
                 }
@@ -287,7 +273,7 @@ impl Worker {
         let Some(stream) = self.stream.take() else { return };
         let close_result = stream.close_result().await;
         for range in close_result.acked {
-            self.take(Answer { range, outcome: Ok(None) });
+            self.take_answer(Answer { range, outcome: Ok(None) });
         }
         self.lose_stream(close_result.cause, close_result.unanswered);
     }
@@ -295,7 +281,7 @@ impl Worker {
     fn lose_stream(&mut self, cause: Failure, unanswered: Vec<RequestRange>) {
         self.probe = None;
         self.trust_stream();
-        // A stream that is turned away or fails in the service ends too, but a call would not: that is no reconnect.
+        // Throttling ends a stream too, but it would not end a call, so it is a reconnect on no transport.
         if is_lost_connection(&cause) {
             self.interrupt();
         }
@@ -376,7 +362,7 @@ impl Worker {
         }
         match outcome {
             _ if is_copy => {}
-            Ok(rejection) => self.events.send(Event::Acked { range, rejection, at }),
+            Ok(rejection) => self.events.send(Event::Acked(range, rejection, at)),
             Err(_) => self.waiting.push_front(range),
         }
     }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::feed::{Command, Control};
-use crate::load::Stage;
 use crate::metrics::{Bottleneck, Live, Metrics, RunInfo, Tally};
 use crate::report::{Report, Thresholds};
 use crate::units::show;
@@ -50,7 +49,7 @@ impl<'a> Stepper<'a> {
     /// Holds a rate, and waits for its last answer, so that its backlog does not count against the next.
     pub async fn hold(&mut self, rate: f64, length: Duration) -> Step {
         (self.rate, self.before) = (rate, self.metrics.recorder().live().clone());
-        self.control.send(Command::Begin(vec![Stage { duration: length, from: rate, to: rate }]));
+        self.control.send(Command::Hold(rate, length));
         while self.metrics.recorder().live().steps_done == self.steps {
             sleep(POLL).await;
         }

@@ -20,7 +20,7 @@ pub(super) enum Action {
 }
 
 impl Pacer {
-    /// `rang` tells whether the timer has just rung.
+    /// Decides whether to make a batch now, and of how many rows.
     pub(super) fn action(&self, now: Duration, timer_fired: bool) -> Action {
         let unit = self.sizing.min_batch_rows();
         if self.unsent.is_waiting_for_room() {
@@ -29,7 +29,7 @@ impl Pacer {
         let Some(due) = self.scheduler.due_time(unit, now).filter(|_| !self.source.is_exhausted()) else {
             return Action::WaitUntil(Duration::MAX);
         };
-        // The timer rings up to a tick late, so it is set a tick early and then taken at its word.
+        // The timer fires up to a tick late, so it is set a tick early, and its firing counts as the turn.
         let turn = self.last_reservation.map_or(now, |last| last + self.pace(now));
         let max = self.max_rows(now);
         let batch_due = self.scheduler.due_time(max.max(unit), now).unwrap_or(due);
@@ -37,11 +37,11 @@ impl Pacer {
         if now < if timer_fired { timer_at } else { turn.min(batch_due).max(due) } {
             return Action::WaitUntil(timer_at);
         }
-        let least = unit.min(self.scheduler.left_in_section(now));
-        if let Some(blocker) = self.blocker(least).or((max == 0).then_some(Bottleneck::GeneratorCpu)) {
+        let min_rows = unit.min(self.scheduler.left_in_section(now));
+        if let Some(blocker) = self.blocker(min_rows).or((max == 0).then_some(Bottleneck::GeneratorCpu)) {
             return Action::HeldBy(blocker);
         }
-        let due_rows = self.scheduler.due_rows(now).max(least);
+        let due_rows = self.scheduler.due_rows(now).max(min_rows);
         let backlog = due_rows >= max;
         let rows = due_rows.min(max).min(self.source.available());
         Action::Reserve { rows: if rows > unit { rows - rows % unit } else { rows }, backlog }
@@ -80,7 +80,7 @@ impl Pacer {
         Duration::from_secs_f64(self.dispatch.typical_ack * share).max(interval).max(self.unsent.making_time)
     }
 
-    /// What holds rows back for as long as this step lasts.
+    /// What holds rows back for as long as this action lasts.
     pub(super) fn delay(&self, action: &Action, now: Duration) -> Option<Bottleneck> {
         let due = self.scheduler.due_time(self.sizing.min_batch_rows(), now);
         let behind = due.is_some_and(|due| !self.scheduler.is_paced() || due + self.pace(now) + BEHIND < now);
