@@ -26,9 +26,8 @@ use crossterm::event::{self, Event};
 
 pub use keys::KeyAction;
 
-use crate::metrics::{Metrics, RunInfo};
+use crate::metrics::{Metrics, RunInfo, Snapshot};
 use keys::{Navigation, View};
-use screen::FrameData;
 use terminal::Terminal;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(250);
@@ -45,6 +44,15 @@ pub struct Dashboard {
     events: Sender<Option<Event>>,
     renderer: Option<JoinHandle<()>>,
     closed: Arc<AtomicBool>,
+}
+
+/// What one frame is drawn from.
+#[derive(Clone, Copy)]
+struct FrameData<'a> {
+    info: &'a RunInfo,
+    snapshot: &'a Snapshot,
+    sample: &'a [String],
+    colored: bool,
 }
 
 struct Renderer {

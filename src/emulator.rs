@@ -6,7 +6,6 @@ mod counters;
 mod faults;
 mod flight;
 mod grpc;
-mod ingest;
 mod otlp;
 mod records;
 mod refusal;
@@ -15,6 +14,7 @@ mod routes;
 mod rows;
 mod server;
 mod sketches;
+mod state;
 mod store;
 mod stream;
 mod table;
@@ -29,16 +29,14 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use parking_lot::Mutex;
+use http::HeaderValue;
 use tokio_util::sync::CancellationToken;
 
 pub use counters::Counters;
-pub use faults::{FaultWindow, Faults, InjectedError};
-pub use workspace::WorkspaceFaults;
+pub use faults::Faults;
 
 use crate::schema::{Schema, TableName};
-use ingest::IngestState;
-use workspace::WorkspaceState;
+use state::ServerState;
 
 pub const WORKSPACE_ID: &str = "1000000000000001";
 /// A running warehouse.
@@ -51,6 +49,7 @@ pub const ADMIN_TOKEN: &str = "emulated-token-admin";
 /// The administrator as a service principal.
 pub const ADMIN_CLIENT_ID: &str = "emulator-admin";
 pub const ADMIN_SECRET: &str = "emulated-secret-admin";
+const TOKEN_PREFIX: &str = "emulated-token-";
 
 pub struct EmulatorOptions {
     /// Each is also the prefix of three OTLP tables.
@@ -88,14 +87,6 @@ impl Default for EmulatorOptions {
     }
 }
 
-/// What every connection shares.
-struct ServerState {
-    options: EmulatorOptions,
-    workspace: Mutex<WorkspaceState>,
-    ingest: IngestState,
-    counters: Mutex<Counters>,
-}
-
 /// A running emulator. Dropping it stops it.
 pub struct Emulator {
     url: String,
@@ -112,12 +103,7 @@ impl Emulator {
             .with_context(|| format!("the emulator cannot listen on {}", options.listen))?;
         listener.set_nonblocking(true)?;
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-        let state = Arc::new(ServerState {
-            workspace: Mutex::new(WorkspaceState::new(&options)),
-            ingest: IngestState::new(options.record.as_deref())?,
-            counters: Mutex::default(),
-            options,
-        });
+        let state = Arc::new(ServerState::new(options)?);
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = {
@@ -139,6 +125,11 @@ impl Emulator {
 
     pub fn counters(&self) -> Counters {
         self.state.counters.lock().clone()
+    }
+
+    /// Whether an `Authorization` header holds a token that an emulator issued, in this process or another.
+    pub fn issued(authorization: &HeaderValue) -> bool {
+        authorization.as_bytes().starts_with(format!("Bearer {TOKEN_PREFIX}").as_bytes())
     }
 }
 

@@ -7,9 +7,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span, Text};
 
 use super::keys::View;
-use super::screen::FrameData;
 use super::theme::{self, faint};
-use crate::metrics::{Phase, Snapshot};
+use super::{FrameData, errors};
+use crate::metrics::Phase;
 use crate::text::{excerpt, printable};
 use crate::units::show;
 
@@ -97,7 +97,7 @@ pub(super) fn status(frame: &mut Frame, area: Rect, FrameData { info, snapshot, 
             .map_or(cause.advice(), |(_, remedy)| remedy);
         (format!("{relation}: {cause}"), theme::WARNING, advice.to_owned())
     } else if let Some(error) = live.errors.last() {
-        (show::counted(error_count(snapshot), "error"), theme::BAD, printable(&error.cause))
+        (show::counted(errors::count(snapshot), "error"), theme::BAD, printable(&error.cause))
     } else if let Some(note) = live.notes.last() {
         ("Note".to_owned(), theme::ACCENT, printable(note))
     } else {
@@ -109,10 +109,6 @@ pub(super) fn status(frame: &mut Frame, area: Rect, FrameData { info, snapshot, 
         Line::from(vec![Span::styled(headline, style.bold()), "  ".into(), detail.into()]),
         area,
     );
-}
-
-pub(super) fn error_count(snapshot: &Snapshot) -> u64 {
-    snapshot.live.errors.iter().map(|error| error.count).sum()
 }
 
 pub(super) fn footer(frame: &mut Frame, area: Rect, data: FrameData, current: View) {
@@ -152,7 +148,7 @@ pub(super) fn compact_view(frame: &mut Frame, area: Rect, data: FrameData) {
         ),
         Some(format!("{} acked", show::count(snapshot.rows.acked)).into()),
         Some(format!("{} in flight", show::count(snapshot.rows.in_flight())).into()),
-        Some(show::counted(error_count(snapshot), "error").into()),
+        Some(show::counted(errors::count(snapshot), "error").into()),
         Some(faint("q stops; a larger window shows more").into()),
     ];
     frame.render_widget(Text::from_iter(lines.into_iter().flatten()), area);

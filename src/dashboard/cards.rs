@@ -6,9 +6,8 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Text};
 
-use super::screen::FrameData;
 use super::theme::{self, faint};
-use super::{bars, digits};
+use super::{FrameData, digits, errors};
 use crate::metrics::{Phase, Snapshot};
 use crate::units::show::{self, optional};
 
@@ -100,7 +99,7 @@ fn acks(snapshot: &Snapshot) -> Card {
         style: theme::P50,
         details: [
             plain("latest", optional(live.last_ack, |ack| show::latency(ack.as_secs_f64() * 1000.0))),
-            problem_count("errors", bars::error_count(snapshot), theme::BAD),
+            problem_count("errors", errors::count(snapshot), theme::BAD),
             plain("reconnects", show::count(live.reconnects)),
         ],
     }

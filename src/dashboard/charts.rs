@@ -13,27 +13,17 @@ pub(super) fn rate(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let acked = per_second(snapshot, "acked", theme::ACCENT, |second| Some(second.acked_rate()));
     let target = per_second(snapshot, "target", theme::GOOD, Interval::target_rate);
     let series = vec![Series { filled: true, ..acked }, target];
-    Plot { title: "Rows/s", series, show_value: show::compact, from_zero: true }.render(
-        frame,
-        area,
-        snapshot.elapsed.as_secs_f64(),
-    );
+    let plot = Plot { title: "Rows/s", series, show_value: show::compact, from_zero: true };
+    plot.render(frame, area, snapshot.elapsed);
 }
 
 pub(super) fn ack_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
-    percentiles("Ack latency", snapshot, |second| &second.ack).render(
-        frame,
-        area,
-        snapshot.elapsed.as_secs_f64(),
-    );
+    percentiles("Ack latency", snapshot, |second| &second.ack).render(frame, area, snapshot.elapsed);
 }
 
 pub(super) fn scheduled_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
-    percentiles("Scheduled latency", snapshot, |second| &second.scheduled).render(
-        frame,
-        area,
-        snapshot.elapsed.as_secs_f64(),
-    );
+    let plot = percentiles("Scheduled latency", snapshot, |second| &second.scheduled);
+    plot.render(frame, area, snapshot.elapsed);
 }
 
 pub(super) fn table_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
@@ -47,11 +37,8 @@ pub(super) fn table_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) 
         series("p99", theme::P99, |latency| latency.p99),
         series("p50", theme::P50, |latency| latency.p50),
     ];
-    Plot { title: "Table latency", series, show_value: show::latency, from_zero: true }.render(
-        frame,
-        area,
-        snapshot.elapsed.as_secs_f64(),
-    );
+    let plot = Plot { title: "Table latency", series, show_value: show::latency, from_zero: true };
+    plot.render(frame, area, snapshot.elapsed);
 }
 
 fn percentiles(title: &'static str, snapshot: &Snapshot, latency: fn(&Interval) -> &PackedLatency) -> Plot {

@@ -40,6 +40,10 @@ pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot, scroll:
     frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }).block(panel), area);
 }
 
+pub(super) fn count(snapshot: &Snapshot) -> u64 {
+    snapshot.live.errors.iter().map(|error| error.count).sum()
+}
+
 fn describe(error: &ErrorCount) -> Vec<Line<'static>> {
     let count = Span::styled(format!("{}× ", show::count(error.count)), theme::BAD.bold());
     [Line::from(vec![count, printable(&error.cause).into()])].into_iter().chain(fix(error)).collect()

@@ -1,5 +1,7 @@
 //! A panel that draws values against the run's clock.
 
+use std::time::Duration;
+
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -55,11 +57,11 @@ impl Series {
 }
 
 impl Plot {
-    pub fn render(mut self, frame: &mut Frame, area: Rect, now: f64) {
+    pub fn render(mut self, frame: &mut Frame, area: Rect, elapsed: Duration) {
         if area.height < MIN_PANEL_HEIGHT {
             return;
         }
-        let [start, end] = time_range(now.floor(), area.width);
+        let [start, end] = time_range(elapsed.as_secs() as f64, area.width);
         self.series.iter_mut().for_each(|series| series.points.retain(|(at, _)| *at >= start));
         self.series.retain(|series| series.values().next().is_some());
         let panel = theme::panel(self.title);

@@ -9,9 +9,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Padding, Paragraph, Wrap};
 
-use super::screen::FrameData;
 use super::theme::{self, faint};
-use super::{errors, keys};
+use super::{FrameData, errors, keys};
 use crate::metrics::{ErrorCount, Phase, RunInfo, Snapshot};
 use crate::text::printable;
 use crate::units::show;
@@ -80,11 +79,8 @@ fn help(info: &RunInfo) -> Popup {
         labelled("scheduled", "from its due time, so any wait to be sent counts"),
     ];
     let gap = || [Line::default()];
-    Popup(
-        "Help",
-        theme::ACCENT,
-        keys.into_iter().chain(gap()).chain(terms).chain(gap()).chain(target(info)).collect(),
-    )
+    let lines = keys.into_iter().chain(gap()).chain(terms).chain(gap()).chain(target(info));
+    Popup("Help", theme::ACCENT, lines.collect())
 }
 
 fn target(info: &RunInfo) -> [Line<'static>; 4] {

@@ -15,21 +15,13 @@ use ratatui::layout::{Layout, Rect, Size};
 use ratatui::style::{Color, Style};
 
 use super::keys::{Navigation, View};
-use super::{bars, cards, charts, distribution, errors, latency, popups, sample};
-use crate::metrics::{Phase, RunInfo, Snapshot};
+use super::{FrameData, bars, cards, charts, distribution, errors, latency, popups, sample};
+use crate::metrics::{Phase, Snapshot};
 
 /// Below this there is only room for a few lines of text.
 const MIN_SIZE: Size = Size::new(60, 16);
 /// A view of this size gets large digits and more charts.
 const MIN_LARGE_SIZE: Size = Size::new(120, 32);
-
-#[derive(Clone, Copy)]
-pub(super) struct FrameData<'a> {
-    pub info: &'a RunInfo,
-    pub snapshot: &'a Snapshot,
-    pub sample: &'a [String],
-    pub colored: bool,
-}
 
 pub(super) fn render(frame: &mut Frame, data: FrameData, navigation: &mut Navigation) {
     let area = frame.area();

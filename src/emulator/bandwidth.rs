@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, ReadBuf, ReadHalf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep};
 
@@ -44,8 +44,8 @@ impl BandwidthLimiter {
 }
 
 /// A socket whose reads cross an [`BandwidthLimiter`]. It queues one packet at a time, so connections take turns.
-pub struct LimitedSocket {
-    socket: TcpStream,
+pub struct LimitedReader {
+    socket: ReadHalf<TcpStream>,
     limiter: Arc<BandwidthLimiter>,
     packet: BytesMut,
     arrival: Pin<Box<Sleep>>,
@@ -53,8 +53,8 @@ pub struct LimitedSocket {
     has_backlog: bool,
 }
 
-impl LimitedSocket {
-    pub fn new(socket: TcpStream, limiter: Arc<BandwidthLimiter>) -> Self {
+impl LimitedReader {
+    pub fn new(socket: ReadHalf<TcpStream>, limiter: Arc<BandwidthLimiter>) -> Self {
         let arrival = Box::pin(sleep(Duration::ZERO));
         Self { socket, limiter, packet: BytesMut::new(), arrival, has_backlog: false }
     }
@@ -75,7 +75,7 @@ impl LimitedSocket {
     }
 }
 
-impl AsyncRead for LimitedSocket {
+impl AsyncRead for LimitedReader {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -91,19 +91,5 @@ impl AsyncRead for LimitedSocket {
         buffer.put_slice(&self.packet[..bytes]);
         self.packet.advance(bytes);
         Poll::Ready(Ok(()))
-    }
-}
-
-impl AsyncWrite for LimitedSocket {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.socket).poll_write(context, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(context)
     }
 }

@@ -1,11 +1,14 @@
 //! The ways in which the emulator can be told to misbehave.
 
+mod workspace;
+
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::WorkspaceFaults;
+pub use workspace::WorkspaceFaults;
+
 use crate::units::parse;
 
 /// Times count from the first row that arrives.

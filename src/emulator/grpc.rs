@@ -1,7 +1,6 @@
 //! What the gRPC methods share: the codec, its limits, and the check of the caller.
 
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use prost::Message;
 use tonic::Status;
@@ -9,10 +8,10 @@ use tonic::codec::CompressionEncoding;
 use tonic::server::Grpc;
 use tonic_prost::ProstCodec;
 
-use super::ServerState;
-use super::refusal::{self, MAX_MESSAGE_BYTES};
+use super::refusal;
+use super::state::ServerState;
 use super::table::StoredTable;
-use super::web::{self, Request};
+use super::web::{self, MAX_MESSAGE_BYTES, Request};
 
 pub fn method<Reply, Call>() -> Grpc<ProstCodec<Reply, Call>>
 where
@@ -30,25 +29,4 @@ pub fn table(request: &Request, state: &ServerState) -> Result<Arc<StoredTable>,
     let name = web::header(request.headers(), "x-databricks-zerobus-table-name");
     let table = state.workspace.lock().writable_table(web::bearer(request.headers()), name);
     table.map_err(refusal::with_reason).inspect_err(|status| state.count_refusal(status))
-}
-
-/// A function as the service that tonic calls.
-pub struct Handler<Function>(pub Function);
-
-impl<Function, Call, Pending, Reply> tower_service::Service<Call> for Handler<Function>
-where
-    Function: FnMut(Call) -> Pending,
-    Pending: Future<Output = Result<Reply, Status>>,
-{
-    type Response = Reply;
-    type Error = Status;
-    type Future = Pending;
-
-    fn poll_ready(&mut self, _: &mut Context) -> Poll<Result<(), Status>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, call: Call) -> Pending {
-        self.0(call)
-    }
 }

@@ -2,14 +2,13 @@
 
 mod events;
 
-use std::sync::Arc;
-
 use prost::Message;
 use tokio::time::Instant;
 use tonic::Status;
+use tower::service_fn;
 
 use super::connection::ClientConnection;
-use super::grpc::{self, Handler};
+use super::grpc;
 use super::rows::DecodedRows;
 use super::table::StoredTable;
 use super::web::{Request, Response};
@@ -30,34 +29,27 @@ struct PartialSuccess {
     error_message: String,
 }
 
-pub async fn serve<E: ExportRequest>(request: Request, connection: Arc<ClientConnection>) -> Response {
-    let table = grpc::table(&request, &connection.state);
-    let export = move |call: tonic::Request<E>| {
-        let connection = connection.clone();
-        let ingested = table.clone().and_then(|table| {
-            ingest(call.get_ref(), &table, &connection)
-                .inspect_err(|status| connection.state.count_refusal(status))
-        });
-        async move {
-            let (due, reply) = ingested?;
-            connection.wait_to_reply(due).await;
-            Ok(tonic::Response::new(reply))
-        }
+pub async fn serve<E: ExportRequest>(request: Request, connection: &ClientConnection) -> Response {
+    let table = &grpc::table(&request, &connection.state);
+    let export = |call: tonic::Request<E>| async move {
+        let table = table.clone()?;
+        let (due, reply) = ingest(call.into_inner(), &table, connection)
+            .inspect_err(|status| connection.state.count_refusal(status))?;
+        connection.wait_to_reply(due).await;
+        Ok(tonic::Response::new(reply))
     };
-    grpc::method().unary(Handler(export), request).await
+    grpc::method().unary(service_fn(export), request).await
 }
 
 fn ingest<E: ExportRequest>(
-    export: &E,
+    export: E,
     table: &StoredTable,
     connection: &ClientConnection,
 ) -> Result<(Option<Instant>, ExportResponse), Status> {
-    let (arrived, options) = (Instant::now(), &connection.state.options);
+    let options = &connection.state.options;
     if !table.key.ends_with(E::TABLE_SUFFIX) {
-        return Err(Status::invalid_argument(format!(
-            "This signal needs a table named *{}.",
-            E::TABLE_SUFFIX
-        )));
+        let message = format!("This signal needs a table named *{}.", E::TABLE_SUFFIX);
+        return Err(Status::invalid_argument(message));
     }
     let mut rows = DecodedRows::of_events(table, options);
     let (mut seen, mut reply) = (0, ExportResponse::default());
@@ -72,5 +64,5 @@ fn ingest<E: ExportRequest>(
             }
         }
     });
-    Ok((connection.ingest(rows, export.encoded_len(), arrived)?, reply))
+    Ok((connection.ingest(rows, export.encoded_len())?, reply))
 }

@@ -6,17 +6,14 @@ use std::time::Duration;
 
 use http::HeaderValue;
 use http::header::RETRY_AFTER;
-use serde_json::json;
 use tonic::metadata::MetadataValue;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use super::faults::InjectedError;
 use super::web::{self, Response};
-use super::{InjectedError, ServerState, counters};
 use crate::text::excerpt;
 
-/// The most that a record, a stream message or a request may hold, in bytes.
-pub const MAX_MESSAGE_BYTES: usize = 10 * 1024 * 1024;
 pub const WRONG_AUDIENCE: &str = "Invalid token audience";
 /// Where the gateway in front of the service says why it refused a call.
 const REASON_HEADER: &str = "x-databricks-reason-phrase";
@@ -31,12 +28,9 @@ pub fn bad_record(reason: impl Display) -> Status {
     Status::invalid_argument(with_error_code(format_args!("Record decoder/encoder error: {reason}"), 4044, 3))
 }
 
-pub fn bad_offset(sent: i64, due: i64) -> Status {
-    Status::invalid_argument(with_error_code(
-        format_args!("Non-incremental offset: expected {due}, got {sent}"),
-        4002,
-        0,
-    ))
+pub fn bad_offset(sent: i64, expected: i64) -> Status {
+    let text = format_args!("Non-incremental offset: expected {expected}, got {sent}");
+    Status::invalid_argument(with_error_code(text, 4002, 0))
 }
 
 pub fn schema_mismatch(cause: &str, reason: impl Display) -> Status {
@@ -70,11 +64,10 @@ pub fn rotated(stream: u64) -> Status {
 pub fn injected(error: InjectedError, text: Option<&str>, table: &str) -> Status {
     let status = match error {
         InjectedError::Record => bad_record("the emulator was told to refuse this record"),
-        InjectedError::TableKind => Status::invalid_argument(with_error_code(
-            "Unsupported table kind. Tables created in default storage are not supported",
-            4024,
-            0,
-        )),
+        InjectedError::TableKind => {
+            let text = "Unsupported table kind. Tables created in default storage are not supported";
+            Status::invalid_argument(with_error_code(text, 4024, 0))
+        }
         InjectedError::Permission => no_privilege(table),
         InjectedError::NoTable => no_table(table),
         InjectedError::Internal => Status::internal(with_error_code("Internal error", 1521, 0)),
@@ -115,23 +108,9 @@ pub fn as_rest(status: &Status) -> Response {
         Code::ResourceExhausted => (429, "RESOURCE_EXHAUSTED"),
         _ => (500, "INTERNAL_ERROR"),
     };
-    let mut response =
-        web::json(http_status, &json!({"error_code": error_code, "message": status.message()}));
+    let mut response = web::json(web::error(http_status, error_code, status.message()));
     if status.code() == Code::ResourceExhausted {
         response.headers_mut().insert(RETRY_AFTER, THROTTLE_RETRY_DELAY.as_secs().into());
     }
     response
-}
-
-impl ServerState {
-    /// Counts an error on its way to a client.
-    pub fn count_refusal(&self, status: &Status) {
-        let mut counters = self.counters.lock();
-        match status.code() {
-            Code::ResourceExhausted => counters.throttled += 1,
-            // The rest are rotation, and the client going away.
-            Code::Unavailable | Code::Cancelled | Code::Unknown => {}
-            _ => counters::push_bounded(&mut counters.refusals, status.message()),
-        }
-    }
 }

@@ -14,8 +14,9 @@ use tonic::body::Body;
 use super::connection::ClientConnection;
 use super::flight::FlightStream;
 use super::records::RecordStream;
+use super::state::ServerState;
 use super::web::{self, Request, Response};
-use super::{ServerState, otlp, refusal, rest, stream, workspace};
+use super::{otlp, refusal, rest, stream, workspace};
 
 /// The calls that carry rows.
 enum IngestCall<'a> {
@@ -30,13 +31,13 @@ enum IngestCall<'a> {
 impl<'a> IngestCall<'a> {
     fn of(method: &Method, path: &'a str) -> Option<Self> {
         Some(match path {
-            "/databricks.zerobus.Zerobus/EphemeralStream" => IngestCall::RecordStream,
-            "/arrow.flight.protocol.FlightService/DoPut" => IngestCall::FlightStream,
-            "/opentelemetry.proto.collector.trace.v1.TraceService/Export" => IngestCall::Spans,
-            "/opentelemetry.proto.collector.logs.v1.LogsService/Export" => IngestCall::Logs,
-            "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => IngestCall::Metrics,
+            "/databricks.zerobus.Zerobus/EphemeralStream" => Self::RecordStream,
+            "/arrow.flight.protocol.FlightService/DoPut" => Self::FlightStream,
+            "/opentelemetry.proto.collector.trace.v1.TraceService/Export" => Self::Spans,
+            "/opentelemetry.proto.collector.logs.v1.LogsService/Export" => Self::Logs,
+            "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => Self::Metrics,
             _ if method == Method::POST => {
-                IngestCall::Rest { table: path.strip_prefix("/zerobus/v1/tables/")?.strip_suffix("/insert")? }
+                Self::Rest { table: path.strip_prefix("/zerobus/v1/tables/")?.strip_suffix("/insert")? }
             }
             _ => return None,
         })
@@ -46,7 +47,7 @@ impl<'a> IngestCall<'a> {
 pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConnection>) -> Response {
     let (uri, state) = (request.uri().clone(), &connection.state);
     let Some(call) = IngestCall::of(request.method(), uri.path()) else {
-        return workspace::serve(request.map(Body::new), state).await;
+        return workspace::api::serve(request.map(Body::new), state).await;
     };
     let request = request.map(|body| count_bytes(body, state.clone()));
     if state.options.faults.silent_refusal {
@@ -55,9 +56,9 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
     match call {
         IngestCall::RecordStream => stream::serve::<RecordStream>(request, connection).await,
         IngestCall::FlightStream => stream::serve::<FlightStream>(request, connection).await,
-        IngestCall::Spans => otlp::serve::<ExportTraceServiceRequest>(request, connection).await,
-        IngestCall::Logs => otlp::serve::<ExportLogsServiceRequest>(request, connection).await,
-        IngestCall::Metrics => otlp::serve::<ExportMetricsServiceRequest>(request, connection).await,
+        IngestCall::Spans => otlp::serve::<ExportTraceServiceRequest>(request, &connection).await,
+        IngestCall::Logs => otlp::serve::<ExportLogsServiceRequest>(request, &connection).await,
+        IngestCall::Metrics => otlp::serve::<ExportMetricsServiceRequest>(request, &connection).await,
         IngestCall::Rest { table } => rest::serve(request, table, &connection).await,
     }
 }

@@ -11,6 +11,7 @@ mod scalar;
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
+use tokio::time::Instant;
 
 use super::EmulatorOptions;
 use super::table::StoredTable;
@@ -23,6 +24,7 @@ type Checked = Result<Option<Value>, String>;
 /// The rows of one request.
 pub struct DecodedRows<'a> {
     pub table: &'a StoredTable,
+    pub arrived_at: Instant,
     pub count: u64,
     pub values: RowValues,
     /// The rows as JSON Lines, if they are to be recorded.
@@ -38,7 +40,7 @@ impl<'a> DecodedRows<'a> {
             values = values.with_columns(table.schema.columns.len());
         }
         let lines = options.record.is_some().then(String::new);
-        Self { table, count: 0, values, lines, discard: options.discard }
+        Self { table, arrived_at: Instant::now(), count: 0, values, lines, discard: options.discard }
     }
 
     /// For [`Self::add_event`], which knows no column but the time.

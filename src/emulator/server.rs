@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -15,37 +14,32 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::Instant;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
-use super::bandwidth::{BandwidthLimiter, LimitedSocket};
+use super::TlsFiles;
+use super::bandwidth::{BandwidthLimiter, LimitedReader};
 use super::connection::ClientConnection;
 use super::routes::route;
-use super::{ServerState, TlsFiles};
+use super::state::ServerState;
 
 const FLOW_CONTROL_WINDOW: u32 = 4 << 20;
 const LINGER: Duration = Duration::from_secs(2);
 const CLIENT_CLOSE_POLL: Duration = Duration::from_secs(1);
 
 pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
+    let (certificate_path, key_path) = (files.certificate.display(), files.key.display());
     let chain = CertificateDer::pem_file_iter(&files.certificate)
         .and_then(Iterator::collect)
-        .with_context(|| format!("cannot read the PEM certificate {}", files.certificate.display()))?;
+        .with_context(|| format!("cannot read the PEM certificate {certificate_path}"))?;
     let key = PrivateKeyDer::from_pem_file(&files.key)
-        .with_context(|| format!("cannot read the PEM private key {}", files.key.display()))?;
+        .with_context(|| format!("cannot read the PEM private key {key_path}"))?;
     #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
     let mut config = rustls::ServerConfig::builder()
         .with_no_client_auth()
         .with_single_cert(chain, key)
-        .with_context(|| {
-            format!(
-                "{} is not a certificate for the key {}",
-                files.certificate.display(),
-                files.key.display()
-            )
-        })?;
+        .with_context(|| format!("{certificate_path} is not a certificate for the key {key_path}"))?;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }
@@ -66,14 +60,7 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<S
         }
         match accepted {
             Some(Ok((socket, _))) => {
-                let connection = Arc::new(ClientConnection {
-                    state: state.clone(),
-                    opened_at: Instant::now(),
-                    has_carried_rows: AtomicBool::new(false),
-                    cut_pending: AtomicBool::new(false),
-                    cut: cut_all.child_token(),
-                    shutdown: CancellationToken::new(),
-                });
+                let connection = Arc::new(ClientConnection::new(state.clone(), cut_all.child_token()));
                 tokio::spawn(serve_socket(socket, limiter.clone(), tls.clone(), connection));
             }
             // Out of file descriptors, most likely: some will be freed.
@@ -95,7 +82,10 @@ async fn serve_socket(
     let duplicate = socket.try_clone()?;
     let socket = TcpStream::from_std(socket)?;
     let socket = match limiter {
-        Some(limiter) => Either::Left(LimitedSocket::new(socket, limiter)),
+        Some(limiter) => {
+            let (reader, writer) = tokio::io::split(socket);
+            Either::Left(tokio::io::join(LimitedReader::new(reader, limiter), writer))
+        }
         None => Either::Right(socket),
     };
     tokio::select! {

@@ -85,8 +85,8 @@ impl RowStore {
     }
 
     pub fn visible_rows(&self, now: i64) -> u64 {
-        self.rows
-            - self.commits.iter().filter(|commit| commit.time > now).map(|commit| commit.rows).sum::<u64>()
+        let uncommitted = self.commits.iter().filter(|commit| commit.time > now);
+        self.rows - uncommitted.map(|commit| commit.rows).sum::<u64>()
     }
 
     pub fn visible_commits(&self, now: i64) -> impl Iterator<Item = &Commit> {

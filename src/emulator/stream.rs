@@ -11,9 +11,10 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
+use tower::service_fn;
 
 use super::connection::ClientConnection;
-use super::grpc::{self, Handler};
+use super::grpc;
 use super::refusal;
 use super::rows::DecodedRows;
 use super::table::StoredTable;
@@ -65,7 +66,7 @@ pub async fn serve<P: StreamProtocol>(request: Request, connection: Arc<ClientCo
         });
         ready(Ok(tonic::Response::new(ReceiverStream::new(outgoing))))
     };
-    grpc::method().streaming(Handler(start), request).await
+    grpc::method().streaming(service_fn(start), request).await
 }
 
 async fn run<P: StreamProtocol>(
@@ -122,7 +123,8 @@ async fn run<P: StreamProtocol>(
                 send(P::closing(acked, grace)).await?;
             }
             message = calls.message(), if ending.is_none() => {
-                let ingest = |message: Result<_, _>| ingest_message(&protocol, message?, &mut received, table, connection);
+                let ingest = |message: Result<_, _>|
+                    ingest_message(&protocol, message?, &mut received, table, connection);
                 match message.transpose().map(ingest) {
                     Some(Ok(Some(due))) => pending_acks.push_back((due, received)),
                     Some(Ok(None)) => silenced = true,
@@ -144,12 +146,12 @@ fn ingest_message<P: StreamProtocol>(
     table: &StoredTable,
     connection: &ClientConnection,
 ) -> Result<Option<Instant>, Status> {
-    let (arrived, bytes) = (Instant::now(), message.encoded_len());
+    let bytes = message.encoded_len();
     let mut rows = DecodedRows::new(table, &connection.state.options);
     let offset = protocol.read(message, &mut rows)?;
     if offset != position.offset + 1 {
         return Err(refusal::bad_offset(offset, position.offset + 1));
     }
     *position = StreamPosition { offset, rows: position.rows + rows.count };
-    connection.ingest(rows, bytes, arrived)
+    connection.ingest(rows, bytes)
 }

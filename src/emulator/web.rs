@@ -1,17 +1,22 @@
 //! Plain HTTP requests and replies.
 
-use bytes::Bytes;
+use std::collections::HashMap;
+use std::fmt::Display;
+
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, StatusCode};
-use http_body_util::{BodyExt, Full};
-use serde_json::Value;
+use http_body_util::BodyExt;
+use serde_json::{Value, json};
 use tonic::Status;
 use tonic::body::Body;
 
-use super::refusal::MAX_MESSAGE_BYTES;
+/// The most that a record, a stream message or a request may hold, in bytes.
+pub const MAX_MESSAGE_BYTES: usize = 10 * 1024 * 1024;
 
 pub type Request = http::Request<Body>;
 pub type Response = http::Response<Body>;
+/// An HTTP status and a JSON body.
+pub type JsonReply = (u16, Value);
 
 pub fn empty(status: u16) -> Response {
     let mut response = Response::default();
@@ -19,10 +24,22 @@ pub fn empty(status: u16) -> Response {
     response
 }
 
-pub fn json(status: u16, body: &Value) -> Response {
-    let mut response = empty(status).map(|_| Body::new(Full::new(Bytes::from(body.to_string()))));
+pub fn json((status, body): JsonReply) -> Response {
+    let mut response = empty(status).map(|_| Body::new(body.to_string()));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
+}
+
+pub fn error(status: u16, code: &str, message: impl Into<String>) -> JsonReply {
+    (status, json!({"error_code": code, "message": message.into()}))
+}
+
+pub fn denied(action: impl Display) -> JsonReply {
+    error(403, "PERMISSION_DENIED", format!("User is not permitted to {action}."))
+}
+
+pub fn parameters(encoded: &[u8]) -> HashMap<String, String> {
+    url::form_urlencoded::parse(encoded).into_owned().collect()
 }
 
 /// Empty when the header is absent or not text.

@@ -1,8 +1,7 @@
 //! The emulated workspace: who exists, what exists, and who may do what.
 
-mod api;
+pub mod api;
 mod catalog;
-mod faults;
 mod formula;
 mod oauth;
 mod principals;
@@ -16,11 +15,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tonic::Status;
 
-pub use api::serve;
-pub use faults::WorkspaceFaults;
-
+use super::faults::{InjectedError, WorkspaceFaults};
 use super::table::StoredTable;
-use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, InjectedError, refusal};
+use super::{ADMIN_CLIENT_ID, ADMIN_TOKEN, CLIENT_ID, EmulatorOptions, refusal};
 use crate::schema::otel::Signal;
 use crate::schema::{Schema, TableName};
 use principals::Principal;
@@ -114,6 +111,10 @@ impl WorkspaceState {
         } else {
             Ok(())
         }
+    }
+
+    fn default_catalog(&self) -> String {
+        self.faults.catalog.as_deref().unwrap_or("main").to_lowercase()
     }
 
     /// When a secret or grant that is made now takes effect.

@@ -7,7 +7,7 @@ use ratatui::backend::TestBackend;
 
 use super::*;
 use crate::metrics::simulated::{self, HOSTILE};
-use crate::metrics::{Bottleneck, ErrorCount, Section};
+use crate::metrics::{Bottleneck, ErrorCount, RunInfo, Section};
 
 fn troubled_run() -> Snapshot {
     let mut recorder = simulated::run(&simulated::info(), 50);

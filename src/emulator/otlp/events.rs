@@ -125,13 +125,8 @@ fn points<'a>(data: &'a Data) -> Vec<Point<'a>> {
             number_data_point::Value::AsInt(value) => value as f64,
         });
         let problem = value.is_none().then_some("a data point has no value");
-        Point {
-            kind,
-            time: point.time_unix_nano,
-            labels: &point.attributes,
-            value: ("value", value),
-            problem,
-        }
+        let (time, labels) = (point.time_unix_nano, &point.attributes);
+        Point { kind, time, labels, value: ("value", value), problem }
     };
     let distribution = |kind, time, labels: &'a [KeyValue], sum, problem| Point {
         kind,

@@ -2,14 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::api::{JsonReply, denied, error};
 use super::{WorkspaceState, parents};
+use crate::emulator::web::{JsonReply, denied, error};
 
 impl WorkspaceState {
-    pub(super) fn default_catalog(&self) -> String {
-        self.faults.catalog.as_deref().unwrap_or("main").to_lowercase()
-    }
-
     /// Two pages, with the read-only catalogs of every workspace on the first.
     pub(super) fn list_catalogs(&self, second_page: bool) -> JsonReply {
         let catalog = |name: &str, kind: &str| json!({"name": name, "catalog_type": kind});

@@ -126,7 +126,7 @@ fn apply(operator: &BinaryOperator, left: Number, right: Number) -> Result<Numbe
         BinaryOperator::GtEq => test(Ordering::is_ge),
         BinaryOperator::Lt => test(Ordering::is_lt),
         BinaryOperator::LtEq => test(Ordering::is_le),
-        _ => bail!("The emulator cannot compute {operator}."),
+        _ => bail!(unsupported(operator)),
     }
 }
 

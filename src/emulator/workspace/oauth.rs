@@ -4,27 +4,19 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use base64_simd::STANDARD as BASE64;
-use http::HeaderValue;
 use http::header::{AUTHORIZATION, HOST};
 use http::request::Parts;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::api::{JsonReply, parameters};
 use super::{IssuedToken, TokenScope, WorkspaceState, parents};
-use crate::emulator::{Emulator, ServerState, WORKSPACE_ID, web};
+use crate::emulator::state::ServerState;
+use crate::emulator::web::{self, JsonReply};
+use crate::emulator::{TOKEN_PREFIX, WORKSPACE_ID};
 
-const LIFETIME: Duration = Duration::from_secs(3600);
-const TOKEN_PREFIX: &str = "emulated-token-";
+const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
 const ACCOUNT_ID: &str = "emulated-account";
-
-impl Emulator {
-    /// Whether an `Authorization` header holds a token that an emulator issued, in this process or another.
-    pub fn issued(authorization: &HeaderValue) -> bool {
-        authorization.as_bytes().starts_with(format!("Bearer {TOKEN_PREFIX}").as_bytes())
-    }
-}
 
 /// Answers the calls that need no token: the discovery documents and the token endpoint.
 pub async fn serve(request: &Parts, body: &[u8], state: &ServerState) -> Option<JsonReply> {
@@ -46,7 +38,7 @@ pub async fn serve(request: &Parts, body: &[u8], state: &ServerState) -> Option<
             let endpoint = format!("{origin}{oidc}");
             json!({"oidc_endpoint": endpoint, "workspace_id": WORKSPACE_ID, "cloud": "AWS", "host_type": "workspace"})
         }
-        _ if path.starts_with("/oidc/") => return Some(error(404, "invalid_request", "Unknown path")),
+        _ if path.starts_with("/oidc/") => return Some(oauth_error(404, "invalid_request", "Unknown path")),
         _ => return None,
     };
     Some((200, document))
@@ -75,14 +67,14 @@ async fn issue(request: &Parts, body: &[u8], state: &ServerState) -> JsonReply {
         sleep(delay).await;
     }
     if faults.fail_token.contains(&call) {
-        return error(503, "temporarily_unavailable", "The service is temporarily unavailable");
+        return oauth_error(503, "temporarily_unavailable", "The service is temporarily unavailable");
     }
 
     let mut workspace = state.workspace.lock();
     let Some(client) = workspace.authenticate(web::header(&request.headers, AUTHORIZATION)) else {
-        return error(401, "invalid_client", "Client authentication failed");
+        return oauth_error(401, "invalid_client", "Client authentication failed");
     };
-    let scope = match workspace.scope(&client, &parameters(body), request) {
+    let scope = match workspace.scope(&client, &web::parameters(body), request) {
         Ok(scope) => scope,
         Err(reply) => return reply,
     };
@@ -95,7 +87,7 @@ async fn issue(request: &Parts, body: &[u8], state: &ServerState) -> JsonReply {
         scope => scope,
     };
 
-    let (now, lifetime) = (Instant::now(), faults.token_lifetime.unwrap_or(LIFETIME));
+    let (now, lifetime) = (Instant::now(), faults.token_lifetime.unwrap_or(TOKEN_LIFETIME));
     let token = format!("{TOKEN_PREFIX}{:032x}", rand::random::<u128>());
     workspace.tokens.retain(|_, token| token.expires > now);
     workspace.tokens.insert(token.clone(), IssuedToken { client, scope, expires: now + lifetime });
@@ -122,11 +114,8 @@ impl WorkspaceState {
     ) -> Result<TokenScope, JsonReply> {
         let field = |name| form.get(name).map_or("", String::as_str);
         if (field("grant_type"), field("scope")) != ("client_credentials", "all-apis") {
-            return Err(error(
-                400,
-                "invalid_request",
-                "Expected client_credentials, with the scope all-apis",
-            ));
+            let description = "Expected client_credentials, with the scope all-apis";
+            return Err(oauth_error(400, "invalid_request", description));
         }
         if field("resource").is_empty() {
             return Ok(TokenScope::Workspace);
@@ -134,15 +123,12 @@ impl WorkspaceState {
         let audience = field("resource")
             .strip_prefix("api://databricks/workspaces/")
             .and_then(|rest| rest.strip_suffix("/zerobusDirectWriteApi"))
-            .ok_or_else(|| error(400, "invalid_target", "Unknown resource"))?;
+            .ok_or_else(|| oauth_error(400, "invalid_target", "Unknown resource"))?;
         let details: Vec<AuthorizationDetail> =
             serde_json::from_str(field("authorization_details")).unwrap_or_default();
         let table = self.authorized_table(client, &details).ok_or_else(|| {
-            error(
-                401,
-                "invalid_authorization_details",
-                "User is not authorized to the requested authorizations",
-            )
+            let description = "User is not authorized to the requested authorizations";
+            oauth_error(401, "invalid_authorization_details", description)
         })?;
 
         // The official SDKs take the endpoint's first label for the workspace id: here, "127".
@@ -168,6 +154,6 @@ impl WorkspaceState {
     }
 }
 
-fn error(status: u16, code: &str, description: &str) -> JsonReply {
+fn oauth_error(status: u16, code: &str, description: &str) -> JsonReply {
     (status, json!({"error": code, "error_description": description}))
 }

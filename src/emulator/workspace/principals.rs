@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::WorkspaceState;
-use super::api::{JsonReply, error};
+use crate::emulator::web::{JsonReply, error};
 use crate::emulator::{ADMIN_CLIENT_ID, ADMIN_SECRET, CLIENT_ID, CLIENT_SECRET};
 
 const MAX_SECRETS: usize = 5;
@@ -39,7 +39,7 @@ impl Principal {
         self.secrets.iter().any(|(known, from)| known == secret && *from <= Instant::now())
     }
 
-    pub fn scim(&self) -> Value {
+    fn scim(&self) -> Value {
         json!({"id": self.id, "applicationId": self.client, "displayName": self.display_name, "active": true})
     }
 }

@@ -7,18 +7,36 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::api::{JsonReply, STOPPED_WAREHOUSE_ID, error};
 use super::query::{self, ResultCell};
 use super::{Grant, WorkspaceState, parents};
-use crate::emulator::{ADMIN_CLIENT_ID, ServerState, WAREHOUSE_ID, counters};
+use crate::emulator::faults::WorkspaceFaults;
+use crate::emulator::state::ServerState;
+use crate::emulator::web::{JsonReply, error};
+use crate::emulator::{ADMIN_CLIENT_ID, WAREHOUSE_ID, counters};
 use crate::schema::{DataType, Schema};
 
+const STOPPED_WAREHOUSE_ID: &str = "emulated-archive";
 /// Bounds the depth of an expression, which is evaluated by recursion.
 const MAX_QUERY_BYTES: usize = 8192;
 /// The kinds of object, by the number of parts in their names.
 const KINDS: [Keyword; 3] = [Keyword::CATALOG, Keyword::SCHEMA, Keyword::TABLE];
 
-/// A statement that fails is still HTTP 200.
+/// Lists the warehouses on two pages, a stopped one first, so that a client has to page and to choose.
+pub fn list_warehouses(second_page: bool, faults: &WorkspaceFaults) -> JsonReply {
+    let warehouse = |id: &str, name: &str, running: bool| {
+        let state = if running { "RUNNING" } else { "STOPPED" };
+        json!({"id": id, "name": name, "state": state, "cluster_size": "2X-Small", "warehouse_type": "PRO"})
+    };
+    if second_page {
+        return (
+            200,
+            json!({"warehouses": [warehouse(WAREHOUSE_ID, "Emulated", !faults.stopped_warehouse)]}),
+        );
+    }
+    (200, json!({"warehouses": [warehouse(STOPPED_WAREHOUSE_ID, "Archive", false)], "next_page_token": "2"}))
+}
+
+/// Runs a statement. One that fails is still HTTP 200.
 pub fn submit(request: &Value, caller: &str, state: &ServerState) -> JsonReply {
     let [sql, warehouse] = ["statement", "warehouse_id"].map(|key| request[key].as_str().unwrap_or_default());
     if ![WAREHOUSE_ID, STOPPED_WAREHOUSE_ID].contains(&warehouse) {
