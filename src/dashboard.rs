@@ -31,15 +31,15 @@ use keys::{Navigation, View};
 use terminal::Terminal;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(250);
-/// Slow enough to read.
+/// How often the sample rows change: slowly enough to read them.
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(2);
-/// How soon the keyboard is left alone once the dashboard has closed.
+/// How long the key thread waits for a key before it checks whether the dashboard has closed.
 const KEY_POLL_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Gives a few rows like those being sent, as JSON objects.
 pub type SampleRows = Box<dyn Fn() -> Vec<String> + Send>;
 
-/// On the screen until it is dropped, which restores the terminal.
+/// The open dashboard. Dropping it restores the terminal.
 pub struct Dashboard {
     events: Sender<Option<Event>>,
     renderer: Option<JoinHandle<()>>,

@@ -1,4 +1,4 @@
-//! A local Zerobus and workspace on one port: a rehearsal target that checks rows, and keeps a bounded memory of them.
+//! A local Zerobus and workspace on one port. It checks rows, and keeps enough of them to answer queries.
 
 mod bandwidth;
 mod connection;
@@ -52,7 +52,7 @@ pub const ADMIN_SECRET: &str = "emulated-secret-admin";
 const TOKEN_PREFIX: &str = "emulated-token-";
 
 pub struct EmulatorOptions {
-    /// Each is also the prefix of three OTLP tables.
+    /// The tables that exist at the start. Each name is also the prefix of three OTLP tables.
     pub tables: Vec<(TableName, Schema)>,
     pub listen: SocketAddr,
     pub tls: Option<TlsFiles>,
@@ -96,7 +96,7 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    /// Serves on a thread of its own, so that a busy feed in the same process cannot delay its acks.
+    /// Starts serving on a thread of its own, so that a busy feed in the same process cannot delay its acks.
     pub fn start(options: EmulatorOptions) -> Result<Self> {
         let tls = options.tls.as_ref().map(server::tls_acceptor).transpose()?;
         let listener = TcpListener::bind(options.listen)
@@ -118,7 +118,7 @@ impl Emulator {
         Ok(Self { url, state, stop, thread: Some(thread) })
     }
 
-    /// Both the Zerobus endpoint and the workspace URL.
+    /// Returns the URL of both the Zerobus endpoint and the workspace.
     pub fn url(&self) -> &str {
         &self.url
     }

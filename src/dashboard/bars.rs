@@ -1,4 +1,4 @@
-//! What surrounds every view: the header, the status line and the footer.
+//! The bars around every view: the header, the status line and the footer.
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -65,7 +65,7 @@ fn phase(FrameData { info, snapshot, .. }: FrameData) -> (String, Style) {
     (name.to_owned(), style)
 }
 
-/// Where the rows go. The addresses share what room is left; the help has them in full.
+/// Builds the line with the table, transport and addresses. Addresses are cut to fit; the help has them in full.
 fn target(FrameData { info, .. }: FrameData, width: usize) -> Line<'static> {
     let shard = info.shard.map(|shard| format!(" · shard {shard}"));
     let mut line = Line::from(vec![
@@ -82,14 +82,14 @@ fn target(FrameData { info, .. }: FrameData, width: usize) -> Line<'static> {
     line
 }
 
-/// The one thing that most deserves attention.
+/// Draws the most important message: a pause, a bottleneck, an error or a note, in that order.
 pub(super) fn status(frame: &mut Frame, area: Rect, FrameData { info, snapshot, .. }: FrameData) {
     let live = &snapshot.live;
     let (headline, style, detail) = if live.phase == Phase::Paused {
         ("Paused".to_owned(), theme::WARNING, "space resumes, with no burst to catch up".to_owned())
     } else if let Some(cause) = snapshot.bottleneck_now {
         let relation = if info.peak_rate.is_some() { "Behind" } else { "Limit" };
-        // A narrow window keeps the remedy and drops the diagnosis before it.
+        // A narrow window shows only the part of the advice that says what to do.
         let advice = cause
             .advice()
             .split_once(": ")
@@ -134,7 +134,7 @@ pub(super) fn footer(frame: &mut Frame, area: Rect, data: FrameData, current: Vi
     frame.render_widget(tabs, area);
 }
 
-/// All that a very small window can hold, the most telling line first.
+/// Draws a few lines of text for a very small window, the most important first.
 pub(super) fn compact_view(frame: &mut Frame, area: Rect, data: FrameData) {
     let FrameData { info, snapshot, .. } = data;
     let (phase, style) = phase(data);

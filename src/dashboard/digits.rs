@@ -1,8 +1,8 @@
-//! Digits three lines tall, to be read from the back of a room.
+//! Large digits, three lines tall.
 
 pub(super) const HEIGHT: u16 = 3;
 
-/// Whatever is not part of a number, such as its unit, stays small on the last line.
+/// Draws the digits of `text` large. Other characters, such as a unit, stay small on the last line.
 pub(super) fn enlarge(text: &str) -> [String; 3] {
     let mut lines = [const { String::new() }; 3];
     for character in text.chars() {

@@ -1,4 +1,4 @@
-//! How latency is spread over the rows: a histogram, and a ladder of percentiles.
+//! The latency distribution: a histogram, and a table of percentiles.
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -13,7 +13,7 @@ use crate::units::show::{self, optional};
 pub(super) const PERCENTILE_TABLE_HEIGHT: u16 = 7;
 const PERCENTILES: [(&str, f64); 7] =
     [("min", 0.0), ("p50", 0.5), ("p90", 0.9), ("p95", 0.95), ("p99", 0.99), ("p99.9", 0.999), ("max", 1.0)];
-/// The edge before a bar, and the share after it.
+/// The width of the text around a bar: its upper edge before it, and its share after it.
 const TEXT_WIDTH: u16 = 10 + 7;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
@@ -43,7 +43,7 @@ pub(super) fn histogram(frame: &mut Frame, area: Rect, title: &str, latency: &La
     frame.render_widget(Paragraph::new(lines).block(panel), area);
 }
 
-/// Each bin's upper edge and rows. Edges grow by a constant factor, so a long tail leaves the bulk some room.
+/// Returns each bin's upper edge and row count. The scale is logarithmic, so a long tail does not hide the rest.
 fn bins(latency: &Latency, count: u16) -> Vec<(String, u64)> {
     let Some(figures) = latency.percentiles() else { return Vec::new() };
     let min_value = figures.min.max(0.001);

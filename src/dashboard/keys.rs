@@ -35,7 +35,7 @@ pub(super) enum View {
 pub(super) struct Navigation {
     pub view: View,
     pub help: bool,
-    /// Lines scrolled past. The view that is drawn holds it within its length.
+    /// The number of lines scrolled past. Drawing a view clamps it to that view's length.
     pub scroll: usize,
 }
 
@@ -44,7 +44,7 @@ impl View {
 }
 
 impl Navigation {
-    /// Moves about, or returns what the run is to do.
+    /// Handles a key: changes the view, or returns an action for the run.
     pub fn press(&mut self, key: KeyEvent) -> Option<KeyAction> {
         match key.code {
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {

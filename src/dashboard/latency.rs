@@ -93,7 +93,7 @@ fn table(rows: &[LatencyRow], columns: &[usize]) -> Table<'static> {
     Table::new(rows, columns.iter().map(|_| Fill(1))).header(header)
 }
 
-/// The ack p99 of each of the latest seconds.
+/// Builds a sparkline of the ack p99 in each of the latest seconds.
 fn sparkline(snapshot: &Snapshot, width: usize) -> Line<'static> {
     let latest = &snapshot.recent[snapshot.recent.len().saturating_sub(width)..];
     let values = || latest.iter().map(|second| second.ack.percentiles().map(|figures| figures.p99));

@@ -13,15 +13,15 @@ use ratatui::widgets::canvas::{self, Canvas, Context, FilledLine};
 use super::theme::{self, faint};
 use crate::units::show;
 
-/// The seconds that a plot spans. It widens as the run goes on, up to a second for each dot.
+/// The seconds that a plot may span. It widens as the run goes on, up to one second for each dot.
 const SPANS: [f64; 4] = [30.0, 60.0, 120.0, 300.0];
 const MIN_PANEL_HEIGHT: u16 = 5;
-/// In a lower panel the row of the time axis is better spent on the curve.
+/// A lower panel leaves out the time axis, to give the curve another row.
 const MIN_HEIGHT_FOR_TIME_AXIS: u16 = 10;
 
 pub(super) struct Plot {
     pub title: &'static str,
-    /// Where two share a cell, the later one colours it.
+    /// The curves. Where two share a cell, the later one colours it.
     pub series: Vec<Series>,
     pub show_value: fn(f64) -> String,
     pub from_zero: bool,
@@ -31,7 +31,7 @@ pub(super) struct Series {
     pub name: &'static str,
     pub style: Style,
     pub filled: bool,
-    /// A second with no value breaks the line.
+    /// The time and value of each point. A missing value breaks the line.
     pub points: Vec<(f64, Option<f64>)>,
 }
 
@@ -98,11 +98,11 @@ impl Plot {
         );
     }
 
-    /// Round values, `steps` apart from the first to the last, that take in every point.
+    /// Returns `steps + 1` round, evenly spaced axis values that cover every point.
     fn ticks(&self, steps: u32) -> Vec<f64> {
         let values = || self.series.iter().flat_map(Series::values);
         let max_value = values().fold(0.0, f64::max) * 1.02;
-        // Zooming in parts percentiles that lie close, but stops before it makes noise look like events.
+        // Zooms in to separate close percentiles, but not so far that noise looks significant.
         let min_value = if self.from_zero { 0.0 } else { values().fold(max_value * 0.85, f64::min) };
         let floor = |step: f64| (min_value / step).floor() * step;
         let mut step = show::axis_step(max_value - min_value, steps);

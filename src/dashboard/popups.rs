@@ -38,7 +38,7 @@ pub(super) fn render(
         (None, Phase::WarmingUp | Phase::Sending | Phase::Paused | Phase::Finished) => return,
     };
     let width = WIDTH.min(area.width);
-    // Breaking between words wastes the ends of lines, so a long one is allowed a line more.
+    // Word wrapping leaves the ends of lines empty, so a line that wraps gets one extra row.
     let wrapped = |line: &Line| match line.width().div_ceil(usize::from(width.saturating_sub(6).max(1))) {
         0 | 1 => 1,
         lines => lines + 1,

@@ -18,7 +18,7 @@ use super::keys::{Navigation, View};
 use super::{FrameData, bars, cards, charts, distribution, errors, latency, popups, sample};
 use crate::metrics::{Phase, Snapshot};
 
-/// Below this there is only room for a few lines of text.
+/// A smaller window gets only a few lines of text.
 const MIN_SIZE: Size = Size::new(60, 16);
 /// A view of this size gets large digits and more charts.
 const MIN_LARGE_SIZE: Size = Size::new(120, 32);

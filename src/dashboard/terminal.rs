@@ -1,4 +1,4 @@
-//! Takes the terminal over, and gives it back on every way out.
+//! Enters raw mode and the alternate screen, and restores the terminal on every exit, panics included.
 
 use std::io::{self, Write};
 use std::panic;
@@ -13,9 +13,9 @@ use ratatui::backend::CrosstermBackend;
 
 use crate::files::stdio;
 
-/// Process-wide, like the terminal itself and the panic hook that has to find it.
+/// Whether the terminal needs restoring. It is a static so that the panic hook can reach it.
 static ACTIVE: AtomicBool = AtomicBool::new(false);
-/// Keeps the terminal from being given back in mid-frame. Reentrant, since drawing may be what panics.
+/// Keeps the terminal from being restored in mid-frame. Reentrant, since drawing itself may panic.
 static DRAWING: ReentrantMutex<()> = ReentrantMutex::new(());
 
 pub(super) struct Terminal(ratatui::Terminal<CrosstermBackend<BufferedStdout>>);
@@ -25,7 +25,7 @@ impl Terminal {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| {
             let report = panic::take_hook();
-            // First, or the message would vanish with the alternate screen.
+            // Restores first, or the message would vanish with the alternate screen.
             panic::set_hook(Box::new(move |panic| {
                 restore();
                 report(panic);
@@ -39,8 +39,8 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// Draws a frame, unless the terminal has yet to take the last one.
-    /// Fails once a panic on any thread has given the terminal back.
+    /// Draws a frame, unless the last one is still being written.
+    /// Fails once a panic on any thread has restored the terminal.
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
         let _drawing = DRAWING.lock();
         if !ACTIVE.load(Ordering::SeqCst) {

@@ -1,5 +1,5 @@
-//! Styles by meaning. The colours are mid-tones on the terminal's own background, so that they read on
-//! light and dark themes, and nothing is told by colour alone.
+//! The styles, named by meaning. The colours are mid-tones on the terminal's own background, so that they are
+//! readable on light and dark themes. Nothing is shown by colour alone.
 
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};

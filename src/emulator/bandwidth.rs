@@ -1,4 +1,4 @@
-//! A link of limited bandwidth, shared by all connections, that the bytes from clients have to cross.
+//! Limits the rate at which all connections together are read, for `--bandwidth`.
 
 use std::io;
 use std::pin::Pin;
@@ -12,20 +12,20 @@ use tokio::io::{AsyncRead, ReadBuf, ReadHalf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep};
 
-/// A packet is a millisecond's worth of bytes, within these limits.
+/// A packet holds the bytes of one millisecond, within these limits.
 const MIN_PACKET_BYTES: u64 = 1460;
 const MAX_PACKET_BYTES: u64 = 64 << 10;
-/// How much of a late wake-up a busy connection makes up for, so that timers do not lower the rate.
+/// The longest timer delay that a busy connection makes up for, so that late timers do not lower the rate.
 const MAX_CATCH_UP: Duration = Duration::from_millis(100);
 
 pub struct BandwidthLimiter {
     bytes_per_second: u64,
-    /// When the last queued packet will have crossed.
+    /// When the last queued packet will have been delivered.
     busy_until: Mutex<Instant>,
 }
 
 impl BandwidthLimiter {
-    /// `bytes_per_second` is at least 1.
+    /// Creates a limiter. `bytes_per_second` must be at least 1.
     pub fn new(bytes_per_second: u64) -> Self {
         Self { bytes_per_second, busy_until: Mutex::new(Instant::now()) }
     }
@@ -34,7 +34,7 @@ impl BandwidthLimiter {
         (self.bytes_per_second / 1000).clamp(MIN_PACKET_BYTES, MAX_PACKET_BYTES) as usize
     }
 
-    /// Queues a packet behind those of other connections, and returns when it will have crossed.
+    /// Queues a packet behind those of other connections, and returns its delivery time.
     fn enqueue(&self, bytes: usize, waiting_since: Instant) -> Instant {
         let mut busy_until = self.busy_until.lock();
         let crossing = Duration::from_secs_f64(bytes as f64 / self.bytes_per_second as f64);
@@ -43,7 +43,7 @@ impl BandwidthLimiter {
     }
 }
 
-/// A socket whose reads cross an [`BandwidthLimiter`]. It queues one packet at a time, so connections take turns.
+/// Reads a socket through a [`BandwidthLimiter`]. It queues one packet at a time, so connections take turns.
 pub struct LimitedReader {
     socket: ReadHalf<TcpStream>,
     limiter: Arc<BandwidthLimiter>,

@@ -97,7 +97,7 @@ impl ClientConnection {
         Ok(Some(due + state.remaining(faults.stall, due).unwrap_or_default()))
     }
 
-    /// Waits until the reply to a REST or OTLP request is due, which may be never, and rotates an old connection.
+    /// Waits until a REST or OTLP reply is due, which may be never, and then rotates an old connection.
     pub async fn wait_to_reply(&self, due: Option<Instant>) {
         match due {
             Some(due) if due > Instant::now() => sleep_until(due).await,

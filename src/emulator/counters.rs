@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// Lists keep only their first entries, so that memory stays flat.
+/// The length at which a list stops growing, so that memory stays bounded.
 const MAX_LIST_ENTRIES: usize = 200;
 
 #[derive(Clone, Debug, Default)]
@@ -12,7 +12,7 @@ pub struct Counters {
     pub rows_by_table: BTreeMap<String, u64>,
     /// Requests and stream messages whose rows were stored.
     pub requests: u64,
-    /// In bytes.
+    /// The size of the largest of those requests.
     pub max_request_bytes: usize,
     /// The bodies of all ingest calls as they arrived, whatever came of them: REST bodies, and gRPC messages
     /// with their 5-byte headers, still compressed if they were sent so. A stream's opening message counts too.
@@ -26,7 +26,7 @@ pub struct Counters {
     pub cuts: u64,
     /// Requests that were stored and never acknowledged.
     pub lost_acks: u64,
-    /// Connections that went silent.
+    /// Connections that `--black-hole` silenced.
     pub black_holed: u64,
     pub rotations: u64,
     /// Requests turned away by throttling.

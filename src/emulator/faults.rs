@@ -95,24 +95,24 @@ pub struct FaultWindow {
 }
 
 impl FaultWindow {
-    /// How much longer the window stays open; `None` if it is closed.
+    /// Returns how much longer the window stays open, or `None` if it is closed.
     pub(super) fn remaining(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
         let open_for = within(elapsed.checked_sub(self.from)?, period);
         (self.to - self.from).checked_sub(open_for).filter(|left| !left.is_zero())
     }
 
-    /// The time until it next opens.
+    /// Returns the time until the window next opens.
     pub(super) fn opens_in(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
         time_until(self.from, elapsed, period)
     }
 }
 
-/// The time until an event that comes at `first`, and again with each period.
+/// Returns the time until an event that comes at `first`, and again with each period.
 pub(super) fn time_until(first: Duration, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
     first.checked_sub(elapsed).or_else(|| Some(period? - within(elapsed - first, period)))
 }
 
-/// The capital B is demanded, because `Mb/s` means bits.
+/// Parses a rate such as `1MB/s`. The capital B is required, because `Mb/s` means bits.
 fn bytes_per_second(text: &str) -> Result<u64> {
     let size = text.trim().strip_suffix("/s").filter(|size| size.ends_with('B'));
     size.and_then(|size| parse::size(size).ok())

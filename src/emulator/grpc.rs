@@ -24,7 +24,7 @@ where
         .max_decoding_message_size(MAX_MESSAGE_BYTES)
 }
 
-/// The table that the call's headers name, if its token may write to it.
+/// Returns the table that the call's headers name, if its token may write to it.
 pub fn table(request: &Request, state: &ServerState) -> Result<Arc<StoredTable>, Status> {
     let name = web::header(request.headers(), "x-databricks-zerobus-table-name");
     let table = state.workspace.lock().writable_table(web::bearer(request.headers()), name);

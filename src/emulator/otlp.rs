@@ -14,7 +14,7 @@ use super::table::StoredTable;
 use super::web::{Request, Response};
 use events::{Event, ExportRequest};
 
-/// The three signals' replies differ in their fields' names only.
+/// The reply of all three signals, whose messages differ only in the names of their fields.
 #[derive(Message)]
 struct ExportResponse {
     #[prost(message, optional, tag = 1)]

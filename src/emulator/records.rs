@@ -67,7 +67,7 @@ struct List {
     records: Vec<Bytes>,
 }
 
-/// Exactly one field is set.
+/// A message to the client. Exactly one field is set.
 #[derive(Message)]
 pub struct StreamResponse {
     #[prost(message, optional, tag = 1)]
@@ -102,7 +102,7 @@ pub enum RecordStream {
 }
 
 impl RecordStream {
-    /// Of a message's two payloads, the one in this stream's format.
+    /// Picks whichever of a message's two payloads is in this stream's format.
     fn payload<T>(&self, proto: Option<T>, json: Option<T>) -> Result<T, Status> {
         let payload = if matches!(self, RecordStream::Json) { json } else { proto };
         payload.ok_or_else(|| Status::invalid_argument("The record's type is not the stream's record type."))

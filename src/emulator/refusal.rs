@@ -15,7 +15,7 @@ use super::web::{self, Response};
 use crate::text::excerpt;
 
 pub const WRONG_AUDIENCE: &str = "Invalid token audience";
-/// Where the gateway in front of the service says why it refused a call.
+/// The header in which the gateway in front of the service says why it refused a call.
 const REASON_HEADER: &str = "x-databricks-reason-phrase";
 const THROTTLE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
@@ -87,7 +87,7 @@ fn is_wrong_audience(status: &Status) -> bool {
     status.code() == Code::Unauthenticated && status.message() == WRONG_AUDIENCE
 }
 
-/// The gateway's refusal of a token that looks like a success: status 0, and no reply message.
+/// Builds the gateway's refusal of a token, which looks like a success: status 0, and no reply message.
 pub fn silent_grpc() -> Response {
     from_gateway(Status::ok("").into_http())
 }

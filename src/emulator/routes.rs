@@ -1,4 +1,4 @@
-//! Hands each request to the part of the emulator that serves it.
+//! Routes each request to its handler.
 
 use std::sync::Arc;
 
@@ -74,7 +74,7 @@ fn count_bytes(body: Incoming, state: Arc<ServerState>) -> Body {
 async fn refuse_silently(call: IngestCall<'_>, request: Request, state: &ServerState) -> Response {
     let status = Status::unauthenticated(refusal::WRONG_AUDIENCE);
     state.count_refusal(&status);
-    // A stream's client sends nothing until it has an answer, while the others may miss an early one.
+    // A stream's client sends nothing before the reply. The others may miss a reply while they are sending.
     if !matches!(call, IngestCall::RecordStream | IngestCall::FlightStream) {
         let _ = web::read(request.into_body()).await;
     }

@@ -1,7 +1,7 @@
 //! Checks decoded rows against their table. It shares no code with the encoders, so it can catch their mistakes.
 //!
-//! Each wire format has a walker that hands its values to the checks here. A check returns the value in the
-//! one form in which rows are recorded, or, when none are, a stand-in that costs nothing to make.
+//! Each wire format has a module that passes its values to the checks here. With `keep`, a check returns the
+//! value in the form that `--record` writes; without, it may return a placeholder that needs no allocation.
 
 pub mod arrow;
 pub mod json;
@@ -43,12 +43,12 @@ impl<'a> DecodedRows<'a> {
         Self { table, arrived_at: Instant::now(), count: 0, values, lines, discard: options.discard }
     }
 
-    /// For [`Self::add_event`], which knows no column but the time.
+    /// Starts the rows of an OTLP export, of which only the time is kept. See [`Self::add_event`].
     pub fn of_events(table: &'a StoredTable, options: &EmulatorOptions) -> Self {
         Self { values: RowValues::of_times(vec![Vec::new()]), ..Self::new(table, options) }
     }
 
-    /// If rows are only to be counted, counts these and returns true.
+    /// With `--discard`, counts rows without checking them and returns true.
     pub fn skip(&mut self, count: usize) -> bool {
         if self.discard {
             self.count += count as u64;
@@ -128,7 +128,8 @@ impl<'a> FieldValues<'a> {
         Ok(())
     }
 
-    /// Protobuf cannot tell an empty array or map from a missing one, so neither is demanded or recorded.
+    /// Checks for required fields, and builds the object. An empty array or map is neither required nor
+    /// recorded, because protobuf cannot tell it from a missing one.
     fn finish(self) -> Result<Value, String> {
         let mut object = self.keep.then(Map::new);
         for (column, value) in self.columns.iter().zip(self.values) {
@@ -151,7 +152,7 @@ fn is_empty(collection: &Value) -> bool {
     collection.as_array().is_some_and(Vec::is_empty) || collection.as_object().is_some_and(Map::is_empty)
 }
 
-/// An array's element, or a map's key or value. The service has no way to hold a NULL there.
+/// Rejects a NULL as an array's element or a map's key or value, where the service cannot hold one.
 fn member(checked: Checked) -> Result<Value, String> {
     checked?.ok_or_else(|| "an array or map holds a null".to_owned())
 }
@@ -160,7 +161,7 @@ fn array(elements: impl Iterator<Item = Checked>) -> Checked {
     elements.map(member).collect::<Result<Value, String>>().map(Some)
 }
 
-/// Keys are always kept, to find those that repeat.
+/// Builds a map, and rejects a repeated key. Callers must therefore always keep the keys.
 fn map(entries: impl Iterator<Item = (Checked, Checked)>) -> Checked {
     let mut sorted = BTreeMap::new();
     for (key, value) in entries {

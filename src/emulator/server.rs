@@ -1,4 +1,4 @@
-//! The port: accepts connections, with or without TLS, and speaks HTTP on them.
+//! Accepts connections, with or without TLS, and serves HTTP on them.
 
 use std::convert::Infallible;
 use std::io;
@@ -53,7 +53,7 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<S
             () = state.goes_away() => None,
         };
         state.counters.lock().accepted_connections += u64::from(matches!(accepted, Some(Ok(_))));
-        // The port stays bound while the emulator is away, or another program could take it.
+        // The port stays bound during --away, or another program could take it.
         if state.is_away() {
             std::mem::take(&mut cut_all).cancel();
             continue;
@@ -78,7 +78,7 @@ async fn serve_socket(
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let socket = socket.into_std()?;
-    // Keeps the connection open after HTTP has let go of it.
+    // A black hole must keep the connection open after the HTTP server has dropped its socket.
     let duplicate = socket.try_clone()?;
     let socket = TcpStream::from_std(socket)?;
     let socket = match limiter {

@@ -1,9 +1,9 @@
-//! Two summaries of a column's values whose size does not grow with the rows.
+//! Two fixed-size summaries of a column's values.
 
 const SAMPLE_SIZE: usize = 128;
 const KEPT_RANGES: usize = 64;
 
-/// A uniform sample of a column's values.
+/// A uniform random sample of a column's values.
 #[derive(Clone, Default)]
 pub struct Reservoir {
     pub seen: u64,
@@ -21,8 +21,8 @@ impl Reservoir {
     }
 }
 
-/// Ranges that together hold each value once. They keep the widest gaps, such as that between two runs, so
-/// the values on one side of a gap can be counted exactly.
+/// Value ranges, with the number of rows in each. Merging keeps the widest gaps, such as that between two
+/// runs, so the rows on one side of such a gap can be counted exactly.
 #[derive(Clone, Default)]
 pub struct Ranges(Vec<ValueRange>);
 

@@ -1,4 +1,4 @@
-//! What a table remembers of its rows: their number, their values up to a limit, and an outline of their times.
+//! Stores a table's rows in bounded memory: their count, values up to a limit, and sketches of their times.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use chrono::Utc;
 use super::sketches::{Ranges, Reservoir};
 use super::values::{KeptValues, RowValues};
 
-/// At the usual 5 s, a little more than the 15 minutes that table latency looks back.
+/// The commits kept. At the default 5 s, they cover the 15 minutes that table latency looks back.
 const MAX_COMMITS: usize = 200;
 
 pub struct RowStore {
@@ -22,7 +22,7 @@ pub struct RowStore {
     older_ranges: Vec<Ranges>,
     /// How many of the table's time columns, from the first, have been read in every row.
     pub known_time_columns: usize,
-    /// `None` beyond their limit, or once rows have come without them.
+    /// The rows' values; `None` once they exceed their limit, or rows have come without them.
     pub values: Option<KeptValues>,
 }
 
@@ -30,7 +30,7 @@ pub struct Commit {
     /// When its rows become visible, in microseconds since the epoch.
     pub time: i64,
     pub rows: u64,
-    /// One of each for each of the table's time columns.
+    /// A sample of each of the table's time columns. `ranges` is indexed the same way.
     pub samples: Vec<Reservoir>,
     ranges: Vec<Ranges>,
 }
@@ -48,7 +48,7 @@ impl RowStore {
         }
     }
 
-    /// Adds a request's rows, but for those whose number among the table's rows is in `lost`.
+    /// Adds a request's rows, except those whose row number in the table is in `lost`.
     pub fn add(&mut self, count: u64, mut values: RowValues, lost: Range<u64>) {
         let index = |row: u64| row.saturating_sub(self.received).min(count) as usize;
         let lost = index(lost.start)..index(lost.end);

@@ -1,4 +1,4 @@
-//! The life of a record or Arrow stream: opening, offsets, acks that leave on time, and rotation.
+//! Serves a record or Arrow stream: opening, offsets, delayed acks and rotation.
 
 use std::collections::VecDeque;
 use std::future::ready;
@@ -20,10 +20,10 @@ use super::rows::DecodedRows;
 use super::table::StoredTable;
 use super::web::{Request, Response};
 
-/// How long a rotating stream stays open after its last timely ack.
+/// How long a rotating stream stays open, beyond the ack delay.
 const ROTATION_GRACE: Duration = Duration::from_secs(2);
 
-/// What differs between the two kinds of stream.
+/// The messages of one kind of stream.
 pub trait StreamProtocol: Sized + Send + 'static {
     type Request: Message + Default + Send + 'static;
     type Response: Message + Send + 'static;
@@ -36,7 +36,7 @@ pub trait StreamProtocol: Sized + Send + 'static {
     fn closing(acked: StreamPosition, grace: Duration) -> Self::Response;
 }
 
-/// How far a stream has come.
+/// The latest offset of a stream, and its number of rows up to there.
 #[derive(Clone, Copy)]
 pub struct StreamPosition {
     pub offset: i64,
@@ -91,7 +91,7 @@ async fn run<P: StreamProtocol>(
     let mut next_ack = pin!(sleep(Duration::ZERO));
     let mut rotation = pin!(sleep(state.rotation_age()));
     let (mut rotating, mut silenced) = (false, false);
-    // How the stream will end, once the rows that it took are acked.
+    // The stream's result, held back until the pending acks are sent.
     let mut ending = None;
     loop {
         let now = Instant::now();
@@ -138,7 +138,7 @@ async fn run<P: StreamProtocol>(
     }
 }
 
-/// Checks and admits one message, and moves the stream's position past it.
+/// Checks and stores one message, advances the stream's position, and returns when the ack is due.
 fn ingest_message<P: StreamProtocol>(
     protocol: &P,
     message: P::Request,

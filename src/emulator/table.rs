@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::store::RowStore;
 use crate::schema::{DataType, Schema, TableName};
 
-/// Bounds the cost of a row in a table of many BIGINT columns.
+/// The most time columns that are sampled, which bounds the cost of a row with many BIGINT columns.
 const MAX_TIME_COLUMNS: usize = 8;
 
 pub struct StoredTable {

@@ -1,22 +1,22 @@
 //! The values of a table's top-level scalar columns, kept up to a limit so that queries can be exact.
 //!
-//! An integer, date or time is kept as it is. Any other value is kept as 64 bits that tell it from others.
+//! An integer, date or time is kept as it is. Any other value is kept as a 64-bit fingerprint.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use serde_json::Value;
 
-/// Rows times columns. Each takes 9 bytes.
+/// The most values (rows times columns) that a table keeps. Each takes 9 bytes.
 pub const MAX_VALUES: usize = 2_000_000;
-/// Bounds the time spent on hashing large rows.
+/// The most text that is hashed for a table, which bounds the time spent on large rows.
 pub const MAX_TEXT_BYTES: usize = 100_000_000;
 
 /// The values in the rows of one request.
 pub struct RowValues {
-    /// Those of each of the table's time columns that is read.
+    /// The values of each time column that is read.
     pub times: Vec<Vec<Option<i64>>>,
-    /// Those of every column, if they are kept.
+    /// The values of every column, if they are kept.
     columns: Option<Vec<Vec<Option<i64>>>>,
     text_bytes: usize,
 }
@@ -105,7 +105,7 @@ impl KeptValues {
         Some(self)
     }
 
-    /// The number and the commit's time of each row that is visible.
+    /// Returns the row number and commit time of each visible row.
     pub fn visible_rows(&self, now: i64) -> impl Iterator<Item = (usize, i64)> {
         let starts = [0].into_iter().chain(self.commits.iter().map(|(_, end)| *end));
         let visible = starts.zip(&self.commits).filter(move |(_, (time, _))| *time <= now);

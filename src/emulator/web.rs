@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tonic::Status;
 use tonic::body::Body;
 
-/// The most that a record, a stream message or a request may hold, in bytes.
+/// The size limit of a record, a stream message or a request.
 pub const MAX_MESSAGE_BYTES: usize = 10 * 1024 * 1024;
 
 pub type Request = http::Request<Body>;
@@ -42,7 +42,7 @@ pub fn parameters(encoded: &[u8]) -> HashMap<String, String> {
     url::form_urlencoded::parse(encoded).into_owned().collect()
 }
 
-/// Empty when the header is absent or not text.
+/// Returns a header's value, or "" if it is absent or not text.
 pub fn header(headers: &HeaderMap, name: impl http::header::AsHeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
@@ -51,7 +51,7 @@ pub fn bearer(headers: &HeaderMap) -> &str {
     header(headers, AUTHORIZATION).strip_prefix("Bearer ").unwrap_or_default()
 }
 
-/// Reads to the end even past the limit, because a client that is still sending would miss the refusal.
+/// Reads a body to its end, even past the size limit: a client that is still sending would miss the refusal.
 pub async fn read(mut body: Body) -> Result<Vec<u8>, Status> {
     let (mut content, mut size) = (Vec::new(), 0);
     while let Some(frame) = body.frame().await {

@@ -1,4 +1,4 @@
-//! The emulated workspace: who exists, what exists, and who may do what.
+//! The emulated workspace: its principals, catalogs, schemas, tables, grants and tokens.
 
 pub mod api;
 mod catalog;
@@ -22,13 +22,13 @@ use crate::schema::otel::Signal;
 use crate::schema::{Schema, TableName};
 use principals::Principal;
 
-/// Names of catalogs, schemas and tables are kept dotted and in lower case.
+/// The workspace's contents. Names of catalogs, schemas and tables are kept dotted and in lower case.
 pub struct WorkspaceState {
     /// Catalogs and schemas.
     containers: HashSet<String>,
     tables: HashMap<String, Arc<StoredTable>>,
     principals: Vec<Principal>,
-    /// With the time from which each is in effect.
+    /// Each grant, with the time from which it is in effect.
     grants: HashMap<Grant, Instant>,
     tokens: HashMap<String, IssuedToken>,
     /// When a client first tried to write to a table.
@@ -53,9 +53,9 @@ struct IssuedToken {
 enum TokenScope {
     Workspace,
     Table(String),
-    /// Asked for with the id of another workspace.
+    /// Requested with the id of another workspace.
     OtherWorkspace,
-    /// Asked for a table, and issued without the privilege to write to it.
+    /// Requested for a table, but issued without the privilege to write to it.
     Incomplete,
 }
 
@@ -82,7 +82,7 @@ impl WorkspaceState {
         workspace
     }
 
-    /// The table, if `token` may write to it.
+    /// Returns the table, if `token` may write to it.
     pub fn writable_table(&mut self, token: &str, table: &str) -> Result<Arc<StoredTable>, Status> {
         let table = table.to_lowercase();
         let token =
@@ -146,7 +146,7 @@ impl WorkspaceState {
             .map(|token| token.client.clone())
     }
 
-    /// Only a grant on the object itself counts, as Zerobus demands.
+    /// Whether `client` has a privilege. Only a grant on the object itself counts, as Zerobus demands.
     fn has_privilege(&self, client: &str, privilege: &str, object: &str) -> bool {
         let grant = Grant { client: client.into(), privilege: privilege.into(), object: object.into() };
         let is_granted = self.grants.get(&grant).is_some_and(|from| *from <= Instant::now());
@@ -160,7 +160,7 @@ impl WorkspaceState {
     }
 }
 
-/// `a` and `a.b` for `a.b.c`.
+/// Returns the names above a dotted name: `a` and `a.b` for `a.b.c`.
 fn parents(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('.').map(|(dot, _)| &name[..dot])
 }

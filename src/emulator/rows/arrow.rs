@@ -24,7 +24,7 @@ fn mismatch(cause: &'static str, name: &str, problem: &str) -> Mismatch {
     Mismatch { cause, reason: format!("field '{name}' {problem}") }
 }
 
-/// Fields must keep the columns' order, types and nullability, and may skip nullable columns.
+/// Checks that fields have the columns' order, types and nullability. Nullable columns may be left out.
 pub fn check_fields(fields: &arrow_schema::Fields, columns: &[Column]) -> Result<(), Mismatch> {
     let mut next = 0;
     for field in fields {
@@ -78,7 +78,7 @@ fn check_type(field: &Field, data_type: &DataType) -> Result<(), Mismatch> {
     if fits { Ok(()) } else { Err(mismatch("TYPE_INCOMPATIBLE", field.name(), &problem())) }
 }
 
-/// The batch's schema has passed [`check_fields`], on which the downcasts below rely.
+/// Checks a batch's rows. Its schema must have passed [`check_fields`], on which the downcasts rely.
 pub fn check_batch(batch: &RecordBatch, rows: &mut DecodedRows) -> Result<(), String> {
     let fields = batch.schema_ref().fields();
     (0..batch.num_rows()).try_for_each(|row| rows.add(fill(rows.start_row(), fields, batch.columns(), row)?))

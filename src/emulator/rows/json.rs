@@ -1,4 +1,4 @@
-//! Walks JSON rows as serde reads them, without building them.
+//! Checks JSON rows while serde parses them, without building a tree.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -28,7 +28,7 @@ fn read(bytes: &[u8], walk: impl FnOnce(&mut Reader) -> serde_json::Result<()>) 
     walk(&mut reader).and_then(|()| reader.end()).map_err(|error| error.to_string())
 }
 
-/// Borrowed from the input unless it has escapes.
+/// An object's key, borrowed from the input unless it has escapes.
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
@@ -169,7 +169,7 @@ impl<'de> Visitor<'de> for Cell<'_> {
     }
 }
 
-/// JSON spells every key as a string.
+/// Parses a map's key, which JSON writes as a string whatever its type.
 fn map_key<'a>(text: &'a str, data_type: &DataType) -> Scalar<'a> {
     let parsed = match data_type {
         DataType::Boolean => text.parse().ok().map(Scalar::Boolean),

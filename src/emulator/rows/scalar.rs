@@ -95,7 +95,7 @@ fn integer<Width: TryFrom<i64>>(scalar: Scalar) -> Result<Value, String> {
     Width::try_from(number).map(|_| number.into()).map_err(|_| format!("{number} is out of range"))
 }
 
-/// The sign, and the significant digits on either side of the point.
+/// Splits a decimal into its sign, whole digits and fraction digits; `None` if it does not fit the type.
 fn decimal(text: &str, precision: usize, scale: usize) -> Option<(&str, &str, &str)> {
     let (sign, digits) = text.split_at(usize::from(text.starts_with('-')));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, "0"));

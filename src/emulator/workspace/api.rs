@@ -26,7 +26,7 @@ pub async fn serve(request: Request, state: &Arc<ServerState>) -> Response {
     let reply = match oauth::serve(&request, &body, state).await {
         Some(reply) => reply,
         None => {
-            // A query takes some milliseconds, during which acks must go on leaving.
+            // A query takes some milliseconds, and must not block the thread that sends acks.
             let (state, body) = (state.clone(), serde_json::from_slice(&body).unwrap_or_default());
             let replied = tokio::task::spawn_blocking(move || route(&request, &body, &state)).await;
             replied.unwrap_or_else(|failure| error(500, "INTERNAL_ERROR", failure.to_string()))

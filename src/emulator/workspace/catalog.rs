@@ -6,7 +6,7 @@ use super::{WorkspaceState, parents};
 use crate::emulator::web::{JsonReply, denied, error};
 
 impl WorkspaceState {
-    /// Two pages, with the read-only catalogs of every workspace on the first.
+    /// Lists the catalogs on two pages, the first of which holds the built-in read-only ones.
     pub(super) fn list_catalogs(&self, second_page: bool) -> JsonReply {
         let catalog = |name: &str, kind: &str| json!({"name": name, "catalog_type": kind});
         if !second_page {

@@ -13,7 +13,7 @@ use sqlparser::ast::{
 
 use crate::schema::{Column, DataType};
 
-/// Integers stay exact, which floats would not beyond 2^53.
+/// A numeric value. Integers are kept apart, because floats are not exact beyond 2^53.
 #[derive(Clone, Copy)]
 pub enum Number {
     Integer(i64),
@@ -43,14 +43,14 @@ pub enum ValueKind {
     Instant,
     /// 1 or 0.
     Condition,
-    /// A value that can only be told from others.
+    /// A fingerprint, which can only be compared for equality.
     Opaque,
 }
 
 /// A row as a formula reads it.
 pub struct Row<'a> {
     pub file_time: i64,
-    /// By the column's position in the table.
+    /// Returns a column's value, given its position in the table.
     pub value: &'a dyn Fn(usize) -> Option<i64>,
 }
 
@@ -60,7 +60,7 @@ pub enum Formula {
     FileTime,
     Column(usize),
     Binary(BinaryOperator, Rc<[Formula; 2]>),
-    /// The second if the first holds, and otherwise NULL.
+    /// `CASE WHEN first THEN second END`.
     When(Rc<[Formula; 2]>),
 }
 
@@ -132,10 +132,10 @@ fn apply(operator: &BinaryOperator, left: Number, right: Number) -> Result<Numbe
 
 /// A function's call that has no clause beyond DISTINCT.
 pub struct FunctionCall<'a> {
-    /// In lower case.
+    /// The function's name, in lower case.
     pub name: String,
     pub is_distinct: bool,
-    /// `None` is `*`.
+    /// The arguments, with `None` for `*`.
     pub arguments: Vec<Option<&'a Expr>>,
 }
 
@@ -163,7 +163,7 @@ pub fn unsupported(sql: impl std::fmt::Display) -> String {
     format!("The emulator cannot compute {sql}.")
 }
 
-/// Bounds the work for each row, which subqueries could otherwise double at each level.
+/// The most operations in a formula. Nested subqueries could otherwise double the work at each level.
 const MAX_FORMULA_SIZE: usize = 200;
 
 /// What the names in a SELECT stand for.
@@ -188,7 +188,7 @@ impl Namespace {
         compiled.with_context(|| unsupported(expression))
     }
 
-    /// `None` if the expression itself, and not a part of it, is beyond the emulator.
+    /// Compiles an expression. `None` means that it is unsupported itself; an unsupported part is an error.
     fn try_compile(&self, expression: &Expr) -> Result<Option<(Formula, ValueKind)>> {
         Ok(match expression {
             Expr::Nested(inner) => Some(self.compile(inner)?),

@@ -17,7 +17,7 @@ pub struct Principal {
     /// Its name in OAuth and in grants.
     client: String,
     display_name: String,
-    /// With the time from which each is in effect.
+    /// Each secret, with the time from which it is in effect.
     secrets: Vec<(String, Instant)>,
     /// Whether it has the entitlement `databricks-sql-access`.
     pub may_run_sql: bool,

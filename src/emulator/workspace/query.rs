@@ -21,7 +21,7 @@ pub struct ResultCell {
 
 type FindTable<'a> = &'a dyn Fn(&str) -> Result<Arc<StoredTable>>;
 
-/// The rows of a SELECT: where they are, what it may call their values, and the conditions on them.
+/// The input of a SELECT: its table, the names in scope, and the WHERE conditions.
 struct QuerySource {
     table: Arc<StoredTable>,
     names: Namespace,
@@ -39,14 +39,14 @@ pub fn run(query: &Query, find: FindTable, discards: bool) -> Result<Vec<ResultC
     cells.map(|((name, _), aggregate)| Ok(ResultCell { name, value: aggregate.finish()? })).collect()
 }
 
-/// In lower case.
+/// Joins the parts of a name with dots, in lower case.
 pub fn dotted(name: &ObjectName) -> String {
     let parts = name.0.iter().filter_map(|part| part.as_ident()).map(|part| part.value.to_lowercase());
     parts.collect::<Vec<_>>().join(".")
 }
 
-/// The query's SELECT, if writing it out from the parts that are computed gives the whole query. That finds
-/// every other clause, whichever the parser knows.
+/// Returns the query's SELECT if it has no clause but FROM and WHERE. Printing just those parts and comparing
+/// with the whole query detects any other clause that the parser knows.
 fn plain_select(query: &Query) -> Result<&Select> {
     let is_plain = |select: &&Select| {
         let outputs = select.projection.iter().map(SelectItem::to_string).collect::<Vec<_>>().join(", ");
@@ -85,7 +85,7 @@ fn source(select: &Select, find: FindTable) -> Result<QuerySource> {
         }
         _ => bail!(unsupported(relation)),
     };
-    // A sample, an earlier version or an alias with columns would be written out too.
+    // Rejects TABLESAMPLE, VERSION AS OF and column aliases, each of which would show in the printed SQL.
     let alias = alias.as_ref().filter(|alias| alias.columns.is_empty()).map(|alias| format!(" {alias}"));
     ensure!(relation.to_string() == plain + &alias.unwrap_or_default(), unsupported(relation));
     if let Some(condition) = &select.selection {

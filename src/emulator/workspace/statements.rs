@@ -16,7 +16,7 @@ use crate::emulator::{ADMIN_CLIENT_ID, WAREHOUSE_ID, counters};
 use crate::schema::{DataType, Schema};
 
 const STOPPED_WAREHOUSE_ID: &str = "emulated-archive";
-/// Bounds the depth of an expression, which is evaluated by recursion.
+/// The size limit of a query. It bounds the depth of an expression, which is evaluated by recursion.
 const MAX_QUERY_BYTES: usize = 8192;
 /// The kinds of object, by the number of parts in their names.
 const KINDS: [Keyword; 3] = [Keyword::CATALOG, Keyword::SCHEMA, Keyword::TABLE];

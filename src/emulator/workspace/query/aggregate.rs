@@ -12,9 +12,9 @@ use crate::emulator::workspace::formula::{
 /// An aggregate, and what it has gathered from the rows so far.
 pub struct Aggregate {
     function: Function,
-    /// None for `count(*)`, and several only for a count of distinct values.
+    /// The arguments: none for `count(*)`, and several only for a count of distinct values.
     pub arguments: Vec<Formula>,
-    /// Each with the number of rows that it stands for.
+    /// The values seen, each with its weight in rows.
     values: Vec<(Number, f64)>,
     rows: f64,
     distinct: HashSet<Box<[Option<i64>]>>,
@@ -23,7 +23,7 @@ pub struct Aggregate {
 #[derive(Clone, Copy, PartialEq)]
 enum Function {
     Count,
-    /// A struct counts even if it has nulls.
+    /// `count(DISTINCT ...)`. A struct is counted even if it has nulls.
     CountDistinct {
         is_struct: bool,
     },
@@ -73,7 +73,7 @@ impl Aggregate {
         matches!(self.function, Function::ApproximateQuantile(_))
     }
 
-    /// Takes in a row that stands for `weight` rows.
+    /// Adds a row that stands for `weight` rows.
     pub fn add(&mut self, row: &Row, weight: f64) -> Result<()> {
         if let Function::CountDistinct { is_struct } = self.function {
             let bits = |number| match number {

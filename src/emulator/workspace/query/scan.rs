@@ -1,4 +1,4 @@
-//! Feeds a query's aggregates from the cheapest of a table's memories that can answer them.
+//! Computes a query's aggregates from the cheapest data that can answer them: ranges, samples or all values.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::emulator::values::{KeptValues, MAX_TEXT_BYTES, MAX_VALUES};
 use crate::emulator::workspace::formula::{Formula, Row};
 use crate::units::show;
 
-/// A query holds acks up while it runs, so one that allows an estimate reads a sample of more rows than this.
+/// Above this many rows, a query that allows an estimate reads samples, because it delays acks while it runs.
 const MAX_ROWS_WITHOUT_SAMPLING: usize = 5_000;
 
 pub struct Scan<'a> {
@@ -50,7 +50,7 @@ impl Scan<'_> {
         }
     }
 
-    /// `None` unless the count is exact.
+    /// Counts the matching rows from the value ranges; `None` if that would not be exact.
     fn count_from_ranges(
         &self,
         store: &RowStore,
