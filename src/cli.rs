@@ -1,27 +1,19 @@
 //! The command line: flags, and a file per command that wires the rest together.
 
-mod compare;
 mod completions;
-mod display;
+pub(crate) mod display;
 mod doctor;
 mod emulator;
 pub mod exit;
 mod feed;
-mod find_max;
 mod forget;
 mod generate;
 mod log;
-mod prepare;
-mod provision;
-mod report;
-mod rows;
+pub(crate) mod prepare;
+pub(crate) mod report;
 mod schema;
-mod session;
-mod signals;
-mod site;
-mod table_watch;
+pub(crate) mod signals;
 mod usage;
-mod warehouse;
 
 use std::fmt::Display;
 
@@ -31,8 +23,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::config::{Draft, Flags, Topic};
 use crate::files::stdio::{self, say};
 use crate::files::{self, NamedFile};
+use crate::run::{compare, find_max};
 use crate::text::printable;
-use exit::Exit;
+pub(crate) use exit::Exit;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -131,7 +124,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
 }
 
 /// The merged settings for a command that talks to a target, with its log started.
-fn gather_logged(flags: &Flags) -> Draft {
+pub(crate) fn gather_logged(flags: &Flags) -> Draft {
     let mut draft = Draft::gather(flags);
     let reports = draft.settings.reports.iter().map(|path| NamedFile::new("--report", path));
     let outputs: Vec<_> = reports.chain(log::files(&draft.settings)).collect();
@@ -144,7 +137,7 @@ fn gather_logged(flags: &Flags) -> Draft {
 }
 
 /// Tells the user, and the log, of something that does not stop the command.
-fn warn(message: impl Display) {
+pub(crate) fn warn(message: impl Display) {
     let message = printable(&format!("{message:#}"));
     tracing::warn!("{message}");
     say(format_args!("warning: {message}"));

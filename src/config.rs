@@ -3,6 +3,7 @@
 //! [`Flags`] and the other layers are merged into a [`Draft`]. Discovery and the wizard fill its gaps, and it
 //! then becomes a [`Plan`], or the problems that stand in the way.
 
+mod conflicts;
 mod connection;
 mod data;
 mod declare;
@@ -13,12 +14,9 @@ mod layer;
 mod load;
 mod plan;
 mod remembered;
-mod secrets;
 mod settings;
 mod spelling;
-mod target;
 mod values;
-pub mod wizard;
 mod written;
 mod yaml;
 
@@ -28,6 +26,5 @@ pub use draft::{Draft, profiles};
 pub use flags::Flags;
 pub use plan::{Output, Plan, Preview, Purpose};
 pub use remembered::forget;
-pub use secrets::SecretStore;
 pub use settings::{Key, Settings, Topic};
 pub use values::{Endpoint, Interface, RecordFormat, rate, transport};

@@ -20,3 +20,4 @@ pub mod source;
 pub mod text;
 pub mod transport;
 pub mod units;
+mod wizard;

@@ -5,11 +5,12 @@ use dialoguer::console::{Term, style};
 use url::Url;
 
 use super::signals::Signals;
-use super::site::{Definition, Site, TIMEOUT, wire_schema};
-use super::{Exit, gather_logged, prepare, provision};
+use super::{Exit, gather_logged, prepare};
 use crate::config::{Connection, Draft, Flags, Key, Plan, Purpose};
 use crate::files::stdio;
 use crate::net::{Failure, HttpVersion, Network, retry};
+use crate::run::provision;
+use crate::run::target::{Definition, TIMEOUT, Target, wire_schema};
 use crate::schema::{Schema, name_obstacle};
 use crate::text::wrap;
 use crate::transport::{Destination, InFlight};
@@ -38,42 +39,42 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
     prepare::discover(&mut draft, network).await?;
     let plan = &draft.plan(Purpose::Feed)?;
-    let site = &Site::of(plan, network)?;
-    let emulated = if site.is_emulated() { ", emulated" } else { "" };
+    let target = &Target::of(plan, network)?;
+    let emulated = if target.is_emulated() { ", emulated" } else { "" };
     checklist.pass(format!("{} over {}{emulated}", plan.table, plan.transport));
 
-    let Connection { endpoint, workspace_url, .. } = &site.connection;
+    let Connection { endpoint, workspace_url, .. } = &target.connection;
     let mut hosts = vec![workspace_url.url(), endpoint];
     hosts.dedup();
     let mut found = Vec::new();
     for host in &hosts {
-        found.push(resolve(host, &site.network).await?);
+        found.push(resolve(host, &target.network).await?);
     }
     found.dedup();
     checklist.pass(found.join("; "));
 
     for host in &hosts {
-        knock(host, &site.network).await?;
+        probe(host, &target.network).await?;
     }
     checklist.pass(match hosts.iter().all(|host| host.scheme() == "https") {
         true => "the workspace and the endpoint answer, with trusted certificates",
         false => "the workspace and the endpoint answer; http:// is not encrypted",
     });
 
-    site.workspace()?.sign_in().await?;
-    checklist.pass(format!("the workspace accepts client {}", site.credentials()?.client_id));
+    target.workspace()?.sign_in().await?;
+    checklist.pass(format!("the workspace accepts client {}", target.credentials()?.client_id));
 
-    let access = site.access(plan)?;
-    if let Err(failure) = site.sign_in(&access).await {
-        checklist.warnings = site.warnings_after(plan, &failure).await;
-        return Err(provision::explain(plan, &site.network, failure).await.into());
+    let access = target.access(plan)?;
+    if let Err(failure) = target.sign_in(&access).await {
+        checklist.warnings = target.warnings_after(plan, &failure).await;
+        return Err(provision::explain(plan, &target.network, failure).await.into());
     }
-    checklist.pass(match site.is_emulated() {
+    checklist.pass(match target.is_emulated() {
         true => "it may write to the emulated table",
         false => "it may write to the table",
     });
 
-    let Definition { schema: definition, warnings } = site.definition(plan).await;
+    let Definition { schema: definition, warnings } = target.definition(plan).await;
     checklist.warnings.extend(name_obstacle(&plan.table).into_iter().chain(warnings));
     let unreadable = definition.as_ref().err().map(|error| error.to_string().replace('\n', " "));
     let schema = wire_schema(plan, definition)?;
@@ -105,7 +106,7 @@ async fn resolve(url: &Url, network: &Network) -> Result<String, Failure> {
 }
 
 /// Any reply will do. A server that speaks only HTTP/2 hangs up instead, but only after the handshake.
-async fn knock(url: &Url, network: &Network) -> Result<(), Failure> {
+async fn probe(url: &Url, network: &Network) -> Result<(), Failure> {
     let client = network.client(url, HttpVersion::One)?;
     let call = || async {
         match client.get(url.clone()).send().await {

@@ -4,25 +4,26 @@ use anyhow::Result;
 
 use super::prepare::{self, Prepared};
 use super::report::publish;
-use super::session::{Finished, Session};
 use super::signals::Signals;
-use super::{Exit, gather_logged, say, warn};
+use super::{Exit, gather_logged, warn};
 use crate::config::{Flags, Purpose};
+use crate::files::stdio::say;
 use crate::report::opening;
+use crate::run::session::{Finished, Session};
 
 pub async fn run(flags: Flags) -> Result<Exit> {
     let draft = gather_logged(&flags);
     let mut signals = Signals::listen()?;
     let Some(prepared) =
-        signals.race(prepare::everything(draft, Purpose::Feed, &prepare::unsupported_shapes)).await
+        signals.race(prepare::prepare(draft, Purpose::Feed, &prepare::unsupported_shapes)).await
     else {
         return Ok(signals.exit());
     };
     let prepared = prepared?;
-    let Prepared { plan, site, thresholds, paths } = &prepared;
+    let Prepared { plan, target, thresholds, paths } = &prepared;
 
     let connected = signals.race(async {
-        let session = Session::prepare(plan, site).await?;
+        let session = Session::prepare(plan, target).await?;
         session.check_against(thresholds)?;
         plan.keep_secret().unwrap_or_else(warn);
         say(opening(&session.info));

@@ -8,12 +8,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result, bail};
 use arrow_array::RecordBatch;
 
-use super::{Exit, rows, schema, warn};
+use super::{Exit, schema, warn};
 use crate::config::{Draft, Flags};
 use crate::encode::JsonEncoder;
 use crate::feed::Batches;
 use crate::metrics::MAX_INVALID_LISTED;
 use crate::problems::Problems;
+use crate::run::rows;
 use crate::run::{Sink, export};
 use crate::source::InputProblem;
 use crate::transport::{Carries, Compression};

@@ -6,11 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result};
 
-use super::provision::{Changes, TableNotCreated};
-use super::session::not_started;
-use super::site::Site;
-use super::{log, provision, warehouse, warn};
-use crate::config::wizard::{self, Wizard};
+use super::{log, warn};
 use crate::config::{Draft, Key, Plan, Purpose, Settings};
 use crate::databricks::Workspace;
 use crate::metrics::RunInfo;
@@ -18,13 +14,18 @@ use crate::net::{Failure, FailureKind, Network};
 use crate::problems::Problems;
 use crate::prompt;
 use crate::report::{Report, ReportPaths, RunSet, Thresholds};
+use crate::run::provision::{Changes, TableNotCreated};
+use crate::run::session::not_started;
+use crate::run::target::Target;
+use crate::run::{provision, warehouse};
 use crate::schema::name_obstacle;
+use crate::wizard::{self, Wizard};
 
 /// All that a command needs in order to send rows and report on them.
 pub struct Prepared {
     /// It has its credentials.
     pub plan: Plan,
-    pub site: Site,
+    pub target: Target,
     pub thresholds: Thresholds,
     pub paths: ReportPaths,
 }
@@ -33,7 +34,7 @@ impl Prepared {
     /// For an error between here and the first row.
     pub fn report_failure(&self, purpose: Purpose, error: &Error) {
         report_failure(
-            not_started(&self.plan, &self.site, error),
+            not_started(&self.plan, &self.target, error),
             error,
             purpose,
             &self.thresholds,
@@ -43,21 +44,21 @@ impl Prepared {
 }
 
 /// What a command has against a plan that is valid in itself.
-pub type Objections<'a> = &'a dyn Fn(&Plan) -> Problems;
+pub type Validation<'a> = &'a dyn Fn(&Plan) -> Problems;
 
 /// Discovers, asks and provisions as far as the settings call for it.
-pub async fn everything(mut draft: Draft, purpose: Purpose, objections: Objections<'_>) -> Result<Prepared> {
+pub async fn prepare(mut draft: Draft, purpose: Purpose, validation: Validation<'_>) -> Result<Prepared> {
     let settings = &draft.settings;
     let inputs = settings.baseline.iter().chain(&settings.schema_file).chain(&settings.input_file);
     let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
     // Before all else, so that no old report is left to speak for a run that does not start.
     let paths = ReportPaths::prepare(&settings.reports, &inputs);
-    let prepared = set_up(&mut draft, purpose, objections, paths.clone()).await;
+    let prepared = set_up(&mut draft, purpose, validation, paths.clone()).await;
     if let (Err(error), Ok(paths)) = (&prepared, &paths) {
         let settings = &draft.settings;
         let thresholds =
             Thresholds::new(settings.checks.clone(), settings.baseline.as_deref()).unwrap_or_default();
-        report_failure(Report::not_started(&describe(settings), error), error, purpose, &thresholds, paths);
+        report_failure(Report::not_started(&run_info(settings), error), error, purpose, &thresholds, paths);
     }
     prepared
 }
@@ -87,7 +88,7 @@ fn report_failure(
 }
 
 /// What is known about a run before it has a plan.
-fn describe(settings: &Settings) -> RunInfo {
+fn run_info(settings: &Settings) -> RunInfo {
     RunInfo {
         transport: settings.transport_kind().to_string(),
         table: settings.table_name.as_ref().map(ToString::to_string).unwrap_or_default(),
@@ -101,7 +102,7 @@ fn describe(settings: &Settings) -> RunInfo {
 async fn set_up(
     draft: &mut Draft,
     purpose: Purpose,
-    objections: Objections<'_>,
+    validation: Validation<'_>,
     paths: Result<ReportPaths, Problems>,
 ) -> Result<Prepared> {
     let network = &Network::from_environment();
@@ -125,7 +126,7 @@ async fn set_up(
     }
     let (plan, thresholds, paths, changes) = loop {
         wizard.run().await?;
-        let (mut plan, thresholds, paths) = validate(wizard.draft(), purpose, objections, paths.clone())?;
+        let (mut plan, thresholds, paths) = validate(wizard.draft(), purpose, validation, paths.clone())?;
         match provide(&mut plan, network, wizard.is_catalog_agreed()).await {
             Ok(changes) => break (plan, thresholds, paths, changes),
             Err(error) if error.is::<prompt::Back>() => wizard.go_back(),
@@ -144,7 +145,7 @@ async fn set_up(
         wizard::offer_to_keep(answers).await?;
     }
     log::record_settings(&plan.settings);
-    Ok(Prepared { site: Site::of(&plan, network)?.after(changes), plan, thresholds, paths })
+    Ok(Prepared { target: Target::of(&plan, network)?.after(changes), plan, thresholds, paths })
 }
 
 /// Asks the last questions, and then creates what the plan calls for.
@@ -173,14 +174,14 @@ pub fn unsupported_shapes(plan: &Plan) -> Problems {
 fn validate(
     draft: &Draft,
     purpose: Purpose,
-    objections: Objections<'_>,
+    validation: Validation<'_>,
     paths: Result<ReportPaths, Problems>,
 ) -> Result<(Plan, Thresholds, ReportPaths), Problems> {
     let mut problems = Problems::default();
     let plan = draft.plan(purpose).map_err(|found| problems.0.extend(found.0)).ok();
     let paths = paths.map_err(|found| problems.0.extend(found.0)).ok();
     let thresholds = plan.as_ref().and_then(|plan| {
-        problems.0.extend(objections(plan).0);
+        problems.0.extend(validation(plan).0);
         let thresholds = Thresholds::new(plan.output.checks.clone(), plan.output.baseline.as_deref());
         thresholds.map_err(|found| problems.0.extend(found.0)).ok()
     });
@@ -201,9 +202,9 @@ pub async fn discover(draft: &mut Draft, network: &Network) -> Result<(), Failur
         return Ok(());
     };
     // A profile that cannot sign in need not stop a run that lacks only the id, which is public.
-    if let Ok(visitor) = Workspace::as_visitor(network, &access.workspace_url)
+    if let Ok(anonymous) = Workspace::anonymous(network, &access.workspace_url)
         && failure.kind == FailureKind::Refused
-        && draft.discover(&visitor).await.is_ok()
+        && draft.discover(&anonymous).await.is_ok()
     {
         return Ok(());
     }

@@ -70,7 +70,7 @@ fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Pro
 }
 
 /// Writes the reports and prints the summary. A failure of stdout counts when the program ends.
-pub(super) fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
+pub(crate) fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
     let document = document.into();
     let written = paths.write(document);
     tracing::info!("summary:\n{document}");

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use url::{Host, Url};
 
-use super::{Draft, Endpoint, Key, SecretStore};
-use crate::databricks::{Cloud, Credentials, Profile, WorkspaceUrl};
+use super::{Draft, Endpoint, Key};
+use crate::databricks::{Cloud, Credentials, Profile, SecretStore, WorkspaceUrl};
 use crate::problems::Problems;
 
 /// Enough to call the workspace's API, though not to feed. It has a profile, credentials or both.
@@ -161,7 +161,7 @@ impl Draft {
     }
 
     /// For an address that is about to be called, before there is a plan.
-    pub(super) fn check_tls(&self, workspace: &WorkspaceUrl) -> Result<(), Problems> {
+    pub fn check_tls(&self, workspace: &WorkspaceUrl) -> Result<(), Problems> {
         let mut problems = Problems::default();
         self.require_tls(workspace.url(), &mut problems);
         problems.or(())

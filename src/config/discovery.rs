@@ -28,7 +28,7 @@ impl Access {
             (None, Some(credentials)) => {
                 Workspace::as_principal(network, &self.workspace_url, self.workspace_id, credentials)?
             }
-            (None, None) => Workspace::as_visitor(network, &self.workspace_url)?,
+            (None, None) => Workspace::anonymous(network, &self.workspace_url)?,
         };
         Ok(workspace.with_id(self.workspace_id))
     }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 
 use super::layer::{Fault, Layer, Origin, variable};
-use super::remembered::{self, Memory};
-use super::{Flags, Key, Settings, Topic, target, yaml};
+use super::remembered::{self, LastRun};
+use super::{Flags, Key, Settings, Topic, conflicts, yaml};
 use crate::databricks::{Profile, Profiles, WorkspaceUrl};
 use crate::files::{self, NamedFile};
 use crate::problems::Problems;
@@ -24,7 +24,7 @@ pub struct Draft {
     faults: Vec<Fault>,
     /// The `--config` file cannot be read, or the flags contradict it, so what is missing cannot be told.
     is_config_unusable: bool,
-    pub(super) memory: Memory,
+    pub last_run: LastRun,
 }
 
 impl Draft {
@@ -34,7 +34,7 @@ impl Draft {
             merged: Layer::new(Origin::Flags),
             warnings: flags.repeats(),
             input_files: standing_input_files(flags),
-            passing_secret: None,
+            secret_not_to_store: None,
         };
         let is_config_unusable = match flags.config.as_deref().map(config_file) {
             Some(Ok(file)) => !merge.add_file_and_flags(file, flags.layer()),
@@ -49,15 +49,15 @@ impl Draft {
             }
         };
 
-        let mut memory = Memory::default();
+        let mut last_run = LastRun::default();
         if merge.merged.settings.local {
             merge.merged.discard(Key::CONNECTION);
             merge.merged.discard(&[Key::CreateSp, Key::CreateTable, Key::SpDisplayName, Key::AllowHttp]);
         } else {
-            memory = merge.add_surroundings(flags.config.is_none());
+            last_run = merge.add_ambient_layers(flags.config.is_none());
         }
         let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, .. } = merge;
-        Self { settings, warnings, input_files, faults, is_config_unusable, memory }
+        Self { settings, warnings, input_files, faults, is_config_unusable, last_run }
     }
 
     /// Notes why the outputs cannot be written, and drops the reports so that no older one is removed.
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// As [`Self::use_profile`], for a workspace that is known by its address alone.
-    pub(super) fn use_workspace(&mut self, url: WorkspaceUrl) {
+    pub fn use_workspace(&mut self, url: WorkspaceUrl) {
         let settings = Settings { workspace_url: Some(url), ..Settings::default() };
         self.retarget(Layer { settings, ..Layer::new(Origin::Flags) });
     }
@@ -164,7 +164,7 @@ struct Merge {
     warnings: Vec<String>,
     input_files: Vec<NamedFile>,
     /// A secret that has a home of its own, and so is not to be stored.
-    passing_secret: Option<SecretString>,
+    secret_not_to_store: Option<SecretString>,
 }
 
 impl Merge {
@@ -174,20 +174,20 @@ impl Merge {
         layer.settle();
         layer.keep_to_target_of(&self.merged);
         layer.give_way_to_rows_of(&self.merged);
-        let is_passing = match layer.origin {
+        let is_not_to_store = match layer.origin {
             Origin::ConfigFile | Origin::ConfigDefaults | Origin::Environment => true,
             Origin::Flags => variable("CI").is_some(),
             Origin::Remembered | Origin::Profile => false,
         };
-        if is_passing && !self.merged.mentions(Key::ClientSecret) {
-            self.passing_secret.clone_from(&layer.settings.client_secret);
+        if is_not_to_store && !self.merged.mentions(Key::ClientSecret) {
+            self.secret_not_to_store.clone_from(&layer.settings.client_secret);
         }
         self.merged.fill_from(layer);
     }
 
     /// Adds the `--config` file, the flags and the file's defaults. Returns whether they name the same target.
     fn add_file_and_flags(&mut self, file: yaml::Layers, flags: Layer) -> bool {
-        let conflicts = target::conflicts(&file.top, &flags, profiles().ok().as_ref());
+        let conflicts = conflicts::find(&file.top, &flags, profiles().ok().as_ref());
         let is_same_target = conflicts.is_empty();
         self.add(file.top);
         if is_same_target {
@@ -235,7 +235,7 @@ impl Merge {
     }
 
     /// Adds what was not stated for this run: the profile, the environment and the remembered file.
-    fn add_surroundings(&mut self, may_remember: bool) -> Memory {
+    fn add_ambient_layers(&mut self, may_remember: bool) -> LastRun {
         let stated_profile = self.add_profile();
         let environment = Layer::environment();
         if environment.names_another_workspace(&self.merged) && environment.mentions(Key::ClientSecret) {
@@ -266,7 +266,12 @@ impl Merge {
         let _ = self.add_profile();
         let confirmed_table = last.table_name.filter(|_| last.schema_file.is_none() && last.preset.is_none());
         let warehouse_id = last.warehouse_id.filter(|_| !names_warehouse);
-        Memory { may_remember, passing_secret: self.passing_secret.take(), confirmed_table, warehouse_id }
+        LastRun {
+            may_remember,
+            secret_not_to_store: self.secret_not_to_store.take(),
+            confirmed_table,
+            warehouse_id,
+        }
     }
 
     fn add_profile(&mut self) -> Result<()> {

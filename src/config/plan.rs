@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::remembered::Memory;
+use super::remembered::LastRun;
 use super::{Connection, Data, Draft, Key, Settings};
 use crate::load::{Load, Rate};
 use crate::problems::Problems;
@@ -36,7 +36,7 @@ pub struct Plan {
     pub output: Output,
     /// What the plan was made from, with the seed and whatever was inferred filled in.
     pub settings: Settings,
-    pub(super) memory: Memory,
+    pub(super) last_run: LastRun,
 }
 
 #[derive(Clone, Debug)]
@@ -109,7 +109,7 @@ impl Draft {
         if settings.create_sp {
             settings.clear(&[Key::ClientId, Key::ClientSecret]);
         }
-        let memory = self.memory.clone();
+        let last_run = self.last_run.clone();
         problems.or_some(table.zip(connection).map(|(table, connection)| Plan {
             table,
             connection,
@@ -119,7 +119,7 @@ impl Draft {
             compression,
             output,
             settings,
-            memory,
+            last_run,
         }))
     }
 

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::layer::{Layer, Origin};
-use super::{Key, Plan, SecretStore, Settings, yaml};
+use super::{Key, Plan, Settings, yaml};
+use crate::databricks::SecretStore;
 use crate::files;
 use crate::load::Rate;
 use crate::schema::TableName;
@@ -20,39 +21,39 @@ const DATA_KEYS: &[Key] = &[Key::TableName, Key::SchemaFile, Key::Preset];
 
 /// What a run knows of the last one, and may leave for the next.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Memory {
+pub struct LastRun {
     pub may_remember: bool,
     /// A secret from the environment, `--config` or CI, which is not ours to store.
-    pub passing_secret: Option<SecretString>,
+    pub secret_not_to_store: Option<SecretString>,
     /// The table that the last run filled from its own definition.
     pub confirmed_table: Option<TableName>,
     /// The last run's warehouse, if this run names none.
     pub warehouse_id: Option<String>,
 }
 
-impl Memory {
+impl LastRun {
     /// Stores the secret in `settings`, unless it has a home of its own.
     pub fn keep_secret(&self, settings: &Settings) -> Result<()> {
-        let is_passing = is_same_secret(&settings.client_secret, &self.passing_secret);
-        if is_passing { Ok(()) } else { store_secret(settings) }
+        let is_not_to_store = is_same_secret(&settings.client_secret, &self.secret_not_to_store);
+        if is_not_to_store { Ok(()) } else { store_secret(settings) }
     }
 }
 
 impl Plan {
     /// Whether the last run in this folder also filled this table from its own definition.
     pub fn is_table_confirmed(&self) -> bool {
-        self.memory.confirmed_table.as_ref() == Some(&self.table)
+        self.last_run.confirmed_table.as_ref() == Some(&self.table)
     }
 
     /// Whether the warehouse is only the last run's, which is no reason to wake it.
     pub fn is_warehouse_remembered(&self) -> bool {
-        self.memory.warehouse_id.is_some() && self.memory.warehouse_id == self.settings.warehouse_id
+        self.last_run.warehouse_id.is_some() && self.last_run.warehouse_id == self.settings.warehouse_id
     }
 
     /// Stores a secret that was typed or passed by flag. Call it once the workspace has accepted the secret,
     /// so that a mistyped one never replaces a good one.
     pub fn keep_secret(&self) -> Result<()> {
-        self.memory.keep_secret(&self.settings)
+        self.last_run.keep_secret(&self.settings)
     }
 
     /// Writes the remembered file. An error is no reason to stop the feed.
@@ -70,7 +71,7 @@ impl Plan {
             // The next plain run would pour synthetic rows into a table that was given real ones.
             settings.clear(DATA_KEYS);
         }
-        if self.memory.may_remember { write(&settings) } else { Ok(()) }
+        if self.last_run.may_remember { write(&settings) } else { Ok(()) }
     }
 }
 

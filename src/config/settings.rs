@@ -147,7 +147,7 @@ declare_settings! {
 
 impl Key {
     /// Where a workspace is, and who signs in to it.
-    pub(super) const CONNECTION: &[Key] = &[
+    pub const CONNECTION: &[Key] = &[
         Key::WorkspaceUrl,
         Key::WorkspaceId,
         Key::Region,
@@ -187,7 +187,7 @@ impl Key {
     }
 
     /// The settings that take this one's place. Together they count as one.
-    pub(super) fn alternatives(self) -> &'static [Key] {
+    pub fn alternatives(self) -> &'static [Key] {
         match self {
             Key::SchemaFile => &[Key::Preset],
             Key::Preset => &[Key::SchemaFile],

@@ -13,8 +13,8 @@ use crate::load::{BatchSize, MAX_STREAMS, Rate, Shard, Stage};
 use crate::transport::Transport;
 use crate::units::parse::{self, expected};
 
-const SLOWEST_RATE: f64 = 1e-5;
-const FASTEST_RATE: f64 = 1e9;
+const MIN_RATE: f64 = 1e-5;
+const MAX_RATE: f64 = 1e9;
 const MAX_VOLUME: u64 = 1_000_000_000_000;
 const MAX_REQUESTS: u64 = 100_000;
 const MAX_BATCH: u64 = 1_000_000;
@@ -165,7 +165,7 @@ pub fn rate(text: &str) -> Result<Rate> {
 
 fn rows_per_second(text: &str) -> Option<f64> {
     let rows = parse::number(text.trim().trim_end_matches("/s")).ok()?;
-    (rows == 0.0 || (SLOWEST_RATE..=FASTEST_RATE).contains(&rows)).then_some(rows)
+    (rows == 0.0 || (MIN_RATE..=MAX_RATE).contains(&rows)).then_some(rows)
 }
 
 /// `2m:5000` or `30s:0..5000`.
@@ -215,11 +215,11 @@ pub(super) fn in_flight_bytes(text: &str) -> Result<u64> {
     Ok(bytes)
 }
 
-fn count_up_to(most: u64, text: &str) -> Result<u64> {
-    let count = parse::count(text).ok().filter(|count| (1..=most).contains(count));
-    count.ok_or_else(|| expected(&format!("a whole number from 1 to {most}"), text))
+fn count_up_to(max: u64, text: &str) -> Result<u64> {
+    let count = parse::count(text).ok().filter(|count| (1..=max).contains(count));
+    count.ok_or_else(|| expected(&format!("a whole number from 1 to {max}"), text))
 }
 
-fn amount_up_to(most: u64, text: &str) -> Result<NonZeroUsize> {
-    Ok(usize::try_from(count_up_to(most, text)?)?.try_into()?)
+fn amount_up_to(max: u64, text: &str) -> Result<NonZeroUsize> {
+    Ok(usize::try_from(count_up_to(max, text)?)?.try_into()?)
 }

@@ -86,7 +86,7 @@ impl Workspace {
     }
 
     /// A sentence that says that the catalog of `table` is missing, and names those that are there.
-    pub async fn describe_missing_catalog(&self, table: &TableName) -> String {
+    pub async fn explain_missing_catalog(&self, table: &TableName) -> String {
         let others = match self.catalogs().await.unwrap_or_default() {
             names if names.is_empty() => String::new(),
             names => format!("; this workspace has {}", excerpt(&names.join(", "), 200)),

@@ -10,7 +10,7 @@ use crate::schema::{TableName, quote_identifier};
 const NEW_PRINCIPAL_TRIES: u32 = 10;
 const NEW_PRINCIPAL_WAIT: Duration = Duration::from_secs(2);
 
-pub struct Step {
+pub struct SetupStatement {
     /// As in "Creating table a.b.c".
     pub activity: String,
     pub statement: String,
@@ -19,7 +19,7 @@ pub struct Step {
     pub creates_catalog: bool,
 }
 
-impl Step {
+impl SetupStatement {
     /// The catalog and schema of `table`, as far as they are missing. `IF NOT EXISTS` alone would still ask
     /// for the right to create them.
     pub async fn create_parents(workspace: &Workspace, table: &TableName) -> Result<Vec<Self>, Failure> {

@@ -13,7 +13,7 @@ use super::{Grant, Profile, Scope, SignIn, TokenSource, host};
 use crate::net::{Failure, FailureKind, HttpVersion, Network};
 use crate::text::printable;
 
-const PROGRAM_DEADLINE: Duration = Duration::from_secs(45);
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(45);
 const TENANT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a token without a readable expiry. Both programs keep their token, so asking again is cheap.
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(300);
@@ -157,7 +157,7 @@ impl TokenProgram {
     async fn run(&self) -> Result<Grant, Failure> {
         let Self { token, login, .. } = self;
         let failed = |kind, why: &str| Failure::new(kind, format!("`{token}` {why}"));
-        let output = tokio::time::timeout(PROGRAM_DEADLINE, token.command().stdin(Stdio::null()).output())
+        let output = tokio::time::timeout(PROGRAM_TIMEOUT, token.command().stdin(Stdio::null()).output())
             .await
             .map_err(|_| failed(FailureKind::Refused, "did not answer in time"))?
             .map_err(|error| {

@@ -15,7 +15,7 @@ use super::{Credentials, Profile, Scope, TokenSource, WorkspaceUrl};
 use crate::net::{Failure, FailureKind, HttpVersion, Network, read_reply, retry};
 use crate::text::printable;
 
-const USUAL_TIMEOUT: Duration = Duration::from_secs(12);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(12);
 /// Ends the listing of a server that offers one more page for ever.
 const MAX_PAGES: usize = 50;
 
@@ -48,7 +48,7 @@ impl Workspace {
     }
 
     /// Nobody in particular, who sees only what the workspace shows to anyone.
-    pub fn as_visitor(network: &Network, url: &WorkspaceUrl) -> Result<Self, Failure> {
+    pub fn anonymous(network: &Network, url: &WorkspaceUrl) -> Result<Self, Failure> {
         let refusal =
             || Failure::new(FailureKind::Refused, "that takes a profile, or a client id and its secret");
         Self::new(network, url, None, TokenSource::new(move || std::future::ready(Err(refusal()))))
@@ -69,7 +69,7 @@ impl Workspace {
             id,
             tokens,
             profile: None,
-            max_wait: USUAL_TIMEOUT,
+            max_wait: DEFAULT_TIMEOUT,
         })
     }
 
@@ -103,7 +103,7 @@ impl Workspace {
         if self.login().is_some() {
             return self.tokens.authorization().await.map(drop);
         }
-        self.patiently(|| self.tokens.authorization()).await.map(drop)
+        self.with_retries(|| self.tokens.authorization()).await.map(drop)
     }
 
     pub(super) async fn get<T: DeserializeOwned>(
@@ -136,7 +136,7 @@ impl Workspace {
 
     /// For a document that the workspace shows to anyone.
     pub(super) async fn get_public<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
-        self.patiently(|| self.send(self.client.get(self.at(path)), None)).await
+        self.with_retries(|| self.send(self.client.get(self.at(path)), None)).await
     }
 
     /// For a request that does no harm when it is carried out twice.
@@ -164,10 +164,10 @@ impl Workspace {
         Call: Future<Output = Result<T, Failure>>,
     {
         self.sign_in().await?;
-        self.patiently(call).await
+        self.with_retries(call).await
     }
 
-    async fn patiently<T, Call>(&self, call: impl FnMut() -> Call) -> Result<T, Failure>
+    async fn with_retries<T, Call>(&self, call: impl FnMut() -> Call) -> Result<T, Failure>
     where
         Call: Future<Output = Result<T, Failure>>,
     {

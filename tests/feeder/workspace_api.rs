@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use zerobus_feeder::databricks::{Profile, SignIn, Sql, Step, Workspace};
+use zerobus_feeder::databricks::{Profile, SetupStatement, SignIn, Sql, Workspace};
 use zerobus_feeder::net::Network;
 use zerobus_feeder::schema::TableName;
 
@@ -79,12 +79,12 @@ async fn a_grant_waits_for_a_new_principal_to_be_known() {
     let unknown =
         r#"{"status": {"state": "FAILED", "error": {"message": "[PRINCIPAL_DOES_NOT_EXIST] who?"}}}"#;
     let (workspace, _) = scripted(&[(200, unknown), (200, COUNTED)]);
-    Step::grants(&[table()], "id")[0].run(&Sql::new(workspace, "w")).await.unwrap();
+    SetupStatement::grants(&[table()], "id")[0].run(&Sql::new(workspace, "w")).await.unwrap();
 }
 
 #[test]
 fn a_client_id_from_the_server_stays_one_name_in_sql() {
-    let grant = Step::grants(&[table()], "x` WITH GRANT OPTION --").pop().unwrap();
+    let grant = SetupStatement::grants(&[table()], "x` WITH GRANT OPTION --").pop().unwrap();
     assert!(grant.statement.ends_with(" TO `x`` WITH GRANT OPTION --`"), "{}", grant.statement);
 }
 

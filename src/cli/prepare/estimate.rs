@@ -2,10 +2,10 @@
 
 use futures::future::LocalBoxFuture;
 
-use crate::cli::rows;
 use crate::config::Preview;
 use crate::metrics::{Metrics, RunInfo};
 use crate::report::opening;
+use crate::run::rows;
 use crate::transport::Compression;
 
 /// The volume and its price an hour, from a sample of the rows; `None` if they cannot be made.

@@ -1,7 +1,7 @@
 //! The `find-max` command: the highest rate that the target sustains.
 
+mod hold;
 mod search;
-mod step;
 #[cfg(test)]
 mod tests;
 
@@ -10,19 +10,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::prepare::{self, Prepared};
-use super::report::publish;
 use super::session::Session;
-use super::signals::Signals;
-use super::{Exit, gather_logged, say, warn};
+use crate::cli::prepare::{self, Prepared};
+use crate::cli::report::publish;
+use crate::cli::signals::Signals;
+use crate::cli::{Exit, gather_logged, warn};
 use crate::config::{self, Flags, Key, Plan, Purpose};
 use crate::feed::Command;
+use crate::files::stdio::say;
 use crate::load::Rate;
 use crate::problems::Problems;
 use crate::report::{Check, Report, RunSet, search_opening};
 use crate::units::{parse, show};
-use search::{Search, Trial};
-use step::{Step, Stepper};
+use hold::{Step, Stepper};
+use search::{RateSearch, Trial};
 
 /// The confirming hold lasts this many steps.
 const CONFIRMATION: u32 = 3;
@@ -60,14 +61,14 @@ pub async fn run(args: Args) -> Result<Exit> {
     let mut draft = gather_logged(&args.flags);
     draft.settings.disable_table_latency = !draft.settings.checks.iter().any(Check::needs_table);
     let mut signals = Signals::listen()?;
-    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::FindMax, &objections)).await else {
+    let Some(prepared) = signals.race(prepare::prepare(draft, Purpose::FindMax, &validation)).await else {
         return Ok(signals.exit());
     };
     let prepared = prepared?;
-    let Prepared { plan, site, thresholds, paths } = &prepared;
+    let Prepared { plan, target, thresholds, paths } = &prepared;
 
     let connected = signals.race(async {
-        let session = Session::prepare(plan, site).await?.externally_paced(args.ceiling)?;
+        let session = Session::prepare(plan, target).await?.externally_paced(args.ceiling)?;
         let in_rows = |rate: Rate| rate.in_rows(session.info.row_bytes);
         let (ceiling, first) =
             (in_rows(args.ceiling).unwrap_or_default(), plan.settings.eps.and_then(in_rows));
@@ -78,7 +79,7 @@ pub async fn run(args: Args) -> Result<Exit> {
             session
                 .connect(false)
                 .await?
-                .map(|connected| (connected, stepper, Search::new(first, ceiling, args.step))),
+                .map(|connected| (connected, stepper, RateSearch::new(first, ceiling, args.step))),
         )
     });
     let connected =
@@ -117,7 +118,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     Ok(if finished.is_some_and(|finished| finished.cut_short) { signals.exit() } else { verdict })
 }
 
-fn objections(plan: &Plan) -> Problems {
+fn validation(plan: &Plan) -> Problems {
     let mut problems: Problems = (REFUSED.iter().filter(|key| plan.settings.has(**key)))
         .map(|key| format!("{key} does not go with find-max, whose run is set by --step and --ceiling"))
         .collect();
@@ -129,7 +130,7 @@ fn objections(plan: &Plan) -> Problems {
 }
 
 async fn take_steps(
-    search: &mut Search,
+    search: &mut RateSearch,
     stepper: &mut Stepper<'_>,
     length: Duration,
     steps: &mut Vec<Step>,
@@ -141,7 +142,7 @@ async fn take_steps(
         say(format!(
             "Step {}: {verb} {} for {}",
             steps.len() + 1,
-            stepper.describe(rate),
+            stepper.show_rate(rate),
             show::duration(length)
         ));
         let step = stepper.hold(rate, length).await;
@@ -151,17 +152,17 @@ async fn take_steps(
     }
 }
 
-fn best_step<'a>(search: &Search, steps: &'a [Step]) -> Option<&'a Step> {
+fn best_step<'a>(search: &RateSearch, steps: &'a [Step]) -> Option<&'a Step> {
     steps.iter().rfind(|step| Some(step.rate) == search.confirmed())
 }
 
 /// What set the limit, going by the lowest rate that failed twice.
-fn conclusion(search: &Search, stepper: &Stepper, steps: &[Step]) -> String {
+fn conclusion(search: &RateSearch, stepper: &Stepper, steps: &[Step]) -> String {
     let lowest = steps.iter().rfind(|step| Some(step.rate) == search.failed());
     let Some((lowest, why)) = lowest.and_then(|step| Some((step, step.report.shortfall.as_ref()?))) else {
         return "The ceiling set the limit, not the service. Raise --ceiling to search further.".into();
     };
-    let at = format!("At {}, {why}.", stepper.describe(lowest.rate));
+    let at = format!("At {}, {why}.", stepper.show_rate(lowest.rate));
     match lowest.client_limit(best_step(search, steps)) {
         Some(limit) => format!("This client set the limit, not the service: {}. {at}", limit.advice()),
         None => at,

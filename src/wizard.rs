@@ -6,9 +6,9 @@
 mod identity;
 mod keep;
 mod load;
-mod place;
 mod rows;
 mod table;
+mod workspace;
 
 use std::io::{self, IsTerminal};
 
@@ -16,9 +16,9 @@ use anyhow::Result;
 use futures::future::LocalBoxFuture;
 
 pub use keep::offer_to_keep;
-pub use place::sign_in;
+pub use workspace::sign_in;
 
-use super::{Draft, Key, Plan, Preview, Settings};
+use crate::config::{Draft, Key, Plan, Preview, Settings};
 use crate::databricks::Workspace;
 use crate::net::Network;
 use crate::problems::Problems;
@@ -36,7 +36,7 @@ impl Settings {
 pub type Estimate<'a> = &'a dyn Fn(Preview) -> LocalBoxFuture<'static, Option<String>>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum Question {
     Target,
     Profile,
     WorkspaceUrl,
@@ -80,7 +80,7 @@ enum Answer {
 
 /// A question that was answered, with the state in which it was asked.
 struct Answered {
-    step: Step,
+    step: Question,
     draft: Draft,
     findings: Findings,
     answer: Answer,
@@ -95,7 +95,7 @@ pub struct Wizard<'a> {
     asks_all: bool,
     is_whole_setup: bool,
     findings: Findings,
-    step: Step,
+    step: Question,
     history: Vec<Answered>,
     /// The answer that this step has got so far.
     answer: Option<Answer>,
@@ -113,7 +113,7 @@ impl<'a> Wizard<'a> {
             estimate,
             is_whole_setup: false,
             findings: Findings::default(),
-            step: Step::Done,
+            step: Question::Done,
             history: Vec::new(),
             answer: None,
             earlier_answer: None,
@@ -127,15 +127,15 @@ impl<'a> Wizard<'a> {
         if self.is_whole_setup {
             prompt::heading("Set up a feed", "(Enter takes the default, Esc goes back, Ctrl+C leaves)");
         }
-        self.step = Step::Target;
+        self.step = Question::Target;
         Ok(())
     }
 
     /// Asks the questions that are left.
     pub async fn run(&mut self) -> Result<()> {
-        while self.step != Step::Done {
+        while self.step != Question::Done {
             let (step, draft, findings) = (self.step, self.draft.clone(), self.findings.clone());
-            match (prompt::unless_back(self.take_step().await)?, self.answer.take()) {
+            match (prompt::unless_back(self.take_question().await)?, self.answer.take()) {
                 (Some(next), answer) => {
                     self.history.extend(answer.map(|answer| Answered { step, draft, findings, answer }));
                     (self.step, self.earlier_answer) = (next, None);
@@ -163,7 +163,7 @@ impl<'a> Wizard<'a> {
 
     /// Makes the table the next question, and keeps the other answers. Returns whether it was asked before.
     pub fn return_to_table(&mut self) -> bool {
-        let was_asked = self.history.iter().any(|answered| answered.step == Step::Table);
+        let was_asked = self.history.iter().any(|answered| answered.step == Question::Table);
         if was_asked {
             self.step = self.refuse_table();
         }
@@ -184,31 +184,31 @@ impl<'a> Wizard<'a> {
         self.findings.is_catalog_agreed
     }
 
-    async fn take_step(&mut self) -> Result<Step> {
+    async fn take_question(&mut self) -> Result<Question> {
         match self.step {
-            Step::Target => self.choose_target().await,
-            Step::Profile => self.choose_profile().await,
-            Step::WorkspaceUrl => self.ask_workspace_url().await,
-            Step::GivenWorkspace => self.check_given_workspace().await,
-            Step::Location => self.confirm_location().await,
-            Step::LocationPart(index) => self.ask_location_part(index).await,
-            Step::Principal => self.choose_principal().await,
-            Step::ClientId => self.ask_client_id().await,
-            Step::ClientSecret => self.ask_client_secret().await,
-            Step::Transport => self.choose_transport().await,
-            Step::Catalog => self.choose_catalog().await,
-            Step::Table => self.ask_table().await,
-            Step::Creation => self.agree_to_create().await,
-            Step::Rows => self.choose_rows().await,
-            Step::SchemaFile => self.ask_schema_file().await,
-            Step::Rate => self.ask_rate().await,
-            Step::Duration => self.ask_duration().await,
-            Step::Done => Ok(Step::Done),
+            Question::Target => self.choose_target().await,
+            Question::Profile => self.choose_profile().await,
+            Question::WorkspaceUrl => self.ask_workspace_url().await,
+            Question::GivenWorkspace => self.check_given_workspace().await,
+            Question::Location => self.confirm_location().await,
+            Question::LocationPart(index) => self.ask_location_part(index).await,
+            Question::Principal => self.choose_principal().await,
+            Question::ClientId => self.ask_client_id().await,
+            Question::ClientSecret => self.ask_client_secret().await,
+            Question::Transport => self.choose_transport().await,
+            Question::Catalog => self.choose_catalog().await,
+            Question::Table => self.ask_table().await,
+            Question::Creation => self.agree_to_create().await,
+            Question::Rows => self.choose_rows().await,
+            Question::SchemaFile => self.ask_schema_file().await,
+            Question::Rate => self.ask_rate().await,
+            Question::Duration => self.ask_duration().await,
+            Question::Done => Ok(Question::Done),
         }
     }
 
     /// Returns `step` as the next one after a refusal, and drops the answers since then from the history.
-    fn again(&mut self, step: Step) -> Step {
+    fn again(&mut self, step: Question) -> Question {
         self.answer = None;
         let position = self.history.iter().position(|answered| answered.step == step);
         self.history.truncate(position.unwrap_or(self.history.len()));
@@ -303,8 +303,8 @@ impl<'a> Wizard<'a> {
     }
 
     /// The step after the workspace's location and the identity are both settled.
-    fn after_connection(&self) -> Step {
-        if self.is_whole_setup { Step::Transport } else { Step::Done }
+    fn after_connection(&self) -> Question {
+        if self.is_whole_setup { Question::Transport } else { Question::Done }
     }
 }
 

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 
-use super::{say, table_watch, warn};
-use crate::config::{Key, Plan, wizard};
+use super::table_watch;
+use crate::cli::warn;
+use crate::config::{Key, Plan};
 use crate::databricks::{Warehouse, Workspace};
+use crate::files::stdio::say;
 use crate::net::Network;
 use crate::problems::Problems;
 use crate::prompt;
 use crate::report::Check;
+use crate::wizard;
 
 /// Sets the connection's warehouse, or clears it when table latency has to do without.
 pub async fn choose(plan: &mut Plan, network: &Network) -> Result<()> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::databricks::WorkspaceUrl;
+use super::WorkspaceUrl;
 use crate::files;
 
 /// One file for each workspace and client id, so that two feeders never rewrite each other's secrets.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::cli::say;
+use crate::files::stdio::say;
 use crate::net::{Backoff, Failure, FailureKind};
 
 const PROPAGATION_TIMEOUT: Duration = Duration::from_secs(60);

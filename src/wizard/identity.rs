@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 
-use super::{Answer, Step, Wizard};
+use super::{Answer, Question, Wizard};
 use crate::config::Key;
 use crate::databricks::{Credentials, Workspace};
 use crate::prompt;
 
 impl Wizard<'_> {
-    pub(super) async fn choose_principal(&mut self) -> Result<Step> {
+    pub(super) async fn choose_principal(&mut self) -> Result<Question> {
         let settings = &self.draft.settings;
         let is_open = self.asks_all || (settings.client_id.is_none() && !settings.create_sp);
         if is_open && self.has_profile() {
@@ -20,10 +20,10 @@ impl Wizard<'_> {
             self.draft.settings.create_sp =
                 self.choose("Service principal", &ways, has_one.into()).await? == 0;
         }
-        Ok(if self.draft.settings.create_sp { self.after_identity() } else { Step::ClientId })
+        Ok(if self.draft.settings.create_sp { self.after_identity() } else { Question::ClientId })
     }
 
-    pub(super) async fn ask_client_id(&mut self) -> Result<Step> {
+    pub(super) async fn ask_client_id(&mut self) -> Result<Question> {
         if self.wants(Key::ClientId) || self.findings.are_credentials_refused {
             let earlier = self.draft.settings.client_id.clone();
             self.ask(Key::ClientId, "Client id").await?;
@@ -31,11 +31,11 @@ impl Wizard<'_> {
                 self.draft.settings.client_secret = None;
             }
         }
-        Ok(Step::ClientSecret)
+        Ok(Question::ClientSecret)
     }
 
     /// Tries the secret, whether it is typed now or known already.
-    pub(super) async fn ask_client_secret(&mut self) -> Result<Step> {
+    pub(super) async fn ask_client_secret(&mut self) -> Result<Question> {
         let url = self.draft.settings.workspace_url.clone().context("there is no workspace to sign in to")?;
         let must_ask = self.findings.are_credentials_refused || self.earlier_answer.is_some();
         let credentials = match self.draft.credentials()?.filter(|_| !must_ask) {
@@ -61,17 +61,17 @@ impl Wizard<'_> {
                 .into_iter()
                 .for_each(prompt::remark);
             self.findings.are_credentials_refused = true;
-            return Ok(self.again(Step::ClientId));
+            return Ok(self.again(Question::ClientId));
         }
         if self.answer.is_some() {
             prompt::settled("Client secret", "********");
         }
         // Stored now, so that it need not be typed again if a later step fails.
-        self.draft.memory.keep_secret(&self.draft.settings).unwrap_or_else(prompt::refuse);
+        self.draft.last_run.keep_secret(&self.draft.settings).unwrap_or_else(prompt::refuse);
         Ok(self.after_identity())
     }
 
-    fn after_identity(&self) -> Step {
-        if self.has_profile() { self.after_connection() } else { Step::Location }
+    fn after_identity(&self) -> Question {
+        if self.has_profile() { self.after_connection() } else { Question::Location }
     }
 }

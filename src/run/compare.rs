@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::prepare::{self, Prepared};
-use super::report::publish;
 use super::session::{Finished, Session, not_started};
-use super::signals::Signals;
-use super::site::Site;
-use super::{Exit, gather_logged, say, warn};
+use super::target::Target;
+use crate::cli::prepare::{self, Prepared};
+use crate::cli::report::publish;
+use crate::cli::signals::Signals;
+use crate::cli::{Exit, gather_logged, warn};
 use crate::config::{self, Flags, Key, Plan, Purpose};
+use crate::files::stdio::say;
 use crate::load::Rate;
 use crate::metrics::RunInfo;
 use crate::net::Failure;
@@ -43,14 +44,14 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
         .settings
         .use_transport(transports.iter().copied().min_by_key(|kind| kind.carries == Carries::Telemetry));
     let mut signals = Signals::listen()?;
-    let objections = |plan: &Plan| objections(plan, &transports);
-    let Some(prepared) = signals.race(prepare::everything(draft, Purpose::Compare, &objections)).await else {
+    let validation = |plan: &Plan| validation(plan, &transports);
+    let Some(prepared) = signals.race(prepare::prepare(draft, Purpose::Compare, &validation)).await else {
         return Ok(signals.exit());
     };
-    let Prepared { plan, site, thresholds, paths } = &prepared?;
+    let Prepared { plan, target, thresholds, paths } = &prepared?;
 
     let plans = plans(plan, &transports);
-    let Some(sessions) = signals.race(sessions(&plans, site)).await else { return Ok(signals.exit()) };
+    let Some(sessions) = signals.race(sessions(&plans, target)).await else { return Ok(signals.exit()) };
     let sessions = at_one_rate(sessions?);
     sessions.iter().flatten().try_for_each(|session| session.check_against(thresholds))?;
     let ready: Vec<&RunInfo> = sessions.iter().flatten().map(|session| &session.info).collect();
@@ -94,11 +95,11 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
             }
             Ok(None) => {
                 interrupted = true;
-                not_started(plan, site, &anyhow::anyhow!("it was interrupted before its first row"))
+                not_started(plan, target, &anyhow::anyhow!("it was interrupted before its first row"))
             }
             Err(error) => {
                 warn(&error);
-                not_started(plan, site, &error)
+                not_started(plan, target, &error)
             }
         };
         thresholds.judge(&mut report);
@@ -111,7 +112,7 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     Ok(if interrupted { signals.exit() } else { verdict })
 }
 
-fn objections(plan: &Plan, transports: &[Transport]) -> Problems {
+fn validation(plan: &Plan, transports: &[Transport]) -> Problems {
     let mut problems = Problems::default();
     if let Some(input) = &plan.data.input {
         if input.reads_stdin() {
@@ -131,7 +132,7 @@ fn objections(plan: &Plan, transports: &[Transport]) -> Problems {
 }
 
 /// A session for each plan, or why it has none. Input that suits no transport is an error of the command.
-async fn sessions<'a>(plans: &'a [Plan], site: &'a Site) -> Result<Vec<Result<Session<'a>>>> {
+async fn sessions<'a>(plans: &'a [Plan], target: &'a Target) -> Result<Vec<Result<Session<'a>>>> {
     let mut sessions: Vec<Result<Session>> = Vec::new();
     for plan in plans {
         // All sign in at one workspace, so one that does not answer is waited for once.
@@ -139,7 +140,7 @@ async fn sessions<'a>(plans: &'a [Plan], site: &'a Site) -> Result<Vec<Result<Se
             sessions.iter().filter_map(|earlier| earlier.as_ref().err()?.downcast_ref::<Failure>());
         sessions.push(match failures.find(|failure| failure.is_transient()).cloned() {
             Some(outage) => Err(outage.into()),
-            None => Session::prepare(plan, site).await,
+            None => Session::prepare(plan, target).await,
         });
     }
     if sessions.iter().all(|session| session.as_ref().is_err_and(|error| error.is::<Problems>())) {

@@ -39,7 +39,7 @@ impl<'a> Stepper<'a> {
     }
 
     /// A step's rate in words: rows, or bytes under a volume.
-    pub fn describe(&self, rate: f64) -> String {
+    pub fn show_rate(&self, rate: f64) -> String {
         match self.info.volume_rate {
             Some(_) => format!("{}/s", show::bytes(rate * self.info.row_bytes)),
             None => show::rate(rate),

@@ -20,7 +20,7 @@ const CHART_WINDOW: Duration = Duration::from_secs(20);
 const CLOCK_SLACK: Duration = Duration::from_millis(100);
 const NO_ROW_YET: &str = "no row had reached the table yet; that takes about 5 s";
 
-pub struct Gauge {
+pub struct LatencyPoller {
     pub sql: Sql,
     pub table: TableName,
     pub time_column: TimeColumn,
@@ -57,7 +57,7 @@ impl Arrival {
     }
 }
 
-impl Gauge {
+impl LatencyPoller {
     /// Measures the rows that have arrived so far, again and again, until it is stopped.
     pub async fn watch(self, stop: CancellationToken) -> Self {
         let mut due = Instant::now() + QUERY_INTERVAL;

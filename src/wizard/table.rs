@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Answer, Step, Wizard};
+use super::{Answer, Question, Wizard};
 use crate::config::Key;
 use crate::net::FailureKind;
 use crate::problems::Problems;
@@ -30,11 +30,11 @@ impl Table {
 
 impl Wizard<'_> {
     /// Offers the workspace's catalogs. With only one there is nothing to choose.
-    pub(super) async fn choose_catalog(&mut self) -> Result<Step> {
+    pub(super) async fn choose_catalog(&mut self) -> Result<Question> {
         let known = self.draft.settings.table_name.as_ref().map(|table| table.catalog().to_owned());
         if known.is_some() {
             self.findings.catalog = known;
-            return Ok(Step::Table);
+            return Ok(Question::Table);
         }
         let catalogs = self.workspace()?.catalogs().await.unwrap_or_default();
         let mut chosen = 0;
@@ -44,10 +44,10 @@ impl Wizard<'_> {
             chosen = self.choose("Catalog", &menu, 0).await?;
         }
         self.findings.catalog = catalogs.into_iter().nth(chosen);
-        Ok(Step::Table)
+        Ok(Question::Table)
     }
 
-    pub(super) async fn ask_table(&mut self) -> Result<Step> {
+    pub(super) async fn ask_table(&mut self) -> Result<Question> {
         if self.wants(Key::TableName) {
             let question = if self.is_otlp() { "Prefix of the tables" } else { "Table" };
             let catalog = self.findings.catalog.clone();
@@ -60,11 +60,11 @@ impl Wizard<'_> {
                 prompt::remark(format_args!("That is {}.", complete(typed)));
             }
         }
-        let Some(name) = self.draft.settings.table_name.clone() else { return Ok(Step::Rows) };
+        let Some(name) = self.draft.settings.table_name.clone() else { return Ok(Question::Rows) };
         name_obstacle(&name).into_iter().for_each(remark_on_table);
         self.findings.table =
             self.look_up(&if self.is_otlp() { Signal::Spans.table(&name) } else { name }).await?;
-        Ok(if matches!(self.findings.table, Table::Missing) { Step::Creation } else { Step::Rows })
+        Ok(if matches!(self.findings.table, Table::Missing) { Question::Creation } else { Question::Rows })
     }
 
     async fn look_up(&self, name: &TableName) -> Result<Table> {
@@ -80,13 +80,13 @@ impl Wizard<'_> {
         })
     }
 
-    pub(super) async fn agree_to_create(&mut self) -> Result<Step> {
+    pub(super) async fn agree_to_create(&mut self) -> Result<Question> {
         let (workspace, Some(table)) = (self.workspace()?, self.draft.settings.table_name.clone()) else {
-            return Ok(Step::Table);
+            return Ok(Question::Table);
         };
         let lacks_catalog = workspace.has_catalog_of(&table).await == Ok(false);
         if lacks_catalog {
-            prompt::remark(workspace.describe_missing_catalog(&table).await);
+            prompt::remark(workspace.explain_missing_catalog(&table).await);
         }
         let agreed = if !self.has_profile() {
             prompt::refuse("This service principal sees no such table, and creating one takes a profile.");
@@ -105,19 +105,19 @@ impl Wizard<'_> {
         }
         self.draft.settings.create_table |= self.has_profile();
         self.findings.is_catalog_agreed = lacks_catalog;
-        Ok(Step::Rows)
+        Ok(Question::Rows)
     }
 
     /// Drops the table's name and the agreement to create it, and returns the step that asks again.
-    pub(super) fn refuse_table(&mut self) -> Step {
-        let before = self.history.iter().find(|answered| answered.step == Step::Table);
+    pub(super) fn refuse_table(&mut self) -> Question {
+        let before = self.history.iter().find(|answered| answered.step == Question::Table);
         if let Some(before) = before.map(|answered| &answered.draft.settings) {
             self.draft.settings.create_table = before.create_table;
         }
         self.draft.settings.table_name = None;
         self.findings.is_catalog_agreed = false;
-        self.again(Step::Table);
-        self.again(Step::Catalog)
+        self.again(Question::Table);
+        self.again(Question::Catalog)
     }
 }
 

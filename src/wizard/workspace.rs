@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Step, Wizard};
+use super::{Question, Wizard};
 use crate::config::{Draft, Key, profiles};
 use crate::databricks::{Profile, Workspace, WorkspaceUrl};
 use crate::net::{FailureKind, Network};
@@ -12,14 +12,14 @@ use crate::prompt;
 const PROVISIONING: &[Key] = &[Key::CreateSp, Key::CreateTable, Key::SpDisplayName];
 
 impl Wizard<'_> {
-    pub(super) async fn choose_target(&mut self) -> Result<Step> {
+    pub(super) async fn choose_target(&mut self) -> Result<Question> {
         let is_open = self.draft.missing().iter().any(|key| matches!(key, Key::WorkspaceUrl | Key::Profile));
         let settings = &self.draft.settings;
         if settings.local {
-            return Ok(Step::Transport);
+            return Ok(Question::Transport);
         }
         if !is_open && !self.asks_all {
-            return Ok(Step::GivenWorkspace);
+            return Ok(Question::GivenWorkspace);
         }
         let targets = [
             ("The built-in emulator", "no account needed; nothing leaves this machine"),
@@ -27,37 +27,37 @@ impl Wizard<'_> {
         ];
         let names_a_target = Key::CONNECTION.iter().chain(PROVISIONING).any(|key| settings.has(*key));
         if self.choose("Where should the rows go?", &targets, names_a_target.into()).await? == 1 {
-            return Ok(Step::Profile);
+            return Ok(Question::Profile);
         }
         let settings = &mut self.draft.settings;
         settings.local = true;
         settings.clear(&[Key::CONNECTION, PROVISIONING].concat());
-        Ok(if self.asks_all { Step::Transport } else { Step::Rows })
+        Ok(if self.asks_all { Question::Transport } else { Question::Rows })
     }
 
-    pub(super) async fn choose_profile(&mut self) -> Result<Step> {
+    pub(super) async fn choose_profile(&mut self) -> Result<Question> {
         const QUESTION: &str = "Databricks profile";
         let (known, default) = usable_profiles(self.draft.settings.profile.as_deref());
         if known.is_empty() {
             prompt::remark("With a profile from `databricks auth login`, most of this is done for you.");
-            return Ok(Step::WorkspaceUrl);
+            return Ok(Question::WorkspaceUrl);
         }
         let named = known.iter().map(|profile| (profile.name.clone(), profile.host.to_string()));
         let menu: Vec<_> = named.chain([("None".to_owned(), "type a workspace's URL".to_owned())]).collect();
         let chosen = self.select(QUESTION, &menu, default).await?;
         let Some(profile) = known.get(chosen) else {
             prompt::settled(QUESTION, &menu[chosen].0);
-            return Ok(Step::WorkspaceUrl);
+            return Ok(Question::WorkspaceUrl);
         };
         if !accepted(self.check_profile(profile, None).await)? {
-            return Ok(self.again(Step::Profile));
+            return Ok(self.again(Question::Profile));
         }
         prompt::settled(QUESTION, &profile.name);
         self.draft.use_profile(profile);
         Ok(self.after_workspace())
     }
 
-    pub(super) async fn ask_workspace_url(&mut self) -> Result<Step> {
+    pub(super) async fn ask_workspace_url(&mut self) -> Result<Question> {
         let (draft, network) = (self.draft.clone(), self.network);
         let check = async |text: &str| {
             let url: WorkspaceUrl = text.parse().map_err(anyhow::Error::msg)?;
@@ -72,7 +72,7 @@ impl Wizard<'_> {
         Ok(self.after_workspace())
     }
 
-    pub(super) async fn check_given_workspace(&mut self) -> Result<Step> {
+    pub(super) async fn check_given_workspace(&mut self) -> Result<Question> {
         let (settings, profile) = (&self.draft.settings, self.draft.profile().ok().flatten());
         let uses_profile = self.is_whole_setup
             || settings.client_id.is_none()
@@ -80,9 +80,11 @@ impl Wizard<'_> {
             || PROVISIONING.iter().any(|key| settings.has(*key));
         let id = settings.known_workspace_id();
         let (checked, question) = match (profile.filter(|_| uses_profile), &settings.workspace_url) {
-            (Some(profile), _) => (self.check_profile(&profile, id).await, Step::Profile),
-            (None, Some(url)) => (check_host(self.draft, self.network, url, id).await, Step::WorkspaceUrl),
-            (None, None) => return Ok(Step::Profile),
+            (Some(profile), _) => (self.check_profile(&profile, id).await, Question::Profile),
+            (None, Some(url)) => {
+                (check_host(self.draft, self.network, url, id).await, Question::WorkspaceUrl)
+            }
+            (None, None) => return Ok(Question::Profile),
         };
         Ok(if accepted(checked)? { self.after_workspace() } else { question })
     }
@@ -94,11 +96,11 @@ impl Wizard<'_> {
     }
 
     /// The workspace tells its region only to someone it knows, so the order depends on who that is.
-    fn after_workspace(&self) -> Step {
-        if self.has_profile() { Step::Location } else { Step::Principal }
+    fn after_workspace(&self) -> Question {
+        if self.has_profile() { Question::Location } else { Question::Principal }
     }
 
-    pub(super) async fn confirm_location(&mut self) -> Result<Step> {
+    pub(super) async fn confirm_location(&mut self) -> Result<Question> {
         if self.draft.discoverable().is_empty() && !self.asks_all {
             return Ok(self.after_location());
         }
@@ -120,15 +122,15 @@ impl Wizard<'_> {
                 return Ok(self.after_location());
             }
         }
-        Ok(Step::LocationPart(0))
+        Ok(Question::LocationPart(0))
     }
 
-    pub(super) async fn ask_location_part(&mut self, index: usize) -> Result<Step> {
+    pub(super) async fn ask_location_part(&mut self, index: usize) -> Result<Question> {
         let Some(&(key, question)) = self.location_parts().get(index) else {
             return Ok(self.after_location());
         };
         self.ask(key, question).await?;
-        Ok(Step::LocationPart(index + 1))
+        Ok(Question::LocationPart(index + 1))
     }
 
     fn location_parts(&self) -> &'static [(Key, &'static str)] {
@@ -138,14 +140,14 @@ impl Wizard<'_> {
         }
     }
 
-    fn after_location(&self) -> Step {
-        if self.has_profile() { Step::Principal } else { self.after_connection() }
+    fn after_location(&self) -> Question {
+        if self.has_profile() { Question::Principal } else { self.after_connection() }
     }
 }
 
 async fn check_host(draft: &Draft, network: &Network, url: &WorkspaceUrl, id: Option<u64>) -> Result<()> {
     draft.check_tls(url)?;
-    Ok(Workspace::as_visitor(network, url)?.with_id(url.workspace_id().or(id)).check_host().await?)
+    Ok(Workspace::anonymous(network, url)?.with_id(url.workspace_id().or(id)).check_host().await?)
 }
 
 /// Whether a check passed; if not, the reason is shown. Only Esc stays an error.

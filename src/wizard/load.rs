@@ -3,33 +3,33 @@
 use anyhow::Result;
 
 use super::table::Table;
-use super::{Step, Wizard};
+use super::{Question, Wizard};
 use crate::config::Key;
 use crate::prompt;
 
 const ENDLESS: &str = "endless";
 
 impl Wizard<'_> {
-    pub(super) async fn ask_rate(&mut self) -> Result<Step> {
+    pub(super) async fn ask_rate(&mut self) -> Result<Question> {
         if self.wants(Key::Eps) && !self.draft.settings.has(Key::Stages) {
             self.ask_rewritten(Key::Eps, "Rows a second", Some("10".into()), without_thousands_separators)
                 .await?;
         }
-        Ok(Step::Duration)
+        Ok(Question::Duration)
     }
 
     /// Shows what a billed run writes and costs, and asks for its end unless it has one.
-    pub(super) async fn ask_duration(&mut self) -> Result<Step> {
+    pub(super) async fn ask_duration(&mut self) -> Result<Question> {
         let settings = self.draft.settings.clone();
         if settings.local || self.estimate.is_none() {
-            return Ok(Step::Done);
+            return Ok(Question::Done);
         }
         self.show_run().await;
         let ends_otherwise = settings.has(Key::Count)
             || settings.has(Key::Stages)
             || (settings.has(Key::InputFile) && !settings.r#loop);
         if ends_otherwise || !self.wants(Key::Duration) {
-            return Ok(Step::Done);
+            return Ok(Question::Done);
         }
         let with_answer = async |text: &str| {
             let mut settings = settings.clone();
@@ -42,7 +42,7 @@ impl Wizard<'_> {
         let default = settings.texts(Key::Duration).pop().or(Some("1m".into()));
         self.draft.settings =
             self.text(&format!("For how long? Such as 30s, 2h or {ENDLESS}"), default, with_answer).await?;
-        Ok(Step::Done)
+        Ok(Question::Done)
     }
 
     async fn show_run(&self) {

@@ -10,9 +10,9 @@ const WORKSPACE_KEYS: [Key; 4] = [Key::WorkspaceUrl, Key::WorkspaceId, Key::Prof
 const ENDPOINT_KEYS: [Key; 3] = [Key::Endpoint, Key::Region, Key::Cloud];
 
 /// A fault for each conflict. Following either side would feed a target that the other did not ask for.
-pub(super) fn conflicts(file: &Layer, flags: &Layer, profiles: Option<&Profiles>) -> Vec<Fault> {
+pub(super) fn find(file: &Layer, flags: &Layer, profiles: Option<&Profiles>) -> Vec<Fault> {
     let conflict = |what: &str, keys: &[Key]| {
-        let (given, written) = (describe(flags, keys, Key::flag), describe(file, keys, Key::name));
+        let (given, written) = (with_values(flags, keys, Key::flag), with_values(file, keys, Key::name));
         let message =
             format!("{given} names another {what} than the --config file ({written}); give it in one place");
         Fault { key: None, message }
@@ -44,7 +44,7 @@ pub(super) fn conflicts(file: &Layer, flags: &Layer, profiles: Option<&Profiles>
 }
 
 /// Those of `keys` that the layer mentions, each with its value.
-fn describe(layer: &Layer, keys: &[Key], spell: fn(Key) -> &'static str) -> String {
+fn with_values(layer: &Layer, keys: &[Key], spell: fn(Key) -> &'static str) -> String {
     let with_value =
         |key: &Key| [vec![spell(*key).to_owned()], layer.settings.texts(*key)].concat().join(" ");
     keys.iter().filter(|key| layer.mentions(**key)).map(with_value).collect::<Vec<_>>().join(", ")

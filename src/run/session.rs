@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::display::Display;
-use super::signals::Signals;
-use super::site::{Site, TIMEOUT};
 use super::table_watch::TableWatch;
+use super::target::{TIMEOUT, Target};
 use super::{provision, rows};
+use crate::cli::display::Display;
+use crate::cli::signals::Signals;
 use crate::config::Plan;
 use crate::dashboard::SampleRows;
 use crate::encode::JsonEncoder;
@@ -38,7 +38,7 @@ pub struct Session<'a> {
     pub metrics: Metrics,
     pub control: Control,
     plan: &'a Plan,
-    site: &'a Site,
+    target: &'a Target,
     access: Destination,
     /// `None` with OTLP.
     schema: Option<Schema>,
@@ -64,19 +64,19 @@ pub struct Finished {
 
 impl<'a> Session<'a> {
     /// Signs in and readies the rows. Nothing is sent.
-    pub async fn prepare(plan: &'a Plan, site: &'a Site) -> Result<Self> {
-        let (began, metrics, access) = (Instant::now(), Metrics::default(), site.access(plan)?);
-        let schema = site.enter(plan, &access).await?;
+    pub async fn prepare(plan: &'a Plan, target: &'a Target) -> Result<Self> {
+        let (began, metrics, access) = (Instant::now(), Metrics::default(), target.access(plan)?);
+        let schema = target.authenticate(plan, &access).await?;
         let signing_in = began.elapsed();
         let feed =
             rows::feed(&plan.data, schema.as_ref(), &plan.load, (plan.transport, plan.compression), &metrics)
                 .await?;
         let info = feed.describe(RunInfo {
             schema_digest: schema.as_ref().map(digest).unwrap_or_default(),
-            ..describe(plan, site)
+            ..run_info(plan, target)
         });
         let (control, commands) = Control::new();
-        Ok(Self { info, metrics, control, plan, site, access, schema, feed, commands, signing_in })
+        Ok(Self { info, metrics, control, plan, target, access, schema, feed, commands, signing_in })
     }
 
     /// Keeps the run open for stages of up to `ceiling`, which come through `control`.
@@ -96,12 +96,12 @@ impl<'a> Session<'a> {
 
     /// Opens the streams; `None` if the user stops it from the dashboard.
     pub async fn connect(mut self, with_dashboard: bool) -> Result<Option<Connected<'a>>> {
-        let (plan, site, began) = (self.plan, self.site, Instant::now());
+        let (plan, target, began) = (self.plan, self.target, Instant::now());
         let watch = TableWatch::start(
             plan,
-            &site.connection,
+            &target.connection,
             self.schema.as_ref(),
-            &site.network,
+            &target.network,
             &self.metrics,
             began,
         )
@@ -119,7 +119,7 @@ impl<'a> Session<'a> {
             Ok(streams) => streams,
             Err(failure) => {
                 shown = display(&self);
-                provision::mend(plan, &site.network, failure).await?;
+                provision::offer_fix(plan, &target.network, failure).await?;
                 self.open_streams(&mut shown).await?
             }
         };
@@ -209,13 +209,13 @@ impl Connected<'_> {
 }
 
 /// What is known about a run before it has rows.
-fn describe(plan: &Plan, site: &Site) -> RunInfo {
+fn run_info(plan: &Plan, target: &Target) -> RunInfo {
     RunInfo {
         transport: plan.transport.to_string(),
         table: plan.table.to_string(),
-        endpoint: site.connection.endpoint.origin().ascii_serialization(),
-        workspace: site.connection.workspace_url.to_string(),
-        emulated: site.is_emulated(),
+        endpoint: target.connection.endpoint.origin().ascii_serialization(),
+        workspace: target.connection.workspace_url.to_string(),
+        emulated: target.is_emulated(),
         seed: plan.data.seed,
         shard: plan.load.shard.if_part(),
         settings: plan.settings.listing(),
@@ -224,8 +224,8 @@ fn describe(plan: &Plan, site: &Site) -> RunInfo {
 }
 
 /// The report of a run that could not start.
-pub fn not_started(plan: &Plan, site: &Site, error: &anyhow::Error) -> Report {
-    Report::not_started(&describe(plan, site), error)
+pub fn not_started(plan: &Plan, target: &Target, error: &anyhow::Error) -> Report {
+    Report::not_started(&run_info(plan, target), error)
 }
 
 /// Saved in reports, so it must not change from one build to the next, as the standard hasher may.

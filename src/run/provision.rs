@@ -1,23 +1,26 @@
-//! `--create-sp` and `--create-table`, and the offer to mend what a run finds missing.
+//! `--create-sp` and `--create-table`, and the offer to fix what a run finds missing.
 
 mod changes;
+mod fix;
 mod principal;
-mod remedy;
 
 use anyhow::{Context, Result};
 
 pub use changes::Changes;
-pub use remedy::{explain, mend};
+pub use fix::{explain, offer_fix};
 
-use super::{say, warehouse, warn};
-use crate::config::{Connection, Key, Plan, wizard};
-use crate::databricks::{Sql, Step, Workspace};
+use super::warehouse;
+use crate::cli::warn;
+use crate::config::{Connection, Key, Plan};
+use crate::databricks::{SetupStatement, Sql, Workspace};
+use crate::files::stdio::say;
 use crate::net::{FailureKind, Network};
 use crate::problems::Problems;
 use crate::prompt;
 use crate::schema::TableName;
 use crate::schema::otel::{self, Signal};
 use crate::transport::Carries;
+use crate::wizard;
 
 /// The context of an error that another table name may avoid. No principal or secret has been made by then.
 #[derive(Debug, thiserror::Error)]
@@ -70,7 +73,7 @@ async fn check_catalog(plan: &Plan, may_create: bool, workspace: &Workspace) -> 
     if workspace.has_catalog_of(&plan.table).await? {
         return Ok(());
     }
-    let finding = workspace.describe_missing_catalog(&plan.table).await;
+    let finding = workspace.explain_missing_catalog(&plan.table).await;
     let advice = format!("Nothing was created; name another catalog in {}", Key::TableName);
     if !may_create {
         return Err(Problems::one(format!("{finding} {advice}, or add {}", Key::CreateTable.flag())).into());
@@ -87,28 +90,28 @@ async fn check_catalog(plan: &Plan, may_create: bool, workspace: &Workspace) -> 
 }
 
 /// A table that a run writes to.
-pub struct Target {
+pub struct TableToWrite {
     pub name: TableName,
     /// `None` when its columns were to come from the table itself.
     create: Option<String>,
 }
 
-pub fn targets(plan: &Plan) -> Vec<Target> {
+pub fn targets(plan: &Plan) -> Vec<TableToWrite> {
     let (prefix, schema) = (&plan.table, plan.data.schema.as_ref());
     if plan.transport.carries == Carries::Rows {
-        return vec![Target {
+        return vec![TableToWrite {
             name: prefix.clone(),
             create: schema.map(|schema| schema.create_table_sql(prefix)),
         }];
     }
-    let target = |signal: Signal| Target {
+    let target = |signal: Signal| TableToWrite {
         name: signal.table(prefix),
         create: Some(otel::create_table_sql(signal, prefix)),
     };
     Signal::ALL.map(target).into()
 }
 
-async fn missing_tables(plan: &Plan, workspace: &Workspace) -> Result<Vec<Target>> {
+async fn missing_tables(plan: &Plan, workspace: &Workspace) -> Result<Vec<TableToWrite>> {
     let mut missing = Vec::new();
     for target in targets(plan) {
         if !workspace.has_table(&target.name).await? {
@@ -119,23 +122,33 @@ async fn missing_tables(plan: &Plan, workspace: &Workspace) -> Result<Vec<Target
 }
 
 /// The steps that create the missing tables, and their catalog and schema if those are missing too.
-async fn creations(plan: &Plan, missing: &[Target], workspace: &Workspace) -> Result<Vec<Step>> {
+async fn creations(
+    plan: &Plan,
+    missing: &[TableToWrite],
+    workspace: &Workspace,
+) -> Result<Vec<SetupStatement>> {
     let mut steps = Vec::new();
     if !missing.is_empty() {
-        steps = Step::create_parents(workspace, &plan.table).await?;
+        steps = SetupStatement::create_parents(workspace, &plan.table).await?;
     }
     steps.extend(
-        missing.iter().filter_map(|table| Some(Step::create_table(&table.name, table.create.clone()?))),
+        missing
+            .iter()
+            .filter_map(|table| Some(SetupStatement::create_table(&table.name, table.create.clone()?))),
     );
     Ok(steps)
 }
 
-fn grants(plan: &Plan, connection: &Connection) -> Vec<Step> {
+fn grants(plan: &Plan, connection: &Connection) -> Vec<SetupStatement> {
     let tables: Vec<TableName> = targets(plan).into_iter().map(|target| target.name).collect();
-    connection.credentials.iter().flat_map(|writer| Step::grants(&tables, &writer.client_id)).collect()
+    connection
+        .credentials
+        .iter()
+        .flat_map(|writer| SetupStatement::grants(&tables, &writer.client_id))
+        .collect()
 }
 
-async fn carry_out(steps: &[Step], plan: &Plan, workspace: &Workspace) -> Result<()> {
+async fn carry_out(steps: &[SetupStatement], plan: &Plan, workspace: &Workspace) -> Result<()> {
     let sql = Sql::new(workspace.clone(), &warehouse::require(plan, workspace).await?);
     for step in steps {
         say(&step.activity);

@@ -2,7 +2,7 @@
 
 mod columns;
 mod count;
-mod gauge;
+mod latency;
 mod timing;
 
 use std::time::Duration;
@@ -13,9 +13,10 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{provision, say};
+use super::provision;
 use crate::config::{Connection, Plan};
 use crate::databricks::Sql;
+use crate::files::stdio::say;
 use crate::metrics::{Ledger, Metrics};
 use crate::net::Network;
 use crate::problems::Problems;
@@ -25,7 +26,7 @@ use crate::transport::Carries;
 use crate::units::show;
 use columns::{RowKey, latency_column, run_column};
 use count::RowCounter;
-use gauge::{Arrival, Gauge};
+use latency::{Arrival, LatencyPoller};
 use timing::{ARRIVAL_TIMEOUT, LAST_QUERY_TIMEOUT, QUERY_INTERVAL, SHORT_ARRIVAL_TIMEOUT};
 
 /// Spans and logs are dated up to the length of their trace after the time at which they are sent.
@@ -41,8 +42,8 @@ pub fn may_measure(plan: &Plan) -> bool {
 pub struct TableWatch {
     metrics: Metrics,
     stop: CancellationToken,
-    /// Hands the gauge back when it is stopped.
-    watching: Option<AbortOnDropHandle<Gauge>>,
+    /// Hands the poller back when it is stopped.
+    watching: Option<AbortOnDropHandle<LatencyPoller>>,
     counter: Option<RowCounter>,
     has_table_check: bool,
     verifies: bool,
@@ -110,9 +111,15 @@ impl TableWatch {
         sleep_until(first_row).await;
 
         watch.watching = measured.map(|(table, time_column)| {
-            let gauge =
-                Gauge { sql, table, time_column, start, warmup: plan.load.warmup, metrics: metrics.clone() };
-            AbortOnDropHandle::new(tokio::spawn(gauge.watch(watch.stop.clone())))
+            let poller = LatencyPoller {
+                sql,
+                table,
+                time_column,
+                start,
+                warmup: plan.load.warmup,
+                metrics: metrics.clone(),
+            };
+            AbortOnDropHandle::new(tokio::spawn(poller.watch(watch.stop.clone())))
         });
         Ok(watch)
     }
@@ -184,15 +191,15 @@ impl TableWatch {
 
     async fn measure(
         &self,
-        watching: Option<AbortOnDropHandle<Gauge>>,
+        watching: Option<AbortOnDropHandle<LatencyPoller>>,
         count: Option<&Verification>,
         drained: Instant,
         wait: Duration,
     ) {
         if let Some(watching) = watching
-            && let Ok(gauge) = watching.await
+            && let Ok(poller) = watching.await
         {
-            gauge.finish(Arrival::of(count, self.is_shard), drained, drained + wait).await;
+            poller.finish(Arrival::of(count, self.is_shard), drained, drained + wait).await;
         }
     }
 }

@@ -5,8 +5,8 @@ use tokio::time::{Instant, sleep};
 
 use super::columns::RowKey;
 use super::timing::{ARRIVAL_TIMEOUT, POLL_INTERVAL, SLOW_COMMIT};
-use crate::cli::say;
 use crate::databricks::Sql;
+use crate::files::stdio::say;
 use crate::metrics::Ledger;
 use crate::net::{Failure, FailureKind};
 use crate::report::Verification;

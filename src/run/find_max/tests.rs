@@ -12,7 +12,7 @@ fn search_with(simulation: Simulation, step: f64, checks: &[&str]) -> (Option<f6
     let thresholds =
         Thresholds::new(checks.iter().map(|check| check.parse().unwrap()).collect(), None).unwrap();
     let (done, (found, steps)) = simulation.run_beside(async |feed| {
-        let mut search = Search::new(None, feed.info.peak_rate.unwrap(), seconds(step));
+        let mut search = RateSearch::new(None, feed.info.peak_rate.unwrap(), seconds(step));
         let (mut stepper, mut steps) =
             (Stepper::new(&feed.control, &feed.info, &feed.metrics, &thresholds), Vec::new());
         let searching = take_steps(&mut search, &mut stepper, seconds(step), &mut steps, drop);

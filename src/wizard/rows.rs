@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::table::Table;
-use super::{Step, Wizard};
+use super::{Question, Wizard};
 use crate::config::Key;
 use crate::prompt;
 use crate::schema::{self, Preset};
@@ -12,16 +12,16 @@ use crate::transport::TRANSPORTS;
 use crate::units::{parse, show};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Source {
+enum RowsChoice {
     OwnColumns,
     Preset(Preset),
     File,
 }
 
 impl Wizard<'_> {
-    pub(super) async fn choose_transport(&mut self) -> Result<Step> {
+    pub(super) async fn choose_transport(&mut self) -> Result<Question> {
         let settings = &self.draft.settings;
-        let next = if settings.local { Step::Rows } else { Step::Catalog };
+        let next = if settings.local { Question::Rows } else { Question::Catalog };
         if !self.asks_all && (settings.has(Key::Transport) || settings.has(Key::GrpcFormat)) {
             return Ok(next);
         }
@@ -32,7 +32,7 @@ impl Wizard<'_> {
         Ok(next)
     }
 
-    pub(super) async fn choose_rows(&mut self) -> Result<Step> {
+    pub(super) async fn choose_rows(&mut self) -> Result<Question> {
         let (settings, table) = (&self.draft.settings, &self.findings.table);
         let given = self.draft.preview().ok().and_then(|preview| preview.data.schema);
         let misfit =
@@ -41,33 +41,35 @@ impl Wizard<'_> {
             Some(problems) => {
                 prompt::refuse(format_args!("The given schema does not fit the table: {problems}"))
             }
-            None if self.is_otlp() || !self.wants(Key::SchemaFile) => return Ok(Step::Rate),
+            None if self.is_otlp() || !self.wants(Key::SchemaFile) => return Ok(Question::Rate),
             None => {}
         }
         let has_columns = !matches!(table, Table::Missing) && !settings.create_table;
         let fitting = Preset::value_variants().iter().filter(|preset| table.takes(&preset.schema()).is_ok());
-        let sources: Vec<Source> = (has_columns.then_some(Source::OwnColumns).into_iter())
-            .chain(fitting.map(|preset| Source::Preset(*preset)))
-            .chain([Source::File])
+        let sources: Vec<RowsChoice> = (has_columns.then_some(RowsChoice::OwnColumns).into_iter())
+            .chain(fitting.map(|preset| RowsChoice::Preset(*preset)))
+            .chain([RowsChoice::File])
             .collect();
 
-        let last =
-            settings.preset.map(Source::Preset).or(settings.schema_file.as_ref().map(|_| Source::File));
+        let last = settings
+            .preset
+            .map(RowsChoice::Preset)
+            .or(settings.schema_file.as_ref().map(|_| RowsChoice::File));
         let default = sources.iter().position(|source| Some(*source) == last).unwrap_or_default();
-        let menu: Vec<_> = sources.iter().map(|source| source.describe(table)).collect();
+        let menu: Vec<_> = sources.iter().map(|source| source.menu_entry(table)).collect();
         let source = sources[self.choose("Rows", &menu, default).await?];
         let settings = &mut self.draft.settings;
         settings.preset = None;
         match source {
-            Source::File => return Ok(Step::SchemaFile),
-            Source::OwnColumns => self.draft.memory.confirmed_table = settings.table_name.clone(),
-            Source::Preset(preset) => settings.preset = Some(preset),
+            RowsChoice::File => return Ok(Question::SchemaFile),
+            RowsChoice::OwnColumns => self.draft.last_run.confirmed_table = settings.table_name.clone(),
+            RowsChoice::Preset(preset) => settings.preset = Some(preset),
         }
         settings.schema_file = None;
-        Ok(Step::Rate)
+        Ok(Question::Rate)
     }
 
-    pub(super) async fn ask_schema_file(&mut self) -> Result<Step> {
+    pub(super) async fn ask_schema_file(&mut self) -> Result<Question> {
         let (name, table) = (self.draft.settings.table_name.clone(), self.findings.table.clone());
         let usable = async |text: &str| {
             let path = parse::path(text)?;
@@ -76,12 +78,12 @@ impl Wizard<'_> {
         };
         let last = self.draft.settings.texts(Key::SchemaFile).pop();
         self.draft.settings.schema_file = Some(self.text("Schema file", last, usable).await?);
-        Ok(Step::Rate)
+        Ok(Question::Rate)
     }
 }
 
-impl Source {
-    fn describe(self, table: &Table) -> (String, String) {
+impl RowsChoice {
+    fn menu_entry(self, table: &Table) -> (String, String) {
         match (self, table) {
             (Self::OwnColumns, Table::Found(schema)) => {
                 let columns = show::counted(schema.columns.len() as u64, "column");

@@ -16,7 +16,7 @@ pub struct Trial {
     pub confirms: bool,
 }
 
-pub struct Search {
+pub struct RateSearch {
     ceiling: f64,
     floor: f64,
     /// The rates that have passed, rising. All are below `failed`.
@@ -29,7 +29,7 @@ pub struct Search {
     confirmed: Option<f64>,
 }
 
-impl Search {
+impl RateSearch {
     pub fn new(first: Option<f64>, ceiling: f64, step: Duration) -> Self {
         let floor = (MIN_ROWS / step.as_secs_f64()).min(ceiling);
         let rate = first.unwrap_or(round_down(ceiling * FIRST_SHARE)).clamp(floor, ceiling);
@@ -126,7 +126,8 @@ mod tests {
 
     /// The result, and each rate that was tried.
     fn search(first: Option<f64>, passes: impl Fn(Trial) -> bool) -> (Option<f64>, Vec<f64>) {
-        let (mut search, mut tried) = (Search::new(first, 100_000.0, Duration::from_secs(10)), Vec::new());
+        let (mut search, mut tried) =
+            (RateSearch::new(first, 100_000.0, Duration::from_secs(10)), Vec::new());
         while let Some(trial) = search.trial() {
             tried.push(trial.rate);
             search.learn(passes(trial));

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 
 use super::Changes;
-use crate::cli::say;
-use crate::config::{Key, SecretStore};
-use crate::databricks::{Credentials, Principal, Workspace};
+use crate::config::Key;
+use crate::databricks::{Credentials, Principal, SecretStore, Workspace};
+use crate::files::stdio::say;
 use crate::net::{FailureKind, Network};
 use crate::problems::Problems;
 use crate::prompt;

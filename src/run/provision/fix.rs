@@ -3,64 +3,64 @@
 use anyhow::Result;
 
 use super::{carry_out, creations, grants, missing_tables};
-use crate::config::{Connection, Plan, wizard};
-use crate::databricks::Step;
+use crate::config::{Connection, Plan};
+use crate::databricks::SetupStatement;
 use crate::net::{Failure, FailureKind, Network};
 use crate::prompt;
+use crate::wizard;
 
-/// `Ok` means that the cause of the failure was mended, and another try is in order.
-pub async fn mend(plan: &Plan, network: &Network, failure: Failure) -> Result<()> {
-    let Some(remedy) = Remedy::find(plan, network, &failure).await else { return Err(failure.into()) };
+/// `Ok` means that the cause of the failure was fixed, and another try is in order.
+pub async fn offer_fix(plan: &Plan, network: &Network, failure: Failure) -> Result<()> {
+    let Some(fix) = Fix::find(plan, network, &failure).await else { return Err(failure.into()) };
     // After --create-table, the same statements have just been run.
     if let Some(connection @ Connection { profile: Some(profile), create_table: false, .. }) =
         &plan.connection
-        && !remedy.steps.is_empty()
+        && !fix.steps.is_empty()
         && plan.settings.may_ask()
     {
-        prompt::refuse(&remedy.diagnosis);
-        let action = if remedy.creates { "Create what is missing" } else { "Grant it" };
+        prompt::refuse(&fix.diagnosis);
+        let action = if fix.creates { "Create what is missing" } else { "Grant it" };
         let question = format!("{action} now, as profile `{}`?", profile.name);
         // A missing catalog is a typing slip more often than not.
-        let default = !remedy.steps.iter().any(|step| step.creates_catalog);
+        let default = !fix.steps.iter().any(|step| step.creates_catalog);
         while prompt::unless_back(prompt::confirm(&question, default).await)? == Some(true) {
             let workspace = connection.workspace(network)?;
-            let mended = async {
+            let fixed = async {
                 wizard::sign_in(&workspace).await?;
-                carry_out(&remedy.steps, plan, &workspace).await
+                carry_out(&fix.steps, plan, &workspace).await
             };
-            if prompt::unless_back(mended.await)?.is_some() {
+            if prompt::unless_back(fixed.await)?.is_some() {
                 return Ok(());
             }
         }
     }
-    Err(remedy.added_to(failure).into())
+    Err(fix.added_to(failure).into())
 }
 
-/// The failure, with the SQL that would mend it if there is any.
+/// The failure, with the SQL that would fix it if there is any.
 pub async fn explain(plan: &Plan, network: &Network, failure: Failure) -> Failure {
-    match Remedy::find(plan, network, &failure).await {
-        Some(remedy) => remedy.added_to(failure),
+    match Fix::find(plan, network, &failure).await {
+        Some(fix) => fix.added_to(failure),
         None => failure,
     }
 }
 
-struct Remedy {
+struct Fix {
     diagnosis: String,
     creates: bool,
     /// Empty when a table is missing whose columns are not known.
-    steps: Vec<Step>,
+    steps: Vec<SetupStatement>,
 }
 
-impl Remedy {
+impl Fix {
     async fn find(plan: &Plan, network: &Network, failure: &Failure) -> Option<Self> {
-        let is_mendable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
-        let connection = plan.connection.as_ref().filter(|_| is_mendable)?;
-        let mut remedy = Self::as_seen_by(connection, plan, network).await;
-        if remedy.is_err() && connection.profile.is_some() {
-            remedy =
-                Self::as_seen_by(&Connection { profile: None, ..connection.clone() }, plan, network).await;
+        let is_fixable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
+        let connection = plan.connection.as_ref().filter(|_| is_fixable)?;
+        let mut fix = Self::as_seen_by(connection, plan, network).await;
+        if fix.is_err() && connection.profile.is_some() {
+            fix = Self::as_seen_by(&Connection { profile: None, ..connection.clone() }, plan, network).await;
         }
-        remedy.ok().filter(|remedy| remedy.creates || failure.kind == FailureKind::Denied)
+        fix.ok().filter(|fix| fix.creates || failure.kind == FailureKind::Denied)
     }
 
     /// The token endpoint has one answer for a missing table and a missing grant; the catalog tells them apart.
@@ -76,7 +76,7 @@ impl Remedy {
             _ => format!("The tables {} do not exist{or_hidden}.", names.join(", ")),
         };
         if !missing.is_empty() && !workspace.has_catalog_of(&plan.table).await? {
-            diagnosis = format!("{diagnosis} {}", workspace.describe_missing_catalog(&plan.table).await);
+            diagnosis = format!("{diagnosis} {}", workspace.explain_missing_catalog(&plan.table).await);
         }
         let steps = match missing.iter().all(|table| table.create.is_some()) {
             true => creations(plan, &missing, &workspace)

@@ -9,7 +9,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 
 use super::provision::{self, Changes};
-use super::warn;
+use crate::cli::warn;
 use crate::config::{Connection, Plan};
 use crate::databricks::{Credentials, Workspace};
 use crate::emulator::{self, Emulator, EmulatorOptions};
@@ -23,7 +23,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(13);
 /// The part of that for a definition that the run can do without.
 const DEFINITION_TIMEOUT: Duration = Duration::from_secs(8);
 
-pub struct Site {
+pub struct Target {
     pub connection: Connection,
     pub network: Network,
     /// The emulator of `--local`, which stops when this is dropped.
@@ -43,7 +43,7 @@ pub struct Definition {
     pub warnings: Vec<String>,
 }
 
-impl Site {
+impl Target {
     pub fn of(plan: &Plan, network: &Network) -> Result<Self> {
         if let Some(connection) = plan.connection.clone() {
             return Ok(Self::new(connection, network.clone(), None));
@@ -72,7 +72,7 @@ impl Site {
         Self { connection, network, emulator, has_emulated_token, changes, warnings }
     }
 
-    /// The same site, where signing in waits for these changes to take effect.
+    /// The same target, where signing in waits for these changes to take effect.
     pub fn after(self, changes: Changes) -> Self {
         Self { changes: Mutex::new(changes), ..self }
     }
@@ -137,13 +137,13 @@ impl Site {
         Ok(Workspace::as_principal(&self.network, workspace_url, Some(*workspace_id), self.credentials()?)?)
     }
 
-    /// Gets the tokens, with an offer to mend what is missing, and settles the schema that goes on the wire.
-    pub async fn enter(&self, plan: &Plan, access: &Destination) -> Result<Option<Schema>> {
+    /// Gets the tokens, with an offer to fix what is missing, and settles the schema that goes on the wire.
+    pub async fn authenticate(&self, plan: &Plan, access: &Destination) -> Result<Option<Schema>> {
         let definition = match self.sign_in_and_read(plan, access).await {
             Ok(definition) => definition,
             Err(failure) => {
                 self.warn_once(&self.warnings_after(plan, &failure).await);
-                provision::mend(plan, &self.network, failure).await?;
+                provision::offer_fix(plan, &self.network, failure).await?;
                 self.changes.lock().note_grants();
                 self.sign_in_and_read(plan, access).await?
             }
