@@ -2,25 +2,25 @@
 
 mod arrow;
 mod assemble;
-mod cursor;
 mod digits;
 mod escapes;
 mod json;
+mod non_null;
 mod otlp;
-mod present;
 mod proto;
 mod records;
 mod variant;
 mod varint;
 mod view;
 mod wire_schema;
+mod writer;
 
 pub use arrow::ArrowEncoder;
-pub(crate) use cursor::{Cursor, SHORT, Snippet};
 pub(crate) use digits::MAX_INTEGER_BYTES;
 pub use json::JsonEncoder;
 pub use otlp::{Export, OtlpEncoder};
 pub use proto::ProtoEncoder;
 pub use records::Records;
-pub(crate) use view::View;
+pub(crate) use view::ColumnView;
 pub use wire_schema::Unsupported;
+pub(crate) use writer::{ByteWriter, SHORT_BYTES, Snippet};

@@ -33,7 +33,7 @@ pub use time_column::TimeColumn;
 pub use writable::{name_obstacle, write_obstacles};
 
 /// Options as a schema file spells them.
-type Written = serde_json::Map<String, serde_json::Value>;
+type RawOptions = serde_json::Map<String, serde_json::Value>;
 
 /// The service's limit.
 const MAX_COLUMNS: usize = 2_000;
@@ -48,7 +48,7 @@ pub struct Schema {
     pub entities: u64,
     /// What was passed over in a table's definition, for the user to hear of.
     pub warnings: Vec<String>,
-    options: Written,
+    options: RawOptions,
 }
 
 /// A column, or a part of one: a field of a struct or variant, an array's `element`, a map's `key` or `value`.
@@ -62,14 +62,14 @@ pub struct Column {
     pub required: bool,
     pub recipe: Recipe,
     /// What `recipe` is resolved from; kept to be written out again, or resolved for a table's own types.
-    options: Written,
+    options: RawOptions,
 }
 
 impl Column {
     /// A column as a reader found it. [`Schema::resolve`] checks it and gives it its recipe.
     fn unresolved(name: &str, data_type: DataType, required: bool) -> Column {
         let recipe = Recipe { null_probability: 0.0, per_entity: false, draw: Draw::Fields };
-        Column { name: name.to_owned(), data_type, required, recipe, options: Written::new() }
+        Column { name: name.to_owned(), data_type, required, recipe, options: RawOptions::new() }
     }
 
     /// Adds the entries of an object to the options.

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, RecordBatch, StructArray};
 use arrow_schema::{ArrowError, DataType, Field, Fields, SchemaRef};
 
-use super::{Unsupported, View, variant, wire_schema};
+use super::{ColumnView, Unsupported, variant, wire_schema};
 use crate::schema::{Layout, Schema};
 
 pub struct ArrowEncoder {
@@ -30,33 +30,33 @@ impl ArrowEncoder {
     }
 }
 
-fn convert_all(columns: &[ArrayRef], ours: &Fields, wire: &Fields) -> Result<Vec<ArrayRef>, ArrowError> {
-    let columns = columns.iter().zip(ours).zip(wire);
-    columns.map(|((column, ours), wire)| convert(column, ours, wire.data_type())).collect()
+fn convert_all(columns: &[ArrayRef], fields: &Fields, wire: &Fields) -> Result<Vec<ArrayRef>, ArrowError> {
+    let columns = columns.iter().zip(fields).zip(wire);
+    columns.map(|((column, field), wire)| convert(column, field, wire.data_type())).collect()
 }
 
-fn convert(array: &ArrayRef, ours: &Field, wire: &DataType) -> Result<ArrayRef, ArrowError> {
-    if array.data_type() == wire && !Layout::is_variant(ours) {
+fn convert(array: &ArrayRef, field: &Field, wire: &DataType) -> Result<ArrayRef, ArrowError> {
+    if array.data_type() == wire && !Layout::is_variant(field) {
         return Ok(array.clone());
     }
     let nulls = array.nulls().cloned();
-    Ok(match (View::of(array), ours.data_type(), wire) {
-        (view, _, DataType::Struct(fields)) if Layout::is_variant(ours) => {
+    Ok(match (ColumnView::of(array), field.data_type(), wire) {
+        (view, _, DataType::Struct(fields)) if Layout::is_variant(field) => {
             let parts = match view {
-                View::Struct(_) => variant::from_fields(array),
+                ColumnView::Struct(_) => variant::from_fields(array),
                 _ => variant::from_json(array.as_string())?,
             };
             Arc::new(StructArray::try_new(fields.clone(), parts, nulls)?)
         }
-        (View::Struct(columns), DataType::Struct(ours), DataType::Struct(fields)) => {
-            Arc::new(StructArray::try_new(fields.clone(), convert_all(columns, ours, fields)?, nulls)?)
+        (ColumnView::Struct(columns), DataType::Struct(fields), DataType::Struct(wire)) => {
+            Arc::new(StructArray::try_new(wire.clone(), convert_all(columns, fields, wire)?, nulls)?)
         }
-        (View::Collection(starts, entries), DataType::List(ours), DataType::List(entry)) => {
-            let entries = convert(&entries, ours, entry.data_type())?;
+        (ColumnView::Collection(starts, entries), DataType::List(field), DataType::List(entry)) => {
+            let entries = convert(&entries, field, entry.data_type())?;
             Arc::new(ListArray::try_new(entry.clone(), starts, entries, nulls)?)
         }
-        (View::Collection(starts, entries), DataType::Map(ours, _), DataType::Map(entry, sorted)) => {
-            let entries = convert(&entries, ours, entry.data_type())?.as_struct().clone();
+        (ColumnView::Collection(starts, entries), DataType::Map(field, _), DataType::Map(entry, sorted)) => {
+            let entries = convert(&entries, field, entry.data_type())?.as_struct().clone();
             Arc::new(MapArray::try_new(entry.clone(), starts, entries, nulls, *sorted)?)
         }
         _ => return Err(ArrowError::CastError(format!("{} cannot be sent as {wire}", array.data_type()))),

@@ -7,8 +7,8 @@
 use arrow_buffer::NullBuffer;
 
 use super::Records;
-use super::cursor::{Cursor, SLACK};
-use super::present::{BLOCK_ROWS, present};
+use super::non_null::{BLOCK_ROWS, non_null_rows};
+use super::writer::{ByteWriter, PADDING};
 
 /// Wide rows come in smaller blocks, to stay in the processor's cache.
 const BLOCK_BYTES: usize = 512 << 10;
@@ -19,60 +19,60 @@ struct Block {
     /// Being 32 bits wide, they spare each write a check for overflow.
     ends: [u32; BLOCK_ROWS + 1],
     /// Whether each row starts where the one before it ends, and not in a slot. Its end is then one place on.
-    is_chained: bool,
+    is_contiguous: bool,
     first_row: usize,
     rows: usize,
 }
 
 /// What one column adds to each row.
-pub struct Part<'a> {
-    widest: usize,
+pub struct ColumnWriter<'a> {
+    max_len: usize,
     has_nulls: bool,
     write: Box<dyn Fn(&mut Block) + 'a>,
 }
 
-impl<'a> Part<'a> {
-    /// `write` is called with each row that is not null, and keeps at most `widest` bytes.
+impl<'a> ColumnWriter<'a> {
+    /// `write` is called with each row that is not null, and keeps at most `max_len` bytes.
     pub fn new(
         nulls: Option<&'a NullBuffer>,
-        widest: usize,
-        write: impl Fn(usize, &mut Cursor) + 'a,
+        max_len: usize,
+        write: impl Fn(usize, &mut ByteWriter) + 'a,
     ) -> Self {
         let write = move |block: &mut Block| {
-            let (slots, first_row, onward) =
-                (block.slots.as_mut_slice(), block.first_row, usize::from(block.is_chained));
-            for index in present(nulls, first_row, block.rows) {
-                let mut cursor = Cursor::new(slots, block.ends[index] as usize);
-                write(first_row + index, &mut cursor);
-                block.ends[index + onward] = cursor.end as u32;
+            let (slots, first_row, shift) =
+                (block.slots.as_mut_slice(), block.first_row, usize::from(block.is_contiguous));
+            for index in non_null_rows(nulls, first_row, block.rows) {
+                let mut out = ByteWriter::new(slots, block.ends[index] as usize);
+                write(first_row + index, &mut out);
+                block.ends[index + shift] = out.end as u32;
             }
         };
-        Self { widest, has_nulls: nulls.is_some(), write: Box::new(write) }
+        Self { max_len, has_nulls: nulls.is_some(), write: Box::new(write) }
     }
 }
 
-pub fn assemble(rows: usize, parts: &[Part]) -> Records {
-    let widest: usize = parts.iter().map(|part| part.widest).sum();
+pub fn assemble(rows: usize, writers: &[ColumnWriter]) -> Records {
+    let max_len: usize = writers.iter().map(|writer| writer.max_len).sum();
     // Slots an odd number of cache lines apart do not compete for the same few places in the cache.
-    let stride = ((widest + SLACK).div_ceil(CACHE_LINE) | 1) * CACHE_LINE;
+    let stride = ((max_len + PADDING).div_ceil(CACHE_LINE) | 1) * CACHE_LINE;
     let block_rows = (BLOCK_BYTES / stride).min(rows).clamp(1, BLOCK_ROWS);
     // Rows of one part, such as an array's elements, need no room between them and so no copy each.
-    let is_chained = matches!(parts, [only] if !only.has_nulls);
+    let is_contiguous = matches!(writers, [only] if !only.has_nulls);
     let slots = vec![0; block_rows * stride];
-    let mut block = Block { slots, ends: [0; _], is_chained, first_row: 0, rows: 0 };
-    let mut records = Records::with_room(rows, widest);
+    let mut block = Block { slots, ends: [0; _], is_contiguous, first_row: 0, rows: 0 };
+    let mut records = Records::with_capacity(rows, max_len);
     for first_row in (0..rows).step_by(block_rows) {
         block.first_row = first_row;
         block.rows = block_rows.min(rows - first_row);
         block.ends = std::array::from_fn(|index| (index * stride) as u32);
-        parts.iter().for_each(|part| (part.write)(&mut block));
-        if is_chained {
+        writers.iter().for_each(|writer| (writer.write)(&mut block));
+        if is_contiguous {
             records.extend(&block.slots, &block.ends[1..=block.rows]);
             continue;
         }
         for (index, &end) in block.ends[..block.rows].iter().enumerate() {
             let length = end as usize - index * stride;
-            assert!(length <= widest, "a part wrote more than it announced");
+            assert!(length <= max_len, "a part wrote more than it announced");
             records.push(&block.slots[index * stride..], length);
         }
     }

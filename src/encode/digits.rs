@@ -1,6 +1,6 @@
 //! Numbers as text, eight digits at a time in one 64-bit word.
 
-use super::Cursor;
+use super::ByteWriter;
 
 /// The length of `i64::MIN`.
 pub const MAX_INTEGER_BYTES: usize = 20;
@@ -83,7 +83,7 @@ impl Float for f64 {
     }
 }
 
-impl Cursor<'_> {
+impl ByteWriter<'_> {
     #[inline(always)]
     pub fn put_sign(&mut self, negative: bool) {
         self.put_first(b"-", usize::from(negative));
@@ -105,7 +105,7 @@ impl Cursor<'_> {
             self.put_group(number / GROUP, width.saturating_sub(8));
         } else {
             if width > 24 {
-                self.claim(width - 24).fill(b'0');
+                self.advance(width - 24).fill(b'0');
             }
             self.put_group(number / (GROUP * GROUP), width.saturating_sub(16));
             self.put_group(number / GROUP % GROUP, 8);
@@ -113,7 +113,7 @@ impl Cursor<'_> {
         self.put_group(number % GROUP, 8);
     }
 
-    /// As [`Cursor::put_digits`], for up to 38 digits.
+    /// As [`ByteWriter::put_digits`], for up to 38 digits.
     #[inline(always)]
     pub fn put_many_digits(&mut self, number: u128, width: usize) {
         const SPLIT: u128 = 10u128.pow(19);
@@ -188,8 +188,8 @@ pub fn short_form<F: Float>(number: F) -> u64 {
     // Adding this rounds off a float's fraction, and leaves the whole number in its low bits.
     const WHOLE: f64 = (1u64 << 52) as f64;
     let magnitude = number.into().abs();
-    let [told_apart, rest] = number.scales();
-    let units = (magnitude * told_apart + WHOLE - WHOLE) * rest;
+    let [precision, rest] = number.scales();
+    let units = (magnitude * precision + WHOLE - WHOLE) * rest;
     let is_exact = (magnitude < f64::from(1 << 23)) & (F::nearest(units / 1e8) == F::nearest(magnitude));
     if is_exact { (units + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits()) } else { NOT_SHORT }
 }
@@ -201,8 +201,8 @@ mod tests {
 
     use super::*;
 
-    fn text(write: impl Fn(&mut Cursor)) -> String {
-        String::from_utf8(Cursor::written(64, write)).unwrap()
+    fn text(write: impl Fn(&mut ByteWriter)) -> String {
+        String::from_utf8(ByteWriter::written(64, write)).unwrap()
     }
 
     #[test]
@@ -212,11 +212,11 @@ mod tests {
         for number in edges.chain((0..20_000).map(|_| random.random::<u128>() >> random.random_range(2..128)))
         {
             let width = (number % 41) as usize;
-            assert_eq!(text(|cursor| cursor.put_many_digits(number, width)), format!("{number:0width$}"));
-            assert_eq!(text(|cursor| cursor.put_integer(number as i64)), (number as i64).to_string());
-            assert_eq!(text(|cursor| cursor.put_hex(number as u32, 8)), format!("{:08x}", number as u32));
+            assert_eq!(text(|out| out.put_many_digits(number, width)), format!("{number:0width$}"));
+            assert_eq!(text(|out| out.put_integer(number as i64)), (number as i64).to_string());
+            assert_eq!(text(|out| out.put_hex(number as u32, 8)), format!("{:08x}", number as u32));
         }
-        assert_eq!(text(|cursor| cursor.put_integer(i64::MIN)).len(), MAX_INTEGER_BYTES);
+        assert_eq!(text(|out| out.put_integer(i64::MIN)).len(), MAX_INTEGER_BYTES);
     }
 
     #[test]
@@ -224,7 +224,7 @@ mod tests {
         fn check<F: Float + std::str::FromStr<Err: std::fmt::Debug> + std::fmt::Debug>(number: F) {
             let digits =
                 |text: &str| text.split('e').next().unwrap().replace(['-', '.'], "").trim_matches('0').len();
-            let text = text(|cursor| cursor.put_float(number, short_form(number)));
+            let text = text(|out| out.put_float(number, short_form(number)));
             assert_eq!(text.parse::<F>().unwrap().into().to_bits(), number.into().to_bits(), "{text}");
             assert!(
                 digits(&text) <= digits(&format!("{number:?}")) && text.len() <= MAX_FLOAT_BYTES,
@@ -240,8 +240,7 @@ mod tests {
                 let narrow = number as f32;
                 if narrow.is_finite() {
                     check(narrow);
-                    let read: f64 =
-                        text(|cursor| cursor.put_float(narrow, short_form(narrow))).parse().unwrap();
+                    let read: f64 = text(|out| out.put_float(narrow, short_form(narrow))).parse().unwrap();
                     assert_eq!(as_written(narrow).to_bits(), read.to_bits());
                 }
             }

@@ -1,6 +1,6 @@
 //! Text inside a JSON string.
 
-use super::Cursor;
+use super::ByteWriter;
 
 /// As in `\\u001b`.
 pub const MAX_ESCAPE_BYTES: usize = 7;
@@ -8,7 +8,7 @@ pub const MAX_ESCAPE_BYTES: usize = 7;
 /// What each byte becomes, with its length in the last place.
 pub type Escapes = [[u8; 8]; 256];
 
-pub static ONCE: Escapes = {
+pub static ESCAPE_ONCE: Escapes = {
     let hex = b"0123456789abcdef";
     let mut table = [[0; 8]; 256];
     let mut index = 0;
@@ -28,11 +28,11 @@ pub static ONCE: Escapes = {
 };
 
 /// For a string within JSON that is itself in a string.
-pub static TWICE: Escapes = {
-    let mut table = ONCE;
+pub static ESCAPE_TWICE: Escapes = {
+    let mut table = ESCAPE_ONCE;
     let mut index = 0;
     while index < 256 {
-        table[index] = match ONCE[index] {
+        table[index] = match ESCAPE_ONCE[index] {
             [b'\\', quoted @ (b'"' | b'\\'), ..] => [b'\\', b'\\', b'\\', quoted, 0, 0, 0, 4],
             [b'\\', a, b, c, d, e, _, length] => [b'\\', b'\\', a, b, c, d, e, length + 1],
             plain => plain,
@@ -49,10 +49,10 @@ pub fn needs_escapes(text: &[u8]) -> bool {
 }
 
 pub fn escaped(text: &str) -> Vec<u8> {
-    Cursor::written(text.len() * MAX_ESCAPE_BYTES, |cursor| cursor.put_escaped(text.as_bytes(), &ONCE))
+    ByteWriter::written(text.len() * MAX_ESCAPE_BYTES, |out| out.put_escaped(text.as_bytes(), &ESCAPE_ONCE))
 }
 
-impl Cursor<'_> {
+impl ByteWriter<'_> {
     #[inline(always)]
     pub fn put_escaped(&mut self, text: &[u8], escapes: &Escapes) {
         for &byte in text {

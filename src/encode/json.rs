@@ -5,11 +5,11 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Fields};
 use base64_simd::{AsOut, STANDARD as BASE64};
 
-use super::assemble::{Part, assemble};
+use super::assemble::{ColumnWriter, assemble};
 use super::digits::{Float, MAX_FLOAT_BYTES, MAX_INTEGER_BYTES, short_form};
-use super::escapes::{Escapes, MAX_ESCAPE_BYTES, ONCE, TWICE, escaped, needs_escapes};
-use super::view::{Spans, View};
-use super::{Cursor, Records, Snippet};
+use super::escapes::{ESCAPE_ONCE, ESCAPE_TWICE, Escapes, MAX_ESCAPE_BYTES, escaped, needs_escapes};
+use super::view::{ColumnView, Slices};
+use super::{ByteWriter, Records, Snippet};
 use crate::schema::{Layout, Schema};
 
 pub struct JsonEncoder {
@@ -23,12 +23,12 @@ impl JsonEncoder {
 
     /// For the batches of any source, given their layout.
     pub fn for_fields(fields: &Fields) -> Self {
-        Self { members: Member::of_object(fields, Place::Row) }
+        Self { members: Member::of_object(fields, JsonContext::Row) }
     }
 
     /// For the text of a generated VARIANT, within which another one is an object and not a string.
     pub(super) fn for_variant(fields: &Fields) -> Self {
-        Self { members: Member::of_object(fields, Place::VariantText) }
+        Self { members: Member::of_object(fields, JsonContext::VariantText) }
     }
 
     pub fn encode(&self, batch: &RecordBatch) -> Records {
@@ -41,30 +41,33 @@ impl JsonEncoder {
 }
 
 fn objects(members: &[Member], columns: &[ArrayRef], rows: usize) -> Records {
-    let mut parts = Vec::with_capacity(members.len() + 2);
-    parts.push(Part::new(None, 1, |_, cursor| cursor.put_byte(b'{')));
-    parts.extend(parts_of(members, columns));
-    parts.push(Part::new(None, 1, |_, cursor| {
-        cursor.drop_trailing(b',');
-        cursor.put_byte(b'}');
+    let mut writers = Vec::with_capacity(members.len() + 2);
+    writers.push(ColumnWriter::new(None, 1, |_, out| out.put_byte(b'{')));
+    writers.extend(writers_of(members, columns));
+    writers.push(ColumnWriter::new(None, 1, |_, out| {
+        out.drop_trailing(b',');
+        out.put_byte(b'}');
     }));
-    assemble(rows, &parts)
+    assemble(rows, &writers)
 }
 
-fn parts_of<'a>(members: &'a [Member], columns: &'a [ArrayRef]) -> impl Iterator<Item = Part<'a>> {
-    members.iter().zip(columns).map(|(member, column)| member.part(column.as_ref()))
+fn writers_of<'a>(members: &'a [Member], columns: &'a [ArrayRef]) -> impl Iterator<Item = ColumnWriter<'a>> {
+    members.iter().zip(columns).map(|(member, column)| member.writer(column.as_ref()))
 }
 
 /// Each value of a scalar column as a reader of the JSON would spell it: without quotes or escapes.
-pub(super) fn with_bare_texts<T>(array: &dyn Array, read: impl FnOnce(Spans) -> T) -> T {
-    match View::of(array) {
-        View::Texts(texts) => read(texts),
-        _ => read(assemble(array.len(), &[Member::new("", "", Vec::new(), Place::Row).part(array)]).spans()),
+pub(super) fn with_bare_texts<T>(array: &dyn Array, read: impl FnOnce(Slices) -> T) -> T {
+    match ColumnView::of(array) {
+        ColumnView::Texts(texts) => read(texts),
+        _ => read(
+            assemble(array.len(), &[Member::new("", "", Vec::new(), JsonContext::Row).writer(array)])
+                .slices(),
+        ),
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum JsonContext {
     Row,
     /// In a VARIANT whose text stands alone.
     VariantText,
@@ -82,103 +85,104 @@ struct Member {
 }
 
 impl Member {
-    fn of_object(fields: &Fields, place: Place) -> Vec<Self> {
+    fn of_object(fields: &Fields, context: JsonContext) -> Vec<Self> {
         let key = |name: &str| format!("{}:", serde_json::Value::from(name));
-        fields.iter().map(|field| Self::of_field(&key(field.name()), field, place)).collect()
+        fields.iter().map(|field| Self::of_field(&key(field.name()), field, context)).collect()
     }
 
-    fn of_field(key: &str, field: &Field, place: Place) -> Self {
-        let unnamed = |field| Self::of_field("", field, place);
+    fn of_field(key: &str, field: &Field, context: JsonContext) -> Self {
+        let unnamed = |field| Self::of_field("", field, context);
         let (open, after, children) = match field.data_type() {
             DataType::LargeUtf8 | DataType::LargeBinary => ("\"", "\",", Vec::new()),
             DataType::List(element) => ("[", "],", vec![unnamed(element)]),
             DataType::Map(entry, _) if let DataType::Struct(pair) = entry.data_type() => {
-                ("{", "},", vec![Self::new("\"", "\":", Vec::new(), place), unnamed(&pair[1])])
+                ("{", "},", vec![Self::new("\"", "\":", Vec::new(), context), unnamed(&pair[1])])
             }
-            DataType::Struct(fields) if place == Place::Row && Layout::is_variant(field) => {
-                ("\"", "\",", Self::of_object(fields, Place::VariantString))
+            DataType::Struct(fields) if context == JsonContext::Row && Layout::is_variant(field) => {
+                ("\"", "\",", Self::of_object(fields, JsonContext::VariantString))
             }
-            DataType::Struct(fields) => ("", ",", Self::of_object(fields, place)),
+            DataType::Struct(fields) => ("", ",", Self::of_object(fields, context)),
             _ => ("", ",", Vec::new()),
         };
-        Self::new(&format!("{key}{open}"), after, children, place)
+        Self::new(&format!("{key}{open}"), after, children, context)
     }
 
-    fn new(before: &str, after: &str, children: Vec<Self>, place: Place) -> Self {
-        let ([before, after], escapes) = match place {
-            Place::Row | Place::VariantText => ([before, after].map(Vec::from), &ONCE),
-            Place::VariantString => ([before, after].map(escaped), &TWICE),
+    fn new(before: &str, after: &str, children: Vec<Self>, context: JsonContext) -> Self {
+        let ([before, after], escapes) = match context {
+            JsonContext::Row | JsonContext::VariantText => ([before, after].map(Vec::from), &ESCAPE_ONCE),
+            JsonContext::VariantString => ([before, after].map(escaped), &ESCAPE_TWICE),
         };
         let padded = std::array::from_fn(|index| after.get(index).copied().unwrap_or(0));
         Self { before: Snippet::new(before), after: (padded, after.len() as u8), children, escapes }
     }
 
-    fn part<'a>(&'a self, array: &'a dyn Array) -> Part<'a> {
-        match View::of(array) {
-            View::Booleans(values) => self.around(array, 5, move |row, cursor| {
+    fn writer<'a>(&'a self, array: &'a dyn Array) -> ColumnWriter<'a> {
+        match ColumnView::of(array) {
+            ColumnView::Booleans(values) => self.around(array, 5, move |row, out| {
                 let value = usize::from(values.value(row));
-                cursor.put_first(&[*b"false   ", *b"true    "][value], 5 - value);
+                out.put_first(&[*b"false   ", *b"true    "][value], 5 - value);
             }),
-            View::Integers(values) => {
-                self.around(array, MAX_INTEGER_BYTES, move |row, cursor| cursor.put_integer(values[row]))
+            ColumnView::Integers(values) => {
+                self.around(array, MAX_INTEGER_BYTES, move |row, out| out.put_integer(values[row]))
             }
-            View::Floats(values) => self.floats(array, values),
-            View::Doubles(values) => self.floats(array, values),
-            View::Texts(texts) if needs_escapes(texts.all()) => {
-                self.around(array, texts.widest() * MAX_ESCAPE_BYTES, move |row, cursor| {
-                    cursor.put_escaped(texts.get(row), self.escapes);
+            ColumnView::Floats(values) => self.floats(array, values),
+            ColumnView::Doubles(values) => self.floats(array, values),
+            ColumnView::Texts(texts) if needs_escapes(texts.all()) => {
+                self.around(array, texts.max_len() * MAX_ESCAPE_BYTES, move |row, out| {
+                    out.put_escaped(texts.get(row), self.escapes);
                 })
             }
-            View::Texts(texts) => {
-                let widest = texts.widest();
-                self.around(array, widest, move |row, cursor| texts.put(row, widest, cursor))
+            ColumnView::Texts(texts) => {
+                let max_len = texts.max_len();
+                self.around(array, max_len, move |row, out| texts.put(row, max_len, out))
             }
-            View::Binaries(values) => {
-                self.around(array, BASE64.encoded_length(values.widest()), move |row, cursor| {
+            ColumnView::Binaries(values) => {
+                self.around(array, BASE64.encoded_length(values.max_len()), move |row, out| {
                     let value = values.get(row);
-                    let _ = BASE64.encode(value, cursor.claim(BASE64.encoded_length(value.len())).as_out());
+                    let _ = BASE64.encode(value, out.advance(BASE64.encoded_length(value.len())).as_out());
                 })
             }
-            View::Struct(columns) => {
+            ColumnView::Struct(columns) => {
                 let objects = objects(&self.children, columns, array.len());
-                let widest = objects.spans().widest();
-                self.around(array, widest, move |row, cursor| objects.spans().put(row, widest, cursor))
+                let max_len = objects.slices().max_len();
+                self.around(array, max_len, move |row, out| objects.slices().put(row, max_len, out))
             }
-            View::Collection(starts, entries) => {
+            ColumnView::Collection(starts, entries) => {
                 let columns = match array.as_map_opt() {
                     Some(_) => entries.as_struct().columns(),
                     None => std::slice::from_ref(&entries),
                 };
-                let entries = assemble(entries.len(), &parts_of(&self.children, columns).collect::<Vec<_>>())
-                    .grouped(&starts);
-                let widest = entries.spans().widest();
-                self.around(array, widest, move |row, cursor| {
-                    entries.spans().put(row, widest, cursor);
-                    cursor.drop_trailing(b',');
+                let entries =
+                    assemble(entries.len(), &writers_of(&self.children, columns).collect::<Vec<_>>())
+                        .grouped(&starts);
+                let max_len = entries.slices().max_len();
+                self.around(array, max_len, move |row, out| {
+                    entries.slices().put(row, max_len, out);
+                    out.drop_trailing(b',');
                 })
             }
         }
     }
 
-    fn floats<'a, F: Float>(&'a self, array: &'a dyn Array, values: &'a [F]) -> Part<'a> {
+    fn floats<'a, F: Float>(&'a self, array: &'a dyn Array, values: &'a [F]) -> ColumnWriter<'a> {
         let short: Vec<u64> = values.iter().map(|&value| short_form(value)).collect();
-        self.around(array, MAX_FLOAT_BYTES, move |row, cursor| cursor.put_float(values[row], short[row]))
+        self.around(array, MAX_FLOAT_BYTES, move |row, out| out.put_float(values[row], short[row]))
     }
 
     fn around<'a>(
         &'a self,
         array: &'a dyn Array,
-        widest: usize,
-        value: impl Fn(usize, &mut Cursor) + 'a,
-    ) -> Part<'a> {
+        max_len: usize,
+        value: impl Fn(usize, &mut ByteWriter) + 'a,
+    ) -> ColumnWriter<'a> {
         let (after, after_length) = self.after;
-        Part::new(
+        ColumnWriter::new(
             array.nulls(),
-            self.before.len() + widest + usize::from(after_length),
-            move |row, cursor| {
-                cursor.put_snippet(&self.before);
-                value(row, cursor);
-                cursor.put_first(&after, after_length.into());
+            self.before.len() + max_len + usize::from(after_length),
+            move |row, out| {
+                out.put_snippet(&self.before);
+                value(row, out);
+                out.put_first(&after, after_length.into());
             },
         )
     }

@@ -9,7 +9,7 @@ use arrow_array::RecordBatch;
 use bytes::Bytes;
 
 use crate::schema::otel::Signal;
-use events::Events;
+use events::EventColumns;
 use message::Message;
 
 /// One request. All its events are of one signal, since each signal has a table of its own.
@@ -25,7 +25,7 @@ pub struct Export {
 ///
 /// | Column | Holds |
 /// |---|---|
-/// | `signal` | `spans`, `logs` or `metrics` |
+/// | `signal` | `slices`, `logs` or `metrics` |
 /// | `time_unix_nano` | a span's start; the time of a log record or a data point |
 /// | `resource`, `attributes` | structs of strings and integers; a resource's first field identifies it |
 /// | `name`, `kind` | of a span (`server`, `client`, `producer`) or a metric (`gauge`, `sum`, `histogram`) |
@@ -41,7 +41,7 @@ const EVENT_BYTES: usize = 192;
 
 impl OtlpEncoder {
     pub fn encode(&self, batch: &RecordBatch, max_events_per_request: usize) -> Vec<Export> {
-        let events = Events::of(batch);
+        let events = EventColumns::of(batch);
         let mut exports = Vec::new();
         for signal in Signal::ALL {
             let rows: Vec<u32> =
@@ -57,7 +57,7 @@ impl OtlpEncoder {
 }
 
 /// The three requests are built alike: resources, each with one scope, which holds the events.
-fn request(events: &Events, signal: Signal, rows: &[u32]) -> Bytes {
+fn request(events: &EventColumns, signal: Signal, rows: &[u32]) -> Bytes {
     let mut request = Message::with_capacity((rows.len() + 1) * EVENT_BYTES);
     for rows in events.by_resource(rows) {
         request.nested(1, |group| {

@@ -4,20 +4,23 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 use prost::encoding::{WireType, encode_varint};
 use prost_types::DescriptorProto;
 
-use super::assemble::{Part, assemble};
+use super::assemble::{ColumnWriter, assemble};
 use super::varint::{MAX_VARINT_BYTES, tag};
-use super::view::{Spans, View};
-use super::{Cursor, JsonEncoder, Records, Unsupported, wire_schema};
+use super::view::{ColumnView, Slices};
+use super::{ByteWriter, JsonEncoder, Records, Unsupported, wire_schema};
 use crate::schema::{Column, DataType, Layout, Schema};
 
 pub struct ProtoEncoder {
     descriptor: DescriptorProto,
-    fields: Vec<Field>,
+    fields: Vec<FieldEncoder>,
 }
 
 impl ProtoEncoder {
     pub fn new(schema: &Schema) -> Result<Self, Unsupported> {
-        Ok(Self { descriptor: wire_schema::descriptor(schema)?, fields: Field::of_message(&schema.columns) })
+        Ok(Self {
+            descriptor: wire_schema::descriptor(schema)?,
+            fields: FieldEncoder::of_message(&schema.columns),
+        })
     }
 
     pub fn descriptor(&self) -> &DescriptorProto {
@@ -29,21 +32,21 @@ impl ProtoEncoder {
     }
 }
 
-fn messages(fields: &[Field], columns: &[ArrayRef], rows: usize) -> Records {
-    let parts: Vec<_> =
-        fields.iter().zip(columns).map(|(field, column)| field.part(column.as_ref())).collect();
-    assemble(rows, &parts)
+fn messages(fields: &[FieldEncoder], columns: &[ArrayRef], rows: usize) -> Records {
+    let writers: Vec<_> =
+        fields.iter().zip(columns).map(|(field, column)| field.writer(column.as_ref())).collect();
+    assemble(rows, &writers)
 }
 
-struct Field {
+struct FieldEncoder {
     /// Encoded, with its length. A collection has none: each of its entries repeats the field's tag.
     tag: ([u8; 8], u8),
-    children: Vec<Field>,
+    children: Vec<FieldEncoder>,
     /// For a VARIANT, which is sent as JSON text.
     json: Option<JsonEncoder>,
 }
 
-impl Field {
+impl FieldEncoder {
     /// Numbered from 1 by position, as in the descriptor.
     fn of_message<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<Self> {
         (1..).zip(columns).map(|(number, column)| Self::new(number, &column.data_type)).collect()
@@ -82,41 +85,43 @@ impl Field {
         }
     }
 
-    fn part<'a>(&self, array: &'a dyn Array) -> Part<'a> {
-        match View::of(array) {
-            View::Booleans(values) => {
-                self.tagged(array, 1, |row, cursor| cursor.put_byte(values.value(row).into()))
+    fn writer<'a>(&self, array: &'a dyn Array) -> ColumnWriter<'a> {
+        match ColumnView::of(array) {
+            ColumnView::Booleans(values) => {
+                self.tagged(array, 1, |row, out| out.put_byte(values.value(row).into()))
             }
-            View::Integers(values) => {
-                self.tagged(array, MAX_VARINT_BYTES, move |row, cursor| cursor.put_varint(values[row] as u64))
+            ColumnView::Integers(values) => {
+                self.tagged(array, MAX_VARINT_BYTES, move |row, out| out.put_varint(values[row] as u64))
             }
-            View::Floats(values) => {
-                self.tagged(array, 4, |row, cursor| cursor.put(&values[row].to_le_bytes()))
+            ColumnView::Floats(values) => {
+                self.tagged(array, 4, |row, out| out.put(&values[row].to_le_bytes()))
             }
-            View::Doubles(values) => {
-                self.tagged(array, 8, |row, cursor| cursor.put(&values[row].to_le_bytes()))
+            ColumnView::Doubles(values) => {
+                self.tagged(array, 8, |row, out| out.put(&values[row].to_le_bytes()))
             }
-            View::Texts(values) | View::Binaries(values) => {
-                let widest = values.widest();
-                self.tagged(array, MAX_VARINT_BYTES + widest, move |row, cursor| {
-                    put_delimited(values, row, widest, cursor)
+            ColumnView::Texts(values) | ColumnView::Binaries(values) => {
+                let max_len = values.max_len();
+                self.tagged(array, MAX_VARINT_BYTES + max_len, move |row, out| {
+                    put_delimited(values, row, max_len, out)
                 })
             }
-            View::Struct(columns) => {
+            ColumnView::Struct(columns) => {
                 let values = match &self.json {
                     Some(json) => json.encode_columns(columns, array.len()),
                     None => messages(&self.children, columns, array.len()),
                 };
-                let widest = values.spans().widest();
-                self.tagged(array, MAX_VARINT_BYTES + widest, move |row, cursor| {
-                    put_delimited(values.spans(), row, widest, cursor);
+                let max_len = values.slices().max_len();
+                self.tagged(array, MAX_VARINT_BYTES + max_len, move |row, out| {
+                    put_delimited(values.slices(), row, max_len, out);
                 })
             }
-            View::Collection(starts, entries) => {
+            ColumnView::Collection(starts, entries) => {
                 let count = entries.len();
                 let entries = messages(&self.children, &[entries], count).grouped(&starts);
-                let widest = entries.spans().widest();
-                Part::new(array.nulls(), widest, move |row, cursor| entries.spans().put(row, widest, cursor))
+                let max_len = entries.slices().max_len();
+                ColumnWriter::new(array.nulls(), max_len, move |row, out| {
+                    entries.slices().put(row, max_len, out)
+                })
             }
         }
     }
@@ -124,20 +129,20 @@ impl Field {
     fn tagged<'a>(
         &self,
         array: &'a dyn Array,
-        widest: usize,
-        value: impl Fn(usize, &mut Cursor) + 'a,
-    ) -> Part<'a> {
+        max_len: usize,
+        value: impl Fn(usize, &mut ByteWriter) + 'a,
+    ) -> ColumnWriter<'a> {
         let (tag, tag_length) = self.tag;
-        Part::new(array.nulls(), usize::from(tag_length) + widest, move |row, cursor| {
-            cursor.put_first(&tag, tag_length.into());
-            value(row, cursor);
+        ColumnWriter::new(array.nulls(), usize::from(tag_length) + max_len, move |row, out| {
+            out.put_first(&tag, tag_length.into());
+            value(row, out);
         })
     }
 }
 
 #[inline(always)]
-fn put_delimited(values: Spans, row: usize, widest: usize, cursor: &mut Cursor) {
+fn put_delimited(values: Slices, row: usize, max_len: usize, out: &mut ByteWriter) {
     let range = values.range(row..row + 1);
-    cursor.put_length(range.len());
-    cursor.put_range(values.bytes, range, widest);
+    out.put_length(range.len());
+    out.put_range(values.bytes, range, max_len);
 }

@@ -6,13 +6,13 @@ use arrow_array::GenericByteArray;
 use arrow_array::types::ByteArrayType;
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 
-use super::cursor::{Cursor, SLACK};
-use super::present::{BLOCK_ROWS, present};
-use super::view::Spans;
+use super::non_null::{BLOCK_ROWS, non_null_rows};
+use super::view::Slices;
+use super::writer::{ByteWriter, PADDING};
 
 /// The most that is set aside on a guess. One long value must not make every row claim that much.
-const FIRST_CAPACITY: usize = 2 << 20;
-/// Up to this length a record is copied with whatever follows it, as a [`Cursor`] would.
+const MAX_INITIAL_BYTES: usize = 2 << 20;
+/// Up to this length a record is copied with whatever follows it, as a [`ByteWriter`] would.
 const SHORT_RECORD: usize = 64;
 
 pub struct Records {
@@ -32,17 +32,17 @@ impl Records {
 
     #[inline]
     pub fn byte_len(&self, rows: Range<usize>) -> usize {
-        self.spans().length(rows)
+        self.slices().length(rows)
     }
 
     #[inline]
     pub fn get(&self, row: usize) -> &[u8] {
-        &self.bytes[self.spans().range(row..row + 1)]
+        &self.bytes[self.slices().range(row..row + 1)]
     }
 
     /// Rows of JSON as text. One check of their UTF-8 serves them all.
     pub fn texts(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = &str> {
-        let mut rest = str::from_utf8(&self.bytes[self.spans().range(rows.clone())]).expect("JSON is text");
+        let mut rest = str::from_utf8(&self.bytes[self.slices().range(rows.clone())]).expect("JSON is text");
         rows.map(move |row| {
             let text;
             (text, rest) = rest.split_at(self.byte_len(row..row + 1));
@@ -60,11 +60,11 @@ impl Records {
         lines
     }
 
-    /// An empty list, with room for `rows` of up to `widest` bytes.
-    pub(super) fn with_room(rows: usize, widest: usize) -> Self {
+    /// An empty list, with room for `rows` of up to `max_len` bytes.
+    pub(super) fn with_capacity(rows: usize, max_len: usize) -> Self {
         let mut offsets = Vec::with_capacity(rows + 1);
         offsets.push(0);
-        Self { bytes: Vec::with_capacity((rows * widest).min(FIRST_CAPACITY) + SHORT_RECORD), offsets }
+        Self { bytes: Vec::with_capacity((rows * max_len).min(MAX_INITIAL_BYTES) + SHORT_RECORD), offsets }
     }
 
     /// Adds the first `length` bytes of `slot`.
@@ -104,20 +104,20 @@ impl Records {
         self.grouped(&Vec::from_iter([0].into_iter().chain(ends)))
     }
 
-    /// A record of up to `widest` bytes for each row. The null ones stay empty.
+    /// A record of up to `max_len` bytes for each row. The null ones stay empty.
     #[inline(always)]
     pub(crate) fn write(
         rows: usize,
         nulls: Option<&NullBuffer>,
-        widest: usize,
-        write: impl Fn(usize, &mut Cursor),
+        max_len: usize,
+        write: impl Fn(usize, &mut ByteWriter),
     ) -> Self {
-        let mut bytes = vec![0; (rows * widest).min(FIRST_CAPACITY) + SLACK];
+        let mut bytes = vec![0; (rows * max_len).min(MAX_INITIAL_BYTES) + PADDING];
         let mut offsets = vec![0; rows + 1];
         let mut end = 0;
         for first in (0..rows).step_by(BLOCK_ROWS) {
-            for index in present(nulls, first, BLOCK_ROWS.min(rows - first)) {
-                end = Cursor::append(&mut bytes, end, widest, |cursor| write(first + index, cursor));
+            for index in non_null_rows(nulls, first, BLOCK_ROWS.min(rows - first)) {
+                end = ByteWriter::append(&mut bytes, end, max_len, |out| write(first + index, out));
                 offsets[first + index + 1] = end as i64;
             }
         }
@@ -143,7 +143,7 @@ impl Records {
     }
 
     #[inline(always)]
-    pub(super) fn spans(&self) -> Spans<'_> {
-        Spans { bytes: &self.bytes, offsets: &self.offsets }
+    pub(super) fn slices(&self) -> Slices<'_> {
+        Slices { bytes: &self.bytes, offsets: &self.offsets }
     }
 }

@@ -2,7 +2,7 @@
 
 use prost::encoding::WireType;
 
-use super::Cursor;
+use super::ByteWriter;
 
 pub const MAX_VARINT_BYTES: usize = 10;
 
@@ -11,7 +11,7 @@ pub const fn tag(field: u32, wire_type: WireType) -> u64 {
     (field as u64) << 3 | wire_type as u64
 }
 
-impl Cursor<'_> {
+impl ByteWriter<'_> {
     /// It has no loop, whose end could not be predicted for random numbers.
     #[inline(always)]
     pub fn put_varint(&mut self, number: u64) {
@@ -46,9 +46,9 @@ mod tests {
             for number in [1 << shift, (1 << shift) - 1, u64::MAX >> shift, 0xdb4f_0b91_75ae_2165 >> shift] {
                 let mut expected = Vec::new();
                 prost::encoding::encode_varint(number, &mut expected);
-                assert_eq!(Cursor::written(MAX_VARINT_BYTES, |cursor| cursor.put_varint(number)), expected);
+                assert_eq!(ByteWriter::written(MAX_VARINT_BYTES, |out| out.put_varint(number)), expected);
                 assert_eq!(
-                    Cursor::written(MAX_VARINT_BYTES, |cursor| cursor.put_length(number as usize)),
+                    ByteWriter::written(MAX_VARINT_BYTES, |out| out.put_length(number as usize)),
                     expected
                 );
             }

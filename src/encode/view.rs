@@ -12,37 +12,37 @@ use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, GenericByteArray};
 use arrow_buffer::{BooleanBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 
-use super::Cursor;
+use super::ByteWriter;
 
-pub enum View<'a> {
+pub enum ColumnView<'a> {
     Booleans(&'a BooleanBuffer),
     /// Dates and timestamps too.
     Integers(Cow<'a, [i64]>),
     Floats(&'a [f32]),
     Doubles(&'a [f64]),
-    Texts(Spans<'a>),
-    Binaries(Spans<'a>),
+    Texts(Slices<'a>),
+    Binaries(Slices<'a>),
     Struct(&'a [ArrayRef]),
     /// An array or a map: where each row's entries start, and the entries. A map's are structs of two fields.
     Collection(OffsetBuffer<i32>, ArrayRef),
 }
 
-impl<'a> View<'a> {
+impl<'a> ColumnView<'a> {
     /// `array` must be of a type that a [`crate::schema::Layout`] uses.
     pub fn of(array: &'a dyn Array) -> Self {
         match array.data_type() {
-            DataType::Boolean => View::Booleans(array.as_boolean().values()),
+            DataType::Boolean => ColumnView::Booleans(array.as_boolean().values()),
             DataType::Int8 => widened::<Int8Type>(array),
             DataType::Int16 => widened::<Int16Type>(array),
             DataType::Int32 => widened::<Int32Type>(array),
             DataType::Date32 => widened::<Date32Type>(array),
-            DataType::Int64 => View::Integers(values::<Int64Type>(array).into()),
-            DataType::Timestamp(..) => View::Integers(values::<TimestampMicrosecondType>(array).into()),
-            DataType::Float32 => View::Floats(values::<Float32Type>(array)),
-            DataType::Float64 => View::Doubles(values::<Float64Type>(array)),
-            DataType::LargeUtf8 => View::Texts(Spans::of(array.as_string())),
-            DataType::LargeBinary => View::Binaries(Spans::of(array.as_binary())),
-            DataType::Struct(_) => View::Struct(array.as_struct().columns()),
+            DataType::Int64 => ColumnView::Integers(values::<Int64Type>(array).into()),
+            DataType::Timestamp(..) => ColumnView::Integers(values::<TimestampMicrosecondType>(array).into()),
+            DataType::Float32 => ColumnView::Floats(values::<Float32Type>(array)),
+            DataType::Float64 => ColumnView::Doubles(values::<Float64Type>(array)),
+            DataType::LargeUtf8 => ColumnView::Texts(Slices::of(array.as_string())),
+            DataType::LargeBinary => ColumnView::Binaries(Slices::of(array.as_binary())),
+            DataType::Struct(_) => ColumnView::Struct(array.as_struct().columns()),
             DataType::List(_) => collection(array.as_list().offsets(), array.as_list::<i32>().values()),
             DataType::Map(..) => collection(array.as_map().offsets(), array.as_map().entries()),
             other => unreachable!("no column is laid out as {other}"),
@@ -54,24 +54,27 @@ fn values<T: ArrowPrimitiveType>(array: &dyn Array) -> &[T::Native] {
     array.as_primitive::<T>().values()
 }
 
-fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> View<'_> {
-    View::Integers(values::<T>(array).iter().map(|&value| value.into()).collect())
+fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> ColumnView<'_> {
+    ColumnView::Integers(values::<T>(array).iter().map(|&value| value.into()).collect())
 }
 
 /// A slice of a collection still holds the entries of the rows around it, which are dropped here.
-fn collection<'a>(offsets: &OffsetBuffer<i32>, entries: &dyn Array) -> View<'a> {
+fn collection<'a>(offsets: &OffsetBuffer<i32>, entries: &dyn Array) -> ColumnView<'a> {
     let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
-    View::Collection(offsets.clone().subtract(first), entries.slice(first as usize, (last - first) as usize))
+    ColumnView::Collection(
+        offsets.clone().subtract(first),
+        entries.slice(first as usize, (last - first) as usize),
+    )
 }
 
 /// Values of varying length, end to end.
 #[derive(Clone, Copy)]
-pub struct Spans<'a> {
+pub struct Slices<'a> {
     pub bytes: &'a [u8],
     pub offsets: &'a [i64],
 }
 
-impl<'a> Spans<'a> {
+impl<'a> Slices<'a> {
     fn of<T: ByteArrayType<Offset = i64>>(array: &'a GenericByteArray<T>) -> Self {
         Self { bytes: array.value_data(), offsets: array.value_offsets() }
     }
@@ -94,13 +97,13 @@ impl<'a> Spans<'a> {
     }
 
     #[inline(always)]
-    pub fn put(self, row: usize, widest: usize, cursor: &mut Cursor) {
-        cursor.put_range(self.bytes, self.range(row..row + 1), widest);
+    pub fn put(self, row: usize, max_len: usize, out: &mut ByteWriter) {
+        out.put_range(self.bytes, self.range(row..row + 1), max_len);
     }
 
     #[inline(always)]
-    pub fn put_all(self, rows: Range<usize>, cursor: &mut Cursor) {
-        cursor.put_range(self.bytes, self.range(rows), usize::MAX);
+    pub fn put_all(self, rows: Range<usize>, out: &mut ByteWriter) {
+        out.put_range(self.bytes, self.range(rows), usize::MAX);
     }
 
     pub fn all(self) -> &'a [u8] {
@@ -108,7 +111,7 @@ impl<'a> Spans<'a> {
     }
 
     /// At least the length of the longest value, and less than twice that. Unlike a maximum, it vectorises.
-    pub fn widest(self) -> usize {
+    pub fn max_len(self) -> usize {
         self.offsets.iter().zip(&self.offsets[1..]).fold(0, |bits, (start, end)| bits | (end - start))
             as usize
     }

@@ -5,8 +5,8 @@ mod statements;
 mod table;
 mod tokens;
 
-use self::statements::Action;
-use self::table::Table;
+use self::statements::Verb;
+use self::table::TableDefinition;
 use self::tokens::{Cursor, tokenize};
 use super::declared::DeclaredType;
 use super::{Schema, TableName};
@@ -26,8 +26,8 @@ impl Schema {
         let tokens = tokenize(sql).map_err(Problems::one)?;
         let statements = statements::find(Cursor::new(&tokens));
         let (created, later) = statements::pick(&statements, table).map_err(Problems::one)?;
-        let mut table = Table::create(created.body).map_err(Problems::one)?;
-        let changes = later.iter().filter(|later| later.action == Action::Alter && later.concerns(created));
+        let mut table = TableDefinition::create(created.body).map_err(Problems::one)?;
+        let changes = later.iter().filter(|later| later.verb == Verb::Alter && later.concerns(created));
         let warnings = changes
             .filter_map(|change| table.alter(change.body).err())
             .map(|reason| format!("an ALTER TABLE is passed over: {reason}"))

@@ -18,10 +18,10 @@ impl Schema {
         }
         match Schema::resolve(columns, self.options.clone(), Problems::default()) {
             Ok(fitted) => problems.or(Schema { warnings: self.warnings.clone(), ..fitted }),
-            Err(Problems(misfits)) => {
-                problems
-                    .0
-                    .extend(misfits.into_iter().map(|misfit| misfit + " (going by the table's definition)"));
+            Err(Problems(mismatches)) => {
+                problems.0.extend(
+                    mismatches.into_iter().map(|mismatch| mismatch + " (going by the table's definition)"),
+                );
                 Err(problems)
             }
         }
@@ -71,7 +71,7 @@ fn fit_column(our: &Column, their: &Column, path: &str, problems: &mut Problems)
             DataType::Struct(fit_fields(ours, theirs, path, problems))
         }
         (ours @ DataType::Variant(_), DataType::Variant(_)) => ours.clone(),
-        (ours, theirs) if are_relatives(ours, theirs) => theirs.clone(),
+        (ours, theirs) if are_compatible(ours, theirs) => theirs.clone(),
         (ours, theirs) => {
             problems
                 .add(path, format!("is {} in the schema, but {} in the table", ours.name(), theirs.name()));
@@ -105,7 +105,7 @@ fn keep_default_range(fitted: &mut Column, our: &Column) {
     }
 }
 
-fn are_relatives(ours: &DataType, theirs: &DataType) -> bool {
+fn are_compatible(ours: &DataType, theirs: &DataType) -> bool {
     use DataType::*;
     match (ours, theirs) {
         (Byte | Short | Int | Long, Byte | Short | Int | Long)

@@ -4,7 +4,7 @@ mod exact;
 
 use serde_json::Value;
 
-use super::{Column, DataType, Schema, Written, path_of, unity_catalog};
+use super::{Column, DataType, RawOptions, Schema, path_of, unity_catalog};
 use crate::problems::Problems;
 use crate::text::{closest, excerpt};
 
@@ -17,7 +17,7 @@ impl Schema {
         }
         let mut options = match document {
             Value::Object(options) => options,
-            columns @ Value::Array(_) => Written::from_iter([("columns".to_owned(), columns)]),
+            columns @ Value::Array(_) => RawOptions::from_iter([("columns".to_owned(), columns)]),
             _ => return Err(Problems::one(r#"expected an object such as {"columns": [...]}"#)),
         };
         let mut problems = Problems::default();
@@ -39,7 +39,7 @@ impl Schema {
 
 /// `None` if there is no list, or nothing in it could be read.
 fn take_columns(
-    object: &mut Written,
+    object: &mut RawOptions,
     key: &str,
     parent: &str,
     problems: &mut Problems,
@@ -68,7 +68,7 @@ fn take_columns(
     (!columns.is_empty() || problems.0.len() == known_problems).then_some(columns)
 }
 
-fn read_column(name: &str, mut options: Written, path: &str, problems: &mut Problems) -> Option<Column> {
+fn read_column(name: &str, mut options: RawOptions, path: &str, problems: &mut Problems) -> Option<Column> {
     let required = take_flag(&mut options, "required", path, problems);
     let Some(Value::String(type_name)) = options.shift_remove("type") else {
         problems.add(path, missing("type", r#"a string such as "int""#, &options));
@@ -102,10 +102,15 @@ fn read_column(name: &str, mut options: Written, path: &str, problems: &mut Prob
 }
 
 /// An array's element, or a map's key or value: a column without a name, or just a type.
-fn take_part(object: &mut Written, key: &str, parent: &str, problems: &mut Problems) -> Option<Box<Column>> {
+fn take_part(
+    object: &mut RawOptions,
+    key: &str,
+    parent: &str,
+    problems: &mut Problems,
+) -> Option<Box<Column>> {
     let mut options = match object.shift_remove(key) {
         Some(Value::Object(options)) => options,
-        Some(type_name @ Value::String(_)) => Written::from_iter([("type".to_owned(), type_name)]),
+        Some(type_name @ Value::String(_)) => RawOptions::from_iter([("type".to_owned(), type_name)]),
         _ => {
             problems.add(parent, missing(key, r#"an object such as {"type": "string"}"#, object));
             return None;
@@ -115,7 +120,7 @@ fn take_part(object: &mut Written, key: &str, parent: &str, problems: &mut Probl
     read_column(key, options, &path_of(parent, key), problems).map(Box::new)
 }
 
-fn take_flag(object: &mut Written, key: &str, path: &str, problems: &mut Problems) -> bool {
+fn take_flag(object: &mut RawOptions, key: &str, path: &str, problems: &mut Problems) -> bool {
     match object.shift_remove(key) {
         Some(Value::Bool(flag)) => flag,
         Some(Value::Null) | None => false,
@@ -127,7 +132,7 @@ fn take_flag(object: &mut Written, key: &str, path: &str, problems: &mut Problem
     }
 }
 
-fn missing(key: &str, expected: &str, object: &Written) -> String {
+fn missing(key: &str, expected: &str, object: &RawOptions) -> String {
     match object.keys().find(|written| closest(written, [key]).is_some()) {
         Some(misspelt) => {
             format!("needs `{key}`, {expected}; is `{}` meant to be that?", excerpt(misspelt, 60))

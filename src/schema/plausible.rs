@@ -5,7 +5,7 @@ mod rules;
 
 use serde_json::{Value, json};
 
-use self::name::Name;
+use self::name::NameWords;
 use self::rules::{CHOICES, CODES, FORMATS, RANGES};
 use super::{Bounds, Column, DataType, Format, TimeText, Width, literal};
 
@@ -23,7 +23,7 @@ pub fn partition_values(partition_columns: usize) -> usize {
 
 /// Gives options to a column that has a type and none. A partition column has a `limit` of values.
 pub fn with_values(mut column: Column, limit: Option<usize>) -> Column {
-    let name = Name::new(&column.name);
+    let name = NameWords::new(&column.name);
     // The service refuses a row that sets its rescue column, whose tag a definition does not show.
     if matches!(column.data_type, DataType::Variant(_)) && !column.required && name.0.contains("_rescue") {
         column.set(json!({"nullable": true, "null_probability": 1}));
@@ -35,11 +35,11 @@ pub fn with_values(mut column: Column, limit: Option<usize>) -> Column {
     column
 }
 
-fn suggest(column: &mut Column, name: &Name, collections: usize) {
+fn suggest(column: &mut Column, name: &NameWords, collections: usize) {
     let short = (collections >= FULL_COLLECTION_LEVELS).then(|| json!({"max_length": 1}));
     let options = match &mut column.data_type {
         DataType::Struct(fields) => {
-            fields.iter_mut().for_each(|field| suggest(field, &Name::new(&field.name), collections));
+            fields.iter_mut().for_each(|field| suggest(field, &NameWords::new(&field.name), collections));
             None
         }
         DataType::Array(element) => {
@@ -50,7 +50,7 @@ fn suggest(column: &mut Column, name: &Name, collections: usize) {
             if let DataType::String(width) = key.data_type {
                 key.set(choices("source channel owner tier zone group origin stage", width).into());
             }
-            suggest(value, &Name::new(""), collections + 1);
+            suggest(value, &NameWords::new(""), collections + 1);
             short
         }
         DataType::String(width) => string(name, *width),
@@ -66,7 +66,7 @@ fn suggest(column: &mut Column, name: &Name, collections: usize) {
     column.set(options.into());
 }
 
-fn string(name: &Name, width: Width) -> Option<Value> {
+fn string(name: &NameWords, width: Width) -> Option<Value> {
     if name.is_flag() {
         return choices("true false", width);
     }
@@ -88,7 +88,7 @@ fn string(name: &Name, width: Width) -> Option<Value> {
         let format = if name.0 == "_name" { "name" } else { name.find(FORMATS)? };
         let (_, found) = Format::NAMED.into_iter().find(|(named, _)| *named == format)?;
         // An address that was cut to fit would not be plausible.
-        (format, if matches!(found, Format::Email | Format::Url) { 64 } else { found.narrowest() })
+        (format, if matches!(found, Format::Email | Format::Url) { 64 } else { found.min_width() })
     };
     width.holds(needed).then(|| json!({"format": format}))
 }
@@ -98,7 +98,7 @@ fn choices(words: &str, width: Width) -> Option<Value> {
     words.iter().all(|word| width.holds(word.len())).then(|| json!({"choices": words}))
 }
 
-fn number(name: &Name, data_type: &DataType) -> Option<Value> {
+fn number(name: &NameWords, data_type: &DataType) -> Option<Value> {
     if *data_type == DataType::Long
         && let Some(format) = name.epoch_format()
     {
@@ -117,8 +117,8 @@ fn number(name: &Name, data_type: &DataType) -> Option<Value> {
             return Some(json!({"min": min, "max": max, "precision": precision}));
         }
         DataType::Decimal { precision, scale } => {
-            let largest = literal::decimal_bounds(precision - scale).max.try_into().unwrap_or(i64::MAX);
-            Bounds { min: -largest, max: largest }
+            let max = literal::decimal_bounds(precision - scale).max.try_into().unwrap_or(i64::MAX);
+            Bounds { min: -max, max }
         }
         _ => data_type.integer_bounds()?,
     };
@@ -126,7 +126,7 @@ fn number(name: &Name, data_type: &DataType) -> Option<Value> {
     (min < max).then(|| json!({"min": min, "max": max}))
 }
 
-fn keep_to_few_values(column: &mut Column, name: &Name, limit: usize) {
+fn keep_to_few_values(column: &mut Column, name: &NameWords, limit: usize) {
     if let Some(Value::Array(choices)) = column.options.get_mut("choices") {
         choices.truncate(limit);
         column.options.shift_remove("weights");

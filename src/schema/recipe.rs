@@ -73,7 +73,7 @@ pub enum Draw {
 
 impl Draw {
     /// At most how many different values one row can get from it, as the keys of a map.
-    pub fn variety(&self) -> usize {
+    pub fn max_distinct(&self) -> usize {
         let count = |width: u64| usize::try_from(width).unwrap_or(usize::MAX).saturating_add(1);
         match self {
             Draw::Boolean { .. } => 2,
@@ -231,7 +231,7 @@ impl Format {
     ];
 
     /// The narrowest column that takes it. Prose may be cut short; half an address is no address.
-    pub(super) fn narrowest(self) -> usize {
+    pub(super) fn min_width(self) -> usize {
         match self {
             Format::Uuid => 36,
             Format::Ipv4 => 15,

@@ -11,9 +11,9 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use self::draw::Place;
-use self::options::{Findings, OUTRANKED_BY_CHOICES, Options};
-use super::{Column, DataType, Draw, MAX_COLUMNS, MAX_NESTING, Recipe, Schema, Written, path_of};
+use self::draw::Placement;
+use self::options::{Diagnostics, IGNORED_WITH_CHOICES, Options};
+use super::{Column, DataType, Draw, MAX_COLUMNS, MAX_NESTING, RawOptions, Recipe, Schema, path_of};
 use crate::problems::Problems;
 
 const MAX_FIELDS_IN_ALL: usize = 20_000;
@@ -25,17 +25,17 @@ impl Schema {
     /// `problems` are those that the reader found; they are reported together with the rest.
     pub(super) fn resolve(
         mut columns: Vec<Column>,
-        written: Written,
+        written: RawOptions,
         problems: Problems,
     ) -> Result<Schema, Problems> {
-        let mut findings = Findings { problems, warnings: Problems::default() };
-        let mut options = Options::new(&written, "", &mut findings);
+        let mut diagnostics = Diagnostics { problems, warnings: Problems::default() };
+        let mut options = Options::new(&written, "", &mut diagnostics);
         let entities = options.whole("entities", 1, i64::MAX).unwrap_or(1).unsigned_abs();
         let has_entities = options.has("entities");
-        options.tolerate(["columns"]);
+        options.allow(["columns"]);
         options.finish(&[], "");
 
-        let problems = &mut findings.problems;
+        let problems = &mut diagnostics.problems;
         if columns.is_empty() {
             problems.add("", "the schema has no column to fill");
         } else if columns.len() > MAX_COLUMNS {
@@ -46,22 +46,22 @@ impl Schema {
         }
         let mut cases_bytes = 0_usize;
         for column in &columns {
-            cases_bytes = cases_bytes.saturating_add(cases::written_out_bytes(column, 1));
+            cases_bytes = cases_bytes.saturating_add(cases::expanded_bytes(column, 1));
             if cases_bytes > MAX_CASES_MIB << 20 {
                 let problem = format!(
                     "with each case written out in full, the schema would pass the limit of {MAX_CASES_MIB} MiB; \
                      use fewer cases, or fewer within each other"
                 );
                 problems.add(&path_of("", &column.name), problem);
-                return Err(findings.problems);
+                return Err(diagnostics.problems);
             }
         }
-        let mut resolver = Resolver { findings, has_entities, seen: 0 };
+        let mut resolver = Resolver { diagnostics, has_entities, seen: 0 };
         resolver.fields(&mut columns, "", Level { depth: 0, in_variant: false });
-        let Findings { mut problems, warnings } = resolver.findings;
+        let Diagnostics { mut problems, warnings } = resolver.diagnostics;
 
-        if size::largest_row(&columns) > MAX_ROW_MIB << 20
-            && let Some(largest) = columns.iter().max_by_key(|column| size::largest(column))
+        if size::max_row_bytes(&columns) > MAX_ROW_MIB << 20
+            && let Some(largest) = columns.iter().max_by_key(|column| size::max_bytes(column))
         {
             let problem =
                 format!("a row could be larger than the limit of {MAX_ROW_MIB} MiB; lower the lengths");
@@ -72,7 +72,7 @@ impl Schema {
 }
 
 struct Resolver {
-    findings: Findings,
+    diagnostics: Diagnostics,
     has_entities: bool,
     seen: usize,
 }
@@ -89,10 +89,10 @@ impl Resolver {
         for column in columns.iter_mut() {
             let path = path_of(parent, &column.name);
             if let Some(problem) = name_problem(&column.name, level) {
-                self.findings.problems.add(if path.is_empty() { " " } else { &path }, problem);
+                self.diagnostics.problems.add(if path.is_empty() { " " } else { &path }, problem);
             }
             if let Some(earlier) = names.insert(column.name.to_ascii_lowercase(), path.clone()) {
-                self.findings
+                self.diagnostics
                     .problems
                     .add(&path, format!("repeats `{earlier}`; names must differ in more than letter case"));
             }
@@ -102,11 +102,11 @@ impl Resolver {
             return;
         }
         // A second pass, because a column may follow one that stands after it.
-        let place = Place { has_entities: self.has_entities, in_collection: false };
+        let place = Placement { has_entities: self.has_entities, in_collection: false };
         for index in 0..columns.len() {
             let column = &columns[index];
             let path = path_of(parent, &column.name);
-            let mut options = Options::new(&column.options, &path, &mut self.findings);
+            let mut options = Options::new(&column.options, &path, &mut self.diagnostics);
             if let Some(cases) =
                 options.object("cases", |options| cases::read(options, column, columns, place))
             {
@@ -120,22 +120,22 @@ impl Resolver {
         self.seen += 1;
         if self.seen > MAX_FIELDS_IN_ALL {
             if self.seen == MAX_FIELDS_IN_ALL + 1 {
-                self.findings.problems.add(
+                self.diagnostics.problems.add(
                     "",
                     format!("there are over {MAX_FIELDS_IN_ALL} columns and nested fields, the limit"),
                 );
             }
             return;
         }
-        let mut options = Options::new(&column.options, path, &mut self.findings);
+        let mut options = Options::new(&column.options, path, &mut self.diagnostics);
         let recipe =
-            draw::recipe(&mut options, column, Place { has_entities: self.has_entities, in_collection });
+            draw::recipe(&mut options, column, Placement { has_entities: self.has_entities, in_collection });
         // A case may use the options that are outranked in the column itself.
         if options.has("cases") && (options.has("choices") || options.has("length")) {
-            options.tolerate(OUTRANKED_BY_CHOICES);
+            options.allow(IGNORED_WITH_CHOICES);
         }
         if !in_collection {
-            options.tolerate(["cases"]);
+            options.allow(["cases"]);
         }
         draw::finish(options, column);
         column.recipe = recipe;
@@ -145,14 +145,14 @@ impl Resolver {
     fn parts(&mut self, column: &mut Column, path: &str, level: Level) {
         if level.depth == MAX_NESTING && !column.data_type.is_scalar() {
             return self
-                .findings
+                .diagnostics
                 .problems
                 .add(path, format!("types nest deeper than the limit of {MAX_NESTING}"));
         }
         let inner = Level { depth: level.depth + 1, ..level };
         match &mut column.data_type {
             DataType::Struct(fields) if fields.is_empty() => {
-                self.findings.problems.add(path, "a struct needs at least one field")
+                self.diagnostics.problems.add(path, "a struct needs at least one field")
             }
             DataType::Struct(fields) => self.fields(fields, path, inner),
             DataType::Variant(fields) => {
@@ -164,19 +164,19 @@ impl Resolver {
             DataType::Array(element) => self.column(element, &path_of(path, "element"), inner, true),
             DataType::Map { key, value } => {
                 if !key.data_type.is_scalar() {
-                    self.findings
+                    self.diagnostics
                         .problems
                         .add(path, format!("a map's key cannot be of the type {}", key.data_type.name()));
                 }
                 self.column(key, &path_of(path, "key"), inner, true);
                 self.column(value, &path_of(path, "value"), inner, true);
-                let keys = key.recipe.draw.variety();
+                let keys = key.recipe.draw.max_distinct();
                 if let Draw::Collection { length } = &column.recipe.draw
                     && keys < length.min
                 {
                     let problem =
                         format!("needs at least {} distinct keys, but `key` has only {keys}", length.min);
-                    self.findings.problems.add(path, problem);
+                    self.diagnostics.problems.add(path, problem);
                 }
             }
             _ => {}
@@ -202,7 +202,7 @@ fn name_problem(name: &str, level: Level) -> Option<String> {
 
 fn default_variant_fields() -> Vec<Column> {
     let field = |name, data_type, key: &str, value| Column {
-        options: Written::from_iter([(key.to_owned(), value)]),
+        options: RawOptions::from_iter([(key.to_owned(), value)]),
         ..Column::unresolved(name, data_type, false)
     };
     vec![

@@ -40,8 +40,8 @@ impl TimeColumn {
     /// It is the middle of the range that the deviation allows, without the part below zero. So it keeps the
     /// order of rows, and is negative only if the clocks disagree.
     pub fn true_delay(&self, measured_seconds: f64) -> f64 {
-        let longest = measured_seconds + self.deviation.max as f64 / 1e6;
-        (measured_seconds + self.mean_lead_seconds()).max(longest / 2.0).min(longest)
+        let max_delay = measured_seconds + self.deviation.max as f64 / 1e6;
+        (measured_seconds + self.mean_lead_seconds()).max(max_delay / 2.0).min(max_delay)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::problems::Problems;
 const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";
 
 #[derive(Deserialize)]
-struct Table {
+struct TableReply {
     #[serde(default)]
     columns: Vec<TableColumn>,
 }
@@ -35,7 +35,7 @@ pub(super) fn is_table(document: &Value) -> bool {
 impl Schema {
     /// Reads the reply to `GET /api/2.1/unity-catalog/tables/NAME`, and picks plausible values for it.
     pub fn from_unity_catalog(reply: &str) -> Result<Schema, Problems> {
-        let mut table: Table = serde_json::from_str(reply)
+        let mut table: TableReply = serde_json::from_str(reply)
             .map_err(|error| Problems::one(format_args!("not a Unity Catalog table: {error}")))?;
         table.columns.sort_by_key(|column| column.position);
         let mut problems = Problems::default();

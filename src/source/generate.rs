@@ -19,19 +19,19 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::SchemaRef;
 
-use super::random::Key;
+use super::random::Seed;
 use super::{Generate, Rows};
 use crate::schema::{Column, DataType, Draw, Layout, Recipe, Schema};
 use cell::Cell;
 
 pub struct Generator {
     layout: SchemaRef,
-    columns: Vec<Node>,
+    columns: Vec<ColumnFn>,
 }
 
 impl Generator {
     pub fn new(schema: &Schema, seed: u64) -> Self {
-        let row = Scope { key: Key::new(seed), entities: schema.entities, columns: &schema.columns };
+        let row = Siblings { seed: Seed::new(seed), entities: schema.entities, columns: &schema.columns };
         Self { layout: Layout::Generated.schema(schema), columns: row.compile() }
     }
 }
@@ -44,77 +44,77 @@ impl Generate for Generator {
     }
 }
 
-type Drawer<T> = Box<dyn Fn(&[Cell]) -> T + Send + Sync>;
+type DrawFn<T> = Box<dyn Fn(&[Cell]) -> T + Send + Sync>;
 /// Draws a column, or a part of one: a value for each cell.
-type Node = Drawer<ArrayRef>;
-/// As a [`Node`], once it is known which cells are null.
-type Fill = Box<dyn Fn(&[Cell], Option<NullBuffer>) -> ArrayRef + Send + Sync>;
+type ColumnFn = DrawFn<ArrayRef>;
+/// As a [`ColumnFn`], once it is known which cells are null.
+type FillFn = Box<dyn Fn(&[Cell], Option<NullBuffer>) -> ArrayRef + Send + Sync>;
 
-fn draw_all(nodes: &[Node], cells: &[Cell]) -> Vec<ArrayRef> {
+fn draw_all(nodes: &[ColumnFn], cells: &[Cell]) -> Vec<ArrayRef> {
     nodes.iter().map(|node| node(cells)).collect()
 }
 
 /// Columns that stand side by side: those of the row or of a struct, or the parts of a collection.
 #[derive(Clone, Copy)]
-struct Scope<'a> {
-    key: Key,
+struct Siblings<'a> {
+    seed: Seed,
     entities: u64,
     columns: &'a [Column],
 }
 
-impl<'a> Scope<'a> {
-    fn compile(self) -> Vec<Node> {
-        self.columns.iter().map(|column| self.site(column).compile(&column.recipe)).collect()
+impl<'a> Siblings<'a> {
+    fn compile(self) -> Vec<ColumnFn> {
+        self.columns.iter().map(|column| self.context(column).compile(&column.recipe)).collect()
     }
 
-    fn site(self, column: &'a Column) -> Site<'a> {
+    fn context(self, column: &'a Column) -> Context<'a> {
         // The target table may respell a name in another case, which must not change its values.
-        Site {
-            key: self.key.child(&column.name.to_ascii_lowercase()),
+        Context {
+            seed: self.seed.child(&column.name.to_ascii_lowercase()),
             data_type: &column.data_type,
-            scope: self,
+            siblings: self,
         }
     }
 }
 
 /// Where in the schema a recipe applies.
 #[derive(Clone, Copy)]
-struct Site<'a> {
-    key: Key,
+struct Context<'a> {
+    seed: Seed,
     data_type: &'a DataType,
-    scope: Scope<'a>,
+    siblings: Siblings<'a>,
 }
 
-impl<'a> Site<'a> {
-    fn inner(self, columns: &'a [Column]) -> Scope<'a> {
-        Scope { key: self.key.child("inner"), columns, ..self.scope }
+impl<'a> Context<'a> {
+    fn inner(self, columns: &'a [Column]) -> Siblings<'a> {
+        Siblings { seed: self.seed.child("inner"), columns, ..self.siblings }
     }
 
-    fn compile(self, recipe: &Recipe) -> Node {
-        self.in_context(recipe, self.fill(&recipe.draw))
+    fn compile(self, recipe: &Recipe) -> ColumnFn {
+        self.apply_recipe(recipe, self.fill(&recipe.draw))
     }
 
     /// Hands `draw` the cells that the recipe means, a row's or an entity's, and says which are null.
-    fn in_context<T>(
+    fn apply_recipe<T>(
         self,
         recipe: &Recipe,
         draw: impl Fn(&[Cell], Option<NullBuffer>) -> T + Send + Sync + 'static,
-    ) -> Drawer<T> {
-        let (key, null_probability) = (self.key.child("null"), recipe.null_probability);
+    ) -> DrawFn<T> {
+        let (seed, null_probability) = (self.seed.child("null"), recipe.null_probability);
         let with_nulls = move |cells: &[Cell]| {
-            let valid = || flags(cells, &|cell| !cell.random(key).chance(null_probability));
+            let valid = || flags(cells, &|cell| !cell.random(seed).chance(null_probability));
             draw(cells, (null_probability > 0.0).then(|| NullBuffer::new(valid())))
         };
         if !recipe.per_entity {
             return Box::new(with_nulls);
         }
-        let entities = self.scope.entities;
+        let entities = self.siblings.entities;
         Box::new(move |cells| {
             with_nulls(&cells.iter().map(|cell| cell.of_entity(entities)).collect::<Vec<_>>())
         })
     }
 
-    fn fill(self, draw: &Draw) -> Fill {
+    fn fill(self, draw: &Draw) -> FillFn {
         match draw {
             Draw::Choices(choices) => choices::fill(self, choices),
             Draw::Cases(cases) => cases::fill(self, cases),

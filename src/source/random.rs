@@ -1,6 +1,6 @@
 //! Random numbers that can be reached in any order.
 //!
-//! Each value has a short stream of its own, which starts at the sum of two hashes: a [`Key`] for what is
+//! Each value has a short stream of its own, which starts at the sum of two hashes: a [`Seed`] for what is
 //! drawn, and an id for the row. Starting a stream is one addition, and each word of it one multiplication.
 
 use rand::{Rng, RngCore};
@@ -17,15 +17,15 @@ pub fn mix(number: u64) -> u64 {
 
 /// A hash of the seed and of a path, such as a column's.
 #[derive(Clone, Copy)]
-pub struct Key(u64);
+pub struct Seed(u64);
 
-impl Key {
+impl Seed {
     pub fn new(seed: u64) -> Self {
         Self(mix(seed))
     }
 
     pub fn child(self, name: &str) -> Self {
-        name.bytes().fold(Self(self.hash(name.len() as u64)), |key, byte| Self(key.hash(byte.into())))
+        name.bytes().fold(Self(self.hash(name.len() as u64)), |seed, byte| Self(seed.hash(byte.into())))
     }
 
     #[inline(always)]
@@ -155,7 +155,7 @@ mod tests {
     #[test]
     fn the_far_tails_have_their_share() {
         let count = |is_far: fn(&mut Random) -> bool| {
-            (0..1_000_000).filter(|&row| is_far(&mut Key::new(7).random(mix(row)))).count()
+            (0..1_000_000).filter(|&row| is_far(&mut Seed::new(7).random(mix(row)))).count()
         };
         // 72 and 203 are expected.
         assert!((40..105).contains(&count(|random| random.normal() < -3.8)));

@@ -1,9 +1,9 @@
 //! Streams the rows of files into batches. Every format reaches the one parser as JSON records.
 
 mod builder;
-mod json_input;
-mod parquet_input;
+mod json_reader;
 mod parquet_json;
+mod parquet_reader;
 mod parser;
 mod restamp;
 mod scalars;
@@ -18,8 +18,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_array::RecordBatch;
 
-use self::json_input::JsonInput;
-use self::parquet_input::ParquetInput;
+use self::json_reader::JsonReader;
+use self::parquet_reader::ParquetReader;
 use self::parser::RowParser;
 pub use self::restamp::Restamp;
 use crate::files::STDIO;
@@ -30,7 +30,7 @@ use crate::text::printable;
 const BATCH_ROWS: usize = 1_000;
 const BATCH_BYTES: usize = 512 << 10;
 /// How far into a file to look for a first object, before concluding that it is not JSON at all.
-const OPENING_RECORDS: usize = 100;
+const MAX_PROBED_RECORDS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct ReplayOptions {
@@ -94,14 +94,14 @@ impl fmt::Display for InvalidRow {
     }
 }
 
-struct Record<'a> {
+struct JsonRecord<'a> {
     position: Position,
     /// The JSON, or why there is none.
     json: Result<&'a [u8], String>,
 }
 
-trait Input: Send {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>>;
+trait RecordReader: Send {
+    fn next_record(&mut self) -> Result<Option<JsonRecord<'_>>>;
 
     /// Whether the next record may have to wait for whoever writes to a pipe.
     fn may_block(&self) -> bool {
@@ -117,7 +117,7 @@ pub struct Replay {
     /// The index of the path that is being read, or is next.
     file: usize,
     /// `None` between files.
-    input: Option<Box<dyn Input>>,
+    input: Option<Box<dyn RecordReader>>,
     has_ended: bool,
     /// Held back until the rows that were read before it have been handed out.
     failure: Option<anyhow::Error>,
@@ -174,7 +174,7 @@ impl Replay {
                 None if rows > 0 && is_pipe(path) => break,
                 None => self.input.insert(open(path, &self.schema)?),
             };
-            let Some(Record { position, json }) = input.next_record()? else {
+            let Some(JsonRecord { position, json }) = input.next_record()? else {
                 self.end_file()?;
                 continue;
             };
@@ -256,35 +256,35 @@ fn is_pipe(path: &Path) -> bool {
 fn check(path: &Path, looped: bool, schema: &Schema) -> Result<()> {
     ensure!(path == STDIO || !path.metadata()?.is_dir(), "it is a folder; name the files in it");
     if !is_pipe(path) {
-        return check_opening(open_file(path, schema)?.as_mut());
+        return check_format(open_file(path, schema)?.as_mut());
     }
     ensure!(!looped, "a pipe can be read only once; save it to a file to use --loop");
     Ok(())
 }
 
-fn open(path: &Path, schema: &Schema) -> Result<Box<dyn Input>> {
+fn open(path: &Path, schema: &Schema) -> Result<Box<dyn RecordReader>> {
     if !is_pipe(path) {
         return open_file(path, schema);
     }
     let pipe: Box<dyn Read + Send> =
         if path == STDIO { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    Ok(Box::new(JsonInput::new(pipe, true)))
+    Ok(Box::new(JsonReader::new(pipe, true)))
 }
 
-fn open_file(path: &Path, schema: &Schema) -> Result<Box<dyn Input>> {
+fn open_file(path: &Path, schema: &Schema) -> Result<Box<dyn RecordReader>> {
     let mut file = File::open(path)?;
     let mut magic = [0; 4];
     if file.read_exact(&mut magic).is_ok() && &magic == b"PAR1" {
-        return Ok(Box::new(ParquetInput::open(file, schema)?));
+        return Ok(Box::new(ParquetReader::open(file, schema)?));
     }
     file.rewind()?;
-    Ok(Box::new(JsonInput::new(Box::new(file), false)))
+    Ok(Box::new(JsonReader::new(Box::new(file), false)))
 }
 
 /// Refuses a file of another format at once, rather than row by row after connecting.
-fn check_opening(input: &mut dyn Input) -> Result<()> {
+fn check_format(input: &mut dyn RecordReader) -> Result<()> {
     let mut reason = "it holds no rows".to_owned();
-    for _ in 0..OPENING_RECORDS {
+    for _ in 0..MAX_PROBED_RECORDS {
         reason = match input.next_record()?.map(|record| record.json) {
             None => break,
             Some(Ok(json)) if json.starts_with(b"{") => return Ok(()),
@@ -305,8 +305,8 @@ mod tests {
 
     struct Crashing;
 
-    impl Input for Crashing {
-        fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+    impl RecordReader for Crashing {
+        fn next_record(&mut self) -> Result<Option<JsonRecord<'_>>> {
             panic!("on purpose")
         }
     }

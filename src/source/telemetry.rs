@@ -10,10 +10,10 @@ mod trace;
 
 use arrow_array::RecordBatch;
 
-use super::random::Key;
+use super::random::Seed;
 use super::{Generate, Rows, SharedTime};
 use crate::schema::otel::Signal;
-use event::Event;
+use event::ShopEvent;
 use shop::SPANS_PER_TRACE;
 use trace::Trace;
 
@@ -21,12 +21,12 @@ const SIGNALS: u64 = Signal::ALL.len() as u64;
 const EVENTS_PER_TRACE: u64 = SIGNALS * SPANS_PER_TRACE as u64;
 
 pub struct Telemetry {
-    key: Key,
+    seed: Seed,
 }
 
 impl Telemetry {
     pub fn new(seed: u64) -> Self {
-        Self { key: Key::new(seed).child("telemetry") }
+        Self { seed: Seed::new(seed).child("telemetry") }
     }
 }
 
@@ -34,18 +34,18 @@ impl Generate for Telemetry {
     fn generate(&self, rows: &Rows) -> RecordBatch {
         let mut latest: Option<Trace> = None;
         let event = |(number, time): (u64, i64)| {
-            let (trace_number, step) =
+            let (trace_number, index) =
                 (number / EVENTS_PER_TRACE, (number / SIGNALS) as usize % SPANS_PER_TRACE);
             latest.take_if(|trace| trace.number != trace_number);
-            let trace = latest.get_or_insert_with(|| Trace::new(self.key, trace_number));
+            let trace = latest.get_or_insert_with(|| Trace::new(self.seed, trace_number));
             let nanos = time.saturating_mul(1_000);
             match signal(number) {
-                Signal::Spans => trace.span(step, nanos),
-                Signal::Logs => trace.log(step, nanos),
-                Signal::Metrics => trace.data_point(step, nanos),
+                Signal::Spans => trace.span(index, nanos),
+                Signal::Logs => trace.log(index, nanos),
+                Signal::Metrics => trace.data_point(index, nanos),
             }
         };
-        Event::batch(&rows.iter().map(event).collect::<Vec<_>>())
+        ShopEvent::batch(&rows.iter().map(event).collect::<Vec<_>>())
     }
 
     /// A span can only lie inside its parent if both count from the same instant. A data point belongs to no

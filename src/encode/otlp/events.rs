@@ -14,11 +14,11 @@ use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use super::message::Message;
 use crate::schema::otel::Signal;
 
-pub struct Events<'a> {
+pub struct EventColumns<'a> {
     signal: &'a LargeStringArray,
     time: &'a Int64Array,
     service: &'a LargeStringArray,
-    resource: Attributes<'a>,
+    resource: AttributeColumns<'a>,
     name: &'a LargeStringArray,
     kind: &'a LargeStringArray,
     trace_id: &'a LargeStringArray,
@@ -32,16 +32,16 @@ pub struct Events<'a> {
     value: &'a Float64Array,
     bucket_counts: &'a ListArray,
     explicit_bounds: &'a ListArray,
-    attributes: Attributes<'a>,
+    attributes: AttributeColumns<'a>,
 }
 
-impl<'a> Events<'a> {
+impl<'a> EventColumns<'a> {
     pub fn of(batch: &'a RecordBatch) -> Self {
         Self {
             signal: batch["signal"].as_string(),
             time: batch["time_unix_nano"].as_primitive(),
             service: batch["resource"].as_struct().column(0).as_string(),
-            resource: Attributes::of(batch["resource"].as_struct()),
+            resource: AttributeColumns::of(batch["resource"].as_struct()),
             name: batch["name"].as_string(),
             kind: batch["kind"].as_string(),
             trace_id: batch["trace_id"].as_string(),
@@ -55,7 +55,7 @@ impl<'a> Events<'a> {
             value: batch["value"].as_primitive(),
             bucket_counts: batch["bucket_counts"].as_list(),
             explicit_bounds: batch["explicit_bounds"].as_list(),
-            attributes: Attributes::of(batch["attributes"].as_struct()),
+            attributes: AttributeColumns::of(batch["attributes"].as_struct()),
         }
     }
 
@@ -177,12 +177,12 @@ fn list<T: ArrowPrimitiveType>(lists: &ListArray, row: usize) -> &[T::Native] {
         [lists.offsets()[row] as usize..lists.offsets()[row + 1] as usize]
 }
 
-struct Attributes<'a> {
+struct AttributeColumns<'a> {
     texts: Vec<(&'a str, &'a LargeStringArray)>,
     integers: Vec<(&'a str, &'a Int64Array)>,
 }
 
-impl<'a> Attributes<'a> {
+impl<'a> AttributeColumns<'a> {
     fn of(object: &'a StructArray) -> Self {
         let columns = || object.fields().iter().map(|field| field.name().as_str()).zip(object.columns());
         Self {

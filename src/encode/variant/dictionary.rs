@@ -6,18 +6,18 @@ use std::ops::Range;
 use serde::de::{DeserializeSeed, Deserializer, Error, Visitor};
 
 /// An unsorted dictionary may hold a name twice, so the search for one need not go through a long list.
-const SEARCHED_NAMES: usize = 64;
+const MAX_SEARCHED_NAMES: usize = 64;
 
 /// The names that one value's objects use, end to end. An id is a position in `names`.
 #[derive(Default)]
 pub struct Dictionary {
     pub text: Vec<u8>,
-    pub names: Vec<Name>,
+    pub names: Vec<DictionaryEntry>,
 }
 
-pub struct Name {
+pub struct DictionaryEntry {
     /// The first eight bytes as a number, which settles most comparisons.
-    opening: u64,
+    prefix: u64,
     pub place: Range<usize>,
 }
 
@@ -29,7 +29,7 @@ impl Dictionary {
     #[inline]
     pub fn compare(&self, a: usize, b: usize) -> std::cmp::Ordering {
         let (a, b) = (&self.names[a], &self.names[b]);
-        a.opening.cmp(&b.opening).then_with(|| self.text[a.place.clone()].cmp(&self.text[b.place.clone()]))
+        a.prefix.cmp(&b.prefix).then_with(|| self.text[a.place.clone()].cmp(&self.text[b.place.clone()]))
     }
 }
 
@@ -49,14 +49,15 @@ impl Visitor<'_> for &mut Dictionary {
     }
 
     fn visit_str<E: Error>(self, name: &str) -> Result<usize, E> {
-        let opening = (0..8)
+        let prefix = (0..8)
             .rev()
             .zip(name.bytes())
             .fold(0, |word, (place, byte)| word | u64::from(byte) << (8 * place));
-        let is_it =
-            |known: &Name| known.opening == opening && self.text[known.place.clone()] == *name.as_bytes();
-        Ok(self.names.iter().take(SEARCHED_NAMES).position(is_it).unwrap_or_else(|| {
-            self.names.push(Name { opening, place: self.text.len()..self.text.len() + name.len() });
+        let is_same = |known: &DictionaryEntry| {
+            known.prefix == prefix && self.text[known.place.clone()] == *name.as_bytes()
+        };
+        Ok(self.names.iter().take(MAX_SEARCHED_NAMES).position(is_same).unwrap_or_else(|| {
+            self.names.push(DictionaryEntry { prefix, place: self.text.len()..self.text.len() + name.len() });
             self.text.extend_from_slice(name.as_bytes());
             self.names.len() - 1
         }))

@@ -11,18 +11,18 @@ use arrow_array::types::LargeBinaryType;
 use arrow_array::{Array, ArrayRef, BooleanArray, StructArray};
 use arrow_select::filter::filter;
 
-use super::format::{self, MAX_SCALAR_BYTES, widest_header};
+use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::groups::Groups;
-use super::names::Names;
+use super::names::NameTables;
 use crate::encode::digits::as_written;
 use crate::encode::json::with_bare_texts;
-use crate::encode::view::{Spans, View};
-use crate::encode::{Cursor, Records};
+use crate::encode::view::{ColumnView, Slices};
+use crate::encode::{ByteWriter, Records};
 
 /// A null's metadata and value are empty.
 pub fn from_fields(variants: &ArrayRef) -> Vec<ArrayRef> {
     let (rows, present) = without_nulls(variants);
-    let mut names = Names::of(present.as_struct());
+    let mut names = NameTables::of(present.as_struct());
     let values = values(&present, &Vec::from_iter(0..rows.len()), &mut names);
     let column = |records: Records| {
         Arc::new(records.spread(variants.nulls()).into_array::<LargeBinaryType>(None)) as ArrayRef
@@ -38,16 +38,18 @@ fn without_nulls(array: &ArrayRef) -> (Vec<usize>, ArrayRef) {
 }
 
 /// `owners` says which variant each value belongs to. Scalars need none.
-fn values(array: &dyn Array, owners: &[usize], names: &mut Names) -> Records {
+fn values(array: &dyn Array, owners: &[usize], names: &mut NameTables) -> Records {
     let rows = array.len();
-    match View::of(array) {
-        View::Booleans(values) => scalars(rows, |row, cursor| format::boolean(cursor, values.value(row))),
-        View::Integers(values) => scalars(rows, |row, cursor| format::integer(cursor, values[row])),
-        View::Floats(values) => scalars(rows, |row, cursor| format::double(cursor, as_written(values[row]))),
-        View::Doubles(values) => scalars(rows, |row, cursor| format::double(cursor, values[row])),
-        View::Texts(_) | View::Binaries(_) => with_bare_texts(array, |texts| strings(rows, texts)),
-        View::Struct(_) => structs(array.as_struct(), owners, names),
-        View::Collection(starts, entries) => {
+    match ColumnView::of(array) {
+        ColumnView::Booleans(values) => scalars(rows, |row, out| format::boolean(out, values.value(row))),
+        ColumnView::Integers(values) => scalars(rows, |row, out| format::integer(out, values[row])),
+        ColumnView::Floats(values) => scalars(rows, |row, out| format::double(out, as_written(values[row]))),
+        ColumnView::Doubles(values) => scalars(rows, |row, out| format::double(out, values[row])),
+        ColumnView::Texts(_) | ColumnView::Binaries(_) => {
+            with_bare_texts(array, |texts| strings(rows, texts))
+        }
+        ColumnView::Struct(_) => structs(array.as_struct(), owners, names),
+        ColumnView::Collection(starts, entries) => {
             let starts: Vec<usize> = starts.iter().map(|&start| start as usize).collect();
             let mut entry_owners = Vec::new();
             if entries.data_type().is_nested() {
@@ -58,39 +60,39 @@ fn values(array: &dyn Array, owners: &[usize], names: &mut Names) -> Records {
                     let pairs = entries.as_struct();
                     let values = values(pairs.column(1), &entry_owners, names);
                     with_bare_texts(pairs.column(0), |keys| {
-                        maps(starts, keys, values.spans(), &entry_owners, names)
+                        maps(starts, keys, values.slices(), &entry_owners, names)
                     })
                 }
-                None => arrays(&starts, values(&entries, &entry_owners, names).spans()),
+                None => arrays(&starts, values(&entries, &entry_owners, names).slices()),
             }
         }
     }
 }
 
-fn scalars(rows: usize, write: impl Fn(usize, &mut Cursor)) -> Records {
+fn scalars(rows: usize, write: impl Fn(usize, &mut ByteWriter)) -> Records {
     Records::write(rows, None, MAX_SCALAR_BYTES, write)
 }
 
-fn strings(rows: usize, texts: Spans) -> Records {
-    let widest = texts.widest();
-    Records::write(rows, None, MAX_SCALAR_BYTES + widest, |row, cursor| {
-        format::open_string(cursor, texts.length(row..row + 1));
-        texts.put(row, widest, cursor);
+fn strings(rows: usize, texts: Slices) -> Records {
+    let max_len = texts.max_len();
+    Records::write(rows, None, MAX_SCALAR_BYTES + max_len, |row, out| {
+        format::open_string(out, texts.length(row..row + 1));
+        texts.put(row, max_len, out);
     })
 }
 
-fn arrays(starts: &[usize], elements: Spans) -> Records {
-    let width = |&[start, end]: &[usize; 2]| widest_header(end - start) + elements.length(start..end);
-    let widest = starts.array_windows().map(width).fold(0, BitOr::bitor);
-    Records::write(starts.len() - 1, None, widest, |row, cursor| {
+fn arrays(starts: &[usize], elements: Slices) -> Records {
+    let width = |&[start, end]: &[usize; 2]| max_header_len(end - start) + elements.length(start..end);
+    let max_len = starts.array_windows().map(width).fold(0, BitOr::bitor);
+    Records::write(starts.len() - 1, None, max_len, |row, out| {
         let (first, end) = (starts[row], starts[row + 1]);
-        let width = format::open_array(cursor, end - first, elements.length(first..end));
-        (first..end + 1).for_each(|next| width.put(cursor, elements.length(first..next)));
-        elements.put_all(first..end, cursor);
+        let width = format::open_array(out, end - first, elements.length(first..end));
+        (first..end + 1).for_each(|next| width.put(out, elements.length(first..next)));
+        elements.put_all(first..end, out);
     })
 }
 
-fn structs(structs: &StructArray, owners: &[usize], names: &mut Names) -> Records {
+fn structs(structs: &StructArray, owners: &[usize], names: &mut NameTables) -> Records {
     let mut fields: Vec<_> = structs.column_names().into_iter().zip(structs.columns()).collect();
     fields.sort_unstable_by_key(|&(name, _)| name);
     let encode = |(name, column)| {
@@ -103,14 +105,20 @@ fn structs(structs: &StructArray, owners: &[usize], names: &mut Names) -> Record
         rows.iter()
             .zip(ids)
             .enumerate()
-            .map(|(index, (&row, &id))| (row, Member::of(values.spans(), index, id)))
+            .map(|(index, (&row, &id))| (row, ObjectEntry::of(values.slices(), index, id)))
     });
     objects(&Groups::gather(structs.len(), members))
 }
 
-fn maps(starts: Vec<usize>, keys: Spans, values: Spans, owners: &[usize], names: &mut Names) -> Records {
-    let widest_key = keys.widest();
-    let add = |(entry, &owner)| names.add(owner, widest_key, |cursor| keys.put(entry, widest_key, cursor));
+fn maps(
+    starts: Vec<usize>,
+    keys: Slices,
+    values: Slices,
+    owners: &[usize],
+    names: &mut NameTables,
+) -> Records {
+    let max_key_len = keys.max_len();
+    let add = |(entry, &owner)| names.add(owner, max_key_len, |out| keys.put(entry, max_key_len, out));
     let ids: Vec<u32> = owners.iter().enumerate().map(add).collect();
     let mut by_name = Vec::from_iter(0..ids.len());
     // The first byte settles most comparisons, without a call.
@@ -118,45 +126,45 @@ fn maps(starts: Vec<usize>, keys: Spans, values: Spans, owners: &[usize], names:
     let order =
         |&a: &usize, &b: &usize| initials[a].cmp(&initials[b]).then_with(|| keys.get(a).cmp(keys.get(b)));
     starts.array_windows().for_each(|&[start, end]| by_name[start..end].sort_unstable_by(order));
-    let items = by_name.iter().map(|&entry| Member::of(values, entry, ids[entry])).collect();
+    let items = by_name.iter().map(|&entry| ObjectEntry::of(values, entry, ids[entry])).collect();
     objects(&Groups { starts, items })
 }
 
 #[derive(Clone, Copy, Default)]
-struct Member<'a> {
+struct ObjectEntry<'a> {
     id: u32,
     length: u32,
     /// The value and whatever follows it, which makes a short one quicker to copy.
     bytes: &'a [u8],
 }
 
-impl<'a> Member<'a> {
+impl<'a> ObjectEntry<'a> {
     #[inline(always)]
-    fn of(values: Spans<'a>, index: usize, id: u32) -> Self {
+    fn of(values: Slices<'a>, index: usize, id: u32) -> Self {
         let value = values.range(index..index + 1);
         Self { id, length: value.len() as u32, bytes: &values.bytes[value.start..] }
     }
 }
 
 /// Each object's members are in the order of their names.
-fn objects(members: &Groups<Member>) -> Records {
+fn objects(members: &Groups<ObjectEntry>) -> Records {
     // The bytes of all the values before each member's, and of all.
     let mut lengths = vec![0; members.items.len() + 1];
     members.items.iter().zip(&mut lengths[1..]).fold(0, |sum, (member, end)| {
         *end = sum + member.length as usize;
         *end
     });
-    let width = |&[start, end]: &[usize; 2]| widest_header(end - start) + lengths[end] - lengths[start];
-    let widest = members.starts.array_windows().map(width).fold(0, BitOr::bitor);
-    Records::write(members.starts.len() - 1, None, widest, |row, cursor| {
+    let width = |&[start, end]: &[usize; 2]| max_header_len(end - start) + lengths[end] - lengths[start];
+    let max_len = members.starts.array_windows().map(width).fold(0, BitOr::bitor);
+    Records::write(members.starts.len() - 1, None, max_len, |row, out| {
         let (own, ends) = (members.of(row), &lengths[members.starts[row]..=members.starts[row + 1]]);
         let id_bits = own.iter().fold(0, |bits, member| bits | member.id as usize);
         let (id_width, offset_width) =
-            format::open_object(cursor, own.len(), ends[own.len()] - ends[0], id_bits);
-        own.iter().for_each(|member| id_width.put(cursor, member.id as usize));
-        ends.iter().for_each(|end| offset_width.put(cursor, end - ends[0]));
+            format::open_object(out, own.len(), ends[own.len()] - ends[0], id_bits);
+        own.iter().for_each(|member| id_width.put(out, member.id as usize));
+        ends.iter().for_each(|end| offset_width.put(out, end - ends[0]));
         own.iter().for_each(|member| {
-            cursor.put_range(member.bytes, 0..member.length as usize, member.length as usize)
+            out.put_range(member.bytes, 0..member.length as usize, member.length as usize)
         });
     })
 }

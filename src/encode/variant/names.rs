@@ -6,14 +6,14 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, StructArray};
 
-use super::format::{self, widest_header};
+use super::format::{self, max_header_len};
 use super::groups::Groups;
-use crate::encode::{Cursor, Records, Snippet};
+use crate::encode::{ByteWriter, Records, Snippet};
 
 /// The fields that are never absent come first, with the same ids in every variant. The other names follow
 /// as they are added, so a variant may have one twice.
 #[derive(Default)]
-pub struct Names<'a> {
+pub struct NameTables<'a> {
     common_ids: HashMap<&'a str, usize>,
     common_text: Vec<u8>,
     common_ends: Vec<usize>,
@@ -26,7 +26,7 @@ pub struct Names<'a> {
     sizes: Vec<(usize, usize)>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> NameTables<'a> {
     pub fn of(variants: &'a StructArray) -> Self {
         let mut names = Self { sizes: vec![(0, 0); variants.len()], ..Self::default() };
         names.add_common(variants);
@@ -55,7 +55,7 @@ impl<'a> Names<'a> {
         let (name, mut latest) = (Snippet::new(name), (usize::MAX, 0));
         let id = |&owner: &usize| {
             if latest.0 != owner {
-                latest = (owner, self.add(owner, name.len(), |cursor| cursor.put_snippet(&name)));
+                latest = (owner, self.add(owner, name.len(), |out| out.put_snippet(&name)));
             }
             latest.1
         };
@@ -64,9 +64,9 @@ impl<'a> Names<'a> {
 
     /// Gives the id of the name that `write` writes.
     #[inline(always)]
-    pub fn add(&mut self, variant: usize, widest: usize, write: impl FnOnce(&mut Cursor)) -> u32 {
+    pub fn add(&mut self, variant: usize, max_len: usize, write: impl FnOnce(&mut ByteWriter)) -> u32 {
         let start = self.added_end;
-        self.added_end = Cursor::append(&mut self.added_text, start, widest, write);
+        self.added_end = ByteWriter::append(&mut self.added_text, start, max_len, write);
         self.added.push((variant, start..self.added_end));
         let (count, length) = self.sizes[variant];
         self.sizes[variant] = (count + 1, length + self.added_end - start);
@@ -76,20 +76,21 @@ impl<'a> Names<'a> {
     pub fn dictionaries(self) -> Records {
         let places = Groups::gather(self.sizes.len(), self.added.iter().cloned());
         let (common_count, common_length) = (self.common_ends.len(), self.common_text.len());
-        let (most, longest) = self.sizes.iter().fold((0, 0), |bits, size| (bits.0 | size.0, bits.1 | size.1));
-        let widest = widest_header(common_count + most) + common_length + longest;
-        Records::write(self.sizes.len(), None, widest, |row, cursor| {
+        let (max_count, max_length) =
+            self.sizes.iter().fold((0, 0), |bits, size| (bits.0 | size.0, bits.1 | size.1));
+        let max_len = max_header_len(common_count + max_count) + common_length + max_length;
+        Records::write(self.sizes.len(), None, max_len, |row, out| {
             let (count, length) = self.sizes[row];
             let own = places.of(row);
-            let width = format::open_dictionary(cursor, common_count + count, common_length + length);
-            self.common_ends.iter().for_each(|&end| width.put(cursor, end));
+            let width = format::open_dictionary(out, common_count + count, common_length + length);
+            self.common_ends.iter().for_each(|&end| width.put(out, end));
             let mut end = common_length;
             for place in own {
                 end += place.len();
-                width.put(cursor, end);
+                width.put(out, end);
             }
-            cursor.put(&self.common_text);
-            own.iter().for_each(|place| cursor.put_range(&self.added_text, place.clone(), place.len()));
+            out.put(&self.common_text);
+            own.iter().for_each(|place| out.put_range(&self.added_text, place.clone(), place.len()));
         })
     }
 }

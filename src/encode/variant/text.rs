@@ -10,9 +10,9 @@ use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, Se
 use serde_json::value::RawValue;
 
 use super::dictionary::Dictionary;
-use super::format::{self, MAX_SCALAR_BYTES, widest_header};
+use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::long_number;
-use crate::encode::Cursor;
+use crate::encode::ByteWriter;
 
 /// No object may have a key twice.
 pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> {
@@ -20,7 +20,7 @@ pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> 
     let length = texts.value_offsets()[texts.len()] - texts.value_offsets()[0];
     let builder = || LargeBinaryBuilder::with_capacity(texts.len(), length as usize * 3 / 4);
     let (mut metadata, mut values) = (builder(), builder());
-    let mut writer = Writer::default();
+    let mut writer = VariantWriter::default();
     for text in texts {
         let parsed = writer.write(text.unwrap_or("null"));
         parsed.map_err(|error| ArrowError::JsonError(format!("a VARIANT is not valid JSON: {error}")))?;
@@ -30,7 +30,7 @@ pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> 
 }
 
 #[derive(Default)]
-struct Writer {
+struct VariantWriter {
     /// The first `end` bytes are in use.
     value: Vec<u8>,
     end: usize,
@@ -42,7 +42,7 @@ struct Writer {
     exact: bool,
 }
 
-impl Writer {
+impl VariantWriter {
     fn write(&mut self, json: &str) -> serde_json::Result<()> {
         self.parse(json, false)?;
         // Only now, since the first pass is the one that refuses nesting too deep for the stack.
@@ -60,28 +60,28 @@ impl Writer {
     }
 
     #[inline(always)]
-    fn put<E>(&mut self, widest: usize, write: impl FnOnce(&mut Cursor)) -> Result<(), E> {
-        self.end = Cursor::append(&mut self.value, self.end, widest, write);
+    fn put<E>(&mut self, max_len: usize, write: impl FnOnce(&mut ByteWriter)) -> Result<(), E> {
+        self.end = ByteWriter::append(&mut self.value, self.end, max_len, write);
         Ok(())
     }
 
     /// Puts the header in front of the values that were written since `start`.
     fn close<E>(&mut self, is_object: bool, first_member: usize, start: usize) -> Result<(), E> {
         let (members, length) = (&self.members[first_member..], self.end - start);
-        let header_length = Cursor::append(&mut self.header, 0, widest_header(members.len()), |cursor| {
+        let header_length = ByteWriter::append(&mut self.header, 0, max_header_len(members.len()), |out| {
             let offset_width = if is_object {
                 let (id_width, offset_width) =
-                    format::open_object(cursor, members.len(), length, self.names.len());
-                members.iter().for_each(|&(id, _)| id_width.put(cursor, id));
+                    format::open_object(out, members.len(), length, self.names.len());
+                members.iter().for_each(|&(id, _)| id_width.put(out, id));
                 offset_width
             } else {
-                format::open_array(cursor, members.len(), length)
+                format::open_array(out, members.len(), length)
             };
-            members.iter().for_each(|&(_, offset)| offset_width.put(cursor, offset - start));
-            offset_width.put(cursor, length);
+            members.iter().for_each(|&(_, offset)| offset_width.put(out, offset - start));
+            offset_width.put(out, length);
         });
         self.members.truncate(first_member);
-        self.put(header_length, |cursor| cursor.end += header_length)?;
+        self.put(header_length, |out| out.end += header_length)?;
         self.value.copy_within(start..start + length, start + header_length);
         self.value[start..start + header_length].copy_from_slice(&self.header[..header_length]);
         Ok(())
@@ -89,18 +89,19 @@ impl Writer {
 
     fn finish(&mut self, metadata: &mut LargeBinaryBuilder, values: &mut LargeBinaryBuilder) {
         let Dictionary { text, names } = &mut self.names;
-        let length = Cursor::append(&mut self.header, 0, widest_header(names.len()) + text.len(), |cursor| {
-            let width = format::open_dictionary(cursor, names.len(), text.len());
-            names.drain(..).for_each(|name| width.put(cursor, name.place.end));
-            cursor.put(text);
-        });
+        let length =
+            ByteWriter::append(&mut self.header, 0, max_header_len(names.len()) + text.len(), |out| {
+                let width = format::open_dictionary(out, names.len(), text.len());
+                names.drain(..).for_each(|name| width.put(out, name.place.end));
+                out.put(text);
+            });
         text.clear();
         metadata.append_value(&self.header[..length]);
         values.append_value(&self.value[..std::mem::take(&mut self.end)]);
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Writer {
+impl<'de> DeserializeSeed<'de> for &mut VariantWriter {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
@@ -110,14 +111,14 @@ impl<'de> DeserializeSeed<'de> for &mut Writer {
         let value = <&RawValue>::deserialize(parser)?;
         match long_number::as_decimal(value.get()) {
             Some((unscaled, scale)) => {
-                self.put(MAX_SCALAR_BYTES, |cursor| format::decimal(cursor, unscaled, scale))
+                self.put(MAX_SCALAR_BYTES, |out| format::decimal(out, unscaled, scale))
             }
             None => value.deserialize_any(self).map_err(Error::custom),
         }
     }
 }
 
-impl<'de> Visitor<'de> for &mut Writer {
+impl<'de> Visitor<'de> for &mut VariantWriter {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -129,28 +130,28 @@ impl<'de> Visitor<'de> for &mut Writer {
     }
 
     fn visit_bool<E: Error>(self, value: bool) -> Result<(), E> {
-        self.put(MAX_SCALAR_BYTES, |cursor| format::boolean(cursor, value))
+        self.put(MAX_SCALAR_BYTES, |out| format::boolean(out, value))
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<(), E> {
-        self.put(MAX_SCALAR_BYTES, |cursor| format::integer(cursor, value))
+        self.put(MAX_SCALAR_BYTES, |out| format::integer(out, value))
     }
 
     fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
         match i64::try_from(value) {
             Ok(value) => self.visit_i64(value),
-            Err(_) => self.put(MAX_SCALAR_BYTES, |cursor| format::decimal(cursor, value.into(), 0)),
+            Err(_) => self.put(MAX_SCALAR_BYTES, |out| format::decimal(out, value.into(), 0)),
         }
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
-        self.put(MAX_SCALAR_BYTES, |cursor| format::double(cursor, value))
+        self.put(MAX_SCALAR_BYTES, |out| format::double(out, value))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
-        self.put(MAX_SCALAR_BYTES + text.len(), |cursor| {
-            format::open_string(cursor, text.len());
-            cursor.put(text.as_bytes());
+        self.put(MAX_SCALAR_BYTES + text.len(), |out| {
+            format::open_string(out, text.len());
+            out.put(text.as_bytes());
         })
     }
 

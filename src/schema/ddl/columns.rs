@@ -62,17 +62,17 @@ fn skip_arguments(cursor: &mut Cursor, depth: usize) {
 
 pub fn data_type(cursor: &mut Cursor, path: &str, depth: usize) -> Result<DeclaredType, String> {
     let start = *cursor;
-    let complain = |problem: &str| start.problem(&format!("column `{path}`: {problem}"));
+    let report = |problem: &str| start.problem(&format!("column `{path}`: {problem}"));
     if depth > MAX_NESTING {
-        return Err(complain(&format!("types nest deeper than the limit of {MAX_NESTING}")));
+        return Err(report(&format!("types nest deeper than the limit of {MAX_NESTING}")));
     }
     let name = cursor.name(&format!("the type of the column `{path}`"))?.to_lowercase();
     if !["array", "map", "struct"].contains(&name.as_str()) {
         let whole = scalar_name(cursor, name.clone())?;
         if TYPES_NOT_TAKEN.contains(&name.as_str()) {
-            return Ok(Err(complain(&not_taken(&name))));
+            return Ok(Err(report(&not_taken(&name))));
         }
-        return DataType::parse(&whole).map(Ok).map_err(|problem| complain(&problem));
+        return DataType::parse(&whole).map(Ok).map_err(|problem| report(&problem));
     }
     cursor.expect(&Token::Lt, &format!("< in the type of `{path}`"))?;
     let nested = match name.as_str() {

@@ -13,7 +13,7 @@ const AFTER_A_NAME: &str = "AS LIKE USING CLONE SHALLOW DEEP LOCATION COMMENT TB
                             CLUSTER ON CREATE ADD DROP RENAME ALTER CHANGE REPLACE SET UNSET OWNER";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Action {
+pub enum Verb {
     Create,
     CreateIfAbsent,
     Alter,
@@ -21,7 +21,7 @@ pub enum Action {
 }
 
 pub struct Statement<'a> {
-    pub action: Action,
+    pub verb: Verb,
     /// In lower case, without quotes, and with any placeholders as they stand.
     name: String,
     /// After the name; for a `CREATE`, just inside the list of columns.
@@ -35,7 +35,7 @@ impl Statement<'_> {
     }
 
     fn creates(&self) -> bool {
-        matches!(self.action, Action::Create | Action::CreateIfAbsent)
+        matches!(self.verb, Verb::Create | Verb::CreateIfAbsent)
     }
 
     /// How well each part of the name agrees with `wanted`, from the last backwards, as far as they do.
@@ -59,11 +59,11 @@ pub fn find(mut cursor: Cursor<'_>) -> Vec<Statement<'_>> {
     let after_a_name: Vec<&str> = AFTER_A_NAME.split(' ').collect();
     let mut statements = Vec::new();
     while !cursor.at_end() {
-        let Some(action) = take_action(&mut cursor) else { continue };
+        let Some(verb) = take_verb(&mut cursor) else { continue };
         let name = table_name(&mut cursor, &after_a_name);
         let has_columns = cursor.take(&Token::LParen);
-        let statement = Statement { action, name, body: cursor };
-        if action == Action::Alter && cursor.take_words("RENAME TO") {
+        let statement = Statement { verb, name, body: cursor };
+        if verb == Verb::Alter && cursor.take_words("RENAME TO") {
             let renamed = Statement { name: table_name(&mut cursor, &after_a_name), ..statement };
             rename(&mut statements, &statement, &renamed);
         } else if has_columns == statement.creates() {
@@ -85,13 +85,13 @@ fn rename(earlier: &mut Vec<Statement>, old: &Statement, new: &Statement) {
 }
 
 /// Moves past the words before a table's name, or else past at least one token.
-fn take_action(cursor: &mut Cursor) -> Option<Action> {
+fn take_verb(cursor: &mut Cursor) -> Option<Verb> {
     if cursor.take_words("ALTER TABLE") {
-        return Some(Action::Alter);
+        return Some(Verb::Alter);
     }
     if cursor.take_words("DROP TABLE") {
         cursor.take_words("IF EXISTS");
-        return Some(Action::Drop);
+        return Some(Verb::Drop);
     }
     if !cursor.take_words("CREATE") && !cursor.take_words("REPLACE") {
         cursor.advance();
@@ -101,9 +101,9 @@ fn take_action(cursor: &mut Cursor) -> Option<Action> {
         cursor.advance();
     }
     if cursor.take_words("TABLE IF NOT EXISTS") {
-        return Some(Action::CreateIfAbsent);
+        return Some(Verb::CreateIfAbsent);
     }
-    cursor.take_words("TABLE").then_some(Action::Create)
+    cursor.take_words("TABLE").then_some(Verb::Create)
 }
 
 /// Takes whatever stands before the columns, since people keep `${catalog}` and `<schema>` there.
@@ -139,9 +139,9 @@ pub fn pick<'s, 'a>(
     let meant = meant(statements.iter().filter(|statement| statement.creates()).collect(), table)?;
     let (mut in_force, mut exists) = (0, false);
     for (index, statement) in statements.iter().enumerate() {
-        match statement.action {
-            Action::Drop if statement.concerns(meant) => exists = false,
-            Action::CreateIfAbsent if exists => {}
+        match statement.verb {
+            Verb::Drop if statement.concerns(meant) => exists = false,
+            Verb::CreateIfAbsent if exists => {}
             _ if statement.creates() && statement.name == meant.name => (in_force, exists) = (index, true),
             _ => {}
         }

@@ -9,13 +9,13 @@ use super::tokens::Cursor;
 use crate::schema::MAX_COLUMNS;
 use crate::schema::declared::Declared;
 
-pub struct Table {
+pub struct TableDefinition {
     pub columns: Vec<Declared>,
 }
 
-impl Table {
+impl TableDefinition {
     /// `cursor` stands just inside the list of columns.
-    pub fn create(mut cursor: Cursor) -> Result<Table, String> {
+    pub fn create(mut cursor: Cursor) -> Result<TableDefinition, String> {
         let (mut columns, mut primary_key) = (Vec::new(), Vec::new());
         while !cursor.take(&Token::RParen) {
             if at_constraint(cursor) {
@@ -48,23 +48,22 @@ impl Table {
         };
         primary_key.iter().for_each(|name| mark(name, |column| column.required = true));
         partitions.iter().for_each(|name| mark(name, |column| column.is_partition = true));
-        Ok(Table { columns })
+        Ok(TableDefinition { columns })
     }
 
     /// `cursor` stands after the table's name. What has no bearing on the columns is passed over.
     pub fn alter(&mut self, mut cursor: Cursor) -> Result<(), String> {
         let cursor = &mut cursor;
-        if take_action(cursor, "ADD") {
+        if take_verb(cursor, "ADD") {
             self.add(cursor)
-        } else if take_action(cursor, "DROP") {
+        } else if take_verb(cursor, "DROP") {
             self.drop(cursor)
-        } else if take_action(cursor, "RENAME") {
+        } else if take_verb(cursor, "RENAME") {
             let index = self.find(cursor)?;
             cursor.take_words("TO");
             cursor.name("the column's new name")?.clone_into(&mut self.columns[index].name);
             Ok(())
-        } else if ["ALTER", "CHANGE"].iter().any(|verb| take_action(cursor, verb) || cursor.take_words(verb))
-        {
+        } else if ["ALTER", "CHANGE"].iter().any(|verb| take_verb(cursor, verb) || cursor.take_words(verb)) {
             self.change(cursor)
         } else if cursor.at_any(&["REPLACE"]) {
             Err(cursor.problem("REPLACE COLUMNS is not read"))
@@ -147,7 +146,7 @@ impl Table {
     }
 }
 
-fn take_action(cursor: &mut Cursor, verb: &str) -> bool {
+fn take_verb(cursor: &mut Cursor, verb: &str) -> bool {
     ["COLUMN", "COLUMNS"].iter().any(|noun| cursor.take_words(&format!("{verb} {noun}")))
 }
 

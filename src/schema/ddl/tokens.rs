@@ -7,9 +7,9 @@ use crate::text::excerpt;
 
 /// Databricks' rules, except that any letter may be in a bare name, so that a message can quote it whole.
 #[derive(Debug)]
-struct Lexicon;
+struct LenientDialect;
 
-impl Dialect for Lexicon {
+impl Dialect for LenientDialect {
     fn is_identifier_start(&self, letter: char) -> bool {
         letter.is_alphabetic() || letter == '_'
     }
@@ -37,7 +37,7 @@ impl Dialect for Lexicon {
 
 /// The tokens of `sql`, without spaces and comments.
 pub fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>, String> {
-    let all = Tokenizer::new(&Lexicon, sql)
+    let all = Tokenizer::new(&LenientDialect, sql)
         .tokenize_with_location()
         .map_err(|error| format!("not valid SQL: {error}"))?;
     let mut tokens = Vec::new();

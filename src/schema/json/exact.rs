@@ -6,7 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::schema::{MAX_NESTING, Written};
+use crate::schema::{MAX_NESTING, RawOptions};
 use crate::text::excerpt;
 
 /// A level of columns takes two of JSON, and the innermost column's options a few more.
@@ -36,7 +36,7 @@ fn convert(raw: &RawValue, document: &str, depth: usize) -> Result<Value, String
         }
         Some(b'{') => {
             let Entries(entries) = serde_json::from_str(text).map_err(invalid)?;
-            let mut object = Written::new();
+            let mut object = RawOptions::new();
             for (key, value) in entries {
                 if object.contains_key(&key) {
                     return Err(at_line(&format_args!("this object has `{}` twice", excerpt(&key, 60))));

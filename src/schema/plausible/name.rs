@@ -3,10 +3,10 @@
 use super::rules::{INSTANTS, Rules, TIME_UNITS};
 
 /// A name as lower-case words, each after an underscore: `ClientIP` is `_client_ip`.
-pub struct Name(pub String);
+pub struct NameWords(pub String);
 
-impl Name {
-    pub fn new(name: &str) -> Name {
+impl NameWords {
+    pub fn new(name: &str) -> NameWords {
         let letters: Vec<char> = name.chars().collect();
         let mut words = "_".to_owned();
         for (index, letter) in letters.iter().enumerate() {
@@ -21,19 +21,19 @@ impl Name {
             }
             words.extend(letter.to_lowercase());
         }
-        Name(words)
+        NameWords(words)
     }
 
     /// What one element of an array of this name would be called.
-    pub fn singular(&self) -> Name {
+    pub fn singular(&self) -> NameWords {
         let ending = if self.0.ends_with("sses") || self.0.ends_with("uses") { "es" } else { "s" };
-        Name(self.0.strip_suffix(ending).unwrap_or(&self.0).to_owned())
+        NameWords(self.0.strip_suffix(ending).unwrap_or(&self.0).to_owned())
     }
 
     /// The name without the first of these endings that it has.
-    fn without(&self, endings: &str) -> Option<Name> {
+    fn without(&self, endings: &str) -> Option<NameWords> {
         let stem = |ending| self.0.strip_suffix(ending)?.strip_suffix('_');
-        endings.split(' ').find_map(stem).map(|stem| Name(stem.to_owned()))
+        endings.split(' ').find_map(stem).map(|stem| NameWords(stem.to_owned()))
     }
 
     pub fn ends_with(&self, endings: &str) -> bool {

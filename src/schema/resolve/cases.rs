@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::draw::{self, Place, WAYS};
+use super::draw::{self, DRAW_OPTIONS, Placement};
 use super::options::Options;
-use crate::schema::{Cases, Column, DataType, Draw, Recipe, Written};
+use crate::schema::{Cases, Column, DataType, Draw, RawOptions, Recipe};
 use crate::text::{closest, excerpt};
 
 /// Each case is resolved with all of its column's options, so their number multiplies the work.
@@ -17,7 +17,7 @@ const BARE_COLUMN_BYTES: usize = 50;
 
 /// Each case repeats its column's options and parts, so cases within cases multiply. This is how long those
 /// repeats would be as JSON, for a column of which there are `copies` already.
-pub fn written_out_bytes(column: &Column, copies: usize) -> usize {
+pub fn expanded_bytes(column: &Column, copies: usize) -> usize {
     let cases = column.options.get("cases").and_then(|cases| cases["when"].as_object());
     let copies = copies.saturating_mul(1 + cases.map_or(0, |cases| cases.len().min(MAX_CASES)));
     let repeated = column.options.iter().filter(|(key, _)| copies > 1 && *key != "cases");
@@ -28,12 +28,12 @@ pub fn written_out_bytes(column: &Column, copies: usize) -> usize {
         DataType::Map { key, value } => vec![&**key, value],
         _ => Vec::new(),
     };
-    let parts = parts.into_iter().map(|part| written_out_bytes(part, copies));
+    let parts = parts.into_iter().map(|part| expanded_bytes(part, copies));
     parts.fold(own.saturating_mul(copies - 1), usize::saturating_add)
 }
 
 /// `siblings` have their recipes already; those with cases of their own cannot be followed.
-pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: Place) -> Option<Cases> {
+pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: Placement) -> Option<Cases> {
     options.need(&["column", "when"]);
     let name = options.text("column");
     let when = options.get("when", &format!("an object of at most {MAX_CASES} cases"), |when| {
@@ -50,7 +50,7 @@ pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: 
                 let hint = closest(label, choices.iter().map(String::as_str))
                     .map(|meant| format!("; did you mean \"{}\"?", excerpt(meant, 40)));
                 let hint = hint.unwrap_or_default();
-                options.complain(&key, format_args!("is not among the choices of `{followed}`{hint}"));
+                options.report(&key, format_args!("is not among the choices of `{followed}`{hint}"));
             }
         } else if let Some(case) = case.as_object() {
             by_label.insert(label, recipes.len());
@@ -67,22 +67,20 @@ pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: 
 fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(String, Vec<String>)> {
     let shown = excerpt(name, 60);
     let Some(sibling) = Column::position(siblings, name).map(|index| &siblings[index]) else {
-        options.complain(
-            "column",
-            format_args!("must name a column beside this one, and there is no `{shown}`"),
-        );
+        options
+            .report("column", format_args!("must name a column beside this one, and there is no `{shown}`"));
         return None;
     };
     let choices = sibling.options.get("choices").and_then(Value::as_array);
     let Some(choices) = choices.filter(|_| sibling.options.get("cases").is_none_or(Value::is_null)) else {
-        options.complain(
+        options.report(
             "column",
             format_args!("must name a column with `choices` and no `cases`, unlike `{shown}`"),
         );
         return None;
     };
     if choices.len() > MAX_FOLLOWED_CHOICES {
-        options.complain("column", format_args!("may have at most {MAX_FOLLOWED_CHOICES} choices"));
+        options.report("column", format_args!("may have at most {MAX_FOLLOWED_CHOICES} choices"));
         return None;
     }
     let labels = choices.iter().filter(|choice| !choice.is_null()).map(|choice| match choice {
@@ -93,11 +91,11 @@ fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(S
 }
 
 /// A case keeps those of the column's options that it does not replace.
-fn recipe(options: &mut Options, key: &str, case: &Written, column: &Column, place: Place) -> Recipe {
+fn recipe(options: &mut Options, key: &str, case: &RawOptions, column: &Column, place: Placement) -> Recipe {
     let mut merged = column.options.clone();
     merged.retain(|key, _| draw::keys().any(|known| known == key) && key != "cases");
-    if WAYS.iter().any(|way| case.contains_key(*way)) {
-        merged.retain(|key, _| !WAYS.contains(&key.as_str()) && key != "weights");
+    if DRAW_OPTIONS.iter().any(|key| case.contains_key(*key)) {
+        merged.retain(|key, _| !DRAW_OPTIONS.contains(&key.as_str()) && key != "weights");
     }
     if case.contains_key("min_length") || case.contains_key("max_length") {
         merged.shift_remove("length");
@@ -106,7 +104,7 @@ fn recipe(options: &mut Options, key: &str, case: &Written, column: &Column, pla
 
     let mut options = options.within(key, &merged);
     let recipe = draw::recipe(&mut options, column, place);
-    options.tolerate(draw::keys().filter(|key| !case.contains_key(*key)));
+    options.allow(draw::keys().filter(|key| !case.contains_key(*key)));
     draw::finish(options, column);
     recipe
 }

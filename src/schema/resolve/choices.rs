@@ -17,7 +17,7 @@ pub fn read(options: &mut Options, data_type: &DataType) -> Option<(Choices, f64
     });
     let Some(list) = list else {
         if options.has("choices") {
-            options.tolerate(["weights"]);
+            options.allow(["weights"]);
         }
         return None;
     };
@@ -28,7 +28,7 @@ pub fn read(options: &mut Options, data_type: &DataType) -> Option<(Choices, f64
     let [null_weight, present_weight] =
         [&nulls, &present].map(|indices| indices.iter().fold(0.0, |sum, index| sum + weight(*index)));
     if present_weight == 0.0 || !(null_weight + present_weight).is_finite() {
-        options.complain("weights", "must add up to a finite number above 0, not counting a null choice");
+        options.report("weights", "must add up to a finite number above 0, not counting a null choice");
         return None;
     }
     let values = values(options, data_type, present.iter().map(|index| &list[*index]))?;
@@ -44,7 +44,7 @@ fn weights(options: &mut Options, count: usize) -> Option<Vec<f64>> {
             }
             Shape::Uniform => None,
             _ => {
-                options.complain("distribution", "can only be zipf beside `choices`; use `weights`");
+                options.report("distribution", "can only be zipf beside `choices`; use `weights`");
                 None
             }
         };

@@ -2,7 +2,7 @@
 
 use super::choices;
 use super::numbers::Domain;
-use super::options::{OUTRANKED_BY_CHOICES, Options};
+use super::options::{IGNORED_WITH_CHOICES, Options};
 use crate::schema::{
     Bounds, Column, DataType, Draw, Format, Late, Recipe, Sequence, Shape, Time, TimeText, TimeUnit, Width,
 };
@@ -22,24 +22,24 @@ const EPOCH_FORMATS: [(&str, TimeUnit); 4] = [
 ];
 
 /// Options that each decide how a value is drawn, so that at most one of them applies.
-pub const WAYS: [&str; 5] = ["choices", "sequence", "format", "drift", "distribution"];
+pub const DRAW_OPTIONS: [&str; 5] = ["choices", "sequence", "format", "drift", "distribution"];
 const OTHER_KEYS: &str = "required omit nullable null_probability per_entity cases weights anomaly offset_seconds \
                           jitter_seconds late offset_days range_days fields element";
 
 /// Every option that some column takes.
 pub fn keys() -> impl Iterator<Item = &'static str> {
-    WAYS.into_iter().chain(OUTRANKED_BY_CHOICES).chain(OTHER_KEYS.split(' '))
+    DRAW_OPTIONS.into_iter().chain(IGNORED_WITH_CHOICES).chain(OTHER_KEYS.split(' '))
 }
 
 /// Where a column stands, as far as that bears on its options.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Placement {
     pub has_entities: bool,
     pub in_collection: bool,
 }
 
 /// Reads all the options but `cases`.
-pub fn recipe(options: &mut Options, column: &Column, place: Place) -> Recipe {
+pub fn recipe(options: &mut Options, column: &Column, place: Placement) -> Recipe {
     let chosen = column.data_type.is_scalar().then(|| choices::read(options, &column.data_type)).flatten();
     let (draw, null_share) = match chosen {
         Some((choices, null_share)) => (Draw::Choices(choices), null_share),
@@ -50,22 +50,19 @@ pub fn recipe(options: &mut Options, column: &Column, place: Place) -> Recipe {
     let null_probability = (asked + (1.0 - asked) * null_share).min(1.0);
     let cause = if asked > 0.0 { "null_probability" } else { "choices" };
     if null_probability > 0.0 && place.in_collection {
-        options.complain(cause, "gives nulls, which Zerobus does not take in an array or a map");
+        options.report(cause, "gives nulls, which Zerobus does not take in an array or a map");
     } else if null_probability > 0.0 && column.required {
-        options.complain(cause, "gives nulls, but the column is required (NOT NULL)");
+        options.report(cause, "gives nulls, but the column is required (NOT NULL)");
     }
 
     let per_entity = options.flag("per_entity");
     if per_entity && !place.has_entities {
-        options.complain(
-            "per_entity",
-            r#"needs their number at the top of the schema, such as "entities": 100"#,
-        );
-    } else if per_entity && drifts(&draw) {
         options
-            .complain("per_entity", "would hold still what `drift` moves; each entity drifts apart anyway");
+            .report("per_entity", r#"needs their number at the top of the schema, such as "entities": 100"#);
+    } else if per_entity && drifts(&draw) {
+        options.report("per_entity", "would hold still what `drift` moves; each entity drifts apart anyway");
     } else if per_entity && matches!(draw, Draw::Time(_) | Draw::TimeText(..) | Draw::Date { .. }) {
-        options.complain("per_entity", "cannot hold the row's time still; give `choices` or remove it");
+        options.report("per_entity", "cannot hold the row's time still; give `choices` or remove it");
     }
     Recipe { null_probability, per_entity, draw }
 }
@@ -82,8 +79,8 @@ fn null_probability(options: &mut Options) -> f64 {
 /// Complains of the options that `recipe` had no use for.
 pub fn finish(options: Options, column: &Column) {
     let mut here = format!("on this {} column", column.data_type.name());
-    if let Some(way) = WAYS.into_iter().find(|way| options.has(way) && options.was_asked(way)) {
-        here += &format!(" beside `{way}`");
+    if let Some(key) = DRAW_OPTIONS.into_iter().find(|key| options.has(key) && options.was_asked(key)) {
+        here += &format!(" beside `{key}`");
     } else if options.has("precision") && matches!(column.data_type, DataType::Decimal { .. }) {
         here += ", whose digits are part of its type";
     }
@@ -161,9 +158,9 @@ impl TextFormat {
         random.into_iter().chain(TimeText::NAMED.map(|(name, form)| (name, TextFormat::Time(form)))).collect()
     }
 
-    fn narrowest(self) -> usize {
+    fn min_width(self) -> usize {
         match self {
-            TextFormat::Random(format) => format.narrowest(),
+            TextFormat::Random(format) => format.min_width(),
             TextFormat::Time(form) => form.length(),
         }
     }
@@ -172,47 +169,47 @@ impl TextFormat {
 fn string(options: &mut Options, width: Width) -> Draw {
     let prefix = options.text("prefix").unwrap_or_default().to_owned();
     let room = width.limit().unwrap_or(usize::MAX).checked_sub(prefix.chars().count());
-    let longest = room.unwrap_or(usize::MAX).min(MAX_VALUE);
+    let max_length = room.unwrap_or(usize::MAX).min(MAX_VALUE);
     if room.is_none_or(|room| room == 0) {
-        options.complain("prefix", format_args!("leaves no room in {}", DataType::String(width).name()));
+        options.report("prefix", format_args!("leaves no room in {}", DataType::String(width).name()));
     }
     if let Some(sequence) = sequence(options, Bounds { min: i64::MIN, max: i64::MAX }) {
-        let digits = options.whole("length", 0, longest as i64).unwrap_or(0) as usize;
+        let digits = options.whole("length", 0, max_length as i64).unwrap_or(0) as usize;
         return Draw::TextSequence { prefix, sequence, digits };
     }
     if let Some(format) = options.keyword("format", &TextFormat::named()) {
-        if format.narrowest() > longest {
-            let needed = format.narrowest();
-            options.complain(
+        if format.min_width() > max_length {
+            let needed = format.min_width();
+            options.report(
                 "format",
-                format_args!("needs {needed} characters, and there is room for {longest}"),
+                format_args!("needs {needed} characters, and there is room for {max_length}"),
             );
         }
         return match format {
             TextFormat::Random(format) => Draw::Formatted { prefix, format },
             TextFormat::Time(form) => {
                 if !prefix.is_empty() {
-                    options.complain("prefix", "cannot stand before a time");
+                    options.report("prefix", "cannot stand before a time");
                 }
                 Draw::TimeText(time(options, TimeUnit::Micros), form)
             }
         };
     }
     let default = match width {
-        Width::Char(_) => Bounds { min: longest, max: longest },
-        _ => Bounds { min: longest.min(8), max: longest.min(16) },
+        Width::Char(_) => Bounds { min: max_length, max: max_length },
+        _ => Bounds { min: max_length.min(8), max: max_length.min(16) },
     };
     let alphabet = options.get("alphabet", "a string of at least one character", |value| {
         value.as_str().filter(|alphabet| !alphabet.is_empty())
     });
     let alphabet = alphabet.unwrap_or(ALPHABET).chars().collect();
-    Draw::Text { prefix, length: length(options, default, longest), alphabet }
+    Draw::Text { prefix, length: length(options, default, max_length), alphabet }
 }
 
 /// `length` outranks the other two. An end that is not given makes way for the one that is.
-fn length(options: &mut Options, default: Bounds<usize>, longest: usize) -> Bounds<usize> {
+fn length(options: &mut Options, default: Bounds<usize>, max_length: usize) -> Bounds<usize> {
     let read =
-        |options: &mut Options, key| options.whole(key, 0, longest as i64).map(|length| length as usize);
+        |options: &mut Options, key| options.whole(key, 0, max_length as i64).map(|length| length as usize);
     if let Some(exact) = read(options, "length") {
         options.skip("min_length", "beside `length`");
         options.skip("max_length", "beside `length`");
@@ -225,7 +222,7 @@ fn length(options: &mut Options, default: Bounds<usize>, longest: usize) -> Boun
         (None, None) => (default.min, default.max),
     };
     if min > max {
-        options.complain("min_length", format_args!("({min}) is above `max_length` ({max})"));
+        options.report("min_length", format_args!("({min}) is above `max_length` ({max})"));
     }
     Bounds { min, max }
 }
@@ -243,8 +240,8 @@ fn time(options: &mut Options, unit: TimeUnit) -> Time {
 }
 
 /// Seconds, as microseconds.
-fn span(options: &mut Options, key: &'static str, least: f64) -> Option<i64> {
-    let expected = format!("a number from {least} to {MAX_SECONDS}");
-    let seconds = options.number(key, &expected, |seconds| (least..=MAX_SECONDS).contains(&seconds))?;
+fn span(options: &mut Options, key: &'static str, min: f64) -> Option<i64> {
+    let expected = format!("a number from {min} to {MAX_SECONDS}");
+    let seconds = options.number(key, &expected, |seconds| (min..=MAX_SECONDS).contains(&seconds))?;
     Some((seconds * 1e6).round() as i64)
 }

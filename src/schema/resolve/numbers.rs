@@ -6,9 +6,9 @@ use super::options::{Options, digits};
 use crate::schema::{Anomaly, Bounds, DataType, Numbers, Shape, literal};
 
 /// How many standard deviations of a distribution fit within the bounds that it gets by default.
-const REACH: f64 = 6.0;
+const DEFAULT_STDDEVS: f64 = 6.0;
 /// As rare for an exponential distribution, in means.
-const EXPONENTIAL_REACH: f64 = 20.0;
+const DEFAULT_MEANS: f64 = 20.0;
 
 pub trait Number: Copy + PartialOrd {
     fn parse(text: &str, scale: u8) -> Option<Self>;
@@ -108,7 +108,7 @@ impl<T: Number> Domain<T> {
         let shape = if options.has("drift") {
             options.object("drift", |options| drift(options, unit))
         } else {
-            options.tolerate(["drift"]);
+            options.allow(["drift"]);
             options.object("distribution", |options| distribution(options, unit))
         };
         let shape = shape.unwrap_or(Shape::Uniform);
@@ -132,7 +132,7 @@ impl<T: Number> Domain<T> {
         if min > max {
             let origin = |key| if options.has(key) { "" } else { " by default" };
             let (low, high) = (self.show(min) + origin("min"), self.show(max) + origin("max"));
-            options.complain("min", format_args!("({low}) is above `max` ({high})"));
+            options.report("min", format_args!("({low}) is above `max` ({high})"));
         }
         Bounds { min, max }
     }
@@ -140,9 +140,11 @@ impl<T: Number> Domain<T> {
     /// The type's usual range, widened so that it does not cut off the distribution.
     fn default_bounds(&self, shape: Shape) -> Bounds<T> {
         let (low, high) = match shape {
-            Shape::Normal { mean, stddev } => (mean - REACH * stddev, mean + REACH * stddev),
-            Shape::LogNormal { median, sigma } => (0.0, median * libm::exp(REACH * sigma)),
-            Shape::Exponential { mean } => (0.0, EXPONENTIAL_REACH * mean),
+            Shape::Normal { mean, stddev } => {
+                (mean - DEFAULT_STDDEVS * stddev, mean + DEFAULT_STDDEVS * stddev)
+            }
+            Shape::LogNormal { median, sigma } => (0.0, median * libm::exp(DEFAULT_STDDEVS * sigma)),
+            Shape::Exponential { mean } => (0.0, DEFAULT_MEANS * mean),
             Shape::Uniform | Shape::Zipf { .. } | Shape::Drift { .. } => (0.0, 0.0),
         };
         let held = |number: f64, min: T, max: T| match T::nearest(number) {
@@ -158,7 +160,7 @@ impl<T: Number> Domain<T> {
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum ShapeKind {
     Uniform,
     Normal,
     LogNormal,
@@ -168,36 +170,36 @@ enum Kind {
 
 /// `unit` is what 1 comes to in the column's own counting.
 pub fn distribution(options: &mut Options, unit: f64) -> Option<Shape> {
-    const KINDS: [(&str, Kind); 5] = [
-        ("normal", Kind::Normal),
-        ("lognormal", Kind::LogNormal),
-        ("exponential", Kind::Exponential),
-        ("zipf", Kind::Zipf),
-        ("uniform", Kind::Uniform),
+    const KINDS: [(&str, ShapeKind); 5] = [
+        ("normal", ShapeKind::Normal),
+        ("lognormal", ShapeKind::LogNormal),
+        ("exponential", ShapeKind::Exponential),
+        ("zipf", ShapeKind::Zipf),
+        ("uniform", ShapeKind::Uniform),
     ];
     options.need(&["kind"]);
     let Some(kind) = options.keyword("kind", &KINDS) else {
-        options.tolerate(["mean", "stddev", "median", "sigma", "exponent"]);
+        options.allow(["mean", "stddev", "median", "sigma", "exponent"]);
         return None;
     };
     Some(match kind {
-        Kind::Uniform => Shape::Uniform,
-        Kind::Normal => {
+        ShapeKind::Uniform => Shape::Uniform,
+        ShapeKind::Normal => {
             options.need(&["mean", "stddev"]);
             let (mean, stddev) =
                 (options.number("mean", "a number", |_| true), options.not_negative("stddev"));
             Shape::Normal { mean: in_units(mean?, unit), stddev: in_units(stddev?, unit) }
         }
-        Kind::LogNormal => {
+        ShapeKind::LogNormal => {
             options.need(&["median", "sigma"]);
             let (median, sigma) = (options.positive("median"), options.not_negative("sigma"));
             Shape::LogNormal { median: in_units(median?, unit), sigma: sigma? }
         }
-        Kind::Exponential => {
+        ShapeKind::Exponential => {
             options.need(&["mean"]);
             Shape::Exponential { mean: in_units(options.positive("mean")?, unit) }
         }
-        Kind::Zipf => Shape::Zipf { exponent: options.positive("exponent").unwrap_or(1.0) },
+        ShapeKind::Zipf => Shape::Zipf { exponent: options.positive("exponent").unwrap_or(1.0) },
     })
 }
 

@@ -5,12 +5,12 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use crate::problems::Problems;
-use crate::schema::{Bounds, Written, literal};
+use crate::schema::{Bounds, RawOptions, literal};
 use crate::text::{closest, excerpt};
 
-const REMARKS: [&str; 2] = ["description", "comment"];
+const COMMENT_KEYS: [&str; 2] = ["description", "comment"];
 /// The options that bound or shape a value, which `choices` outranks.
-pub const OUTRANKED_BY_CHOICES: [&str; 9] = [
+pub const IGNORED_WITH_CHOICES: [&str; 9] = [
     "min",
     "max",
     "precision",
@@ -26,32 +26,32 @@ const OTHER_PYTHON_OPTIONS: [&str; 6] =
     ["choices", "offset_seconds", "jitter_seconds", "offset_days", "range_days", "null_probability"];
 
 /// What is found while a schema is read.
-pub struct Findings {
+pub struct Diagnostics {
     pub problems: Problems,
     pub warnings: Problems,
 }
 
 /// A getter gives `None` for an option that is absent, null or wrong, so reading goes on with its default.
 pub struct Options<'a> {
-    written: &'a Written,
+    written: &'a RawOptions,
     path: &'a str,
     /// Where in the column this object is, such as `drift.`.
     place: String,
     asked: Vec<&'static str>,
     /// Options that another one switches off, each with the reason.
     unused: Vec<(&'static str, &'static str)>,
-    findings: &'a mut Findings,
+    diagnostics: &'a mut Diagnostics,
 }
 
 impl<'a> Options<'a> {
-    pub fn new(written: &'a Written, path: &'a str, findings: &'a mut Findings) -> Self {
-        Options { written, path, place: String::new(), asked: Vec::new(), unused: Vec::new(), findings }
+    pub fn new(written: &'a RawOptions, path: &'a str, diagnostics: &'a mut Diagnostics) -> Self {
+        Options { written, path, place: String::new(), asked: Vec::new(), unused: Vec::new(), diagnostics }
     }
 
     /// The options of an object that lies at `place` within this one.
-    pub fn within<'b>(&'b mut self, place: &str, written: &'b Written) -> Options<'b> {
+    pub fn within<'b>(&'b mut self, place: &str, written: &'b RawOptions) -> Options<'b> {
         let place = format!("{}{place}.", self.place);
-        Options { place, ..Options::new(written, self.path, self.findings) }
+        Options { place, ..Options::new(written, self.path, self.diagnostics) }
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -63,25 +63,27 @@ impl<'a> Options<'a> {
     }
 
     /// Notes a problem that reads on from the option's name.
-    pub fn complain(&mut self, key: &str, problem: impl Display) {
-        self.findings.problems.add(self.path, format_args!("`{}{}` {problem}", self.place, excerpt(key, 60)));
+    pub fn report(&mut self, key: &str, problem: impl Display) {
+        self.diagnostics
+            .problems
+            .add(self.path, format_args!("`{}{}` {problem}", self.place, excerpt(key, 60)));
     }
 
     pub fn refuse(&mut self, key: &str, expected: &str, value: &Value) {
-        self.complain(key, format_args!("must be {expected}, not {}", excerpt(&value.to_string(), 60)));
+        self.report(key, format_args!("must be {expected}, not {}", excerpt(&value.to_string(), 60)));
     }
 
     /// Complains of each of `keys` that is absent.
     pub fn need(&mut self, keys: &[&str]) {
         for key in keys {
             if !self.has(key) {
-                self.complain(key, "is missing");
+                self.report(key, "is missing");
             }
         }
     }
 
     /// Lets options stand that have no effect.
-    pub fn tolerate(&mut self, keys: impl IntoIterator<Item = &'static str>) {
+    pub fn allow(&mut self, keys: impl IntoIterator<Item = &'static str>) {
         self.asked.extend(keys);
     }
 
@@ -162,28 +164,29 @@ impl<'a> Options<'a> {
         let asked = std::mem::take(&mut self.asked);
         for (key, value) in self.written {
             let key = key.as_str();
-            if asked.contains(&key) || REMARKS.contains(&key) {
+            if asked.contains(&key) || COMMENT_KEYS.contains(&key) {
                 continue;
             }
             if known.contains(&key) {
                 if !value.is_null() {
                     self.note_no_effect(key, here);
                 }
-            } else if let Some(meant) = closest(key, asked.iter().chain(known).chain(&REMARKS).copied()) {
-                self.complain(key, format_args!("is not an option; did you mean `{meant}`?"));
+            } else if let Some(meant) = closest(key, asked.iter().chain(known).chain(&COMMENT_KEYS).copied())
+            {
+                self.report(key, format_args!("is not an option; did you mean `{meant}`?"));
             } else {
-                self.complain(key, format_args!("is not an option; here there are {}", asked.join(", ")));
+                self.report(key, format_args!("is not an option; here there are {}", asked.join(", ")));
             }
         }
     }
 
     fn note_no_effect(&mut self, key: &str, here: &str) {
         let reason = self.unused.iter().find(|(unused, _)| *unused == key).map_or(here, |(_, reason)| reason);
-        if OUTRANKED_BY_CHOICES.contains(&key) || OTHER_PYTHON_OPTIONS.contains(&key) {
+        if IGNORED_WITH_CHOICES.contains(&key) || OTHER_PYTHON_OPTIONS.contains(&key) {
             let warning = format!("`{}{key}` has no effect {reason}, and is ignored", self.place);
-            self.findings.warnings.add(self.path, warning);
+            self.diagnostics.warnings.add(self.path, warning);
         } else {
-            self.complain(key, format_args!("has no effect {reason}; remove it"));
+            self.report(key, format_args!("has no effect {reason}; remove it"));
         }
     }
 }

@@ -7,28 +7,28 @@ const SMALL_VALUE: usize = 8;
 const MAX_FORMAT: usize = 200;
 
 /// An upper bound on the bytes of these columns' values in one row.
-pub fn largest_row(columns: &[Column]) -> usize {
-    columns.iter().map(largest).fold(0, usize::saturating_add)
+pub fn max_row_bytes(columns: &[Column]) -> usize {
+    columns.iter().map(max_bytes).fold(0, usize::saturating_add)
 }
 
-pub fn largest(column: &Column) -> usize {
-    largest_drawn(&column.recipe, parts(&column.data_type))
+pub fn max_bytes(column: &Column) -> usize {
+    max_drawn_bytes(&column.recipe, parts(&column.data_type))
 }
 
 fn parts(data_type: &DataType) -> usize {
     match data_type {
-        DataType::Struct(fields) | DataType::Variant(fields) => largest_row(fields),
-        DataType::Array(element) => largest(element),
-        DataType::Map { key, value } => largest(key).saturating_add(largest(value)),
+        DataType::Struct(fields) | DataType::Variant(fields) => max_row_bytes(fields),
+        DataType::Array(element) => max_bytes(element),
+        DataType::Map { key, value } => max_bytes(key).saturating_add(max_bytes(value)),
         _ => 0,
     }
 }
 
-fn largest_drawn(recipe: &Recipe, parts: usize) -> usize {
+fn max_drawn_bytes(recipe: &Recipe, parts: usize) -> usize {
     let bytes = match &recipe.draw {
         Draw::Cases(cases) => {
             let recipes = cases.recipes.iter().chain([&*cases.otherwise]);
-            recipes.map(|recipe| largest_drawn(recipe, parts)).max().unwrap_or(0)
+            recipes.map(|recipe| max_drawn_bytes(recipe, parts)).max().unwrap_or(0)
         }
         Draw::Choices(choices) => match &choices.values {
             Values::Texts(texts) => texts.iter().map(String::len).max().unwrap_or(0),

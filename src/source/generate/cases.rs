@@ -4,13 +4,13 @@ use arrow_array::{Array, ArrayRef};
 use arrow_select::interleave::interleave;
 
 use super::choices::Chooser;
-use super::{Cell, Drawer, Fill, Node, Site};
+use super::{Cell, ColumnFn, Context, DrawFn, FillFn};
 use crate::schema::{Cases, Column, Draw};
 
-pub fn fill(site: Site, cases: &Cases) -> Fill {
+pub fn fill(context: Context, cases: &Cases) -> FillFn {
     let recipes = cases.recipes.iter().chain([&*cases.otherwise]);
-    let nodes: Vec<Node> = recipes.map(|recipe| site.compile(recipe)).collect();
-    let select = selector(site, cases);
+    let nodes: Vec<ColumnFn> = recipes.map(|recipe| context.compile(recipe)).collect();
+    let select = selector(context, cases);
     Box::new(move |cells, _| {
         let mut groups = vec![Vec::new(); nodes.len()];
         let mut place = |(case, cell): (usize, &Cell)| {
@@ -25,15 +25,15 @@ pub fn fill(site: Site, cases: &Cases) -> Fill {
 }
 
 /// The case of each cell. It repeats the sibling's draw, so the order of the columns does not matter.
-fn selector(site: Site, cases: &Cases) -> Drawer<Vec<usize>> {
-    let columns = site.scope.columns;
+fn selector(context: Context, cases: &Cases) -> DrawFn<Vec<usize>> {
+    let columns = context.siblings.columns;
     let sibling = &columns[Column::position(columns, &cases.column).expect("cases name a sibling")];
     let Draw::Choices(choices) = &sibling.recipe.draw else { unreachable!("cases name a column of choices") };
-    let site = site.scope.site(sibling);
-    let chooser = Chooser::new(site, choices);
+    let context = context.siblings.context(sibling);
+    let chooser = Chooser::new(context, choices);
     let otherwise = cases.recipes.len();
     let by_choice: Vec<usize> = cases.by_choice.iter().map(|case| case.unwrap_or(otherwise)).collect();
-    site.in_context(&sibling.recipe, move |cells, nulls| {
+    context.apply_recipe(&sibling.recipe, move |cells, nulls| {
         let case = |(index, cell)| match &nulls {
             Some(nulls) if nulls.is_null(index) => otherwise,
             _ => by_choice[chooser.choose(cell)],

@@ -1,7 +1,7 @@
 //! All that one value depends on, besides its column.
 
 use crate::schema::Bounds;
-use crate::source::random::{Key, Random, mix};
+use crate::source::random::{Random, Seed, mix};
 
 #[derive(Clone, Copy)]
 pub struct Cell {
@@ -25,43 +25,43 @@ impl Cell {
         Self { number, id: self.id.wrapping_sub(mix(self.number)).wrapping_add(mix(number)), ..self }
     }
 
-    /// An entry of the collection that has this cell and `key`.
+    /// An entry of the collection that has this cell and `seed`.
     #[inline]
-    pub fn at(self, key: Key, position: u64) -> Self {
-        self.moved(key.hash(position))
+    pub fn at(self, seed: Seed, position: u64) -> Self {
+        self.at_hash(seed.hash(position))
     }
 
     /// As [`Cell::at`], given the hash of the position.
     #[inline]
-    pub fn moved(self, step: u64) -> Self {
-        Self { id: self.id.wrapping_add(step), ..self }
+    pub fn at_hash(self, hash: u64) -> Self {
+        Self { id: self.id.wrapping_add(hash), ..self }
     }
 
     #[inline(always)]
-    pub fn random(&self, key: Key) -> Random {
-        key.random(self.id)
+    pub fn random(&self, seed: Seed) -> Random {
+        seed.random(self.id)
     }
 }
 
 /// So many entries are made at once. Making too many for a short collection costs less than a loop whose end
 /// cannot be predicted.
-const AT_ONCE: usize = 4;
+const UNROLLED: usize = 4;
 
-/// For [`Cell::moved`].
-pub fn first_steps(positions: Key) -> [u64; AT_ONCE] {
+/// For [`Cell::at_hash`].
+pub fn first_hashes(positions: Seed) -> [u64; UNROLLED] {
     std::array::from_fn(|position| positions.hash(position as u64))
 }
 
 /// The first entries of each collection, as many as its length says.
-pub fn entries(collections: &[Cell], lengths: &[usize], positions: Key) -> Vec<Cell> {
-    let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + AT_ONCE);
-    let (first, mut later) = (first_steps(positions), Vec::new());
+pub fn entries(collections: &[Cell], lengths: &[usize], positions: Seed) -> Vec<Cell> {
+    let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + UNROLLED);
+    let (first, mut later) = (first_hashes(positions), Vec::new());
     for (&collection, &length) in collections.iter().zip(lengths) {
         let end = entries.len() + length;
-        entries.extend(first.iter().map(|&step| collection.moved(step)));
-        if length > AT_ONCE {
-            later.extend((AT_ONCE + later.len()..length).map(|position| positions.hash(position as u64)));
-            entries.extend(later[..length - AT_ONCE].iter().map(|&step| collection.moved(step)));
+        entries.extend(first.iter().map(|&hash| collection.at_hash(hash)));
+        if length > UNROLLED {
+            later.extend((UNROLLED + later.len()..length).map(|position| positions.hash(position as u64)));
+            entries.extend(later[..length - UNROLLED].iter().map(|&hash| collection.at_hash(hash)));
         }
         entries.truncate(end);
     }

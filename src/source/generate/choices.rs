@@ -4,17 +4,17 @@ use arrow_array::types::{ByteArrayType, LargeBinaryType, LargeUtf8Type};
 
 use super::scalars::{boolean_column, each, float_column, integer_column};
 use super::text::byte_column;
-use super::{Cell, Fill, Site};
+use super::{Cell, Context, FillFn};
 use crate::encode::Snippet;
 use crate::schema::{Choices, Values};
-use crate::source::random::{Key, Random, multiply, threshold};
+use crate::source::random::{Random, Seed, multiply, threshold};
 
-pub fn fill(site: Site, choices: &Choices) -> Fill {
-    let chooser = Chooser::new(site, choices);
+pub fn fill(context: Context, choices: &Choices) -> FillFn {
+    let chooser = Chooser::new(context, choices);
     match choices.values.clone() {
         Values::Booleans(values) => boolean_column(move |cell| values[chooser.choose(cell)]),
-        Values::Integers(values) => integer_column(site, each(move |cell| values[chooser.choose(cell)])),
-        Values::Floats(values) => float_column(site, each(move |cell| values[chooser.choose(cell)])),
+        Values::Integers(values) => integer_column(context, each(move |cell| values[chooser.choose(cell)])),
+        Values::Floats(values) => float_column(context, each(move |cell| values[chooser.choose(cell)])),
         Values::Texts(values) => {
             snippets::<LargeUtf8Type>(chooser, values.iter().map(Snippet::new).collect())
         }
@@ -24,26 +24,30 @@ pub fn fill(site: Site, choices: &Choices) -> Fill {
     }
 }
 
-fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: Vec<Snippet>) -> Fill {
-    let widest = values.iter().map(Snippet::len).max().unwrap_or(0);
-    byte_column::<T>(widest, move |cell, cursor| cursor.put_snippet(&values[chooser.choose(cell)]))
+fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: Vec<Snippet>) -> FillFn {
+    let max_len = values.iter().map(Snippet::len).max().unwrap_or(0);
+    byte_column::<T>(max_len, move |cell, out| out.put_snippet(&values[chooser.choose(cell)]))
 }
 
 /// Which of a column's choices a cell gets.
 pub struct Chooser {
-    key: Key,
+    seed: Seed,
     pub count: usize,
     weights: Option<Weights>,
 }
 
 impl Chooser {
-    pub fn new(site: Site, choices: &Choices) -> Self {
-        Self { key: site.key, count: choices.count(), weights: choices.weights.as_deref().map(Weights::new) }
+    pub fn new(context: Context, choices: &Choices) -> Self {
+        Self {
+            seed: context.seed,
+            count: choices.count(),
+            weights: choices.weights.as_deref().map(Weights::new),
+        }
     }
 
     #[inline(always)]
     pub fn choose(&self, cell: &Cell) -> usize {
-        let mut random = cell.random(self.key);
+        let mut random = cell.random(self.seed);
         match &self.weights {
             None => random.index(self.count),
             Some(weights) => weights.index(&mut random),
@@ -63,10 +67,10 @@ impl Weights {
         let mut shares: Vec<f64> = weights.iter().map(|weight| weight / total * count as f64).collect();
         let mut aliases: Vec<usize> = (0..count).collect();
         let (mut light, mut heavy): (Vec<_>, Vec<_>) = (0..count).partition(|&index| shares[index] < 1.0);
-        while let (Some(taker), Some(&giver)) = (light.pop(), heavy.last()) {
-            aliases[taker] = giver;
-            shares[giver] -= 1.0 - shares[taker];
-            if shares[giver] < 1.0 {
+        while let (Some(small), Some(&large)) = (light.pop(), heavy.last()) {
+            aliases[small] = large;
+            shares[large] -= 1.0 - shares[small];
+            if shares[large] < 1.0 {
                 light.extend(heavy.pop());
             }
         }

@@ -10,50 +10,50 @@ use std::ops::Range;
 use arrow_array::{Array, ArrayRef};
 
 use super::choices::Chooser;
-use super::{Cell, Node, Site, cell};
-use crate::encode::View;
+use super::{Cell, ColumnFn, Context, cell};
+use crate::encode::ColumnView;
 use crate::schema::{Draw, Recipe, Values};
-use crate::source::random::{Key, mix};
+use crate::source::random::{Seed, mix};
 
 /// How many positions are tried on trust, before it is known whether the keys run out.
 const FIRST_TRIES: usize = 64;
 
 /// Up to this length, comparing each of a map's keys with the others is quicker than a hash table.
-const COMPARED_IN_PAIRS: usize = 8;
+const MAX_PAIRWISE: usize = 8;
 
 /// Enough to find all of a hundred equally likely keys in all but one map of 100,000. It depends on what was
 /// found and not on what was asked for, so that time and memory stay in step with the size of the rows.
-fn most_tries(found: usize) -> usize {
+fn max_tries(found: usize) -> usize {
     16 * (found + 2)
 }
 
-pub struct Keys {
-    node: Node,
-    positions: Key,
+pub struct MapKeys {
+    node: ColumnFn,
+    positions: Seed,
     /// For keys from a list of different strings, which repeat often but can be told apart by their index.
     chooser: Option<Chooser>,
 }
 
-impl Keys {
-    pub fn new(site: Site, recipe: &Recipe, positions: Key) -> Self {
+impl MapKeys {
+    pub fn new(context: Context, recipe: &Recipe, positions: Seed) -> Self {
         let chooser = match &recipe.draw {
             Draw::Choices(choices) if let Values::Texts(texts) = &choices.values => {
                 let all_differ = texts.iter().collect::<HashSet<_>>().len() == texts.len();
-                (all_differ && !recipe.per_entity).then(|| Chooser::new(site, choices))
+                (all_differ && !recipe.per_entity).then(|| Chooser::new(context, choices))
             }
             _ => None,
         };
-        Self { node: site.compile(recipe), positions, chooser }
+        Self { node: context.compile(recipe), positions, chooser }
     }
 
     /// The entries of all the maps, in order, and their keys. The length of a map that stays short is lowered.
     pub fn draw(&self, maps: &[Cell], lengths: &mut [usize]) -> (Vec<Cell>, ArrayRef) {
         if self.chooser.is_none()
-            && let longest @ ..=FIRST_TRIES = lengths.iter().copied().max().unwrap_or(0)
+            && let max_length @ ..=FIRST_TRIES = lengths.iter().copied().max().unwrap_or(0)
         {
             let first = cell::entries(maps, lengths, self.positions);
             let keys = (self.node)(&first);
-            if differ_within_rows(&first, &keys, longest) {
+            if differ_within_rows(&first, &keys, max_length) {
                 return (first, keys);
             }
         }
@@ -66,9 +66,9 @@ impl Keys {
     }
 }
 
-fn differ_within_rows(entries: &[Cell], keys: &dyn Array, longest_map: usize) -> bool {
+fn differ_within_rows(entries: &[Cell], keys: &dyn Array, max_length: usize) -> bool {
     let fingerprints = fingerprints(keys);
-    if longest_map > COMPARED_IN_PAIRS {
+    if max_length > MAX_PAIRWISE {
         let mut seen = Seen::with_capacity(entries.len());
         return entries.iter().zip(fingerprints).all(|(entry, key)| seen.is_new(entry.number, key));
     }
@@ -77,31 +77,31 @@ fn differ_within_rows(entries: &[Cell], keys: &dyn Array, longest_map: usize) ->
             |(first, (a, b)): (usize, _)| a == b && entries[first].number == entries[first + distance].number;
         fingerprints.iter().zip(&fingerprints[distance..]).enumerate().any(is_repeat)
     };
-    !(1..longest_map).any(repeats_after)
+    !(1..max_length).any(repeats_after)
 }
 
-fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Key, chooser: &Chooser) -> Vec<Cell> {
-    let first_steps = cell::first_steps(positions);
+fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Seed, chooser: &Chooser) -> Vec<Cell> {
+    let first_hashes = cell::first_hashes(positions);
     let expected: usize = lengths.iter().map(|&length| length.min(FIRST_TRIES)).sum();
-    let mut entries = Vec::with_capacity(expected + first_steps.len());
+    let mut entries = Vec::with_capacity(expected + first_hashes.len());
     let mut last_taken_by = vec![usize::MAX; chooser.count];
     for (index, (&map, length)) in maps.iter().zip(lengths).enumerate() {
         let start = entries.len();
         // Most short maps are full after the first few tries, which need no branch and no table.
-        let choices = first_steps.map(|step| chooser.choose(&map.moved(step)));
-        let (mut kept, mut found) = (first_steps, 0);
+        let choices = first_hashes.map(|hash| chooser.choose(&map.at_hash(hash)));
+        let (mut kept, mut found) = (first_hashes, 0);
         for (tried, choice) in choices.iter().enumerate() {
-            kept[found] = first_steps[tried];
+            kept[found] = first_hashes[tried];
             found +=
                 usize::from(choices[..tried].iter().fold(true, |is_new, other| is_new & (other != choice)));
         }
         if found >= *length {
-            entries.extend(kept.iter().map(|&step| map.moved(step)));
+            entries.extend(kept.iter().map(|&hash| map.at_hash(hash)));
             entries.truncate(start + *length);
             continue;
         }
         let mut position = 0;
-        while entries.len() - start < *length && position < most_tries(entries.len() - start) {
+        while entries.len() - start < *length && position < max_tries(entries.len() - start) {
             let entry = map.at(positions, position as u64);
             let repeats = std::mem::replace(&mut last_taken_by[chooser.choose(&entry)], index) == index;
             // A branch on `repeats` could not be predicted.
@@ -115,13 +115,13 @@ fn search_choices(maps: &[Cell], lengths: &mut [usize], positions: Key, chooser:
 }
 
 /// One map's progress.
-struct Search {
+struct PendingMap {
     map: usize,
     wanted: usize,
     tried: usize,
 }
 
-impl Search {
+impl PendingMap {
     /// Each round tries as many positions as all before it, so a long search takes few rounds.
     fn round(&self) -> Range<usize> {
         self.tried..(2 * self.tried).max(self.wanted.min(FIRST_TRIES))
@@ -129,17 +129,17 @@ impl Search {
 }
 
 /// Keys are drawn a column at a time, so the maps search together. The result is that of each alone.
-fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: &Node) -> Vec<Cell> {
-    let start = |(map, length)| Search { map, wanted: std::mem::take(length), tried: 0 };
-    let mut searches: Vec<Search> = lengths.iter_mut().enumerate().map(start).collect();
+fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Seed, keys: &ColumnFn) -> Vec<Cell> {
+    let start = |(map, length)| PendingMap { map, wanted: std::mem::take(length), tried: 0 };
+    let mut pending: Vec<PendingMap> = lengths.iter_mut().enumerate().map(start).collect();
     let (mut found, mut seen) = (Vec::new(), Seen::with_capacity(maps.len()));
-    while !searches.is_empty() {
+    while !pending.is_empty() {
         let mut candidates = Vec::new();
-        for search in &searches {
+        for search in &pending {
             candidates.extend(search.round().map(|position| maps[search.map].at(positions, position as u64)));
         }
         let mut drawn = candidates.iter().zip(fingerprints(&keys(&candidates)));
-        searches.retain_mut(|search| {
+        pending.retain_mut(|search| {
             let length = &mut lengths[search.map];
             for (candidate, fingerprint) in drawn.by_ref().take(search.round().len()) {
                 if *length < search.wanted && seen.is_new(search.map as u64, fingerprint) {
@@ -148,7 +148,7 @@ fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: 
                 }
             }
             search.tried = search.round().end;
-            *length < search.wanted && search.tried < most_tries(*length)
+            *length < search.wanted && search.tried < max_tries(*length)
         });
     }
     // Each round is in order already, which a stable sort makes use of.
@@ -159,12 +159,12 @@ fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Key, keys: 
 /// Equal for equal keys.
 fn fingerprints(keys: &dyn Array) -> Vec<u64> {
     const WORD: usize = size_of::<u128>();
-    match View::of(keys) {
-        View::Booleans(keys) => keys.iter().map(u64::from).collect(),
-        View::Integers(keys) => keys.iter().map(|&key| key as u64).collect(),
-        View::Floats(keys) => keys.iter().map(|key| key.to_bits().into()).collect(),
-        View::Doubles(keys) => keys.iter().map(|key| key.to_bits()).collect(),
-        View::Texts(texts) | View::Binaries(texts) => {
+    match ColumnView::of(keys) {
+        ColumnView::Booleans(keys) => keys.iter().map(u64::from).collect(),
+        ColumnView::Integers(keys) => keys.iter().map(|&key| key as u64).collect(),
+        ColumnView::Floats(keys) => keys.iter().map(|key| key.to_bits().into()).collect(),
+        ColumnView::Doubles(keys) => keys.iter().map(|key| key.to_bits()).collect(),
+        ColumnView::Texts(texts) | ColumnView::Binaries(texts) => {
             // Whole words are read and then masked, as a branch on each key's length could not be predicted.
             let padded = [texts.bytes, &[0; WORD]].concat();
             let fingerprint = |key: Range<usize>| {
@@ -176,7 +176,7 @@ fn fingerprints(keys: &dyn Array) -> Vec<u64> {
             };
             (0..keys.len()).map(|index| fingerprint(texts.range(index..index + 1))).collect()
         }
-        View::Struct(_) | View::Collection(..) => unreachable!("a map's key is a scalar"),
+        ColumnView::Struct(_) | ColumnView::Collection(..) => unreachable!("a map's key is a scalar"),
     }
 }
 
@@ -189,7 +189,7 @@ impl Seen {
 
     #[inline]
     fn is_new(&mut self, owner: u64, fingerprint: u64) -> bool {
-        self.0.insert(Key::new(owner).hash(fingerprint))
+        self.0.insert(Seed::new(owner).hash(fingerprint))
     }
 }
 

@@ -7,25 +7,25 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as Arrow;
 
 use super::scalars::each;
-use super::{Cell, Fill, Site, cell, distinct, draw_all};
+use super::{Cell, Context, FillFn, cell, distinct, draw_all};
 use crate::schema::{Bounds, DataType, Layout};
-use crate::source::random::Key;
+use crate::source::random::Seed;
 
-pub fn fields(site: Site) -> Fill {
-    let (DataType::Struct(fields) | DataType::Variant(fields)) = site.data_type else {
+pub fn fields(context: Context) -> FillFn {
+    let (DataType::Struct(fields) | DataType::Variant(fields)) = context.data_type else {
         unreachable!("only structs and variants have fields")
     };
-    let (layout, nodes) = (Layout::Generated.fields(fields), site.inner(fields).compile());
+    let (layout, nodes) = (Layout::Generated.fields(fields), context.inner(fields).compile());
     Box::new(move |cells, nulls| Arc::new(StructArray::new(layout.clone(), draw_all(&nodes, cells), nulls)))
 }
 
-pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
-    let (key, positions) = (site.key, site.key.child("position"));
-    match (site.data_type, Layout::Generated.data_type(site.data_type)) {
+pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
+    let (seed, positions) = (context.seed, context.seed.child("position"));
+    match (context.data_type, Layout::Generated.data_type(context.data_type)) {
         (DataType::Array(element), Arrow::List(item)) => {
-            let elements = site.inner(std::slice::from_ref(element)).compile().remove(0);
+            let elements = context.inner(std::slice::from_ref(element)).compile().remove(0);
             Box::new(move |cells, nulls| {
-                let lengths = lengths(cells, &nulls, key, length);
+                let lengths = lengths(cells, &nulls, seed, length);
                 let elements = elements(&cell::entries(cells, &lengths, positions));
                 Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), elements, nulls))
             })
@@ -33,13 +33,14 @@ pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
         (DataType::Map { key: map_key, value }, Arrow::Map(entry, sorted)) => {
             let Arrow::Struct(pair) = entry.data_type().clone() else { unreachable!("an entry is a struct") };
             let parts = [(**map_key).clone(), (**value).clone()];
-            let [key_site, value_site] = parts.each_ref().map(|part| site.inner(&parts).site(part));
-            let keys = distinct::Keys::new(key_site, &map_key.recipe, positions);
-            let values = value_site.compile(&value.recipe);
-            let variety = map_key.recipe.draw.variety();
-            let length = Bounds { min: length.min.min(variety), max: length.max.min(variety) };
+            let [key_context, value_context] =
+                parts.each_ref().map(|part| context.inner(&parts).context(part));
+            let keys = distinct::MapKeys::new(key_context, &map_key.recipe, positions);
+            let values = value_context.compile(&value.recipe);
+            let max_distinct = map_key.recipe.draw.max_distinct();
+            let length = Bounds { min: length.min.min(max_distinct), max: length.max.min(max_distinct) };
             Box::new(move |cells, nulls| {
-                let mut lengths = lengths(cells, &nulls, key, length);
+                let mut lengths = lengths(cells, &nulls, seed, length);
                 let (entries, keys) = keys.draw(cells, &mut lengths);
                 let entries = StructArray::new(pair.clone(), vec![keys, values(&entries)], None);
                 let offsets = OffsetBuffer::from_lengths(lengths);
@@ -50,8 +51,8 @@ pub fn collection(site: Site, length: Bounds<usize>) -> Fill {
     }
 }
 
-fn lengths(cells: &[Cell], nulls: &Option<NullBuffer>, key: Key, bounds: Bounds<usize>) -> Vec<usize> {
-    let mut lengths = each(|cell| cell.random(key).length(bounds))(cells);
+fn lengths(cells: &[Cell], nulls: &Option<NullBuffer>, seed: Seed, bounds: Bounds<usize>) -> Vec<usize> {
+    let mut lengths = each(|cell| cell.random(seed).length(bounds))(cells);
     for (length, is_present) in lengths.iter_mut().zip(nulls.iter().flatten()) {
         *length *= usize::from(is_present);
     }

@@ -7,52 +7,52 @@ use arrow_array::types::LargeUtf8Type;
 
 use super::scalars::{each, float_column, integer_column};
 use super::shapes::{Drift, Zipf, between};
-use super::{Drawer, Fill, Site};
+use super::{Context, DrawFn, FillFn};
 use crate::encode::Records;
 use crate::schema::{Bounds, DataType, Numbers, Shape};
 use crate::source::random::Random;
 
-pub fn integers(site: Site, numbers: &Numbers<i64>) -> Fill {
-    integer_column(site, sampler(site, numbers, |bounds: Bounds<i64>| bounds))
+pub fn integers(context: Context, numbers: &Numbers<i64>) -> FillFn {
+    integer_column(context, sampler(context, numbers, |bounds: Bounds<i64>| bounds))
 }
 
-pub fn floats(site: Site, numbers: &Numbers<f64>, precision: u8) -> Fill {
-    float_column(site, sampler(site, numbers, |bounds| Rounded::new(bounds, precision)))
+pub fn floats(context: Context, numbers: &Numbers<f64>, precision: u8) -> FillFn {
+    float_column(context, sampler(context, numbers, |bounds| Rounded::new(bounds, precision)))
 }
 
-pub fn decimals(site: Site, numbers: &Numbers<i128>) -> Fill {
-    let &DataType::Decimal { precision, scale } = site.data_type else { unreachable!("not a decimal") };
-    let (values, unit) = (sampler(site, numbers, |bounds: Bounds<i128>| bounds), 10u128.pow(scale.into()));
-    let widest = usize::from(precision) + "-0.".len();
+pub fn decimals(context: Context, numbers: &Numbers<i128>) -> FillFn {
+    let &DataType::Decimal { precision, scale } = context.data_type else { unreachable!("not a decimal") };
+    let (values, unit) = (sampler(context, numbers, |bounds: Bounds<i128>| bounds), 10u128.pow(scale.into()));
+    let max_len = usize::from(precision) + "-0.".len();
     Box::new(move |cells, nulls| {
         let values = values(cells);
-        let texts = Records::write(values.len(), nulls.as_ref(), widest, |row, cursor| {
+        let texts = Records::write(values.len(), nulls.as_ref(), max_len, |row, out| {
             let value = values[row];
             let (whole, fraction) = (value.unsigned_abs() / unit, value.unsigned_abs() % unit);
-            cursor.put_sign(value < 0);
-            cursor.put_many_digits(whole, 1);
+            out.put_sign(value < 0);
+            out.put_many_digits(whole, 1);
             if scale > 0 {
-                cursor.put_byte(b'.');
-                cursor.put_many_digits(fraction, scale.into());
+                out.put_byte(b'.');
+                out.put_many_digits(fraction, scale.into());
             }
         });
         Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
     })
 }
 
-fn sampler<R: Range>(
-    site: Site,
+fn sampler<R: ValueRange>(
+    context: Context,
     numbers: &Numbers<R::Value>,
     range: impl Fn(Bounds<R::Value>) -> R,
-) -> Drawer<Vec<R::Value>> {
-    let usual = shaped(site, numbers.shape, range(numbers.bounds));
+) -> DrawFn<Vec<R::Value>> {
+    let usual = shaped(context, numbers.shape, range(numbers.bounds));
     let Some(anomaly) = numbers.anomaly else { return usual };
-    let (key, probability, outliers) =
-        (site.key.child("anomaly"), anomaly.probability, range(anomaly.bounds));
+    let (seed, probability, outliers) =
+        (context.seed.child("anomaly"), anomaly.probability, range(anomaly.bounds));
     Box::new(move |cells| {
         let mut values = usual(cells);
         for (value, cell) in values.iter_mut().zip(cells) {
-            let mut random = cell.random(key);
+            let mut random = cell.random(seed);
             if random.chance(probability) {
                 *value = outliers.uniform(&mut random);
             }
@@ -61,35 +61,35 @@ fn sampler<R: Range>(
     })
 }
 
-fn shaped<R: Range>(site: Site, shape: Shape, range: R) -> Drawer<Vec<R::Value>> {
-    let key = site.key;
+fn shaped<R: ValueRange>(context: Context, shape: Shape, range: R) -> DrawFn<Vec<R::Value>> {
+    let seed = context.seed;
     match shape {
-        Shape::Uniform => Box::new(each(move |cell| range.uniform(&mut cell.random(key)))),
+        Shape::Uniform => Box::new(each(move |cell| range.uniform(&mut cell.random(seed)))),
         Shape::Normal { mean, stddev } => {
-            Box::new(each(move |cell| range.nearest(mean + stddev * cell.random(key).normal())))
+            Box::new(each(move |cell| range.nearest(mean + stddev * cell.random(seed).normal())))
         }
         Shape::LogNormal { median, sigma } => Box::new(each(move |cell| {
-            range.nearest(median * libm::exp2(sigma * cell.random(key).normal() * LOG2_E))
+            range.nearest(median * libm::exp2(sigma * cell.random(seed).normal() * LOG2_E))
         })),
         Shape::Exponential { mean } => {
-            Box::new(each(move |cell| range.nearest(mean * cell.random(key).exponential())))
+            Box::new(each(move |cell| range.nearest(mean * cell.random(seed).exponential())))
         }
         Shape::Zipf { exponent } => {
             let zipf = Zipf::new((range.width() + 1.0) as u64, exponent);
-            Box::new(each(move |cell| range.above_min(zipf.rank(&mut cell.random(key)))))
+            Box::new(each(move |cell| range.above_min(zipf.rank(&mut cell.random(seed)))))
         }
         Shape::Drift { period_seconds, noise } => {
-            let drift = Drift::new(key.child("drift"), period_seconds, site.scope.entities);
+            let drift = Drift::new(seed.child("drift"), period_seconds, context.siblings.entities);
             Box::new(each(move |cell| {
-                let stray = noise * (2.0 * cell.random(key).fraction() - 1.0);
-                range.nearest(between(range.ends(), drift.level(cell)) + stray)
+                let deviation = noise * (2.0 * cell.random(seed).fraction() - 1.0);
+                range.nearest(between(range.ends(), drift.level(cell)) + deviation)
             }))
         }
     }
 }
 
 /// The values that a column may take.
-trait Range: Copy + Send + Sync + 'static {
+trait ValueRange: Copy + Send + Sync + 'static {
     type Value: Copy + Default + 'static;
 
     fn uniform(self, random: &mut Random) -> Self::Value;
@@ -110,7 +110,7 @@ fn round(real: f64) -> f64 {
     if real.abs() < WHOLE { real + shift - shift } else { real }
 }
 
-impl Range for Bounds<i64> {
+impl ValueRange for Bounds<i64> {
     type Value = i64;
 
     #[inline(always)]
@@ -136,7 +136,7 @@ impl Range for Bounds<i64> {
     }
 }
 
-impl Range for Bounds<i128> {
+impl ValueRange for Bounds<i128> {
     type Value = i128;
 
     #[inline(always)]
@@ -199,7 +199,7 @@ impl Rounded {
     }
 }
 
-impl Range for Rounded {
+impl ValueRange for Rounded {
     type Value = f64;
 
     #[inline(always)]

@@ -9,17 +9,17 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::DataType as Arrow;
 
-use super::{Cell, Fill, Site, flags};
+use super::{Cell, Context, FillFn, flags};
 use crate::schema::literal::MICROS_PER_DAY;
 use crate::schema::{DataType, Layout, Sequence, Time, TimeUnit};
 
-pub fn booleans(site: Site, true_probability: f64) -> Fill {
-    let key = site.key;
-    boolean_column(move |cell| cell.random(key).chance(true_probability))
+pub fn booleans(context: Context, true_probability: f64) -> FillFn {
+    let seed = context.seed;
+    boolean_column(move |cell| cell.random(seed).chance(true_probability))
 }
 
-pub fn sequence(site: Site, sequence: Sequence) -> Fill {
-    integer_column(site, each(move |cell| term(sequence, cell)))
+pub fn sequence(context: Context, sequence: Sequence) -> FillFn {
+    integer_column(context, each(move |cell| term(sequence, cell)))
 }
 
 #[inline(always)]
@@ -27,16 +27,16 @@ pub fn term(sequence: Sequence, cell: &Cell) -> i64 {
     sequence.start.wrapping_add(sequence.step.wrapping_mul(cell.number as i64))
 }
 
-pub fn times(site: Site, time: Time) -> Fill {
-    let (key, late_key) = (site.key, site.key.child("late"));
+pub fn times(context: Context, time: Time) -> FillFn {
+    let (seed, late_seed) = (context.seed, context.seed.child("late"));
     let on_time = each(move |cell| {
-        cell.time.saturating_add(time.offset_micros + cell.random(key).within(time.jitter_micros as u64))
+        cell.time.saturating_add(time.offset_micros + cell.random(seed).within(time.jitter_micros as u64))
     });
-    integer_column(site, move |cells| {
+    integer_column(context, move |cells| {
         let mut values = on_time(cells);
         if let Some(late) = time.late {
             for (value, cell) in values.iter_mut().zip(cells) {
-                let mut random = cell.random(late_key);
+                let mut random = cell.random(late_seed);
                 if random.chance(late.probability) {
                     *value = value.saturating_sub(1 + random.up_to(late.micros as u64 - 1) as i64);
                 }
@@ -49,14 +49,14 @@ pub fn times(site: Site, time: Time) -> Fill {
     })
 }
 
-pub fn dates(site: Site, offset_days: i32, range_days: u32) -> Fill {
-    let key = site.key;
+pub fn dates(context: Context, offset_days: i32, range_days: u32) -> FillFn {
+    let seed = context.seed;
     let day = move |cell: &Cell| {
         cell.time.div_euclid(MICROS_PER_DAY)
             + i64::from(offset_days)
-            + cell.random(key).within(range_days.into())
+            + cell.random(seed).within(range_days.into())
     };
-    integer_column(site, each(day))
+    integer_column(context, each(day))
 }
 
 /// Turns what draws one value into what draws a column of them.
@@ -71,13 +71,16 @@ pub fn each<T: Copy + Default>(value: impl Fn(&Cell) -> T) -> impl Fn(&[Cell]) -
     }
 }
 
-pub fn boolean_column(value: impl Fn(&Cell) -> bool + Send + Sync + 'static) -> Fill {
+pub fn boolean_column(value: impl Fn(&Cell) -> bool + Send + Sync + 'static) -> FillFn {
     Box::new(move |cells, nulls| Arc::new(BooleanArray::new(flags(cells, &value), nulls)))
 }
 
 /// For every type that is held as an integer. A value too large for the type wraps around.
-pub fn integer_column(site: Site, values: impl Fn(&[Cell]) -> Vec<i64> + Send + Sync + 'static) -> Fill {
-    let layout = Layout::Generated.data_type(site.data_type);
+pub fn integer_column(
+    context: Context,
+    values: impl Fn(&[Cell]) -> Vec<i64> + Send + Sync + 'static,
+) -> FillFn {
+    let layout = Layout::Generated.data_type(context.data_type);
     Box::new(move |cells, nulls| integer_array(values(cells), &layout, nulls))
 }
 
@@ -95,8 +98,11 @@ fn integer_array(values: Vec<i64>, layout: &Arrow, nulls: Option<NullBuffer>) ->
     }
 }
 
-pub fn float_column(site: Site, values: impl Fn(&[Cell]) -> Vec<f64> + Send + Sync + 'static) -> Fill {
-    match site.data_type {
+pub fn float_column(
+    context: Context,
+    values: impl Fn(&[Cell]) -> Vec<f64> + Send + Sync + 'static,
+) -> FillFn {
+    match context.data_type {
         DataType::Float => Box::new(move |cells, nulls| {
             narrowed::<_, Float32Type>(&values(cells), |value| value as f32, nulls)
         }),

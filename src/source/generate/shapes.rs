@@ -3,7 +3,7 @@
 use super::Cell;
 use super::choices::Weights;
 use crate::schema::Bounds;
-use crate::source::random::{Key, Random};
+use crate::source::random::{Random, Seed};
 
 /// The point `fraction` of the way from one end to the other. Their distance might overflow, so it is not used.
 #[inline(always)]
@@ -46,25 +46,26 @@ impl Zipf {
 
 /// A curve between 0 and 1 for each entity. It eases from one random level to the next every half period.
 pub struct Drift {
-    key: Key,
-    leg_micros: i64,
+    seed: Seed,
+    segment_micros: i64,
     entities: u64,
 }
 
 impl Drift {
-    pub fn new(key: Key, period_seconds: f64, entities: u64) -> Self {
-        Self { key, leg_micros: ((period_seconds * 1e6 / 2.0) as i64).max(1), entities }
+    pub fn new(seed: Seed, period_seconds: f64, entities: u64) -> Self {
+        Self { seed, segment_micros: ((period_seconds * 1e6 / 2.0) as i64).max(1), entities }
     }
 
     #[inline]
     pub fn level(&self, cell: &Cell) -> f64 {
         let entity = cell.of_entity(self.entities);
         // Each entity has a phase of its own, or all would come to rest at the same moments.
-        let time = cell.time.wrapping_add(entity.random(self.key).up_to(self.leg_micros as u64) as i64);
-        let (leg, elapsed) = (time.div_euclid(self.leg_micros) as u64, time.rem_euclid(self.leg_micros));
-        let level_at = |leg: u64| entity.at(self.key, leg).random(self.key).fraction();
-        let progress = elapsed as f64 / self.leg_micros as f64;
-        let ends = Bounds { min: level_at(leg), max: level_at(leg.wrapping_add(1)) };
+        let time = cell.time.wrapping_add(entity.random(self.seed).up_to(self.segment_micros as u64) as i64);
+        let (segment, elapsed) =
+            (time.div_euclid(self.segment_micros) as u64, time.rem_euclid(self.segment_micros));
+        let level_at = |segment: u64| entity.at(self.seed, segment).random(self.seed).fraction();
+        let progress = elapsed as f64 / self.segment_micros as f64;
+        let ends = Bounds { min: level_at(segment), max: level_at(segment.wrapping_add(1)) };
         between(ends, progress * progress * (3.0 - 2.0 * progress))
     }
 }

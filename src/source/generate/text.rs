@@ -7,33 +7,36 @@ use arrow_array::types::{ByteArrayType, LargeBinaryType, LargeUtf8Type};
 use parking_lot::Mutex;
 
 use super::scalars::term;
-use super::{Cell, Fill, Site, formats};
-use crate::encode::{Cursor, MAX_INTEGER_BYTES, Records, SHORT, Snippet};
+use super::{Cell, Context, FillFn, formats};
+use crate::encode::{ByteWriter, MAX_INTEGER_BYTES, Records, SHORT_BYTES, Snippet};
 use crate::schema::{Bounds, DataType, Format, Sequence};
-use crate::source::random::{Key, Random, multiply};
+use crate::source::random::{Random, Seed, multiply};
 
 pub fn byte_column<T: ByteArrayType<Offset = i64>>(
-    widest: usize,
-    write: impl Fn(&Cell, &mut Cursor) + Send + Sync + 'static,
-) -> Fill {
+    max_len: usize,
+    write: impl Fn(&Cell, &mut ByteWriter) + Send + Sync + 'static,
+) -> FillFn {
     Box::new(move |cells, nulls| {
-        let values =
-            Records::write(cells.len(), nulls.as_ref(), widest, |row, cursor| write(&cells[row], cursor));
+        let values = Records::write(cells.len(), nulls.as_ref(), max_len, |row, out| write(&cells[row], out));
         Arc::new(values.into_array::<T>(nulls))
     })
 }
 
-fn prefixed(prefix: &str, widest: usize, write: impl Fn(&Cell, &mut Cursor) + Send + Sync + 'static) -> Fill {
+fn prefixed(
+    prefix: &str,
+    max_len: usize,
+    write: impl Fn(&Cell, &mut ByteWriter) + Send + Sync + 'static,
+) -> FillFn {
     let prefix = Snippet::new(prefix);
-    byte_column::<LargeUtf8Type>(prefix.len() + widest, move |cell, cursor| {
-        cursor.put_snippet(&prefix);
-        write(cell, cursor);
+    byte_column::<LargeUtf8Type>(prefix.len() + max_len, move |cell, out| {
+        out.put_snippet(&prefix);
+        write(cell, out);
     })
 }
 
 /// How many characters the column takes after `prefix`.
-fn room(site: Site, prefix: &str) -> usize {
-    match site.data_type {
+fn max_chars(context: Context, prefix: &str) -> usize {
+    match context.data_type {
         DataType::String(width) if let Some(limit) = width.limit() => {
             limit.saturating_sub(prefix.chars().count())
         }
@@ -41,12 +44,12 @@ fn room(site: Site, prefix: &str) -> usize {
     }
 }
 
-pub fn characters(site: Site, prefix: &str, length: Bounds<usize>, alphabet: &[char]) -> Fill {
-    let key = site.key;
+pub fn characters(context: Context, prefix: &str, length: Bounds<usize>, alphabet: &[char]) -> FillFn {
+    let seed = context.seed;
     if alphabet.iter().all(char::is_ascii) && alphabet.len() <= 128 {
         let pairs = pairs_of(alphabet);
-        return prefixed(prefix, length.max, move |cell, cursor| {
-            put_words(cell, key, length, cursor, |random| eight_characters(&pairs, random));
+        return prefixed(prefix, length.max, move |cell, out| {
+            put_words(cell, seed, length, out, |random| eight_characters(&pairs, random));
         });
     }
     let encoded = |character: &char| {
@@ -55,19 +58,19 @@ pub fn characters(site: Site, prefix: &str, length: Bounds<usize>, alphabet: &[c
         (bytes, character.len_utf8())
     };
     let alphabet: Vec<_> = alphabet.iter().map(encoded).collect();
-    prefixed(prefix, length.max * 4, move |cell, cursor| {
-        let mut random = cell.random(key);
+    prefixed(prefix, length.max * 4, move |cell, out| {
+        let mut random = cell.random(seed);
         for _ in 0..random.length(length) {
             let (bytes, length) = random.pick(&alphabet);
-            cursor.put_first(bytes, *length);
+            out.put_first(bytes, *length);
         }
     })
 }
 
-pub fn bytes(site: Site, length: Bounds<usize>) -> Fill {
-    let key = site.key;
-    byte_column::<LargeBinaryType>(length.max, move |cell, cursor| {
-        put_words(cell, key, length, cursor, Random::word)
+pub fn bytes(context: Context, length: Bounds<usize>) -> FillFn {
+    let seed = context.seed;
+    byte_column::<LargeBinaryType>(length.max, move |cell, out| {
+        put_words(cell, seed, length, out, Random::word)
     })
 }
 
@@ -75,19 +78,19 @@ pub fn bytes(site: Site, length: Bounds<usize>) -> Fill {
 #[inline(always)]
 fn put_words(
     cell: &Cell,
-    key: Key,
+    seed: Seed,
     bounds: Bounds<usize>,
-    cursor: &mut Cursor,
+    out: &mut ByteWriter,
     word: impl Fn(&mut Random) -> u64,
 ) {
-    let mut random = cell.random(key);
-    let (start, length) = (cursor.end, random.length(bounds));
+    let mut random = cell.random(seed);
+    let (start, length) = (out.end, random.length(bounds));
     // Filling short values to the brim costs less than a loop whose end cannot be predicted.
-    let filled = if bounds.max <= SHORT { bounds.max } else { length };
-    for chunk in cursor.claim(filled.next_multiple_of(8)).as_chunks_mut().0 {
+    let filled = if bounds.max <= SHORT_BYTES { bounds.max } else { length };
+    for chunk in out.advance(filled.next_multiple_of(8)).as_chunks_mut().0 {
         *chunk = word(&mut random).to_le_bytes();
     }
-    cursor.end = start + length;
+    out.end = start + length;
 }
 
 /// Every pair of an ASCII alphabet's characters. Columns with the same alphabet share the table, which keeps
@@ -115,25 +118,25 @@ fn eight_characters(pairs: &[u16], random: &mut Random) -> u64 {
     })
 }
 
-pub fn sequence(site: Site, prefix: &str, sequence: Sequence, digits: usize) -> Fill {
-    let room = room(site, prefix);
-    prefixed(prefix, MAX_INTEGER_BYTES + digits, move |cell, cursor| {
-        let (start, number) = (cursor.end, term(sequence, cell));
-        cursor.put_sign(number < 0);
-        cursor.put_digits(number.unsigned_abs(), digits);
-        if cursor.end - start > room {
-            cursor.keep_last(start, room);
+pub fn sequence(context: Context, prefix: &str, sequence: Sequence, digits: usize) -> FillFn {
+    let max_chars = max_chars(context, prefix);
+    prefixed(prefix, MAX_INTEGER_BYTES + digits, move |cell, out| {
+        let (start, number) = (out.end, term(sequence, cell));
+        out.put_sign(number < 0);
+        out.put_digits(number.unsigned_abs(), digits);
+        if out.end - start > max_chars {
+            out.keep_last(start, max_chars);
         }
     })
 }
 
-pub fn formatted(site: Site, prefix: &str, format: Format) -> Fill {
-    let (key, room) = (site.key, room(site, prefix));
-    let write = formats::writer(format, room);
-    prefixed(prefix, formats::WIDEST, move |cell, cursor| {
-        let start = cursor.end;
-        write(&mut cell.random(key), cursor);
+pub fn formatted(context: Context, prefix: &str, format: Format) -> FillFn {
+    let (seed, max_chars) = (context.seed, max_chars(context, prefix));
+    let write = formats::writer(format, max_chars);
+    prefixed(prefix, formats::MAX_BYTES, move |cell, out| {
+        let start = out.end;
+        write(&mut cell.random(seed), out);
         // Every format is ASCII, so bytes count characters.
-        cursor.end = start + (cursor.end - start).min(room);
+        out.end = start + (out.end - start).min(max_chars);
     })
 }

@@ -6,29 +6,29 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, LargeUtf8Type};
 use chrono::{DateTime, Datelike, Timelike};
 
-use super::{Fill, Site, scalars};
-use crate::encode::{Cursor, MAX_INTEGER_BYTES, Records};
+use super::{Context, FillFn, scalars};
+use crate::encode::{ByteWriter, MAX_INTEGER_BYTES, Records};
 use crate::schema::{DataType, Time, TimeText};
 
-pub fn fill(site: Site, time: Time, form: TimeText) -> Fill {
-    let instants = scalars::times(Site { data_type: &DataType::Long, ..site }, time);
+pub fn fill(context: Context, time: Time, form: TimeText) -> FillFn {
+    let instants = scalars::times(Context { data_type: &DataType::Long, ..context }, time);
     Box::new(move |cells, nulls| {
         let instants = instants(cells, None);
         let micros = instants.as_primitive::<Int64Type>().values();
         let texts =
-            Records::write(micros.len(), nulls.as_ref(), form.length() + MAX_INTEGER_BYTES, |row, cursor| {
-                write(micros[row], form, cursor)
+            Records::write(micros.len(), nulls.as_ref(), form.length() + MAX_INTEGER_BYTES, |row, out| {
+                write(micros[row], form, out)
             });
         Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
     })
 }
 
-fn write(micros: i64, form: TimeText, cursor: &mut Cursor) {
+fn write(micros: i64, form: TimeText, out: &mut ByteWriter) {
     let time = DateTime::from_timestamp_micros(micros).unwrap_or_default().naive_utc();
-    cursor.put_digits(time.year().clamp(1, 9_999) as u64, 4);
+    out.put_digits(time.year().clamp(1, 9_999) as u64, 4);
     let mut put = |separator, number: u32, width| {
-        cursor.put_byte(separator);
-        cursor.put_digits(number.into(), width);
+        out.put_byte(separator);
+        out.put_digits(number.into(), width);
     };
     put(b'-', time.month(), 2);
     put(b'-', time.day(), 2);
@@ -37,6 +37,6 @@ fn write(micros: i64, form: TimeText, cursor: &mut Cursor) {
         put(b':', time.minute(), 2);
         put(b':', time.second(), 2);
         put(b'.', time.nanosecond() / 1_000_000, 3);
-        cursor.put_byte(b'Z');
+        out.put_byte(b'Z');
     }
 }

@@ -10,7 +10,7 @@ use arrow_schema::{ArrowError, DataType as Arrow};
 use super::scalars::Scalars;
 use crate::schema::{Column, DataType, Layout, TimeUnit};
 
-pub struct Builder {
+pub struct ColumnBuilder {
     pub name: String,
     pub required: bool,
     /// Whatever the file has here is passed over, since the column is set afterwards.
@@ -23,24 +23,26 @@ pub struct Builder {
 
 pub enum Contents {
     Scalars(Scalars),
-    Struct(Fields),
+    Struct(StructBuilder),
     /// `ends` holds, for each value, how many elements or entries there are up to its end.
     Array {
         ends: Vec<i32>,
-        element: Box<Builder>,
+        element: Box<ColumnBuilder>,
     },
     Map {
         ends: Vec<i32>,
         keys: Scalars,
-        values: Box<Builder>,
+        values: Box<ColumnBuilder>,
     },
 }
 
-impl Builder {
-    fn new(column: &Column, path: &str, time_unit: Option<TimeUnit>) -> Builder {
-        let part = |part| Box::new(Builder::new(part, &format!("{path}[]"), time_unit));
+impl ColumnBuilder {
+    fn new(column: &Column, path: &str, time_unit: Option<TimeUnit>) -> ColumnBuilder {
+        let part = |part| Box::new(ColumnBuilder::new(part, &format!("{path}[]"), time_unit));
         let contents = match &column.data_type {
-            DataType::Struct(fields) => Contents::Struct(Fields::new(fields, format!("{path}."), time_unit)),
+            DataType::Struct(fields) => {
+                Contents::Struct(StructBuilder::new(fields, format!("{path}."), time_unit))
+            }
             DataType::Array(element) => Contents::Array { ends: Vec::new(), element: part(element) },
             DataType::Map { key, value } => Contents::Map {
                 ends: Vec::new(),
@@ -49,7 +51,7 @@ impl Builder {
             },
             scalar => Contents::Scalars(Scalars::new(scalar, time_unit)),
         };
-        Builder {
+        ColumnBuilder {
             name: column.name.clone(),
             required: column.required,
             is_overwritten: false,
@@ -67,16 +69,16 @@ impl Builder {
     /// `None` if a value is needed. As in protobuf, a required array or map is then empty.
     pub fn push_absent(&mut self) -> Option<usize> {
         let is_collection = matches!(self.contents, Contents::Array { .. } | Contents::Map { .. });
-        (!self.required || is_collection || self.is_overwritten).then(|| self.push_blank())
+        (!self.required || is_collection || self.is_overwritten).then(|| self.push_placeholder())
     }
 
     /// A null, or for a required column the empty value, which a null parent hides.
-    fn push_blank(&mut self) -> usize {
+    fn push_placeholder(&mut self) -> usize {
         self.present.push(self.required);
         match &mut self.contents {
-            Contents::Scalars(scalars) => scalars.push_blank(self.required),
+            Contents::Scalars(scalars) => scalars.push_placeholder(self.required),
             Contents::Struct(fields) => {
-                return 1 + fields.builders.iter_mut().map(Builder::push_blank).sum::<usize>();
+                return 1 + fields.builders.iter_mut().map(ColumnBuilder::push_placeholder).sum::<usize>();
             }
             Contents::Array { ends, .. } | Contents::Map { ends, .. } => ends.push(last(ends)),
         }
@@ -130,42 +132,43 @@ fn last(ends: &[i32]) -> i32 {
 }
 
 /// The columns of a row, or the fields of a struct.
-pub struct Fields {
-    pub builders: Vec<Builder>,
+pub struct StructBuilder {
+    pub builders: Vec<ColumnBuilder>,
     /// What stands before a key's name in its path, such as `items[].`; empty for the row.
     pub path: String,
     pub unknown_keys: HashSet<String>,
     by_lower_case_name: HashMap<String, usize>,
     /// Which field came after each field last time; the final entry is for the start of an object.
     /// Files keep their keys in one order, so this guess spares nearly every lookup.
-    followers: Vec<usize>,
+    next_fields: Vec<usize>,
     lower_case: String,
 }
 
-impl Fields {
-    pub fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> Fields {
+impl StructBuilder {
+    pub fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> StructBuilder {
         let names = columns.iter().map(|column| column.name.to_ascii_lowercase());
-        let builder = |column: &Column| Builder::new(column, &format!("{path}{}", column.name), time_unit);
-        Fields {
+        let builder =
+            |column: &Column| ColumnBuilder::new(column, &format!("{path}{}", column.name), time_unit);
+        StructBuilder {
             builders: columns.iter().map(builder).collect(),
             path,
             unknown_keys: HashSet::new(),
             by_lower_case_name: names.zip(0..).collect(),
-            followers: vec![0; columns.len() + 1],
+            next_fields: vec![0; columns.len() + 1],
             lower_case: String::new(),
         }
     }
 
     /// The field that `key` names, ignoring case, when it comes after the field `previous`.
     pub fn find(&mut self, key: &str, previous: Option<usize>) -> Option<usize> {
-        let follower = &mut self.followers[previous.unwrap_or(self.builders.len())];
-        let guess = &self.builders[*follower].name;
+        let next_field = &mut self.next_fields[previous.unwrap_or(self.builders.len())];
+        let guess = &self.builders[*next_field].name;
         if guess != key && !guess.eq_ignore_ascii_case(key) {
             key.clone_into(&mut self.lower_case);
             self.lower_case.make_ascii_lowercase();
-            *follower = *self.by_lower_case_name.get(&self.lower_case)?;
+            *next_field = *self.by_lower_case_name.get(&self.lower_case)?;
         }
-        Some(*follower)
+        Some(*next_field)
     }
 
     pub fn truncate(&mut self, length: usize) {
@@ -173,6 +176,6 @@ impl Fields {
     }
 
     pub fn finish(&mut self) -> Result<Vec<ArrayRef>, ArrowError> {
-        self.builders.iter_mut().map(Builder::finish).collect()
+        self.builders.iter_mut().map(ColumnBuilder::finish).collect()
     }
 }

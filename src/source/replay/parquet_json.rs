@@ -13,10 +13,10 @@ use parquet_variant_json::VariantToJson;
 use crate::schema::{Column, DataType};
 
 /// Appends the JSON of the value at an index.
-type Writer<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()> + 'a>;
+type JsonWriter<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()> + 'a>;
 
 /// `target` is the type of the column that the values are for, if there is one.
-pub fn writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<Writer<'a>> {
+pub fn writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<JsonWriter<'a>> {
     let write = present_writer(array, target)?;
     let Some(nulls) = array.logical_nulls() else { return Ok(write) };
     Ok(Box::new(
@@ -24,7 +24,7 @@ pub fn writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<Wri
     ))
 }
 
-fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<Writer<'a>> {
+fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<JsonWriter<'a>> {
     Ok(match array.data_type() {
         Arrow::Struct(_) => match (target, array.as_struct()) {
             (Some(DataType::Variant(_)), parts) if is_variant(parts) => variant_writer(parts)?,
@@ -116,7 +116,7 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
     })
 }
 
-fn struct_writer<'a>(array: &'a StructArray, target: Option<&DataType>) -> Result<Writer<'a>> {
+fn struct_writer<'a>(array: &'a StructArray, target: Option<&DataType>) -> Result<JsonWriter<'a>> {
     let columns: &[Column] = if let Some(DataType::Struct(columns)) = target { columns } else { &[] };
     let mut fields = Vec::new();
     for (index, (field, values)) in array.fields().iter().zip(array.columns()).enumerate() {
@@ -133,7 +133,11 @@ fn struct_writer<'a>(array: &'a StructArray, target: Option<&DataType>) -> Resul
     }))
 }
 
-fn collection_writer<'a>(offsets: &'a [i32], [open, close]: [u8; 2], write: Writer<'a>) -> Writer<'a> {
+fn collection_writer<'a>(
+    offsets: &'a [i32],
+    [open, close]: [u8; 2],
+    write: JsonWriter<'a>,
+) -> JsonWriter<'a> {
     Box::new(move |index, json| {
         json.push(open);
         for item in offsets[index]..offsets[index + 1] {
@@ -152,7 +156,7 @@ fn is_variant(parts: &StructArray) -> bool {
     has_bytes("metadata") && (has_bytes("value") || parts.column_by_name("typed_value").is_some())
 }
 
-fn variant_writer(parts: &StructArray) -> Result<Writer<'_>> {
+fn variant_writer(parts: &StructArray) -> Result<JsonWriter<'_>> {
     ensure!(
         parts.column_by_name("typed_value").is_none(),
         "it has a shredded VARIANT; export it as JSON text, or without shredding"

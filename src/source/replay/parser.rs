@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::builder::{Builder, Contents, Fields};
+use super::builder::{ColumnBuilder, Contents, StructBuilder};
 use crate::schema::{Column, Layout, Schema, TimeUnit};
 use crate::text::excerpt;
 
@@ -18,22 +18,22 @@ use crate::text::excerpt;
 const MAX_UNKNOWN_KEYS: usize = 100;
 const MAX_UNKNOWN_KEY: usize = 255;
 /// `[{},{},...]` is short, but each of its structs takes a place for every field.
-const MAX_BLANKS_PER_ROW: usize = 4_000_000;
-const BYTES_PER_BLANK: usize = 8;
+const MAX_NULLS_PER_ROW: usize = 4_000_000;
+const BYTES_PER_NULL: usize = 8;
 
 pub struct RowParser {
     layout: SchemaRef,
-    columns: Fields,
+    columns: StructBuilder,
     rows: usize,
-    notes: Notes,
+    state: ParseState,
 }
 
 /// What is learnt on the way through a record.
 #[derive(Default)]
-struct Notes {
+struct ParseState {
     /// The steps to a fault, innermost first. They are gathered as the error unwinds, so a good row pays nothing.
-    fault_path: Vec<String>,
-    blanks: usize,
+    error_path: Vec<String>,
+    nulls: usize,
     unknown_keys: usize,
     /// The paths of the unknown keys that have not been handed out yet.
     new_keys: Vec<String>,
@@ -41,26 +41,26 @@ struct Notes {
 
 impl RowParser {
     pub fn new(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: &[String]) -> RowParser {
-        let mut columns = Fields::new(&schema.columns, String::new(), time_unit);
+        let mut columns = StructBuilder::new(&schema.columns, String::new(), time_unit);
         for index in overwritten.iter().filter_map(|name| Column::position(&schema.columns, name)) {
             columns.builders[index].is_overwritten = true;
         }
-        RowParser { layout: Layout::Replayed.schema(schema), columns, rows: 0, notes: Notes::default() }
+        RowParser { layout: Layout::Replayed.schema(schema), columns, rows: 0, state: ParseState::default() }
     }
 
     /// Adds a row and gives about the bytes that it takes; or else the path and the reason of its fault.
     pub fn push(&mut self, json: &[u8]) -> Result<usize, (String, String)> {
         let text = str::from_utf8(json).map_err(|_| (String::new(), "is not UTF-8 text".to_owned()))?;
-        self.notes.blanks = 0;
+        self.state.nulls = 0;
         let mut deserializer = serde_json::Deserializer::from_str(text);
-        let row = Row { columns: &mut self.columns, index: self.rows, notes: &mut self.notes };
+        let row = RowVisitor { columns: &mut self.columns, index: self.rows, state: &mut self.state };
         if let Err(error) = deserializer.deserialize_map(row).and_then(|()| deserializer.end()) {
             self.columns.truncate(self.rows);
-            let path: String = self.notes.fault_path.drain(..).rev().collect();
+            let path: String = self.state.error_path.drain(..).rev().collect();
             return Err((path.trim_start_matches('.').to_owned(), reason(&error)));
         }
         self.rows += 1;
-        Ok(json.len() + self.notes.blanks * BYTES_PER_BLANK)
+        Ok(json.len() + self.state.nulls * BYTES_PER_NULL)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -71,7 +71,7 @@ impl RowParser {
     pub fn finish(&mut self) -> Result<(RecordBatch, Vec<String>)> {
         self.rows = 0;
         let batch = RecordBatch::try_new(self.layout.clone(), self.columns.finish()?)?;
-        Ok((batch, std::mem::take(&mut self.notes.new_keys)))
+        Ok((batch, std::mem::take(&mut self.state.new_keys)))
     }
 }
 
@@ -86,14 +86,14 @@ fn reason(error: &serde_json::Error) -> String {
     }
 }
 
-impl Notes {
+impl ParseState {
     /// Passes an error on, having noted the step that it came through.
     fn at<E>(&mut self, step: fmt::Arguments, error: E) -> E {
-        self.fault_path.push(excerpt(&step.to_string(), 80));
+        self.error_path.push(excerpt(&step.to_string(), 80));
         error
     }
 
-    fn unknown(&mut self, fields: &mut Fields, key: &str) {
+    fn unknown(&mut self, fields: &mut StructBuilder, key: &str) {
         if self.unknown_keys < MAX_UNKNOWN_KEYS && !fields.unknown_keys.contains(key) {
             self.unknown_keys += 1;
             fields.unknown_keys.insert(key.chars().take(MAX_UNKNOWN_KEY).collect());
@@ -101,26 +101,26 @@ impl Notes {
         }
     }
 
-    fn absent<E: de::Error>(&mut self, builder: &mut Builder, state: &str) -> Result<(), E> {
-        let blanks = builder.push_absent();
-        self.blanks += blanks.ok_or_else(|| E::custom(format_args!("is required, but {state}")))?;
-        match self.blanks {
-            0..=MAX_BLANKS_PER_ROW => Ok(()),
-            _ => Err(E::custom(format_args!("the row has over {MAX_BLANKS_PER_ROW} nulls, the limit"))),
+    fn absent<E: de::Error>(&mut self, builder: &mut ColumnBuilder, how: &str) -> Result<(), E> {
+        let nulls = builder.push_absent();
+        self.nulls += nulls.ok_or_else(|| E::custom(format_args!("is required, but {how}")))?;
+        match self.nulls {
+            0..=MAX_NULLS_PER_ROW => Ok(()),
+            _ => Err(E::custom(format_args!("the row has over {MAX_NULLS_PER_ROW} nulls, the limit"))),
         }
     }
 }
 
 #[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct JsonKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
-struct Row<'a> {
-    columns: &'a mut Fields,
+struct RowVisitor<'a> {
+    columns: &'a mut StructBuilder,
     index: usize,
-    notes: &'a mut Notes,
+    state: &'a mut ParseState,
 }
 
-impl<'de> Visitor<'de> for Row<'_> {
+impl<'de> Visitor<'de> for RowVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -128,21 +128,21 @@ impl<'de> Visitor<'de> for Row<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
-        read_fields(object, self.columns, self.index, self.notes)
+        read_fields(object, self.columns, self.index, self.state)
     }
 }
 
 /// Gives each of `fields` its value number `index`.
 fn read_fields<'de, A: MapAccess<'de>>(
     mut object: A,
-    fields: &mut Fields,
+    fields: &mut StructBuilder,
     index: usize,
-    notes: &mut Notes,
+    state: &mut ParseState,
 ) -> Result<(), A::Error> {
     let (mut previous, mut found) = (None, 0);
-    while let Some(Key(key)) = object.next_key()? {
+    while let Some(JsonKey(key)) = object.next_key()? {
         let Some(field) = fields.find(&key, previous) else {
-            notes.unknown(fields, &key);
+            state.unknown(fields, &key);
             object.next_value::<IgnoredAny>()?;
             continue;
         };
@@ -151,33 +151,33 @@ fn read_fields<'de, A: MapAccess<'de>>(
         let read = if builder.len() > index {
             Err(de::Error::custom("is given twice"))
         } else if builder.is_overwritten {
-            object.next_value::<IgnoredAny>().and_then(|_| notes.absent(builder, "null"))
+            object.next_value::<IgnoredAny>().and_then(|_| state.absent(builder, "null"))
         } else {
-            object.next_value_seed(Slot { builder, notes, in_collection: false })
+            object.next_value_seed(ValueVisitor { builder, state, in_collection: false })
         };
-        read.map_err(|error| notes.at(format_args!(".{}", builder.name), error))?;
+        read.map_err(|error| state.at(format_args!(".{}", builder.name), error))?;
     }
     if found == 0 && fields.path.is_empty() {
         return Err(de::Error::custom("no key matches a column"));
     }
     if found < fields.builders.len() {
         for builder in fields.builders.iter_mut().filter(|builder| builder.len() == index) {
-            notes
+            state
                 .absent(builder, "missing")
-                .map_err(|error| notes.at(format_args!(".{}", builder.name), error))?;
+                .map_err(|error| state.at(format_args!(".{}", builder.name), error))?;
         }
     }
     Ok(())
 }
 
 /// The next value of one column.
-struct Slot<'a> {
-    builder: &'a mut Builder,
-    notes: &'a mut Notes,
+struct ValueVisitor<'a> {
+    builder: &'a mut ColumnBuilder,
+    state: &'a mut ParseState,
     in_collection: bool,
 }
 
-impl<'de> DeserializeSeed<'de> for Slot<'_> {
+impl<'de> DeserializeSeed<'de> for ValueVisitor<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -193,7 +193,7 @@ impl<'de> DeserializeSeed<'de> for Slot<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Slot<'_> {
+impl<'de> Visitor<'de> for ValueVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -208,7 +208,7 @@ impl<'de> Visitor<'de> for Slot<'_> {
         if self.in_collection {
             return Err(E::custom("is null, which Zerobus does not take in an array or a map"));
         }
-        self.notes.absent(self.builder, "null")
+        self.state.absent(self.builder, "null")
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
@@ -216,9 +216,12 @@ impl<'de> Visitor<'de> for Slot<'_> {
             return Err(de::Error::custom("expected an object, found an array"));
         };
         for index in 0_usize.. {
-            let item =
-                items.next_element_seed(Slot { builder: element, notes: self.notes, in_collection: true });
-            if item.map_err(|error| self.notes.at(format_args!("[{index}]"), error))?.is_none() {
+            let item = items.next_element_seed(ValueVisitor {
+                builder: element,
+                state: self.state,
+                in_collection: true,
+            });
+            if item.map_err(|error| self.state.at(format_args!("[{index}]"), error))?.is_none() {
                 break;
             }
         }
@@ -228,18 +231,18 @@ impl<'de> Visitor<'de> for Slot<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
-        let Builder { contents, present, .. } = self.builder;
+        let ColumnBuilder { contents, present, .. } = self.builder;
         match contents {
-            Contents::Struct(fields) => read_fields(object, fields, present.len(), self.notes)?,
+            Contents::Struct(fields) => read_fields(object, fields, present.len(), self.state)?,
             Contents::Map { ends, keys, values } => {
                 let first = values.len();
-                while let Some(Key(key)) = object.next_key()? {
-                    let slot = Slot { builder: values, notes: self.notes, in_collection: true };
+                while let Some(JsonKey(key)) = object.next_key()? {
+                    let slot = ValueVisitor { builder: values, state: self.state, in_collection: true };
                     let entry = keys
                         .push_key(&key)
                         .map_err(de::Error::custom)
                         .and_then(|()| object.next_value_seed(slot));
-                    entry.map_err(|error| self.notes.at(format_args!("[{key}]"), error))?;
+                    entry.map_err(|error| self.state.at(format_args!("[{key}]"), error))?;
                 }
                 if values.len() > first + 1 && keys.repeats_from(first) {
                     return Err(de::Error::custom("has the same key twice"));

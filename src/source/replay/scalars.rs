@@ -11,12 +11,12 @@ use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray, LargeStringArray, Pr
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::ArrowError;
 
-use super::well_formed::{self, Flaw};
+use super::well_formed::{self, Malformed};
 use crate::schema::{Bounds, DataType, Layout, TimeUnit, literal};
 use crate::text::excerpt;
 
 /// As microseconds these lie in the first four months of 1970; as seconds or milliseconds, in our time.
-const DOUBTFUL_MICROS: Bounds<i64> = Bounds { min: 100_000_000, max: 10_000_000_000_000 };
+const AMBIGUOUS_MICROS: Bounds<i64> = Bounds { min: 100_000_000, max: 10_000_000_000_000 };
 
 pub struct Scalars {
     data_type: DataType,
@@ -40,7 +40,7 @@ impl Scalars {
                 DataType::String(_) | DataType::Binary => None,
                 _ => self.push_value(json),
             }
-            .ok_or_else(|| self.misfit(json, json));
+            .ok_or_else(|| self.rejection(json, json));
         };
         let text = match memchr::memchr(b'\\', quoted.as_bytes()) {
             None => Cow::Borrowed(quoted),
@@ -50,21 +50,21 @@ impl Scalars {
         };
         // A variant comes as JSON inside a string; any other string is the variant's value itself.
         let pushed = self.push_value(&text).or_else(|| match self.data_type {
-            DataType::Variant(_) if well_formed::check(&text) == Err(Flaw::Unreadable) => {
+            DataType::Variant(_) if well_formed::check(&text) == Err(Malformed::Unreadable) => {
                 self.push_value(json)
             }
             _ => None,
         });
-        pushed.ok_or_else(|| self.misfit(&text, json))
+        pushed.ok_or_else(|| self.rejection(&text, json))
     }
 
     pub fn push_key(&mut self, key: &str) -> Result<(), String> {
-        self.push_value(key).ok_or_else(|| self.misfit(key, key))
+        self.push_value(key).ok_or_else(|| self.rejection(key, key))
     }
 
     /// Holds the place of a null, or of a required value that a null parent hides. Arrow sends that too, so
     /// its text must be readable.
-    pub fn push_blank(&mut self, is_required: bool) {
+    pub fn push_placeholder(&mut self, is_required: bool) {
         if is_required && matches!(self.data_type, DataType::Decimal { .. } | DataType::Variant(_)) {
             self.bytes.push(b'0');
         }
@@ -121,7 +121,7 @@ impl Scalars {
     fn micros(&self, text: &str) -> Option<i64> {
         match (literal::integer(text), self.time_unit) {
             (Some(count), Some(unit)) => unit.micros(count),
-            (Some(micros), None) => (!DOUBTFUL_MICROS.contains(&micros)).then_some(micros),
+            (Some(micros), None) => (!AMBIGUOUS_MICROS.contains(&micros)).then_some(micros),
             (None, unit) => literal::timestamp(text).or_else(|| {
                 let count = text.parse::<f64>().ok().filter(|count| count.is_finite())?;
                 Some((count * (unit?.micros(1_000)? as f64 / 1e3)).round() as i64)
@@ -131,7 +131,7 @@ impl Scalars {
 
     /// Why `text` was refused; `json` is how the file spells it.
     #[cold]
-    fn misfit(&self, text: &str, json: &str) -> String {
+    fn rejection(&self, text: &str, json: &str) -> String {
         let shown = excerpt(json, 60);
         let expected = match &self.data_type {
             DataType::Timestamp | DataType::TimestampNtz
@@ -150,7 +150,7 @@ impl Scalars {
             }
             DataType::Boolean => "true or false".to_owned(),
             DataType::Binary => "a base64 string".to_owned(),
-            DataType::Variant(_) if well_formed::check(text) == Err(Flaw::RepeatedKey) => {
+            DataType::Variant(_) if well_formed::check(text) == Err(Malformed::RepeatedKey) => {
                 return format!("has the same key twice: {shown}");
             }
             DataType::Variant(_) => {

@@ -7,23 +7,23 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 #[derive(PartialEq)]
-pub enum Flaw {
+pub enum Malformed {
     Unreadable,
     /// The binary encoding has no place for it, so the transports would disagree.
     RepeatedKey,
 }
 
-pub fn check(json: &str) -> Result<(), Flaw> {
+pub fn check(json: &str) -> Result<(), Malformed> {
     let mut parser = serde_json::Deserializer::from_str(json);
     let checked = Checker(&mut Vec::new()).deserialize(&mut parser).and_then(|()| parser.end());
-    checked.map_err(|error| if error.is_data() { Flaw::RepeatedKey } else { Flaw::Unreadable })
+    checked.map_err(|error| if error.is_data() { Malformed::RepeatedKey } else { Malformed::Unreadable })
 }
 
 /// It holds the keys of all the objects that are open.
-struct Checker<'k, 'de>(&'k mut Vec<Key<'de>>);
+struct Checker<'k, 'de>(&'k mut Vec<JsonKey<'de>>);
 
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct JsonKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> DeserializeSeed<'de> for Checker<'_, 'de> {
     type Value = ();

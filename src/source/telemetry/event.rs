@@ -10,16 +10,16 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{Field, Fields};
 
 use super::measures::{BOUNDS, BUCKETS};
-use super::shop::Service;
+use super::shop::ShopService;
 use crate::encode::Records;
 use crate::schema::otel::Signal;
 
 type Text = Option<&'static str>;
 
 /// [`crate::encode::OtlpEncoder`] says what each column means.
-pub struct Event {
+pub struct ShopEvent {
     pub signal: Signal,
-    pub service: &'static Service,
+    pub service: &'static ShopService,
     pub time_unix_nano: i64,
     pub name: Text,
     pub kind: Text,
@@ -47,8 +47,8 @@ pub struct Attributes {
     pub customer: Option<i64>,
 }
 
-impl Event {
-    pub fn new(signal: Signal, service: &'static Service, time_unix_nano: i64) -> Self {
+impl ShopEvent {
+    pub fn new(signal: Signal, service: &'static ShopService, time_unix_nano: i64) -> Self {
         Self {
             signal,
             service,
@@ -69,7 +69,7 @@ impl Event {
         }
     }
 
-    pub fn batch(events: &[Event]) -> RecordBatch {
+    pub fn batch(events: &[ShopEvent]) -> RecordBatch {
         let resource = object([
             ("service.name", texts(events, |event| Some(event.service.name))),
             ("service.version", texts(events, |event| Some(event.service.version))),
@@ -110,21 +110,21 @@ fn object<const N: usize>(columns: [(&str, ArrayRef); N]) -> StructArray {
     StructArray::new(fields.collect::<Fields>(), columns.map(|(_, column)| column).into(), None)
 }
 
-fn texts(events: &[Event], text: impl Fn(&Event) -> Text) -> ArrayRef {
+fn texts(events: &[ShopEvent], text: impl Fn(&ShopEvent) -> Text) -> ArrayRef {
     Arc::new(events.iter().map(text).collect::<LargeStringArray>())
 }
 
 fn numbers<T: ArrowPrimitiveType>(
-    events: &[Event],
-    number: impl Fn(&Event) -> Option<T::Native>,
+    events: &[ShopEvent],
+    number: impl Fn(&ShopEvent) -> Option<T::Native>,
 ) -> ArrayRef {
     let values: Vec<_> = events.iter().map(|event| number(event).unwrap_or_default()).collect();
     Arc::new(PrimitiveArray::<T>::new(values.into(), Some(present(events, number))))
 }
 
 fn lists<T: ArrowPrimitiveType, const N: usize>(
-    events: &[Event],
-    list: impl Fn(&Event) -> Option<[T::Native; N]>,
+    events: &[ShopEvent],
+    list: impl Fn(&ShopEvent) -> Option<[T::Native; N]>,
 ) -> ArrayRef {
     Arc::new(ListArray::from_iter_primitive::<T, _, _>(
         events.iter().map(|event| Some(list(event)?.map(Some))),
@@ -132,16 +132,16 @@ fn lists<T: ArrowPrimitiveType, const N: usize>(
 }
 
 /// In hexadecimal, as the tables show them.
-fn ids<const N: usize>(events: &[Event], id: impl Fn(&Event) -> Option<[u64; N]>) -> ArrayRef {
-    let texts = Records::write(events.len(), None, 16 * N, |row, cursor| {
+fn ids<const N: usize>(events: &[ShopEvent], id: impl Fn(&ShopEvent) -> Option<[u64; N]>) -> ArrayRef {
+    let texts = Records::write(events.len(), None, 16 * N, |row, out| {
         for word in id(&events[row]).into_iter().flatten() {
-            cursor.put_hex((word >> 32) as u32, 8);
-            cursor.put_hex(word as u32, 8);
+            out.put_hex((word >> 32) as u32, 8);
+            out.put_hex(word as u32, 8);
         }
     });
     Arc::new(texts.into_array::<LargeUtf8Type>(Some(present(events, id))))
 }
 
-fn present<T>(events: &[Event], value: impl Fn(&Event) -> Option<T>) -> NullBuffer {
+fn present<T>(events: &[ShopEvent], value: impl Fn(&ShopEvent) -> Option<T>) -> NullBuffer {
     BooleanBuffer::collect_bool(events.len(), |index| value(&events[index]).is_some()).into()
 }

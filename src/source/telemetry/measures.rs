@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::event::Event;
-use super::shop::Service;
+use super::event::ShopEvent;
+use super::shop::ShopService;
 use crate::schema::otel::Signal;
 use crate::source::random::Random;
 
@@ -28,21 +28,21 @@ const SPREAD: [(f64, f64); BUCKETS] = [
     (0.005, 1500.0),
 ];
 
-/// `turn` picks the metric.
-pub fn data_point(service: &'static Service, turn: usize, time: i64, random: &mut Random) -> Event {
+/// `metric` picks the metric.
+pub fn data_point(service: &'static ShopService, metric: usize, time: i64, random: &mut Random) -> ShopEvent {
     let phase = time.rem_euclid(WAVE_NANOS) as f64 / WAVE_NANOS as f64 + service.load;
     let load = service.load * (0.75 + 0.2 * libm::sin(TAU * phase) + 0.1 * random.fraction());
     let requests = 2_000.0 * load;
-    let point = |kind, name, unit, value: f64| Event {
+    let point = |kind, name, unit, value: f64| ShopEvent {
         kind: Some(kind),
         name: Some(name),
         unit: Some(unit),
         value: Some(value),
         duration_nanos: (kind != "gauge").then_some(INTERVAL_NANOS),
-        ..Event::new(Signal::Metrics, service, time)
+        ..ShopEvent::new(Signal::Metrics, service, time)
     };
     let whole = |value: f64| value as i64 as f64;
-    match turn % METRICS {
+    match metric % METRICS {
         0 => point("gauge", "process.cpu.utilization", "1", whole(load * 1_000.0) / 1_000.0),
         1 => point("gauge", "shop.memory.used", "By", whole(2e8 + 6e8 * load)),
         2 => point("sum", "shop.requests", "{request}", whole(requests)),
@@ -50,7 +50,10 @@ pub fn data_point(service: &'static Service, turn: usize, time: i64, random: &mu
         _ => {
             let counts = SPREAD.map(|(share, _)| (requests * share * (0.8 + 0.4 * random.fraction())) as i64);
             let sum = counts.iter().zip(SPREAD).map(|(&count, (_, typical))| count as f64 * typical).sum();
-            Event { bucket_counts: Some(counts), ..point("histogram", "shop.request.duration", "ms", sum) }
+            ShopEvent {
+                bucket_counts: Some(counts),
+                ..point("histogram", "shop.request.duration", "ms", sum)
+            }
         }
     }
 }

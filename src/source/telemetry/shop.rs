@@ -2,22 +2,22 @@
 
 pub const SPANS_PER_TRACE: usize = 5;
 
-pub struct Service {
+pub struct ShopService {
     pub name: &'static str,
     pub version: &'static str,
     /// How busy it is, from 0 to 1.
     pub load: f64,
 }
 
-const FRONTEND: Service = Service { name: "frontend", version: "4.12.0", load: 0.8 };
-const CATALOG: Service = Service { name: "catalog", version: "2.3.1", load: 0.6 };
-const CART: Service = Service { name: "cart", version: "1.9.4", load: 0.3 };
-const CHECKOUT: Service = Service { name: "checkout", version: "3.0.2", load: 0.2 };
-const PAYMENT: Service = Service { name: "payment", version: "5.1.0", load: 0.15 };
-const INVENTORY: Service = Service { name: "inventory", version: "2.7.0", load: 0.45 };
+const FRONTEND: ShopService = ShopService { name: "frontend", version: "4.12.0", load: 0.8 };
+const CATALOG: ShopService = ShopService { name: "catalog", version: "2.3.1", load: 0.6 };
+const CART: ShopService = ShopService { name: "cart", version: "1.9.4", load: 0.3 };
+const CHECKOUT: ShopService = ShopService { name: "checkout", version: "3.0.2", load: 0.2 };
+const PAYMENT: ShopService = ShopService { name: "payment", version: "5.1.0", load: 0.15 };
+const INVENTORY: ShopService = ShopService { name: "inventory", version: "2.7.0", load: 0.45 };
 
 #[derive(Clone, Copy)]
-pub enum Protocol {
+pub enum CallKind {
     Http { method: &'static str, route: &'static str },
     Rpc,
     Database { system: &'static str },
@@ -26,48 +26,48 @@ pub enum Protocol {
 
 /// What one span stands for.
 pub struct Operation {
-    pub service: Service,
+    pub service: ShopService,
     pub name: &'static str,
-    pub protocol: Protocol,
+    pub kind: CallKind,
     /// What it logs when it goes well, and when it does not.
     pub success: &'static str,
     pub failure: &'static str,
 }
 
 const fn http(name: &'static str, method: &'static str, route: &'static str) -> Operation {
-    let protocol = Protocol::Http { method, route };
-    Operation { service: FRONTEND, name, protocol, success: "request accepted", failure: "request failed" }
+    let kind = CallKind::Http { method, route };
+    Operation { service: FRONTEND, name, kind, success: "request accepted", failure: "request failed" }
 }
 
 const fn rpc(
-    service: Service,
+    service: ShopService,
     name: &'static str,
     success: &'static str,
     failure: &'static str,
 ) -> Operation {
-    Operation { service, name, protocol: Protocol::Rpc, success, failure }
+    Operation { service, name, kind: CallKind::Rpc, success, failure }
 }
 
-const fn query(service: Service, name: &'static str) -> Operation {
-    let protocol = Protocol::Database { system: "postgresql" };
-    Operation { service, name, protocol, success: "query finished", failure: "statement timed out" }
+const fn query(service: ShopService, name: &'static str) -> Operation {
+    let kind = CallKind::Database { system: "postgresql" };
+    Operation { service, name, kind, success: "query finished", failure: "statement timed out" }
 }
 
-const fn cache(service: Service, name: &'static str) -> Operation {
-    let protocol = Protocol::Database { system: "redis" };
-    Operation { service, name, protocol, success: "cache answered", failure: "connection reset by peer" }
+const fn cache(service: ShopService, name: &'static str) -> Operation {
+    let kind = CallKind::Database { system: "redis" };
+    Operation { service, name, kind, success: "cache answered", failure: "connection reset by peer" }
 }
 
 const CHECK_STOCK: Operation = rpc(INVENTORY, "Inventory/CheckStock", "stock checked", "stock level unknown");
 const ANNOUNCE_ORDER: Operation = Operation {
     service: CHECKOUT,
     name: "send orders",
-    protocol: Protocol::Queue,
+    kind: CallKind::Queue,
     success: "order announced",
     failure: "broker not available",
 };
 
-pub struct Call {
+pub struct SpanTemplate {
     pub operation: Operation,
     /// An earlier call of the same request. The first call has none.
     pub parent: Option<usize>,
@@ -75,21 +75,21 @@ pub struct Call {
     pub window: (f64, f64),
 }
 
-const fn root(operation: Operation) -> Call {
-    Call { operation, parent: None, window: (0.0, 1.0) }
+const fn root(operation: Operation) -> SpanTemplate {
+    SpanTemplate { operation, parent: None, window: (0.0, 1.0) }
 }
 
-const fn under(parent: usize, window: (f64, f64), operation: Operation) -> Call {
-    Call { operation, parent: Some(parent), window }
+const fn under(parent: usize, window: (f64, f64), operation: Operation) -> SpanTemplate {
+    SpanTemplate { operation, parent: Some(parent), window }
 }
 
-pub struct Request {
+pub struct TraceTemplate {
     pub median_millis: f64,
     pub failure_probability: f64,
-    pub calls: [Call; SPANS_PER_TRACE],
+    pub calls: [SpanTemplate; SPANS_PER_TRACE],
 }
 
-static VIEW_PRODUCT: Request = Request {
+static VIEW_PRODUCT: TraceTemplate = TraceTemplate {
     median_millis: 45.0,
     failure_probability: 0.01,
     calls: [
@@ -101,7 +101,7 @@ static VIEW_PRODUCT: Request = Request {
     ],
 };
 
-static SEARCH: Request = Request {
+static SEARCH: TraceTemplate = TraceTemplate {
     median_millis: 120.0,
     failure_probability: 0.03,
     calls: [
@@ -113,7 +113,7 @@ static SEARCH: Request = Request {
     ],
 };
 
-static ADD_TO_CART: Request = Request {
+static ADD_TO_CART: TraceTemplate = TraceTemplate {
     median_millis: 35.0,
     failure_probability: 0.02,
     calls: [
@@ -125,7 +125,7 @@ static ADD_TO_CART: Request = Request {
     ],
 };
 
-static CHECK_OUT: Request = Request {
+static CHECK_OUT: TraceTemplate = TraceTemplate {
     median_millis: 320.0,
     failure_probability: 0.08,
     calls: [
@@ -138,5 +138,5 @@ static CHECK_OUT: Request = Request {
 };
 
 /// Each is listed as often as it occurs.
-pub static TRAFFIC: [&Request; 8] =
+pub static TRAFFIC: [&TraceTemplate; 8] =
     [&VIEW_PRODUCT, &VIEW_PRODUCT, &VIEW_PRODUCT, &SEARCH, &SEARCH, &ADD_TO_CART, &ADD_TO_CART, &CHECK_OUT];

@@ -8,7 +8,11 @@ pub const BLOCK_ROWS: usize = 64;
 
 /// Which of the 1 to [`BLOCK_ROWS`] rows from `first_row` on are not null, counted from that row.
 #[inline(always)]
-pub fn present(nulls: Option<&NullBuffer>, first_row: usize, rows: usize) -> impl Iterator<Item = usize> {
+pub fn non_null_rows(
+    nulls: Option<&NullBuffer>,
+    first_row: usize,
+    rows: usize,
+) -> impl Iterator<Item = usize> {
     let mut pending = nulls.map_or(u64::MAX >> (BLOCK_ROWS - rows), |nulls| word(nulls, first_row, rows));
     std::iter::from_fn(move || {
         let index = (pending != 0).then(|| pending.trailing_zeros() as usize)?;

@@ -6,44 +6,49 @@
 use std::ops::Range;
 
 /// How far a write may reach beyond the bytes that it keeps.
-pub const SLACK: usize = 128;
+pub const PADDING: usize = 128;
 /// What most labels and many values fit in.
-pub const SHORT: usize = 32;
+pub const SHORT_BYTES: usize = 32;
 
-/// Whoever makes one leaves room for all that will be kept, plus [`SLACK`].
-pub struct Cursor<'a> {
+/// Whoever makes one leaves room for all that will be kept, plus [`PADDING`].
+pub struct ByteWriter<'a> {
     bytes: &'a mut [u8],
     pub end: usize,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> ByteWriter<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a mut [u8], end: usize) -> Self {
         Self { bytes, end }
     }
 
-    /// What `write` keeps, which is at most `widest` bytes.
-    pub fn written(widest: usize, write: impl FnOnce(&mut Cursor)) -> Vec<u8> {
+    /// What `write` keeps, which is at most `max_len` bytes.
+    pub fn written(max_len: usize, write: impl FnOnce(&mut ByteWriter)) -> Vec<u8> {
         let mut bytes = Vec::new();
-        let end = Cursor::append(&mut bytes, 0, widest, write);
+        let end = ByteWriter::append(&mut bytes, 0, max_len, write);
         bytes.truncate(end);
         bytes
     }
 
-    /// Makes room for `widest` bytes from `end` on, lets `write` use it, and gives the new end.
+    /// Makes room for `max_len` bytes from `end` on, lets `write` use it, and gives the new end.
     #[inline(always)]
-    pub fn append(bytes: &mut Vec<u8>, end: usize, widest: usize, write: impl FnOnce(&mut Cursor)) -> usize {
-        if bytes.len() < end + widest + SLACK {
-            *bytes = grown(std::mem::take(bytes), end + end / 2 + widest + SLACK);
+    pub fn append(
+        bytes: &mut Vec<u8>,
+        end: usize,
+        max_len: usize,
+        write: impl FnOnce(&mut ByteWriter),
+    ) -> usize {
+        if bytes.len() < end + max_len + PADDING {
+            *bytes = grown(std::mem::take(bytes), end + end / 2 + max_len + PADDING);
         }
-        let mut cursor = Cursor::new(bytes, end);
-        write(&mut cursor);
-        cursor.end
+        let mut out = ByteWriter::new(bytes, end);
+        write(&mut out);
+        out.end
     }
 
     /// The next `length` bytes, to be filled by the caller.
     #[inline(always)]
-    pub fn claim(&mut self, length: usize) -> &mut [u8] {
+    pub fn advance(&mut self, length: usize) -> &mut [u8] {
         let start = self.end;
         self.end += length;
         &mut self.bytes[start..self.end]
@@ -51,7 +56,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn put(&mut self, piece: &[u8]) {
-        self.claim(piece.len()).copy_from_slice(piece);
+        self.advance(piece.len()).copy_from_slice(piece);
     }
 
     #[inline(always)]
@@ -67,20 +72,20 @@ impl<'a> Cursor<'a> {
         self.end += length;
     }
 
-    /// `widest` holds for a whole column, so a branch on it is predicted, unlike one on each length.
+    /// `max_len` holds for a whole column, so a branch on it is predicted, unlike one on each length.
     #[inline(always)]
-    pub fn put_range(&mut self, source: &[u8], range: Range<usize>, widest: usize) {
+    pub fn put_range(&mut self, source: &[u8], range: Range<usize>, max_len: usize) {
         let (rest, length) = (&source[range.start..], range.end - range.start);
-        match (rest.first_chunk::<SHORT>(), rest.first_chunk::<SLACK>()) {
-            (Some(chunk), _) if widest <= SHORT => self.put_first(chunk, length),
-            (_, Some(chunk)) if length <= SLACK => self.put_first(chunk, length),
+        match (rest.first_chunk::<SHORT_BYTES>(), rest.first_chunk::<PADDING>()) {
+            (Some(chunk), _) if max_len <= SHORT_BYTES => self.put_first(chunk, length),
+            (_, Some(chunk)) if length <= PADDING => self.put_first(chunk, length),
             _ => self.put(&rest[..length]),
         }
     }
 
     #[inline(always)]
     pub fn put_snippet(&mut self, snippet: &Snippet) {
-        if snippet.len() <= SHORT {
+        if snippet.len() <= SHORT_BYTES {
             self.put_first(&snippet.head, snippet.len());
         } else {
             self.put(&snippet.whole);
@@ -115,7 +120,7 @@ fn grown(mut bytes: Vec<u8>, length: usize) -> Vec<u8> {
 
 /// Bytes that are known ahead and written often.
 pub struct Snippet {
-    head: [u8; SHORT],
+    head: [u8; SHORT_BYTES],
     whole: Box<[u8]>,
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::Result;
 
-use super::{Input, Position, Record};
+use super::{JsonRecord, Position, RecordReader};
 
 /// Three times the service's limit for a row, since JSON can be that much longer than what is sent.
 const MAX_RECORD_MIB: usize = 32;
@@ -13,7 +13,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone, Copy, PartialEq)]
-enum Layout {
+enum Framing {
     Unknown,
     Lines,
     /// Records are delimited by their brackets. `in_array` is true between `[` and `]`.
@@ -22,35 +22,35 @@ enum Layout {
     },
 }
 
-pub struct JsonInput {
+pub struct JsonReader {
     reader: BufReader<Box<dyn Read + Send>>,
     is_pipe: bool,
-    layout: Layout,
+    framing: Framing,
     record: Vec<u8>,
     /// The line that the reader stands in.
     line: u64,
     elements: u64,
 }
 
-impl JsonInput {
-    pub fn new(source: Box<dyn Read + Send>, is_pipe: bool) -> JsonInput {
+impl JsonReader {
+    pub fn new(source: Box<dyn Read + Send>, is_pipe: bool) -> JsonReader {
         let reader = BufReader::with_capacity(BUFFER_BYTES, source);
-        JsonInput { reader, is_pipe, layout: Layout::Unknown, record: Vec::new(), line: 1, elements: 0 }
+        JsonReader { reader, is_pipe, framing: Framing::Unknown, record: Vec::new(), line: 1, elements: 0 }
     }
 
     /// Moves to the start of the next record, if there is one.
     fn seek_record(&mut self) -> io::Result<bool> {
         loop {
             let Some(&byte) = self.reader.fill_buf()?.first() else { return Ok(false) };
-            match (byte, self.layout) {
+            match (byte, self.framing) {
                 (b'\n', _) => self.line += 1,
-                (b'[', Layout::Unknown | Layout::Bracketed { in_array: false }) => {
-                    self.layout = Layout::Bracketed { in_array: true };
+                (b'[', Framing::Unknown | Framing::Bracketed { in_array: false }) => {
+                    self.framing = Framing::Bracketed { in_array: true };
                 }
-                (b']', Layout::Bracketed { in_array: true }) => {
-                    self.layout = Layout::Bracketed { in_array: false }
+                (b']', Framing::Bracketed { in_array: true }) => {
+                    self.framing = Framing::Bracketed { in_array: false }
                 }
-                (b',', Layout::Bracketed { .. }) => {}
+                (b',', Framing::Bracketed { .. }) => {}
                 _ if byte.is_ascii_whitespace() || BYTE_ORDER_MARK.contains(&byte) => {}
                 _ => return Ok(true),
             }
@@ -87,45 +87,45 @@ impl JsonInput {
     }
 }
 
-impl Input for JsonInput {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+impl RecordReader for JsonReader {
+    fn next_record(&mut self) -> Result<Option<JsonRecord<'_>>> {
         self.record.clear();
         if !self.seek_record()? {
             let cut_off =
-                std::mem::replace(&mut self.layout, Layout::Lines) == Layout::Bracketed { in_array: true };
+                std::mem::replace(&mut self.framing, Framing::Lines) == Framing::Bracketed { in_array: true };
             let json = Err("the file ends before the array does; it may be cut off".to_owned());
-            return Ok(cut_off.then_some(Record { position: Position::Line(self.line), json }));
+            return Ok(cut_off.then_some(JsonRecord { position: Position::Line(self.line), json }));
         }
         let line = self.line;
-        match self.layout {
-            Layout::Lines => self.read_line()?,
-            Layout::Bracketed { .. } => self.read_bracketed(0)?,
-            Layout::Unknown => {
+        match self.framing {
+            Framing::Lines => self.read_line()?,
+            Framing::Bracketed { .. } => self.read_bracketed(0)?,
+            Framing::Unknown => {
                 self.read_line()?;
-                self.layout = Layout::Lines;
+                self.framing = Framing::Lines;
                 if self.record.trim_ascii_end() == b"{" {
-                    self.layout = Layout::Bracketed { in_array: false };
+                    self.framing = Framing::Bracketed { in_array: false };
                     self.read_bracketed(1)?;
                 }
             }
         }
         self.elements += 1;
-        let position = match self.layout {
-            Layout::Bracketed { in_array: true } => Position::Element { line, number: self.elements },
+        let position = match self.framing {
+            Framing::Bracketed { in_array: true } => Position::Element { line, number: self.elements },
             _ => Position::Line(line),
         };
         let json = match self.record.len() {
             0..=MAX_RECORD => Ok(self.record.trim_ascii_end()),
             _ => Err(format!("a row is longer than the limit of {MAX_RECORD_MIB} MiB")),
         };
-        Ok(Some(Record { position, json }))
+        Ok(Some(JsonRecord { position, json }))
     }
 
     fn may_block(&self) -> bool {
         let waiting = self.reader.buffer().trim_ascii_start();
         self.is_pipe
-            && match self.layout {
-                Layout::Bracketed { .. } => memchr::memchr(b'{', waiting)
+            && match self.framing {
+                Framing::Bracketed { .. } => memchr::memchr(b'{', waiting)
                     .and_then(|start| Scanner::default().find_end(&waiting[start..])),
                 _ => memchr::memchr(b'\n', waiting),
             }

@@ -13,12 +13,12 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::RowGroupMetaData;
 
-use super::{BATCH_BYTES, BATCH_ROWS, Input, Position, Record, parquet_json};
+use super::{BATCH_BYTES, BATCH_ROWS, JsonRecord, Position, RecordReader, parquet_json};
 use crate::schema::{DataType, Schema};
 
 const UNREADABLE: &str = "it is a Parquet file that is damaged or uses a feature that is not supported";
 
-pub struct ParquetInput {
+pub struct ParquetReader {
     reader: ParquetRecordBatchReader,
     row_type: DataType,
     /// The JSON of the rows that were read last, and where those not yet handed out lie in it.
@@ -27,14 +27,14 @@ pub struct ParquetInput {
     row: u64,
 }
 
-impl ParquetInput {
-    pub fn open(file: File, schema: &Schema) -> Result<ParquetInput> {
+impl ParquetReader {
+    pub fn open(file: File, schema: &Schema) -> Result<ParquetReader> {
         let metadata = metadata(&file).context(UNREADABLE)?;
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
         let groups = builder.metadata().row_groups().iter();
         let row_bytes = groups.map(row_bytes).max().unwrap_or(0);
         let rows = (BATCH_BYTES / row_bytes.max(1) as usize).clamp(1, BATCH_ROWS);
-        Ok(ParquetInput {
+        Ok(ParquetReader {
             reader: builder.with_batch_size(rows).build().context(UNREADABLE)?,
             row_type: DataType::Struct(schema.columns.clone()),
             json: Vec::new(),
@@ -83,12 +83,15 @@ fn int96_as_micros(field: &FieldRef, leaves: &mut impl Iterator<Item = Physical>
     Arc::new(field.as_ref().clone().with_data_type(data_type))
 }
 
-impl Input for ParquetInput {
-    fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+impl RecordReader for ParquetReader {
+    fn next_record(&mut self) -> Result<Option<JsonRecord<'_>>> {
         loop {
             if let Some(range) = self.waiting.next() {
                 self.row += 1;
-                return Ok(Some(Record { position: Position::Row(self.row), json: Ok(&self.json[range]) }));
+                return Ok(Some(JsonRecord {
+                    position: Position::Row(self.row),
+                    json: Ok(&self.json[range]),
+                }));
             }
             let Some(batch) = self.reader.next() else { return Ok(None) };
             let rows = StructArray::from(batch.context(UNREADABLE)?);
