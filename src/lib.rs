@@ -1,5 +1,6 @@
 //! Streams synthetic rows into Databricks Zerobus Ingest and measures what happens to them.
 
+mod buffers;
 pub mod cli;
 pub mod config;
 pub mod dashboard;

@@ -6,7 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, RecordBatch, StructArray};
 use arrow_schema::{ArrowError, DataType, Field, Fields, SchemaRef};
 
-use super::{ColumnView, Unsupported, variant, wire_schema};
+use super::variant;
+use super::wire_schema::{self, Unsupported};
+use crate::buffers::ColumnView;
 use crate::schema::{Layout, Schema};
 
 pub struct ArrowEncoder {

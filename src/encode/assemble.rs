@@ -6,9 +6,7 @@
 
 use arrow_buffer::NullBuffer;
 
-use super::Records;
-use super::non_null::{BLOCK_ROWS, non_null_rows};
-use super::writer::{ByteWriter, PADDING};
+use crate::buffers::{BLOCK_ROWS, ByteWriter, PADDING, Records, non_null_rows};
 
 /// Wide rows come in smaller blocks, to stay in the processor's cache.
 const BLOCK_BYTES: usize = 512 << 10;

@@ -1,6 +1,6 @@
 //! Text inside a JSON string.
 
-use super::ByteWriter;
+use crate::buffers::ByteWriter;
 
 /// As in `\\u001b`.
 pub const MAX_ESCAPE_BYTES: usize = 7;

@@ -6,10 +6,10 @@ use arrow_schema::{DataType, Field, Fields};
 use base64_simd::{AsOut, STANDARD as BASE64};
 
 use super::assemble::{ColumnWriter, assemble};
-use super::digits::{Float, MAX_FLOAT_BYTES, MAX_INTEGER_BYTES, short_form};
 use super::escapes::{ESCAPE_ONCE, ESCAPE_TWICE, Escapes, MAX_ESCAPE_BYTES, escaped, needs_escapes};
-use super::view::{ColumnView, Slices};
-use super::{ByteWriter, Records, Snippet};
+use crate::buffers::{
+    ByteWriter, ColumnView, Float, MAX_FLOAT_BYTES, MAX_INTEGER_BYTES, Records, Slices, Snippet, short_form,
+};
 use crate::schema::{Layout, Schema};
 
 pub struct JsonEncoder {

@@ -5,9 +5,10 @@ use prost::encoding::{WireType, encode_varint};
 use prost_types::DescriptorProto;
 
 use super::assemble::{ColumnWriter, assemble};
+use super::json::JsonEncoder;
 use super::varint::{MAX_VARINT_BYTES, tag};
-use super::view::{ColumnView, Slices};
-use super::{ByteWriter, JsonEncoder, Records, Unsupported, wire_schema};
+use super::wire_schema::{self, Unsupported};
+use crate::buffers::{ByteWriter, ColumnView, Records, Slices};
 use crate::schema::{Column, DataType, Layout, Schema};
 
 pub struct ProtoEncoder {

@@ -2,7 +2,7 @@
 
 use prost::encoding::WireType;
 
-use super::ByteWriter;
+use crate::buffers::ByteWriter;
 
 pub const MAX_VARINT_BYTES: usize = 10;
 

@@ -14,10 +14,8 @@ use arrow_select::filter::filter;
 use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::groups::Groups;
 use super::names::NameTables;
-use crate::encode::digits::as_written;
+use crate::buffers::{ByteWriter, ColumnView, Records, Slices, as_written};
 use crate::encode::json::with_bare_texts;
-use crate::encode::view::{ColumnView, Slices};
-use crate::encode::{ByteWriter, Records};
 
 /// A null's metadata and value are empty.
 pub fn from_fields(variants: &ArrayRef) -> Vec<ArrayRef> {

@@ -1,6 +1,6 @@
 //! The pieces of the encoding: scalars, and what opens an object, an array or a dictionary.
 
-use crate::encode::ByteWriter;
+use crate::buffers::ByteWriter;
 
 /// A decimal: its type, its scale and 16 bytes. A string takes no more, besides its text.
 pub const MAX_SCALAR_BYTES: usize = 18;

@@ -8,7 +8,7 @@ use arrow_array::{Array, StructArray};
 
 use super::format::{self, max_header_len};
 use super::groups::Groups;
-use crate::encode::{ByteWriter, Records, Snippet};
+use crate::buffers::{ByteWriter, Records, Snippet};
 
 /// The fields that are never absent come first, with the same ids in every variant. The other names follow
 /// as they are added, so a variant may have one twice.

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use super::dictionary::Dictionary;
 use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::long_number;
-use crate::encode::ByteWriter;
+use crate::buffers::ByteWriter;
 
 /// No object may have a key twice.
 pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> {

@@ -5,7 +5,7 @@ use arrow_array::types::{ByteArrayType, LargeBinaryType, LargeUtf8Type};
 use super::scalars::{boolean_column, each, float_column, integer_column};
 use super::text::byte_column;
 use super::{Cell, Context, FillFn};
-use crate::encode::Snippet;
+use crate::buffers::Snippet;
 use crate::schema::{Choices, Values};
 use crate::source::random::{Random, Seed, multiply, threshold};
 

@@ -11,7 +11,7 @@ use arrow_array::{Array, ArrayRef};
 
 use super::choices::Chooser;
 use super::{Cell, ColumnFn, Context, cell};
-use crate::encode::ColumnView;
+use crate::buffers::ColumnView;
 use crate::schema::{Draw, Recipe, Values};
 use crate::source::random::{Seed, mix};
 

@@ -3,7 +3,7 @@
 //! Host names are those set aside for documentation, so no generated mail or web address is anybody's.
 
 use super::words::{self, Words};
-use crate::encode::ByteWriter;
+use crate::buffers::ByteWriter;
 use crate::schema::Format;
 use crate::source::random::Random;
 

@@ -8,7 +8,7 @@ use arrow_array::types::LargeUtf8Type;
 use super::scalars::{each, float_column, integer_column};
 use super::shapes::{Drift, Zipf, between};
 use super::{Context, DrawFn, FillFn};
-use crate::encode::Records;
+use crate::buffers::Records;
 use crate::schema::{Bounds, DataType, Numbers, Shape};
 use crate::source::random::Random;
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::scalars::term;
 use super::{Cell, Context, FillFn, formats};
-use crate::encode::{ByteWriter, MAX_INTEGER_BYTES, Records, SHORT_BYTES, Snippet};
+use crate::buffers::{ByteWriter, MAX_INTEGER_BYTES, Records, SHORT_BYTES, Snippet};
 use crate::schema::{Bounds, DataType, Format, Sequence};
 use crate::source::random::{Random, Seed, multiply};
 

@@ -7,7 +7,7 @@ use arrow_array::types::{Int64Type, LargeUtf8Type};
 use chrono::{DateTime, Datelike, Timelike};
 
 use super::{Context, FillFn, scalars};
-use crate::encode::{ByteWriter, MAX_INTEGER_BYTES, Records};
+use crate::buffers::{ByteWriter, MAX_INTEGER_BYTES, Records};
 use crate::schema::{DataType, Time, TimeText};
 
 pub fn fill(context: Context, time: Time, form: TimeText) -> FillFn {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use crate::encode::Snippet;
+use crate::buffers::Snippet;
 
 pub type Words = LazyLock<Vec<Snippet>>;
 

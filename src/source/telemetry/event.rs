@@ -9,14 +9,17 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{Field, Fields};
 
-use super::measures::{BOUNDS, BUCKETS};
 use super::shop::ShopService;
-use crate::encode::Records;
+use crate::buffers::Records;
 use crate::schema::otel::Signal;
+
+pub const BUCKETS: usize = 9;
+/// The upper bounds of a histogram's buckets, in milliseconds. The last bucket has none.
+const BOUNDS: [f64; BUCKETS - 1] = [5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0];
 
 type Text = Option<&'static str>;
 
-/// [`crate::encode::OtlpEncoder`] says what each column means.
+/// One row of a telemetry batch. The OTLP encoder documents what each column means.
 pub struct ShopEvent {
     pub signal: Signal,
     pub service: &'static ShopService,

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::event::ShopEvent;
+use super::event::{BUCKETS, ShopEvent};
 use super::shop::ShopService;
 use crate::schema::otel::Signal;
 use crate::source::random::Random;
@@ -12,9 +12,6 @@ const INTERVAL_NANOS: i64 = 10_000_000_000;
 /// The load rises and falls over this long, which gives a chart something to show.
 const WAVE_NANOS: i64 = 300_000_000_000;
 
-pub const BUCKETS: usize = 9;
-/// Milliseconds. The last bucket has no upper bound.
-pub const BOUNDS: [f64; BUCKETS - 1] = [5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0];
 /// Each bucket's share of the requests, and a typical duration in it.
 const SPREAD: [(f64, f64); BUCKETS] = [
     (0.04, 3.5),

@@ -12,7 +12,7 @@ use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, GenericByteArray};
 use arrow_buffer::{BooleanBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 
-use super::ByteWriter;
+use super::writer::ByteWriter;
 
 pub enum ColumnView<'a> {
     Booleans(&'a BooleanBuffer),
@@ -28,7 +28,7 @@ pub enum ColumnView<'a> {
 }
 
 impl<'a> ColumnView<'a> {
-    /// `array` must be of a type that a [`crate::schema::Layout`] uses.
+    /// Views an array, which must be of a type that a batch's `Layout` uses.
     pub fn of(array: &'a dyn Array) -> Self {
         match array.data_type() {
             DataType::Boolean => ColumnView::Booleans(array.as_boolean().values()),

@@ -61,7 +61,7 @@ impl Records {
     }
 
     /// An empty list, with room for `rows` of up to `max_len` bytes.
-    pub(super) fn with_capacity(rows: usize, max_len: usize) -> Self {
+    pub(crate) fn with_capacity(rows: usize, max_len: usize) -> Self {
         let mut offsets = Vec::with_capacity(rows + 1);
         offsets.push(0);
         Self { bytes: Vec::with_capacity((rows * max_len).min(MAX_INITIAL_BYTES) + SHORT_RECORD), offsets }
@@ -69,7 +69,7 @@ impl Records {
 
     /// Adds the first `length` bytes of `slot`.
     #[inline(always)]
-    pub(super) fn push(&mut self, slot: &[u8], length: usize) {
+    pub(crate) fn push(&mut self, slot: &[u8], length: usize) {
         let end = self.bytes.len() + length;
         match slot.first_chunk::<SHORT_RECORD>() {
             Some(chunk) if length <= chunk.len() => self.bytes.extend_from_slice(chunk),
@@ -80,14 +80,14 @@ impl Records {
     }
 
     /// Adds records that lie end to end from the start of `bytes`.
-    pub(super) fn extend(&mut self, bytes: &[u8], ends: &[u32]) {
+    pub(crate) fn extend(&mut self, bytes: &[u8], ends: &[u32]) {
         let start = self.bytes.len() as i64;
         self.bytes.extend_from_slice(&bytes[..ends.last().map_or(0, |&end| end as usize)]);
         self.offsets.extend(ends.iter().map(|&end| start + i64::from(end)));
     }
 
     /// Joins neighbours: a new record starts at each of `starts` but the last.
-    pub(super) fn grouped(self, starts: &[i32]) -> Self {
+    pub(crate) fn grouped(self, starts: &[i32]) -> Self {
         Self {
             offsets: starts.iter().map(|&start| self.offsets[start as usize]).collect(),
             bytes: self.bytes,
@@ -95,7 +95,7 @@ impl Records {
     }
 
     /// Gives each null an empty record, between these.
-    pub(super) fn spread(self, nulls: Option<&NullBuffer>) -> Self {
+    pub(crate) fn spread(self, nulls: Option<&NullBuffer>) -> Self {
         let Some(nulls) = nulls else { return self };
         let ends = nulls.iter().scan(0, |count, is_present| {
             *count += i32::from(is_present);
@@ -143,7 +143,7 @@ impl Records {
     }
 
     #[inline(always)]
-    pub(super) fn slices(&self) -> Slices<'_> {
+    pub(crate) fn slices(&self) -> Slices<'_> {
         Slices { bytes: &self.bytes, offsets: &self.offsets }
     }
 }

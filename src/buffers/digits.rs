@@ -1,6 +1,6 @@
 //! Numbers as text, eight digits at a time in one 64-bit word.
 
-use super::ByteWriter;
+use super::writer::ByteWriter;
 
 /// The length of `i64::MIN`.
 pub const MAX_INTEGER_BYTES: usize = 20;
