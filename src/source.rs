@@ -1,5 +1,6 @@
 //! Rows as Arrow batches: generated or replayed.
 
+mod arrays;
 mod generate;
 mod random;
 mod replay;

@@ -113,15 +113,36 @@ impl ByteWriter<'_> {
         self.put_group(number % GROUP, 8);
     }
 
-    /// As [`ByteWriter::put_digits`], for up to 38 digits.
+    /// Writes a decimal, given in units of its last place, with all the places of its scale.
     #[inline(always)]
-    pub fn put_many_digits(&mut self, number: u128, width: usize) {
+    pub fn put_decimal(&mut self, units: i128, scale: usize) {
+        self.put_sign(units < 0);
+        match u64::try_from(units.unsigned_abs()) {
+            Ok(magnitude) if scale <= 8 => {
+                self.put_digits(magnitude, scale + 1);
+                if scale > 0 {
+                    // Writing the last digits again, after the point, spares a division by a variable.
+                    let fraction = (eight_digits(magnitude % GROUP) | ZEROS) >> (64 - 8 * scale);
+                    self.end -= scale;
+                    self.put_byte(b'.');
+                    self.put_first(&fraction.to_le_bytes(), scale);
+                }
+            }
+            _ => self.put_long_decimal(units.unsigned_abs(), scale),
+        }
+    }
+
+    #[inline(always)]
+    fn put_long_decimal(&mut self, magnitude: u128, scale: usize) {
         const SPLIT: u128 = 10u128.pow(19);
-        if number < SPLIT {
-            self.put_digits(number as u64, width);
+        if let Ok(magnitude) = u64::try_from(magnitude) {
+            self.put_digits(magnitude, scale + 1);
         } else {
-            self.put_digits((number / SPLIT) as u64, width.saturating_sub(19));
-            self.put_digits((number % SPLIT) as u64, 19);
+            self.put_digits((magnitude / SPLIT) as u64, scale.saturating_sub(18));
+            self.put_digits((magnitude % SPLIT) as u64, 19);
+        }
+        if scale > 0 {
+            self.insert::<38>(b'.', scale);
         }
     }
 
@@ -196,6 +217,7 @@ pub fn short_form<F: Float>(number: F) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use arrow_array::types::{Decimal128Type, DecimalType};
     use rand::rngs::StdRng;
     use rand::{Rng, SeedableRng};
 
@@ -206,13 +228,20 @@ mod tests {
     }
 
     #[test]
-    fn integers_of_every_length_are_written_as_the_standard_library_does() {
+    fn integers_and_decimals_of_every_length_are_written_as_libraries_do() {
         let mut random = StdRng::seed_from_u64(1);
         let edges = (0..38).flat_map(|power| [10u128.pow(power) - 1, 10u128.pow(power)]);
         for number in edges.chain((0..20_000).map(|_| random.random::<u128>() >> random.random_range(2..128)))
         {
             let width = (number % 41) as usize;
-            assert_eq!(text(|out| out.put_many_digits(number, width)), format!("{number:0width$}"));
+            assert_eq!(
+                text(|out| out.put_digits(number as u64, width)),
+                format!("{:0width$}", number as u64)
+            );
+            for (units, scale) in [(number as i128, width.min(38)), (-(number as i128), width % 10)] {
+                let expected = Decimal128Type::format_decimal(units, 38, scale as i8);
+                assert_eq!(text(|out| out.put_decimal(units, scale)), expected);
+            }
             assert_eq!(text(|out| out.put_integer(number as i64)), (number as i64).to_string());
             assert_eq!(text(|out| out.put_hex(number as u32, 8)), format!("{:08x}", number as u32));
         }

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    ByteArrayType, Date32Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
-    TimestampMicrosecondType,
+    ByteArrayType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, TimestampMicrosecondType,
 };
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, GenericByteArray};
 use arrow_buffer::{BooleanBuffer, OffsetBuffer};
@@ -20,6 +20,12 @@ pub enum ColumnView<'a> {
     Integers(Cow<'a, [i64]>),
     Floats(&'a [f32]),
     Doubles(&'a [f64]),
+    /// `units` count the last place, and no value's text is longer than `max_len`.
+    Decimals {
+        units: &'a [i128],
+        scale: usize,
+        max_len: usize,
+    },
     Texts(Slices<'a>),
     Binaries(Slices<'a>),
     Struct(&'a [ArrayRef]),
@@ -31,18 +37,23 @@ impl<'a> ColumnView<'a> {
     /// Views an array, which must be of a type that a batch's `Layout` uses.
     pub fn of(array: &'a dyn Array) -> Self {
         match array.data_type() {
-            DataType::Boolean => ColumnView::Booleans(array.as_boolean().values()),
+            DataType::Boolean => Self::Booleans(array.as_boolean().values()),
             DataType::Int8 => widened::<Int8Type>(array),
             DataType::Int16 => widened::<Int16Type>(array),
             DataType::Int32 => widened::<Int32Type>(array),
             DataType::Date32 => widened::<Date32Type>(array),
-            DataType::Int64 => ColumnView::Integers(values::<Int64Type>(array).into()),
-            DataType::Timestamp(..) => ColumnView::Integers(values::<TimestampMicrosecondType>(array).into()),
-            DataType::Float32 => ColumnView::Floats(values::<Float32Type>(array)),
-            DataType::Float64 => ColumnView::Doubles(values::<Float64Type>(array)),
-            DataType::LargeUtf8 => ColumnView::Texts(Slices::of(array.as_string())),
-            DataType::LargeBinary => ColumnView::Binaries(Slices::of(array.as_binary())),
-            DataType::Struct(_) => ColumnView::Struct(array.as_struct().columns()),
+            DataType::Int64 => Self::Integers(values::<Int64Type>(array).into()),
+            DataType::Timestamp(..) => Self::Integers(values::<TimestampMicrosecondType>(array).into()),
+            DataType::Float32 => Self::Floats(values::<Float32Type>(array)),
+            DataType::Float64 => Self::Doubles(values::<Float64Type>(array)),
+            &DataType::Decimal128(precision, scale) => Self::Decimals {
+                units: values::<Decimal128Type>(array),
+                scale: scale as usize,
+                max_len: usize::from(precision) + "-0.".len(),
+            },
+            DataType::LargeUtf8 => Self::Texts(Slices::of(array.as_string())),
+            DataType::LargeBinary => Self::Binaries(Slices::of(array.as_binary())),
+            DataType::Struct(_) => Self::Struct(array.as_struct().columns()),
             DataType::List(_) => collection(array.as_list().offsets(), array.as_list::<i32>().values()),
             DataType::Map(..) => collection(array.as_map().offsets(), array.as_map().entries()),
             other => unreachable!("no column is laid out as {other}"),
@@ -61,10 +72,8 @@ fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Colum
 /// A slice of a collection still holds the entries of the rows around it, which are dropped here.
 fn collection<'a>(offsets: &OffsetBuffer<i32>, entries: &dyn Array) -> ColumnView<'a> {
     let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
-    ColumnView::Collection(
-        offsets.clone().subtract(first),
-        entries.slice(first as usize, (last - first) as usize),
-    )
+    let entries = entries.slice(first as usize, (last - first) as usize);
+    ColumnView::Collection(offsets.clone().subtract(first), entries)
 }
 
 /// Values of varying length, end to end.
@@ -75,7 +84,7 @@ pub struct Slices<'a> {
 }
 
 impl<'a> Slices<'a> {
-    fn of<T: ByteArrayType<Offset = i64>>(array: &'a GenericByteArray<T>) -> Self {
+    pub fn of<T: ByteArrayType<Offset = i64>>(array: &'a GenericByteArray<T>) -> Self {
         Self { bytes: array.value_data(), offsets: array.value_offsets() }
     }
 

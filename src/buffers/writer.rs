@@ -104,6 +104,15 @@ impl<'a> ByteWriter<'a> {
         self.end = start + length;
     }
 
+    /// Inserts `byte` before the last `length` bytes, which are at most `N`.
+    #[inline(always)]
+    pub fn insert<const N: usize>(&mut self, byte: u8, length: usize) {
+        let position = self.end - length;
+        self.bytes.copy_within(position..position + N, position + 1);
+        self.bytes[position] = byte;
+        self.end += 1;
+    }
+
     /// Takes back the last byte if it is `separator`. Something must have been written.
     #[inline(always)]
     pub fn drop_trailing(&mut self, separator: u8) {

@@ -1,14 +1,15 @@
-//! A batch in the service's Arrow schema. Most columns are that already; a VARIANT becomes binary.
+//! A batch in the service's Arrow schema, where a DECIMAL is text, a VARIANT is binary and the zone is `UTC`.
 
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::{LargeUtf8Type, TimestampMicrosecondType};
 use arrow_array::{Array, ArrayRef, ListArray, MapArray, RecordBatch, StructArray};
 use arrow_schema::{ArrowError, DataType, Field, Fields, SchemaRef};
 
 use super::variant;
 use super::wire_schema::{self, Unsupported};
-use crate::buffers::ColumnView;
+use crate::buffers::{ColumnView, Records};
 use crate::schema::{Layout, Schema};
 
 pub struct ArrowEncoder {
@@ -49,6 +50,15 @@ fn convert(array: &ArrayRef, field: &Field, wire: &DataType) -> Result<ArrayRef,
                 _ => variant::from_json(array.as_string())?,
             };
             Arc::new(StructArray::try_new(fields.clone(), parts, nulls)?)
+        }
+        (ColumnView::Decimals { units, scale, max_len }, _, DataType::LargeUtf8) => {
+            let texts = Records::write(units.len(), array.nulls(), max_len, |row, out| {
+                out.put_decimal(units[row], scale)
+            });
+            Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
+        }
+        (_, DataType::Timestamp(..), DataType::Timestamp(_, zone)) => {
+            Arc::new(array.as_primitive::<TimestampMicrosecondType>().clone().with_timezone_opt(zone.clone()))
         }
         (ColumnView::Struct(columns), DataType::Struct(fields), DataType::Struct(wire)) => {
             Arc::new(StructArray::try_new(wire.clone(), convert_all(columns, fields, wire)?, nulls)?)

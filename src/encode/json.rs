@@ -1,4 +1,4 @@
-//! Rows as JSON objects. Nulls are left out, times are integers, and binary values are base64.
+//! Rows as JSON objects. Nulls are left out, times are integers, decimals are strings, and binary is base64.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
@@ -57,13 +57,11 @@ fn writers_of<'a>(members: &'a [Member], columns: &'a [ArrayRef]) -> impl Iterat
 
 /// Each value of a scalar column as a reader of the JSON would spell it: without quotes or escapes.
 pub(super) fn with_bare_texts<T>(array: &dyn Array, read: impl FnOnce(Slices) -> T) -> T {
-    match ColumnView::of(array) {
-        ColumnView::Texts(texts) => read(texts),
-        _ => read(
-            assemble(array.len(), &[Member::new("", "", Vec::new(), JsonContext::Row).writer(array)])
-                .slices(),
-        ),
+    if let Some(texts) = array.as_string_opt() {
+        return read(Slices::of(texts));
     }
+    let bare = Member::new("", "", Vec::new(), JsonContext::Row);
+    read(assemble(array.len(), &[bare.writer(array)]).slices())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +91,9 @@ impl Member {
     fn of_field(key: &str, field: &Field, context: JsonContext) -> Self {
         let unnamed = |field| Self::of_field("", field, context);
         let (open, after, children) = match field.data_type() {
-            DataType::LargeUtf8 | DataType::LargeBinary => ("\"", "\",", Vec::new()),
+            DataType::LargeUtf8 | DataType::LargeBinary | DataType::Decimal128(..) => {
+                ("\"", "\",", Vec::new())
+            }
             DataType::List(element) => ("[", "],", vec![unnamed(element)]),
             DataType::Map(entry, _) if let DataType::Struct(pair) = entry.data_type() => {
                 ("{", "},", vec![Self::new("\"", "\":", Vec::new(), context), unnamed(&pair[1])])
@@ -127,6 +127,9 @@ impl Member {
             }
             ColumnView::Floats(values) => self.floats(array, values),
             ColumnView::Doubles(values) => self.floats(array, values),
+            ColumnView::Decimals { units, scale, max_len } => {
+                self.around(array, max_len, move |row, out| out.put_decimal(units[row], scale))
+            }
             ColumnView::Texts(texts) if needs_escapes(texts.all()) => {
                 self.around(array, texts.max_len() * MAX_ESCAPE_BYTES, move |row, out| {
                     out.put_escaped(texts.get(row), self.escapes);
@@ -176,14 +179,11 @@ impl Member {
         value: impl Fn(usize, &mut ByteWriter) + 'a,
     ) -> ColumnWriter<'a> {
         let (after, after_length) = self.after;
-        ColumnWriter::new(
-            array.nulls(),
-            self.before.len() + max_len + usize::from(after_length),
-            move |row, out| {
-                out.put_snippet(&self.before);
-                value(row, out);
-                out.put_first(&after, after_length.into());
-            },
-        )
+        let max_len = self.before.len() + max_len + usize::from(after_length);
+        ColumnWriter::new(array.nulls(), max_len, move |row, out| {
+            out.put_snippet(&self.before);
+            value(row, out);
+            out.put_first(&after, after_length.into());
+        })
     }
 }

@@ -100,6 +100,15 @@ impl FieldEncoder {
             ColumnView::Doubles(values) => {
                 self.tagged(array, 8, |row, out| out.put(&values[row].to_le_bytes()))
             }
+            ColumnView::Decimals { units, scale, max_len } => {
+                self.tagged(array, 1 + max_len, move |row, out| {
+                    // The text is short enough for its length to take one byte.
+                    let length_at = out.end;
+                    out.end += 1;
+                    out.put_decimal(units[row], scale);
+                    *out.written_at(length_at) = (out.end - length_at - 1) as u8;
+                })
+            }
             ColumnView::Texts(values) | ColumnView::Binaries(values) => {
                 let max_len = values.max_len();
                 self.tagged(array, MAX_VARINT_BYTES + max_len, move |row, out| {

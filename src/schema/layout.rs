@@ -1,4 +1,5 @@
-//! The Arrow layout of a batch of rows: the service's own, except for VARIANTs.
+//! The Arrow types of a batch of rows. They are those that Arrow's kernels and writers take as they are; where
+//! the service wants another form, such as text for a DECIMAL, the encoders convert.
 
 use std::sync::Arc;
 
@@ -36,10 +37,12 @@ impl Layout {
             DataType::Long => Arrow::Int64,
             DataType::Float => Arrow::Float32,
             DataType::Double => Arrow::Float64,
-            DataType::Decimal { .. } | DataType::String(_) => Arrow::LargeUtf8,
+            DataType::Decimal { precision, scale } => Arrow::Decimal128(*precision, scale.cast_signed()),
+            DataType::String(_) => Arrow::LargeUtf8,
             DataType::Binary => Arrow::LargeBinary,
             DataType::Date => Arrow::Date32,
-            DataType::Timestamp => Arrow::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+            // Without a database of time zones, Arrow's kernels know offsets but not the name "UTC".
+            DataType::Timestamp => Arrow::Timestamp(TimeUnit::Microsecond, Some("+00:00".into())),
             DataType::TimestampNtz => Arrow::Timestamp(TimeUnit::Microsecond, None),
             DataType::Variant(_) if matches!(self, Layout::Replayed) => Arrow::LargeUtf8,
             DataType::Struct(fields) | DataType::Variant(fields) => Arrow::Struct(self.fields(fields)),

@@ -55,22 +55,6 @@ pub fn decimal_bounds(precision: u8) -> Bounds<i128> {
     Bounds { min: -max, max }
 }
 
-/// Appends a decimal, given in units of its last place, with all the places of its scale.
-pub fn write_decimal(text: &mut String, units: i128, scale: u8) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(units.unsigned_abs());
-    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale.into()));
-    if units < 0 {
-        text.push('-');
-    }
-    text.push_str(if whole.is_empty() { "0" } else { whole });
-    if scale > 0 {
-        text.push('.');
-        text.extend(std::iter::repeat_n('0', usize::from(scale) - fraction.len()));
-        text.push_str(fraction);
-    }
-}
-
 /// An ISO 8601 time in microseconds since the epoch. One without an offset is taken as UTC.
 pub fn timestamp(text: &str) -> Option<i64> {
     // BigQuery's exports name the zone.
@@ -97,9 +81,6 @@ pub fn bytes(text: &str) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
     use super::*;
 
     #[test]
@@ -112,20 +93,6 @@ mod tests {
         assert_eq!(scaled(&format!("1.{}", "0".repeat(60)), 2), Some(100));
         for inexact in ["1.234", "", "-", ".", "1e", "1e999", "1,5", "--1", "NaN", "1e-3", &"9".repeat(40)] {
             assert_eq!(scaled(inexact, 2), None, "{inexact}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn a_written_decimal_reads_back(units: i128, shift in 1..127, scale in 0..=38_u8) {
-            let mut text = String::new();
-            write_decimal(&mut text, units >> shift, scale);
-            prop_assert_eq!(scaled(&text, scale), Some(units >> shift));
-            prop_assert_eq!(text.split_once('.').map_or(0, |(_, places)| places.len()), usize::from(scale));
         }
     }
 }

@@ -118,6 +118,7 @@ impl Choices {
             Values::Booleans(values) => values.len(),
             Values::Integers(values) => values.len(),
             Values::Floats(values) => values.len(),
+            Values::Decimals(values) => values.len(),
             Values::Texts(values) => values.len(),
             Values::Bytes(values) => values.len(),
         }
@@ -130,7 +131,8 @@ pub enum Values {
     /// Integers; dates as days and timestamps as microseconds since the epoch.
     Integers(Vec<i64>),
     Floats(Vec<f64>),
-    /// Strings; decimals as text with all the places of their scale.
+    /// In units of the last decimal place.
+    Decimals(Vec<i128>),
     Texts(Vec<String>),
     Bytes(Vec<Vec<u8>>),
 }

@@ -41,7 +41,7 @@ fn column(batch: &RecordBatch, name: &str) -> Vec<Value> {
     (0..batch.num_rows()).map(|row| decode::arrow_value(&batch[name], row)).collect()
 }
 
-/// Decimals are text.
+/// A decimal is decoded as text, to keep its digits.
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| value.as_str().unwrap().parse().unwrap())
 }

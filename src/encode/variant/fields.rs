@@ -1,6 +1,6 @@
 //! A generated VARIANT, written column by column from its fields.
 //!
-//! It says what its JSON text would: nulls are left out, times are integers, and binary values are base64.
+//! It says what its JSON text would: nulls are left out, times are integers, decimals and binary are strings.
 //! Nulls are filtered out on the way down, so the work is in step with what is sent.
 
 use std::ops::BitOr;
@@ -43,7 +43,7 @@ fn values(array: &dyn Array, owners: &[usize], names: &mut NameTables) -> Record
         ColumnView::Integers(values) => scalars(rows, |row, out| format::integer(out, values[row])),
         ColumnView::Floats(values) => scalars(rows, |row, out| format::double(out, as_written(values[row]))),
         ColumnView::Doubles(values) => scalars(rows, |row, out| format::double(out, values[row])),
-        ColumnView::Texts(_) | ColumnView::Binaries(_) => {
+        ColumnView::Decimals { .. } | ColumnView::Texts(_) | ColumnView::Binaries(_) => {
             with_bare_texts(array, |texts| strings(rows, texts))
         }
         ColumnView::Struct(_) => structs(array.as_struct(), owners, names),

@@ -70,9 +70,7 @@ fn values<'a>(
         }
         DataType::Decimal { precision, scale } => {
             let domain = Domain::decimal(*precision, *scale);
-            Values::Texts(each(options, list, &domain.expected(), |value| {
-                Some(domain.show(domain.read(value)?))
-            })?)
+            Values::Decimals(each(options, list, &domain.expected(), |value| domain.read(value))?)
         }
         DataType::String(width) => {
             let limit = width.limit().unwrap_or(usize::MAX);

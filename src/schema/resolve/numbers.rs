@@ -1,5 +1,6 @@
 //! The options of integers, floats and decimals: bounds, distribution, drift and anomalies.
 
+use arrow_array::types::{Decimal128Type, DecimalType};
 use serde_json::Value;
 
 use super::options::{Options, digits};
@@ -40,9 +41,7 @@ impl Number for i128 {
     }
 
     fn show(self, scale: u8) -> String {
-        let mut text = String::new();
-        literal::write_decimal(&mut text, self, scale);
-        text
+        Decimal128Type::format_decimal(self, Decimal128Type::MAX_PRECISION, scale.cast_signed())
     }
 }
 
@@ -99,7 +98,7 @@ impl<T: Number> Domain<T> {
         T::parse(&digits(value)?, self.scale).filter(|number| self.limits.contains(number))
     }
 
-    pub fn show(&self, number: T) -> String {
+    fn show(&self, number: T) -> String {
         number.show(self.scale)
     }
 

@@ -2,7 +2,7 @@
 
 use arrow_array::types::{ByteArrayType, LargeBinaryType, LargeUtf8Type};
 
-use super::scalars::{boolean_column, each, float_column, integer_column};
+use super::scalars::{boolean_column, decimal_column, each, float_column, integer_column};
 use super::text::byte_column;
 use super::{Cell, Context, FillFn};
 use crate::buffers::Snippet;
@@ -15,16 +15,14 @@ pub fn fill(context: Context, choices: &Choices) -> FillFn {
         Values::Booleans(values) => boolean_column(move |cell| values[chooser.choose(cell)]),
         Values::Integers(values) => integer_column(context, each(move |cell| values[chooser.choose(cell)])),
         Values::Floats(values) => float_column(context, each(move |cell| values[chooser.choose(cell)])),
-        Values::Texts(values) => {
-            snippets::<LargeUtf8Type>(chooser, values.iter().map(Snippet::new).collect())
-        }
-        Values::Bytes(values) => {
-            snippets::<LargeBinaryType>(chooser, values.iter().map(Snippet::new).collect())
-        }
+        Values::Decimals(values) => decimal_column(context, each(move |cell| values[chooser.choose(cell)])),
+        Values::Texts(values) => snippets::<LargeUtf8Type>(chooser, &values),
+        Values::Bytes(values) => snippets::<LargeBinaryType>(chooser, &values),
     }
 }
 
-fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: Vec<Snippet>) -> FillFn {
+fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: &[impl AsRef<[u8]>]) -> FillFn {
+    let values: Vec<_> = values.iter().map(Snippet::new).collect();
     let max_len = values.iter().map(Snippet::len).max().unwrap_or(0);
     byte_column::<T>(max_len, move |cell, out| out.put_snippet(&values[chooser.choose(cell)]))
 }

@@ -30,16 +30,15 @@ fn max_tries(found: usize) -> usize {
 pub struct MapKeys {
     node: ColumnFn,
     positions: Seed,
-    /// For keys from a list of different strings, which repeat often but can be told apart by their index.
+    /// For keys from a list of distinct values, which repeat often but can be told apart by their index.
     chooser: Option<Chooser>,
 }
 
 impl MapKeys {
     pub fn new(context: Context, recipe: &Recipe, positions: Seed) -> Self {
         let chooser = match &recipe.draw {
-            Draw::Choices(choices) if let Values::Texts(texts) = &choices.values => {
-                let all_differ = texts.iter().collect::<HashSet<_>>().len() == texts.len();
-                (all_differ && !recipe.per_entity).then(|| Chooser::new(context, choices))
+            Draw::Choices(choices) if !recipe.per_entity && are_distinct_texts(&choices.values) => {
+                Some(Chooser::new(context, choices))
             }
             _ => None,
         };
@@ -63,6 +62,15 @@ impl MapKeys {
         };
         let keys = (self.node)(&entries);
         (entries, keys)
+    }
+}
+
+/// Whether the choices are sent as text and all differ. It picks the search, which the rows of a seed depend on.
+fn are_distinct_texts(values: &Values) -> bool {
+    match values {
+        Values::Texts(texts) => texts.iter().collect::<HashSet<_>>().len() == texts.len(),
+        Values::Decimals(units) => units.iter().collect::<HashSet<_>>().len() == units.len(),
+        _ => false,
     }
 }
 
@@ -164,6 +172,9 @@ fn fingerprints(keys: &dyn Array) -> Vec<u64> {
         ColumnView::Integers(keys) => keys.iter().map(|&key| key as u64).collect(),
         ColumnView::Floats(keys) => keys.iter().map(|key| key.to_bits().into()).collect(),
         ColumnView::Doubles(keys) => keys.iter().map(|key| key.to_bits()).collect(),
+        ColumnView::Decimals { units, .. } => {
+            units.iter().map(|&key| mix(mix(key as u64) ^ (key >> 64) as u64)).collect()
+        }
         ColumnView::Texts(texts) | ColumnView::Binaries(texts) => {
             // Whole words are read and then masked, as a branch on each key's length could not be predicted.
             let padded = [texts.bytes, &[0; WORD]].concat();

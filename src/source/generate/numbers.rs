@@ -1,15 +1,11 @@
 //! Integers, floats and decimals: a shape, held within a range of the type's own values.
 
 use std::f64::consts::LOG2_E;
-use std::sync::Arc;
 
-use arrow_array::types::LargeUtf8Type;
-
-use super::scalars::{each, float_column, integer_column};
+use super::scalars::{decimal_column, each, float_column, integer_column};
 use super::shapes::{Drift, Zipf, between};
 use super::{Context, DrawFn, FillFn};
-use crate::buffers::Records;
-use crate::schema::{Bounds, DataType, Numbers, Shape};
+use crate::schema::{Bounds, Numbers, Shape};
 use crate::source::random::Random;
 
 pub fn integers(context: Context, numbers: &Numbers<i64>) -> FillFn {
@@ -21,23 +17,7 @@ pub fn floats(context: Context, numbers: &Numbers<f64>, precision: u8) -> FillFn
 }
 
 pub fn decimals(context: Context, numbers: &Numbers<i128>) -> FillFn {
-    let &DataType::Decimal { precision, scale } = context.data_type else { unreachable!("not a decimal") };
-    let (values, unit) = (sampler(context, numbers, |bounds: Bounds<i128>| bounds), 10u128.pow(scale.into()));
-    let max_len = usize::from(precision) + "-0.".len();
-    Box::new(move |cells, nulls| {
-        let values = values(cells);
-        let texts = Records::write(values.len(), nulls.as_ref(), max_len, |row, out| {
-            let value = values[row];
-            let (whole, fraction) = (value.unsigned_abs() / unit, value.unsigned_abs() % unit);
-            out.put_sign(value < 0);
-            out.put_many_digits(whole, 1);
-            if scale > 0 {
-                out.put_byte(b'.');
-                out.put_many_digits(fraction, scale.into());
-            }
-        });
-        Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
-    })
+    decimal_column(context, sampler(context, numbers, |bounds: Bounds<i128>| bounds))
 }
 
 fn sampler<R: ValueRange>(

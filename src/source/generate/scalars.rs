@@ -1,17 +1,14 @@
-//! Booleans, sequences, times and dates, and the Arrow arrays that hold numbers.
+//! Booleans, sequences, times and dates, and the columns that hold numbers.
 
 use std::sync::Arc;
 
-use arrow_array::types::{
-    Date32Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, TimestampMicrosecondType,
-};
-use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
-use arrow_buffer::NullBuffer;
-use arrow_schema::DataType as Arrow;
+use arrow_array::BooleanArray;
+use arrow_array::types::{Decimal128Type, Float32Type, Float64Type};
 
 use super::{Cell, Context, FillFn, flags};
 use crate::schema::literal::MICROS_PER_DAY;
 use crate::schema::{DataType, Layout, Sequence, Time, TimeUnit};
+use crate::source::arrays;
 
 pub fn booleans(context: Context, true_probability: f64) -> FillFn {
     let seed = context.seed;
@@ -71,52 +68,29 @@ pub fn each<T: Copy + Default>(value: impl Fn(&Cell) -> T) -> impl Fn(&[Cell]) -
     }
 }
 
+/// Draws a value for each cell.
+pub trait DrawAll<T>: Fn(&[Cell]) -> Vec<T> + Send + Sync + 'static {}
+impl<T, F: Fn(&[Cell]) -> Vec<T> + Send + Sync + 'static> DrawAll<T> for F {}
+
 pub fn boolean_column(value: impl Fn(&Cell) -> bool + Send + Sync + 'static) -> FillFn {
     Box::new(move |cells, nulls| Arc::new(BooleanArray::new(flags(cells, &value), nulls)))
 }
 
-/// For every type that is held as an integer. A value too large for the type wraps around.
-pub fn integer_column(
-    context: Context,
-    values: impl Fn(&[Cell]) -> Vec<i64> + Send + Sync + 'static,
-) -> FillFn {
+pub fn integer_column(context: Context, values: impl DrawAll<i64>) -> FillFn {
     let layout = Layout::Generated.data_type(context.data_type);
-    Box::new(move |cells, nulls| integer_array(values(cells), &layout, nulls))
+    Box::new(move |cells, nulls| arrays::integers(values(cells), &layout, nulls))
 }
 
-fn integer_array(values: Vec<i64>, layout: &Arrow, nulls: Option<NullBuffer>) -> ArrayRef {
-    match layout {
-        Arrow::Int8 => narrowed::<_, Int8Type>(&values, |value| value as i8, nulls),
-        Arrow::Int16 => narrowed::<_, Int16Type>(&values, |value| value as i16, nulls),
-        Arrow::Int32 => narrowed::<_, Int32Type>(&values, |value| value as i32, nulls),
-        Arrow::Date32 => narrowed::<_, Date32Type>(&values, |value| value as i32, nulls),
-        Arrow::Timestamp(_, zone) => Arc::new(
-            PrimitiveArray::<TimestampMicrosecondType>::new(values.into(), nulls)
-                .with_timezone_opt(zone.clone()),
-        ),
-        _ => Arc::new(PrimitiveArray::<Int64Type>::new(values.into(), nulls)),
-    }
+pub fn float_column(context: Context, values: impl DrawAll<f64>) -> FillFn {
+    let layout = Layout::Generated.data_type(context.data_type);
+    let is_narrow = *context.data_type == DataType::Float;
+    Box::new(move |cells, nulls| match is_narrow {
+        true => arrays::converted::<_, Float32Type>(&values(cells), |value| value as f32, nulls),
+        false => arrays::typed::<Float64Type>(values(cells), &layout, nulls),
+    })
 }
 
-pub fn float_column(
-    context: Context,
-    values: impl Fn(&[Cell]) -> Vec<f64> + Send + Sync + 'static,
-) -> FillFn {
-    match context.data_type {
-        DataType::Float => Box::new(move |cells, nulls| {
-            narrowed::<_, Float32Type>(&values(cells), |value| value as f32, nulls)
-        }),
-        _ => Box::new(move |cells, nulls| {
-            Arc::new(PrimitiveArray::<Float64Type>::new(values(cells).into(), nulls))
-        }),
-    }
-}
-
-fn narrowed<Wide: Copy, T: ArrowPrimitiveType>(
-    values: &[Wide],
-    narrow: impl Fn(Wide) -> T::Native,
-    nulls: Option<NullBuffer>,
-) -> ArrayRef {
-    let values: Vec<_> = values.iter().map(|&value| narrow(value)).collect();
-    Arc::new(PrimitiveArray::<T>::new(values.into(), nulls))
+pub fn decimal_column(context: Context, units: impl DrawAll<i128>) -> FillFn {
+    let layout = Layout::Generated.data_type(context.data_type);
+    Box::new(move |cells, nulls| arrays::typed::<Decimal128Type>(units(cells), &layout, nulls))
 }

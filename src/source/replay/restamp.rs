@@ -1,11 +1,10 @@
 //! Sets columns of replayed rows to the time at which each is sent.
 
-use std::sync::Arc;
-
 use anyhow::{Result, bail};
-use arrow_array::{ArrayRef, Date32Array, Int64Array, RecordBatch, TimestampMicrosecondArray};
+use arrow_array::{ArrayRef, RecordBatch};
 
 use crate::schema::{Column, DataType, Draw, Layout, Schema, TimeUnit, literal};
+use crate::source::arrays;
 use crate::text::{closest, excerpt};
 
 #[derive(Clone, Debug)]
@@ -56,16 +55,14 @@ impl StampedColumn {
     }
 
     fn values(&self, times: &[i64]) -> ArrayRef {
-        let times = times.iter().copied();
-        match self.data_type {
-            DataType::Long => Arc::new(Int64Array::from_iter_values(times.map(|time| self.unit.count(time)))),
-            DataType::Date => Arc::new(Date32Array::from_iter_values(
-                times.map(|time| time.div_euclid(literal::MICROS_PER_DAY) as i32),
-            )),
-            _ => Arc::new(
-                TimestampMicrosecondArray::from_iter_values(times)
-                    .with_data_type(Layout::Replayed.data_type(&self.data_type)),
-            ),
-        }
+        let count = |&time: &i64| match self.data_type {
+            DataType::Date => time.div_euclid(literal::MICROS_PER_DAY),
+            _ => self.unit.count(time),
+        };
+        arrays::integers(
+            times.iter().map(count).collect(),
+            &Layout::Replayed.data_type(&self.data_type),
+            None,
+        )
     }
 }

@@ -3,16 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow_array::types::{
-    ArrowPrimitiveType, Date32Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
-    TimestampMicrosecondType,
-};
-use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray, LargeStringArray, PrimitiveArray};
+use arrow_array::types::{Decimal128Type, Float32Type, Float64Type};
+use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray, LargeStringArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::ArrowError;
 
 use super::well_formed::{self, Malformed};
 use crate::schema::{Bounds, DataType, Layout, TimeUnit, literal};
+use crate::source::arrays;
 use crate::text::excerpt;
 
 /// As microseconds these lie in the first four months of 1970; as seconds or milliseconds, in our time.
@@ -21,16 +19,15 @@ const AMBIGUOUS_MICROS: Bounds<i64> = Bounds { min: 100_000_000, max: 10_000_000
 pub struct Scalars {
     data_type: DataType,
     time_unit: Option<TimeUnit>,
-    /// A value of a fixed width (a float as its bits), or else where the value ends in `bytes`.
+    /// Each value that fits 64 bits (a float as its bits), or else where the value ends in `bytes`.
     slots: Vec<i64>,
     bytes: Vec<u8>,
-    scratch: String,
 }
 
 impl Scalars {
     pub fn new(data_type: &DataType, time_unit: Option<TimeUnit>) -> Scalars {
         let data_type = data_type.clone();
-        Scalars { data_type, time_unit, slots: Vec::new(), bytes: Vec::new(), scratch: String::new() }
+        Scalars { data_type, time_unit, slots: Vec::new(), bytes: Vec::new() }
     }
 
     /// Takes a JSON value other than null. The error is the reason why it does not fit.
@@ -62,11 +59,13 @@ impl Scalars {
         self.push_value(key).ok_or_else(|| self.rejection(key, key))
     }
 
-    /// Holds the place of a null, or of a required value that a null parent hides. Arrow sends that too, so
-    /// its text must be readable.
+    /// Adds the value behind a null, or a required value that a null parent hides. Arrow sends that too, so a
+    /// VARIANT's must be valid JSON.
     pub fn push_placeholder(&mut self, is_required: bool) {
-        if is_required && matches!(self.data_type, DataType::Decimal { .. } | DataType::Variant(_)) {
-            self.bytes.push(b'0');
+        match self.data_type {
+            DataType::Decimal { .. } => self.bytes.extend(0_i128.to_le_bytes()),
+            DataType::Variant(_) if is_required => self.bytes.push(b'0'),
+            _ => {}
         }
         self.slots.push(self.bytes.len() as i64);
     }
@@ -86,9 +85,7 @@ impl Scalars {
             DataType::Decimal { precision, scale } => {
                 let units = literal::scaled(text, *scale)?;
                 literal::decimal_bounds(*precision).contains(&units).then_some(())?;
-                self.scratch.clear();
-                literal::write_decimal(&mut self.scratch, units, *scale);
-                append(&mut self.bytes, self.scratch.as_bytes())
+                append(&mut self.bytes, &units.to_le_bytes())
             }
             DataType::Binary => append(&mut self.bytes, &literal::bytes(text)?),
             DataType::Date => self.days(text).filter(|days| literal::DAYS.contains(days))?,
@@ -201,26 +198,23 @@ impl Scalars {
     }
 
     pub fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef, ArrowError> {
-        let slots = &self.slots;
+        let (slots, layout) = (&self.slots, Layout::Replayed.data_type(&self.data_type));
         let array: ArrayRef = match self.data_type {
             DataType::Boolean => {
                 Arc::new(BooleanArray::new(slots.iter().map(|slot| *slot != 0).collect(), nulls))
             }
-            DataType::Byte => Arc::new(narrowed::<Int8Type>(slots, nulls, |slot| slot as i8)),
-            DataType::Short => Arc::new(narrowed::<Int16Type>(slots, nulls, |slot| slot as i16)),
-            DataType::Int => Arc::new(narrowed::<Int32Type>(slots, nulls, |slot| slot as i32)),
-            DataType::Long => Arc::new(narrowed::<Int64Type>(slots, nulls, |slot| slot)),
-            DataType::Date => Arc::new(narrowed::<Date32Type>(slots, nulls, |slot| slot as i32)),
             DataType::Float => {
-                Arc::new(narrowed::<Float32Type>(slots, nulls, |slot| f32::from_bits(slot as u32)))
+                arrays::converted::<_, Float32Type>(slots, |slot| f32::from_bits(slot as u32), nulls)
             }
             DataType::Double => {
-                Arc::new(narrowed::<Float64Type>(slots, nulls, |slot| f64::from_bits(slot as u64)))
+                arrays::converted::<_, Float64Type>(slots, |slot| f64::from_bits(slot as u64), nulls)
             }
-            DataType::Timestamp | DataType::TimestampNtz => {
-                let times = narrowed::<TimestampMicrosecondType>(slots, nulls, |slot| slot);
-                Arc::new(times.with_data_type(Layout::Replayed.data_type(&self.data_type)))
+            DataType::Decimal { .. } => {
+                let units =
+                    self.bytes.as_chunks().0.iter().map(|&bytes| i128::from_le_bytes(bytes)).collect();
+                arrays::typed::<Decimal128Type>(units, &layout, nulls)
             }
+            _ if !self.holds_bytes() => arrays::integers(slots.clone(), &layout, nulls),
             _ => {
                 let offsets = OffsetBuffer::new(std::iter::once(0).chain(slots.iter().copied()).collect());
                 let next = Vec::with_capacity(self.bytes.len());
@@ -231,7 +225,7 @@ impl Scalars {
                 }
             }
         };
-        self.slots.clear();
+        self.truncate(0);
         Ok(array)
     }
 }
@@ -239,12 +233,4 @@ impl Scalars {
 fn append(bytes: &mut Vec<u8>, value: &[u8]) -> i64 {
     bytes.extend_from_slice(value);
     bytes.len() as i64
-}
-
-fn narrowed<T: ArrowPrimitiveType>(
-    slots: &[i64],
-    nulls: Option<NullBuffer>,
-    narrow: impl Fn(i64) -> T::Native,
-) -> PrimitiveArray<T> {
-    PrimitiveArray::new(slots.iter().map(|slot| narrow(*slot)).collect(), nulls)
 }

@@ -87,6 +87,7 @@ pub fn arrow_value(array: &dyn Array, row: usize) -> Value {
         _ if array.is_null(row) => Value::Null,
         Layout::Boolean => array.as_boolean().value(row).into(),
         Layout::LargeUtf8 => array.as_string::<i64>().value(row).into(),
+        Layout::Decimal128(..) => cast(Layout::LargeUtf8).as_string::<i64>().value(0).into(),
         Layout::LargeBinary => base64(array.as_binary::<i64>().value(row)),
         Layout::Float32 | Layout::Float64 => {
             cast(Layout::Float64).as_primitive::<Float64Type>().value(0).into()

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{Float64Array, RecordBatch};
+use arrow_schema::{DataType, TimeUnit};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -161,6 +163,33 @@ fn protobuf_writes_zero_false_and_empty_but_not_null() {
     let batch = batch(&schema, 7, 1);
     assert_eq!(ProtoEncoder::new(&schema).unwrap().encode(&batch).get(0), [0x08, 0, 0x10, 0, 0x1a, 0]);
     assert_eq!(lines(&schema, &batch), [r#"{"a":0,"b":false,"c":""}"#]);
+}
+
+#[test]
+fn arrows_kernels_take_a_batch_as_it_is_and_the_wire_gets_the_services_forms() {
+    let schema = schema(json!([
+        {"name": "price", "type": "decimal(6,2)", "choices": [-12.5]},
+        {"name": "at", "type": "timestamp"},
+    ]));
+    let batch = batch(&schema, 7, 1);
+    assert_eq!(batch["price"].data_type(), &DataType::Decimal128(6, 2));
+    let shown = |name| arrow_cast::display::array_value_to_string(&batch[name], 0).unwrap();
+    assert_eq!(["price", "at"].map(shown), ["-12.50", "2026-01-01T00:00:00.123456Z"]);
+
+    let sent = ArrowEncoder::new(&schema).unwrap().encode(&batch).unwrap();
+    assert_eq!(sent["price"].as_string::<i64>().value(0), "-12.50");
+    assert_eq!(sent["at"].data_type(), &DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())));
+}
+
+#[test]
+fn a_decimal_has_all_its_places_in_every_encoding_at_every_scale() {
+    let column = |scale: u32| {
+        let units = [0, -1, 99_999_999, -100_000_000, u64::MAX.into(), -1 << 64, 1 - 10_i128.pow(38)];
+        let choices = units.map(|units| format!("{units}e-{scale}"));
+        json!({"name": format!("c{scale}"), "type": format!("decimal(38,{scale})"), "choices": choices})
+    };
+    let schema = schema((0..=38).map(column).collect());
+    assert_all_encodings_agree(&schema, &batch(&schema, 7, 60));
 }
 
 #[test]

@@ -84,6 +84,14 @@ fn floats_keep_to_both_their_places_and_their_bounds() {
 }
 
 #[test]
+fn maps_with_small_decimal_keys_each_find_them_all() {
+    let key = json!({"type": "decimal(2,0)", "min": -3, "max": 6});
+    for map in drawn(json!({"type": "map", "length": 10, "key": key, "value": "int"}), 20) {
+        assert_eq!(map.as_object().unwrap().len(), 10, "{map}");
+    }
+}
+
+#[test]
 fn decimals_have_all_their_places() {
     for value in ["0.00", "-0.05", "123456789012345678901234567890123456.70", "-100000000000000000000.00"] {
         assert_eq!(drawn(json!({"type": "decimal(38,2)", "min": value, "max": value}), 1), [value]);
