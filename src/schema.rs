@@ -6,7 +6,7 @@ mod declared;
 mod fit;
 mod json;
 mod layout;
-pub mod literal;
+pub(crate) mod literal;
 mod load;
 pub mod otel;
 mod plausible;

@@ -10,7 +10,7 @@ mod telemetry;
 use arrow_array::RecordBatch;
 
 pub use generate::Generator;
-pub use replay::{InvalidRow, Position, Replay, ReplayOptions, Replayed, Restamp};
+pub use replay::{InvalidRow, Replay, ReplayOptions, Replayed, Restamp};
 pub use rows::{InputProblem, MakeBatch, Source};
 pub use telemetry::Telemetry;
 

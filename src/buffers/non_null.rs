@@ -6,14 +6,10 @@ use arrow_buffer::bit_chunk_iterator::BitChunks;
 /// As many as the bits of a word.
 pub const BLOCK_ROWS: usize = 64;
 
-/// Which of the 1 to [`BLOCK_ROWS`] rows from `first_row` on are not null, counted from that row.
+/// Which of the 1 to [`BLOCK_ROWS`] rows from `first` on are not null, counted from that row.
 #[inline(always)]
-pub fn non_null_rows(
-    nulls: Option<&NullBuffer>,
-    first_row: usize,
-    rows: usize,
-) -> impl Iterator<Item = usize> {
-    let mut pending = nulls.map_or(u64::MAX >> (BLOCK_ROWS - rows), |nulls| word(nulls, first_row, rows));
+pub fn non_null_rows(nulls: Option<&NullBuffer>, first: usize, rows: usize) -> impl Iterator<Item = usize> {
+    let mut pending = nulls.map_or(u64::MAX >> (BLOCK_ROWS - rows), |nulls| word(nulls, first, rows));
     std::iter::from_fn(move || {
         let index = (pending != 0).then(|| pending.trailing_zeros() as usize)?;
         pending &= pending - 1;
@@ -21,6 +17,6 @@ pub fn non_null_rows(
     })
 }
 
-fn word(nulls: &NullBuffer, first_row: usize, rows: usize) -> u64 {
-    BitChunks::new(nulls.validity(), nulls.offset() + first_row, rows).iter_padded().next().unwrap_or(0)
+fn word(nulls: &NullBuffer, first: usize, rows: usize) -> u64 {
+    BitChunks::new(nulls.validity(), nulls.offset() + first, rows).iter_padded().next().unwrap_or(0)
 }

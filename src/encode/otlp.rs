@@ -25,7 +25,7 @@ pub struct Export {
 ///
 /// | Column | Holds |
 /// |---|---|
-/// | `signal` | `slices`, `logs` or `metrics` |
+/// | `signal` | `spans`, `logs` or `metrics` |
 /// | `time_unix_nano` | a span's start; the time of a log record or a data point |
 /// | `resource`, `attributes` | structs of strings and integers; a resource's first field identifies it |
 /// | `name`, `kind` | of a span (`server`, `client`, `producer`) or a metric (`gauge`, `sum`, `histogram`) |
@@ -58,7 +58,7 @@ impl OtlpEncoder {
 
 /// The three requests are built alike: resources, each with one scope, which holds the events.
 fn request(events: &EventColumns, signal: Signal, rows: &[u32]) -> Bytes {
-    let mut request = Message::with_capacity((rows.len() + 1) * EVENT_BYTES);
+    let mut request = Message(Vec::with_capacity((rows.len() + 1) * EVENT_BYTES));
     for rows in events.by_resource(rows) {
         request.nested(1, |group| {
             group.nested(1, |resource| events.put_resource(rows[0], resource));
@@ -77,5 +77,5 @@ fn request(events: &EventColumns, signal: Signal, rows: &[u32]) -> Bytes {
             });
         });
     }
-    request.into_bytes()
+    request.0.into()
 }

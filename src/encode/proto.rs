@@ -1,12 +1,12 @@
 //! Rows as protobuf messages. Zeros, `false` and empty strings are written out, or they would be read as NULL.
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use prost::encoding::{WireType, encode_varint};
+use prost::encoding::{WireType, encode_key, key_len};
 use prost_types::DescriptorProto;
 
 use super::assemble::{ColumnWriter, assemble};
 use super::json::JsonEncoder;
-use super::varint::{MAX_VARINT_BYTES, tag};
+use super::varint::MAX_VARINT_BYTES;
 use super::wire_schema::{self, Unsupported};
 use crate::buffers::{ByteWriter, ColumnView, Records, Slices};
 use crate::schema::{Column, DataType, Layout, Schema};
@@ -18,10 +18,8 @@ pub struct ProtoEncoder {
 
 impl ProtoEncoder {
     pub fn new(schema: &Schema) -> Result<Self, Unsupported> {
-        Ok(Self {
-            descriptor: wire_schema::descriptor(schema)?,
-            fields: FieldEncoder::of_message(&schema.columns),
-        })
+        let descriptor = wire_schema::descriptor(schema)?;
+        Ok(Self { descriptor, fields: FieldEncoder::of_message(&schema.columns) })
     }
 
     pub fn descriptor(&self) -> &DescriptorProto {
@@ -56,8 +54,8 @@ impl FieldEncoder {
     fn new(number: u32, data_type: &DataType) -> Self {
         let tagged = |wire_type, children| {
             let mut bytes = [0; 8];
-            encode_varint(tag(number, wire_type), &mut bytes.as_mut_slice());
-            Self { tag: (bytes, prost::encoding::key_len(number) as u8), children, json: None }
+            encode_key(number, wire_type, &mut bytes.as_mut_slice());
+            Self { tag: (bytes, key_len(number) as u8), children, json: None }
         };
         let repeated = |entry| Self { tag: Default::default(), children: vec![entry], json: None };
         match data_type {

@@ -1,15 +1,8 @@
-//! Protobuf's variable-length integers and field tags.
-
-use prost::encoding::WireType;
+//! Protobuf's variable-length integers.
 
 use crate::buffers::ByteWriter;
 
 pub const MAX_VARINT_BYTES: usize = 10;
-
-#[inline(always)]
-pub const fn tag(field: u32, wire_type: WireType) -> u64 {
-    (field as u64) << 3 | wire_type as u64
-}
 
 impl ByteWriter<'_> {
     /// It has no loop, whose end could not be predicted for random numbers.

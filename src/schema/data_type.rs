@@ -69,7 +69,7 @@ impl Width {
         }
     }
 
-    pub fn holds(self, characters: usize) -> bool {
+    pub(super) fn holds(self, characters: usize) -> bool {
         self.limit().is_none_or(|limit| characters <= limit)
     }
 }

@@ -1,11 +1,8 @@
 //! The schemas that are built in.
 
-use serde::{Deserialize, Serialize};
-
 use super::Schema;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Preset {
     /// The columns of sample_schema.json
     Sample,
@@ -23,14 +20,15 @@ pub enum Preset {
 
 impl Preset {
     pub fn schema(self) -> Schema {
-        built_in(match self {
+        let json = match self {
             Preset::Sample => include_str!("../../sample_schema.json"),
             Preset::AirQuality => include_str!("presets/air-quality.json"),
             Preset::Iot => include_str!("presets/iot.json"),
             Preset::Clickstream => include_str!("presets/clickstream.json"),
             Preset::Orders => include_str!("presets/orders.json"),
             Preset::Netflow => include_str!("presets/netflow.json"),
-        })
+        };
+        Schema::from_json(json).expect("the built-in schemas are tested")
     }
 }
 
@@ -39,10 +37,6 @@ impl Schema {
     pub fn sample() -> Schema {
         Preset::Sample.schema()
     }
-}
-
-fn built_in(json: &str) -> Schema {
-    Schema::from_json(json).expect("the built-in schemas are tested")
 }
 
 #[cfg(test)]

@@ -1,7 +1,5 @@
 //! How a column's values are drawn: the options of a schema file, checked and with defaults filled in.
 
-use serde::{Deserialize, Serialize};
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recipe {
     /// 0 to 1. It is 0 for a required column, an array's element, and a map's key and value.
@@ -218,6 +216,8 @@ pub enum Format {
 }
 
 impl Format {
+    /// No value of any format is longer.
+    pub const MAX_BYTES: usize = 200;
     pub(super) const NAMED: [(&str, Format); 11] = [
         ("uuid", Format::Uuid),
         ("ipv4", Format::Ipv4),
@@ -284,19 +284,15 @@ pub struct Late {
 }
 
 /// What an integer that counts time since the epoch counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum TimeUnit {
     #[value(name = "s")]
-    #[serde(rename = "s")]
     Seconds,
     #[value(name = "ms")]
-    #[serde(rename = "ms")]
     Millis,
     #[value(name = "us")]
-    #[serde(rename = "us")]
     Micros,
     #[value(name = "ns")]
-    #[serde(rename = "ns")]
     Nanos,
 }
 

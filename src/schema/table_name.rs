@@ -36,7 +36,7 @@ impl TableName {
         [&self.catalog, &self.schema, &self.table].map(|part| quote_identifier(part)).join(".")
     }
 
-    pub fn with_suffix(&self, suffix: &str) -> TableName {
+    pub(super) fn with_suffix(&self, suffix: &str) -> TableName {
         TableName { table: format!("{}{suffix}", self.table), ..self.clone() }
     }
 }

@@ -46,7 +46,7 @@ impl Schema {
     }
 
     /// The `columns` of [`Schema::to_unity_catalog`].
-    pub fn unity_catalog_columns(&self) -> Value {
+    pub(crate) fn unity_catalog_columns(&self) -> Value {
         let columns = self.columns.iter().enumerate().map(|(position, column)| {
             let type_name = match &column.data_type {
                 DataType::Decimal { .. } => "DECIMAL".to_owned(),

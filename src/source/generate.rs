@@ -129,7 +129,7 @@ impl<'a> Context<'a> {
             Draw::Text { prefix, length, alphabet } => text::characters(self, prefix, *length, alphabet),
             Draw::Formatted { prefix, format } => text::formatted(self, prefix, *format),
             Draw::Binary { length } => text::bytes(self, *length),
-            Draw::Time(time) => scalars::times(self, *time),
+            Draw::Time(time) => scalars::integer_column(self, scalars::times(self, *time)),
             Draw::TimeText(time, form) => time_text::fill(self, *time, *form),
             Draw::Date { offset_days, range_days } => scalars::dates(self, *offset_days, *range_days),
             Draw::Collection { length } => nested::collection(self, *length),

@@ -56,18 +56,18 @@ pub struct Replayed {
 #[derive(Clone, Debug, PartialEq)]
 pub struct InvalidRow {
     /// The name of its file, if there are several.
-    pub file: Option<String>,
-    pub position: Position,
+    file: Option<String>,
+    position: Position,
     /// How many valid rows of its batch come before it.
-    pub valid_before: usize,
+    pub(super) valid_before: usize,
     /// Such as `items[2].id`; empty if the fault is the whole row's.
-    pub path: String,
-    pub reason: String,
+    path: String,
+    reason: String,
 }
 
 /// Where a record starts, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Position {
+enum Position {
     Line(u64),
     /// In a JSON array, which may be all on one line.
     Element {

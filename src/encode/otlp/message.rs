@@ -1,19 +1,10 @@
 //! Writes a protobuf message front to back, without building it in memory first.
 
-use bytes::Bytes;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
-pub struct Message(Vec<u8>);
+pub struct Message(pub Vec<u8>);
 
 impl Message {
-    pub fn with_capacity(capacity: usize) -> Self {
-        Self(Vec::with_capacity(capacity))
-    }
-
-    pub fn into_bytes(self) -> Bytes {
-        self.0.into()
-    }
-
     #[inline]
     pub fn varint(&mut self, field: u32, number: u64) {
         encode_key(field, WireType::Varint, &mut self.0);

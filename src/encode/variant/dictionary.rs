@@ -12,20 +12,16 @@ const MAX_SEARCHED_NAMES: usize = 64;
 #[derive(Default)]
 pub struct Dictionary {
     pub text: Vec<u8>,
-    pub names: Vec<DictionaryEntry>,
+    pub names: Vec<Entry>,
 }
 
-pub struct DictionaryEntry {
+pub struct Entry {
     /// The first eight bytes as a number, which settles most comparisons.
     prefix: u64,
     pub place: Range<usize>,
 }
 
 impl Dictionary {
-    pub fn len(&self) -> usize {
-        self.names.len()
-    }
-
     #[inline]
     pub fn compare(&self, a: usize, b: usize) -> std::cmp::Ordering {
         let (a, b) = (&self.names[a], &self.names[b]);
@@ -53,11 +49,10 @@ impl Visitor<'_> for &mut Dictionary {
             .rev()
             .zip(name.bytes())
             .fold(0, |word, (place, byte)| word | u64::from(byte) << (8 * place));
-        let is_same = |known: &DictionaryEntry| {
-            known.prefix == prefix && self.text[known.place.clone()] == *name.as_bytes()
-        };
+        let is_same =
+            |known: &Entry| known.prefix == prefix && self.text[known.place.clone()] == *name.as_bytes();
         Ok(self.names.iter().take(MAX_SEARCHED_NAMES).position(is_same).unwrap_or_else(|| {
-            self.names.push(DictionaryEntry { prefix, place: self.text.len()..self.text.len() + name.len() });
+            self.names.push(Entry { prefix, place: self.text.len()..self.text.len() + name.len() });
             self.text.extend_from_slice(name.as_bytes());
             self.names.len() - 1
         }))

@@ -13,14 +13,14 @@ use arrow_select::filter::filter;
 
 use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::groups::Groups;
-use super::names::NameTables;
+use super::names::NameTable;
 use crate::buffers::{ByteWriter, ColumnView, Records, Slices, as_written};
 use crate::encode::json::with_bare_texts;
 
 /// A null's metadata and value are empty.
 pub fn from_fields(variants: &ArrayRef) -> Vec<ArrayRef> {
     let (rows, present) = without_nulls(variants);
-    let mut names = NameTables::of(present.as_struct());
+    let mut names = NameTable::of(present.as_struct());
     let values = values(&present, &Vec::from_iter(0..rows.len()), &mut names);
     let column = |records: Records| {
         Arc::new(records.spread(variants.nulls()).into_array::<LargeBinaryType>(None)) as ArrayRef
@@ -36,7 +36,7 @@ fn without_nulls(array: &ArrayRef) -> (Vec<usize>, ArrayRef) {
 }
 
 /// `owners` says which variant each value belongs to. Scalars need none.
-fn values(array: &dyn Array, owners: &[usize], names: &mut NameTables) -> Records {
+fn values(array: &dyn Array, owners: &[usize], names: &mut NameTable) -> Records {
     let rows = array.len();
     match ColumnView::of(array) {
         ColumnView::Booleans(values) => scalars(rows, |row, out| format::boolean(out, values.value(row))),
@@ -90,7 +90,7 @@ fn arrays(starts: &[usize], elements: Slices) -> Records {
     })
 }
 
-fn structs(structs: &StructArray, owners: &[usize], names: &mut NameTables) -> Records {
+fn structs(structs: &StructArray, owners: &[usize], names: &mut NameTable) -> Records {
     let mut fields: Vec<_> = structs.column_names().into_iter().zip(structs.columns()).collect();
     fields.sort_unstable_by_key(|&(name, _)| name);
     let encode = |(name, column)| {
@@ -113,7 +113,7 @@ fn maps(
     keys: Slices,
     values: Slices,
     owners: &[usize],
-    names: &mut NameTables,
+    names: &mut NameTable,
 ) -> Records {
     let max_key_len = keys.max_len();
     let add = |(entry, &owner)| names.add(owner, max_key_len, |out| keys.put(entry, max_key_len, out));

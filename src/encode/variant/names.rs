@@ -13,7 +13,7 @@ use crate::buffers::{ByteWriter, Records, Snippet};
 /// The fields that are never absent come first, with the same ids in every variant. The other names follow
 /// as they are added, so a variant may have one twice.
 #[derive(Default)]
-pub struct NameTables<'a> {
+pub struct NameTable<'a> {
     common_ids: HashMap<&'a str, usize>,
     common_text: Vec<u8>,
     common_ends: Vec<usize>,
@@ -26,7 +26,7 @@ pub struct NameTables<'a> {
     sizes: Vec<(usize, usize)>,
 }
 
-impl<'a> NameTables<'a> {
+impl<'a> NameTable<'a> {
     pub fn of(variants: &'a StructArray) -> Self {
         let mut names = Self { sizes: vec![(0, 0); variants.len()], ..Self::default() };
         names.add_common(variants);

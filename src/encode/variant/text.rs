@@ -34,7 +34,7 @@ struct VariantWriter {
     /// The first `end` bytes are in use.
     value: Vec<u8>,
     end: usize,
-    names: Dictionary,
+    dictionary: Dictionary,
     /// The members of all the objects and arrays that are open: a name's id, and where the value starts.
     members: Vec<(usize, usize)>,
     header: Vec<u8>,
@@ -71,7 +71,7 @@ impl VariantWriter {
         let header_length = ByteWriter::append(&mut self.header, 0, max_header_len(members.len()), |out| {
             let offset_width = if is_object {
                 let (id_width, offset_width) =
-                    format::open_object(out, members.len(), length, self.names.len());
+                    format::open_object(out, members.len(), length, self.dictionary.names.len());
                 members.iter().for_each(|&(id, _)| id_width.put(out, id));
                 offset_width
             } else {
@@ -88,7 +88,7 @@ impl VariantWriter {
     }
 
     fn finish(&mut self, metadata: &mut LargeBinaryBuilder, values: &mut LargeBinaryBuilder) {
-        let Dictionary { text, names } = &mut self.names;
+        let Dictionary { text, names } = &mut self.dictionary;
         let length =
             ByteWriter::append(&mut self.header, 0, max_header_len(names.len()) + text.len(), |out| {
                 let width = format::open_dictionary(out, names.len(), text.len());
@@ -167,11 +167,11 @@ impl<'de> Visitor<'de> for &mut VariantWriter {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let (first, start) = (self.members.len(), self.end);
-        while let Some(id) = entries.next_key_seed(&mut self.names)? {
+        while let Some(id) = entries.next_key_seed(&mut self.dictionary)? {
             self.members.push((id, self.end));
             entries.next_value_seed(&mut *self)?;
         }
-        self.members[first..].sort_unstable_by(|a, b| self.names.compare(a.0, b.0));
+        self.members[first..].sort_unstable_by(|a, b| self.dictionary.compare(a.0, b.0));
         self.close(true, first, start)
     }
 }

@@ -7,9 +7,9 @@ use super::options::{Options, digits};
 use crate::schema::{Anomaly, Bounds, DataType, Numbers, Shape, literal};
 
 /// How many standard deviations of a distribution fit within the bounds that it gets by default.
-const DEFAULT_STDDEVS: f64 = 6.0;
+const STDDEVS: f64 = 6.0;
 /// As rare for an exponential distribution, in means.
-const DEFAULT_MEANS: f64 = 20.0;
+const MEANS: f64 = 20.0;
 
 pub trait Number: Copy + PartialOrd {
     fn parse(text: &str, scale: u8) -> Option<Self>;
@@ -139,11 +139,9 @@ impl<T: Number> Domain<T> {
     /// The type's usual range, widened so that it does not cut off the distribution.
     fn default_bounds(&self, shape: Shape) -> Bounds<T> {
         let (low, high) = match shape {
-            Shape::Normal { mean, stddev } => {
-                (mean - DEFAULT_STDDEVS * stddev, mean + DEFAULT_STDDEVS * stddev)
-            }
-            Shape::LogNormal { median, sigma } => (0.0, median * libm::exp(DEFAULT_STDDEVS * sigma)),
-            Shape::Exponential { mean } => (0.0, DEFAULT_MEANS * mean),
+            Shape::Normal { mean, stddev } => (mean - STDDEVS * stddev, mean + STDDEVS * stddev),
+            Shape::LogNormal { median, sigma } => (0.0, median * libm::exp(STDDEVS * sigma)),
+            Shape::Exponential { mean } => (0.0, MEANS * mean),
             Shape::Uniform | Shape::Zipf { .. } | Shape::Drift { .. } => (0.0, 0.0),
         };
         let held = |number: f64, min: T, max: T| match T::nearest(number) {
@@ -158,48 +156,36 @@ impl<T: Number> Domain<T> {
     }
 }
 
-#[derive(Clone, Copy)]
-enum ShapeKind {
-    Uniform,
-    Normal,
-    LogNormal,
-    Exponential,
-    Zipf,
-}
+/// Reads a distribution's own options. The second argument is as the `unit` of [`distribution`].
+type ReadShape = fn(&mut Options, f64) -> Option<Shape>;
 
-/// `unit` is what 1 comes to in the column's own counting.
+const DISTRIBUTIONS: [(&str, ReadShape); 5] = [
+    ("normal", |options, unit| {
+        options.need(&["mean", "stddev"]);
+        let (mean, stddev) = (options.number("mean", "a number", |_| true), options.not_negative("stddev"));
+        Some(Shape::Normal { mean: in_units(mean?, unit), stddev: in_units(stddev?, unit) })
+    }),
+    ("lognormal", |options, unit| {
+        options.need(&["median", "sigma"]);
+        let (median, sigma) = (options.positive("median"), options.not_negative("sigma"));
+        Some(Shape::LogNormal { median: in_units(median?, unit), sigma: sigma? })
+    }),
+    ("exponential", |options, unit| {
+        options.need(&["mean"]);
+        Some(Shape::Exponential { mean: in_units(options.positive("mean")?, unit) })
+    }),
+    ("zipf", |options, _| Some(Shape::Zipf { exponent: options.positive("exponent").unwrap_or(1.0) })),
+    ("uniform", |_, _| Some(Shape::Uniform)),
+];
+
+/// Reads a `distribution`. Its figures are multiplied by `unit`, which is 100 for a decimal of two places.
 pub fn distribution(options: &mut Options, unit: f64) -> Option<Shape> {
-    const KINDS: [(&str, ShapeKind); 5] = [
-        ("normal", ShapeKind::Normal),
-        ("lognormal", ShapeKind::LogNormal),
-        ("exponential", ShapeKind::Exponential),
-        ("zipf", ShapeKind::Zipf),
-        ("uniform", ShapeKind::Uniform),
-    ];
     options.need(&["kind"]);
-    let Some(kind) = options.keyword("kind", &KINDS) else {
+    let Some(read) = options.keyword("kind", &DISTRIBUTIONS) else {
         options.allow(["mean", "stddev", "median", "sigma", "exponent"]);
         return None;
     };
-    Some(match kind {
-        ShapeKind::Uniform => Shape::Uniform,
-        ShapeKind::Normal => {
-            options.need(&["mean", "stddev"]);
-            let (mean, stddev) =
-                (options.number("mean", "a number", |_| true), options.not_negative("stddev"));
-            Shape::Normal { mean: in_units(mean?, unit), stddev: in_units(stddev?, unit) }
-        }
-        ShapeKind::LogNormal => {
-            options.need(&["median", "sigma"]);
-            let (median, sigma) = (options.positive("median"), options.not_negative("sigma"));
-            Shape::LogNormal { median: in_units(median?, unit), sigma: sigma? }
-        }
-        ShapeKind::Exponential => {
-            options.need(&["mean"]);
-            Shape::Exponential { mean: in_units(options.positive("mean")?, unit) }
-        }
-        ShapeKind::Zipf => Shape::Zipf { exponent: options.positive("exponent").unwrap_or(1.0) },
-    })
+    read(options, unit)
 }
 
 fn drift(options: &mut Options, unit: f64) -> Option<Shape> {

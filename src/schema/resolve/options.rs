@@ -8,7 +8,7 @@ use crate::problems::Problems;
 use crate::schema::{Bounds, RawOptions, literal};
 use crate::text::{closest, excerpt};
 
-const COMMENT_KEYS: [&str; 2] = ["description", "comment"];
+const COMMENTS: [&str; 2] = ["description", "comment"];
 /// The options that bound or shape a value, which `choices` outranks.
 pub const IGNORED_WITH_CHOICES: [&str; 9] = [
     "min",
@@ -64,9 +64,8 @@ impl<'a> Options<'a> {
 
     /// Notes a problem that reads on from the option's name.
     pub fn report(&mut self, key: &str, problem: impl Display) {
-        self.diagnostics
-            .problems
-            .add(self.path, format_args!("`{}{}` {problem}", self.place, excerpt(key, 60)));
+        let key = excerpt(key, 60);
+        self.diagnostics.problems.add(self.path, format_args!("`{}{key}` {problem}", self.place));
     }
 
     pub fn refuse(&mut self, key: &str, expected: &str, value: &Value) {
@@ -164,15 +163,14 @@ impl<'a> Options<'a> {
         let asked = std::mem::take(&mut self.asked);
         for (key, value) in self.written {
             let key = key.as_str();
-            if asked.contains(&key) || COMMENT_KEYS.contains(&key) {
+            if asked.contains(&key) || COMMENTS.contains(&key) {
                 continue;
             }
             if known.contains(&key) {
                 if !value.is_null() {
                     self.note_no_effect(key, here);
                 }
-            } else if let Some(meant) = closest(key, asked.iter().chain(known).chain(&COMMENT_KEYS).copied())
-            {
+            } else if let Some(meant) = closest(key, asked.iter().chain(known).chain(&COMMENTS).copied()) {
                 self.report(key, format_args!("is not an option; did you mean `{meant}`?"));
             } else {
                 self.report(key, format_args!("is not an option; here there are {}", asked.join(", ")));

@@ -1,10 +1,9 @@
 //! How large a row can get, so that one that would exhaust memory is refused beforehand.
 
-use crate::schema::{Column, DataType, Draw, Recipe, Values};
+use crate::schema::{Column, DataType, Draw, Format, Recipe, Values};
 
 /// Enough for any number, and for the bookkeeping of any value.
 const SMALL_VALUE: usize = 8;
-const MAX_FORMAT: usize = 200;
 
 /// An upper bound on the bytes of these columns' values in one row.
 pub fn max_row_bytes(columns: &[Column]) -> usize {
@@ -39,7 +38,7 @@ fn max_drawn_bytes(recipe: &Recipe, parts: usize) -> usize {
             prefix.len() + length.max * alphabet.iter().map(|letter| letter.len_utf8()).max().unwrap_or(1)
         }
         Draw::TextSequence { prefix, digits, .. } => prefix.len() + digits,
-        Draw::Formatted { prefix, .. } => prefix.len() + MAX_FORMAT,
+        Draw::Formatted { prefix, .. } => prefix.len() + Format::MAX_BYTES,
         Draw::TimeText(_, form) => form.length(),
         Draw::Binary { length } => length.max,
         Draw::Collection { length } => length.max.saturating_mul(parts),

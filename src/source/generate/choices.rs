@@ -36,11 +36,8 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(context: Context, choices: &Choices) -> Self {
-        Self {
-            seed: context.seed,
-            count: choices.count(),
-            weights: choices.weights.as_deref().map(Weights::new),
-        }
+        let weights = choices.weights.as_deref().map(Weights::new);
+        Self { seed: context.seed, count: choices.count(), weights }
     }
 
     #[inline(always)]

@@ -7,10 +7,7 @@ use crate::buffers::ByteWriter;
 use crate::schema::Format;
 use crate::source::random::Random;
 
-/// No format is longer.
-pub const MAX_BYTES: usize = 192;
-
-/// `max_chars` is the column's width.
+/// The function that writes a value of `format`, for a column of `max_chars` characters.
 pub fn writer(format: Format, max_chars: usize) -> fn(&mut Random, &mut ByteWriter) {
     match format {
         Format::Uuid => uuid,

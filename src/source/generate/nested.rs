@@ -7,9 +7,8 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as Arrow;
 
 use super::scalars::each;
-use super::{Cell, Context, FillFn, cell, distinct, draw_all};
+use super::{Context, FillFn, cell, distinct, draw_all};
 use crate::schema::{Bounds, DataType, Layout};
-use crate::source::random::Seed;
 
 pub fn fields(context: Context) -> FillFn {
     let (DataType::Struct(fields) | DataType::Variant(fields)) = context.data_type else {
@@ -23,9 +22,10 @@ pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
     let (seed, positions) = (context.seed, context.seed.child("position"));
     match (context.data_type, Layout::Generated.data_type(context.data_type)) {
         (DataType::Array(element), Arrow::List(item)) => {
+            let lengths = each(move |cell| cell.random(seed).length(length));
             let elements = context.inner(std::slice::from_ref(element)).compile().remove(0);
             Box::new(move |cells, nulls| {
-                let lengths = lengths(cells, &nulls, seed, length);
+                let lengths = empty_where_null(lengths(cells), &nulls);
                 let elements = elements(&cell::entries(cells, &lengths, positions));
                 Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), elements, nulls))
             })
@@ -33,14 +33,14 @@ pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
         (DataType::Map { key: map_key, value }, Arrow::Map(entry, sorted)) => {
             let Arrow::Struct(pair) = entry.data_type().clone() else { unreachable!("an entry is a struct") };
             let parts = [(**map_key).clone(), (**value).clone()];
-            let [key_context, value_context] =
-                parts.each_ref().map(|part| context.inner(&parts).context(part));
-            let keys = distinct::MapKeys::new(key_context, &map_key.recipe, positions);
-            let values = value_context.compile(&value.recipe);
+            let inner = context.inner(&parts);
+            let keys = distinct::MapKeys::new(inner.context(&parts[0]), &map_key.recipe, positions);
+            let values = inner.context(&parts[1]).compile(&value.recipe);
             let max_distinct = map_key.recipe.draw.max_distinct();
             let length = Bounds { min: length.min.min(max_distinct), max: length.max.min(max_distinct) };
+            let lengths = each(move |cell| cell.random(seed).length(length));
             Box::new(move |cells, nulls| {
-                let mut lengths = lengths(cells, &nulls, seed, length);
+                let mut lengths = empty_where_null(lengths(cells), &nulls);
                 let (entries, keys) = keys.draw(cells, &mut lengths);
                 let entries = StructArray::new(pair.clone(), vec![keys, values(&entries)], None);
                 let offsets = OffsetBuffer::from_lengths(lengths);
@@ -51,8 +51,7 @@ pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
     }
 }
 
-fn lengths(cells: &[Cell], nulls: &Option<NullBuffer>, seed: Seed, bounds: Bounds<usize>) -> Vec<usize> {
-    let mut lengths = each(|cell| cell.random(seed).length(bounds))(cells);
+fn empty_where_null(mut lengths: Vec<usize>, nulls: &Option<NullBuffer>) -> Vec<usize> {
     for (length, is_present) in lengths.iter_mut().zip(nulls.iter().flatten()) {
         *length *= usize::from(is_present);
     }

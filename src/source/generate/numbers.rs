@@ -44,26 +44,26 @@ fn sampler<R: ValueRange>(
 fn shaped<R: ValueRange>(context: Context, shape: Shape, range: R) -> DrawFn<Vec<R::Value>> {
     let seed = context.seed;
     match shape {
-        Shape::Uniform => Box::new(each(move |cell| range.uniform(&mut cell.random(seed)))),
+        Shape::Uniform => each(move |cell| range.uniform(&mut cell.random(seed))),
         Shape::Normal { mean, stddev } => {
-            Box::new(each(move |cell| range.nearest(mean + stddev * cell.random(seed).normal())))
+            each(move |cell| range.nearest(mean + stddev * cell.random(seed).normal()))
         }
-        Shape::LogNormal { median, sigma } => Box::new(each(move |cell| {
-            range.nearest(median * libm::exp2(sigma * cell.random(seed).normal() * LOG2_E))
-        })),
+        Shape::LogNormal { median, sigma } => {
+            each(move |cell| range.nearest(median * libm::exp2(sigma * cell.random(seed).normal() * LOG2_E)))
+        }
         Shape::Exponential { mean } => {
-            Box::new(each(move |cell| range.nearest(mean * cell.random(seed).exponential())))
+            each(move |cell| range.nearest(mean * cell.random(seed).exponential()))
         }
         Shape::Zipf { exponent } => {
             let zipf = Zipf::new((range.width() + 1.0) as u64, exponent);
-            Box::new(each(move |cell| range.above_min(zipf.rank(&mut cell.random(seed)))))
+            each(move |cell| range.above_min(zipf.rank(&mut cell.random(seed))))
         }
         Shape::Drift { period_seconds, noise } => {
             let drift = Drift::new(seed.child("drift"), period_seconds, context.siblings.entities);
-            Box::new(each(move |cell| {
+            each(move |cell| {
                 let deviation = noise * (2.0 * cell.random(seed).fraction() - 1.0);
                 range.nearest(between(range.ends(), drift.level(cell)) + deviation)
-            }))
+            })
         }
     }
 }

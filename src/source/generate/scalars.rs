@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::BooleanArray;
 use arrow_array::types::{Decimal128Type, Float32Type, Float64Type};
 
-use super::{Cell, Context, FillFn, flags};
+use super::{Cell, Context, DrawFn, FillFn, flags};
 use crate::schema::literal::MICROS_PER_DAY;
 use crate::schema::{DataType, Layout, Sequence, Time, TimeUnit};
 use crate::source::arrays;
@@ -24,12 +24,13 @@ pub fn term(sequence: Sequence, cell: &Cell) -> i64 {
     sequence.start.wrapping_add(sequence.step.wrapping_mul(cell.number as i64))
 }
 
-pub fn times(context: Context, time: Time) -> FillFn {
+/// Draws times since the epoch, in the unit of `time`.
+pub fn times(context: Context, time: Time) -> DrawFn<Vec<i64>> {
     let (seed, late_seed) = (context.seed, context.seed.child("late"));
     let on_time = each(move |cell| {
         cell.time.saturating_add(time.offset_micros + cell.random(seed).within(time.jitter_micros as u64))
     });
-    integer_column(context, move |cells| {
+    Box::new(move |cells| {
         let mut values = on_time(cells);
         if let Some(late) = time.late {
             for (value, cell) in values.iter_mut().zip(cells) {
@@ -48,40 +49,33 @@ pub fn times(context: Context, time: Time) -> FillFn {
 
 pub fn dates(context: Context, offset_days: i32, range_days: u32) -> FillFn {
     let seed = context.seed;
-    let day = move |cell: &Cell| {
-        cell.time.div_euclid(MICROS_PER_DAY)
-            + i64::from(offset_days)
-            + cell.random(seed).within(range_days.into())
-    };
-    integer_column(context, each(day))
+    let day = |cell: &Cell| cell.time.div_euclid(MICROS_PER_DAY);
+    let offset = move |cell: &Cell| i64::from(offset_days) + cell.random(seed).within(range_days.into());
+    integer_column(context, each(move |cell| day(cell) + offset(cell)))
 }
 
-/// Turns what draws one value into what draws a column of them.
-pub fn each<T: Copy + Default>(value: impl Fn(&Cell) -> T) -> impl Fn(&[Cell]) -> Vec<T> {
+/// Turns a function that draws one value into one that draws a column of them.
+pub fn each<T: Copy + Default>(value: impl Fn(&Cell) -> T + Send + Sync + 'static) -> DrawFn<Vec<T>> {
     // Unlike `map` and `collect`, this loop has `value` inlined however large that is.
-    move |cells| {
+    Box::new(move |cells| {
         let mut values = vec![T::default(); cells.len()];
         for (place, cell) in values.iter_mut().zip(cells) {
             *place = value(cell);
         }
         values
-    }
+    })
 }
-
-/// Draws a value for each cell.
-pub trait DrawAll<T>: Fn(&[Cell]) -> Vec<T> + Send + Sync + 'static {}
-impl<T, F: Fn(&[Cell]) -> Vec<T> + Send + Sync + 'static> DrawAll<T> for F {}
 
 pub fn boolean_column(value: impl Fn(&Cell) -> bool + Send + Sync + 'static) -> FillFn {
     Box::new(move |cells, nulls| Arc::new(BooleanArray::new(flags(cells, &value), nulls)))
 }
 
-pub fn integer_column(context: Context, values: impl DrawAll<i64>) -> FillFn {
+pub fn integer_column(context: Context, values: DrawFn<Vec<i64>>) -> FillFn {
     let layout = Layout::Generated.data_type(context.data_type);
     Box::new(move |cells, nulls| arrays::integers(values(cells), &layout, nulls))
 }
 
-pub fn float_column(context: Context, values: impl DrawAll<f64>) -> FillFn {
+pub fn float_column(context: Context, values: DrawFn<Vec<f64>>) -> FillFn {
     let layout = Layout::Generated.data_type(context.data_type);
     let is_narrow = *context.data_type == DataType::Float;
     Box::new(move |cells, nulls| match is_narrow {
@@ -90,7 +84,7 @@ pub fn float_column(context: Context, values: impl DrawAll<f64>) -> FillFn {
     })
 }
 
-pub fn decimal_column(context: Context, units: impl DrawAll<i128>) -> FillFn {
+pub fn decimal_column(context: Context, units: DrawFn<Vec<i128>>) -> FillFn {
     let layout = Layout::Generated.data_type(context.data_type);
     Box::new(move |cells, nulls| arrays::typed::<Decimal128Type>(units(cells), &layout, nulls))
 }

@@ -133,7 +133,7 @@ pub fn sequence(context: Context, prefix: &str, sequence: Sequence, digits: usiz
 pub fn formatted(context: Context, prefix: &str, format: Format) -> FillFn {
     let (seed, max_chars) = (context.seed, max_chars(context, prefix));
     let write = formats::writer(format, max_chars);
-    prefixed(prefix, formats::MAX_BYTES, move |cell, out| {
+    prefixed(prefix, Format::MAX_BYTES, move |cell, out| {
         let start = out.end;
         write(&mut cell.random(seed), out);
         // Every format is ASCII, so bytes count characters.

@@ -2,23 +2,19 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Int64Type, LargeUtf8Type};
+use arrow_array::types::LargeUtf8Type;
 use chrono::{DateTime, Datelike, Timelike};
 
 use super::{Context, FillFn, scalars};
 use crate::buffers::{ByteWriter, MAX_INTEGER_BYTES, Records};
-use crate::schema::{DataType, Time, TimeText};
+use crate::schema::{Time, TimeText};
 
 pub fn fill(context: Context, time: Time, form: TimeText) -> FillFn {
-    let instants = scalars::times(Context { data_type: &DataType::Long, ..context }, time);
+    let (times, max_len) = (scalars::times(context, time), form.length() + MAX_INTEGER_BYTES);
     Box::new(move |cells, nulls| {
-        let instants = instants(cells, None);
-        let micros = instants.as_primitive::<Int64Type>().values();
+        let micros = times(cells);
         let texts =
-            Records::write(micros.len(), nulls.as_ref(), form.length() + MAX_INTEGER_BYTES, |row, out| {
-                write(micros[row], form, out)
-            });
+            Records::write(cells.len(), nulls.as_ref(), max_len, |row, out| write(micros[row], form, out));
         Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
     })
 }

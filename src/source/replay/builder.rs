@@ -37,8 +37,8 @@ pub enum Contents {
 }
 
 impl ColumnBuilder {
-    fn new(column: &Column, path: &str, time_unit: Option<TimeUnit>) -> ColumnBuilder {
-        let part = |part| Box::new(ColumnBuilder::new(part, &format!("{path}[]"), time_unit));
+    fn new(column: &Column, path: &str, time_unit: Option<TimeUnit>) -> Self {
+        let part = |part| Box::new(Self::new(part, &format!("{path}[]"), time_unit));
         let contents = match &column.data_type {
             DataType::Struct(fields) => {
                 Contents::Struct(StructBuilder::new(fields, format!("{path}."), time_unit))
@@ -51,7 +51,7 @@ impl ColumnBuilder {
             },
             scalar => Contents::Scalars(Scalars::new(scalar, time_unit)),
         };
-        ColumnBuilder {
+        Self {
             name: column.name.clone(),
             required: column.required,
             is_overwritten: false,
@@ -145,11 +145,11 @@ pub struct StructBuilder {
 }
 
 impl StructBuilder {
-    pub fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> StructBuilder {
+    pub fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> Self {
         let names = columns.iter().map(|column| column.name.to_ascii_lowercase());
         let builder =
             |column: &Column| ColumnBuilder::new(column, &format!("{path}{}", column.name), time_unit);
-        StructBuilder {
+        Self {
             builders: columns.iter().map(builder).collect(),
             path,
             unknown_keys: HashSet::new(),

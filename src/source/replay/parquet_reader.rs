@@ -88,10 +88,8 @@ impl RecordReader for ParquetReader {
         loop {
             if let Some(range) = self.waiting.next() {
                 self.row += 1;
-                return Ok(Some(JsonRecord {
-                    position: Position::Row(self.row),
-                    json: Ok(&self.json[range]),
-                }));
+                let position = Position::Row(self.row);
+                return Ok(Some(JsonRecord { position, json: Ok(&self.json[range]) }));
             }
             let Some(batch) = self.reader.next() else { return Ok(None) };
             let rows = StructArray::from(batch.context(UNREADABLE)?);

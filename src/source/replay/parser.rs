@@ -1,6 +1,5 @@
 //! Parses a JSON record straight into the columns of a batch, and says where it does not fit.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use anyhow::Result;
@@ -11,6 +10,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::value::RawValue;
 
 use super::builder::{ColumnBuilder, Contents, StructBuilder};
+use super::well_formed::JsonKey;
 use crate::schema::{Column, Layout, Schema, TimeUnit};
 use crate::text::excerpt;
 
@@ -110,9 +110,6 @@ impl ParseState {
         }
     }
 }
-
-#[derive(Deserialize)]
-struct JsonKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
 struct RowVisitor<'a> {
     columns: &'a mut StructBuilder,
@@ -216,11 +213,8 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
             return Err(de::Error::custom("expected an object, found an array"));
         };
         for index in 0_usize.. {
-            let item = items.next_element_seed(ValueVisitor {
-                builder: element,
-                state: self.state,
-                in_collection: true,
-            });
+            let visitor = ValueVisitor { builder: element, state: self.state, in_collection: true };
+            let item = items.next_element_seed(visitor);
             if item.map_err(|error| self.state.at(format_args!("[{index}]"), error))?.is_none() {
                 break;
             }
@@ -237,11 +231,11 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
             Contents::Map { ends, keys, values } => {
                 let first = values.len();
                 while let Some(JsonKey(key)) = object.next_key()? {
-                    let slot = ValueVisitor { builder: values, state: self.state, in_collection: true };
+                    let visitor = ValueVisitor { builder: values, state: self.state, in_collection: true };
                     let entry = keys
                         .push_key(&key)
                         .map_err(de::Error::custom)
-                        .and_then(|()| object.next_value_seed(slot));
+                        .and_then(|()| object.next_value_seed(visitor));
                     entry.map_err(|error| self.state.at(format_args!("[{key}]"), error))?;
                 }
                 if values.len() > first + 1 && keys.repeats_from(first) {

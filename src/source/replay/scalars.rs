@@ -210,9 +210,8 @@ impl Scalars {
                 arrays::converted::<_, Float64Type>(slots, |slot| f64::from_bits(slot as u64), nulls)
             }
             DataType::Decimal { .. } => {
-                let units =
-                    self.bytes.as_chunks().0.iter().map(|&bytes| i128::from_le_bytes(bytes)).collect();
-                arrays::typed::<Decimal128Type>(units, &layout, nulls)
+                let units = self.bytes.as_chunks().0.iter().copied().map(i128::from_le_bytes);
+                arrays::typed::<Decimal128Type>(units.collect(), &layout, nulls)
             }
             _ if !self.holds_bytes() => arrays::integers(slots.clone(), &layout, nulls),
             _ => {

@@ -22,8 +22,9 @@ pub fn check(json: &str) -> Result<(), Malformed> {
 /// It holds the keys of all the objects that are open.
 struct Checker<'k, 'de>(&'k mut Vec<JsonKey<'de>>);
 
+/// An object's key, borrowed from the text unless it has escapes.
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct JsonKey<'a>(#[serde(borrow)] Cow<'a, str>);
+pub struct JsonKey<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 impl<'de> DeserializeSeed<'de> for Checker<'_, 'de> {
     type Value = ();

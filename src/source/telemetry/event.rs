@@ -20,9 +20,10 @@ const BOUNDS: [f64; BUCKETS - 1] = [5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 
 type Text = Option<&'static str>;
 
 /// One row of a telemetry batch. The OTLP encoder documents what each column means.
+#[derive(Default)]
 pub struct ShopEvent {
-    pub signal: Signal,
-    pub service: &'static ShopService,
+    pub signal: Option<Signal>,
+    pub service: Option<&'static ShopService>,
     pub time_unix_nano: i64,
     pub name: Text,
     pub kind: Text,
@@ -52,30 +53,13 @@ pub struct Attributes {
 
 impl ShopEvent {
     pub fn new(signal: Signal, service: &'static ShopService, time_unix_nano: i64) -> Self {
-        Self {
-            signal,
-            service,
-            time_unix_nano,
-            name: None,
-            kind: None,
-            trace_id: None,
-            span_id: None,
-            parent_span_id: None,
-            duration_nanos: None,
-            error: None,
-            severity: None,
-            body: None,
-            unit: None,
-            value: None,
-            bucket_counts: None,
-            attributes: Attributes::default(),
-        }
+        Self { signal: Some(signal), service: Some(service), time_unix_nano, ..Self::default() }
     }
 
     pub fn batch(events: &[ShopEvent]) -> RecordBatch {
         let resource = object([
-            ("service.name", texts(events, |event| Some(event.service.name))),
-            ("service.version", texts(events, |event| Some(event.service.version))),
+            ("service.name", texts(events, |event| Some(event.service?.name))),
+            ("service.version", texts(events, |event| Some(event.service?.version))),
         ]);
         let attributes = object([
             ("http.request.method", texts(events, |event| event.attributes.method)),
@@ -87,7 +71,7 @@ impl ShopEvent {
             ("shop.customer.id", numbers::<Int64Type>(events, |event| event.attributes.customer)),
         ]);
         RecordBatch::from(object([
-            ("signal", texts(events, |event| Some(event.signal.name()))),
+            ("signal", texts(events, |event| Some(event.signal?.name()))),
             ("time_unix_nano", numbers::<Int64Type>(events, |event| Some(event.time_unix_nano))),
             ("resource", Arc::new(resource)),
             ("name", texts(events, |event| event.name)),

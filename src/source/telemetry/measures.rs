@@ -25,7 +25,7 @@ const SPREAD: [(f64, f64); BUCKETS] = [
     (0.005, 1500.0),
 ];
 
-/// `metric` picks the metric.
+/// A data point of the service's metric number `metric`, which wraps around.
 pub fn data_point(service: &'static ShopService, metric: usize, time: i64, random: &mut Random) -> ShopEvent {
     let phase = time.rem_euclid(WAVE_NANOS) as f64 / WAVE_NANOS as f64 + service.load;
     let load = service.load * (0.75 + 0.2 * libm::sin(TAU * phase) + 0.1 * random.fraction());
@@ -47,10 +47,8 @@ pub fn data_point(service: &'static ShopService, metric: usize, time: i64, rando
         _ => {
             let counts = SPREAD.map(|(share, _)| (requests * share * (0.8 + 0.4 * random.fraction())) as i64);
             let sum = counts.iter().zip(SPREAD).map(|(&count, (_, typical))| count as f64 * typical).sum();
-            ShopEvent {
-                bucket_counts: Some(counts),
-                ..point("histogram", "shop.request.duration", "ms", sum)
-            }
+            let histogram = point("histogram", "shop.request.duration", "ms", sum);
+            ShopEvent { bucket_counts: Some(counts), ..histogram }
         }
     }
 }
