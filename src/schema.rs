@@ -46,7 +46,7 @@ pub struct Schema {
     pub columns: Vec<Column>,
     /// Row n belongs to entity n mod `entities`. At least 1.
     pub entities: u64,
-    /// What was passed over in a table's definition, for the user to hear of.
+    /// What was ignored in a table's definition, to be shown to the user.
     pub warnings: Vec<String>,
     options: RawOptions,
 }

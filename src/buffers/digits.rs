@@ -21,7 +21,7 @@ static FOUR_DIGITS: [u32; 10_000] = {
     table
 };
 
-/// What most floats start with, from `0.` to `999.`, and its length.
+/// The texts `0.` to `999.`, which most floats start with, and their lengths.
 static SMALL_WHOLES: [([u8; 4], u8); 1_000] = {
     let mut table = [([0; 4], 0); 1_000];
     let mut number = 0;
@@ -34,7 +34,7 @@ static SMALL_WHOLES: [([u8; 4], u8); 1_000] = {
     table
 };
 
-/// As [`FOUR_DIGITS`], for a number below 10^8.
+/// The eight digits of a number below 10^8, the first in the lowest byte.
 #[inline(always)]
 fn eight_digits(number: u64) -> u64 {
     let four = |number: u32| u64::from(FOUR_DIGITS[number as usize]);
@@ -43,12 +43,12 @@ fn eight_digits(number: u64) -> u64 {
 
 pub trait Float: zmij::Float + Copy + PartialEq + Into<f64> {
     fn nearest(value: f64) -> Self;
-    /// Ten to the number of decimal places, up to eight, that the type tells apart at this magnitude; and
-    /// ten to the rest of the eight.
+    /// Two powers of ten whose product is 10^8. The first has as many zeros as the type has exact decimal
+    /// places at this magnitude.
     fn scales(self) -> [f64; 2];
 }
 
-/// For each value of an `f32`'s exponent bits.
+/// [`Float::scales`] for each value of an `f32`'s exponent bits.
 static F32_SCALES: [[f64; 2]; 256] = {
     let mut table = [[1.0, 1e8]; 256];
     let mut exponent = 0;
@@ -95,7 +95,7 @@ impl ByteWriter<'_> {
         self.put_digits(number.unsigned_abs(), 1);
     }
 
-    /// Pads with zeros to `width` digits.
+    /// Writes a number, padded with zeros to `width` digits.
     #[inline(always)]
     pub fn put_digits(&mut self, number: u64, width: usize) {
         if number < GROUP && width <= 8 {
@@ -153,7 +153,7 @@ impl ByteWriter<'_> {
         self.put_first(&((digits | ZEROS) >> (8 * skipped)).to_le_bytes(), 8 - skipped);
     }
 
-    /// Eight lower-case hexadecimal digits, of which the first `length` are kept.
+    /// Writes the first `length` of a number's eight lower-case hexadecimal digits.
     #[inline(always)]
     pub fn put_hex(&mut self, number: u32, length: usize) {
         const ONES: u64 = u64::from_le_bytes([1; 8]);
@@ -164,8 +164,8 @@ impl ByteWriter<'_> {
         self.put_first(&(nibbles + ZEROS + letters * u64::from(b'a' - b'0' - 10)).to_be_bytes(), length);
     }
 
-    /// The shortest text that reads back as `number`, given its [`short_form`]. JSON has no words for NaN and
-    /// the infinities, so they become the strings of protobuf's JSON mapping.
+    /// Writes the shortest text that reads back as `number`, given its [`short_form`]. JSON has no NaN or
+    /// infinities, so they become the strings of protobuf's JSON mapping.
     #[inline(always)]
     pub fn put_float<F: Float>(&mut self, number: F, units: u64) {
         let wide: f64 = number.into();
@@ -201,7 +201,7 @@ pub fn as_written(number: f32) -> f64 {
 
 const NOT_SHORT: u64 = u64::MAX;
 
-/// The magnitude in units of the eighth decimal place, if that says it exactly. It does for most measurements
+/// A float's magnitude times 10^8 if that is a whole number, or else `NOT_SHORT`. It is for most measurements
 /// and prices, and an integer is written much faster than a float. This has no branch, so it is quickest for
 /// a whole column at once.
 #[inline(always)]

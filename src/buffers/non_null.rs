@@ -1,9 +1,9 @@
-//! Goes through the rows that are not null, without a branch on each that could not be predicted.
+//! Iterates over the rows that are not null, by their bits, which avoids an unpredictable branch for each row.
 
 use arrow_buffer::NullBuffer;
 use arrow_buffer::bit_chunk_iterator::BitChunks;
 
-/// As many as the bits of a word.
+/// The rows of a block: as many as the bits of a word.
 pub const BLOCK_ROWS: usize = 64;
 
 /// Which of the 1 to [`BLOCK_ROWS`] rows from `first` on are not null, counted from that row.

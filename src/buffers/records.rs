@@ -10,9 +10,9 @@ use super::non_null::{BLOCK_ROWS, non_null_rows};
 use super::view::Slices;
 use super::writer::{ByteWriter, PADDING};
 
-/// The most that is set aside on a guess. One long value must not make every row claim that much.
+/// The limit of a buffer's first allocation, so that one long value does not reserve its length for every row.
 const MAX_INITIAL_BYTES: usize = 2 << 20;
-/// Up to this length a record is copied with whatever follows it, as a [`ByteWriter`] would.
+/// A record up to this length is written with one fixed copy, as a [`ByteWriter`] would.
 const SHORT_RECORD: usize = 64;
 
 pub struct Records {
@@ -86,7 +86,7 @@ impl Records {
         self.offsets.extend(ends.iter().map(|&end| start + i64::from(end)));
     }
 
-    /// Joins neighbours: a new record starts at each of `starts` but the last.
+    /// Joins the records into groups. `starts` holds each group's first record, and then where the last ends.
     pub(crate) fn grouped(self, starts: &[i32]) -> Self {
         Self {
             offsets: starts.iter().map(|&start| self.offsets[start as usize]).collect(),
@@ -94,7 +94,7 @@ impl Records {
         }
     }
 
-    /// Gives each null an empty record, between these.
+    /// Inserts an empty record for each null.
     pub(crate) fn spread(self, nulls: Option<&NullBuffer>) -> Self {
         let Some(nulls) = nulls else { return self };
         let ends = nulls.iter().scan(0, |count, is_present| {
@@ -104,7 +104,7 @@ impl Records {
         self.grouped(&Vec::from_iter([0].into_iter().chain(ends)))
     }
 
-    /// A record of up to `max_len` bytes for each row. The null ones stay empty.
+    /// Calls `write` to make a record of up to `max_len` bytes for each row. The null ones stay empty.
     #[inline(always)]
     pub(crate) fn write(
         rows: usize,
@@ -132,7 +132,7 @@ impl Records {
         Self { bytes, offsets }
     }
 
-    /// A column of strings or of binary values.
+    /// Turns the records into a column of strings or of binary values.
     pub(crate) fn into_array<T>(mut self, nulls: Option<NullBuffer>) -> GenericByteArray<T>
     where
         T: ByteArrayType<Offset = i64>,

@@ -69,7 +69,7 @@ fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Colum
     ColumnView::Integers(values::<T>(array).iter().map(|&value| value.into()).collect())
 }
 
-/// A slice of a collection still holds the entries of the rows around it, which are dropped here.
+/// Views an array or a map. A slice of one still holds the entries of the rows around it, which are dropped.
 fn collection<'a>(offsets: &OffsetBuffer<i32>, entries: &dyn Array) -> ColumnView<'a> {
     let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
     let entries = entries.slice(first as usize, (last - first) as usize);
@@ -119,7 +119,7 @@ impl<'a> Slices<'a> {
         &self.bytes[self.range(0..self.offsets.len() - 1)]
     }
 
-    /// At least the length of the longest value, and less than twice that. Unlike a maximum, it vectorises.
+    /// An upper bound on a value's length, less than twice the true maximum. Unlike that, it vectorises.
     pub fn max_len(self) -> usize {
         self.offsets.iter().zip(&self.offsets[1..]).fold(0, |bits, (start, end)| bits | (end - start))
             as usize

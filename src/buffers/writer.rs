@@ -1,16 +1,16 @@
 //! Writes short pieces into a buffer that has room to spare.
 //!
 //! A copy of a fixed size is one or two instructions, and a copy of a variable size is a call. So a short
-//! piece is written with whatever follows it, and the cursor then moves past the wanted part only.
+//! piece is written with whatever follows it, and the writer then moves past the wanted part only.
 
 use std::ops::Range;
 
-/// How far a write may reach beyond the bytes that it keeps.
+/// How many spare bytes a buffer needs, since a write may reach beyond the bytes that it keeps.
 pub const PADDING: usize = 128;
-/// What most labels and many values fit in.
+/// The size of a short fixed copy. Most keys and many values fit in it.
 pub const SHORT_BYTES: usize = 32;
 
-/// Whoever makes one leaves room for all that will be kept, plus [`PADDING`].
+/// Writes into a slice from `end` on. The slice must hold all that is written plus [`PADDING`], or it panics.
 pub struct ByteWriter<'a> {
     bytes: &'a mut [u8],
     pub end: usize,
@@ -22,7 +22,7 @@ impl<'a> ByteWriter<'a> {
         Self { bytes, end }
     }
 
-    /// What `write` keeps, which is at most `max_len` bytes.
+    /// Collects what `write` writes, which is at most `max_len` bytes.
     pub fn written(max_len: usize, write: impl FnOnce(&mut ByteWriter)) -> Vec<u8> {
         let mut bytes = Vec::new();
         let end = ByteWriter::append(&mut bytes, 0, max_len, write);
@@ -46,7 +46,7 @@ impl<'a> ByteWriter<'a> {
         out.end
     }
 
-    /// The next `length` bytes, to be filled by the caller.
+    /// Moves past the next `length` bytes, and returns them for the caller to fill.
     #[inline(always)]
     pub fn advance(&mut self, length: usize) -> &mut [u8] {
         let start = self.end;
@@ -65,14 +65,14 @@ impl<'a> ByteWriter<'a> {
         self.end += 1;
     }
 
-    /// Keeps the first `length` bytes of `chunk`.
+    /// Writes the first `length` bytes of `chunk`, with one copy of a fixed size.
     #[inline(always)]
     pub fn put_first<const N: usize>(&mut self, chunk: &[u8; N], length: usize) {
         self.bytes[self.end..self.end + N].copy_from_slice(chunk);
         self.end += length;
     }
 
-    /// `max_len` holds for a whole column, so a branch on it is predicted, unlike one on each length.
+    /// Writes a part of `source`. `max_len` is the same for a whole column, so the branch on it is predicted.
     #[inline(always)]
     pub fn put_range(&mut self, source: &[u8], range: Range<usize>, max_len: usize) {
         let (rest, length) = (&source[range.start..], range.end - range.start);
@@ -120,14 +120,14 @@ impl<'a> ByteWriter<'a> {
     }
 }
 
-/// Takes the buffer by value, so that a loop which appends can keep its address in a register.
+/// Grows a buffer. It takes it by value, so that a loop which appends can keep its address in a register.
 #[cold]
 fn grown(mut bytes: Vec<u8>, length: usize) -> Vec<u8> {
     bytes.resize(length, 0);
     bytes
 }
 
-/// Bytes that are known ahead and written often.
+/// A constant piece of text, with a padded copy of its start so that a short one is written in one fixed copy.
 pub struct Snippet {
     head: [u8; SHORT_BYTES],
     whole: Box<[u8]>,

@@ -14,15 +14,15 @@ const CACHE_LINE: usize = 64;
 
 struct Block {
     slots: Vec<u8>,
-    /// Being 32 bits wide, they spare each write a check for overflow.
+    /// Where each row ends so far. They have 32 bits, which spares each write a check for overflow.
     ends: [u32; BLOCK_ROWS + 1],
-    /// Whether each row starts where the one before it ends, and not in a slot. Its end is then one place on.
+    /// Whether the rows lie end to end rather than in slots. Row i then ends at `ends[i + 1]`.
     is_contiguous: bool,
     first_row: usize,
     rows: usize,
 }
 
-/// What one column adds to each row.
+/// Appends one column's value to each row of a block.
 pub struct ColumnWriter<'a> {
     max_len: usize,
     has_nulls: bool,
@@ -30,7 +30,7 @@ pub struct ColumnWriter<'a> {
 }
 
 impl<'a> ColumnWriter<'a> {
-    /// `write` is called with each row that is not null, and keeps at most `max_len` bytes.
+    /// `write` is called with each row that is not null, and writes at most `max_len` bytes.
     pub fn new(
         nulls: Option<&'a NullBuffer>,
         max_len: usize,
@@ -54,7 +54,7 @@ pub fn assemble(rows: usize, writers: &[ColumnWriter]) -> Records {
     // Slots an odd number of cache lines apart do not compete for the same few places in the cache.
     let stride = ((max_len + PADDING).div_ceil(CACHE_LINE) | 1) * CACHE_LINE;
     let block_rows = (BLOCK_BYTES / stride).min(rows).clamp(1, BLOCK_ROWS);
-    // Rows of one part, such as an array's elements, need no room between them and so no copy each.
+    // Rows of one column, such as an array's elements, can be written end to end and copied all at once.
     let is_contiguous = matches!(writers, [only] if !only.has_nulls);
     let slots = vec![0; block_rows * stride];
     let mut block = Block { slots, ends: [0; _], is_contiguous, first_row: 0, rows: 0 };
@@ -70,7 +70,7 @@ pub fn assemble(rows: usize, writers: &[ColumnWriter]) -> Records {
         }
         for (index, &end) in block.ends[..block.rows].iter().enumerate() {
             let length = end as usize - index * stride;
-            assert!(length <= max_len, "a part wrote more than it announced");
+            assert!(length <= max_len, "a column wrote more than its `max_len`");
             records.push(&block.slots[index * stride..], length);
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::buffers::ByteWriter;
 
-/// As in `\\u001b`.
+/// The longest escape, as in `\\u001b`.
 pub const MAX_ESCAPE_BYTES: usize = 7;
 
 /// What each byte becomes, with its length in the last place.
@@ -27,7 +27,7 @@ pub static ESCAPE_ONCE: Escapes = {
     table
 };
 
-/// For a string within JSON that is itself in a string.
+/// The escapes for a string within JSON that is itself in a string.
 pub static ESCAPE_TWICE: Escapes = {
     let mut table = ESCAPE_ONCE;
     let mut index = 0;
@@ -42,7 +42,7 @@ pub static ESCAPE_TWICE: Escapes = {
     table
 };
 
-/// It has no early exit, so that it vectorises.
+/// Whether any byte must be escaped. It has no early exit, so that it vectorises.
 pub fn needs_escapes(text: &[u8]) -> bool {
     text.iter().fold(0, |found, &byte| found | u8::from((byte < b' ') | (byte == b'"') | (byte == b'\\')))
         != 0

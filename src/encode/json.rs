@@ -21,12 +21,12 @@ impl JsonEncoder {
         Self::for_fields(&Layout::Generated.fields(&schema.columns))
     }
 
-    /// For the batches of any source, given their layout.
+    /// An encoder for the batches of any source, given their fields.
     pub fn for_fields(fields: &Fields) -> Self {
         Self { members: Member::of_object(fields, JsonContext::Row) }
     }
 
-    /// For the text of a generated VARIANT, within which another one is an object and not a string.
+    /// An encoder for the text of a generated VARIANT, within which another one is an object and not a string.
     pub(super) fn for_variant(fields: &Fields) -> Self {
         Self { members: Member::of_object(fields, JsonContext::VariantText) }
     }
@@ -55,7 +55,7 @@ fn writers_of<'a>(members: &'a [Member], columns: &'a [ArrayRef]) -> impl Iterat
     members.iter().zip(columns).map(|(member, column)| member.writer(column.as_ref()))
 }
 
-/// Each value of a scalar column as a reader of the JSON would spell it: without quotes or escapes.
+/// Calls `read` with the JSON text of each value of a scalar column, without quotes or escapes.
 pub(super) fn with_bare_texts<T>(array: &dyn Array, read: impl FnOnce(Slices) -> T) -> T {
     if let Some(texts) = array.as_string_opt() {
         return read(Slices::of(texts));
@@ -73,7 +73,7 @@ enum JsonContext {
     VariantString,
 }
 
-/// A value with the punctuation around it. Each ends in a separator, and the last one's is taken back.
+/// Writes a value with its key and punctuation. Each ends in a separator, which is removed after the last.
 struct Member {
     before: Snippet,
     /// A closing quote or bracket, if the value has one, then the separator.

@@ -56,7 +56,7 @@ impl OtlpEncoder {
     }
 }
 
-/// The three requests are built alike: resources, each with one scope, which holds the events.
+/// Encodes one request. All three kinds hold resources, each with one scope, which holds the events.
 fn request(events: &EventColumns, signal: Signal, rows: &[u32]) -> Bytes {
     let mut request = Message(Vec::with_capacity((rows.len() + 1) * EVENT_BYTES));
     for rows in events.by_resource(rows) {

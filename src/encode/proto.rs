@@ -38,15 +38,15 @@ fn messages(fields: &[FieldEncoder], columns: &[ArrayRef], rows: usize) -> Recor
 }
 
 struct FieldEncoder {
-    /// Encoded, with its length. A collection has none: each of its entries repeats the field's tag.
+    /// The encoded tag and its length. A collection has none: each of its entries repeats the field's tag.
     tag: ([u8; 8], u8),
     children: Vec<FieldEncoder>,
-    /// For a VARIANT, which is sent as JSON text.
+    /// The encoder of a VARIANT, which is sent as JSON text.
     json: Option<JsonEncoder>,
 }
 
 impl FieldEncoder {
-    /// Numbered from 1 by position, as in the descriptor.
+    /// The fields of a message, numbered from 1 by position, as in the descriptor.
     fn of_message<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<Self> {
         (1..).zip(columns).map(|(number, column)| Self::new(number, &column.data_type)).collect()
     }

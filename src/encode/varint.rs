@@ -5,7 +5,7 @@ use crate::buffers::ByteWriter;
 pub const MAX_VARINT_BYTES: usize = 10;
 
 impl ByteWriter<'_> {
-    /// It has no loop, whose end could not be predicted for random numbers.
+    /// Writes a varint without a loop, whose end could not be predicted for random numbers.
     #[inline(always)]
     pub fn put_varint(&mut self, number: u64) {
         const CONTINUED: u64 = u64::from_le_bytes([0x80; 8]);
@@ -22,7 +22,7 @@ impl ByteWriter<'_> {
         }
     }
 
-    /// A varint that is usually one byte.
+    /// Writes a varint that is usually one byte.
     #[inline(always)]
     pub fn put_length(&mut self, length: usize) {
         if length < 0x80 { self.put_byte(length as u8) } else { self.put_varint(length as u64) }

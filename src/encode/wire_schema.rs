@@ -37,7 +37,7 @@ fn sdk_columns(schema: &Schema) -> Result<Vec<UcColumn>, Unsupported> {
     Ok(serde_json::from_value(schema.unity_catalog_columns()).expect("the SDK reads Unity Catalog's columns"))
 }
 
-/// The SDK refuses the same shapes, but without saying where they are.
+/// Refuses the nestings that the SDK refuses, and unlike the SDK says where they are.
 fn check_shape(data_type: &DataType, path: &str) -> Result<(), Unsupported> {
     let refuse = |shape| Err(Unsupported::Shape { path: path.to_owned(), shape });
     let check = |column: &Column| check_shape(&column.data_type, &format!("{path}.{}", column.name));
@@ -58,8 +58,8 @@ fn check_shape(data_type: &DataType, path: &str) -> Result<(), Unsupported> {
     }
 }
 
-/// The SDK names a struct's message after its column, but a message's fields and nested types share one
-/// namespace, so a column such as `Address` clashes with its own type.
+/// Renames each nested type that has a field's name. The SDK names a struct's message after its column, and
+/// fields and nested types share a namespace, so a column such as `Address` would clash with its own type.
 fn rename_clashing_types(message: &mut DescriptorProto) {
     let fields: HashSet<String> = message.field.iter().map(|field| field.name().to_owned()).collect();
     let mut renamed = HashMap::new();

@@ -30,7 +30,7 @@ impl Declared {
         Declared { name, data_type, required, comment, is_computed: false, is_partition: false }
     }
 
-    /// Arrow cannot skip a field, so one that is not taken rules out its whole struct.
+    /// A struct of these fields. Arrow cannot skip a field, so one of an unsupported type rules out the struct.
     pub fn as_struct(fields: &[Declared]) -> DeclaredType {
         fields.iter().map(Declared::column).collect::<Result<_, _>>().map(DataType::Struct)
     }

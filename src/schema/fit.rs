@@ -86,7 +86,7 @@ fn fit_column(our: &Column, their: &Column, path: &str, problems: &mut Problems)
     fitted
 }
 
-/// Defaults depend on the type, and the table must not change values that fit it as they are.
+/// Keeps the schema's range where the table's type holds it, since that type has other defaults.
 fn keep_default_range(fitted: &mut Column, our: &Column) {
     match (&our.recipe.draw, &fitted.data_type) {
         (Draw::Integer(numbers), data_type) => {

@@ -37,7 +37,7 @@ impl Schema {
     }
 }
 
-/// `None` if there is no list, or nothing in it could be read.
+/// Removes the list of columns at `key` and reads it. `None` if there is none, or nothing in it could be read.
 fn take_columns(
     object: &mut RawOptions,
     key: &str,
@@ -153,7 +153,7 @@ fn column_list(columns: &[Column], indent: &str) -> String {
     format!("[\n{}\n{indent}]", lines.collect::<Vec<_>>().join(",\n"))
 }
 
-/// A map's key is required without saying so.
+/// A column's entries besides its name. `says_required` is false for a map's key, which is always required.
 fn column_body(column: &Column, says_required: bool, indent: &str) -> String {
     let mut entries = vec![format!("\"type\": \"{}\"", column.data_type.name())];
     if column.required && says_required {

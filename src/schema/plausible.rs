@@ -9,7 +9,7 @@ use self::name::NameWords;
 use self::rules::{CHOICES, CODES, FORMATS, RANGES};
 use super::{Bounds, Column, DataType, Format, TimeText, Width, literal};
 
-/// Of one partition column, and of all together: the service limits how many partitions a commit may touch.
+/// The values of one partition column, and of all together: the service limits the partitions of a commit.
 const MAX_PARTITION_VALUES: usize = 10;
 const MAX_PARTITIONS: usize = 100;
 /// Collections nested deeper than this get one entry each, or rows would grow exponentially.

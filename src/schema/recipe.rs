@@ -9,7 +9,7 @@ pub struct Recipe {
     pub draw: Draw,
 }
 
-/// Each kind occurs only with the types that it names, and stays within what the type holds.
+/// How a value is drawn. Each kind occurs only with the types that it names, and stays within the type.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Draw {
     /// Any scalar type.
@@ -232,7 +232,7 @@ impl Format {
         ("sentence", Format::Sentence),
     ];
 
-    /// The narrowest column that takes it. Prose may be cut short; half an address is no address.
+    /// How many characters a column needs for it. Names and prose may be cut short, but not ids and addresses.
     pub(super) fn min_width(self) -> usize {
         match self {
             Format::Uuid => 36,

@@ -1,4 +1,4 @@
-//! The one gate that every schema passes: checks names and limits, and gives each column its recipe.
+//! Validates a schema, whatever it was read from: checks names and limits, and gives each column its recipe.
 
 mod cases;
 mod choices;
@@ -22,7 +22,7 @@ const MAX_ROW_MIB: usize = 64;
 const MAX_CASES_MIB: usize = 8;
 
 impl Schema {
-    /// `problems` are those that the reader found; they are reported together with the rest.
+    /// Checks the columns and gives each its recipe. The reader's `problems` are reported with the rest.
     pub(super) fn resolve(
         mut columns: Vec<Column>,
         written: RawOptions,
@@ -130,7 +130,7 @@ impl Resolver {
         let mut options = Options::new(&column.options, path, &mut self.diagnostics);
         let recipe =
             draw::recipe(&mut options, column, Placement { has_entities: self.has_entities, in_collection });
-        // A case may use the options that are outranked in the column itself.
+        // A case may use the options that the column itself ignores.
         if options.has("cases") && (options.has("choices") || options.has("length")) {
             options.allow(IGNORED_WITH_CHOICES);
         }

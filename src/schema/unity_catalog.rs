@@ -171,7 +171,7 @@ fn spark_field(column: &Column) -> Value {
     json!({"name": column.name, "type": to_spark(&column.data_type), "nullable": !column.required, "metadata": {}})
 }
 
-/// The lengths of strings are left to `type_text`: the official SDK reads no `varchar(n)` here.
+/// A type in Spark's JSON. The lengths of strings are left to `type_text`: the SDK reads no `varchar(n)` here.
 fn to_spark(data_type: &DataType) -> Value {
     match data_type {
         DataType::Int => "integer".into(),

@@ -39,7 +39,7 @@ pub fn write_obstacles(table: &TableName, reply: &str) -> Vec<String> {
     wrong_kind.into_iter().chain(reported).collect()
 }
 
-/// The table's type or format, if Zerobus does not write to it. A reply that leaves them out is no first_failure.
+/// The table's type or format, if Zerobus does not write to it. A reply that leaves them out passes.
 fn unsupported_kind(reply: &Value) -> Option<String> {
     match (reply["table_type"].as_str(), reply["data_source_format"].as_str()) {
         (Some("STREAMING_TABLE"), _) | (Some("MANAGED") | None, Some("DELTA") | None) => None,

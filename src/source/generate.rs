@@ -47,7 +47,7 @@ impl Generate for Generator {
 type DrawFn<T> = Box<dyn Fn(&[Cell]) -> T + Send + Sync>;
 /// Draws a column, or a part of one: a value for each cell.
 type ColumnFn = DrawFn<ArrayRef>;
-/// As a [`ColumnFn`], once it is known which cells are null.
+/// Draws a column, given which of its cells are null.
 type FillFn = Box<dyn Fn(&[Cell], Option<NullBuffer>) -> ArrayRef + Send + Sync>;
 
 fn draw_all(nodes: &[ColumnFn], cells: &[Cell]) -> Vec<ArrayRef> {
@@ -77,7 +77,7 @@ impl<'a> Siblings<'a> {
     }
 }
 
-/// Where in the schema a recipe applies.
+/// What compiling a recipe needs to know of its column.
 #[derive(Clone, Copy)]
 struct Context<'a> {
     seed: Seed,
@@ -94,7 +94,7 @@ impl<'a> Context<'a> {
         self.apply_recipe(recipe, self.fill(&recipe.draw))
     }
 
-    /// Hands `draw` the cells that the recipe means, a row's or an entity's, and says which are null.
+    /// Wraps `draw` so that it gets the recipe's nulls, and the entities' cells if the recipe is `per_entity`.
     fn apply_recipe<T>(
         self,
         recipe: &Recipe,

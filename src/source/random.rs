@@ -1,7 +1,7 @@
-//! Random numbers that can be reached in any order.
+//! Random numbers for any row and column, without drawing those before them.
 //!
-//! Each value has a short stream of its own, which starts at the sum of two hashes: a [`Seed`] for what is
-//! drawn, and an id for the row. Starting a stream is one addition, and each word of it one multiplication.
+//! Each value has a generator of its own, whose state starts as the sum of two hashes: a [`Seed`] for what is
+//! drawn, and an id for the row. Starting one is an addition, and each word from it one multiplication.
 
 use rand::{Rng, RngCore};
 use rand_distr::{Exp1, StandardNormal};
@@ -15,7 +15,7 @@ pub fn mix(number: u64) -> u64 {
     state ^ (state >> 31)
 }
 
-/// A hash of the seed and of a path, such as a column's.
+/// The seed of one column or option: a hash of the run's seed and of a path.
 #[derive(Clone, Copy)]
 pub struct Seed(u64);
 
@@ -33,7 +33,7 @@ impl Seed {
         mix(self.0 ^ number)
     }
 
-    /// `id` must be well mixed itself.
+    /// The generator for one value. `id` must be a hash already.
     #[inline(always)]
     pub fn random(self, id: u64) -> Random {
         Random(self.0.wrapping_add(id))
@@ -86,7 +86,7 @@ impl Random {
         self.word() >> 1 < threshold(probability)
     }
 
-    /// With a mean of 1.
+    /// An exponentially distributed number with a mean of 1.
     ///
     /// `rand_distr` takes a far tail from the platform's logarithm, whose last bit varies. So here and in
     /// [`Random::normal`] a value from there is drawn again with libm's.
@@ -97,7 +97,7 @@ impl Random {
         if value < TAIL { value } else { TAIL + self.portable_exponential() }
     }
 
-    /// With a mean of 0 and a standard deviation of 1.
+    /// A normally distributed number with a mean of 0 and a standard deviation of 1.
     #[inline(always)]
     pub fn normal(&mut self) -> f64 {
         const TAIL: f64 = 3.5;
@@ -119,7 +119,7 @@ impl Random {
     }
 }
 
-/// 63 random bits are below this with the given probability.
+/// The number that 63 random bits are below with the given probability.
 #[inline(always)]
 pub fn threshold(probability: f64) -> u64 {
     (probability * (1u64 << 63) as f64) as u64

@@ -109,7 +109,7 @@ trait RecordReader: Send {
     }
 }
 
-/// Blocks while it reads. It ends with the input, or after its first error.
+/// An iterator over the input's batches. It blocks while it reads, and ends with the input or its first error.
 pub struct Replay {
     options: ReplayOptions,
     schema: Schema,
@@ -119,7 +119,7 @@ pub struct Replay {
     /// `None` between files.
     input: Option<Box<dyn RecordReader>>,
     has_ended: bool,
-    /// Held back until the rows that were read before it have been handed out.
+    /// An error that is returned once the rows before it have been.
     failure: Option<anyhow::Error>,
     records: u64,
     records_before_file: u64,
@@ -127,7 +127,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// An error means that an input is missing, empty or of another format.
+    /// Checks the inputs and prepares to read them. It fails if one is missing, empty or of another format.
     pub fn open(options: ReplayOptions, schema: &Schema) -> Result<Replay> {
         ensure!(!options.paths.is_empty(), "there is no file to replay");
         for path in &options.paths {
@@ -205,7 +205,7 @@ impl Replay {
         if self.file + 1 < self.options.paths.len() {
             self.file += 1;
         } else if self.options.looped {
-            // A shard's share of a short file moves from pass to pass, so it takes several to be sure.
+            // A shard's share of a short file moves from pass to pass, so one empty pass proves nothing.
             ensure!(
                 self.passes_without_a_row <= self.options.shard.count,
                 "it holds no valid row to loop over"

@@ -55,8 +55,8 @@ impl Generate for Telemetry {
     }
 }
 
-/// A plain rotation would give one of three shards all the spans. So each triple is turned by the fraction of
-/// its number times the golden ratio, which spreads evenly whatever the stride through the numbers.
+/// The signal of an event. A plain rotation would give one of three shards all the spans, so each triple is
+/// rotated by its number times the golden ratio, which spreads evenly for any count of shards.
 fn signal(number: u64) -> Signal {
     let fraction = (number / SIGNALS).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     Signal::ALL[((number % SIGNALS + ((fraction * SIGNALS) >> 32)) % SIGNALS) as usize]

@@ -63,7 +63,7 @@ impl<'a> EventColumns<'a> {
         self.signal.value(row) == signal.name()
     }
 
-    /// There are only a few resources, so a search through them beats hashing.
+    /// Groups rows by their resource. There are only a few, so a linear search beats hashing.
     pub fn by_resource(&self, rows: &[u32]) -> impl Iterator<Item = Vec<usize>> {
         let mut groups: Vec<(&str, Vec<usize>)> = Vec::new();
         for row in rows.iter().map(|&row| row as usize) {
@@ -166,7 +166,7 @@ impl<'a> EventColumns<'a> {
         point.fixed(3, self.time(row, 0));
     }
 
-    /// OTLP has no times before 1970.
+    /// The row's time plus `offset`, but not before 1970, where OTLP has no times.
     fn time(&self, row: usize, offset: i64) -> u64 {
         self.time.value(row).saturating_add(offset).max(0) as u64
     }

@@ -22,7 +22,7 @@ impl Message {
         self.nested(field, |value| value.0.extend_from_slice(bytes.as_ref()));
     }
 
-    /// The bytes that lower-case hexadecimal `digits` stand for.
+    /// Writes the bytes that lower-case hexadecimal `digits` stand for.
     #[inline]
     pub fn bytes_from_hex(&mut self, field: u32, digits: &str) {
         let nibble = |digit: u8| (digit & 0xf) + 9 * (digit >> 6);
@@ -35,7 +35,7 @@ impl Message {
         self.nested(field, |values| values.0.extend(bits.flat_map(u64::to_le_bytes)));
     }
 
-    /// The length stands first but is known last. It usually takes one byte; if not, the content moves up.
+    /// Writes a length-delimited field. One byte is left for the length; if that needs more, the content moves.
     #[inline]
     pub fn nested(&mut self, field: u32, write: impl FnOnce(&mut Self)) {
         encode_key(field, WireType::LengthDelimited, &mut self.0);

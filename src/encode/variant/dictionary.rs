@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, Visitor};
 
-/// An unsorted dictionary may hold a name twice, so the search for one need not go through a long list.
+/// How many names are searched before a new one is added. An unsorted dictionary may hold a name twice.
 const MAX_SEARCHED_NAMES: usize = 64;
 
 /// The names that one value's objects use, end to end. An id is a position in `names`.

@@ -1,7 +1,7 @@
 //! A generated VARIANT, written column by column from its fields.
 //!
 //! It says what its JSON text would: nulls are left out, times are integers, decimals and binary are strings.
-//! Nulls are filtered out on the way down, so the work is in step with what is sent.
+//! Nulls are filtered out on the way down, so the work is proportional to what is sent.
 
 use std::ops::BitOr;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use super::names::NameTable;
 use crate::buffers::{ByteWriter, ColumnView, Records, Slices, as_written};
 use crate::encode::json::with_bare_texts;
 
-/// A null's metadata and value are empty.
+/// Encodes a column of structs as its `metadata` and `value` columns. Both are empty for a null.
 pub fn from_fields(variants: &ArrayRef) -> Vec<ArrayRef> {
     let (rows, present) = without_nulls(variants);
     let mut names = NameTable::of(present.as_struct());
@@ -35,7 +35,7 @@ fn without_nulls(array: &ArrayRef) -> (Vec<usize>, ArrayRef) {
     (nulls.valid_indices().collect(), present.expect("there is a flag for each row"))
 }
 
-/// `owners` says which variant each value belongs to. Scalars need none.
+/// Encodes each value of `array`. `owners` says which variant each belongs to, and may be empty for scalars.
 fn values(array: &dyn Array, owners: &[usize], names: &mut NameTable) -> Records {
     let rows = array.len();
     match ColumnView::of(array) {
@@ -144,7 +144,7 @@ impl<'a> ObjectEntry<'a> {
     }
 }
 
-/// Each object's members are in the order of their names.
+/// Encodes an object for each group, whose members must be in the order of their names.
 fn objects(members: &Groups<ObjectEntry>) -> Records {
     // The bytes of all the values before each member's, and of all.
     let mut lengths = vec![0; members.items.len() + 1];

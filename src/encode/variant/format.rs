@@ -2,7 +2,7 @@
 
 use crate::buffers::ByteWriter;
 
-/// A decimal: its type, its scale and 16 bytes. A string takes no more, besides its text.
+/// The longest scalar, not counting a string's text. It is a decimal: its type, its scale and 16 bytes.
 pub const MAX_SCALAR_BYTES: usize = 18;
 
 /// The two low bits of a value's first byte.
@@ -22,7 +22,7 @@ const STRING: u8 = 16;
 
 const METADATA_VERSION: u8 = 1;
 
-/// For an object, an array or a dictionary of so many members: all but their values or names.
+/// The most that an object, an array or a dictionary takes besides its members' values or names.
 pub const fn max_header_len(members: usize) -> usize {
     9 + 8 * members
 }
@@ -37,7 +37,7 @@ pub fn boolean(out: &mut ByteWriter, value: bool) {
     out.put_byte(if value { TRUE } else { FALSE } << 2);
 }
 
-/// In the narrowest type that holds it.
+/// Writes an integer in the narrowest type that holds it.
 #[inline(always)]
 pub fn integer(out: &mut ByteWriter, value: i64) {
     let magnitude = value ^ value >> 63;
@@ -58,7 +58,7 @@ pub fn decimal(out: &mut ByteWriter, unscaled: i128, scale: u8) {
     out.put(&unscaled.to_le_bytes());
 }
 
-/// The text is to follow.
+/// Writes the header of a string, whose text must follow.
 #[inline(always)]
 pub fn open_string(out: &mut ByteWriter, length: usize) {
     if length < 64 {
@@ -69,7 +69,7 @@ pub fn open_string(out: &mut ByteWriter, length: usize) {
     }
 }
 
-/// For members whose values take `length` bytes and whose ids are no wider than `id`. To follow are the
+/// Starts an object whose values take `length` bytes and whose ids are no wider than `id`. To follow are the
 /// ids in the order of the names, each value's offset in the same order, `length`, and the values in any
 /// order. Gives the widths of an id and of an offset.
 #[inline(always)]
@@ -80,7 +80,7 @@ pub fn open_object(out: &mut ByteWriter, members: usize, length: usize, id: usiz
     (id, offset)
 }
 
-/// As [`open_object`], without ids.
+/// Starts an array, which is laid out as an object without ids.
 #[inline(always)]
 pub fn open_array(out: &mut ByteWriter, elements: usize, length: usize) -> ByteWidth {
     let (offset, is_large) = (ByteWidth::of(length), elements > 0xff);
@@ -89,8 +89,8 @@ pub fn open_array(out: &mut ByteWriter, elements: usize, length: usize) -> ByteW
     offset
 }
 
-/// For names that take `length` bytes. To follow are the end of each, then the names. They are not said to
-/// be sorted, so they may stand in any order and even repeat.
+/// Starts a dictionary of names that take `length` bytes. To follow are the end of each, then the names. It
+/// is not marked as sorted, so they may stand in any order and even repeat.
 #[inline(always)]
 pub fn open_dictionary(out: &mut ByteWriter, names: usize, length: usize) -> ByteWidth {
     let width = ByteWidth::of(names.max(length));

@@ -5,7 +5,7 @@ const MIN_LENGTH: usize = 17;
 const DOUBLE_DIGITS: u32 = 17;
 const MAX_DIGITS: u32 = 38;
 
-/// Such a number covers one of every so many bytes, so the others need no look.
+/// Whether `json` may hold such a number. One would cover a multiple of `MIN_LENGTH`, so only those are probed.
 pub fn may_be_in(json: &str) -> bool {
     let (json, is_part) = (json.as_bytes(), |byte: &&u8| byte.is_ascii_digit() || **byte == b'.');
     (MIN_LENGTH - 1..json.len()).step_by(MIN_LENGTH).any(|probe| {

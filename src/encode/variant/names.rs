@@ -62,7 +62,7 @@ impl<'a> NameTable<'a> {
         owners.iter().map(id).collect()
     }
 
-    /// Gives the id of the name that `write` writes.
+    /// Adds the name that `write` writes to a variant's dictionary, and gives its id.
     #[inline(always)]
     pub fn add(&mut self, variant: usize, max_len: usize, write: impl FnOnce(&mut ByteWriter)) -> u32 {
         let start = self.added_end;

@@ -14,7 +14,7 @@ use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::long_number;
 use crate::buffers::ByteWriter;
 
-/// No object may have a key twice.
+/// Encodes JSON texts as the `metadata` and `value` columns. No object in them may have a key twice.
 pub fn from_json(texts: &LargeStringArray) -> Result<Vec<ArrayRef>, ArrowError> {
     // Each takes about half as many bytes as the text.
     let length = texts.value_offsets()[texts.len()] - texts.value_offsets()[0];
@@ -45,7 +45,7 @@ struct VariantWriter {
 impl VariantWriter {
     fn write(&mut self, json: &str) -> serde_json::Result<()> {
         self.parse(json, false)?;
-        // Only now, since the first pass is the one that refuses nesting too deep for the stack.
+        // The exact pass comes second, since only the first refuses nesting that is too deep for the stack.
         if long_number::may_be_in(json) {
             *self = Self::default();
             self.parse(json, true)?;

@@ -10,7 +10,7 @@ use crate::schema::{DataType, MAX_NESTING, path_of};
 const IGNORED_CLAUSES: [&str; 8] =
     ["DEFAULT", "MASK", "CONSTRAINT", "CHECK", "REFERENCES", "FOREIGN", "UNIQUE", "COLLATE"];
 const READ_CLAUSES: [&str; 6] = ["NOT", "COMMENT", "GENERATED", "PRIMARY", "FIRST", "AFTER"];
-/// Databricks has these, so unlike a misspelt type they are no fault of the file.
+/// Types that Databricks has and Zerobus does not take. Unlike a misspelt type, they are valid SQL.
 const TYPES_NOT_TAKEN: [&str; 5] = ["interval", "void", "geometry", "geography", "time"];
 const INTERVAL_WORDS: [&str; 7] = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO"];
 

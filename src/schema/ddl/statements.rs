@@ -29,7 +29,7 @@ pub struct Statement<'a> {
 }
 
 impl Statement<'_> {
-    /// After `USE`, one statement may name the table more briefly than another.
+    /// Whether both are about one table. After `USE`, one may name it more briefly than the other.
     pub fn concerns(&self, other: &Statement) -> bool {
         self.name.rsplit('.').zip(other.name.rsplit('.')).all(|(ours, theirs)| ours == theirs)
     }
@@ -45,7 +45,7 @@ impl Statement<'_> {
     }
 }
 
-/// A placeholder stands for any text, so `events_${env}` agrees with `events_dev` in seven characters.
+/// How many characters match. A placeholder stands for any text: `events_${env}` and `events_dev` give 7.
 fn part_agreement(written: &str, wanted: &str) -> Option<usize> {
     if written == wanted {
         return Some(usize::MAX);
@@ -73,7 +73,7 @@ pub fn find(mut cursor: Cursor<'_>) -> Vec<Statement<'_>> {
     statements
 }
 
-/// What was said of the old name now holds for the new one, in place of what was said of that.
+/// Moves the statements about the old name to the new one, and drops those that were about the new one.
 fn rename(earlier: &mut Vec<Statement>, old: &Statement, new: &Statement) {
     earlier.retain_mut(|statement| {
         let is_renamed = statement.concerns(old);
@@ -106,7 +106,7 @@ fn take_verb(cursor: &mut Cursor) -> Option<Verb> {
     cursor.take_words("TABLE").then_some(Verb::Create)
 }
 
-/// Takes whatever stands before the columns, since people keep `${catalog}` and `<schema>` there.
+/// Reads a table's name: all that stands before the columns, since it may hold `${catalog}` or `<schema>`.
 fn table_name(cursor: &mut Cursor, after_a_name: &[&str]) -> String {
     let mut name = String::new();
     let (mut in_identifier_call, mut in_braces) = (false, false);

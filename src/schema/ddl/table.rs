@@ -14,7 +14,7 @@ pub struct TableDefinition {
 }
 
 impl TableDefinition {
-    /// `cursor` stands just inside the list of columns.
+    /// Reads a `CREATE TABLE`, from just inside its list of columns.
     pub fn create(mut cursor: Cursor) -> Result<TableDefinition, String> {
         let (mut columns, mut primary_key) = (Vec::new(), Vec::new());
         while !cursor.take(&Token::RParen) {
@@ -51,7 +51,7 @@ impl TableDefinition {
         Ok(TableDefinition { columns })
     }
 
-    /// `cursor` stands after the table's name. What has no bearing on the columns is passed over.
+    /// Applies an `ALTER TABLE`, read from after the table's name. What does not change columns is ignored.
     pub fn alter(&mut self, mut cursor: Cursor) -> Result<(), String> {
         let cursor = &mut cursor;
         if take_verb(cursor, "ADD") {
@@ -158,7 +158,7 @@ fn top_level_name<'a>(cursor: &mut Cursor<'a>) -> Result<&'a str, String> {
     }
 }
 
-/// A column may be called `constraint` or `check`, so the words after it decide.
+/// Whether a constraint is next. A column may be called `constraint` or `check`, so the words after decide.
 fn at_constraint(mut cursor: Cursor) -> bool {
     if cursor.take_words("CONSTRAINT") {
         cursor.advance();

@@ -84,7 +84,7 @@ impl<'a> Cursor<'a> {
         self.rest.is_empty()
     }
 
-    /// Scripts that are run a piece at a time often have no semicolons.
+    /// Whether a statement ends here. Scripts that are run a piece at a time often have no semicolons.
     pub fn at_statement_end(&self) -> bool {
         matches!(self.peek(), Token::SemiColon | Token::EOF) || self.at_any(&["CREATE", "ALTER", "SELECT"])
     }

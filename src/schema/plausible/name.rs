@@ -52,7 +52,7 @@ impl NameWords {
         self.ends_with(INSTANTS) || self.0 == "_time"
     }
 
-    /// `ts_ms` is an instant, and `response_time_ms` is not.
+    /// The `format` of a BIGINT whose name says that it holds a time: `ts_ms` does, `response_time_ms` does not.
     pub fn epoch_format(&self) -> Option<&'static str> {
         let with_unit =
             |(units, format): &(&str, &'static str)| self.without(units)?.is_instant().then_some(*format);

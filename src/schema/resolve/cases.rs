@@ -15,8 +15,8 @@ const MAX_FOLLOWED_CHOICES: usize = 1_000;
 /// About what a column without options takes in a schema file.
 const BARE_COLUMN_BYTES: usize = 50;
 
-/// Each case repeats its column's options and parts, so cases within cases multiply. This is how long those
-/// repeats would be as JSON, for a column of which there are `copies` already.
+/// The bytes of JSON that cases would add if each were written in full, for a column of which there are
+/// `copies` already. Each case repeats its column's options and parts, so cases within cases multiply.
 pub fn expanded_bytes(column: &Column, copies: usize) -> usize {
     let cases = column.options.get("cases").and_then(|cases| cases["when"].as_object());
     let copies = copies.saturating_mul(1 + cases.map_or(0, |cases| cases.len().min(MAX_CASES)));
@@ -32,7 +32,7 @@ pub fn expanded_bytes(column: &Column, copies: usize) -> usize {
     parts.fold(own.saturating_mul(copies - 1), usize::saturating_add)
 }
 
-/// `siblings` have their recipes already; those with cases of their own cannot be followed.
+/// Reads a column's `cases`. `siblings` have their recipes already; one with cases itself cannot be named.
 pub fn read(options: &mut Options, column: &Column, siblings: &[Column], place: Placement) -> Option<Cases> {
     options.need(&["column", "when"]);
     let name = options.text("column");
@@ -90,7 +90,7 @@ fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(S
     matches!(sibling.recipe.draw, Draw::Choices(_)).then(|| (sibling.name.clone(), labels.collect()))
 }
 
-/// A case keeps those of the column's options that it does not replace.
+/// The recipe of one case, which keeps those of the column's options that it does not replace.
 fn recipe(options: &mut Options, key: &str, case: &RawOptions, column: &Column, place: Placement) -> Recipe {
     let mut merged = column.options.clone();
     merged.retain(|key, _| draw::keys().any(|known| known == key) && key != "cases");

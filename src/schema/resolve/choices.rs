@@ -56,7 +56,7 @@ fn weights(options: &mut Options, count: usize) -> Option<Vec<f64>> {
     })
 }
 
-/// Reads the values of a scalar type, complaining of the first that does not fit.
+/// Reads the values of a scalar type, and reports the first that does not fit.
 fn values<'a>(
     options: &mut Options,
     data_type: &DataType,

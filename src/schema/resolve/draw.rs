@@ -7,7 +7,7 @@ use crate::schema::{
     Bounds, Column, DataType, Draw, Format, Late, Recipe, Sequence, Shape, Time, TimeText, TimeUnit, Width,
 };
 
-/// Above the service's limit for a row, so that a test of that limit can be written.
+/// The longest string or binary value. It is above the service's limit for a row, so that can be tested.
 const MAX_VALUE: usize = 16 << 20;
 const MAX_COLLECTION: usize = 100_000;
 /// 200 years.
@@ -76,7 +76,7 @@ fn null_probability(options: &mut Options) -> f64 {
     0.0
 }
 
-/// Complains of the options that `recipe` had no use for.
+/// Reports the options that `recipe` did not read.
 pub fn finish(options: Options, column: &Column) {
     let mut here = format!("on this {} column", column.data_type.name());
     if let Some(key) = DRAW_OPTIONS.into_iter().find(|key| options.has(key) && options.was_asked(key)) {
@@ -206,7 +206,7 @@ fn string(options: &mut Options, width: Width) -> Draw {
     Draw::Text { prefix, length: length(options, default, max_length), alphabet }
 }
 
-/// `length` outranks the other two. An end that is not given makes way for the one that is.
+/// Reads `length`, or else `min_length` and `max_length`. The default of one never conflicts with the other.
 fn length(options: &mut Options, default: Bounds<usize>, max_length: usize) -> Bounds<usize> {
     let read =
         |options: &mut Options, key| options.whole(key, 0, max_length as i64).map(|length| length as usize);
@@ -239,7 +239,7 @@ fn time(options: &mut Options, unit: TimeUnit) -> Time {
     Time { offset_micros, jitter_micros, late, unit }
 }
 
-/// Seconds, as microseconds.
+/// Reads an option in seconds, and gives it in microseconds.
 fn span(options: &mut Options, key: &'static str, min: f64) -> Option<i64> {
     let expected = format!("a number from {min} to {MAX_SECONDS}");
     let seconds = options.number(key, &expected, |seconds| (min..=MAX_SECONDS).contains(&seconds))?;

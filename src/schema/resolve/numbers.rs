@@ -8,7 +8,7 @@ use crate::schema::{Anomaly, Bounds, DataType, Numbers, Shape, literal};
 
 /// How many standard deviations of a distribution fit within the bounds that it gets by default.
 const STDDEVS: f64 = 6.0;
-/// As rare for an exponential distribution, in means.
+/// How many means of an exponential distribution do, which leaves out as few values.
 const MEANS: f64 = 20.0;
 
 pub trait Number: Copy + PartialOrd {

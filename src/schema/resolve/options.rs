@@ -9,7 +9,7 @@ use crate::schema::{Bounds, RawOptions, literal};
 use crate::text::{closest, excerpt};
 
 const COMMENTS: [&str; 2] = ["description", "comment"];
-/// The options that bound or shape a value, which `choices` outranks.
+/// The options that bound or shape a value, which `choices` overrides.
 pub const IGNORED_WITH_CHOICES: [&str; 9] = [
     "min",
     "max",
@@ -25,13 +25,13 @@ pub const IGNORED_WITH_CHOICES: [&str; 9] = [
 const OTHER_PYTHON_OPTIONS: [&str; 6] =
     ["choices", "offset_seconds", "jitter_seconds", "offset_days", "range_days", "null_probability"];
 
-/// What is found while a schema is read.
+/// The problems and warnings that reading a schema has found.
 pub struct Diagnostics {
     pub problems: Problems,
     pub warnings: Problems,
 }
 
-/// A getter gives `None` for an option that is absent, null or wrong, so reading goes on with its default.
+/// Reads options. A getter gives `None` for one that is absent, null or wrong, so that its default applies.
 pub struct Options<'a> {
     written: &'a RawOptions,
     path: &'a str,
@@ -62,7 +62,7 @@ impl<'a> Options<'a> {
         self.asked.contains(&key)
     }
 
-    /// Notes a problem that reads on from the option's name.
+    /// Records a problem, whose text follows the option's name.
     pub fn report(&mut self, key: &str, problem: impl Display) {
         let key = excerpt(key, 60);
         self.diagnostics.problems.add(self.path, format_args!("`{}{key}` {problem}", self.place));
@@ -72,7 +72,7 @@ impl<'a> Options<'a> {
         self.report(key, format_args!("must be {expected}, not {}", excerpt(&value.to_string(), 60)));
     }
 
-    /// Complains of each of `keys` that is absent.
+    /// Reports each of `keys` that is absent.
     pub fn need(&mut self, keys: &[&str]) {
         for key in keys {
             if !self.has(key) {
@@ -81,7 +81,7 @@ impl<'a> Options<'a> {
         }
     }
 
-    /// Lets options stand that have no effect.
+    /// Accepts these options although they have no effect.
     pub fn allow(&mut self, keys: impl IntoIterator<Item = &'static str>) {
         self.asked.extend(keys);
     }
@@ -158,7 +158,7 @@ impl<'a> Options<'a> {
         value
     }
 
-    /// Complains of each key that nobody asked for. Those `known` are spelt right, but of no use `here`.
+    /// Reports each key that was not read. Those `known` are spelt right, but of no use `here`.
     pub fn finish(mut self, known: &[&'static str], here: &str) {
         let asked = std::mem::take(&mut self.asked);
         for (key, value) in self.written {

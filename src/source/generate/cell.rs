@@ -1,14 +1,14 @@
-//! All that one value depends on, besides its column.
+//! A cell: the row, time and position in collections that a value is drawn from.
 
 use crate::schema::Bounds;
 use crate::source::random::{Random, Seed, mix};
 
 #[derive(Clone, Copy)]
 pub struct Cell {
-    /// Of the row, or of the entity.
+    /// The number of the row, or of the entity.
     pub number: u64,
     pub time: i64,
-    /// A hash of the number, plus one for the position in each collection around the value.
+    /// A hash of the number, plus a hash of the position in each collection around the value.
     id: u64,
 }
 
@@ -25,7 +25,7 @@ impl Cell {
         Self { number, id: self.id.wrapping_sub(mix(self.number)).wrapping_add(mix(number)), ..self }
     }
 
-    /// An entry of the collection that has this cell and `seed`.
+    /// The cell of the entry at `position` in this cell's collection.
     #[inline]
     pub fn at(self, seed: Seed, position: u64) -> Self {
         self.at_hash(seed.hash(position))
@@ -43,16 +43,16 @@ impl Cell {
     }
 }
 
-/// So many entries are made at once. Making too many for a short collection costs less than a loop whose end
+/// How many entries are always made. Making too many for a short collection costs less than a loop whose end
 /// cannot be predicted.
 const UNROLLED: usize = 4;
 
-/// For [`Cell::at_hash`].
+/// The hashes of the first positions, for [`Cell::at_hash`].
 pub fn first_hashes(positions: Seed) -> [u64; UNROLLED] {
     std::array::from_fn(|position| positions.hash(position as u64))
 }
 
-/// The first entries of each collection, as many as its length says.
+/// The cells of all the collections' entries, in order.
 pub fn entries(collections: &[Cell], lengths: &[usize], positions: Seed) -> Vec<Cell> {
     let mut entries = Vec::with_capacity(lengths.iter().sum::<usize>() + UNROLLED);
     let (first, mut later) = (first_hashes(positions), Vec::new());

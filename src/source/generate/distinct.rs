@@ -15,14 +15,14 @@ use crate::buffers::ColumnView;
 use crate::schema::{Draw, Recipe, Values};
 use crate::source::random::{Seed, mix};
 
-/// How many positions are tried on trust, before it is known whether the keys run out.
+/// How many positions are tried at most in the first round, since the distinct keys may run out.
 const FIRST_TRIES: usize = 64;
 
 /// Up to this length, comparing each of a map's keys with the others is quicker than a hash table.
 const MAX_PAIRWISE: usize = 8;
 
-/// Enough to find all of a hundred equally likely keys in all but one map of 100,000. It depends on what was
-/// found and not on what was asked for, so that time and memory stay in step with the size of the rows.
+/// How many positions a map tries. It finds all of 100 equally likely keys in all but one map of 100,000. It
+/// grows with the keys found, not those wanted, so that time and memory are proportional to the rows' size.
 fn max_tries(found: usize) -> usize {
     16 * (found + 2)
 }
@@ -30,7 +30,7 @@ fn max_tries(found: usize) -> usize {
 pub struct MapKeys {
     node: ColumnFn,
     positions: Seed,
-    /// For keys from a list of distinct values, which repeat often but can be told apart by their index.
+    /// Set if the keys are distinct choices, which repeat often but can be compared by their index.
     chooser: Option<Chooser>,
 }
 
@@ -136,7 +136,7 @@ impl PendingMap {
     }
 }
 
-/// Keys are drawn a column at a time, so the maps search together. The result is that of each alone.
+/// Searches for all maps at once, since keys are drawn a column at a time. Each gets what it would alone.
 fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Seed, keys: &ColumnFn) -> Vec<Cell> {
     let start = |(map, length)| PendingMap { map, wanted: std::mem::take(length), tried: 0 };
     let mut pending: Vec<PendingMap> = lengths.iter_mut().enumerate().map(start).collect();
@@ -164,7 +164,7 @@ fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Seed, keys:
     found.into_iter().map(|(_, entry)| entry).collect()
 }
 
-/// Equal for equal keys.
+/// A hash of each key.
 fn fingerprints(keys: &dyn Array) -> Vec<u64> {
     const WORD: usize = size_of::<u128>();
     match ColumnView::of(keys) {

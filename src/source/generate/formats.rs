@@ -30,7 +30,7 @@ fn put_one(words: &Words, random: &mut Random, out: &mut ByteWriter) {
     out.put_snippet(random.pick(words));
 }
 
-/// Version 4.
+/// A version 4 UUID.
 fn uuid(random: &mut Random, out: &mut ByteWriter) {
     let (high, low) = (random.word() & !0xf000 | 0x4000, random.word() >> 2 | 1 << 63);
     out.put_hex((high >> 32) as u32, 8);
@@ -41,7 +41,7 @@ fn uuid(random: &mut Random, out: &mut ByteWriter) {
     out.put_hex(low as u32, 8);
 }
 
-/// Unicast, and not on the loopback network.
+/// A unicast address that is not on the loopback network.
 fn ipv4(random: &mut Random, out: &mut ByteWriter) {
     let (network, word) = (1 + random.up_to(221), random.word());
     out.put_digits(network + u64::from(network >= 127), 1);
@@ -51,7 +51,7 @@ fn ipv4(random: &mut Random, out: &mut ByteWriter) {
     }
 }
 
-/// Global unicast, with all eight groups written out.
+/// A global unicast address, with all eight groups written out.
 fn ipv6(random: &mut Random, out: &mut ByteWriter) {
     for half in [random.word() >> 4 | 2 << 60, random.word()] {
         for group in 0..4 {
@@ -62,7 +62,7 @@ fn ipv6(random: &mut Random, out: &mut ByteWriter) {
     out.drop_trailing(b':');
 }
 
-/// Unicast.
+/// A unicast address.
 fn mac(random: &mut Random, out: &mut ByteWriter) {
     let address = random.word() & !(1 << 56);
     for octet in 0..6 {

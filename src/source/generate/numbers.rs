@@ -1,4 +1,4 @@
-//! Integers, floats and decimals: a shape, held within a range of the type's own values.
+//! Integers, floats and decimals: a distribution, clamped to a range of the type's own values.
 
 use std::f64::consts::LOG2_E;
 
@@ -74,7 +74,7 @@ trait ValueRange: Copy + Send + Sync + 'static {
 
     fn uniform(self, random: &mut Random) -> Self::Value;
     fn nearest(self, real: f64) -> Self::Value;
-    /// Held within the range.
+    /// The minimum plus `steps`, clamped to the range.
     fn above_min(self, steps: u64) -> Self::Value;
     fn ends(self) -> Bounds<f64>;
     fn width(self) -> f64;
@@ -83,7 +83,7 @@ trait ValueRange: Copy + Send + Sync + 'static {
 /// From here on a float has no fraction, so adding it rounds one off.
 const WHOLE: f64 = (1u64 << 52) as f64;
 
-/// To the nearest whole number. `f64::round` is a call on processors without SSE 4.1.
+/// Rounds to the nearest whole number. `f64::round` is a call on processors without SSE 4.1.
 #[inline(always)]
 fn round(real: f64) -> f64 {
     let shift = WHOLE.copysign(real);

@@ -11,7 +11,7 @@ pub fn between(ends: Bounds<f64>, fraction: f64) -> f64 {
     ends.min * (1.0 - fraction) + ends.max * fraction
 }
 
-/// Rank k, from 1, has the weight k^-exponent.
+/// The Zipf distribution: rank k, from 1, has the weight k^-exponent.
 ///
 /// Each of the first ranks has a step of its own. Further on the weights change slowly, so neighbours share a
 /// step, and a few hundred steps cover millions of ranks.
@@ -36,7 +36,7 @@ impl Zipf {
         Self { weights: Weights::new(&starts.array_windows().map(weight).collect::<Vec<_>>()), starts }
     }
 
-    /// Counted from 0.
+    /// Draws a rank, counted from 0.
     #[inline(always)]
     pub fn rank(&self, random: &mut Random) -> u64 {
         let step = self.weights.index(random);

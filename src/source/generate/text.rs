@@ -74,7 +74,7 @@ pub fn bytes(context: Context, length: Bounds<usize>) -> FillFn {
     })
 }
 
-/// A value of a random length, eight bytes at a time.
+/// Writes a value of a random length, eight bytes at a time.
 #[inline(always)]
 fn put_words(
     cell: &Cell,
@@ -85,7 +85,7 @@ fn put_words(
 ) {
     let mut random = cell.random(seed);
     let (start, length) = (out.end, random.length(bounds));
-    // Filling short values to the brim costs less than a loop whose end cannot be predicted.
+    // Drawing short values at their maximum length costs less than a loop whose end cannot be predicted.
     let filled = if bounds.max <= SHORT_BYTES { bounds.max } else { length };
     for chunk in out.advance(filled.next_multiple_of(8)).as_chunks_mut().0 {
         *chunk = word(&mut random).to_le_bytes();
@@ -107,7 +107,7 @@ fn pairs_of(alphabet: &[char]) -> Arc<[u16]> {
     })
 }
 
-/// They take at most 56 of one word's 64 bits.
+/// Draws eight characters from one random word, of whose 64 bits they take at most 56.
 #[inline(always)]
 fn eight_characters(pairs: &[u16], random: &mut Random) -> u64 {
     let mut fraction = random.word();

@@ -13,7 +13,7 @@ use crate::schema::{Column, DataType, Layout, TimeUnit};
 pub struct ColumnBuilder {
     pub name: String,
     pub required: bool,
-    /// Whatever the file has here is passed over, since the column is set afterwards.
+    /// Whether `--restamp` sets the column, so that the file's value is ignored.
     pub is_overwritten: bool,
     /// One entry for each value so far: false for a null.
     pub present: Vec<bool>,
@@ -65,14 +65,14 @@ impl ColumnBuilder {
         self.present.len()
     }
 
-    /// Stands in for a value that is null or absent, and gives the number of places that this took.
+    /// Adds a null for a value that is null or absent, and gives how many columns and fields got one.
     /// `None` if a value is needed. As in protobuf, a required array or map is then empty.
     pub fn push_absent(&mut self) -> Option<usize> {
         let is_collection = matches!(self.contents, Contents::Array { .. } | Contents::Map { .. });
         (!self.required || is_collection || self.is_overwritten).then(|| self.push_placeholder())
     }
 
-    /// A null, or for a required column the empty value, which a null parent hides.
+    /// Adds a null; or, to a required column, the empty value, which a null parent hides.
     fn push_placeholder(&mut self) -> usize {
         self.present.push(self.required);
         match &mut self.contents {

@@ -15,7 +15,7 @@ use crate::schema::{Column, DataType};
 /// Appends the JSON of the value at an index.
 type JsonWriter<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()> + 'a>;
 
-/// `target` is the type of the column that the values are for, if there is one.
+/// The JSON writer for an array. `target` is the type of the column that its values are for, if there is one.
 pub fn writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<JsonWriter<'a>> {
     let write = present_writer(array, target)?;
     let Some(nulls) = array.logical_nulls() else { return Ok(write) };

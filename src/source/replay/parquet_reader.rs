@@ -44,7 +44,7 @@ impl ParquetReader {
     }
 }
 
-/// A dictionary stores a long value once, so only the size before encoding tells what reading will take.
+/// The mean bytes of a row in memory. A dictionary stores a long value once, so the unencoded size counts.
 fn row_bytes(group: &RowGroupMetaData) -> i64 {
     let sizes = group.columns().iter().map(|column| {
         column
@@ -69,7 +69,7 @@ fn metadata(file: &File) -> Result<ArrowReaderMetadata> {
     Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options.with_schema(schema))?)
 }
 
-/// Spark's INT96 timestamps are otherwise read as nanoseconds, which wrap around after the year 2262.
+/// Has Spark's INT96 timestamps read as microseconds. As nanoseconds they wrap around after the year 2262.
 fn int96_as_micros(field: &FieldRef, leaves: &mut impl Iterator<Item = Physical>) -> FieldRef {
     let data_type = match field.data_type() {
         Arrow::Struct(fields) => {

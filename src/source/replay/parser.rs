@@ -14,10 +14,10 @@ use super::well_formed::JsonKey;
 use crate::schema::{Column, Layout, Schema, TimeUnit};
 use crate::text::excerpt;
 
-/// A file whose keys are data would otherwise have all of them remembered.
+/// How many unknown keys are remembered. A file whose keys are data has no end of them.
 const MAX_UNKNOWN_KEYS: usize = 100;
 const MAX_UNKNOWN_KEY: usize = 255;
-/// `[{},{},...]` is short, but each of its structs takes a place for every field.
+/// Limits memory: `[{},{},...]` is short, but each of its structs takes a null for every field.
 const MAX_NULLS_PER_ROW: usize = 4_000_000;
 const BYTES_PER_NULL: usize = 8;
 
@@ -28,10 +28,10 @@ pub struct RowParser {
     state: ParseState,
 }
 
-/// What is learnt on the way through a record.
+/// What the visitors collect while they parse a record.
 #[derive(Default)]
 struct ParseState {
-    /// The steps to a fault, innermost first. They are gathered as the error unwinds, so a good row pays nothing.
+    /// The path to an error, innermost first. They are gathered as the error unwinds, so a good row pays nothing.
     error_path: Vec<String>,
     nulls: usize,
     unknown_keys: usize,
@@ -48,7 +48,7 @@ impl RowParser {
         RowParser { layout: Layout::Replayed.schema(schema), columns, rows: 0, state: ParseState::default() }
     }
 
-    /// Adds a row and gives about the bytes that it takes; or else the path and the reason of its fault.
+    /// Adds a row and gives about the bytes that it takes; or else the path and the reason of its error.
     pub fn push(&mut self, json: &[u8]) -> Result<usize, (String, String)> {
         let text = str::from_utf8(json).map_err(|_| (String::new(), "is not UTF-8 text".to_owned()))?;
         self.state.nulls = 0;
@@ -87,7 +87,7 @@ fn reason(error: &serde_json::Error) -> String {
 }
 
 impl ParseState {
-    /// Passes an error on, having noted the step that it came through.
+    /// Adds `step` to the path of an error, and passes the error on.
     fn at<E>(&mut self, step: fmt::Arguments, error: E) -> E {
         self.error_path.push(excerpt(&step.to_string(), 80));
         error
@@ -129,7 +129,7 @@ impl<'de> Visitor<'de> for RowVisitor<'_> {
     }
 }
 
-/// Gives each of `fields` its value number `index`.
+/// Reads an object into `fields`, as the value at `index` of each.
 fn read_fields<'de, A: MapAccess<'de>>(
     mut object: A,
     fields: &mut StructBuilder,
@@ -167,7 +167,7 @@ fn read_fields<'de, A: MapAccess<'de>>(
     Ok(())
 }
 
-/// The next value of one column.
+/// Reads the next value of one column.
 struct ValueVisitor<'a> {
     builder: &'a mut ColumnBuilder,
     state: &'a mut ParseState,

@@ -22,7 +22,7 @@ impl Restamp {
         names.iter().map(|name| StampedColumn::new(schema, name)).collect::<Result<_>>().map(Restamp)
     }
 
-    /// `times` has one instant, in microseconds since the epoch, for each row of `batch`.
+    /// Replaces the columns of `batch` with `times`: one for each row, in microseconds since the epoch.
     pub fn apply(&self, batch: &RecordBatch, times: &[i64]) -> Result<RecordBatch> {
         let mut columns = batch.columns().to_vec();
         for column in &self.0 {

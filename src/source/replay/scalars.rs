@@ -13,7 +13,7 @@ use crate::schema::{Bounds, DataType, Layout, TimeUnit, literal};
 use crate::source::arrays;
 use crate::text::excerpt;
 
-/// As microseconds these lie in the first four months of 1970; as seconds or milliseconds, in our time.
+/// Counts that are probably seconds or milliseconds: as microseconds they lie in the first four months of 1970.
 const AMBIGUOUS_MICROS: Bounds<i64> = Bounds { min: 100_000_000, max: 10_000_000_000_000 };
 
 pub struct Scalars {

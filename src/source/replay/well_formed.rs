@@ -1,4 +1,4 @@
-//! Checks the JSON of a VARIANT without building it. Merely skipping it checks too little.
+//! Checks the JSON of a VARIANT without building it. serde's `IgnoredAny` checks too little.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -19,7 +19,7 @@ pub fn check(json: &str) -> Result<(), Malformed> {
     checked.map_err(|error| if error.is_data() { Malformed::RepeatedKey } else { Malformed::Unreadable })
 }
 
-/// It holds the keys of all the objects that are open.
+/// Visits every value, and holds the keys of all the objects that are open.
 struct Checker<'k, 'de>(&'k mut Vec<JsonKey<'de>>);
 
 /// An object's key, borrowed from the text unless it has escapes.

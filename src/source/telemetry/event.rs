@@ -118,7 +118,7 @@ fn lists<T: ArrowPrimitiveType, const N: usize>(
     ))
 }
 
-/// In hexadecimal, as the tables show them.
+/// A column of ids in hexadecimal, as the tables show them.
 fn ids<const N: usize>(events: &[ShopEvent], id: impl Fn(&ShopEvent) -> Option<[u64; N]>) -> ArrayRef {
     let texts = Records::write(events.len(), None, 16 * N, |row, out| {
         for word in id(&events[row]).into_iter().flatten() {

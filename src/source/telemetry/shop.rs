@@ -137,6 +137,6 @@ static CHECK_OUT: TraceTemplate = TraceTemplate {
     ],
 };
 
-/// Each is listed as often as it occurs.
+/// The mix of requests: each is listed in proportion to how often it occurs.
 pub static TRAFFIC: [&TraceTemplate; 8] =
     [&VIEW_PRODUCT, &VIEW_PRODUCT, &VIEW_PRODUCT, &SEARCH, &SEARCH, &ADD_TO_CART, &ADD_TO_CART, &CHECK_OUT];

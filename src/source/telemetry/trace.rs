@@ -17,7 +17,7 @@ pub struct Trace {
     spans: [TraceSpan; SPANS_PER_TRACE],
 }
 
-/// Its times are nanoseconds from the start of the trace.
+/// A span's id and outcome, and its times in nanoseconds from the start of the trace.
 #[derive(Clone, Copy, Default)]
 struct TraceSpan {
     id: u64,
@@ -101,7 +101,7 @@ impl Trace {
         }
     }
 
-    /// A trace's data points may share their time, so each is of another metric.
+    /// A data point of a span's service. Those of one trace may share a time, so each is of another metric.
     pub fn data_point(&self, index: usize, time: i64) -> ShopEvent {
         let metric = index + self.random(Signal::Spans, 0).index(measures::METRICS);
         let service = &self.request.calls[index].operation.service;
