@@ -30,7 +30,7 @@ pub use recipe::{
 };
 pub use table_name::{TableName, quote_identifier};
 pub use time_column::TimeColumn;
-pub use writable::{name_obstacle, write_obstacles};
+pub use writable::{table_name_warning, table_warnings};
 
 /// Options as a schema file spells them.
 type RawOptions = serde_json::Map<String, serde_json::Value>;

@@ -11,7 +11,7 @@ use crate::files::stdio;
 use crate::net::{Failure, HttpVersion, Network, retry};
 use crate::run::provision;
 use crate::run::target::{Definition, TIMEOUT, Target, wire_schema};
-use crate::schema::{Schema, name_obstacle};
+use crate::schema::{Schema, table_name_warning};
 use crate::text::wrap;
 use crate::transport::{Destination, InFlight};
 use crate::units::show;
@@ -75,7 +75,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     });
 
     let Definition { schema: definition, warnings } = target.definition(plan).await;
-    checklist.warnings.extend(name_obstacle(&plan.table).into_iter().chain(warnings));
+    checklist.warnings.extend(table_name_warning(&plan.table).into_iter().chain(warnings));
     let unreadable = definition.as_ref().err().map(|error| error.to_string().replace('\n', " "));
     let schema = wire_schema(plan, definition)?;
     let columns = schema.as_ref().map(|schema| show::counted(schema.columns.len() as u64, "column"));

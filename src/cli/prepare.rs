@@ -18,7 +18,7 @@ use crate::run::provision::{Changes, TableNotCreated};
 use crate::run::session::not_started;
 use crate::run::target::Target;
 use crate::run::{provision, warehouse};
-use crate::schema::name_obstacle;
+use crate::schema::table_name_warning;
 use crate::wizard::{self, Wizard};
 
 /// All that a command needs in order to send rows and report on them.
@@ -150,7 +150,7 @@ async fn set_up(
 
 /// Asks the last questions, and then creates what the plan calls for.
 async fn provide(plan: &mut Plan, network: &Network, is_catalog_agreed: bool) -> Result<Changes> {
-    name_obstacle(&plan.table).filter(|_| plan.connection.is_some()).into_iter().for_each(warn);
+    table_name_warning(&plan.table).filter(|_| plan.connection.is_some()).into_iter().for_each(warn);
     wizard::confirm_filling(plan).await?;
     loop {
         let before = plan.clone();

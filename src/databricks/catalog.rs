@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::Workspace;
 use crate::net::{Failure, FailureKind};
-use crate::schema::{Schema, TableName, write_obstacles};
+use crate::schema::{Schema, TableName, table_warnings};
 use crate::text::excerpt;
 
 const CATALOG_API: &str = "/api/2.1/unity-catalog";
@@ -69,7 +69,7 @@ impl Workspace {
                 format!("the definition of {table} cannot be used: {problem:#}"),
             )
         });
-        Ok(TableDefinition { schema, warnings: write_obstacles(table, definition.get()) })
+        Ok(TableDefinition { schema, warnings: table_warnings(table, definition.get()) })
     }
 
     /// The names of the catalogs that could hold a new table, the workspace's default first.

@@ -7,7 +7,7 @@ use super::unity_catalog::is_computed;
 use crate::text::excerpt;
 
 /// A warning about a name that Unity Catalog takes and Zerobus may not.
-pub fn name_obstacle(table: &TableName) -> Option<String> {
+pub fn table_name_warning(table: &TableName) -> Option<String> {
     table.table().contains('-').then(|| {
         format!(
             "the name of {table} has a hyphen, and Zerobus documents only letters, digits and _ for a table's name"
@@ -16,7 +16,7 @@ pub fn name_obstacle(table: &TableName) -> Option<String> {
 }
 
 /// Warnings about a table, from the reply to `GET /api/2.1/unity-catalog/tables/NAME`.
-pub fn write_obstacles(table: &TableName, reply: &str) -> Vec<String> {
+pub fn table_warnings(table: &TableName, reply: &str) -> Vec<String> {
     let reply: Value = serde_json::from_str(reply).unwrap_or_default();
     let wrong_kind = unsupported_kind(&reply).map(|kind| {
         format!(
@@ -64,7 +64,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_obstacle_is_named_and_a_plain_table_has_none() {
+    fn each_warning_names_its_cause_and_a_plain_table_has_none() {
         let with = |metadata: Value| json!({"columns": [{"name": "c", "type_json": json!({"metadata": metadata}).to_string()}]});
         for (reply, expected) in [
             (json!({}), None),
@@ -77,7 +77,7 @@ mod tests {
             (with(json!({"CURRENT_DEFAULT": "1"})), Some("defaults (c)")),
             (json!({"properties": {"delta.constraints.positive": "c > 0"}}), Some("constraints (positive)")),
         ] {
-            let found = write_obstacles(&"a.b.c".parse().unwrap(), &reply.to_string());
+            let found = table_warnings(&"a.b.c".parse().unwrap(), &reply.to_string());
             assert_eq!(found.len(), usize::from(expected.is_some()), "{reply}");
             assert!(found.concat().contains(expected.unwrap_or_default()), "{found:?}");
         }

@@ -8,7 +8,7 @@ use crate::net::FailureKind;
 use crate::problems::Problems;
 use crate::prompt;
 use crate::schema::otel::Signal;
-use crate::schema::{Schema, TableName, name_obstacle};
+use crate::schema::{Schema, TableName, table_name_warning};
 
 const SUGGESTED_TABLE: &str = "zerobus_feeder_events";
 
@@ -61,7 +61,7 @@ impl Wizard<'_> {
             }
         }
         let Some(name) = self.draft.settings.table_name.clone() else { return Ok(Question::Rows) };
-        name_obstacle(&name).into_iter().for_each(remark_on_table);
+        table_name_warning(&name).into_iter().for_each(remark_on_table);
         self.findings.table =
             self.look_up(&if self.is_otlp() { Signal::Spans.table(&name) } else { name }).await?;
         Ok(if matches!(self.findings.table, Table::Missing) { Question::Creation } else { Question::Rows })
