@@ -1,18 +1,21 @@
 //! The command line: flags, and a file per command that wires the rest together.
 
+mod compare;
 mod completions;
-pub(crate) mod display;
+mod display;
 mod doctor;
 mod emulator;
 pub mod exit;
 mod feed;
+mod find_max;
 mod forget;
 mod generate;
 mod log;
-pub(crate) mod prepare;
-pub(crate) mod report;
+mod report;
 mod schema;
-pub(crate) mod signals;
+mod send;
+mod signals;
+mod terminal;
 mod usage;
 
 use std::fmt::Display;
@@ -20,12 +23,11 @@ use std::fmt::Display;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::config::{Draft, Flags, Topic};
+use crate::config::{Draft, Flags, Purpose, Topic};
 use crate::files::stdio::{self, say};
 use crate::files::{self, NamedFile};
-use crate::run::{compare, find_max};
 use crate::text::printable;
-pub(crate) use exit::Exit;
+use exit::Exit;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,7 +68,7 @@ enum Command {
     #[command(mut_args = Flags::hiding(compare::IGNORED))]
     Compare(compare::Args),
     /// Search for the highest rate that the target sustains
-    #[command(mut_args = Flags::hiding(find_max::REFUSED))]
+    #[command(mut_args = Flags::hiding(Purpose::REFUSED_BY_FIND_MAX))]
     FindMax(find_max::Args),
     /// Merge the JSON reports of shards, check a saved run, or write it in another format
     Report(report::Args),
@@ -124,7 +126,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
 }
 
 /// The merged settings for a command that talks to a target, with its log started.
-pub(crate) fn gather_logged(flags: &Flags) -> Draft {
+fn gather_logged(flags: &Flags) -> Draft {
     let mut draft = Draft::gather(flags);
     let reports = draft.settings.reports.iter().map(|path| NamedFile::new("--report", path));
     let outputs: Vec<_> = reports.chain(log::files(&draft.settings)).collect();
@@ -137,7 +139,7 @@ pub(crate) fn gather_logged(flags: &Flags) -> Draft {
 }
 
 /// Tells the user, and the log, of something that does not stop the command.
-pub(crate) fn warn(message: impl Display) {
+fn warn(message: impl Display) {
     let message = printable(&format!("{message:#}"));
     tracing::warn!("{message}");
     say(format_args!("warning: {message}"));

@@ -25,7 +25,7 @@ pub use profile::{Profile, Profiles, SignIn};
 pub use secrets::SecretStore;
 pub use setup::SetupStatement;
 pub use sql::Sql;
-pub use table_query::{LatencyQuery, Lateness};
+pub use table_query::LatencyQuery;
 pub use token::{Grant, TokenSource};
 pub use warehouse::Warehouse;
 pub use workspace::Workspace;

@@ -23,6 +23,11 @@ impl Problems {
         result.map_err(|problem| self.push(problem)).ok()
     }
 
+    /// As [`Self::note`], for an error that is a list of problems.
+    pub fn note_all<T>(&mut self, result: Result<T, Self>) -> Option<T> {
+        result.map_err(|found| self.0.extend(found.0)).ok()
+    }
+
     /// `value`, unless there is any problem.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         self.or_some(Some(value))

@@ -26,7 +26,9 @@ pub use check::Check;
 pub use document::Document;
 pub use merge::merge;
 pub use paths::ReportPaths;
-pub use progress::{comparison_opening, opening, progress_line, search_opening, volume_correction};
+pub use progress::{
+    comparison_opening, hourly_volume, opening, progress_line, search_opening, volume_correction,
+};
 pub use run::Report;
 pub use run_set::RunSet;
 pub use saved::Saved;

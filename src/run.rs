@@ -1,16 +1,30 @@
 //! From a plan to a report. A run is a list of feeds, also when there is one.
+//!
+//! [`provision`] turns a [`Plan`] into a [`Target`]. A [`Session`] then prepares, connects and reports each feed.
 
-pub(crate) mod compare;
+mod compare;
+mod console;
+mod dataset;
 mod export;
 mod feeds;
-pub(crate) mod find_max;
-pub(crate) mod provision;
-pub(crate) mod rows;
-pub(crate) mod session;
+mod find_max;
+mod observer;
+mod plan;
+mod provision;
+mod session;
+mod signals;
 mod table_watch;
-pub(crate) mod target;
+mod target;
 mod threads;
-pub(crate) mod warehouse;
 
+pub use compare::Comparison;
+pub use console::{Console, sign_in};
+pub use dataset::{Dataset, SchemaSource};
 pub use export::{Sink, export};
-pub use feeds::Feeds;
+pub use find_max::find_max;
+pub use observer::{Observer, RunEvent};
+pub use plan::{Connection, FeedPlan, Output, Plan, PrincipalPlan, WorkspacePlan};
+pub use provision::{TableNotCreated, explain, provision};
+pub use session::{Connected, Finished, Session};
+pub use signals::{Signals, StopSignal};
+pub use target::{TIMEOUT, Target};

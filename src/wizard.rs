@@ -1,39 +1,28 @@
 //! The guided setup: it asks for what the other layers left open, and checks each answer where it is typed.
 //!
-//! A step asks at most one question and returns the next step. The state before each answer is kept, so that
-//! Esc can go back to it.
+//! Each `Question` is asked, or skipped, by a method that returns the next one. The state before each answer is
+//! kept, so that Esc can go back to it.
 
+mod discovery;
 mod identity;
 mod keep;
 mod load;
 mod rows;
+mod setup;
 mod table;
 mod workspace;
 
-use std::io::{self, IsTerminal};
-
 use anyhow::Result;
-use futures::future::LocalBoxFuture;
 
-pub use keep::offer_to_keep;
-pub use workspace::sign_in;
+pub use discovery::discover;
+pub use setup::set_up;
 
-use crate::config::{Draft, Key, Plan, Preview, Settings};
+use crate::config::{Draft, Key, Settings};
 use crate::databricks::Workspace;
 use crate::net::Network;
-use crate::problems::Problems;
 use crate::prompt;
-use crate::transport::Carries;
+use crate::run::Console;
 use table::Table;
-
-impl Settings {
-    pub fn may_ask(&self) -> bool {
-        !self.non_interactive && io::stdin().is_terminal() && io::stderr().is_terminal()
-    }
-}
-
-/// Says what a run of these rows would cost.
-pub type Estimate<'a> = &'a dyn Fn(Preview) -> LocalBoxFuture<'static, Option<String>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Question {
@@ -67,6 +56,7 @@ struct Findings {
     /// The catalog that completes a short table name.
     catalog: Option<String>,
     table: Table,
+    /// The user has agreed to create the table's catalog.
     is_catalog_agreed: bool,
 }
 
@@ -80,65 +70,73 @@ enum Answer {
 
 /// A question that was answered, with the state in which it was asked.
 struct Answered {
-    step: Question,
+    question: Question,
     draft: Draft,
     findings: Findings,
     answer: Answer,
 }
 
-pub struct Wizard<'a> {
+struct Wizard<'a> {
     draft: &'a mut Draft,
     network: &'a Network,
-    /// `None` for a command that ends by itself, and is not asked for a duration.
-    estimate: Option<Estimate<'a>>,
+    console: &'a dyn Console,
+    /// False for a command that ends by itself, and states its own volume.
+    asks_duration: bool,
     /// `--interactive`: what is known is asked too, with the known value as the default.
     asks_all: bool,
+    /// The user is led through a whole setup, and not a question or two.
     is_whole_setup: bool,
     findings: Findings,
-    step: Question,
+    question: Question,
     history: Vec<Answered>,
-    /// The answer that this step has got so far.
+    /// The answer that this question has got so far.
     answer: Option<Answer>,
-    /// After going back, the step's earlier answer, which is now its default.
+    /// After going back, the question's earlier answer, which is now its default.
     earlier_answer: Option<Answer>,
 }
 
 impl<'a> Wizard<'a> {
     /// A wizard that asks nothing until it is started.
-    pub fn new(draft: &'a mut Draft, network: &'a Network, estimate: Option<Estimate<'a>>) -> Self {
+    fn new(
+        draft: &'a mut Draft,
+        network: &'a Network,
+        console: &'a dyn Console,
+        asks_duration: bool,
+    ) -> Self {
         Self {
             asks_all: draft.settings.interactive,
             draft,
             network,
-            estimate,
+            console,
+            asks_duration,
             is_whole_setup: false,
             findings: Findings::default(),
-            step: Question::Done,
+            question: Question::Done,
             history: Vec::new(),
             answer: None,
             earlier_answer: None,
         }
     }
 
-    pub fn start(&mut self) -> Result<()> {
+    fn start(&mut self) -> Result<()> {
         self.draft.check_readable()?;
         let Settings { workspace_url, table_name, .. } = &self.draft.settings;
         self.is_whole_setup = self.asks_all || workspace_url.is_none() || table_name.is_none();
         if self.is_whole_setup {
             prompt::heading("Set up a feed", "(Enter takes the default, Esc goes back, Ctrl+C leaves)");
         }
-        self.step = Question::Target;
+        self.question = Question::Target;
         Ok(())
     }
 
     /// Asks the questions that are left.
-    pub async fn run(&mut self) -> Result<()> {
-        while self.step != Question::Done {
-            let (step, draft, findings) = (self.step, self.draft.clone(), self.findings.clone());
+    async fn run(&mut self) -> Result<()> {
+        while self.question != Question::Done {
+            let (question, draft, findings) = (self.question, self.draft.clone(), self.findings.clone());
             match (prompt::unless_back(self.take_question().await)?, self.answer.take()) {
                 (Some(next), answer) => {
-                    self.history.extend(answer.map(|answer| Answered { step, draft, findings, answer }));
-                    (self.step, self.earlier_answer) = (next, None);
+                    self.history.extend(answer.map(|answer| Answered { question, draft, findings, answer }));
+                    (self.question, self.earlier_answer) = (next, None);
                 }
                 // Esc came at a question that the answer led to, such as the offer to log in.
                 (None, answer @ Some(_)) => {
@@ -154,38 +152,24 @@ impl<'a> Wizard<'a> {
     }
 
     /// Makes the last question that was answered the next one, if there is any.
-    pub fn go_back(&mut self) {
-        if let Some(Answered { step, draft, findings, answer }) = self.history.pop() {
-            (self.step, *self.draft, self.findings, self.earlier_answer) =
-                (step, draft, findings, Some(answer));
+    fn go_back(&mut self) {
+        if let Some(Answered { question, draft, findings, answer }) = self.history.pop() {
+            (self.question, *self.draft, self.findings, self.earlier_answer) =
+                (question, draft, findings, Some(answer));
         }
     }
 
     /// Makes the table the next question, and keeps the other answers. Returns whether it was asked before.
-    pub fn return_to_table(&mut self) -> bool {
-        let was_asked = self.history.iter().any(|answered| answered.step == Question::Table);
+    fn return_to_table(&mut self) -> bool {
+        let was_asked = self.history.iter().any(|answered| answered.question == Question::Table);
         if was_asked {
-            self.step = self.refuse_table();
+            self.question = self.refuse_table();
         }
         was_asked
     }
 
-    pub fn draft(&self) -> &Draft {
-        self.draft
-    }
-
-    /// Whether the user was led through a whole setup, and not a question or two.
-    pub fn is_whole_setup(&self) -> bool {
-        self.is_whole_setup
-    }
-
-    /// Whether the user has agreed to create the table's catalog.
-    pub fn is_catalog_agreed(&self) -> bool {
-        self.findings.is_catalog_agreed
-    }
-
     async fn take_question(&mut self) -> Result<Question> {
-        match self.step {
+        match self.question {
             Question::Target => self.choose_target().await,
             Question::Profile => self.choose_profile().await,
             Question::WorkspaceUrl => self.ask_workspace_url().await,
@@ -207,12 +191,12 @@ impl<'a> Wizard<'a> {
         }
     }
 
-    /// Returns `step` as the next one after a refusal, and drops the answers since then from the history.
-    fn again(&mut self, step: Question) -> Question {
+    /// Returns `question` as the next one after a refusal, and drops the answers since then from the history.
+    fn again(&mut self, question: Question) -> Question {
         self.answer = None;
-        let position = self.history.iter().position(|answered| answered.step == step);
+        let position = self.history.iter().position(|answered| answered.question == question);
         self.history.truncate(position.unwrap_or(self.history.len()));
-        step
+        question
     }
 
     fn wants(&self, key: Key) -> bool {
@@ -220,15 +204,15 @@ impl<'a> Wizard<'a> {
     }
 
     /// Asks for a setting, which is read just as its flag would be.
-    async fn ask(&mut self, key: Key, question: &str) -> Result<()> {
-        self.ask_rewritten(key, question, None, str::to_owned).await
+    async fn ask(&mut self, key: Key, label: &str) -> Result<()> {
+        self.ask_rewritten(key, label, None, str::to_owned).await
     }
 
     /// As [`Self::ask`], where `rewrite` turns what is typed into what the flag takes.
     async fn ask_rewritten(
         &mut self,
         key: Key,
-        question: &str,
+        label: &str,
         suggestion: Option<String>,
         rewrite: impl Fn(&str) -> String,
     ) -> Result<()> {
@@ -237,14 +221,13 @@ impl<'a> Wizard<'a> {
             let mut settings = settings.clone();
             settings.set(key, &rewrite(text)).map(|()| settings)
         };
-        self.draft.settings =
-            self.text(question, settings.texts(key).pop().or(suggestion), with_answer).await?;
+        self.draft.settings = self.text(label, settings.texts(key).pop().or(suggestion), with_answer).await?;
         Ok(())
     }
 
     async fn text<T>(
         &mut self,
-        question: &str,
+        label: &str,
         default: Option<String>,
         check: impl AsyncFn(&str) -> Result<T>,
     ) -> Result<T> {
@@ -254,7 +237,7 @@ impl<'a> Wizard<'a> {
             default
         };
         let with_text = async |text: &str| check(text).await.map(|value| (value, text.to_owned()));
-        let (value, text) = prompt::text(question, default, with_text).await?;
+        let (value, text) = prompt::text(label, default, with_text).await?;
         self.answer = Some(Answer::Text(text));
         Ok(value)
     }
@@ -262,30 +245,30 @@ impl<'a> Wizard<'a> {
     /// Shows a menu, and leaves it to the caller to show the choice as settled.
     async fn select(
         &mut self,
-        question: &str,
+        label: &str,
         menu: &[(impl AsRef<str>, impl AsRef<str>)],
         default: usize,
     ) -> Result<usize> {
         let default = if let Some(Answer::Choice(earlier)) = self.earlier_answer { earlier } else { default };
-        let chosen = prompt::select(question, menu, default).await?;
+        let chosen = prompt::select(label, menu, default).await?;
         self.answer = Some(Answer::Choice(chosen));
         Ok(chosen)
     }
 
     async fn choose(
         &mut self,
-        question: &str,
+        label: &str,
         menu: &[(impl AsRef<str>, impl AsRef<str>)],
         default: usize,
     ) -> Result<usize> {
-        let chosen = self.select(question, menu, default).await?;
-        prompt::settled(question, menu[chosen].0.as_ref());
+        let chosen = self.select(label, menu, default).await?;
+        prompt::settled(label, menu[chosen].0.as_ref());
         Ok(chosen)
     }
 
-    async fn confirm(&mut self, question: &str, default: bool) -> Result<bool> {
+    async fn confirm(&mut self, label: &str, default: bool) -> Result<bool> {
         let default = if let Some(Answer::YesNo(earlier)) = self.earlier_answer { earlier } else { default };
-        let agreed = prompt::confirm(question, default).await?;
+        let agreed = prompt::confirm(label, default).await?;
         self.answer = Some(Answer::YesNo(agreed));
         Ok(agreed)
     }
@@ -294,33 +277,12 @@ impl<'a> Wizard<'a> {
         self.draft.profile().is_ok_and(|profile| profile.is_some())
     }
 
-    fn is_otlp(&self) -> bool {
-        self.draft.settings.transport_kind().carries == Carries::Telemetry
-    }
-
     fn workspace(&self) -> Result<Workspace> {
         Ok(self.draft.access()?.workspace(self.network)?)
     }
 
-    /// The step after the workspace's location and the identity are both settled.
+    /// The question after the workspace's location and the identity are both settled.
     fn after_connection(&self) -> Question {
         if self.is_whole_setup { Question::Transport } else { Question::Done }
     }
-}
-
-/// A table whose name is all that was given may be one with real data, so that is confirmed once.
-pub async fn confirm_filling(plan: &Plan) -> Result<()> {
-    let is_made_up = plan.data.schema.is_none() && plan.data.input.is_none();
-    if !is_made_up
-        || plan.transport.carries == Carries::Telemetry
-        || plan.is_table_confirmed()
-        || !plan.settings.may_ask()
-    {
-        return Ok(());
-    }
-    prompt::remark("No schema is given, so the rows would follow the table's own columns.");
-    if prompt::confirm(&format!("Fill {} with made-up rows?", plan.table), false).await? {
-        return Ok(());
-    }
-    Err(Problems::one("nothing was sent; name another table with --table-name").into())
 }

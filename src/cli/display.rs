@@ -7,15 +7,18 @@ use tokio::time::Instant;
 
 use super::{say, warn};
 use crate::dashboard::{Dashboard, KeyAction, SampleRows};
-use crate::feed::{Command, Control};
+use crate::encode::JsonEncoder;
+use crate::feed::{Command, Control, Feed};
 use crate::metrics::{Metrics, Phase, RunInfo};
 use crate::report::progress_line;
+use crate::run::{Observer, RunEvent};
 use crate::units::show;
 
 const LINE_EVERY: Duration = Duration::from_secs(2);
 /// Lines come this long after a whole second of the run, so that they include it.
 const SECOND_CLOSED: Duration = Duration::from_millis(20);
 const LOG_EVERY: Duration = Duration::from_secs(10);
+const SAMPLE_ROWS: usize = 60;
 
 pub struct Display {
     info: RunInfo,
@@ -31,20 +34,14 @@ pub struct Display {
 }
 
 impl Display {
-    /// Without `sample_rows`, or without a terminal, there is no dashboard.
-    pub fn new(
-        info: &RunInfo,
-        metrics: &Metrics,
-        control: &Control,
-        sample_rows: Option<SampleRows>,
-    ) -> Self {
+    pub fn new(feed: &Feed, info: &RunInfo, control: &Control, with_dashboard: bool) -> Self {
         let can_draw =
             io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         Self {
             info: info.clone(),
-            metrics: metrics.clone(),
+            metrics: feed.metrics().clone(),
             control: control.clone(),
-            sample_rows: sample_rows.filter(|_| can_draw),
+            sample_rows: (with_dashboard && can_draw).then(|| sample_rows(feed)),
             dashboard: None,
             next_line: Instant::now(),
             next_log: Instant::now(),
@@ -53,7 +50,7 @@ impl Display {
         }
     }
 
-    pub fn open_dashboard(&mut self) {
+    fn open_dashboard(&mut self) {
         let Some(sample_rows) = self.sample_rows.take() else { return };
         let control = self.control.clone();
         let on_action = move |action| {
@@ -68,21 +65,7 @@ impl Display {
             opened.map_err(|error| warn(format_args!("cannot show the dashboard: {error}"))).ok();
     }
 
-    /// Call it as the first row leaves.
-    pub fn begin(&mut self) {
-        self.open_dashboard();
-        let start = Instant::now() + SECOND_CLOSED;
-        (self.next_line, self.next_log) = (start + LINE_EVERY, start + LOG_EVERY);
-    }
-
-    /// Gives the terminal back.
-    pub fn close_dashboard(&mut self) {
-        self.dashboard = None;
-    }
-
-    /// Waits until the next line is due, and writes it. It may be cancelled.
-    pub async fn keep_up(&mut self) {
-        tokio::time::sleep_until(if self.dashboard.is_some() { self.next_log } else { self.next_line }).await;
+    fn write_line(&mut self) {
         let (now, snapshot) = (Instant::now(), self.metrics.snapshot());
         let line = progress_line(&self.info, &snapshot);
         if now >= self.next_log {
@@ -103,7 +86,7 @@ impl Display {
     }
 
     /// Says what a signal has set off. The dashboard has a screen for that.
-    pub fn acknowledge_stop(&self) {
+    fn acknowledge_stop(&self) {
         let snapshot = self.metrics.snapshot();
         let outstanding = snapshot.rows.in_flight();
         if self.dashboard.is_none()
@@ -114,4 +97,34 @@ impl Display {
             say(format_args!("Stopping: draining {rows} in flight. Press Ctrl+C again to stop waiting."));
         }
     }
+}
+
+impl Observer for Display {
+    fn notify(&mut self, event: RunEvent) {
+        match event {
+            RunEvent::SlowToConnect => self.open_dashboard(),
+            RunEvent::Started => {
+                self.open_dashboard();
+                let start = Instant::now() + SECOND_CLOSED;
+                (self.next_line, self.next_log) = (start + LINE_EVERY, start + LOG_EVERY);
+            }
+            RunEvent::Tick => self.write_line(),
+            RunEvent::Stopping => self.acknowledge_stop(),
+            RunEvent::Ended => self.dashboard = None,
+        }
+    }
+
+    fn next_tick(&self) -> Instant {
+        if self.dashboard.is_some() { self.next_log } else { self.next_line }
+    }
+}
+
+fn sample_rows(feed: &Feed) -> SampleRows {
+    let (sampler, metrics) = (feed.sampler(), feed.metrics().clone());
+    let encoder = JsonEncoder::for_fields(feed.fields());
+    Box::new(move || {
+        let sent = metrics.recorder().sent_rows();
+        let records = sampler(sent, SAMPLE_ROWS).map(|batch| encoder.encode(&batch));
+        records.iter().flat_map(|records| records.texts(0..records.len())).map(str::to_owned).collect()
+    })
 }

@@ -1,47 +1,47 @@
 //! The `doctor` command: walks the way to the table step by step, and writes no row.
 
+use std::rc::Rc;
+
 use anyhow::{Context, Result};
 use dialoguer::console::{Term, style};
 use url::Url;
 
-use super::signals::Signals;
-use super::{Exit, gather_logged, prepare};
-use crate::config::{Connection, Draft, Flags, Key, Plan, Purpose};
+use super::terminal::Terminal;
+use super::{Exit, gather_logged, signals};
+use crate::config::{Draft, Flags, Key, Purpose};
+use crate::databricks::TableDefinition;
 use crate::files::stdio;
 use crate::net::{Failure, HttpVersion, Network, retry};
-use crate::run::provision;
-use crate::run::target::{Definition, TIMEOUT, Target, wire_schema};
-use crate::schema::{Schema, table_name_warning};
+use crate::run::{self, Connection, Console, Dataset, FeedPlan, StopSignal, TIMEOUT, Target};
+use crate::schema::table_name_warning;
 use crate::text::wrap;
-use crate::transport::{Destination, InFlight};
+use crate::transport::InFlight;
 use crate::units::show;
+use crate::wizard;
 
 const STEPS: [&str; 7] = ["settings", "dns", "tls", "token", "grants", "table", "stream"];
 /// The columns of the mark and the step's name.
 const MARGIN: usize = 18;
 
 pub async fn run(flags: Flags) -> Result<Exit> {
-    let mut signals = Signals::listen()?;
-    let mut checklist = Checklist { passed: 0, warnings: Vec::new() };
-    Ok(match signals.race(examine(gather_logged(&flags), &mut checklist)).await {
-        Some(Ok(())) => Exit::Success,
-        Some(Err(error)) => {
-            checklist.fail(&error);
-            Exit::Failed
-        }
-        None => signals.exit(),
-    })
+    let (mut signals, mut checklist) = (signals::listen()?, Checklist { passed: 0, warnings: Vec::new() });
+    match signals.race(examine(gather_logged(&flags), &mut checklist)).await {
+        Err(error) if !error.is::<StopSignal>() => Ok(checklist.fail(&error)),
+        outcome => outcome.map(|()| Exit::Success),
+    }
 }
 
 /// Passes the steps in the order of [`STEPS`].
 async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
-    let network = &Network::from_environment();
+    let (network, terminal): (_, Rc<dyn Console>) =
+        (&Network::from_environment(), Rc::new(Terminal::default()));
     draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
-    prepare::discover(&mut draft, network).await?;
+    wizard::discover(&mut draft, network, &*terminal).await?;
     let plan = &draft.plan(Purpose::Feed)?;
-    let target = &Target::of(plan, network)?;
+    let FeedPlan { dataset, transport, compression, .. } = &plan.feeds[0];
+    let target = &Target::existing(plan, network, &terminal)?;
     let emulated = if target.is_emulated() { ", emulated" } else { "" };
-    checklist.pass(format!("{} over {}{emulated}", plan.table, plan.transport));
+    checklist.pass(format!("{} over {transport}{emulated}", dataset.name()));
 
     let Connection { endpoint, workspace_url, .. } = &target.connection;
     let mut hosts = vec![workspace_url.url(), endpoint];
@@ -62,32 +62,36 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     });
 
     target.workspace()?.sign_in().await?;
-    checklist.pass(format!("the workspace accepts client {}", target.credentials()?.client_id));
+    checklist.pass(format!("the workspace accepts client {}", target.credentials.client_id));
 
-    let access = target.access(plan)?;
-    if let Err(failure) = target.sign_in(&access).await {
-        checklist.warnings = target.warnings_after(plan, &failure).await;
-        return Err(provision::explain(plan, &target.network, failure).await.into());
+    let destination = target.destination(dataset)?;
+    if let Err(failure) = target.sign_in(&destination).await {
+        checklist.warnings = target.warnings_after(dataset, &failure).await;
+        return Err(run::explain(target, &plan.feeds, failure).await.into());
     }
     checklist.pass(match target.is_emulated() {
         true => "it may write to the emulated table",
         false => "it may write to the table",
     });
 
-    let Definition { schema: definition, warnings } = target.definition(plan).await;
-    checklist.warnings.extend(table_name_warning(&plan.table).into_iter().chain(warnings));
-    let unreadable = definition.as_ref().err().map(|error| error.to_string().replace('\n', " "));
-    let schema = wire_schema(plan, definition)?;
-    let columns = schema.as_ref().map(|schema| show::counted(schema.columns.len() as u64, "column"));
-    checklist.pass(match (columns, unreadable) {
-        (None, _) => "OTLP's tables are fixed, and were not compared".to_owned(),
+    let TableDefinition { schema: table, warnings } = target.definition(dataset).await;
+    checklist.warnings.extend(table_name_warning(dataset.name()).into_iter().chain(warnings));
+    let unreadable = table.as_ref().err().map(|failure| failure.to_string().replace('\n', " "));
+    let fitted = dataset.fitted_to(table)?;
+    checklist.pass(match (&fitted, unreadable) {
+        (Dataset::Telemetry { .. }, _) => "OTLP's tables are fixed, and were not compared".to_owned(),
         (_, Some(reason)) => format!("not compared, since it cannot be read: {reason}"),
-        (Some(columns), None) if plan.data.schema.is_some() => format!("the schema fits: {columns}"),
-        (Some(columns), None) => format!("rows would follow its own {columns}"),
+        (Dataset::Table { schema, .. }, None) => {
+            let finding =
+                if dataset.if_known().is_some() { "the schema fits:" } else { "rows would follow its own" };
+            format!("{finding} {}", show::counted(schema.columns.len() as u64, "column"))
+        }
     });
 
-    open_and_close(plan, schema.as_ref(), &access).await?;
-    checklist.pass(format!("{} opens; no row was written", plan.transport));
+    let connector = fitted.protocol(*transport, *compression)?.connector(&destination, InFlight::ONE)?;
+    let stream = retry(destination.host(), TIMEOUT, || connector.open()).await?;
+    tokio::time::timeout(TIMEOUT, stream.close()).await.context("the stream opens, but does not close")?;
+    checklist.pass(format!("{transport} opens; no row was written"));
     Ok(())
 }
 
@@ -105,7 +109,7 @@ async fn resolve(url: &Url, network: &Network) -> Result<String, Failure> {
     Ok(format!("{host} is {}", retry(host, TIMEOUT, look_up).await?.ip()))
 }
 
-/// Any reply will do. A server that speaks only HTTP/2 hangs up instead, but only after the handshake.
+/// Connects to the host; any reply will do. A server that speaks only HTTP/2 hangs up, but after the handshake.
 async fn probe(url: &Url, network: &Network) -> Result<(), Failure> {
     let client = network.client(url, HttpVersion::One)?;
     let call = || async {
@@ -115,13 +119,6 @@ async fn probe(url: &Url, network: &Network) -> Result<(), Failure> {
         }
     };
     retry(url.authority(), TIMEOUT, call).await
-}
-
-async fn open_and_close(plan: &Plan, schema: Option<&Schema>, access: &Destination) -> Result<()> {
-    let protocol = plan.transport.protocol(schema.unwrap_or(&Schema::sample()), plan.compression)?;
-    let connector = protocol.connector(access, InFlight::ONE)?;
-    let stream = retry(access.host(), TIMEOUT, || connector.open()).await?;
-    tokio::time::timeout(TIMEOUT, stream.close()).await.context("the stream opens, but does not close")
 }
 
 /// Prints each step as soon as it is settled.
@@ -138,7 +135,7 @@ impl Checklist {
         self.passed += 1;
     }
 
-    fn fail(&mut self, error: &anyhow::Error) {
+    fn fail(&mut self, error: &anyhow::Error) -> Exit {
         let mut left = STEPS.into_iter().skip(self.passed);
         print(
             style("FAILED").red().bold(),
@@ -146,6 +143,7 @@ impl Checklist {
             &self.with_warnings(&format!("{error:#}")),
         );
         left.for_each(|step| print(style("-").dim(), step, "not tried"));
+        Exit::Failed
     }
 
     fn with_warnings(&mut self, text: &str) -> String {

@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::exit::Exit;
-use super::say;
-use super::signals::Signals;
+use super::{Exit, say, signals};
 use crate::emulator::{
     CLIENT_ID, CLIENT_SECRET, Counters, Emulator, EmulatorOptions, Faults, TlsFiles, WAREHOUSE_ID,
     WORKSPACE_ID,
@@ -82,7 +80,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let emulator = Emulator::start(options).map_err(Problems::one)?;
 
-    let mut signals = Signals::listen()?;
+    let mut signals = signals::listen()?;
     let url = emulator.url();
     stdio::print(format!("{url}\n"));
     say(format_args!(

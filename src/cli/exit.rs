@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use crate::problems::Problems;
 use crate::report::Verdict;
+use crate::run::StopSignal;
 use crate::text::printable;
 
 /// Ordered by precedence: when several apply, the greatest is the status.
@@ -47,9 +48,21 @@ impl From<Verdict> for Exit {
     }
 }
 
+impl From<StopSignal> for Exit {
+    fn from(signal: StopSignal) -> Self {
+        match signal {
+            StopSignal::Interrupt => Self::Interrupted,
+            StopSignal::Terminate => Self::Terminated,
+        }
+    }
+}
+
 impl Exit {
     /// Tells the user about the error that ended a command.
     pub fn after(error: &anyhow::Error) -> Self {
+        if let Some(&signal) = error.downcast_ref::<StopSignal>() {
+            return signal.into();
+        }
         // Whoever read stdout has seen enough, as `head` does.
         if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
             return Self::Success;

@@ -12,12 +12,11 @@ use super::{Exit, schema, warn};
 use crate::config::{Draft, Flags};
 use crate::encode::JsonEncoder;
 use crate::feed::Batches;
+use crate::load::Load;
 use crate::metrics::MAX_INVALID_LISTED;
 use crate::problems::Problems;
-use crate::run::rows;
 use crate::run::{Sink, export};
 use crate::source::InputProblem;
-use crate::transport::{Carries, Compression};
 use crate::units::show;
 
 const DEFAULT_COUNT: u64 = 10;
@@ -25,14 +24,11 @@ const DEFAULT_COUNT: u64 = 10;
 pub async fn run(flags: Flags) -> Result<Exit> {
     let draft = Draft::gather(&flags);
     draft.warnings.iter().for_each(warn);
-    let mut preview = draft.preview()?;
-    preview.load.count.get_or_insert(DEFAULT_COUNT);
-    let schema = match preview.transport.carries {
-        Carries::Telemetry => None,
-        Carries::Rows => Some(schema::chosen_schema(&draft, &preview).await?),
-    };
-    let wire = (preview.transport, Compression::None);
-    let (source, protocol) = rows::open(&preview.data, schema.as_ref(), preview.load.shard, wire).await?;
+    let feed = draft.preview()?;
+    let load = Load { count: feed.load.count.or(Some(DEFAULT_COUNT)), ..feed.load };
+    let dataset = schema::with_columns(&draft, &feed.dataset).await?;
+    let source = dataset.source(feed.seed).await.map_err(Problems::one)?;
+    let protocol = dataset.protocol(feed.transport, feed.compression)?;
 
     let invalid = Arc::new(AtomicU64::new(0));
     let counted = invalid.clone();
@@ -40,7 +36,7 @@ pub async fn run(flags: Flags) -> Result<Exit> {
         InputProblem::InvalidRow(_) if counted.fetch_add(1, Relaxed) >= MAX_INVALID_LISTED as u64 => {}
         problem => warn(problem),
     };
-    let batches = Batches::new(&preview.load, source, &*protocol, report).await.map_err(Problems::one)?;
+    let batches = Batches::new(&load, source, &*protocol, report).await.map_err(Problems::one)?;
     let lines = JsonLines(JsonEncoder::for_fields(&batches.fields));
     export(batches, lines).await?;
 

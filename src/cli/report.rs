@@ -1,14 +1,13 @@
 //! The `report` command.
 
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Exit, say};
-use crate::files::stdio;
+use super::Exit;
+use super::terminal::publish;
 use crate::problems::Problems;
-use crate::report::{self, Check, Document, Report, ReportPaths, Saved, Thresholds};
+use crate::report::{self, Check, Report, ReportPaths, Saved, Thresholds};
 use crate::units::parse;
 
 #[derive(clap::Args)]
@@ -40,8 +39,8 @@ pub fn run(args: Args) -> Result<Exit> {
         return Err(problems.into());
     }
     let inputs: Vec<_> = args.files.iter().chain(&args.baseline).map(PathBuf::as_path).collect();
-    let paths = ReportPaths::prepare(&args.reports, &inputs).map_err(|found| problems.0.extend(found.0));
-    let paths = problems.or_some(paths.ok())?;
+    let paths = problems.note_all(ReportPaths::prepare(&args.reports, &inputs));
+    let paths = problems.or_some(paths)?;
 
     let only_converts = saved.len() == 1 && checks.is_empty() && args.baseline.is_none();
     let mut runs = Vec::new();
@@ -67,26 +66,4 @@ fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Pro
     thresholds.admit_saved(report)?;
     thresholds.judge(report);
     Ok(())
-}
-
-/// Writes the reports and prints the summary. A failure of stdout counts when the program ends.
-pub(crate) fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
-    let document = document.into();
-    let written = paths.write(document);
-    tracing::info!("summary:\n{document}");
-    if paths.takes_stdout() {
-        say(fitted(document, &io::stderr()));
-    } else {
-        stdio::print(fitted(document, &io::stdout()) + "\n");
-    }
-    written?;
-    Ok(document.verdict().into())
-}
-
-/// A file or a pipe gets whole lines, which can be searched.
-fn fitted(document: Document, stream: &impl IsTerminal) -> String {
-    match stream.is_terminal().then(crossterm::terminal::size) {
-        Some(Ok((columns, _))) => format!("{document:width$}", width = columns.into()),
-        _ => document.to_string(),
-    }
 }

@@ -3,84 +3,56 @@
 use std::io;
 use std::sync::LazyLock;
 
+use futures::stream::{BoxStream, StreamExt, poll_fn, select_all};
 use tokio_util::sync::CancellationToken;
 
-use super::Exit;
+use crate::run::{Signals, StopSignal};
 
 static ANY_RECEIVED: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
 
-/// Resolves once any signal has come since the first [`Signals::listen`], also one that was dealt with.
+/// Resolves once any signal has come since the first [`listen`], also one that was dealt with.
 pub async fn any_received() {
     ANY_RECEIVED.cancelled().await;
 }
 
-/// From the moment that this exists, a signal no longer ends the process by itself.
-pub struct Signals {
-    listeners: Listeners,
-    /// The status that the first signal stands for.
-    pub received: Option<Exit>,
+/// Starts to listen. From then on, a signal no longer ends the process by itself.
+pub fn listen() -> io::Result<Signals> {
+    let (signals, mut any) = (select_all(listeners()?), select_all(listeners()?));
+    tokio::spawn(async move {
+        any.next().await;
+        ANY_RECEIVED.cancel();
+    });
+    Ok(Signals::new(signals.boxed()))
 }
 
-impl Signals {
-    pub fn listen() -> io::Result<Self> {
-        let (listeners, mut observer) = (Listeners::new()?, Listeners::new()?);
-        tokio::spawn(async move {
-            observer.next().await;
-            ANY_RECEIVED.cancel();
-        });
-        Ok(Self { listeners, received: None })
-    }
-
-    pub async fn next(&mut self) -> Exit {
-        let exit = self.listeners.next().await;
-        *self.received.get_or_insert(exit)
-    }
-
-    /// The result of `work`, or `None` if a signal comes first.
-    pub async fn race<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            biased;
-            _ = self.next() => None,
-            result = work => Some(result),
-        }
-    }
-
-    /// The status of a command that was cut short. Without a signal, a key in the dashboard did it.
-    pub fn exit(&self) -> Exit {
-        self.received.unwrap_or(Exit::Interrupted)
-    }
+/// A listener as a stream of what its signal means. Windows has a type of listener for each signal.
+macro_rules! stream {
+    ($listener:expr, $meaning:ident) => {{
+        let mut listener = $listener?;
+        poll_fn(move |context| listener.poll_recv(context)).map(|()| StopSignal::$meaning).boxed()
+    }};
 }
 
 #[cfg(unix)]
-struct Listeners {
-    interrupt: tokio::signal::unix::Signal,
-    terminate: tokio::signal::unix::Signal,
-    quit: tokio::signal::unix::Signal,
-    /// `None` under `nohup`, whose protection a listener would undo.
-    hang_up: Option<tokio::signal::unix::Signal>,
+fn listeners() -> io::Result<Vec<BoxStream<'static, StopSignal>>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    static IGNORES_HANG_UP: LazyLock<bool> = LazyLock::new(ignores_hang_up);
+    let mut streams = vec![
+        stream!(signal(SignalKind::interrupt()), Interrupt),
+        stream!(signal(SignalKind::terminate()), Terminate),
+        stream!(signal(SignalKind::quit()), Terminate),
+    ];
+    // A listener would undo the protection of `nohup`.
+    if !*IGNORES_HANG_UP {
+        streams.push(stream!(signal(SignalKind::hangup()), Terminate));
+    }
+    Ok(streams)
 }
 
-#[cfg(unix)]
-impl Listeners {
-    fn new() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        static IGNORES_HANG_UP: LazyLock<bool> = LazyLock::new(ignores_hang_up);
-        Ok(Self {
-            interrupt: signal(SignalKind::interrupt())?,
-            terminate: signal(SignalKind::terminate())?,
-            quit: signal(SignalKind::quit())?,
-            hang_up: (!*IGNORES_HANG_UP).then(|| signal(SignalKind::hangup())).transpose()?,
-        })
-    }
-
-    async fn next(&mut self) -> Exit {
-        tokio::select! {
-            _ = self.interrupt.recv() => Exit::Interrupted,
-            _ = self.terminate.recv() => Exit::Terminated,
-            _ = self.quit.recv() => Exit::Terminated,
-            Some(()) = async { self.hang_up.as_mut()?.recv().await } => Exit::Terminated,
-        }
-    }
+#[cfg(windows)]
+fn listeners() -> io::Result<Vec<BoxStream<'static, StopSignal>>> {
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+    Ok(vec![stream!(ctrl_c(), Interrupt), stream!(ctrl_break(), Terminate), stream!(ctrl_close(), Terminate)])
 }
 
 /// Whether the process was started with SIGHUP ignored. Asking `sigaction` would take `unsafe`.
@@ -95,28 +67,5 @@ fn ignores_hang_up() -> bool {
         // A child inherits that a signal is ignored, and then survives sending it to itself.
         let child = std::process::Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).output();
         child.is_ok_and(|child| child.status.success())
-    }
-}
-
-#[cfg(windows)]
-struct Listeners {
-    interrupt: tokio::signal::windows::CtrlC,
-    terminate: tokio::signal::windows::CtrlBreak,
-    hang_up: tokio::signal::windows::CtrlClose,
-}
-
-#[cfg(windows)]
-impl Listeners {
-    fn new() -> io::Result<Self> {
-        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
-        Ok(Self { interrupt: ctrl_c()?, terminate: ctrl_break()?, hang_up: ctrl_close()? })
-    }
-
-    async fn next(&mut self) -> Exit {
-        tokio::select! {
-            _ = self.interrupt.recv() => Exit::Interrupted,
-            _ = self.terminate.recv() => Exit::Terminated,
-            _ = self.hang_up.recv() => Exit::Terminated,
-        }
     }
 }

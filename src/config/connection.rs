@@ -4,8 +4,10 @@ use anyhow::Result;
 use url::{Host, Url};
 
 use super::{Draft, Endpoint, Key};
-use crate::databricks::{Cloud, Credentials, Profile, SecretStore, WorkspaceUrl};
+use crate::databricks::{Cloud, Credentials, Profile, SecretStore, Workspace, WorkspaceUrl};
+use crate::net::{Failure, Network};
 use crate::problems::Problems;
+use crate::run::{Connection, PrincipalPlan, WorkspacePlan};
 
 /// Enough to call the workspace's API, though not to feed. It has a profile, credentials or both.
 #[derive(Clone, Debug)]
@@ -16,19 +18,11 @@ pub struct Access {
     pub credentials: Option<Credentials>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Connection {
-    pub endpoint: Url,
-    pub workspace_url: WorkspaceUrl,
-    pub workspace_id: u64,
-    /// The feeding identity. It is `None` exactly when `create_principal` has yet to supply it.
-    pub credentials: Option<Credentials>,
-    /// The identity for administration and SQL. It is present when anything is to be created.
-    pub profile: Option<Profile>,
-    pub warehouse_id: Option<String>,
-    /// The display name of the service principal to create.
-    pub create_principal: Option<String>,
-    pub create_table: bool,
+impl Access {
+    pub fn workspace(&self, network: &Network) -> Result<Workspace, Failure> {
+        let Self { workspace_url: url, workspace_id: id, profile, credentials } = self;
+        Workspace::as_first_of(network, url, *id, profile.as_ref(), credentials.as_ref())
+    }
 }
 
 impl Draft {
@@ -58,8 +52,7 @@ impl Draft {
 
     /// The missing settings that the workspace may be able to tell.
     pub fn discoverable(&self) -> Vec<Key> {
-        let is_discoverable = |key: &Key| matches!(key, Key::WorkspaceId | Key::Region | Key::Cloud);
-        self.missing().into_iter().filter(is_discoverable).collect()
+        self.missing().into_iter().filter(|key| Key::DISCOVERABLE.contains(key)).collect()
     }
 
     /// The cloud as stated, or as the workspace's address or the profile reveals it.
@@ -82,7 +75,7 @@ impl Draft {
         Ok(secret.map(|client_secret| Credentials { client_id, client_secret }))
     }
 
-    /// For discovery, and for reading a table's definition.
+    /// The workspace and its identities, for discovery and for reading a table's definition.
     pub fn access(&self) -> Result<Access, Problems> {
         let mut problems = self.faults_where(|key| key.is_some_and(|key| Key::CONNECTION.contains(&key)));
         let credentials = problems.note(self.credentials()).flatten();
@@ -94,7 +87,7 @@ impl Draft {
             problems.push(format!("missing {}, or {} and its secret", Key::Profile, Key::ClientId));
         }
         match &self.settings.workspace_url {
-            Some(workspace) => self.require_tls(workspace.url(), &mut problems),
+            Some(workspace) => _ = problems.note_all(self.check_tls(workspace.url())),
             None if !self.is_faulty(Key::WorkspaceUrl) => problems.push(missing(Key::WorkspaceUrl)),
             None => {}
         }
@@ -108,9 +101,16 @@ impl Draft {
         }))
     }
 
-    /// `None` only beside a problem. A profile that cannot be used is one when `needs_profile`.
-    pub(super) fn connection(&self, needs_profile: bool, problems: &mut Problems) -> Option<Connection> {
+    /// The workspace to feed; `None` only beside a problem. If `needs_profile`, the profile must be able to sign in.
+    pub(super) fn workspace_plan(
+        &self,
+        needs_profile: bool,
+        problems: &mut Problems,
+    ) -> Option<WorkspacePlan> {
         let settings = &self.settings;
+        if settings.local {
+            return Some(WorkspacePlan::Local);
+        }
         let (absent, discoverable) = (self.missing(), self.discoverable());
         let must_sign_in = needs_profile
             || settings.create_sp
@@ -126,13 +126,12 @@ impl Draft {
             settings.workspace_url.as_ref().map(WorkspaceUrl::url),
             settings.endpoint.as_ref().map(Endpoint::url),
         ];
-        stated.into_iter().flatten().for_each(|url| self.require_tls(url, problems));
+        stated.into_iter().flatten().for_each(|url| _ = problems.note_all(self.check_tls(url)));
 
         // Other mistakes keep the workspace from being asked, and what it would tell is then not missing.
-        let is_discovery_pending =
-            self.mentions(Key::WorkspaceUrl) && (!problems.0.is_empty() || absent != discoverable);
-        let is_pending = |key: &Key| is_discovery_pending && discoverable.contains(key);
-        absent.into_iter().filter(|key| !is_pending(key)).for_each(|key| problems.push(missing(key)));
+        let has_other_mistakes = !problems.0.is_empty() || absent != discoverable;
+        let absent = absent.into_iter().filter(|key| !(has_other_mistakes && self.may_be_discovered(*key)));
+        absent.for_each(|key| problems.push(missing(key)));
 
         let workspace_id = settings.known_workspace_id()?;
         let endpoint = match &settings.endpoint {
@@ -140,17 +139,22 @@ impl Draft {
             None => problems
                 .note(self.cloud()?.endpoint(workspace_id, settings.region.as_ref()?).parse::<Url>())?,
         };
-        let principal_name = || settings.sp_display_name.clone().unwrap_or(env!("CARGO_PKG_NAME").to_owned());
-        Some(Connection {
+        let name = settings.sp_display_name.as_deref().unwrap_or(env!("CARGO_PKG_NAME"));
+        let principal = if settings.create_sp {
+            PrincipalPlan::Create(name.into())
+        } else {
+            PrincipalPlan::Given(credentials?)
+        };
+        let connection = Connection {
             endpoint,
             workspace_url: settings.workspace_url.clone()?,
             workspace_id,
-            credentials,
             profile,
-            warehouse_id: settings.warehouse_id.clone(),
-            create_principal: settings.create_sp.then(principal_name),
+            known_warehouse: settings.warehouse_id.clone(),
+            is_warehouse_remembered: self.last_run.warehouse_id == settings.warehouse_id,
             create_table: settings.create_table,
-        })
+        };
+        Some(WorkspacePlan::Remote(connection.into(), principal))
     }
 
     /// The named profile, for work that it has to sign in for.
@@ -160,26 +164,18 @@ impl Draft {
         Ok(profile)
     }
 
-    /// For an address that is about to be called, before there is a plan.
-    pub fn check_tls(&self, workspace: &WorkspaceUrl) -> Result<(), Problems> {
-        let mut problems = Problems::default();
-        self.require_tls(workspace.url(), &mut problems);
-        problems.or(())
-    }
-
-    fn require_tls(&self, url: &Url, problems: &mut Problems) {
+    /// Refuses an address that would get credentials unencrypted.
+    pub fn check_tls(&self, url: &Url) -> Result<(), Problems> {
         let is_loopback = url.host().is_some_and(|host| match host {
             Host::Domain(name) => name == "localhost",
             Host::Ipv4(address) => address.is_loopback(),
             Host::Ipv6(address) => address.is_loopback(),
         });
-        if url.scheme() == "http" && !is_loopback && !self.settings.allow_http {
-            let address = url.origin().ascii_serialization();
-            problems.push(format!(
-                "{address} would get credentials unencrypted; use https://, or {}",
-                Key::AllowHttp
-            ));
+        if url.scheme() != "http" || is_loopback || self.settings.allow_http {
+            return Ok(());
         }
+        let (address, key) = (url.origin().ascii_serialization(), Key::AllowHttp);
+        Err(Problems::one(format!("{address} would get credentials unencrypted; use https://, or {key}")))
     }
 }
 

@@ -4,6 +4,19 @@ use clap::builder::PossibleValue;
 
 use super::spelling::Written;
 
+/// A heading in `--help`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Target,
+    Data,
+    Replay,
+    Load,
+    Transport,
+    Results,
+    Provisioning,
+    Terminal,
+}
+
 /// How many values a setting takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Arity {
@@ -81,7 +94,9 @@ impl<T: Written> Field for Vec<T> {
 pub(super) struct Declaration {
     /// The YAML key.
     pub name: &'static str,
-    pub topic: super::Topic,
+    pub topic: Topic,
+    /// The name of the topic.
+    pub heading: &'static str,
     /// The flag, and the name of its value if it takes one: `--eps RATE`.
     pub usage: &'static str,
     pub help: &'static str,
@@ -114,6 +129,7 @@ macro_rules! declare_settings {
                     $($(Key::$key => Declaration {
                         name: stringify!($field),
                         topic: Topic::$topic,
+                        heading: stringify!($topic),
                         usage: $usage,
                         help: concat!($($help),+).trim(),
                         arity: <$type as Field>::ARITY,

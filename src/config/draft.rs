@@ -28,7 +28,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// Whatever is wrong waits in the draft, to be listed together with what is missing.
+    /// Merges the layers. Whatever is wrong waits in the draft, to be listed together with what is missing.
     pub fn gather(flags: &Flags) -> Self {
         let mut merge = Merge {
             merged: Layer::new(Origin::Flags),
@@ -51,8 +51,7 @@ impl Draft {
 
         let mut last_run = LastRun::default();
         if merge.merged.settings.local {
-            merge.merged.discard(Key::CONNECTION);
-            merge.merged.discard(&[Key::CreateSp, Key::CreateTable, Key::SpDisplayName, Key::AllowHttp]);
+            merge.merged.discard(&Key::remote_only());
         } else {
             last_run = merge.add_ambient_layers(flags.config.is_none());
         }
@@ -66,7 +65,7 @@ impl Draft {
         self.settings.clear(&[Key::Reports]);
     }
 
-    /// What could not be read. While there is any, asking for what is missing would be in vain.
+    /// Fails with what could not be read. Until that is fixed, asking for what is missing would be in vain.
     pub fn check_readable(&self) -> Result<(), Problems> {
         self.faults.iter().map(|fault| &fault.message).collect::<Problems>().or(())
     }
@@ -110,15 +109,20 @@ impl Draft {
 
     /// Whether the setting was given, well or badly, so that its absence is not one more complaint.
     pub(super) fn mentions(&self, key: Key) -> bool {
-        self.settings.has(key) || self.is_faulty(key) || self.is_config_unusable || self.awaits_fix(key)
+        let awaits_fix = !self.faults.is_empty() && self.may_be_discovered(key);
+        self.settings.has(key) || self.is_faulty(key) || self.is_config_unusable || awaits_fix
     }
 
-    /// Whether the setting may come from the workspace or its address once the faults are fixed.
-    fn awaits_fix(&self, key: Key) -> bool {
-        let is_discoverable = matches!(key, Key::WorkspaceId | Key::Region | Key::Cloud);
-        is_discoverable
-            && !self.faults.is_empty()
+    /// Whether the workspace or its address may tell the setting, once nothing else is wrong.
+    pub(super) fn may_be_discovered(&self, key: Key) -> bool {
+        Key::DISCOVERABLE.contains(&key)
             && (self.mentions(Key::WorkspaceUrl) || self.is_faulty(Key::Endpoint))
+    }
+
+    /// Whether a feed ends by itself without `--duration`.
+    pub fn ends_without_duration(&self) -> bool {
+        let input_ends = self.mentions(Key::InputFile) && !self.settings.r#loop;
+        input_ends || self.mentions(Key::Count) || self.mentions(Key::Stages)
     }
 
     pub(super) fn faults_where(&self, concerns: impl Fn(Option<Key>) -> bool) -> Problems {
@@ -163,7 +167,7 @@ struct Merge {
     merged: Layer,
     warnings: Vec<String>,
     input_files: Vec<NamedFile>,
-    /// A secret that has a home of its own, and so is not to be stored.
+    /// A secret from the environment, `--config` or CI.
     secret_not_to_store: Option<SecretString>,
 }
 
@@ -173,7 +177,7 @@ impl Merge {
             .extend(input_paths(&mut layer.settings).map(|(key, path)| NamedFile::new(key.flag(), &*path)));
         layer.settle();
         layer.keep_to_target_of(&self.merged);
-        layer.give_way_to_rows_of(&self.merged);
+        layer.drop_telemetry_for_rows_of(&self.merged);
         let is_not_to_store = match layer.origin {
             Origin::ConfigFile | Origin::ConfigDefaults | Origin::Environment => true,
             Origin::Flags => variable("CI").is_some(),

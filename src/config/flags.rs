@@ -4,7 +4,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
 use super::declare::Arity;
 use super::layer::{Layer, Origin};
-use super::{Key, Topic};
+use super::{Key, Topic, expand_help};
 
 const CONFIG: &str = "config";
 
@@ -35,7 +35,7 @@ impl Flags {
         self.values.iter().any(|(given, _)| *given == key)
     }
 
-    /// For completions only: clap would refuse other spellings, and stop at the first problem.
+    /// Lists a flag's values, for completions only: clap would refuse other spellings.
     pub fn with_choices(arg: Arg) -> Arg {
         match key_of(&arg).map(|key| (key.declaration().choices)()) {
             Some(choices) if !choices.is_empty() => arg.value_parser(choices),
@@ -77,8 +77,8 @@ fn argument(key: Key) -> Arg {
     let declaration = key.declaration();
     let arg = Arg::new(key.name())
         .long(key.flag().trim_start_matches('-'))
-        .help(declaration.help)
-        .help_heading(heading(declaration.topic));
+        .help(expand_help(declaration.help))
+        .help_heading(declaration.heading);
     let Some((_, value_name)) = declaration.usage.split_once(' ') else {
         return arg
             .action(ArgAction::Set)
@@ -93,19 +93,6 @@ fn argument(key: Key) -> Arg {
         .allow_negative_numbers(true)
         // Otherwise a secret that starts with a dash would be echoed as an unknown flag.
         .allow_hyphen_values(key == Key::ClientSecret)
-}
-
-fn heading(topic: Topic) -> &'static str {
-    match topic {
-        Topic::Target => "Target",
-        Topic::Data => "Data",
-        Topic::Replay => "Replay",
-        Topic::Load => "Load",
-        Topic::Transport => "Transport",
-        Topic::Results => "Results",
-        Topic::Provisioning => "Provisioning",
-        Topic::Terminal => "Terminal",
-    }
 }
 
 impl clap::Args for Flags {

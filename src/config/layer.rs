@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use super::values::{Interface, MAX_STAGES, RecordFormat};
+use super::transports::TransportName;
+use super::values::MAX_STAGES;
 use super::{Key, Settings};
 use crate::databricks::Profile;
-use crate::transport::Carries;
 
 /// A long list may have the same mistake in every item.
 const MAX_FAULTS_PER_KEY: usize = 10;
@@ -51,7 +51,7 @@ impl Layer {
         layer
     }
 
-    /// The cloud is left out: it would displace an endpoint, of which a profile knows nothing.
+    /// What a profile says. Its cloud is left out: it would displace an endpoint, of which a profile knows nothing.
     pub fn profile(profile: &Profile) -> Self {
         let settings = Settings {
             workspace_url: Some(profile.host.clone()),
@@ -105,14 +105,9 @@ impl Layer {
         self.faults.retain(|fault| fault.key.is_none_or(|key| !keys.contains(&key)));
     }
 
-    /// Finds contradictions within the layer, and spells `grpc-proto` as the two settings that it stands for.
+    /// Finds contradictions within the layer, and spells a transport that has a record format as both settings.
     pub fn settle(&mut self) {
-        let exclusive = [
-            (Key::SchemaFile, Key::Preset),
-            (Key::Eps, Key::Stages),
-            (Key::Interactive, Key::NonInteractive),
-        ];
-        for (one, other) in exclusive {
+        for (one, other) in Key::EXCLUSIVE {
             if self.mentions(one) && self.mentions(other) {
                 self.fault(None, format!("give {one} or {other}, not both"));
             }
@@ -124,18 +119,14 @@ impl Layer {
                 format!("there are {stages} stages, and the limit is {MAX_STAGES}"),
             );
         }
-        let implied = match self.settings.transport {
-            Some(Interface::GrpcJson) => RecordFormat::Json,
-            Some(Interface::GrpcProto) => RecordFormat::Protobuf,
-            _ => return,
-        };
-        self.settings.transport = Some(Interface::Grpc);
+        let Some(implied) = self.settings.transport.and_then(TransportName::implied_format) else { return };
+        self.settings.transport = Some(TransportName::Grpc);
         if self.settings.grpc_format.replace(implied).is_some_and(|stated| stated != implied) {
             self.fault(None, format!("{} names another format than {}", Key::Transport, Key::GrpcFormat));
         }
     }
 
-    /// An address that cannot be read is not known to be the same, so it counts as another.
+    /// Whether the two layers are for different workspaces. An address that cannot be read counts as different.
     pub fn names_another_workspace(&self, higher: &Layer) -> bool {
         let (ours, theirs) = (&self.settings, &higher.settings);
         let both_name_an_address = self.mentions(Key::WorkspaceUrl) && higher.mentions(Key::WorkspaceUrl);
@@ -165,11 +156,11 @@ impl Layer {
         }
     }
 
-    /// OTLP has no use for a schema or a file, so a saved choice of it must not swallow today's.
-    pub fn give_way_to_rows_of(&mut self, higher: &Layer) {
-        let is_otlp = self.settings.transport_kind().carries == Carries::Telemetry;
+    /// Drops a saved transport of telemetry, which would ignore the schema or the input that `higher` names.
+    pub fn drop_telemetry_for_rows_of(&mut self, higher: &Layer) {
+        let is_saved = matches!(self.origin, Origin::Remembered | Origin::ConfigDefaults);
         let names_rows = higher.decides(Key::SchemaFile) || higher.mentions(Key::InputFile);
-        if matches!(self.origin, Origin::Remembered | Origin::ConfigDefaults) && is_otlp && names_rows {
+        if is_saved && self.settings.sends_telemetry() && names_rows {
             self.discard(&[Key::Transport]);
         }
     }
@@ -185,7 +176,7 @@ impl Layer {
     }
 }
 
-/// An empty variable counts as unset.
+/// An environment variable, unless it is empty.
 pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|text| !text.trim().is_empty())
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::layer::{Layer, Origin};
-use super::{Key, Plan, Settings, yaml};
+use super::{Key, Settings, yaml};
 use crate::databricks::SecretStore;
 use crate::files;
 use crate::load::Rate;
@@ -32,46 +32,26 @@ pub struct LastRun {
 }
 
 impl LastRun {
-    /// Stores the secret in `settings`, unless it has a home of its own.
-    pub fn keep_secret(&self, settings: &Settings) -> Result<()> {
-        let is_not_to_store = is_same_secret(&settings.client_secret, &self.secret_not_to_store);
-        if is_not_to_store { Ok(()) } else { store_secret(settings) }
-    }
-}
-
-impl Plan {
-    /// Whether the last run in this folder also filled this table from its own definition.
-    pub fn is_table_confirmed(&self) -> bool {
-        self.last_run.confirmed_table.as_ref() == Some(&self.table)
-    }
-
-    /// Whether the warehouse is only the last run's, which is no reason to wake it.
-    pub fn is_warehouse_remembered(&self) -> bool {
-        self.last_run.warehouse_id.is_some() && self.last_run.warehouse_id == self.settings.warehouse_id
-    }
-
     /// Stores a secret that was typed or passed by flag. Call it once the workspace has accepted the secret,
     /// so that a mistyped one never replaces a good one.
-    pub fn keep_secret(&self) -> Result<()> {
-        self.last_run.keep_secret(&self.settings)
+    pub fn keep_secret(&self, settings: &Settings) -> Result<()> {
+        let is_ours = !is_same_secret(&settings.client_secret, &self.secret_not_to_store);
+        if is_ours { store_secret(settings) } else { Ok(()) }
     }
 
     /// Writes the remembered file. An error is no reason to stop the feed.
-    pub fn remember(&self, row_bytes: f64) -> Result<()> {
-        if self.connection.is_none() {
-            return Ok(());
-        }
-        let mut settings = remembered_part(&self.settings);
+    pub fn remember(&self, used: &Settings, row_bytes: f64) -> Result<()> {
+        let mut settings = remembered_part(used);
         settings.eps = settings.eps.filter(|rate| match rate {
             Rate::RowsPerSecond(rows) => rows * row_bytes < MAX_TOTAL_VOLUME,
             Rate::BytesPerSecond(bytes) => *bytes < MAX_TOTAL_VOLUME,
             Rate::Max => false,
         });
-        if self.data.input.is_some() {
+        if used.has(Key::InputFile) {
             // The next plain run would pour synthetic rows into a table that was given real ones.
             settings.clear(DATA_KEYS);
         }
-        if self.last_run.may_remember { write(&settings) } else { Ok(()) }
+        if self.may_remember && !used.local { write(&settings) } else { Ok(()) }
     }
 }
 
@@ -127,8 +107,8 @@ fn write(settings: &Settings) -> Result<()> {
         .with_context(|| format!("could not write {FILE}, so this run is not remembered"))
 }
 
-/// The Python tool kept the secret in the file, which may be the only copy. It moves to the store before the
-/// file is replaced or deleted.
+/// Moves the file's secret to the store, before the file is replaced or deleted. The Python tool kept it there,
+/// and it may be the only copy.
 fn rescue_secret() -> Result<()> {
     let moved = match read() {
         // The stored one has been accepted by the workspace, and the file's may have expired.

@@ -8,27 +8,15 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use secrecy::SecretString;
 
-use super::declare::{Declaration, Field, declare_settings};
-use super::values::{self, Endpoint, Interface, RecordFormat, choice, parsed, switch};
+use super::declare::{Declaration, Field, Topic, declare_settings};
+use super::transports::{RecordFormat, TransportName};
+use super::values::{self, Endpoint, choice, parsed, switch};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
 use crate::load::{BatchSize, Rate, Shard, Stage};
 use crate::report::Check;
 use crate::schema::{Preset, TableName, TimeUnit};
-use crate::transport::{Compression, Transport};
+use crate::transport::{Carries, Compression, Transport};
 use crate::units::parse;
-
-/// A heading in `--help`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Topic {
-    Target,
-    Data,
-    Replay,
-    Load,
-    Transport,
-    Results,
-    Provisioning,
-    Terminal,
-}
 
 declare_settings! {
     Target {
@@ -94,19 +82,19 @@ declare_settings! {
         StartAt start_at: Option<DateTime<Utc>> = parse::instant, "--start-at INSTANT";
     }
     Transport {
-        /// grpc, grpc-json, grpc-proto, arrow, rest or otlp [default: grpc]
-        Transport transport: Option<Interface> = choice, "--transport NAME";
-        /// json or protobuf, for grpc [default: json]
+        /// {transports} [default: {default transport}]
+        Transport transport: Option<TransportName> = choice, "--transport NAME";
+        /// json or protobuf, for {default transport} [default: json]
         GrpcFormat grpc_format: Option<RecordFormat> = choice, "--record-format FORMAT";
-        /// Connections for gRPC and Arrow [default: enough to stay under 70% of the stream quotas]
+        /// Connections for {streaming transports} [default: enough to stay under 70% of the stream quotas]
         Streams streams: Option<NonZeroUsize> = values::streams, "--streams N";
-        /// Unacknowledged requests; 1 is send, wait, send [default: 64 for REST and OTLP, else no limit]
+        /// Unacknowledged requests; 1 is send, wait, send [default: {concurrencies}, else no limit]
         Concurrency concurrency: Option<NonZeroUsize> = values::concurrency, "--concurrency N";
         /// Rows in a request, or auto for whatever is due [default: auto]
         BatchSize batch_size: Option<BatchSize> = values::batch_size, "--batch-size ROWS";
         /// Unacknowledged bytes [default: follows the acks, up to 32MiB a stream and 512MiB in all]
         MaxInFlight max_in_flight: Option<u64> = values::in_flight_bytes, "--max-in-flight SIZE";
-        /// none; zstd or lz4 for Arrow; gzip for OTLP [default: none]
+        /// none; {compressions} [default: none]
         Compression compression: Option<Compression> = choice, "--compression NAME";
         /// How long to wait for outstanding acks at the end [default: until none has come for 30s]
         DrainTimeout drain_timeout: Option<Duration> = parse::duration, "--drain-timeout TIME";
@@ -159,8 +147,25 @@ impl Key {
         Key::WarehouseId,
     ];
 
-    /// Unset or overridden by accident, these would prolong a run, repeat other shards' rows or open a gate.
+    /// What a workspace can tell about itself.
+    pub(super) const DISCOVERABLE: [Key; 3] = [Key::WorkspaceId, Key::Region, Key::Cloud];
+
+    pub const PROVISIONING: &[Key] = &[Key::CreateSp, Key::CreateTable, Key::SpDisplayName];
+
+    /// What says how long a run is.
+    pub(super) const LENGTH: [Key; 3] = [Key::Duration, Key::Count, Key::Stages];
+
+    /// The pairs of which a layer may give only one.
+    pub(super) const EXCLUSIVE: [(Key, Key); 3] =
+        [(Key::SchemaFile, Key::Preset), (Key::Eps, Key::Stages), (Key::Interactive, Key::NonInteractive)];
+
+    /// What must not be unset or overridden by accident: a run would go on, repeat rows or pass unchecked.
     pub(super) const SAFEGUARDS: &[Key] = &[Key::Duration, Key::Count, Key::Stages, Key::Shard, Key::Checks];
+
+    /// What `--local` has no use for.
+    pub fn remote_only() -> Vec<Key> {
+        [Key::CONNECTION, Key::PROVISIONING, &[Key::AllowHttp]].concat()
+    }
 
     /// The YAML key: `batch_size`.
     pub fn name(self) -> &'static str {
@@ -187,18 +192,11 @@ impl Key {
     }
 
     /// The settings that take this one's place. Together they count as one.
-    pub fn alternatives(self) -> &'static [Key] {
-        match self {
-            Key::SchemaFile => &[Key::Preset],
-            Key::Preset => &[Key::SchemaFile],
-            Key::Eps => &[Key::Stages],
-            Key::Stages => &[Key::Eps],
-            Key::Endpoint => &[Key::Region, Key::Cloud],
-            Key::Region | Key::Cloud => &[Key::Endpoint],
-            Key::Interactive => &[Key::NonInteractive],
-            Key::NonInteractive => &[Key::Interactive],
-            _ => &[],
-        }
+    pub fn alternatives(self) -> Vec<Key> {
+        let pairs =
+            Key::EXCLUSIVE.into_iter().chain([(Key::Endpoint, Key::Region), (Key::Endpoint, Key::Cloud)]);
+        let both_ways = pairs.flat_map(|(one, other)| [(one, other), (other, one)]);
+        both_ways.filter_map(|(one, other)| (one == self).then_some(other)).collect()
     }
 }
 
@@ -214,13 +212,17 @@ impl Settings {
         keys.iter().for_each(|key| self.copy(*key, &Settings::default()));
     }
 
-    pub fn use_transport(&mut self, transport: Option<Transport>) {
-        self.transport = transport.and_then(|transport| values::choice(transport.name).ok());
-        self.clear(&[Key::GrpcFormat]);
+    pub fn use_transport(&mut self, transport: Transport) {
+        (self.transport, self.grpc_format) = (Some(TransportName::Exact(transport)), None);
     }
 
-    pub fn transport_kind(&self) -> Transport {
-        self.transport.unwrap_or(Interface::Grpc).kind(self.grpc_format)
+    pub fn chosen_transport(&self) -> Transport {
+        self.transport.unwrap_or(TransportName::Grpc).resolve(self.grpc_format)
+    }
+
+    /// Whether the dataset is telemetry, and not a table's rows. The choice of transport decides that.
+    pub fn sends_telemetry(&self) -> bool {
+        self.chosen_transport().carries == Carries::Telemetry
     }
 
     /// The workspace id as stated, or as the endpoint or the workspace's address reveals it.

@@ -9,7 +9,8 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use secrecy::SecretString;
 
-use super::values::{Endpoint, Interface, RecordFormat, choice_name};
+use super::transports::{RecordFormat, TransportName};
+use super::values::{Endpoint, choice_name};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
 use crate::load::{BatchSize, Rate, Shard, Stage};
 use crate::report::Check;
@@ -38,12 +39,11 @@ macro_rules! written {
 }
 
 written! {
-    String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check => ToString::to_string;
+    String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
     SecretString => |_| "****".to_owned();
     PathBuf => |path| path.display().to_string();
     Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");
     DateTime<Utc> => |instant| instant.to_rfc3339_opts(SecondsFormat::AutoSi, true);
-    Shard => |shard| format!("{}/{}", shard.index, shard.count);
 }
 
 macro_rules! written_as_choice {
@@ -60,7 +60,7 @@ macro_rules! written_as_choice {
     };
 }
 
-written_as_choice!(Cloud, Preset, TimeUnit, Interface, RecordFormat, Compression);
+written_as_choice!(Cloud, Preset, TimeUnit, TransportName, RecordFormat, Compression);
 
 impl Written for Rate {
     fn written(&self) -> String {

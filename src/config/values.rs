@@ -10,7 +10,6 @@ use secrecy::SecretString;
 use url::Url;
 
 use crate::load::{BatchSize, MAX_STREAMS, Rate, Shard, Stage};
-use crate::transport::Transport;
 use crate::units::parse::{self, expected};
 
 const MIN_RATE: f64 = 1e-5;
@@ -22,35 +21,6 @@ const MAX_SHARDS: u64 = 10_000;
 const MAX_ROWS: u64 = 1_000_000_000_000_000;
 pub(super) const MAX_STAGES: usize = 100_000;
 const MAX_NAME: usize = 255;
-
-/// The `transport` setting, which may leave the format of gRPC to a setting of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Interface {
-    Grpc,
-    GrpcJson,
-    #[value(alias = "grpc-protobuf")]
-    GrpcProto,
-    Arrow,
-    Rest,
-    Otlp,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum RecordFormat {
-    Json,
-    #[value(alias = "proto")]
-    Protobuf,
-}
-
-impl Interface {
-    pub(super) fn kind(self, format: Option<RecordFormat>) -> Transport {
-        let name = match self {
-            Self::Grpc if format == Some(RecordFormat::Protobuf) => choice_name(&Self::GrpcProto),
-            other => choice_name(&other),
-        };
-        Transport::named(&name).unwrap_or_default()
-    }
-}
 
 /// The scheme, host and port of a Zerobus endpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,7 +75,7 @@ pub(super) fn choice_name(value: &impl ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
-/// The Python tool's YAML reader also takes `yes` and `on`.
+/// True or false, also as `yes` or `on`, which the Python tool's YAML reader takes.
 pub(super) fn switch(text: &str) -> Result<bool> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),
@@ -138,11 +108,6 @@ pub(super) fn secret(text: &str) -> Result<SecretString> {
 
 pub(super) fn workspace_id(text: &str) -> Result<u64> {
     text.parse().map_err(|_| expected("the digits after o= in the workspace's address", text))
-}
-
-/// A transport by the name that `--transport` takes.
-pub fn transport(text: &str) -> Result<Transport> {
-    Ok(choice::<Interface>(text)?.kind(None))
 }
 
 /// `50k`, `0.5/s`, `400MB/s` or `max`.

@@ -4,11 +4,24 @@ use serde_yaml::{Mapping, Value};
 
 use super::declare::Arity;
 use super::{Key, Settings, Topic, yaml};
+use crate::metrics::RunInfo;
 
 impl Settings {
     /// Each YAML key with its value as text.
     pub fn listing(&self) -> Vec<(String, String)> {
         self.public().map(|(key, texts)| (key.name().to_owned(), texts.join(", "))).collect()
+    }
+
+    /// What the settings alone tell of a run. Its target and its feed add the rest.
+    pub fn run_info(&self) -> RunInfo {
+        RunInfo {
+            transport: self.chosen_transport().to_string(),
+            table: self.texts(Key::TableName).concat(),
+            emulated: self.local,
+            seed: self.seed.unwrap_or_default(),
+            settings: self.listing(),
+            ..RunInfo::default()
+        }
     }
 
     /// A file that `--config` reads back as these settings. All but the target are defaults, so that flags such

@@ -106,7 +106,7 @@ impl Workspace {
         self.has(&format!("catalogs/{}", table.catalog())).await
     }
 
-    /// What may not be read is there all the same.
+    /// Whether the object exists. One that this identity may not read does.
     async fn has(&self, object: &str) -> Result<bool, Failure> {
         match self.get::<IgnoredAny>(&format!("{CATALOG_API}/{object}"), &[]).await {
             Err(failure) if failure.kind == FailureKind::NotFound => Ok(false),

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use secrecy::SecretString;
 
-use super::sign_in::TokenPrograms;
-use super::{Cloud, Credentials, WorkspaceUrl};
+use super::sign_in::{Invocation, TokenPrograms};
+use super::{Cloud, Credentials, Grant, Scope, TokenSource, WorkspaceUrl};
 use crate::files;
+use crate::net::{Failure, FailureKind, Network};
 use crate::text::{closest, excerpt, printable};
 
 const SETTINGS_SECTION: &str = "__settings__";
@@ -109,6 +111,32 @@ impl Profiles {
 }
 
 impl Profile {
+    /// How the profile signs in, or why it cannot.
+    pub fn usable_sign_in(&self) -> Result<&SignIn, String> {
+        let reason = |reason| format!("profile `{}` cannot sign in: {reason}", self.name);
+        self.sign_in.as_ref().map_err(reason)
+    }
+
+    pub(super) fn login(&self) -> Option<&Invocation> {
+        match &self.sign_in {
+            Ok(SignIn::Programs(programs)) => Some(programs.login()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn tokens(&self, network: &Network) -> Result<TokenSource, Failure> {
+        match self.usable_sign_in().map_err(|reason| Failure::new(FailureKind::Refused, reason))?.clone() {
+            SignIn::Token(token) => Ok(TokenSource::new(move || {
+                std::future::ready(Ok(Grant { access_token: token.clone(), lifetime: Duration::MAX }))
+            })),
+            SignIn::Principal(credentials) => credentials.tokens(network, &self.host, Scope::Workspace),
+            SignIn::Programs(programs) => {
+                let (network, host) = (network.clone(), self.host.url().clone());
+                Ok(TokenSource::new(move || programs.clone().run(network.clone(), host.clone())))
+            }
+        }
+    }
+
     fn from_keys(name: &str, keys: &Keys) -> Result<Self> {
         let host = keys.get("host").context("it has no `host`")?;
         let host: WorkspaceUrl = host.parse().map_err(|why| anyhow!("`host` is {why}"))?;

@@ -1,4 +1,4 @@
-//! A profile's tokens: its own, a service principal's, or those of the Databricks or Azure CLI.
+//! Tokens from the Databricks or Azure CLI, which hold a profile's session.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::process::Command;
 use url::Url;
 
-use super::{Grant, Profile, Scope, SignIn, TokenSource, host};
+use super::{Grant, host};
 use crate::net::{Failure, FailureKind, HttpVersion, Network};
 use crate::text::printable;
 
@@ -67,34 +67,6 @@ struct TokenProgram {
     needs_tenant: bool,
 }
 
-impl Profile {
-    /// How the profile signs in, or why it cannot.
-    pub fn usable_sign_in(&self) -> Result<&SignIn, String> {
-        let reason = |reason| format!("profile `{}` cannot sign in: {reason}", self.name);
-        self.sign_in.as_ref().map_err(reason)
-    }
-
-    pub(super) fn login(&self) -> Option<&Invocation> {
-        match &self.sign_in {
-            Ok(SignIn::Programs(programs)) => Some(&programs.program.login),
-            _ => None,
-        }
-    }
-
-    pub(super) fn tokens(&self, network: &Network) -> Result<TokenSource, Failure> {
-        match self.usable_sign_in().map_err(|reason| Failure::new(FailureKind::Refused, reason))?.clone() {
-            SignIn::Token(token) => Ok(TokenSource::new(move || {
-                std::future::ready(Ok(Grant { access_token: token.clone(), lifetime: Duration::MAX }))
-            })),
-            SignIn::Principal(credentials) => credentials.tokens(network, &self.host, Scope::Workspace),
-            SignIn::Programs(programs) => {
-                let (network, host) = (network.clone(), self.host.url().clone());
-                Ok(TokenSource::new(move || programs.clone().run(network.clone(), host.clone())))
-            }
-        }
-    }
-}
-
 impl TokenPrograms {
     pub(super) fn databricks_cli(program: &str, profile: &str) -> Self {
         Self { preferred: None, program: TokenProgram::databricks_cli(program, profile) }
@@ -112,7 +84,11 @@ impl TokenPrograms {
         }
     }
 
-    async fn run(self, network: Network, host: Url) -> Result<Grant, Failure> {
+    pub(super) fn login(&self) -> &Invocation {
+        &self.program.login
+    }
+
+    pub(super) async fn run(self, network: Network, host: Url) -> Result<Grant, Failure> {
         if let Some(preferred) = self.preferred {
             let is_unused = |failure: &Failure| {
                 failure.kind == FailureKind::NotFound

@@ -6,20 +6,9 @@ use chrono::{DateTime, Utc};
 
 use super::Sql;
 use super::sql::Row;
+use crate::metrics::TableLatency;
 use crate::net::{Failure, FailureKind};
 use crate::schema::{DataType, TableName, TimeColumn, TimeUnit, quote_identifier};
-
-/// Seconds from a row's own time to the time of the file that holds it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Lateness {
-    pub rows: u64,
-    pub avg: f64,
-    pub min: f64,
-    pub max: f64,
-    pub p50: f64,
-    pub p95: f64,
-    pub p99: f64,
-}
 
 /// Which rows to measure.
 pub struct LatencyQuery<'a> {
@@ -37,10 +26,6 @@ type Since<'a> = Option<(&'a TimeColumn, DateTime<Utc>)>;
 const FIGURES: [&str; 7] = ["rows", "avg", "min", "max", "p50", "p95", "p99"];
 
 impl Sql {
-    pub async fn count_rows(&self, table: &TableName) -> Result<u64, Failure> {
-        self.count_rows_since(table, None).await
-    }
-
     /// Counts the rows whose value in a time column is an instant or later; without one, all rows.
     pub async fn count_rows_since(&self, table: &TableName, since: Since<'_>) -> Result<u64, Failure> {
         let rows = self.run(&format!("SELECT count(*) AS total_rows {}", rows_of(table, since))).await?;
@@ -64,14 +49,17 @@ impl Sql {
     }
 
     /// The figures over all the rows, and over the recent ones. Either is `None` when there are no such rows.
-    pub async fn table_latency(&self, query: &LatencyQuery<'_>) -> Result<[Option<Lateness>; 2], Failure> {
+    pub async fn table_latency(
+        &self,
+        query: &LatencyQuery<'_>,
+    ) -> Result<[Option<TableLatency>; 2], Failure> {
         let rows = self.run_briefly(&query.statement()).await?;
         let row = rows.first().filter(|row| row.len() == 2 * FIGURES.len()).ok_or_else(unreadable)?;
         Ok([0, FIGURES.len()].map(|start| {
             let seconds = |index: usize| cell::<f64>(row, start + index).filter(|value| value.is_finite());
             let delay = |index| seconds(index).map(|seconds| query.time_column.true_delay(seconds));
             let (min, max) = (delay(2)?, delay(3)?);
-            Some(Lateness {
+            Some(TableLatency {
                 rows: cell(row, start)?,
                 avg: (seconds(1)? + query.time_column.mean_lead_seconds()).max(min).min(max),
                 min,

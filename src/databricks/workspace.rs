@@ -29,7 +29,7 @@ pub struct Workspace {
     tokens: TokenSource,
     /// `None` for the feeding identity.
     profile: Option<Profile>,
-    max_wait: Duration,
+    timeout: Duration,
 }
 
 impl Workspace {
@@ -47,7 +47,23 @@ impl Workspace {
         Self::new(network, url, id, credentials.tokens(network, url, Scope::Workspace)?)
     }
 
-    /// Nobody in particular, who sees only what the workspace shows to anyone.
+    /// As the profile, which may see more; else as the feeding identity; else anonymously.
+    pub fn as_first_of(
+        network: &Network,
+        url: &WorkspaceUrl,
+        id: Option<u64>,
+        profile: Option<&Profile>,
+        credentials: Option<&Credentials>,
+    ) -> Result<Self, Failure> {
+        let workspace = match (profile, credentials) {
+            (Some(profile), _) => Self::as_profile(network, profile),
+            (None, Some(credentials)) => Self::as_principal(network, url, id, credentials),
+            (None, None) => Self::anonymous(network, url),
+        };
+        Ok(workspace?.with_id(id))
+    }
+
+    /// With no identity, which sees only what the workspace shows to anyone.
     pub fn anonymous(network: &Network, url: &WorkspaceUrl) -> Result<Self, Failure> {
         let refusal =
             || Failure::new(FailureKind::Refused, "that takes a profile, or a client id and its secret");
@@ -69,13 +85,13 @@ impl Workspace {
             id,
             tokens,
             profile: None,
-            max_wait: DEFAULT_TIMEOUT,
+            timeout: DEFAULT_TIMEOUT,
         })
     }
 
     /// The same workspace, with this long for each call, retries included.
-    pub fn with_timeout(&self, max_wait: Duration) -> Self {
-        Self { max_wait, ..self.clone() }
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
     }
 
     /// The same workspace over new connections, for use on another runtime.
@@ -83,7 +99,7 @@ impl Workspace {
         Ok(Self { client: self.network.client(self.url.url(), HttpVersion::One)?, ..self.clone() })
     }
 
-    /// A host that serves several workspaces tells them apart by the id.
+    /// Sets the id, by which a host of several workspaces tells them apart.
     pub fn with_id(self, id: Option<u64>) -> Self {
         Self { id: id.or(self.id), ..self }
     }
@@ -91,6 +107,10 @@ impl Workspace {
     /// The command that signs this identity in through a browser, if it is of that kind.
     pub fn login(&self) -> Option<&Invocation> {
         self.profile.as_ref()?.login()
+    }
+
+    pub fn is_profile(&self) -> bool {
+        self.profile.is_some()
     }
 
     pub fn url(&self) -> &WorkspaceUrl {
@@ -171,7 +191,7 @@ impl Workspace {
     where
         Call: Future<Output = Result<T, Failure>>,
     {
-        retry(self.url.url().authority(), self.max_wait, call).await.map_err(|failure| self.advise(failure))
+        retry(self.url.url().authority(), self.timeout, call).await.map_err(|failure| self.advise(failure))
     }
 
     async fn send_signed<T: DeserializeOwned>(

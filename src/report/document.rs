@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::run_set::Kind;
 use super::table::Table;
 use super::verdict::Finding;
 use super::{Report, RunSet, Verdict, sections};
@@ -57,7 +58,9 @@ impl<'a> Document<'a> {
         let Some(Report { workload, .. }) = self.runs().first() else { return "no runs".to_owned() };
         let subject = match self {
             Self::Run(_) => format!("{} over {}", workload.table, workload.transport),
-            Self::Set(RunSet { search: None, .. }) => format!("Transports compared on {}", workload.table),
+            Self::Set(RunSet { kind: Kind::Comparison {}, .. }) => {
+                format!("Transports compared on {}", workload.table)
+            }
             Self::Set(_) => format!("Capacity of {} over {}", workload.table, workload.transport),
         };
         let shard = workload.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();

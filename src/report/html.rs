@@ -5,6 +5,7 @@ mod plots;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::run_set::Kind;
 use super::sections::{FAILED, PASSED};
 use super::table::Table;
 use super::{Document, Report, RunSet, Verdict};
@@ -52,7 +53,7 @@ pub(super) fn render(document: Document) -> String {
                         @for table in &tables { (section(table)) }
                     }
                     Document::Set(set) => {
-                        @if let RunSet { search: Some(search), .. } = set {
+                        @if let RunSet { kind: Kind::Search(search), .. } = set {
                             div.headlines { (headline("Highest sustained rate", &search.result(), &search.conclusion)) }
                         }
                         @for table in tables.iter().chain(&checks) { (section(table)) }

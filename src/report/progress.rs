@@ -35,7 +35,8 @@ pub fn opening(info: &RunInfo) -> String {
     )
 }
 
-fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
+/// The volume an hour and its price, as a sentence without its full stop.
+pub fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
     let hour_at = |rate: f64| priced(rate * row_bytes * 3600.0, &info.transport);
     match info.peak_rate {
         Some(rate) if info.stages.is_empty() => format!("About {} an hour", hour_at(rate)),

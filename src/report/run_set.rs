@@ -14,8 +14,16 @@ use crate::units::show::{self, optional};
 pub struct RunSet {
     format: u32,
     #[serde(flatten)]
-    pub(super) search: Option<SearchResult>,
+    pub(super) kind: Kind,
     pub(super) runs: Vec<Report>,
+}
+
+/// The JSON has no tag: a search is told by its fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Kind {
+    Search(SearchResult),
+    Comparison {},
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,12 +35,12 @@ pub(super) struct SearchResult {
 impl RunSet {
     /// The same rows over each transport.
     pub fn comparison(runs: Vec<Report>) -> Self {
-        Self { format: FORMAT, search: None, runs }
+        Self { format: FORMAT, kind: Kind::Comparison {}, runs }
     }
 
     /// A capacity search. A step that did not pass has a `shortfall`; `conclusion` says what set the limit.
     pub fn search(steps: Vec<Report>, max_eps: Option<f64>, conclusion: String) -> Self {
-        Self { format: FORMAT, search: Some(SearchResult { max_eps, conclusion }), runs: steps }
+        Self { format: FORMAT, kind: Kind::Search(SearchResult { max_eps, conclusion }), runs: steps }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -41,7 +49,7 @@ impl RunSet {
 
     /// A search is meant to fail some steps, so only its result counts.
     pub(super) fn findings(&self) -> Vec<Finding> {
-        if let Some(search) = &self.search {
+        if let Kind::Search(search) = &self.kind {
             let measured = format!("{}. {}", search.result(), search.conclusion);
             return vec![Finding::new(
                 "a sustained rate is found",
@@ -60,9 +68,9 @@ impl RunSet {
     }
 
     pub(super) fn tables(&self) -> Vec<Table> {
-        match &self.search {
-            Some(search) => vec![self.steps(), self.search_result(search)],
-            None => {
+        match &self.kind {
+            Kind::Search(search) => vec![self.steps(), self.search_result(search)],
+            Kind::Comparison {} => {
                 vec![self.transports(), self.troubles(), self.volume(), sections::checks(&self.findings())]
             }
         }

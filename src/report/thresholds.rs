@@ -41,59 +41,56 @@ impl Thresholds {
         problems.or(Self { checks, baseline })
     }
 
-    /// Refuses a run, before it starts, that these thresholds could not judge.
+    /// Refuses a run, before it starts, that cannot be compared with the baseline.
     pub fn admit(&self, info: &RunInfo) -> Result<(), Problems> {
-        self.admit_workload(&Workload::of(info), info.streams, &info.settings.iter().cloned().collect())
+        let settings = info.settings.iter().cloned().collect();
+        Problems::from_iter(self.baseline_misfit(&Workload::of(info), info.streams, &settings)).or(())
     }
 
-    /// As [`Self::admit`], for a saved run.
-    pub fn admit_saved(&self, report: &Report) -> Result<(), Problems> {
-        self.admit_workload(&report.workload, report.streams, &report.settings)
-    }
-
-    fn admit_workload(
-        &self,
-        workload: &Workload,
-        streams: usize,
-        settings: &BTreeMap<String, String>,
-    ) -> Result<(), Problems> {
-        let mut problems = Vec::new();
+    /// As [`Self::admit`] for a saved run, whose settings have not been checked against these thresholds.
+    pub fn admit_saved(&self, Report { workload, streams, settings, .. }: &Report) -> Result<(), Problems> {
+        let mut problems = Problems::default();
         if !self.checks.is_empty() && !workload.plan.bounded {
-            problems.push("checks need a bounded run: one with --duration, --count or --stage".to_owned());
+            problems.push("checks need a bounded run: one with --duration, --count or --stage");
         }
-        let without_target =
-            self.checks.iter().filter(|check| check.needs_target_rate() && workload.plan.peak_eps.is_none());
-        problems.extend(without_target.map(|check| {
-            format!(
-                "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
-            )
-        }));
-        let mut differences = Vec::new();
-        if let Some(baseline) = &self.baseline {
-            differences = workload.differences(&baseline.workload);
-            // The default number of streams follows from the rest.
-            if differences.is_empty() {
-                differences.extend(difference(
-                    "stream count",
-                    &streams.to_string(),
-                    &baseline.streams.to_string(),
-                ));
-            }
-            for (what, key, default) in
-                [("batch size", "batch_size", "auto"), ("concurrency", "concurrency", "the default")]
-            {
-                let [ours, theirs] =
-                    [settings, &baseline.settings].map(|it| it.get(key).map_or(default, String::as_str));
-                differences.extend(difference(what, ours, theirs));
-            }
-        }
-        if !differences.is_empty() {
+        for check in
+            self.checks.iter().filter(|it| it.needs_target_rate() && workload.plan.peak_eps.is_none())
+        {
             problems.push(format!(
-                "the baseline is a run with another {}; record a new one with these settings",
-                differences.join(" and ")
+                "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
             ));
         }
-        Problems::from_iter(problems).or(())
+        self.baseline_misfit(workload, *streams, settings).into_iter().for_each(|it| problems.push(it));
+        problems.or(())
+    }
+
+    fn baseline_misfit(
+        &self,
+        run: &Workload,
+        streams: usize,
+        settings: &BTreeMap<String, String>,
+    ) -> Option<String> {
+        let baseline = self.baseline.as_ref()?;
+        let mut differences = run.differences(&baseline.workload);
+        // The default number of streams follows from the rest.
+        if differences.is_empty() {
+            differences.extend(difference(
+                "stream count",
+                &streams.to_string(),
+                &baseline.streams.to_string(),
+            ));
+        }
+        for (what, key, default) in
+            [("batch size", "batch_size", "auto"), ("concurrency", "concurrency", "the default")]
+        {
+            let [ours, theirs] =
+                [settings, &baseline.settings].map(|it| it.get(key).map_or(default, String::as_str));
+            differences.extend(difference(what, ours, theirs));
+        }
+        let differences = Some(differences.join(" and ")).filter(|all| !all.is_empty())?;
+        Some(format!(
+            "the baseline is a run with another {differences}; record a new one with these settings"
+        ))
     }
 
     /// Puts the result of each check in the report.

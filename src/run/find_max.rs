@@ -1,4 +1,4 @@
-//! The `find-max` command: the highest rate that the target sustains.
+//! The capacity search: the highest rate that the target sustains.
 
 mod hold;
 mod search;
@@ -8,92 +8,35 @@ mod tests;
 use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::Result;
-
-use super::session::Session;
-use crate::cli::prepare::{self, Prepared};
-use crate::cli::report::publish;
-use crate::cli::signals::Signals;
-use crate::cli::{Exit, gather_logged, warn};
-use crate::config::{self, Flags, Key, Plan, Purpose};
+use super::{Connected, Finished, Signals};
 use crate::feed::Command;
-use crate::files::stdio::say;
 use crate::load::Rate;
-use crate::problems::Problems;
-use crate::report::{Check, Report, RunSet, search_opening};
-use crate::units::{parse, show};
+use crate::report::{Report, RunSet, Thresholds};
+use crate::units::show;
 use hold::{Step, Stepper};
 use search::{RateSearch, Trial};
 
 /// The confirming hold lasts this many steps.
-const CONFIRMATION: u32 = 3;
-/// The settings of a run whose course is known beforehand.
-pub const REFUSED: &[Key] = &[
-    Key::Duration,
-    Key::Count,
-    Key::Stages,
-    Key::Warmup,
-    Key::Shard,
-    Key::StartAt,
-    Key::Verify,
-    Key::Baseline,
-];
+const CONFIRMATION_STEPS: u32 = 3;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// The highest rate to try, which bounds the bill: rows a second, or a volume such as 50MB/s
-    #[arg(long, value_name = "RATE", default_value = "100k", value_parser = ceiling)]
-    ceiling: Rate,
-    /// How long each rate is held; the result is held three times as long
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse::positive_duration)]
-    step: Duration,
-    #[command(flatten)]
-    flags: Flags,
-}
-
-fn ceiling(text: &str) -> Result<Rate> {
-    let rate = config::rate(text)?;
-    anyhow::ensure!(rate != Rate::Max, "the ceiling bounds the bill, so it must be a number");
-    Ok(rate)
-}
-
-pub async fn run(args: Args) -> Result<Exit> {
-    let mut draft = gather_logged(&args.flags);
-    draft.settings.disable_table_latency = !draft.settings.checks.iter().any(Check::needs_table);
-    let mut signals = Signals::listen()?;
-    let Some(prepared) = signals.race(prepare::prepare(draft, Purpose::FindMax, &validation)).await else {
-        return Ok(signals.exit());
-    };
-    let prepared = prepared?;
-    let Prepared { plan, target, thresholds, paths } = &prepared;
-
-    let connected = signals.race(async {
-        let session = Session::prepare(plan, target).await?.externally_paced(args.ceiling)?;
-        let in_rows = |rate: Rate| rate.in_rows(session.info.row_bytes);
-        let (ceiling, first) =
-            (in_rows(args.ceiling).unwrap_or_default(), plan.settings.eps.and_then(in_rows));
-        plan.keep_secret().unwrap_or_else(warn);
-        say(search_opening(&session.info, args.step));
-        let stepper = Stepper::new(&session.control, &session.info, &session.metrics, thresholds);
-        anyhow::Ok(
-            session
-                .connect(false)
-                .await?
-                .map(|connected| (connected, stepper, RateSearch::new(first, ceiling, args.step))),
-        )
-    });
-    let connected =
-        connected.await.transpose().inspect_err(|error| prepared.report_failure(Purpose::FindMax, error))?;
-    let Some((connected, mut stepper, mut search)) = connected.flatten() else {
-        return Ok(signals.exit());
-    };
-
+/// Searches in steps of `length`, on a feed that is externally paced up to `ceiling`.
+pub async fn find_max(
+    connected: Connected<'_>,
+    (first, ceiling): (Option<Rate>, Rate),
+    length: Duration,
+    thresholds: &Thresholds,
+    signals: &mut Signals,
+) -> Finished<RunSet> {
+    let ((info, metrics), console) = (connected.session.first(), &connected.session.target.console);
+    let in_rows = |rate: Rate| rate.in_rows(info.row_bytes);
+    let mut search = RateSearch::new(first.and_then(in_rows), in_rows(ceiling).unwrap_or_default(), length);
+    let mut stepper = Stepper::new(&connected.session.control, info, metrics, thresholds);
     let mut steps = Vec::new();
     let finished = {
-        let mut running = pin!(connected.run(&mut signals));
+        let mut running = pin!(connected.run(signals));
         tokio::select! {
             finished = &mut running => Some(finished),
-            () = take_steps(&mut search, &mut stepper, args.step, &mut steps, say) => {
+            () = take_steps(&mut search, &mut stepper, length, &mut steps, |line| console.say(&line)) => {
                 stepper.control.send(Command::Stop);
                 running.await;
                 None
@@ -103,30 +46,18 @@ pub async fn run(args: Args) -> Result<Exit> {
     let conclusion = match &finished {
         None => conclusion(&search, &stepper, &steps),
         Some(finished) => {
-            steps.extend(stepper.unfinished(&finished.report));
-            let why = finished.report.first_failure().unwrap_or("the input ran out; add --loop".into());
+            steps.extend(stepper.unfinished(&finished.result[0]));
+            let why = finished.result[0].first_failure().unwrap_or("the input ran out; add --loop".into());
             format!("The search ended early: {why}")
         }
     };
-    let max_eps = best_step(&search, &steps).and_then(|best| match args.ceiling {
+    let max_eps = best_step(&search, &steps).and_then(|best| match ceiling {
         Rate::BytesPerSecond(_) => best.report.actual_rate(),
         _ => Some(best.rate),
     });
     let reports: Vec<Report> = steps.into_iter().map(|step| step.report).collect();
-    let found = RunSet::search(reports, max_eps, conclusion);
-    let verdict = publish(&found, paths).unwrap_or_else(|error| Exit::after(&error));
-    Ok(if finished.is_some_and(|finished| finished.cut_short) { signals.exit() } else { verdict })
-}
-
-fn validation(plan: &Plan) -> Problems {
-    let mut problems: Problems = (REFUSED.iter().filter(|key| plan.settings.has(**key)))
-        .map(|key| format!("{key} does not go with find-max, whose run is set by --step and --ceiling"))
-        .collect();
-    for check in plan.output.checks.iter().filter(|check| check.needs_table()) {
-        problems.push(format!("check `{check}` cannot be measured for a single step of find-max"));
-    }
-    problems.0.extend(prepare::unsupported_shapes(plan).0);
-    problems
+    let cut_short_by = finished.and_then(|finished| finished.cut_short_by);
+    Finished { result: RunSet::search(reports, max_eps, conclusion), cut_short_by }
 }
 
 async fn take_steps(
@@ -138,13 +69,9 @@ async fn take_steps(
 ) {
     while let Some(Trial { rate, confirms }) = search.trial() {
         let (verb, length) =
-            if confirms { ("confirming", length * CONFIRMATION) } else { ("holding", length) };
-        say(format!(
-            "Step {}: {verb} {} for {}",
-            steps.len() + 1,
-            stepper.show_rate(rate),
-            show::duration(length)
-        ));
+            if confirms { ("confirming", length * CONFIRMATION_STEPS) } else { ("holding", length) };
+        let (number, shown) = (steps.len() + 1, stepper.show_rate(rate));
+        say(format!("Step {number}: {verb} {shown} for {}", show::duration(length)));
         let step = stepper.hold(rate, length).await;
         say(step.report.shortfall.as_ref().map_or("  passed".into(), |why| format!("  failed: {why}")));
         search.learn(step.report.shortfall.is_none());

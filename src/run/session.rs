@@ -1,236 +1,224 @@
-//! One run of a plan, from signing in to its report. Every command that sends rows is made of these.
+//! One run of a plan, from signing in to its reports. Every command that sends rows is made of these.
 
-use std::hash::Hasher;
 use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
+use futures::future::{join_all, try_join_all};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep, sleep_until};
 
+use super::feeds::Feeds;
+use super::observer::VolumeCheck;
+use super::provision::offer_fix;
 use super::table_watch::TableWatch;
-use super::target::{TIMEOUT, Target};
-use super::{provision, rows};
-use crate::cli::display::Display;
-use crate::cli::signals::Signals;
-use crate::config::Plan;
-use crate::dashboard::SampleRows;
-use crate::encode::JsonEncoder;
+use super::{Dataset, FeedPlan, Observer, Plan, RunEvent, Signals, StopSignal, TIMEOUT, Target};
 use crate::feed::{Command, Control, Feed};
-use crate::load::Rate;
-use crate::metrics::Outcome;
-use crate::metrics::{Metrics, RunInfo};
+use crate::metrics::{Metrics, Outcome, RunInfo};
 use crate::net::Failure;
-use crate::problems::Problems;
-use crate::report::{Report, Thresholds, volume_correction};
-use crate::run::Feeds;
+use crate::report::Report;
 use crate::schema::Schema;
 use crate::transport::Destination;
 
 /// A target that refuses does so sooner, and its message then never has a dashboard flash before it.
-const CONNECTING_SCREEN_AFTER: Duration = Duration::from_secs(2);
+const SLOW_CONNECT: Duration = Duration::from_secs(2);
 /// For opening the streams, however long the tokens took.
 const MIN_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const CHECK_VOLUME_EVERY: Duration = Duration::from_secs(2);
-const SAMPLE_ROWS: usize = 60;
+
+type Observers = Vec<Box<dyn Observer>>;
 
 pub struct Session<'a> {
-    pub info: RunInfo,
-    pub metrics: Metrics,
-    pub control: Control,
     plan: &'a Plan,
-    target: &'a Target,
-    access: Destination,
-    /// `None` with OTLP.
-    schema: Option<Schema>,
-    feed: Feed,
+    pub(super) target: &'a Target,
+    /// In the order of the plan's.
+    feeds: Vec<PreparedFeed>,
+    pub(super) control: Control,
     commands: UnboundedReceiver<Command>,
-    signing_in: Duration,
+    sign_in_time: Duration,
+}
+
+struct PreparedFeed {
+    feed: Feed,
+    info: RunInfo,
+    dataset: Dataset<Schema>,
+    destination: Destination,
 }
 
 /// A session whose streams are open.
 pub struct Connected<'a> {
-    session: Session<'a>,
+    pub session: Session<'a>,
     streams: Feeds,
-    watch: TableWatch,
-    display: Display,
+    watches: Vec<TableWatch<'a>>,
+    observers: Observers,
 }
 
-pub struct Finished {
-    /// Not yet judged.
-    pub report: Report,
-    /// Whether the status is the signal's.
-    pub cut_short: bool,
+pub struct Finished<T> {
+    pub result: T,
+    /// If there is one, it decides the exit status.
+    pub cut_short_by: Option<StopSignal>,
 }
 
 impl<'a> Session<'a> {
-    /// Signs in and readies the rows. Nothing is sent.
-    pub async fn prepare(plan: &'a Plan, target: &'a Target) -> Result<Self> {
-        let (began, metrics, access) = (Instant::now(), Metrics::default(), target.access(plan)?);
-        let schema = target.authenticate(plan, &access).await?;
-        let signing_in = began.elapsed();
-        let feed =
-            rows::feed(&plan.data, schema.as_ref(), &plan.load, (plan.transport, plan.compression), &metrics)
-                .await?;
-        let info = feed.describe(RunInfo {
-            schema_digest: schema.as_ref().map(digest).unwrap_or_default(),
-            ..run_info(plan, target)
-        });
+    /// Signs in and readies the rows of each feed. Nothing is sent. `info` is what the settings tell of the run.
+    pub async fn prepare(plan: &'a Plan, target: &'a Target, info: &RunInfo) -> Result<Self> {
+        let (mut feeds, mut sign_in_time) = (Vec::new(), Duration::ZERO);
+        for planned in &plan.feeds {
+            let (began, destination) = (Instant::now(), target.destination(&planned.dataset)?);
+            let dataset = authenticate(target, planned, &destination).await?;
+            sign_in_time += began.elapsed();
+            let feed = planned.open(&dataset).await?;
+            let info =
+                feed.describe(RunInfo { schema_digest: dataset.digest(), ..target.describe(planned, info) });
+            feeds.push(PreparedFeed { feed, info, dataset, destination });
+        }
         let (control, commands) = Control::new();
-        Ok(Self { info, metrics, control, plan, target, access, schema, feed, commands, signing_in })
+        Ok(Self { plan, target, feeds, control, commands, sign_in_time })
     }
 
-    /// Keeps the run open for stages of up to `ceiling`, which come through `control`.
-    pub fn externally_paced(self, ceiling: Rate) -> Result<Self> {
-        let feed = self.feed.externally_paced(ceiling)?;
-        Ok(Self { info: feed.describe(self.info), feed, ..self })
+    /// The same session with each feed given another pace.
+    pub fn repaced(self, pace: impl Fn(Feed) -> Result<Feed>) -> Result<Self> {
+        let feeds = self.feeds.into_iter().map(|prepared| {
+            let feed = pace(prepared.feed)?;
+            Ok(PreparedFeed { info: feed.describe(prepared.info), feed, ..prepared })
+        });
+        Ok(Self { feeds: feeds.collect::<Result<_>>()?, ..self })
     }
 
-    pub fn at_rate(self, rate: Rate) -> Result<Self> {
-        let feed = self.feed.at_rate(rate)?;
-        Ok(Self { info: feed.describe(self.info), feed, ..self })
+    pub fn infos(&self) -> impl Iterator<Item = &RunInfo> {
+        self.feeds.iter().map(|prepared| &prepared.info)
     }
 
-    pub fn check_against(&self, thresholds: &Thresholds) -> Result<(), Problems> {
-        thresholds.admit(&self.info)
+    /// The first feed, which is the only one of a comparison or a search.
+    pub fn first(&self) -> (&RunInfo, &Metrics) {
+        (&self.feeds[0].info, self.feeds[0].feed.metrics())
     }
 
-    /// Opens the streams; `None` if the user stops it from the dashboard.
-    pub async fn connect(mut self, with_dashboard: bool) -> Result<Option<Connected<'a>>> {
+    /// Opens the streams. If the user stops it from the dashboard, the error is a [`StopSignal`].
+    pub async fn connect(mut self) -> Result<Connected<'a>> {
         let (plan, target, began) = (self.plan, self.target, Instant::now());
-        let watch = TableWatch::start(
-            plan,
-            &target.connection,
-            self.schema.as_ref(),
-            &target.network,
-            &self.metrics,
-            began,
-        )
-        .await?;
-        let display = |session: &Self| {
-            Display::new(
-                &session.info,
-                &session.metrics,
-                &session.control,
-                with_dashboard.then(|| session.sample_rows()),
-            )
-        };
-        let mut shown = display(&self);
-        let streams = match self.open_streams(&mut shown).await {
-            Ok(streams) => streams,
+        let watches = plan.feeds.iter().zip(&self.feeds).map(|(planned, prepared)| {
+            TableWatch::start(target, plan.output, planned, &prepared.dataset, prepared.feed.metrics())
+        });
+        let watches = try_join_all(watches).await?;
+        let opened = match self.open_streams().await {
+            Ok(opened) => opened,
             Err(failure) => {
-                shown = display(&self);
-                provision::offer_fix(plan, &target.network, failure).await?;
-                self.open_streams(&mut shown).await?
+                offer_fix(target, &plan.feeds, failure).await?;
+                self.open_streams().await?
             }
         };
-        self.metrics.recorder().set_setup_time(self.signing_in + began.elapsed());
-        Ok(streams.map(|streams| Connected { session: self, streams, watch, display: shown }))
+        let (streams, observers) = opened.ok_or(StopSignal::Interrupt)?;
+        let setup_time = self.sign_in_time + began.elapsed();
+        self.feeds.iter().for_each(|it| it.feed.metrics().recorder().set_setup_time(setup_time));
+        Ok(Connected { session: self, streams, watches, observers })
     }
 
-    async fn open_streams(&mut self, display: &mut Display) -> Result<Option<Feeds>, Failure> {
-        let max_wait = TIMEOUT.saturating_sub(self.signing_in).max(MIN_CONNECT_TIMEOUT);
+    async fn open_streams(&mut self) -> Result<Option<(Feeds, Observers)>, Failure> {
+        let mut observers = Observers::new();
+        for PreparedFeed { feed, info, .. } in &self.feeds {
+            let (metrics, last_checked) = (feed.metrics().clone(), Instant::now());
+            observers.push(Box::new(VolumeCheck { info: info.clone(), metrics, last_checked }));
+            observers.extend(self.target.console.observers(feed, info, &self.control));
+        }
         let stopped = async {
-            tokio::time::sleep(CONNECTING_SCREEN_AFTER).await;
-            display.open_dashboard();
+            sleep(SLOW_CONNECT).await;
+            notify(&mut observers, RunEvent::SlowToConnect);
             while self.commands.recv().await.is_some_and(|command| command != Command::Stop) {}
         };
-        let feeds = [(&self.feed, &self.access)];
+        let feeds: Vec<_> = self.feeds.iter().map(|it| (&it.feed, &it.destination)).collect();
+        let timeout = TIMEOUT.saturating_sub(self.sign_in_time).max(MIN_CONNECT_TIMEOUT);
         tokio::select! {
-            streams = Feeds::connect(&feeds, max_wait) => streams.map(Some),
+            streams = Feeds::connect(&feeds, timeout) => Ok(Some((streams?, observers))),
             () = stopped => Ok(None),
         }
-    }
-
-    fn sample_rows(&self) -> SampleRows {
-        let (sampler, encoder, metrics) =
-            (self.feed.sampler(), JsonEncoder::for_fields(self.feed.fields()), self.metrics.clone());
-        Box::new(move || {
-            let sent = metrics.recorder().sent_rows();
-            let records = sampler(sent, SAMPLE_ROWS).map(|batch| encoder.encode(&batch));
-            records.iter().flat_map(|records| records.texts(0..records.len())).map(str::to_owned).collect()
-        })
     }
 }
 
 impl Connected<'_> {
-    /// Sends, drains and takes a last look at the table. The first signal stops the sending, the next the wait.
-    pub async fn run(self, signals: &mut Signals) -> Finished {
-        let Self {
-            session: Session { info, metrics, control, feed, commands, plan, .. },
-            streams,
-            watch,
-            mut display,
-        } = self;
-        display.begin();
-        let mut sending = pin!(streams.send(vec![feed], plan.load.start_at, commands));
-        let mut volume_checks = tokio::time::interval(CHECK_VOLUME_EVERY);
-        let mut row_bytes = info.row_bytes;
-        let mut check_volume = || {
-            if let Some((found, note)) = volume_correction(&info, &metrics.snapshot(), row_bytes) {
-                row_bytes = found;
-                metrics.recorder().note(note);
-            }
-        };
+    /// Sends, drains and takes a last look at the tables. The first signal stops the sending, the next the wait.
+    /// Each feed gets a report, which is not yet judged.
+    pub async fn run(self, signals: &mut Signals) -> Finished<Vec<Report>> {
+        let Self { session: Session { plan, feeds, control, commands, .. }, streams, watches, mut observers } =
+            self;
+        let (infos, feeds): (Vec<_>, Vec<_>) = feeds.into_iter().map(|it| (it.info, it.feed)).unzip();
+        let metrics: Vec<_> = feeds.iter().map(|feed| feed.metrics().clone()).collect();
+        let start_at = plan.feeds.iter().find_map(|feed| feed.load.start_at);
+        notify(&mut observers, RunEvent::Started);
+        let mut sending = pin!(streams.send(feeds, start_at, commands));
         let (outcomes, cpu) = loop {
             tokio::select! {
-                ending = &mut sending => break ending,
+                sent = &mut sending => break sent,
                 _ = signals.next() => {
-                    display.acknowledge_stop();
+                    notify(&mut observers, RunEvent::Stopping);
                     control.send(Command::Stop);
                 }
-                () = display.keep_up() => {}
-                _ = volume_checks.tick() => check_volume(),
+                Some(()) = tick(&mut observers) => {}
             }
         };
-        check_volume();
-        display.close_dashboard();
+        notify(&mut observers, RunEvent::Ended);
 
-        metrics.recorder().set_cpu_time(cpu);
-        let mut outcome = outcomes.iter().flatten().copied().max().unwrap_or(Outcome::Interrupted);
-        let mut verification = None;
-        if outcome == Outcome::Completed {
-            let is_needed = watch.is_needed();
-            match signals.race(watch.finish()).await {
-                Some(verified) => verification = verified,
-                None if is_needed => outcome = Outcome::Interrupted,
-                None => {}
+        // The run has one outcome: the worst of its feeds'.
+        let mut outcome = outcomes.and_then(|outcomes| outcomes.into_iter().max());
+        let mut verifications = Vec::new();
+        if outcome == Some(Outcome::Completed) {
+            match signals
+                .race(async { Ok(join_all(watches.into_iter().map(TableWatch::finish)).await) })
+                .await
+            {
+                Ok(found) => verifications = found,
+                Err(_) if plan.output.needs_sql() => outcome = Some(Outcome::Interrupted),
+                Err(_) => {}
             }
         }
-        // The figure so far lacks the last rows, which may be the slowest.
-        if outcome != Outcome::Completed {
-            metrics.recorder().withdraw_table_latency();
+        let reports = infos.iter().zip(metrics).enumerate().map(|(index, (info, metrics))| {
+            metrics.recorder().set_cpu_time(cpu);
+            // The figure so far lacks the last rows, which may be the slowest.
+            if outcome != Some(Outcome::Completed) {
+                metrics.recorder().withdraw_table_latency();
+            }
+            let mut report = Report::new(info, &metrics.snapshot(), outcome.unwrap_or(Outcome::Interrupted));
+            report.verify = verifications.get(index).cloned().flatten();
+            report
+        });
+        let is_bounded = infos.iter().all(|info| info.bounded);
+        Finished { result: reports.collect(), cut_short_by: signals.cut_short(outcome, is_bounded) }
+    }
+}
+
+/// Gets a feed's tokens, with an offer to fix what is missing, and settles the columns that go on the wire.
+async fn authenticate(
+    target: &Target,
+    feed: &FeedPlan,
+    destination: &Destination,
+) -> Result<Dataset<Schema>> {
+    let sign_in_and_read = async || {
+        // The table cannot be read either until a new secret or grant is in effect.
+        if target.changes.are_recent() {
+            target.sign_in(destination).await?;
         }
-        let mut report = Report::new(&info, &metrics.snapshot(), outcome);
-        report.verify = verification;
-        let was_stopped =
-            outcome == Outcome::Interrupted || outcome == Outcome::Failed && signals.received.is_some();
-        Finished { report, cut_short: outcomes.is_none() || info.bounded && was_stopped }
-    }
+        let read = async { Ok(target.definition(&feed.dataset).await) };
+        tokio::try_join!(target.sign_in(destination), read).map(|((), definition)| definition)
+    };
+    let definition = match sign_in_and_read().await {
+        Ok(definition) => definition,
+        Err(failure) => {
+            target.warn_once(&target.warnings_after(&feed.dataset, &failure).await);
+            offer_fix(target, std::slice::from_ref(feed), failure).await?;
+            sign_in_and_read().await?
+        }
+    };
+    target.warn_once(&definition.warnings);
+    feed.dataset.fitted_to(definition.schema).inspect(|dataset| target.warn_once(dataset.warnings()))
 }
 
-/// What is known about a run before it has rows.
-fn run_info(plan: &Plan, target: &Target) -> RunInfo {
-    RunInfo {
-        transport: plan.transport.to_string(),
-        table: plan.table.to_string(),
-        endpoint: target.connection.endpoint.origin().ascii_serialization(),
-        workspace: target.connection.workspace_url.to_string(),
-        emulated: target.is_emulated(),
-        seed: plan.data.seed,
-        shard: plan.load.shard.if_part(),
-        settings: plan.settings.listing(),
-        ..RunInfo::default()
-    }
+fn notify(observers: &mut Observers, event: RunEvent) {
+    observers.iter_mut().for_each(|observer| observer.notify(event));
 }
 
-/// The report of a run that could not start.
-pub fn not_started(plan: &Plan, target: &Target, error: &anyhow::Error) -> Report {
-    Report::not_started(&run_info(plan, target), error)
-}
-
-/// Saved in reports, so it must not change from one build to the next, as the standard hasher may.
-fn digest(schema: &Schema) -> String {
-    let mut hasher = fnv::FnvHasher::default();
-    hasher.write(schema.to_json().as_bytes());
-    format!("{:016x}", hasher.finish())
+/// Waits for the observer whose tick is next, and notifies it.
+async fn tick(observers: &mut Observers) -> Option<()> {
+    let observer = observers.iter_mut().min_by_key(|observer| observer.next_tick())?;
+    sleep_until(observer.next_tick()).await;
+    observer.notify(RunEvent::Tick);
+    Some(())
 }

@@ -8,7 +8,7 @@ use crate::databricks::{Credentials, Workspace};
 use crate::prompt;
 
 impl Wizard<'_> {
-    pub(super) async fn choose_principal(&mut self) -> Result<Question> {
+    pub async fn choose_principal(&mut self) -> Result<Question> {
         let settings = &self.draft.settings;
         let is_open = self.asks_all || (settings.client_id.is_none() && !settings.create_sp);
         if is_open && self.has_profile() {
@@ -23,7 +23,7 @@ impl Wizard<'_> {
         Ok(if self.draft.settings.create_sp { self.after_identity() } else { Question::ClientId })
     }
 
-    pub(super) async fn ask_client_id(&mut self) -> Result<Question> {
+    pub async fn ask_client_id(&mut self) -> Result<Question> {
         if self.wants(Key::ClientId) || self.findings.are_credentials_refused {
             let earlier = self.draft.settings.client_id.clone();
             self.ask(Key::ClientId, "Client id").await?;
@@ -35,7 +35,7 @@ impl Wizard<'_> {
     }
 
     /// Tries the secret, whether it is typed now or known already.
-    pub(super) async fn ask_client_secret(&mut self) -> Result<Question> {
+    pub async fn ask_client_secret(&mut self) -> Result<Question> {
         let url = self.draft.settings.workspace_url.clone().context("there is no workspace to sign in to")?;
         let must_ask = self.findings.are_credentials_refused || self.earlier_answer.is_some();
         let credentials = match self.draft.credentials()?.filter(|_| !must_ask) {
@@ -66,7 +66,7 @@ impl Wizard<'_> {
         if self.answer.is_some() {
             prompt::settled("Client secret", "********");
         }
-        // Stored now, so that it need not be typed again if a later step fails.
+        // Stored now, so that it need not be typed again if a later question fails.
         self.draft.last_run.keep_secret(&self.draft.settings).unwrap_or_else(prompt::refuse);
         Ok(self.after_identity())
     }

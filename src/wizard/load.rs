@@ -5,12 +5,15 @@ use anyhow::Result;
 use super::table::Table;
 use super::{Question, Wizard};
 use crate::config::Key;
+use crate::metrics::RunInfo;
 use crate::prompt;
+use crate::report::hourly_volume;
+use crate::run::FeedPlan;
 
 const ENDLESS: &str = "endless";
 
 impl Wizard<'_> {
-    pub(super) async fn ask_rate(&mut self) -> Result<Question> {
+    pub async fn ask_rate(&mut self) -> Result<Question> {
         if self.wants(Key::Eps) && !self.draft.settings.has(Key::Stages) {
             self.ask_rewritten(Key::Eps, "Rows a second", Some("10".into()), without_thousands_separators)
                 .await?;
@@ -19,16 +22,13 @@ impl Wizard<'_> {
     }
 
     /// Shows what a billed run writes and costs, and asks for its end unless it has one.
-    pub(super) async fn ask_duration(&mut self) -> Result<Question> {
+    pub async fn ask_duration(&mut self) -> Result<Question> {
         let settings = self.draft.settings.clone();
-        if settings.local || self.estimate.is_none() {
+        if settings.local || !self.asks_duration {
             return Ok(Question::Done);
         }
         self.show_run().await;
-        let ends_otherwise = settings.has(Key::Count)
-            || settings.has(Key::Stages)
-            || (settings.has(Key::InputFile) && !settings.r#loop);
-        if ends_otherwise || !self.wants(Key::Duration) {
+        if self.draft.ends_without_duration() || !self.wants(Key::Duration) {
             return Ok(Question::Done);
         }
         let with_answer = async |text: &str| {
@@ -46,7 +46,7 @@ impl Wizard<'_> {
     }
 
     async fn show_run(&self) {
-        let (Ok(mut preview), Some(estimate)) = (self.draft.preview(), self.estimate) else { return };
+        let Ok(feed) = self.draft.preview() else { return };
         let settings = &self.draft.settings;
         let rate = match settings.texts(Key::Eps).pop() {
             Some(rate) if rate.ends_with(|last: char| last.is_ascii_digit()) => {
@@ -56,18 +56,21 @@ impl Wizard<'_> {
             None => "in the given stages".to_owned(),
         };
         let table = settings.texts(Key::TableName).concat();
-        prompt::remark(format_args!("This run writes to {table} over {}, {rate}.", preview.transport));
+        prompt::remark(format_args!("This run writes to {table} over {}, {rate}.", feed.transport));
+        let volume = self.estimate(&feed).await.map(|volume| volume + "; ");
+        prompt::remark(volume.unwrap_or_default() + "Zerobus bills by volume.");
+    }
 
-        if let (None, Table::Found(columns), false) =
-            (&preview.data.schema, &self.findings.table, self.is_otlp())
-        {
-            preview.data.schema = Some(columns.clone());
-        }
-        // Rows cannot be sampled without their columns, and a sample would use up those on stdin.
-        let reads_stdin = preview.data.input.as_ref().is_some_and(|input| input.reads_stdin());
-        let can_sample = (preview.data.schema.is_some() || self.is_otlp()) && !reads_stdin;
-        let cost = if can_sample { estimate(preview).await } else { None };
-        prompt::remark(cost.as_deref().unwrap_or("Zerobus bills by volume."));
+    /// The volume and its price an hour, from a sample of the rows; `None` if they cannot be made.
+    async fn estimate(&self, plan: &FeedPlan) -> Option<String> {
+        let dataset = match (plan.dataset.if_known(), &self.findings.table) {
+            (None, Table::Found(columns)) => plan.dataset.fitted_to(Ok(columns.clone())).ok(),
+            (known, _) => known,
+        };
+        // A sample would use up the rows on stdin.
+        let feed = plan.open(&dataset.filter(|it| !it.reads_stdin())?).await.ok()?;
+        let info = feed.describe(RunInfo::default());
+        Some(hourly_volume(&info, info.row_bytes))
     }
 }
 

@@ -7,6 +7,7 @@ use super::table::Table;
 use super::{Question, Wizard};
 use crate::config::Key;
 use crate::prompt;
+use crate::run::Dataset;
 use crate::schema::{self, Preset};
 use crate::transport::TRANSPORTS;
 use crate::units::{parse, show};
@@ -19,29 +20,32 @@ enum RowsChoice {
 }
 
 impl Wizard<'_> {
-    pub(super) async fn choose_transport(&mut self) -> Result<Question> {
+    pub async fn choose_transport(&mut self) -> Result<Question> {
         let settings = &self.draft.settings;
         let next = if settings.local { Question::Rows } else { Question::Catalog };
         if !self.asks_all && (settings.has(Key::Transport) || settings.has(Key::GrpcFormat)) {
             return Ok(next);
         }
         let menu: Vec<_> = TRANSPORTS.iter().map(|transport| (transport.name, transport.about)).collect();
-        let default = TRANSPORTS.iter().position(|kind| *kind == settings.transport_kind());
+        let default = TRANSPORTS.iter().position(|it| *it == settings.chosen_transport());
         let chosen = self.choose("Transport", &menu, default.unwrap_or_default()).await?;
-        self.draft.settings.use_transport(Some(TRANSPORTS[chosen]));
+        self.draft.settings.use_transport(TRANSPORTS[chosen]);
         Ok(next)
     }
 
-    pub(super) async fn choose_rows(&mut self) -> Result<Question> {
+    pub async fn choose_rows(&mut self) -> Result<Question> {
         let (settings, table) = (&self.draft.settings, &self.findings.table);
-        let given = self.draft.preview().ok().and_then(|preview| preview.data.schema);
-        let misfit =
-            given.filter(|_| !self.wants(Key::SchemaFile)).and_then(|schema| table.takes(&schema).err());
+        let misfit = match self.draft.preview().ok().and_then(|feed| feed.dataset.if_known()) {
+            Some(Dataset::Table { schema, .. }) if !self.wants(Key::SchemaFile) => table.takes(&schema).err(),
+            _ => None,
+        };
         match misfit {
             Some(problems) => {
                 prompt::refuse(format_args!("The given schema does not fit the table: {problems}"))
             }
-            None if self.is_otlp() || !self.wants(Key::SchemaFile) => return Ok(Question::Rate),
+            None if self.draft.settings.sends_telemetry() || !self.wants(Key::SchemaFile) => {
+                return Ok(Question::Rate);
+            }
             None => {}
         }
         let has_columns = !matches!(table, Table::Missing) && !settings.create_table;
@@ -69,7 +73,7 @@ impl Wizard<'_> {
         Ok(Question::Rate)
     }
 
-    pub(super) async fn ask_schema_file(&mut self) -> Result<Question> {
+    pub async fn ask_schema_file(&mut self) -> Result<Question> {
         let (name, table) = (self.draft.settings.table_name.clone(), self.findings.table.clone());
         let usable = async |text: &str| {
             let path = parse::path(text)?;

@@ -7,13 +7,13 @@ use crate::config::Key;
 use crate::net::FailureKind;
 use crate::problems::Problems;
 use crate::prompt;
-use crate::schema::otel::Signal;
+use crate::run::Dataset;
 use crate::schema::{Schema, TableName, table_name_warning};
 
 const SUGGESTED_TABLE: &str = "zerobus_feeder_events";
 
 #[derive(Clone, Default)]
-pub(super) enum Table {
+pub enum Table {
     Found(Schema),
     #[default]
     Missing,
@@ -30,7 +30,7 @@ impl Table {
 
 impl Wizard<'_> {
     /// Offers the workspace's catalogs. With only one there is nothing to choose.
-    pub(super) async fn choose_catalog(&mut self) -> Result<Question> {
+    pub async fn choose_catalog(&mut self) -> Result<Question> {
         let known = self.draft.settings.table_name.as_ref().map(|table| table.catalog().to_owned());
         if known.is_some() {
             self.findings.catalog = known;
@@ -47,9 +47,10 @@ impl Wizard<'_> {
         Ok(Question::Table)
     }
 
-    pub(super) async fn ask_table(&mut self) -> Result<Question> {
+    pub async fn ask_table(&mut self) -> Result<Question> {
         if self.wants(Key::TableName) {
-            let question = if self.is_otlp() { "Prefix of the tables" } else { "Table" };
+            let question =
+                if self.draft.settings.sends_telemetry() { "Prefix of the tables" } else { "Table" };
             let catalog = self.findings.catalog.clone();
             let complete = |name: &str| full_name(name, catalog.as_deref());
             let suggestion = catalog.as_ref().map(|_| complete(SUGGESTED_TABLE));
@@ -62,8 +63,11 @@ impl Wizard<'_> {
         }
         let Some(name) = self.draft.settings.table_name.clone() else { return Ok(Question::Rows) };
         table_name_warning(&name).into_iter().for_each(remark_on_table);
-        self.findings.table =
-            self.look_up(&if self.is_otlp() { Signal::Spans.table(&name) } else { name }).await?;
+        let first_table = match self.draft.settings.sends_telemetry() {
+            true => Dataset::<()>::Telemetry { prefix: name }.tables().remove(0),
+            false => name,
+        };
+        self.findings.table = self.look_up(&first_table).await?;
         Ok(if matches!(self.findings.table, Table::Missing) { Question::Creation } else { Question::Rows })
     }
 
@@ -80,7 +84,7 @@ impl Wizard<'_> {
         })
     }
 
-    pub(super) async fn agree_to_create(&mut self) -> Result<Question> {
+    pub async fn agree_to_create(&mut self) -> Result<Question> {
         let (workspace, Some(table)) = (self.workspace()?, self.draft.settings.table_name.clone()) else {
             return Ok(Question::Table);
         };
@@ -94,11 +98,12 @@ impl Wizard<'_> {
         } else if lacks_catalog {
             self.confirm(&format!("Create the catalog {}, and the table in it?", table.catalog()), false)
                 .await?
-        } else if self.is_otlp() {
-            self.draft.settings.create_table
-                || self.confirm("Those tables do not exist. Create them?", true).await?
         } else {
-            self.draft.settings.create_table || self.confirm("It does not exist. Create it?", true).await?
+            let question = match self.draft.settings.sends_telemetry() {
+                true => "Those tables do not exist. Create them?",
+                false => "It does not exist. Create it?",
+            };
+            self.draft.settings.create_table || self.confirm(question, true).await?
         };
         if !agreed {
             return Ok(self.refuse_table());
@@ -108,9 +113,9 @@ impl Wizard<'_> {
         Ok(Question::Rows)
     }
 
-    /// Drops the table's name and the agreement to create it, and returns the step that asks again.
-    pub(super) fn refuse_table(&mut self) -> Question {
-        let before = self.history.iter().find(|answered| answered.step == Question::Table);
+    /// Drops the table's name and the agreement to create it, and returns the question that asks again.
+    pub fn refuse_table(&mut self) -> Question {
+        let before = self.history.iter().find(|answered| answered.question == Question::Table);
         if let Some(before) = before.map(|answered| &answered.draft.settings) {
             self.draft.settings.create_table = before.create_table;
         }

@@ -1,18 +1,17 @@
 //! Where the rows go: the emulator, or a workspace and its Zerobus endpoint.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use super::discovery::ask_workspace;
 use super::{Question, Wizard};
 use crate::config::{Draft, Key, profiles};
 use crate::databricks::{Profile, Workspace, WorkspaceUrl};
-use crate::net::{FailureKind, Network};
+use crate::net::Network;
 use crate::prompt;
-
-/// The settings that take a profile.
-const PROVISIONING: &[Key] = &[Key::CreateSp, Key::CreateTable, Key::SpDisplayName];
+use crate::run::sign_in;
 
 impl Wizard<'_> {
-    pub(super) async fn choose_target(&mut self) -> Result<Question> {
+    pub async fn choose_target(&mut self) -> Result<Question> {
         let is_open = self.draft.missing().iter().any(|key| matches!(key, Key::WorkspaceUrl | Key::Profile));
         let settings = &self.draft.settings;
         if settings.local {
@@ -25,17 +24,17 @@ impl Wizard<'_> {
             ("The built-in emulator", "no account needed; nothing leaves this machine"),
             ("A Databricks workspace", "real rows in a real table, billed by volume"),
         ];
-        let names_a_target = Key::CONNECTION.iter().chain(PROVISIONING).any(|key| settings.has(*key));
+        let names_a_target = Key::CONNECTION.iter().chain(Key::PROVISIONING).any(|key| settings.has(*key));
         if self.choose("Where should the rows go?", &targets, names_a_target.into()).await? == 1 {
             return Ok(Question::Profile);
         }
         let settings = &mut self.draft.settings;
         settings.local = true;
-        settings.clear(&[Key::CONNECTION, PROVISIONING].concat());
+        settings.clear(&Key::remote_only());
         Ok(if self.asks_all { Question::Transport } else { Question::Rows })
     }
 
-    pub(super) async fn choose_profile(&mut self) -> Result<Question> {
+    pub async fn choose_profile(&mut self) -> Result<Question> {
         const QUESTION: &str = "Databricks profile";
         let (known, default) = usable_profiles(self.draft.settings.profile.as_deref());
         if known.is_empty() {
@@ -57,7 +56,7 @@ impl Wizard<'_> {
         Ok(self.after_workspace())
     }
 
-    pub(super) async fn ask_workspace_url(&mut self) -> Result<Question> {
+    pub async fn ask_workspace_url(&mut self) -> Result<Question> {
         let (draft, network) = (self.draft.clone(), self.network);
         let check = async |text: &str| {
             let url: WorkspaceUrl = text.parse().map_err(anyhow::Error::msg)?;
@@ -68,16 +67,16 @@ impl Wizard<'_> {
         let last = draft.settings.workspace_url.as_ref().map(ToString::to_string);
         let url = self.text("Workspace URL", last, check).await?;
         self.draft.use_workspace(url);
-        self.draft.settings.clear(&[&[Key::Profile], PROVISIONING].concat());
+        self.draft.settings.clear(&[&[Key::Profile], Key::PROVISIONING].concat());
         Ok(self.after_workspace())
     }
 
-    pub(super) async fn check_given_workspace(&mut self) -> Result<Question> {
+    pub async fn check_given_workspace(&mut self) -> Result<Question> {
         let (settings, profile) = (&self.draft.settings, self.draft.profile().ok().flatten());
         let uses_profile = self.is_whole_setup
             || settings.client_id.is_none()
             || !self.draft.discoverable().is_empty()
-            || PROVISIONING.iter().any(|key| settings.has(*key));
+            || Key::PROVISIONING.iter().any(|key| settings.has(*key));
         let id = settings.known_workspace_id();
         let (checked, question) = match (profile.filter(|_| uses_profile), &settings.workspace_url) {
             (Some(profile), _) => (self.check_profile(&profile, id).await, Question::Profile),
@@ -92,20 +91,20 @@ impl Wizard<'_> {
     async fn check_profile(&self, profile: &Profile, id: Option<u64>) -> Result<()> {
         let workspace = Workspace::as_profile(self.network, profile)?.with_id(id);
         check_host(self.draft, self.network, &profile.host, id.or(profile.workspace_id)).await?;
-        sign_in(&workspace).await
+        sign_in(&workspace, self.console).await
     }
 
-    /// The workspace tells its region only to someone it knows, so the order depends on who that is.
+    /// The next question. A workspace tells its region only to an identity, so without a profile that comes first.
     fn after_workspace(&self) -> Question {
         if self.has_profile() { Question::Location } else { Question::Principal }
     }
 
-    pub(super) async fn confirm_location(&mut self) -> Result<Question> {
+    pub async fn confirm_location(&mut self) -> Result<Question> {
         if self.draft.discoverable().is_empty() && !self.asks_all {
             return Ok(self.after_location());
         }
         let workspace = self.workspace()?;
-        if let Err(failure) = self.draft.discover(&workspace).await {
+        if let Err(failure) = ask_workspace(self.draft, &workspace).await {
             prompt::remark(format_args!("The workspace does not tell everything: {}", failure.cause));
         }
         let cloud = self.draft.cloud();
@@ -125,7 +124,7 @@ impl Wizard<'_> {
         Ok(Question::LocationPart(0))
     }
 
-    pub(super) async fn ask_location_part(&mut self, index: usize) -> Result<Question> {
+    pub async fn ask_location_part(&mut self, index: usize) -> Result<Question> {
         let Some(&(key, question)) = self.location_parts().get(index) else {
             return Ok(self.after_location());
         };
@@ -146,7 +145,7 @@ impl Wizard<'_> {
 }
 
 async fn check_host(draft: &Draft, network: &Network, url: &WorkspaceUrl, id: Option<u64>) -> Result<()> {
-    draft.check_tls(url)?;
+    draft.check_tls(url.url())?;
     Ok(Workspace::anonymous(network, url)?.with_id(url.workspace_id().or(id)).check_host().await?)
 }
 
@@ -165,18 +164,4 @@ fn usable_profiles(last: Option<&str>) -> (Vec<Profile>, usize) {
     let suggested = last.or(file.default_name());
     let index = usable.iter().position(|profile| Some(profile.name.as_str()) == suggested);
     (usable, index.unwrap_or_default())
-}
-
-/// Checks the token with the workspace, and offers the browser login to a profile whose program has no session.
-pub async fn sign_in(workspace: &Workspace) -> Result<()> {
-    let Err(failure) = workspace.check_token().await else { return Ok(()) };
-    let Some(login) = workspace.login().filter(|_| failure.kind == FailureKind::Unauthenticated) else {
-        return Err(failure.into());
-    };
-    prompt::refuse(&failure.cause);
-    if !prompt::confirm(&format!("Run `{login}`?"), true).await? {
-        return Err(failure.into());
-    }
-    login.command().status().await.with_context(|| format!("cannot run `{login}`"))?;
-    Ok(workspace.check_token().await?)
 }

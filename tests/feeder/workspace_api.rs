@@ -54,7 +54,7 @@ const COUNTED: &str =
 #[tokio::test]
 async fn a_statement_is_polled_through_a_cold_start_and_a_busy_gateway() {
     let (workspace, requests) = scripted(&[(429, ""), (200, PENDING), (503, "<html>"), (200, COUNTED)]);
-    assert_eq!(Sql::new(workspace, "w").count_rows(&table()).await.unwrap(), 7);
+    assert_eq!(Sql::new(workspace, "w").count_rows_since(&table(), None).await.unwrap(), 7);
     assert_eq!(requests.lock().last().unwrap(), "GET /api/2.0/sql/statements/s%2F1");
 }
 
@@ -68,7 +68,7 @@ async fn a_statement_that_is_given_up_on_is_cancelled() {
         }
     };
     tokio::select! {
-        _ = sql.count_rows(&table) => panic!("it never ends"),
+        _ = sql.count_rows_since(&table, None) => panic!("it never ends"),
         () = was_polled => {}
     }
     assert_eq!(requests.lock().last().unwrap(), "POST /api/2.0/sql/statements/s%2F1/cancel");

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::chart::{Chart, Line};
 use crate::metrics::{Interval, Latency, Percentiles};
+use crate::report::run_set::Kind;
 use crate::report::{Report, RunSet};
 use crate::units::show;
 
@@ -43,7 +44,7 @@ pub(super) fn of_run(report: &Report) -> Markup {
 }
 
 pub(super) fn of_set(set: &RunSet) -> Markup {
-    if set.search.is_some() {
+    if matches!(set.kind, Kind::Search(_)) {
         return of_search(&set.runs);
     }
     let runs = || set.runs.iter().zip(LOOKS.into_iter().cycle());

@@ -10,11 +10,11 @@ use crate::report::{Report, Thresholds};
 use crate::units::show;
 
 /// A server at its limit takes at least this many times longer to acknowledge.
-const STRAIN: f64 = 1.5;
-const POLL: Duration = Duration::from_millis(100);
+const SATURATED_LATENCY_FACTOR: f64 = 1.5;
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Step {
-    /// Under a volume, in rows of the sampled size. The report has the true rows.
+    /// The rows a second that were asked for. Under a volume, those are rows of the sampled size.
     pub rate: f64,
     pub report: Report,
     tally: Tally,
@@ -51,14 +51,14 @@ impl<'a> Stepper<'a> {
         (self.rate, self.before) = (rate, self.metrics.recorder().live().clone());
         self.control.send(Command::Hold(rate, length));
         while self.metrics.recorder().live().steps_done == self.steps {
-            sleep(POLL).await;
+            sleep(POLL_INTERVAL).await;
         }
         let step = self.judge();
         self.steps += 1;
         step
     }
 
-    /// The step that was under way when the run ended as `run` tells.
+    /// The step that was under way when the run ended, failed for the reason that `run` gives.
     pub fn unfinished(&self, run: &Report) -> Option<Step> {
         let mut step = Some(self.judge()).filter(|step| step.tally.rows.sent > 0)?;
         step.report.outcome = run.outcome;
@@ -83,10 +83,11 @@ impl Step {
     /// The limit on our side that failed this step. A full window counts only if acks were as quick as in `best`.
     pub fn client_limit(&self, best: Option<&Self>) -> Option<Bottleneck> {
         let median = |step: &Self| step.tally.ack.quantile(0.5);
-        let unstrained =
-            median(self).zip(best.and_then(median)).is_some_and(|(here, best)| here < best * STRAIN);
+        let has_headroom = median(self)
+            .zip(best.and_then(median))
+            .is_some_and(|(here, best)| here < best * SATURATED_LATENCY_FACTOR);
         self.tally.longest_delay().filter(|cause| match cause {
-            Bottleneck::InFlightLimit | Bottleneck::Concurrency => unstrained,
+            Bottleneck::InFlightLimit | Bottleneck::Concurrency => has_headroom,
             cause => cause.is_client() || *cause == Bottleneck::Network,
         })
     }
@@ -97,12 +98,9 @@ fn falling_behind(tally: &Tally) -> Option<String> {
     tally.bottleneck().map(|cause| format!("only {} were acknowledged ({cause})", show::rate(actual)))
 }
 
-/// A deep buffer takes more than the server can store, and only the growing wait gives that away.
+/// Says if latency kept rising: the only sign of a server that buffers more than it can store.
 fn climbing(tally: &Tally) -> Option<String> {
     let (first, last) = tally.rising_latency()?;
-    Some(format!(
-        "latency climbed from {} to {}",
-        show::latency(first * 1000.0),
-        show::latency(last * 1000.0)
-    ))
+    let [first, last] = [first, last].map(|seconds| show::latency(seconds * 1000.0));
+    Some(format!("latency climbed from {first} to {last}"))
 }

@@ -101,7 +101,7 @@ impl RateSearch {
     }
 }
 
-/// To two digits. A result should not pretend to be finer than a step can tell.
+/// Rounds down to two digits. A result should not pretend to be finer than a step can tell.
 fn round_down(rate: f64) -> f64 {
     round_to_digits(rate, 2.0)
 }

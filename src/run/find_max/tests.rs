@@ -5,7 +5,6 @@ use proptest::prelude::*;
 use super::*;
 use crate::feed::simulation::{Simulation, cases, seconds, texts};
 use crate::load::Load;
-use crate::report::Thresholds;
 use crate::transport::simulated::{Model, Truth};
 
 fn search_with(simulation: Simulation, step: f64, checks: &[&str]) -> (Option<f64>, Vec<Step>, Truth) {

@@ -2,34 +2,36 @@
 
 use anyhow::Result;
 
-use super::{carry_out, creations, grants, missing_tables};
-use crate::config::{Connection, Plan};
-use crate::databricks::SetupStatement;
-use crate::net::{Failure, FailureKind, Network};
+use super::{tables, warehouse};
+use crate::databricks::{SetupStatement, Workspace};
+use crate::net::{Failure, FailureKind};
 use crate::prompt;
-use crate::wizard;
+use crate::run::{Dataset, FeedPlan, Target, sign_in};
 
-/// `Ok` means that the cause of the failure was fixed, and another try is in order.
-pub async fn offer_fix(plan: &Plan, network: &Network, failure: Failure) -> Result<()> {
-    let Some(fix) = Fix::find(plan, network, &failure).await else { return Err(failure.into()) };
+/// Offers to create or grant what is missing. `Ok` means that it was done, and another try is in order.
+pub async fn offer_fix(target: &Target, feeds: &[FeedPlan], failure: Failure) -> Result<()> {
+    let Some(fix) = Fix::find(target, feeds, &failure).await else { return Err(failure.into()) };
+    let (connection, console) = (&target.connection, &*target.console);
     // After --create-table, the same statements have just been run.
-    if let Some(connection @ Connection { profile: Some(profile), create_table: false, .. }) =
-        &plan.connection
-        && !fix.steps.is_empty()
-        && plan.settings.may_ask()
+    if let Some(profile) = &connection.profile
+        && !connection.create_table
+        && !fix.statements.is_empty()
+        && console.may_ask()
     {
-        prompt::refuse(&fix.diagnosis);
+        console.refuse(&fix.diagnosis);
         let action = if fix.creates { "Create what is missing" } else { "Grant it" };
         let question = format!("{action} now, as profile `{}`?", profile.name);
         // A missing catalog is a typing slip more often than not.
-        let default = !fix.steps.iter().any(|step| step.creates_catalog);
-        while prompt::unless_back(prompt::confirm(&question, default).await)? == Some(true) {
-            let workspace = connection.workspace(network)?;
+        let default = !fix.statements.iter().any(|statement| statement.creates_catalog);
+        while prompt::unless_back(console.confirm(&question, default).await)? == Some(true) {
+            let admin = target.admin()?;
             let fixed = async {
-                wizard::sign_in(&workspace).await?;
-                carry_out(&fix.steps, plan, &workspace).await
+                sign_in(&admin, console).await?;
+                let sql = warehouse::require(&target.warehouse_id, &admin, connection, console).await?;
+                tables::execute(&fix.statements, &sql, console).await
             };
             if prompt::unless_back(fixed.await)?.is_some() {
+                target.changes.note_grants();
                 return Ok(());
             }
         }
@@ -38,8 +40,8 @@ pub async fn offer_fix(plan: &Plan, network: &Network, failure: Failure) -> Resu
 }
 
 /// The failure, with the SQL that would fix it if there is any.
-pub async fn explain(plan: &Plan, network: &Network, failure: Failure) -> Failure {
-    match Fix::find(plan, network, &failure).await {
+pub async fn explain(target: &Target, feeds: &[FeedPlan], failure: Failure) -> Failure {
+    match Fix::find(target, feeds, &failure).await {
         Some(fix) => fix.added_to(failure),
         None => failure,
     }
@@ -49,49 +51,54 @@ struct Fix {
     diagnosis: String,
     creates: bool,
     /// Empty when a table is missing whose columns are not known.
-    steps: Vec<SetupStatement>,
+    statements: Vec<SetupStatement>,
 }
 
 impl Fix {
-    async fn find(plan: &Plan, network: &Network, failure: &Failure) -> Option<Self> {
+    /// The fix for the first of the feeds that has one.
+    async fn find(target: &Target, feeds: &[FeedPlan], failure: &Failure) -> Option<Self> {
         let is_fixable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
-        let connection = plan.connection.as_ref().filter(|_| is_fixable)?;
-        let mut fix = Self::as_seen_by(connection, plan, network).await;
-        if fix.is_err() && connection.profile.is_some() {
-            fix = Self::as_seen_by(&Connection { profile: None, ..connection.clone() }, plan, network).await;
+        for FeedPlan { dataset, .. } in feeds.iter().filter(|_| is_fixable && !target.is_local()) {
+            let writer = &target.credentials.client_id;
+            let mut fix = Self::as_seen_by(target.admin(), dataset, writer).await;
+            if fix.is_err() && target.connection.profile.is_some() {
+                fix = Self::as_seen_by(target.workspace(), dataset, writer).await;
+            }
+            if fix.as_ref().is_ok_and(|fix| fix.creates || failure.kind == FailureKind::Denied) {
+                return fix.ok();
+            }
         }
-        fix.ok().filter(|fix| fix.creates || failure.kind == FailureKind::Denied)
+        None
     }
 
-    /// The token endpoint has one answer for a missing table and a missing grant; the catalog tells them apart.
-    async fn as_seen_by(connection: &Connection, plan: &Plan, network: &Network) -> Result<Self> {
-        let workspace = connection.workspace(network)?;
-        let missing = missing_tables(plan, &workspace).await?;
-        let names: Vec<String> = missing.iter().map(|table| table.name.to_string()).collect();
-        let or_hidden =
-            if connection.profile.is_none() { ", as far as the service principal can see" } else { "" };
+    /// Asks the catalog, since the token endpoint has one answer for a missing table and a missing grant.
+    async fn as_seen_by(
+        workspace: Result<Workspace, Failure>,
+        dataset: &Dataset,
+        writer: &str,
+    ) -> Result<Self> {
+        let (workspace, table) = (workspace?, dataset.name());
+        let missing = tables::missing(&workspace, dataset).await?;
+        let names: Vec<String> = missing.iter().map(ToString::to_string).collect();
+        let or_hidden = if workspace.is_profile() { "" } else { ", as far as the service principal can see" };
         let mut diagnosis = match names.as_slice() {
-            [] => format!("The service principal lacks a grant on {}.", plan.table),
+            [] => format!("The service principal lacks a grant on {table}."),
             [name] => format!("The table {name} does not exist{or_hidden}."),
             _ => format!("The tables {} do not exist{or_hidden}.", names.join(", ")),
         };
-        if !missing.is_empty() && !workspace.has_catalog_of(&plan.table).await? {
-            diagnosis = format!("{diagnosis} {}", workspace.explain_missing_catalog(&plan.table).await);
+        if !missing.is_empty() && !workspace.has_catalog_of(table).await? {
+            diagnosis = format!("{diagnosis} {}", workspace.explain_missing_catalog(table).await);
         }
-        let steps = match missing.iter().all(|table| table.create.is_some()) {
-            true => creations(plan, &missing, &workspace)
-                .await?
-                .into_iter()
-                .chain(grants(plan, connection))
-                .collect(),
-            false => Vec::new(),
-        };
-        Ok(Self { diagnosis, creates: !missing.is_empty(), steps })
+        let mut statements = tables::creations(&workspace, dataset, &missing).await?;
+        if missing.is_empty() || !statements.is_empty() {
+            statements.extend(SetupStatement::grants(&dataset.tables(), writer));
+        }
+        Ok(Self { diagnosis, creates: !missing.is_empty(), statements })
     }
 
     fn added_to(self, failure: Failure) -> Failure {
         let statements: Vec<String> =
-            self.steps.iter().map(|step| format!("\n{};", step.statement)).collect();
+            self.statements.iter().map(|it| format!("\n{};", it.statement)).collect();
         let advice = match statements.concat() {
             sql if sql.is_empty() => {
                 "Check --table-name, or create it with --create-table, --profile and --preset or --schema-file.".into()

@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::config::Plan;
-use crate::schema::otel::Signal;
-use crate::schema::{Bounds, Column, DataType, Draw, Format, Schema, TableName, TimeColumn, Width};
-use crate::transport::Carries;
+use crate::run::{Dataset, FeedPlan};
+use crate::schema::{Column, DataType, Draw, Format, Schema, TableName, TimeColumn, Width};
 
 /// With this many random bits, the chance of two equal values among a trillion is below one in a million.
 const MIN_UNIQUE_BITS: f64 = 100.0;
@@ -13,40 +11,20 @@ const MIN_UNIQUE_BITS: f64 = 100.0;
 const MAX_KEY_COLUMNS: usize = 32;
 
 /// The table and column to measure latency by, or why there are none.
-pub fn latency_column(plan: &Plan, schema: Option<&Schema>) -> Result<(TableName, TimeColumn), String> {
-    if plan.load.clock.is_some() {
+pub fn latency_column(feed: &FeedPlan, dataset: &Dataset<Schema>) -> Result<(TableName, TimeColumn), String> {
+    if feed.load.clock.is_some() {
         return Err("with --clock, rows do not carry the time at which they were sent".into());
     }
-    let Some(schema) = schema.filter(|_| plan.transport.carries == Carries::Rows) else {
-        // A span's time is that of its trace, which at a low rate began long before the span was sent.
-        return Ok((Signal::Metrics.table(&plan.table), Signal::Metrics.schema().time_column(None)?));
-    };
-    let column = match &plan.data.input {
-        Some(input) => {
-            let restamped = input.restamped();
-            let chosen = restamped.iter().find(|name| Some(*name) == plan.output.time_column.as_ref());
-            let usable = restamped.iter().find(|name| schema.time_column(Some(name)).is_ok());
-            let name = chosen
-                .or(usable)
-                .or(restamped.first())
-                .ok_or("replayed rows keep their own times; see --restamp")?;
-            // Every row gets the exact time, whatever the column's options say.
-            let exact = Bounds { min: 0, max: 0 };
-            TimeColumn { deviation: exact, has_nulls: false, ..schema.time_column(Some(name))? }
-        }
-        None => schema.time_column(plan.output.time_column.as_deref())?,
-    };
-    Ok((plan.table.clone(), column))
+    dataset.time_column(feed.time_column.as_deref())
 }
 
 /// A column in which every row has its time, and which so tells this run's rows from those of earlier runs.
-pub fn run_column(plan: &Plan, schema: Option<&Schema>) -> Option<TimeColumn> {
-    let measured = latency_column(plan, schema).ok().map(|(_, column)| column);
-    let generated = schema.filter(|_| plan.load.clock.is_none() && plan.data.input.is_none());
-    let others = generated.into_iter().flat_map(|schema| {
-        schema.columns.iter().filter_map(|column| schema.time_column(Some(&column.name)).ok())
-    });
-    measured.into_iter().chain(others).find(|column| !column.has_nulls)
+pub fn run_column(feed: &FeedPlan, dataset: &Dataset<Schema>) -> Option<TimeColumn> {
+    let mut columns = Vec::from_iter(latency_column(feed, dataset).map(|(_, column)| column));
+    if let (Dataset::Table { schema, input: None, .. }, None) = (dataset, feed.load.clock) {
+        columns.extend(schema.columns.iter().filter_map(|it| schema.time_column(Some(&it.name)).ok()));
+    }
+    columns.into_iter().find(|column| !column.has_nulls)
 }
 
 /// What tells a row from the others. A copy has the same key, so there are at least as many rows as keys.
@@ -59,9 +37,9 @@ pub enum RowKey {
 }
 
 impl RowKey {
-    pub fn of(plan: &Plan, schema: Option<&Schema>) -> Option<Self> {
-        let columns = &schema.filter(|_| plan.transport.carries == Carries::Rows)?.columns;
-        if let Some(unique) = columns.iter().find(|column| plan.data.input.is_none() && is_unique(column)) {
+    pub fn of(dataset: &Dataset<Schema>) -> Option<Self> {
+        let Dataset::Table { schema: Schema { columns, .. }, input, .. } = dataset else { return None };
+        if let Some(unique) = columns.iter().find(|column| input.is_none() && is_unique(column)) {
             return Some(RowKey::Unique(unique.name.clone()));
         }
         let scalars = columns.iter().filter(|column| column.data_type.is_scalar());

@@ -6,10 +6,10 @@ use tokio::time::{Instant, sleep};
 use super::columns::RowKey;
 use super::timing::{ARRIVAL_TIMEOUT, POLL_INTERVAL, SLOW_COMMIT};
 use crate::databricks::Sql;
-use crate::files::stdio::say;
 use crate::metrics::Ledger;
 use crate::net::{Failure, FailureKind};
 use crate::report::Verification;
+use crate::run::Target;
 use crate::schema::{TableName, TimeColumn};
 use crate::units::show;
 
@@ -41,8 +41,8 @@ impl RowCounter {
         Self { sql, tables, since, key, rows_before: 0, distinct_before: 0 }
     }
 
-    /// Counts the rows that are there before the run. `is_new_table` says that no earlier rows are on their way.
-    pub async fn with_baseline(mut self, is_new_table: bool) -> Result<Self, Failure> {
+    /// Counts the rows that are there before the run.
+    pub async fn with_baseline(mut self, target: &Target) -> Result<Self, Failure> {
         let mut rows = self.count().await;
         // The table's column may be of another type than the schema says.
         if rows.as_ref().is_err_and(|failure| failure.kind == FailureKind::Refused)
@@ -51,7 +51,12 @@ impl RowCounter {
             rows = self.count().await;
         }
         self.rows_before = rows?;
-        if self.since.is_none() && !is_new_table {
+        // The emulator's table is new, so no earlier rows are on their way to it.
+        if self.since.is_none() && !target.is_local() {
+            target.console.say(&format_args!(
+                "No time column tells this run's rows from earlier ones, so the count must first stand still for {}",
+                show::duration(SLOW_COMMIT)
+            ));
             self.rows_before = self.settled_count().await?;
         }
         self.distinct_before = self.rows_before;
@@ -66,10 +71,6 @@ impl RowCounter {
 
     /// Waits for earlier rows that are not yet committed, because they would count as this run's.
     async fn settled_count(&self) -> Result<u64, Failure> {
-        say(format_args!(
-            "No time column tells this run's rows from earlier ones, so the count must first stand still for {}",
-            show::duration(SLOW_COMMIT)
-        ));
         let (began, mut rows) = (Instant::now(), self.rows_before);
         while began.elapsed() < ARRIVAL_TIMEOUT {
             sleep(SLOW_COMMIT).await;
@@ -104,7 +105,7 @@ impl RowCounter {
         }
     }
 
-    /// Counting different rows costs a scan, so it waits for enough rows, and is not repeated for the same ones.
+    /// Counts once. Distinct rows cost a scan, so they are counted only when enough have come, and not twice.
     async fn verify(&self, ledger: Ledger, latest: Option<&Verification>) -> Result<Verification, Failure> {
         let growth = |now: u64, before: u64| (now as i64).saturating_sub_unsigned(before);
         let counted = Verification::new(ledger, Ok(growth(self.count().await?, self.rows_before)));

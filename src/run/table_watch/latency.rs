@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::timing::{POLL_INTERVAL, QUERY_INTERVAL, SLOW_COMMIT};
-use crate::databricks::{LatencyQuery, Lateness, Sql};
+use crate::databricks::{LatencyQuery, Sql};
 use crate::metrics::{Metrics, TableLatency};
 use crate::net::Failure;
 use crate::report::Verification;
@@ -118,7 +118,7 @@ impl LatencyPoller {
     }
 
     /// The figures of the rows made in the 15 minutes before `end`, and of those that arrived last.
-    async fn measure(&self, end: DateTime<Utc>) -> Result<[Option<Lateness>; 2], Failure> {
+    async fn measure(&self, end: DateTime<Utc>) -> Result<[Option<TableLatency>; 2], Failure> {
         let query = LatencyQuery {
             table: &self.table,
             time_column: &self.time_column,
@@ -130,20 +130,16 @@ impl LatencyPoller {
         answer
     }
 
-    fn record(&self, answer: Result<[Option<Lateness>; 2], Failure>, limits: Option<String>) {
+    fn record(&self, answer: Result<[Option<TableLatency>; 2], Failure>, limits: Option<String>) {
         let mut recorder = self.metrics.recorder();
         let note = match answer {
             Ok([None, _]) => Some(NO_ROW_YET.into()),
             Ok([overall, recent]) => {
-                recorder.table_latency(overall.map(recorded), recent.map(recorded));
+                recorder.table_latency(overall, recent);
                 limits
             }
             Err(failure) => Some(failure.cause),
         };
         recorder.set_table_note(note);
     }
-}
-
-fn recorded(Lateness { rows, avg, min, max, p50, p95, p99 }: Lateness) -> TableLatency {
-    TableLatency { rows, avg, min, p50, p95, p99, max }
 }

@@ -1,0 +1,41 @@
+//! The `compare` command.
+
+use anyhow::Result;
+
+use super::{Exit, gather_logged, send, warn};
+use crate::config::{self, Flags, Key, Purpose};
+use crate::report::comparison_opening;
+use crate::run::Comparison;
+use crate::transport::Transport;
+
+/// The settings that `--transports` takes the place of.
+pub const IGNORED: &[Key] = &[Key::Transport, Key::GrpcFormat];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The transports to compare, in this order
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = config::transport,
+          default_values_t = config::transports_of_rows())]
+    transports: Vec<Transport>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
+    let draft = gather_logged(&flags);
+    for key in IGNORED.iter().filter(|key| flags.has(**key)) {
+        warn(format_args!("compare does not go by {}; choose with --transports", key.flag()));
+    }
+    send::run(draft, Purpose::Compare(&transports), async |ready, signals| {
+        let plans = Vec::from_iter(transports.iter().enumerate().map(|(index, &transport)| {
+            let mut settings = ready.draft.settings.clone();
+            settings.use_transport(transport);
+            (ready.plan.over(transport, index + 1 < transports.len()), settings.run_info())
+        }));
+        let comparison = signals.race(Comparison::prepare(&plans, &ready.target)).await?;
+        ready.announce(&comparison.infos(), comparison_opening(&comparison.infos()))?;
+        let finished = comparison.run(&ready.thresholds, signals).await;
+        Ok(ready.publish(&finished.result, finished.cut_short_by))
+    })
+    .await
+}

@@ -1,0 +1,112 @@
+//! What the commands that send rows share: signals, the set-up, connecting, and publishing the result.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Error, Result};
+
+use super::terminal::{Terminal, publish};
+use super::{Exit, log, say, signals, warn};
+use crate::config::{Draft, Purpose};
+use crate::feed::Feed;
+use crate::metrics::RunInfo;
+use crate::problems::Problems;
+use crate::report::{Document, Report, ReportPaths, RunSet, Thresholds};
+use crate::run::{Connected, Plan, Session, Signals, StopSignal, Target};
+use crate::wizard;
+
+/// All that a command needs in order to send rows and report on them.
+pub struct Ready {
+    /// It has the settings as they are used.
+    pub draft: Draft,
+    pub plan: Plan,
+    pub target: Target,
+    pub thresholds: Thresholds,
+    paths: ReportPaths,
+}
+
+/// Sets the run up and calls `send`, whose error means that no row was sent.
+pub async fn run(
+    mut draft: Draft,
+    purpose: Purpose<'_>,
+    send: impl AsyncFnOnce(&Ready, &mut Signals) -> Result<Exit>,
+) -> Result<Exit> {
+    purpose.adapt(&mut draft.settings);
+    let (mut signals, settings) = (signals::listen()?, &draft.settings);
+    let inputs = settings.baseline.iter().chain(&settings.schema_file).chain(&settings.input_file);
+    // Before all else, so that no old report is left to speak for a run that does not start.
+    let paths = ReportPaths::prepare(&settings.reports, &inputs.map(PathBuf::as_path).collect::<Vec<_>>());
+    let (path_problems, paths) = (paths.clone().map(drop), paths.unwrap_or_default());
+    let dashboard = !settings.no_dashboard && !paths.takes_stdout() && purpose != Purpose::FindMax;
+    let terminal = Rc::new(Terminal { questions: !settings.non_interactive, dashboard });
+
+    let set_up = signals.race(wizard::set_up(&mut draft, purpose, path_problems, terminal)).await;
+    let (plan, target, thresholds) = set_up.inspect_err(|error| {
+        let thresholds =
+            || Thresholds::new(draft.settings.checks.clone(), draft.settings.baseline.as_deref());
+        report_failure(error, purpose, &paths, || {
+            (draft.settings.run_info(), thresholds().unwrap_or_default())
+        });
+    })?;
+    log::record_settings(&draft.settings);
+    let ready = Ready { draft, plan, target, thresholds, paths };
+    send(&ready, &mut signals).await.inspect_err(|error| {
+        let info = ready.target.describe(&ready.plan.feeds[0], &ready.draft.settings.run_info());
+        report_failure(error, purpose, &ready.paths, || (info, ready.thresholds.clone()));
+    })
+}
+
+impl Ready {
+    /// Prepares the plan's feeds, lets `pace` change each, announces them and opens their streams.
+    pub async fn connect(
+        &self,
+        pace: impl Fn(Feed) -> Result<Feed>,
+        opening: impl Fn(&RunInfo) -> String,
+    ) -> Result<Connected<'_>> {
+        let session = Session::prepare(&self.plan, &self.target, &self.draft.settings.run_info()).await?;
+        let session = session.repaced(pace)?;
+        let infos: Vec<_> = session.infos().collect();
+        self.announce(&infos, infos.iter().map(|info| opening(info)).collect::<Vec<_>>().join("\n"))?;
+        session.connect().await
+    }
+
+    /// Says what the feeds that have signed in will write, and keeps the secret that they did so with.
+    pub fn announce(&self, feeds: &[&RunInfo], opening: String) -> Result<(), Problems> {
+        feeds.iter().try_for_each(|info| self.thresholds.admit(info))?;
+        if !feeds.is_empty() {
+            self.draft.last_run.keep_secret(&self.draft.settings).unwrap_or_else(warn);
+            say(opening);
+        }
+        Ok(())
+    }
+
+    /// Publishes the result. The status is the verdict's, unless a signal cut the run short.
+    pub fn publish<'a>(&self, result: impl Into<Document<'a>>, cut_short_by: Option<StopSignal>) -> Exit {
+        let verdict = publish(result, &self.paths).unwrap_or_else(|error| Exit::after(&error));
+        cut_short_by.map_or(verdict, Exit::from)
+    }
+}
+
+/// Tells a CI job why nothing was sent. Bad settings are no run, and get no report; nor does a signal.
+fn report_failure(
+    error: &Error,
+    purpose: Purpose,
+    paths: &ReportPaths,
+    run: impl FnOnce() -> (RunInfo, Thresholds),
+) {
+    if error.is::<Problems>() || error.is::<StopSignal>() {
+        return;
+    }
+    let (info, thresholds) = run();
+    let mut report = Report::not_started(&info, error);
+    thresholds.judge(&mut report);
+    let written = match purpose {
+        Purpose::Feed => paths.write(&report),
+        Purpose::Compare(_) => paths.write(&RunSet::comparison(vec![report])),
+        Purpose::FindMax => {
+            let why = report.first_failure().unwrap_or_default();
+            paths.write(&RunSet::search(Vec::new(), None, format!("The search could not start: {why}")))
+        }
+    };
+    written.unwrap_or_else(warn);
+}

@@ -1,0 +1,85 @@
+//! The terminal as a run's console, and as the place for its summary.
+
+use std::fmt;
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::display::Display;
+use super::{Exit, say, warn};
+use crate::databricks::Principal;
+use crate::feed::{Control, Feed};
+use crate::files::stdio;
+use crate::metrics::RunInfo;
+use crate::prompt;
+use crate::report::{Document, ReportPaths};
+use crate::run::{Console, Observer};
+
+/// What the user allows. Either also takes a terminal.
+#[derive(Default)]
+pub struct Terminal {
+    pub questions: bool,
+    pub dashboard: bool,
+}
+
+#[async_trait(?Send)]
+impl Console for Terminal {
+    fn say(&self, message: &dyn fmt::Display) {
+        say(message);
+    }
+
+    fn warn(&self, message: &dyn fmt::Display) {
+        warn(message);
+    }
+
+    fn observers(&self, feed: &Feed, info: &RunInfo, control: &Control) -> Vec<Box<dyn Observer>> {
+        vec![Box::new(Display::new(feed, info, control, self.dashboard))]
+    }
+
+    fn may_ask(&self) -> bool {
+        self.questions && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    fn remark(&self, text: &str) {
+        prompt::remark(text);
+    }
+
+    fn refuse(&self, reason: &str) {
+        prompt::refuse(reason);
+    }
+
+    async fn confirm(&self, question: &str, default: bool) -> Result<bool> {
+        prompt::confirm(question, default).await
+    }
+
+    async fn choose(&self, question: &str, menu: Vec<(String, String)>, default: usize) -> Result<usize> {
+        prompt::choose(question, menu, default).await
+    }
+
+    async fn ask_principal_name(&self) -> Result<String> {
+        prompt::text("Name", None, async |name| Principal::check_name(name).map(|()| name.to_owned())).await
+    }
+}
+
+/// Writes the reports and prints the summary. A failure of stdout counts when the program ends.
+pub fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
+    let document = document.into();
+    let written = paths.write(document);
+    tracing::info!("summary:\n{document}");
+    if paths.takes_stdout() {
+        say(fitted(document, &io::stderr()));
+    } else {
+        stdio::print(fitted(document, &io::stdout()) + "\n");
+    }
+    written?;
+    Ok(document.verdict().into())
+}
+
+/// A file or a pipe gets whole lines, which can be searched.
+fn fitted(document: Document, stream: &impl IsTerminal) -> String {
+    match stream.is_terminal().then(crossterm::terminal::size) {
+        Some(Ok((columns, _))) => format!("{document:width$}", width = columns.into()),
+        _ => document.to_string(),
+    }
+}

@@ -1,0 +1,136 @@
+//! What a run is to do. A plan is valid, and is never changed.
+
+use std::time::Duration;
+
+use chrono::Utc;
+use url::Url;
+
+use super::Dataset;
+use crate::databricks::{Credentials, Profile, Workspace, WorkspaceUrl};
+use crate::feed::Feed;
+use crate::load::Load;
+use crate::metrics::Metrics;
+use crate::net::{Failure, Network};
+use crate::problems::Problems;
+use crate::schema::Schema;
+use crate::transport::{Carries, Compression, Transport};
+use crate::units::show;
+
+/// Even the shortest run gives a pipe's writer this long to start.
+const MIN_INPUT_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub struct Plan {
+    pub workspace: WorkspacePlan,
+    pub output: Output,
+    /// At least one.
+    pub feeds: Vec<FeedPlan>,
+}
+
+#[derive(Clone)]
+pub enum WorkspacePlan {
+    /// The emulator, in this process.
+    Local,
+    Remote(Box<Connection>, PrincipalPlan),
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    pub endpoint: Url,
+    pub workspace_url: WorkspaceUrl,
+    pub workspace_id: u64,
+    /// The identity for administration and SQL. It is present when anything is to be created.
+    pub profile: Option<Profile>,
+    /// The id of the warehouse that the settings name.
+    pub known_warehouse: Option<String>,
+    /// That warehouse is only the last run's, which is no reason to wake it.
+    pub is_warehouse_remembered: bool,
+    pub create_table: bool,
+}
+
+/// The identity that feeds.
+#[derive(Clone)]
+pub enum PrincipalPlan {
+    Given(Credentials),
+    /// One to create, by its display name.
+    Create(String),
+}
+
+/// What is asked of the tables.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub verify: bool,
+    pub table_latency: bool,
+    pub has_table_check: bool,
+}
+
+pub struct FeedPlan {
+    pub dataset: Dataset,
+    pub seed: u64,
+    pub time_column: Option<String>,
+    pub transport: Transport,
+    pub compression: Compression,
+    pub load: Load,
+}
+
+impl Plan {
+    /// The same run over another transport, as one of a comparison. `is_followed` says that it is not the last.
+    pub fn over(&self, transport: Transport, is_followed: bool) -> Self {
+        let feeds = self.feeds.iter().map(|feed| FeedPlan {
+            dataset: match transport.carries {
+                Carries::Rows => feed.dataset.clone(),
+                Carries::Telemetry => Dataset::Telemetry { prefix: feed.dataset.name().clone() },
+            },
+            seed: feed.seed,
+            time_column: feed.time_column.clone(),
+            transport,
+            compression: Some(feed.compression).filter(|it| transport.supports(*it)).unwrap_or_default(),
+            load: Load { is_followed, ..feed.load.clone() },
+        });
+        Self { workspace: self.workspace.clone(), output: self.output, feeds: feeds.collect() }
+    }
+}
+
+impl Connection {
+    /// The workspace for administration and SQL.
+    pub(super) fn admin(
+        &self,
+        network: &Network,
+        feeder: Option<&Credentials>,
+    ) -> Result<Workspace, Failure> {
+        let (url, id) = (&self.workspace_url, Some(self.workspace_id));
+        Workspace::as_first_of(network, url, id, self.profile.as_ref(), feeder)
+    }
+}
+
+impl Output {
+    /// Whether the verdict depends on what the tables say.
+    pub fn needs_sql(self) -> bool {
+        self.verify || self.has_table_check
+    }
+}
+
+impl FeedPlan {
+    /// Makes the feed, waiting for a pipe's first row no longer than the run would last.
+    pub async fn open(&self, dataset: &Dataset<Schema>) -> Result<Feed, Problems> {
+        let feed = async {
+            let source = dataset.source(self.seed).await.map_err(Problems::one)?;
+            let protocol = dataset.protocol(self.transport, self.compression)?;
+            Feed::new(self.load.clone(), source, protocol, Metrics::default()).await.map_err(Problems::one)
+        };
+        let Some(timeout) = self.input_timeout().filter(|_| dataset.may_block()) else { return feed.await };
+        tokio::time::timeout(timeout, feed).await.map_err(|_| {
+            Problems::one(format!(
+                "the input gave no valid row in {}, the length of the run; check the program that writes it",
+                show::duration(timeout)
+            ))
+        })?
+    }
+
+    /// The time from now until the run would end, if a time ends it.
+    fn input_timeout(&self) -> Option<Duration> {
+        let stages = self.load.stages.iter().map(|stage| stage.duration).reduce(Duration::saturating_add);
+        let length = stages.into_iter().chain(self.load.duration).min()?;
+        let until_start = self.load.start_at.and_then(|start| (start - Utc::now()).to_std().ok());
+        Some(length.saturating_add(until_start.unwrap_or_default()).max(MIN_INPUT_TIMEOUT))
+    }
+}
