@@ -20,7 +20,6 @@ mod values;
 mod written;
 mod yaml;
 
-pub use connection::Access;
 pub use declare::Topic;
 pub use draft::{Draft, profiles};
 pub use flags::Flags;

@@ -18,14 +18,13 @@ mod workspace;
 
 pub use address::{Cloud, Region, WorkspaceUrl};
 pub use catalog::TableDefinition;
-pub use discovery::Location;
 pub use oauth::{Credentials, Scope};
 pub use principal::Principal;
 pub use profile::{Profile, Profiles, SignIn};
 pub use secrets::SecretStore;
 pub use setup::SetupStatement;
 pub use sql::Sql;
-pub use table_query::LatencyQuery;
+pub use table_query::Since;
 pub use token::{Grant, TokenSource};
 pub use warehouse::Warehouse;
-pub use workspace::Workspace;
+pub use workspace::{Access, Workspace};

@@ -39,7 +39,7 @@ pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// Whether there was a file to delete.
+/// Deletes a file, and returns whether there was one.
 pub fn remove(path: &Path) -> Result<bool> {
     match fs::remove_file(path) {
         Err(error) if is_absent(&error) => Ok(false),

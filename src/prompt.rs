@@ -44,24 +44,11 @@ pub async fn confirm(question: &str, default: bool) -> Result<bool> {
     Ok(answer)
 }
 
-/// Asks for one of the items, and returns its index. An item is a name and a few words about it.
-pub async fn choose(
-    question: &str,
-    items: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
-    default: usize,
-) -> Result<usize> {
-    let items: Vec<_> = items.into_iter().collect();
-    let chosen = select(question, &items, default).await?;
-    settled(question, items[chosen].0.as_ref());
-    Ok(chosen)
-}
+/// Each item is a name and a few words about it.
+pub type Menu<Text> = [(Text, Text)];
 
-/// As [`choose`], for a caller that checks the choice before it shows it as [`settled`].
-pub async fn select(
-    question: &str,
-    items: &[(impl AsRef<str>, impl AsRef<str>)],
-    default: usize,
-) -> Result<usize> {
+/// Asks for one of the items, and returns its index. The caller may check it before showing it as [`settled`].
+pub async fn select(question: &str, items: &Menu<impl AsRef<str>>, default: usize) -> Result<usize> {
     let name_width = items.iter().map(|(name, _)| name.as_ref().chars().count()).max().unwrap_or_default();
     let line = |(name, about): (&str, &str)| menu_line(&format!("{name:name_width$}   {about}"));
     let lines: Vec<_> = items.iter().map(|(name, about)| line((name.as_ref(), about.as_ref()))).collect();
@@ -73,7 +60,7 @@ pub async fn select(
     .await
 }
 
-/// Cut to the window in bytes: the library takes a line with more bytes than that to have wrapped, and erases
+/// Cuts a line to the window, in bytes: the library takes a line with more bytes than that to have wrapped, and erases
 /// one more line above the menu at each key.
 fn menu_line(text: &str) -> String {
     let (text, room) = (printable(text), usize::from(Term::stderr().size().1).saturating_sub(3));
@@ -169,7 +156,7 @@ fn theme() -> ColorfulTheme {
     }
 }
 
-/// The library blocks on the keyboard, so it gets a thread that the process can leave behind.
+/// Asks on a thread that the process can leave behind, since the library blocks on the keyboard.
 async fn ask<T: Send + 'static>(
     question: impl FnOnce(&ColorfulTheme) -> io::Result<Option<T>> + Send + 'static,
 ) -> Result<T> {

@@ -20,7 +20,7 @@ pub use setup::set_up;
 use crate::config::{Draft, Key, Settings};
 use crate::databricks::Workspace;
 use crate::net::Network;
-use crate::prompt;
+use crate::prompt::{self, Menu};
 use crate::run::Console;
 use table::Table;
 
@@ -95,29 +95,7 @@ struct Wizard<'a> {
     earlier_answer: Option<Answer>,
 }
 
-impl<'a> Wizard<'a> {
-    /// A wizard that asks nothing until it is started.
-    fn new(
-        draft: &'a mut Draft,
-        network: &'a Network,
-        console: &'a dyn Console,
-        asks_duration: bool,
-    ) -> Self {
-        Self {
-            asks_all: draft.settings.interactive,
-            draft,
-            network,
-            console,
-            asks_duration,
-            is_whole_setup: false,
-            findings: Findings::default(),
-            question: Question::Done,
-            history: Vec::new(),
-            answer: None,
-            earlier_answer: None,
-        }
-    }
-
+impl Wizard<'_> {
     fn start(&mut self) -> Result<()> {
         self.draft.check_readable()?;
         let Settings { workspace_url, table_name, .. } = &self.draft.settings;
@@ -133,7 +111,7 @@ impl<'a> Wizard<'a> {
     async fn run(&mut self) -> Result<()> {
         while self.question != Question::Done {
             let (question, draft, findings) = (self.question, self.draft.clone(), self.findings.clone());
-            match (prompt::unless_back(self.take_question().await)?, self.answer.take()) {
+            match (prompt::unless_back(self.ask_current().await)?, self.answer.take()) {
                 (Some(next), answer) => {
                     self.history.extend(answer.map(|answer| Answered { question, draft, findings, answer }));
                     (self.question, self.earlier_answer) = (next, None);
@@ -168,7 +146,7 @@ impl<'a> Wizard<'a> {
         was_asked
     }
 
-    async fn take_question(&mut self) -> Result<Question> {
+    async fn ask_current(&mut self) -> Result<Question> {
         match self.question {
             Question::Target => self.choose_target().await,
             Question::Profile => self.choose_profile().await,
@@ -231,11 +209,8 @@ impl<'a> Wizard<'a> {
         default: Option<String>,
         check: impl AsyncFn(&str) -> Result<T>,
     ) -> Result<T> {
-        let default = if let Some(Answer::Text(earlier)) = &self.earlier_answer {
-            Some(earlier.clone())
-        } else {
-            default
-        };
+        let default =
+            if let Some(Answer::Text(it)) = self.earlier_answer.clone() { Some(it) } else { default };
         let with_text = async |text: &str| check(text).await.map(|value| (value, text.to_owned()));
         let (value, text) = prompt::text(label, default, with_text).await?;
         self.answer = Some(Answer::Text(text));
@@ -243,24 +218,14 @@ impl<'a> Wizard<'a> {
     }
 
     /// Shows a menu, and leaves it to the caller to show the choice as settled.
-    async fn select(
-        &mut self,
-        label: &str,
-        menu: &[(impl AsRef<str>, impl AsRef<str>)],
-        default: usize,
-    ) -> Result<usize> {
+    async fn select(&mut self, label: &str, menu: &Menu<impl AsRef<str>>, default: usize) -> Result<usize> {
         let default = if let Some(Answer::Choice(earlier)) = self.earlier_answer { earlier } else { default };
         let chosen = prompt::select(label, menu, default).await?;
         self.answer = Some(Answer::Choice(chosen));
         Ok(chosen)
     }
 
-    async fn choose(
-        &mut self,
-        label: &str,
-        menu: &[(impl AsRef<str>, impl AsRef<str>)],
-        default: usize,
-    ) -> Result<usize> {
+    async fn choose(&mut self, label: &str, menu: &Menu<impl AsRef<str>>, default: usize) -> Result<usize> {
         let chosen = self.select(label, menu, default).await?;
         prompt::settled(label, menu[chosen].0.as_ref());
         Ok(chosen)

@@ -40,7 +40,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     let plan = &draft.plan(Purpose::Feed)?;
     let FeedPlan { dataset, transport, compression, .. } = &plan.feeds[0];
     let target = &Target::existing(plan, network, &terminal)?;
-    let emulated = if target.is_emulated() { ", emulated" } else { "" };
+    let emulated = if target.is_emulated.get() { ", emulated" } else { "" };
     checklist.pass(format!("{} over {transport}{emulated}", dataset.name()));
 
     let Connection { endpoint, workspace_url, .. } = &target.connection;
@@ -69,7 +69,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
         checklist.warnings = target.warnings_after(dataset, &failure).await;
         return Err(run::explain(target, &plan.feeds, failure).await.into());
     }
-    checklist.pass(match target.is_emulated() {
+    checklist.pass(match target.is_emulated.get() {
         true => "it may write to the emulated table",
         false => "it may write to the table",
     });

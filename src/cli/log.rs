@@ -37,12 +37,8 @@ pub fn start(settings: &Settings) {
         .with_max_level(Level::DEBUG)
         .finish();
     if lines.with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::DEBUG)).try_init().is_ok() {
-        tracing::info!(
-            "{} {} started as process {}",
-            env!("CARGO_PKG_NAME"),
-            env!("CARGO_PKG_VERSION"),
-            std::process::id()
-        );
+        let (name, version) = (env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        tracing::info!("{name} {version} started as process {}", std::process::id());
     }
     // A log that cannot be written is then reported before any question or dashboard.
     WRITER.flush();

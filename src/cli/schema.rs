@@ -57,8 +57,8 @@ pub(super) async fn with_columns(draft: &Draft, dataset: &Dataset) -> Result<Dat
             let mut access = draft.access().with_context(context)?;
             // A feed would read it as the feeding identity.
             access.profile.take_if(|_| access.credentials.is_some());
-            dataset
-                .fitted_to(Ok(access.workspace(&Network::from_environment())?.table_schema(table).await?))?
+            let workspace = access.workspace(&Network::from_environment())?;
+            dataset.fitted_to(Ok(workspace.table_definition(table).await?.schema?))?
         }
     };
     dataset.warnings().iter().for_each(warn);

@@ -42,17 +42,14 @@ pub async fn run(
 
     let set_up = signals.race(wizard::set_up(&mut draft, purpose, path_problems, terminal)).await;
     let (plan, target, thresholds) = set_up.inspect_err(|error| {
-        let thresholds =
-            || Thresholds::new(draft.settings.checks.clone(), draft.settings.baseline.as_deref());
-        report_failure(error, purpose, &paths, || {
-            (draft.settings.run_info(), thresholds().unwrap_or_default())
-        });
+        let thresholds = || draft.thresholds().unwrap_or_default();
+        report_failure(error, purpose, &paths, &draft.settings.run_info(), thresholds);
     })?;
     log::record_settings(&draft.settings);
     let ready = Ready { draft, plan, target, thresholds, paths };
     send(&ready, &mut signals).await.inspect_err(|error| {
         let info = ready.target.describe(&ready.plan.feeds[0], &ready.draft.settings.run_info());
-        report_failure(error, purpose, &ready.paths, || (info, ready.thresholds.clone()));
+        report_failure(error, purpose, &ready.paths, &info, || ready.thresholds.clone());
     })
 }
 
@@ -92,14 +89,14 @@ fn report_failure(
     error: &Error,
     purpose: Purpose,
     paths: &ReportPaths,
-    run: impl FnOnce() -> (RunInfo, Thresholds),
+    info: &RunInfo,
+    thresholds: impl FnOnce() -> Thresholds,
 ) {
     if error.is::<Problems>() || error.is::<StopSignal>() {
         return;
     }
-    let (info, thresholds) = run();
-    let mut report = Report::not_started(&info, error);
-    thresholds.judge(&mut report);
+    let mut report = Report::not_started(info, error);
+    thresholds().judge(&mut report);
     let written = match purpose {
         Purpose::Feed => paths.write(&report),
         Purpose::Compare(_) => paths.write(&RunSet::comparison(vec![report])),

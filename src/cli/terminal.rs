@@ -16,7 +16,7 @@ use crate::prompt;
 use crate::report::{Document, ReportPaths};
 use crate::run::{Console, Observer};
 
-/// What the user allows. Either also takes a terminal.
+/// Whether the settings allow questions and the dashboard, given a terminal.
 #[derive(Default)]
 pub struct Terminal {
     pub questions: bool,
@@ -54,7 +54,7 @@ impl Console for Terminal {
     }
 
     async fn choose(&self, question: &str, menu: Vec<(String, String)>, default: usize) -> Result<usize> {
-        prompt::choose(question, menu, default).await
+        prompt::select(question, &menu, default).await.inspect(|&it| prompt::settled(question, &menu[it].0))
     }
 
     async fn ask_principal_name(&self) -> Result<String> {
@@ -76,7 +76,7 @@ pub fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Re
     Ok(document.verdict().into())
 }
 
-/// A file or a pipe gets whole lines, which can be searched.
+/// The summary, wrapped to a terminal's width. A file or a pipe gets whole lines, which can be searched.
 fn fitted(document: Document, stream: &impl IsTerminal) -> String {
     match stream.is_terminal().then(crossterm::terminal::size) {
         Some(Ok((columns, _))) => format!("{document:width$}", width = columns.into()),

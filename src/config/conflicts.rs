@@ -17,10 +17,7 @@ pub(super) fn find(file: &Layer, flags: &Layer, profiles: Option<&Profiles>) -> 
             format!("{given} names another {what} than the --config file ({written}); give it in one place");
         Fault { key: None, message }
     };
-    let differs = |key: Key| {
-        let (written, given) = (file.settings.texts(key).concat(), flags.settings.texts(key).concat());
-        file.settings.has(key) && flags.mentions(key) && !written.eq_ignore_ascii_case(&given)
-    };
+    let differs = |key| file.differs(key, flags);
     let mut conflicts = Vec::new();
     if differs(Key::TableName) {
         conflicts.push(conflict("table", &[Key::TableName]));

@@ -4,26 +4,9 @@ use anyhow::Result;
 use url::{Host, Url};
 
 use super::{Draft, Endpoint, Key};
-use crate::databricks::{Cloud, Credentials, Profile, SecretStore, Workspace, WorkspaceUrl};
-use crate::net::{Failure, Network};
+use crate::databricks::{Access, Cloud, Credentials, Profile, SecretStore, WorkspaceUrl};
 use crate::problems::Problems;
 use crate::run::{Connection, PrincipalPlan, WorkspacePlan};
-
-/// Enough to call the workspace's API, though not to feed. It has a profile, credentials or both.
-#[derive(Clone, Debug)]
-pub struct Access {
-    pub workspace_url: WorkspaceUrl,
-    pub workspace_id: Option<u64>,
-    pub profile: Option<Profile>,
-    pub credentials: Option<Credentials>,
-}
-
-impl Access {
-    pub fn workspace(&self, network: &Network) -> Result<Workspace, Failure> {
-        let Self { workspace_url: url, workspace_id: id, profile, credentials } = self;
-        Workspace::as_first_of(network, url, *id, profile.as_ref(), credentials.as_ref())
-    }
-}
 
 impl Draft {
     /// The settings without which a feed cannot start.
@@ -91,14 +74,8 @@ impl Draft {
             None if !self.is_faulty(Key::WorkspaceUrl) => problems.push(missing(Key::WorkspaceUrl)),
             None => {}
         }
-        let workspace_id = self.settings.known_workspace_id();
-        let workspace_url = self.settings.workspace_url.clone();
-        problems.or_some(workspace_url.map(|workspace_url| Access {
-            workspace_url,
-            workspace_id,
-            profile,
-            credentials,
-        }))
+        let (url, id) = (self.settings.workspace_url.clone(), self.settings.known_workspace_id());
+        problems.or_some(url.map(|url| Access { url, id, profile, credentials }))
     }
 
     /// The workspace to feed; `None` only beside a problem. If `needs_profile`, the profile must be able to sign in.

@@ -27,21 +27,13 @@ pub(super) enum Arity {
 
 /// A field of `Settings`: a `bool`, an `Option` or a `Vec`.
 pub(super) trait Field: Default {
-    type Value;
+    type Value: Written;
     const ARITY: Arity;
 
     fn put(&mut self, value: Self::Value);
 
-    /// Nothing when the setting is unset.
-    fn texts(&self) -> Vec<String>;
-
-    fn is_set(&self) -> bool {
-        !self.texts().is_empty()
-    }
-
-    fn choices() -> Vec<PossibleValue> {
-        Vec::new()
-    }
+    /// Empty when the setting is unset.
+    fn values(&self) -> &[Self::Value];
 }
 
 impl Field for bool {
@@ -52,8 +44,8 @@ impl Field for bool {
         *self = value;
     }
 
-    fn texts(&self) -> Vec<String> {
-        self.then(|| self.to_string()).into_iter().collect()
+    fn values(&self) -> &[bool] {
+        if *self { &[true] } else { &[] }
     }
 }
 
@@ -65,12 +57,8 @@ impl<T: Written> Field for Option<T> {
         *self = Some(value);
     }
 
-    fn choices() -> Vec<PossibleValue> {
-        T::choices()
-    }
-
-    fn texts(&self) -> Vec<String> {
-        self.iter().map(Written::written).collect()
+    fn values(&self) -> &[T] {
+        self.as_slice()
     }
 }
 
@@ -82,12 +70,8 @@ impl<T: Written> Field for Vec<T> {
         self.push(value);
     }
 
-    fn is_set(&self) -> bool {
-        !self.is_empty()
-    }
-
-    fn texts(&self) -> Vec<String> {
-        self.iter().map(Written::written).collect()
+    fn values(&self) -> &[T] {
+        self
     }
 }
 
@@ -133,7 +117,7 @@ macro_rules! declare_settings {
                         usage: $usage,
                         help: concat!($($help),+).trim(),
                         arity: <$type as Field>::ARITY,
-                        choices: <$type as Field>::choices,
+                        choices: <$type as Field>::Value::choices,
                     },)+)+
                 }
             }
@@ -151,13 +135,13 @@ macro_rules! declare_settings {
             /// The setting's values as a user would write them. A secret is masked.
             pub fn texts(&self, key: Key) -> Vec<String> {
                 match key {
-                    $($(Key::$key => self.$field.texts(),)+)+
+                    $($(Key::$key => self.$field.values().iter().map(Written::written).collect(),)+)+
                 }
             }
 
             pub fn has(&self, key: Key) -> bool {
                 match key {
-                    $($(Key::$key => self.$field.is_set(),)+)+
+                    $($(Key::$key => !self.$field.values().is_empty(),)+)+
                 }
             }
 

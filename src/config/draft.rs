@@ -1,9 +1,8 @@
 //! Gathers the layers and merges them, highest first.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use secrecy::SecretString;
 
 use super::layer::{Fault, Layer, Origin, variable};
 use super::remembered::{self, LastRun};
@@ -30,12 +29,8 @@ pub struct Draft {
 impl Draft {
     /// Merges the layers. Whatever is wrong waits in the draft, to be listed together with what is missing.
     pub fn gather(flags: &Flags) -> Self {
-        let mut merge = Merge {
-            merged: Layer::new(Origin::Flags),
-            warnings: flags.repeats(),
-            input_files: standing_input_files(flags),
-            secret_not_to_store: None,
-        };
+        let (warnings, input_files) = (flags.repeats(), standing_input_files(flags));
+        let mut merge = Merge { warnings, input_files, ..Merge::default() };
         let is_config_unusable = match flags.config.as_deref().map(config_file) {
             Some(Ok(file)) => !merge.add_file_and_flags(file, flags.layer()),
             Some(Err(error)) => {
@@ -49,13 +44,12 @@ impl Draft {
             }
         };
 
-        let mut last_run = LastRun::default();
         if merge.merged.settings.local {
             merge.merged.discard(&Key::remote_only());
         } else {
-            last_run = merge.add_ambient_layers(flags.config.is_none());
+            merge.add_ambient_layers(flags.config.is_none());
         }
-        let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, .. } = merge;
+        let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, last_run } = merge;
         Self { settings, warnings, input_files, faults, is_config_unusable, last_run }
     }
 
@@ -67,7 +61,7 @@ impl Draft {
 
     /// Fails with what could not be read. Until that is fixed, asking for what is missing would be in vain.
     pub fn check_readable(&self) -> Result<(), Problems> {
-        self.faults.iter().map(|fault| &fault.message).collect::<Problems>().or(())
+        self.faults_where(|_| true).or(())
     }
 
     /// Switches to a profile, dropping whatever belonged to another workspace.
@@ -80,7 +74,7 @@ impl Draft {
     /// As [`Self::use_profile`], for a workspace that is known by its address alone.
     pub fn use_workspace(&mut self, url: WorkspaceUrl) {
         let settings = Settings { workspace_url: Some(url), ..Settings::default() };
-        self.retarget(Layer { settings, ..Layer::new(Origin::Flags) });
+        self.retarget(Layer { settings, ..Layer::default() });
     }
 
     fn retarget(&mut self, mut merged: Layer) {
@@ -130,18 +124,18 @@ impl Draft {
     }
 
     fn as_layer(&self) -> Layer {
-        Layer { settings: self.settings.clone(), ..Layer::new(Origin::Flags) }
+        Layer { settings: self.settings.clone(), ..Layer::default() }
     }
 }
 
 /// The user's Databricks CLI profiles.
 pub fn profiles() -> Result<Profiles> {
-    Profiles::load(profiles_file().as_deref())
+    Profiles::load(profiles_file())
 }
 
-fn profiles_file() -> Option<PathBuf> {
+fn profiles_file() -> PathBuf {
     let named = variable("DATABRICKS_CONFIG_FILE").and_then(|text| parse::path(&text).ok());
-    named.or_else(|| Some(std::env::home_dir()?.join(".databrickscfg")))
+    named.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".databrickscfg"))
 }
 
 /// The files that a command reads besides those that its settings name.
@@ -149,7 +143,7 @@ fn standing_input_files(flags: &Flags) -> Vec<NamedFile> {
     let files = [
         ("--config", flags.config.as_deref().and_then(|typed| parse::path(typed).ok())),
         ("the remembered file", Some(remembered::FILE.into())),
-        ("the file of profiles", profiles_file()),
+        ("the file of profiles", Some(profiles_file())),
         ("SSL_CERT_FILE", variable("SSL_CERT_FILE").map(PathBuf::from)),
     ];
     files.into_iter().filter_map(|(role, path)| Some(NamedFile::new(role, path?))).collect()
@@ -163,12 +157,12 @@ fn input_paths(settings: &mut Settings) -> impl Iterator<Item = (Key, &mut PathB
         .chain(baseline.iter_mut().map(|path| (Key::Baseline, path)))
 }
 
+#[derive(Default)]
 struct Merge {
     merged: Layer,
     warnings: Vec<String>,
     input_files: Vec<NamedFile>,
-    /// A secret from the environment, `--config` or CI.
-    secret_not_to_store: Option<SecretString>,
+    last_run: LastRun,
 }
 
 impl Merge {
@@ -184,7 +178,7 @@ impl Merge {
             Origin::Remembered | Origin::Profile => false,
         };
         if is_not_to_store && !self.merged.mentions(Key::ClientSecret) {
-            self.secret_not_to_store.clone_from(&layer.settings.client_secret);
+            self.last_run.secret_not_to_store.clone_from(&layer.settings.client_secret);
         }
         self.merged.fill_from(layer);
     }
@@ -210,36 +204,29 @@ impl Merge {
         wanted.settle();
         self.add(flags);
         for &key in Key::ALL.iter().filter(|key| wanted.mentions(**key)) {
+            let (given, kept) = (&wanted.settings, &self.merged.settings);
             let is_kept = match key {
-                Key::ClientSecret => remembered::is_same_secret(
-                    &wanted.settings.client_secret,
-                    &self.merged.settings.client_secret,
-                ),
+                Key::ClientSecret => remembered::is_same_secret(&given.client_secret, &kept.client_secret),
                 // These were found to name the same target.
                 Key::TableName | Key::Endpoint | Key::Region | Key::Cloud => true,
-                _ => wanted.settings.texts(key) == self.merged.settings.texts(key),
+                _ => given.texts(key) == kept.texts(key),
             };
-            let overridden = format!("{} is overridden by the --config file", key.flag());
+            let warning = format!("{} is overridden by the --config file", key.flag());
             match key {
                 _ if is_kept => {}
                 _ if Key::SAFEGUARDS.contains(&key) => {
-                    self.merged.fault(None, format!("{overridden}; give it in one place"))
+                    self.merged.fault(None, warning + "; give it in one place")
                 }
+                _ if key.declaration().topic == Topic::Target => self.warnings.push(warning),
                 _ => {
-                    let is_target = key.declaration().topic == Topic::Target;
-                    let advice = if is_target {
-                        ""
-                    } else {
-                        "; move the file's value under `defaults:` to let flags win"
-                    };
-                    self.warnings.push(overridden + advice)
+                    self.warnings.push(warning + "; move the file's value under `defaults:` to let flags win")
                 }
             }
         }
     }
 
     /// Adds what was not stated for this run: the profile, the environment and the remembered file.
-    fn add_ambient_layers(&mut self, may_remember: bool) -> LastRun {
+    fn add_ambient_layers(&mut self, may_remember: bool) {
         let stated_profile = self.add_profile();
         let environment = Layer::environment();
         if environment.names_another_workspace(&self.merged) && environment.mentions(Key::ClientSecret) {
@@ -255,27 +242,20 @@ impl Merge {
             self.merged.discard(&[Key::Profile]);
         }
         let names_warehouse = self.merged.mentions(Key::WarehouseId);
-        let mut last = Settings::default();
-        if may_remember {
-            match remembered::read() {
-                Ok(mut layer) => {
-                    layer.keep_to_target_of(&self.merged);
-                    last = layer.settings.clone();
-                    self.add(layer);
-                }
-                Err(error) => self.warnings.push(format!("{error:#}")),
+        self.last_run.may_remember = may_remember;
+        match may_remember.then(remembered::read) {
+            Some(Ok(mut layer)) => {
+                layer.keep_to_target_of(&self.merged);
+                let (last, names_schema) = (&layer.settings, layer.decides(Key::SchemaFile));
+                self.last_run.confirmed_table = last.table_name.clone().filter(|_| !names_schema);
+                self.last_run.warehouse_id = last.warehouse_id.clone().filter(|_| !names_warehouse);
+                self.add(layer);
             }
+            Some(Err(error)) => self.warnings.push(format!("{error:#}")),
+            None => {}
         }
         // A profile that cannot be read is reported by whatever needs it.
         let _ = self.add_profile();
-        let confirmed_table = last.table_name.filter(|_| last.schema_file.is_none() && last.preset.is_none());
-        let warehouse_id = last.warehouse_id.filter(|_| !names_warehouse);
-        LastRun {
-            may_remember,
-            secret_not_to_store: self.secret_not_to_store.take(),
-            confirmed_table,
-            warehouse_id,
-        }
     }
 
     fn add_profile(&mut self) -> Result<()> {
@@ -292,13 +272,11 @@ fn config_file(typed: &str) -> Result<yaml::Layers> {
     let read = || yaml::layers(&files::read_text(&path, yaml::MAX_FILE_BYTES)?, &path, Origin::ConfigFile);
     let mut file = read().with_context(|| format!("cannot use {}", path.display()))?;
     for (_, input) in input_paths(&mut file.top.settings).chain(input_paths(&mut file.defaults.settings)) {
-        *input = look_up(input, &path);
+        // A file that the YAML names is in the working folder, or else beside the YAML.
+        let beside = path.with_file_name("").join(&input);
+        if !input.exists() && beside.exists() {
+            *input = beside;
+        }
     }
     Ok(file)
-}
-
-/// A file that the YAML names is in the working folder, or else beside the YAML.
-fn look_up(input: &Path, config_file: &Path) -> PathBuf {
-    let beside = config_file.with_file_name("").join(input);
-    if !input.exists() && beside.exists() { beside } else { input.to_owned() }
 }

@@ -10,9 +10,10 @@ use crate::databricks::Profile;
 /// A long list may have the same mistake in every item.
 const MAX_FAULTS_PER_KEY: usize = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Origin {
     ConfigFile,
+    #[default]
     Flags,
     /// The `defaults` section of the `--config` file.
     ConfigDefaults,
@@ -28,7 +29,7 @@ pub(super) struct Fault {
     pub message: String,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Layer {
     pub origin: Origin,
     pub settings: Settings,
@@ -37,7 +38,7 @@ pub(super) struct Layer {
 
 impl Layer {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, settings: Settings::default(), faults: Vec::new() }
+        Self { origin, ..Self::default() }
     }
 
     pub fn environment() -> Self {
@@ -75,10 +76,8 @@ impl Layer {
             Origin::Environment | Origin::Remembered | Origin::Profile => false,
         };
         if is_empty && needs_value {
-            self.fault(
-                Some(key),
-                format!("{place} has no value; is a variable empty? Give one, or leave it out"),
-            );
+            let advice = "is a variable empty? Give one, or leave it out";
+            self.fault(Some(key), format!("{place} has no value; {advice}"));
         } else if (needs_value || !is_empty && !text.trim().eq_ignore_ascii_case("false"))
             && let Err(error) = self.settings.set(key, text)
         {
@@ -126,6 +125,12 @@ impl Layer {
         }
     }
 
+    /// Whether this layer has the setting, and `other` gives it another value or an unreadable one.
+    pub fn differs(&self, key: Key, other: &Layer) -> bool {
+        let (ours, theirs) = (self.settings.texts(key).concat(), other.settings.texts(key).concat());
+        self.settings.has(key) && other.mentions(key) && !ours.eq_ignore_ascii_case(&theirs)
+    }
+
     /// Whether the two layers are for different workspaces. An address that cannot be read counts as different.
     pub fn names_another_workspace(&self, higher: &Layer) -> bool {
         let (ours, theirs) = (&self.settings, &higher.settings);
@@ -137,12 +142,8 @@ impl Layer {
 
     /// Drops what belongs to another workspace, principal or table than `higher` names.
     pub fn keep_to_target_of(&mut self, higher: &Layer) {
-        let (ours, theirs) = (&self.settings, &higher.settings);
-        let differs = |key| {
-            let (ours, theirs) = (ours.texts(key).concat(), theirs.texts(key).concat());
-            !ours.is_empty() && higher.mentions(key) && !ours.eq_ignore_ascii_case(&theirs)
-        };
-        let (other_principal, mut other_table) = (differs(Key::ClientId), differs(Key::TableName));
+        let other_principal = self.differs(Key::ClientId, higher);
+        let mut other_table = self.differs(Key::TableName, higher);
         if self.names_another_workspace(higher) {
             other_table |= !higher.mentions(Key::TableName);
             self.discard(Key::CONNECTION);

@@ -3,7 +3,7 @@
 use super::{Draft, Key, Purpose, Settings, feed, transports};
 use crate::load::Rate;
 use crate::problems::Problems;
-use crate::report::Check;
+use crate::report::{Check, Thresholds};
 use crate::run::{FeedPlan, Output, Plan, Target};
 
 impl Draft {
@@ -42,6 +42,10 @@ impl Draft {
                 .push(format!("--verify and `table.` checks run SQL, which needs {profile} or {warehouse}"));
         }
         problems.or_some(workspace.map(|workspace| Plan { workspace, output, feeds: vec![feed] }))
+    }
+
+    pub fn thresholds(&self) -> Result<Thresholds, Problems> {
+        Thresholds::new(self.settings.checks.clone(), self.settings.baseline.as_deref())
     }
 
     /// The settings as a run uses them: with its seed, and whatever was inferred or provisioned.

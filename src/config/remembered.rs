@@ -68,9 +68,7 @@ pub fn forget(with_secret: bool) -> Result<Vec<String>> {
         _ if with_secret => {}
         _ => rescue_secret().context("`forget --secret` deletes the file with its secret")?,
     }
-    if files::remove(Path::new(FILE))? {
-        deleted.push(FILE.to_owned());
-    }
+    deleted.extend(files::remove(Path::new(FILE))?.then(|| FILE.to_owned()));
     Ok(deleted)
 }
 
@@ -112,25 +110,18 @@ fn write(settings: &Settings) -> Result<()> {
 fn rescue_secret() -> Result<()> {
     let moved = match read() {
         // The stored one has been accepted by the workspace, and the file's may have expired.
-        Ok(layer) if has_stored_secret(&layer.settings) => Ok(()),
+        Ok(layer) if stored_secret(&layer.settings).is_some() => Ok(()),
         Ok(layer) => store_secret(&layer.settings),
         Err(damage) => {
-            let bytes = std::fs::read(FILE).unwrap_or_default();
-            if String::from_utf8_lossy(&bytes).contains(Key::ClientSecret.name()) {
-                Err(damage)
-            } else {
-                Ok(())
-            }
+            let text = String::from_utf8_lossy(&std::fs::read(FILE).unwrap_or_default()).into_owned();
+            if text.contains(Key::ClientSecret.name()) { Err(damage) } else { Ok(()) }
         }
     };
     moved.with_context(|| format!("{FILE} holds a secret, and is left as it is"))
 }
 
-fn has_stored_secret(settings: &Settings) -> bool {
-    let stored = || {
-        SecretStore::open().ok()?.get(settings.workspace_url.as_ref()?, settings.client_id.as_ref()?).ok()?
-    };
-    stored().is_some()
+fn stored_secret(settings: &Settings) -> Option<SecretString> {
+    SecretStore::open().ok()?.get(settings.workspace_url.as_ref()?, settings.client_id.as_ref()?).ok()?
 }
 
 fn store_secret(settings: &Settings) -> Result<()> {

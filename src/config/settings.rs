@@ -9,10 +9,11 @@ use chrono::{DateTime, Utc};
 use secrecy::SecretString;
 
 use super::declare::{Declaration, Field, Topic, declare_settings};
+use super::spelling::Written;
 use super::transports::{RecordFormat, TransportName};
-use super::values::{self, Endpoint, choice, parsed, switch};
+use super::values::{self, Endpoint, MAX_REQUESTS, MAX_ROWS, choice, parsed, switch, up_to};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
-use crate::load::{BatchSize, Rate, Shard, Stage};
+use crate::load::{BatchSize, MAX_STREAMS, Rate, Shard, Stage};
 use crate::report::Check;
 use crate::schema::{Preset, TableName, TimeUnit};
 use crate::transport::{Carries, Compression, Transport};
@@ -73,7 +74,7 @@ declare_settings! {
         /// Stop after this long (30s, 5m) [default: endless]
         Duration duration: Option<Duration> = parse::positive_duration, "--duration TIME";
         /// Stop after this many rows
-        Count count: Option<u64> = values::positive_count, "--count ROWS";
+        Count count: Option<u64> = up_to::<MAX_ROWS, _>, "--count ROWS";
         /// Leave the first part of the run out of latency, rate and checks
         Warmup warmup: Option<Duration> = parse::duration, "--warmup TIME";
         /// Send share I (from 0) of N of the rows; needs --seed
@@ -87,9 +88,9 @@ declare_settings! {
         /// json or protobuf, for {default transport} [default: json]
         GrpcFormat grpc_format: Option<RecordFormat> = choice, "--record-format FORMAT";
         /// Connections for {streaming transports} [default: enough to stay under 70% of the stream quotas]
-        Streams streams: Option<NonZeroUsize> = values::streams, "--streams N";
+        Streams streams: Option<NonZeroUsize> = up_to::<{ MAX_STREAMS as u64 }, _>, "--streams N";
         /// Unacknowledged requests; 1 is send, wait, send [default: {concurrencies}, else no limit]
-        Concurrency concurrency: Option<NonZeroUsize> = values::concurrency, "--concurrency N";
+        Concurrency concurrency: Option<NonZeroUsize> = up_to::<MAX_REQUESTS, _>, "--concurrency N";
         /// Rows in a request, or auto for whatever is due [default: auto]
         BatchSize batch_size: Option<BatchSize> = values::batch_size, "--batch-size ROWS";
         /// Unacknowledged bytes [default: follows the acks, up to 32MiB a stream and 512MiB in all]

@@ -39,11 +39,21 @@ macro_rules! written {
 }
 
 written! {
-    String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
+    bool, String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
     SecretString => |_| "****".to_owned();
     PathBuf => |path| path.display().to_string();
     Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");
     DateTime<Utc> => |instant| instant.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+    Rate => |rate| match rate {
+        Rate::RowsPerSecond(rows) => rows.to_string(),
+        Rate::BytesPerSecond(bytes) => format!("{}MB/s", bytes / 1e6),
+        Rate::Max => "max".to_owned(),
+    };
+    Stage => |Stage { duration, from, to }| {
+        let ramp = if from == to { String::new() } else { format!("..{to}") };
+        format!("{}:{from}{ramp}", duration.written())
+    };
+    BatchSize => |size| if let BatchSize::Rows(rows) = size { rows.to_string() } else { "auto".to_owned() };
 }
 
 macro_rules! written_as_choice {
@@ -61,29 +71,3 @@ macro_rules! written_as_choice {
 }
 
 written_as_choice!(Cloud, Preset, TimeUnit, TransportName, RecordFormat, Compression);
-
-impl Written for Rate {
-    fn written(&self) -> String {
-        match self {
-            Self::RowsPerSecond(rows) => rows.to_string(),
-            Self::BytesPerSecond(bytes) => format!("{}MB/s", bytes / 1e6),
-            Self::Max => "max".to_owned(),
-        }
-    }
-}
-
-impl Written for Stage {
-    fn written(&self) -> String {
-        let ramp = if self.from == self.to { String::new() } else { format!("..{}", self.to) };
-        format!("{}:{}{ramp}", self.duration.written(), self.from)
-    }
-}
-
-impl Written for BatchSize {
-    fn written(&self) -> String {
-        match self {
-            Self::Auto => "auto".to_owned(),
-            Self::Rows(rows) => rows.to_string(),
-        }
-    }
-}

@@ -1,7 +1,7 @@
 //! How each kind of setting is read from text.
 
 use std::fmt::{self, Display};
-use std::num::NonZeroUsize;
+use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -9,16 +9,16 @@ use clap::ValueEnum;
 use secrecy::SecretString;
 use url::Url;
 
-use crate::load::{BatchSize, MAX_STREAMS, Rate, Shard, Stage};
+use crate::load::{BatchSize, Rate, Shard, Stage};
 use crate::units::parse::{self, expected};
 
 const MIN_RATE: f64 = 1e-5;
 const MAX_RATE: f64 = 1e9;
 const MAX_VOLUME: u64 = 1_000_000_000_000;
-const MAX_REQUESTS: u64 = 100_000;
+pub(super) const MAX_REQUESTS: u64 = 100_000;
 const MAX_BATCH: u64 = 1_000_000;
 const MAX_SHARDS: u64 = 10_000;
-const MAX_ROWS: u64 = 1_000_000_000_000_000;
+pub(super) const MAX_ROWS: u64 = 1_000_000_000_000_000;
 pub(super) const MAX_STAGES: usize = 100_000;
 const MAX_NAME: usize = 255;
 
@@ -155,23 +155,11 @@ pub(super) fn shard(text: &str) -> Result<Shard> {
     })
 }
 
-pub(super) fn positive_count(text: &str) -> Result<u64> {
-    count_up_to(MAX_ROWS, text)
-}
-
-pub(super) fn streams(text: &str) -> Result<NonZeroUsize> {
-    amount_up_to(MAX_STREAMS as u64, text)
-}
-
-pub(super) fn concurrency(text: &str) -> Result<NonZeroUsize> {
-    amount_up_to(MAX_REQUESTS, text)
-}
-
 pub(super) fn batch_size(text: &str) -> Result<BatchSize> {
     if text.eq_ignore_ascii_case("auto") {
         return Ok(BatchSize::Auto);
     }
-    amount_up_to(MAX_BATCH, text).map(BatchSize::Rows)
+    up_to::<MAX_BATCH, _>(text).map(BatchSize::Rows)
 }
 
 pub(super) fn in_flight_bytes(text: &str) -> Result<u64> {
@@ -180,11 +168,10 @@ pub(super) fn in_flight_bytes(text: &str) -> Result<u64> {
     Ok(bytes)
 }
 
-fn count_up_to(max: u64, text: &str) -> Result<u64> {
-    let count = parse::count(text).ok().filter(|count| (1..=max).contains(count));
-    count.ok_or_else(|| expected(&format!("a whole number from 1 to {max}"), text))
-}
-
-fn amount_up_to(max: u64, text: &str) -> Result<NonZeroUsize> {
-    Ok(usize::try_from(count_up_to(max, text)?)?.try_into()?)
+/// A whole number from 1 to `MAX`.
+pub(super) fn up_to<const MAX: u64, T: TryFrom<NonZeroU64>>(text: &str) -> Result<T> {
+    let count = parse::count(text).ok().filter(|count| *count <= MAX).and_then(NonZeroU64::new);
+    count
+        .and_then(|it| it.try_into().ok())
+        .ok_or_else(|| expected(&format!("a whole number from 1 to {MAX}"), text))
 }

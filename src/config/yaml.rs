@@ -18,7 +18,7 @@ use super::values::MAX_STAGES;
 use super::{Key, Topic};
 use crate::text::{closest, excerpt};
 
-/// Room for the most stages, written out in full.
+/// Room for `MAX_STAGES`, written out in full.
 pub(super) const MAX_FILE_BYTES: u64 = 8 << 20;
 /// The section whose settings give way to flags.
 pub(super) const DEFAULTS: &str = "defaults";
@@ -39,11 +39,13 @@ pub(super) fn layers(text: &str, path: &Path, origin: Origin) -> Result<Layers> 
     ensure!(nesting(text) <= MAX_OPEN_BRACKETS, "it has over {MAX_OPEN_BRACKETS} brackets open at once");
     let (mut top, mut defaults) = (Layer::new(origin), Layer::new(Origin::ConfigDefaults));
     let document = Document { text, path, layer: &mut top, defaults: Some(&mut defaults) };
-    document.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| explain(error, text))?;
+    serde_yaml::Deserializer::from_str(text)
+        .deserialize_any(document)
+        .map_err(|error| explain(error, text))?;
     Ok(Layers { top, defaults })
 }
 
-/// The most brackets that are open at one place in the text.
+/// The greatest depth of brackets in the text.
 fn nesting(text: &str) -> usize {
     let depths = text.bytes().scan(0_usize, |depth, byte| {
         match byte {
@@ -56,7 +58,7 @@ fn nesting(text: &str) -> usize {
     depths.max().unwrap_or_default()
 }
 
-/// Of a tab, the parser says only that no token can start with it.
+/// The parser's error, or a plainer one for a tab, of which it says only that no token can start with it.
 fn explain(error: serde_yaml::Error, text: &str) -> anyhow::Error {
     let is_tab = |place: &Location| text.as_bytes().get(place.index()) == Some(&b'\t');
     match error.location().filter(is_tab) {
@@ -65,7 +67,7 @@ fn explain(error: serde_yaml::Error, text: &str) -> anyhow::Error {
     }
 }
 
-/// A key may also be spelled as its flag is.
+/// The setting with this name, which may also be spelled as its flag is.
 fn key_named(name: &str) -> Option<Key> {
     let as_flag = format!("--{}", name.replace('_', "-"));
     Key::ALL.iter().copied().find(|key| key.name() == name || key.flag() == as_flag)
@@ -104,11 +106,14 @@ impl Document<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Document<'_> {
+/// Gives a value of any shape to a visitor.
+struct AnyValue<V>(V);
+
+impl<'de, V: Visitor<'de, Value = ()>> DeserializeSeed<'de> for AnyValue<V> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
+        deserializer.deserialize_any(self.0)
     }
 }
 
@@ -127,7 +132,7 @@ impl<'de> Visitor<'de> for Document<'_> {
         Ok(())
     }
 
-    /// The default would quote the text, which may hold a secret.
+    /// Refuses plain text. The default would quote the text, which may hold a secret.
     fn visit_str<E: de::Error>(self, _: &str) -> Result<(), E> {
         Err(E::custom("expected lines of `key: value`, with a space after each colon"))
     }
@@ -138,7 +143,7 @@ impl<'de> Visitor<'de> for Document<'_> {
             if name == DEFAULTS {
                 let layer =
                     self.defaults.take().ok_or_else(|| de::Error::custom("`defaults` is given twice"))?;
-                map.next_value_seed(Document { text: self.text, path: self.path, layer, defaults: None })?;
+                map.next_value_seed(AnyValue(Document { layer, defaults: None, ..self }))?;
                 continue;
             }
             let key = key_named(&name);
@@ -161,7 +166,7 @@ impl<'de> Visitor<'de> for Document<'_> {
                 Arity::Many => {
                     let max_items = if key == Key::Stages { MAX_STAGES } else { MAX_LIST };
                     let mut items = Items { texts: Vec::new(), bytes: 0, max_items };
-                    map.next_value_seed(&mut items)?;
+                    map.next_value_seed(AnyValue(&mut items))?;
                     items.texts
                 }
                 _ => map.next_value::<Option<Scalar>>()?.into_iter().map(|scalar| scalar.0).collect(),
@@ -208,14 +213,6 @@ struct Items {
     max_items: usize,
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Items {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
 impl<'de> Visitor<'de> for &mut Items {
     type Value = ();
 
@@ -243,10 +240,8 @@ impl<'de> Visitor<'de> for &mut Items {
             return Err(E::custom(format!("a list is longer than the limit of {}", self.max_items)));
         }
         if self.bytes > MAX_FILE_BYTES {
-            return Err(E::custom(format!(
-                "a list is larger than the limit of {} MiB",
-                MAX_FILE_BYTES >> 20
-            )));
+            let limit = MAX_FILE_BYTES >> 20;
+            return Err(E::custom(format!("a list is larger than the limit of {limit} MiB")));
         }
         Ok(())
     }
@@ -264,7 +259,7 @@ impl<'de> Visitor<'de> for &mut Items {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         let mut length = self.texts.len();
-        while list.next_element_seed(&mut *self)?.is_some() {
+        while list.next_element_seed(AnyValue(&mut *self))?.is_some() {
             if self.texts.len() == length {
                 // An item without a value is read as an empty one, which a stage or a check must not be.
                 self.visit_str("")?;

@@ -47,11 +47,6 @@ impl Catalog {
 }
 
 impl Workspace {
-    /// The table's columns, as Unity Catalog describes them.
-    pub async fn table_schema(&self, table: &TableName) -> Result<Schema, Failure> {
-        self.table_definition(table).await?.schema
-    }
-
     pub async fn table_definition(&self, table: &TableName) -> Result<TableDefinition, Failure> {
         let reply = self.get(&format!("{CATALOG_API}/tables/{table}"), &[]).await;
         let definition: Box<RawValue> = reply.map_err(|failure| match failure.kind {

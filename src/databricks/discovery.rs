@@ -50,7 +50,7 @@ impl Workspace {
         })
     }
 
-    /// Null if this identity may not read it.
+    /// The workspace's id and default catalog; null if this identity may not read them.
     pub(super) async fn metastore_assignment(&self) -> Result<Value, Failure> {
         self.sign_in().await?;
         optional(self.get("/api/2.1/unity-catalog/current-metastore-assignment", &[]).await)
@@ -68,7 +68,7 @@ impl Workspace {
         Ok(discovery)
     }
 
-    /// Null if the host has no such document, or shows it only to those who sign in.
+    /// Gets a document without signing in; null if the host has none, or withholds it.
     async fn public_document(&self, path: &str) -> Result<Value, Failure> {
         match self.get_public(path).await {
             Err(failure) if failure.kind == FailureKind::Unauthenticated => Ok(Value::Null),
@@ -91,7 +91,7 @@ fn optional(reply: Result<Value, Failure>) -> Result<Value, Failure> {
     }
 }
 
-/// One reply has the id as a number, the other as text.
+/// The workspace id in a reply, as a number or as text.
 fn id_in(reply: &Value) -> Option<u64> {
     let id = &reply["workspace_id"];
     id.as_u64().or_else(|| id.as_str()?.parse().ok())

@@ -15,7 +15,7 @@ use crate::schema::TableName;
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a reply without `expires_in`. A token that ends sooner is refused, and then replaced.
-const USUAL_LIFETIME: Duration = Duration::from_secs(3600);
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug)]
 pub struct Credentials {
@@ -171,8 +171,8 @@ impl TokenRequest {
     }
 }
 
-/// The seconds come as a number or as a quoted one.
+/// Reads `expires_in`, whose seconds come as a number or as a quoted one.
 fn lifetime(expires_in: &Value) -> Duration {
     let seconds = expires_in.as_f64().or_else(|| expires_in.as_str()?.trim().parse().ok());
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(USUAL_LIFETIME)
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(DEFAULT_LIFETIME)
 }

@@ -34,7 +34,7 @@ struct NewSecret {
 }
 
 impl Principal {
-    /// How SCIM's filters escape a quote is not documented, so a name holds none.
+    /// Checks a display name. It may hold no quote, since how SCIM's filters escape one is not documented.
     pub fn check_name(name: &str) -> Result<(), String> {
         let is_odd = |character: char| character.is_control() || matches!(character, '"' | '\'' | '\\');
         if name.trim().is_empty() || name.len() > 255 || name.contains(is_odd) {
@@ -47,7 +47,7 @@ impl Principal {
 }
 
 impl Workspace {
-    /// Display names are not unique, so there can be several.
+    /// The principals with this display name, which need not be unique.
     pub async fn principals_named(&self, name: &str) -> Result<Vec<Principal>, Failure> {
         Principal::check_name(name).map_err(|reason| Failure::new(FailureKind::Refused, reason))?;
         let query = [("filter", &*format!("displayName eq \"{name}\"")), ("count", "10000")];
@@ -64,7 +64,7 @@ impl Workspace {
         self.create(PRINCIPALS, &principal).await.map_err(needs_an_admin)
     }
 
-    /// The workspace shows a secret only this once.
+    /// Creates a secret, which the workspace shows only this once.
     pub async fn create_secret(&self, principal: &Principal) -> Result<SecretString, Failure> {
         let path =
             format!("/api/2.0/accounts/servicePrincipals/{}/credentials/secrets", segment(&principal.id));

@@ -1,13 +1,13 @@
 //! The profiles in `~/.databrickscfg`, read as the Databricks CLI reads them.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use secrecy::SecretString;
 
-use super::sign_in::{Invocation, TokenPrograms};
+use super::sign_in::{Invocation, TokenProgram};
 use super::{Cloud, Credentials, Grant, Scope, TokenSource, WorkspaceUrl};
 use crate::files;
 use crate::net::{Failure, FailureKind, Network};
@@ -60,14 +60,12 @@ pub struct Profile {
 pub enum SignIn {
     Token(SecretString),
     Principal(Credentials),
-    Programs(TokenPrograms),
+    Program(TokenProgram),
 }
 
 impl Profiles {
-    /// Reads `path`, or else `~/.databrickscfg`. A file that does not exist holds no profiles.
-    pub fn load(path: Option<&Path>) -> Result<Self> {
-        let in_home = || std::env::home_dir().unwrap_or_default().join(".databrickscfg");
-        let path = path.map_or_else(in_home, Path::to_owned);
+    /// Reads the file. One that does not exist holds no profiles.
+    pub fn load(path: PathBuf) -> Result<Self> {
         let sections = match files::read_text(&path, MAX_FILE_BYTES) {
             Err(error) if files::is_absent(&error) => Ok(Vec::new()),
             text => text.map_err(Into::into).and_then(|text| parse(&text)),
@@ -119,7 +117,7 @@ impl Profile {
 
     pub(super) fn login(&self) -> Option<&Invocation> {
         match &self.sign_in {
-            Ok(SignIn::Programs(programs)) => Some(programs.login()),
+            Ok(SignIn::Program(program)) => Some(&program.login),
             _ => None,
         }
     }
@@ -130,9 +128,9 @@ impl Profile {
                 std::future::ready(Ok(Grant { access_token: token.clone(), lifetime: Duration::MAX }))
             })),
             SignIn::Principal(credentials) => credentials.tokens(network, &self.host, Scope::Workspace),
-            SignIn::Programs(programs) => {
+            SignIn::Program(program) => {
                 let (network, host) = (network.clone(), self.host.url().clone());
-                Ok(TokenSource::new(move || programs.clone().run(network.clone(), host.clone())))
+                Ok(TokenSource::new(move || program.clone().grant(network.clone(), host.clone())))
             }
         }
     }
@@ -164,7 +162,7 @@ impl SignIn {
                 Some(implied) => implied.into(),
                 None if tenant.is_some() => "azure-cli".into(),
                 None if cloud == Some(Cloud::Azure) || keys.contains_key("azure_workspace_resource_id") => {
-                    return Ok(Self::Programs(TokenPrograms::either_cli(databricks_cli, profile)));
+                    return Ok(Self::Program(TokenProgram::either_cli(databricks_cli, profile)));
                 }
                 None => "databricks-cli".into(),
             },
@@ -176,8 +174,8 @@ impl SignIn {
                 client_id: required("client_id")?,
                 client_secret: required("client_secret")?.into(),
             })),
-            "databricks-cli" => Ok(Self::Programs(TokenPrograms::databricks_cli(databricks_cli, profile))),
-            "azure-cli" => Ok(Self::Programs(TokenPrograms::azure_cli(tenant))),
+            "databricks-cli" => Ok(Self::Program(TokenProgram::databricks_cli(databricks_cli, profile))),
+            "azure-cli" => Ok(Self::Program(TokenProgram::azure_cli(tenant))),
             other => Err(format!(
                 "its kind of sign-in, {}, is not supported; use a profile whose `auth_type` is pat, oauth-m2m, \
                  databricks-cli or azure-cli",
@@ -271,7 +269,7 @@ mod tests {
             profiles("host = a\ntoken = t\n[__settings__]\nhost = s\ndefault_profile = dev\n[dev]\nhost = b");
         assert_eq!(file.names().collect::<Vec<_>>(), ["DEFAULT", "dev"]);
         assert_eq!(file.default_name(), Some("dev"));
-        assert!(matches!(file.get("dev").unwrap().sign_in, Ok(SignIn::Programs(_))));
+        assert!(matches!(file.get("dev").unwrap().sign_in, Ok(SignIn::Program(_))));
         assert!(file.get("__settings__").is_err());
         assert_eq!(profiles("[DEFAULT]\n[dev]\nhost = b").default_name(), None);
     }

@@ -47,7 +47,7 @@ impl SecretStore {
         self.remove(workspace, "").map(drop)
     }
 
-    /// Whether there was one.
+    /// Deletes a secret, and returns whether there was one.
     pub fn remove(&self, workspace: &WorkspaceUrl, client_id: &str) -> Result<bool> {
         files::remove(&self.path(workspace, client_id))
     }

@@ -20,53 +20,44 @@ pub struct SetupStatement {
 }
 
 impl SetupStatement {
-    /// The catalog and schema of `table`, as far as they are missing. `IF NOT EXISTS` alone would still ask
-    /// for the right to create them.
+    fn new(activity: String, statement: String) -> Self {
+        Self { activity, statement, is_optional: false, creates_catalog: false }
+    }
+
+    /// Creates the catalog and schema of `table`, as far as they are missing. `IF NOT EXISTS` alone would still
+    /// ask for the right to create them.
     pub async fn create_parents(workspace: &Workspace, table: &TableName) -> Result<Vec<Self>, Failure> {
-        let [catalog, schema] = parents(table).map(|parent| Self {
-            activity: format!("Creating {} {}", parent.kind.to_lowercase(), parent.name),
-            statement: format!("CREATE {} IF NOT EXISTS {}", parent.kind, parent.quoted),
-            is_optional: false,
-            creates_catalog: parent.kind == "CATALOG",
+        let [catalog, schema] = parents(table).map(|Securable { kind, name, quoted }| {
+            let activity = format!("Creating {} {name}", kind.to_lowercase());
+            Self::new(activity, format!("CREATE {kind} IF NOT EXISTS {quoted}"))
         });
         Ok(if workspace.has_schema_of(table).await? {
             vec![]
         } else if workspace.has_catalog_of(table).await? {
             vec![schema]
         } else {
-            vec![catalog, schema]
+            vec![Self { creates_catalog: true, ..catalog }, schema]
         })
     }
 
     pub fn create_table(table: &TableName, statement: String) -> Self {
-        Self {
-            activity: format!("Creating table {table}"),
-            statement,
-            is_optional: false,
-            creates_catalog: false,
-        }
+        Self::new(format!("Creating table {table}"), statement)
     }
 
-    /// What Zerobus asks of a writer, for tables that share a schema. Inherited grants do not count.
+    /// Grants what Zerobus asks of a writer, for tables that share a schema. Inherited grants do not count.
     pub fn grants(tables: &[TableName], client_id: &str) -> Vec<Self> {
-        let grant = |privileges: &str, on: Securable| Self {
-            activity: format!("Granting {privileges} on {}", on.name),
-            statement: format!(
-                "GRANT {privileges} ON {} {} TO {}",
-                on.kind,
-                on.quoted,
-                quote_identifier(client_id)
-            ),
-            is_optional: on.kind != "TABLE",
-            creates_catalog: false,
+        let grant = |Securable { kind, name, quoted }| {
+            let privileges =
+                if kind == "TABLE" { "MODIFY, SELECT".to_owned() } else { format!("USE {kind}") };
+            let sql = format!("GRANT {privileges} ON {kind} {quoted} TO {}", quote_identifier(client_id));
+            Self {
+                is_optional: kind != "TABLE",
+                ..Self::new(format!("Granting {privileges} on {name}"), sql)
+            }
         };
-        let on_parents = tables.iter().take(1).flat_map(parents);
         let on_tables =
             tables.iter().map(|it| Securable { kind: "TABLE", name: it.to_string(), quoted: it.quoted() });
-        on_parents
-            .map(|parent| grant(&format!("USE {}", parent.kind), parent))
-            .chain(on_tables.map(|table| grant("MODIFY, SELECT", table)))
-            .collect()
+        tables.iter().take(1).flat_map(parents).chain(on_tables).map(grant).collect()
     }
 
     pub async fn run(&self, sql: &Sql) -> Result<(), Failure> {

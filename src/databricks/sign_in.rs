@@ -51,45 +51,25 @@ impl std::fmt::Display for Invocation {
     }
 }
 
-/// The programs that may hold a profile's session.
+/// A program that may hold a profile's session.
 #[derive(Clone, Debug)]
-pub struct TokenPrograms {
-    /// Asked first, and passed over only if it is not installed or was never logged in to this host.
-    preferred: Option<Box<TokenProgram>>,
-    program: TokenProgram,
-}
-
-#[derive(Clone, Debug)]
-struct TokenProgram {
+pub struct TokenProgram {
     token: Invocation,
-    login: Invocation,
+    pub(super) login: Invocation,
     /// The Azure CLI without a tenant would use its default one, which need not be the workspace's.
     needs_tenant: bool,
+    /// Another that is asked first, and passed over only if it is not installed or was never logged in here.
+    preferred: Option<Box<Self>>,
 }
 
-impl TokenPrograms {
-    pub(super) fn databricks_cli(program: &str, profile: &str) -> Self {
-        Self { preferred: None, program: TokenProgram::databricks_cli(program, profile) }
-    }
-
-    pub(super) fn azure_cli(tenant: Option<&str>) -> Self {
-        Self { preferred: None, program: TokenProgram::azure_cli(tenant) }
-    }
-
+impl TokenProgram {
     /// For an Azure profile that has only a host. The order is that of the Databricks CLI itself.
     pub(super) fn either_cli(program: &str, profile: &str) -> Self {
-        Self {
-            preferred: Some(Box::new(TokenProgram::databricks_cli(program, profile))),
-            ..Self::azure_cli(None)
-        }
+        Self { preferred: Some(Self::databricks_cli(program, profile).into()), ..Self::azure_cli(None) }
     }
 
-    pub(super) fn login(&self) -> &Invocation {
-        &self.program.login
-    }
-
-    pub(super) async fn run(self, network: Network, host: Url) -> Result<Grant, Failure> {
-        if let Some(preferred) = self.preferred {
+    pub(super) async fn grant(self, network: Network, host: Url) -> Result<Grant, Failure> {
+        if let Some(preferred) = &self.preferred {
             let is_unused = |failure: &Failure| {
                 failure.kind == FailureKind::NotFound
                     || NEVER_LOGGED_IN.iter().any(|words| failure.cause.contains(words))
@@ -102,30 +82,29 @@ impl TokenPrograms {
                 }
             }
         }
-        let program = match self.program.needs_tenant {
-            true => TokenProgram::azure_cli(azure_tenant(&network, &host).await.as_deref()),
-            false => self.program,
+        let program = match self.needs_tenant {
+            true => Self::azure_cli(azure_tenant(&network, &host).await.as_deref()),
+            false => self,
         };
         program.run().await.map_err(|failure| match failure.kind {
             FailureKind::NotFound => Failure { kind: FailureKind::Refused, ..failure },
             _ => failure,
         })
     }
-}
 
-impl TokenProgram {
-    fn databricks_cli(program: &str, profile: &str) -> Self {
+    pub(super) fn databricks_cli(program: &str, profile: &str) -> Self {
         let auth = |action| Invocation::new(program, ["auth", action, "--profile", profile]);
-        Self { token: auth("token"), login: auth("login"), needs_tenant: false }
+        Self { token: auth("token"), login: auth("login"), needs_tenant: false, preferred: None }
     }
 
-    fn azure_cli(tenant: Option<&str>) -> Self {
+    pub(super) fn azure_cli(tenant: Option<&str>) -> Self {
         let tenant_flag = || tenant.into_iter().flat_map(|tenant| ["--tenant", tenant]);
         let token = ["account", "get-access-token", "--resource", AZURE_DATABRICKS, "--output", "json"];
         Self {
             token: Invocation::new(AZURE_CLI, token.into_iter().chain(tenant_flag())),
             login: Invocation::new(AZURE_CLI, ["login"].into_iter().chain(tenant_flag())),
             needs_tenant: tenant.is_none(),
+            preferred: None,
         }
     }
 

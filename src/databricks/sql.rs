@@ -93,7 +93,7 @@ impl Sql {
     }
 }
 
-/// A statement goes on when nobody waits for it any more, so it is cancelled when this is dropped.
+/// Cancels a statement when dropped, since it would go on with nobody waiting for it.
 struct Unfinished<'a> {
     workspace: &'a Workspace,
     path: Option<&'a str>,
@@ -122,7 +122,7 @@ impl Reply {
         matches!(self.status.state.as_str(), "PENDING" | "RUNNING")
     }
 
-    /// A statement that failed comes back with HTTP 200 like any other.
+    /// The rows, or the failure of a statement, which also comes with HTTP 200.
     fn into_rows(self, waited_seconds: u64) -> Result<Vec<Row>, Failure> {
         match self.status.state.as_str() {
             "SUCCEEDED" | "CLOSED" => Ok(self.result.and_then(|rows| rows.data_array).unwrap_or_default()),

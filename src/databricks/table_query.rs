@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::Sql;
 use super::sql::Row;
@@ -10,24 +10,24 @@ use crate::metrics::TableLatency;
 use crate::net::{Failure, FailureKind};
 use crate::schema::{DataType, TableName, TimeColumn, TimeUnit, quote_identifier};
 
-/// Which rows to measure.
-pub struct LatencyQuery<'a> {
-    pub table: &'a TableName,
-    pub time_column: &'a TimeColumn,
-    /// Only rows whose own time is this or later count.
-    pub made_since: DateTime<Utc>,
-    /// Of those, the recent ones are in files of this time or later. Going by a row's own time would hide
-    /// the slowest rows, which have not arrived by the end of a short window.
-    pub landed_since: DateTime<Utc>,
+/// The rows whose value in a time column is `instant` or later.
+pub struct Since {
+    pub column: TimeColumn,
+    pub instant: DateTime<Utc>,
 }
 
-type Since<'a> = Option<(&'a TimeColumn, DateTime<Utc>)>;
+impl Since {
+    /// The rows that are made from `start` on, allowing for how far the column may date them back.
+    pub fn run_start(column: TimeColumn, start: DateTime<Utc>) -> Self {
+        Self { instant: start + TimeDelta::microseconds(column.deviation.min), column }
+    }
+}
 
 const FIGURES: [&str; 7] = ["rows", "avg", "min", "max", "p50", "p95", "p99"];
 
 impl Sql {
-    /// Counts the rows whose value in a time column is an instant or later; without one, all rows.
-    pub async fn count_rows_since(&self, table: &TableName, since: Since<'_>) -> Result<u64, Failure> {
+    /// Counts the rows; without `since`, all of them.
+    pub async fn count_rows_since(&self, table: &TableName, since: Option<&Since>) -> Result<u64, Failure> {
         let rows = self.run(&format!("SELECT count(*) AS total_rows {}", rows_of(table, since))).await?;
         rows.first().and_then(|row| cell(row, 0)).ok_or_else(unreadable)
     }
@@ -36,7 +36,7 @@ impl Sql {
     pub async fn count_distinct_since(
         &self,
         table: &TableName,
-        since: Since<'_>,
+        since: Option<&Since>,
         columns: &[String],
     ) -> Result<(u64, u64), Failure> {
         let list = columns.iter().map(|column| quote_identifier(column)).collect::<Vec<_>>().join(", ");
@@ -48,20 +48,23 @@ impl Sql {
         rows.first().and_then(|row| cell(row, 0).zip(cell(row, 1))).ok_or_else(unreadable)
     }
 
-    /// The figures over all the rows, and over the recent ones. Either is `None` when there are no such rows.
+    /// The figures over those rows, and over the ones in files from `landed` on; `None` where there are no rows.
+    /// The recent ones go by the file's time, since the row's own would hide the slowest, which have yet to arrive.
     pub async fn table_latency(
         &self,
-        query: &LatencyQuery<'_>,
+        table: &TableName,
+        made: &Since,
+        landed: DateTime<Utc>,
     ) -> Result<[Option<TableLatency>; 2], Failure> {
-        let rows = self.run_briefly(&query.statement()).await?;
+        let rows = self.run_briefly(&latency_query(table, made, landed)).await?;
         let row = rows.first().filter(|row| row.len() == 2 * FIGURES.len()).ok_or_else(unreadable)?;
         Ok([0, FIGURES.len()].map(|start| {
             let seconds = |index: usize| cell::<f64>(row, start + index).filter(|value| value.is_finite());
-            let delay = |index| seconds(index).map(|seconds| query.time_column.true_delay(seconds));
+            let delay = |index| seconds(index).map(|seconds| made.column.true_delay(seconds));
             let (min, max) = (delay(2)?, delay(3)?);
             Some(TableLatency {
                 rows: cell(row, start)?,
-                avg: (seconds(1)? + query.time_column.mean_lead_seconds()).max(min).min(max),
+                avg: (seconds(1)? + made.column.mean_lead_seconds()).max(min).min(max),
                 min,
                 max,
                 p50: delay(4)?,
@@ -72,26 +75,22 @@ impl Sql {
     }
 }
 
-impl LatencyQuery<'_> {
-    /// Both windows come from one scan, so that only one query is ever running.
-    fn statement(&self) -> String {
-        let made = in_micros(self.time_column);
-        let landed = "unix_micros(_metadata.file_modification_time)";
-        let latency = format!("({landed} - {made}) / 1e6");
-        format!(
-            "SELECT {}, {} FROM (SELECT {latency} AS latency, CASE WHEN {landed} >= {} THEN {latency} END AS recent \
-             {}) AS latencies",
-            aggregates("latency"),
-            aggregates("recent"),
-            self.landed_since.timestamp_micros(),
-            rows_of(self.table, Some((self.time_column, self.made_since))),
-        )
-    }
+/// Both windows come from one scan, so that only one query is ever running.
+fn latency_query(table: &TableName, made: &Since, landed_since: DateTime<Utc>) -> String {
+    let (landed, recent) = ("unix_micros(_metadata.file_modification_time)", landed_since.timestamp_micros());
+    let latency = format!("({landed} - {}) / 1e6", in_micros(&made.column));
+    format!(
+        "SELECT {}, {} FROM (SELECT {latency} AS latency, CASE WHEN {landed} >= {recent} THEN {latency} END AS recent \
+         {}) AS latencies",
+        aggregates("latency"),
+        aggregates("recent"),
+        rows_of(table, Some(made)),
+    )
 }
 
 /// The FROM and WHERE clauses. The bound has the column's own type, so that older files are skipped unread.
-fn rows_of(table: &TableName, since: Since) -> String {
-    let Some((column, since)) = since else { return format!("FROM {}", table.quoted()) };
+fn rows_of(table: &TableName, since: Option<&Since>) -> String {
+    let Some(Since { column, instant: since }) = since else { return format!("FROM {}", table.quoted()) };
     let bound = match column.data_type {
         DataType::Timestamp => format!("timestamp_micros({})", since.timestamp_micros()),
         DataType::TimestampNtz => format!("TIMESTAMP_NTZ '{}'", since.format("%F %T%.6f")),

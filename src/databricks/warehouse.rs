@@ -52,7 +52,7 @@ impl fmt::Display for Warehouse {
 }
 
 impl Workspace {
-    /// Best first: running, then serverless, which starts in seconds.
+    /// Lists them, best first: running, then serverless, which starts in seconds.
     pub async fn warehouses(&self) -> Result<Vec<Warehouse>, Failure> {
         let split = |page: Page| (page.warehouses, page.next_page_token);
         let mut warehouses = self.get_pages("/api/2.0/sql/warehouses", &[], split).await?;

@@ -19,7 +19,27 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(12);
 /// Ends the listing of a server that offers one more page for ever.
 const MAX_PAGES: usize = 50;
 
-/// Clones share one token.
+/// A workspace's address, and the identities that may sign in to it.
+pub struct Access {
+    pub url: WorkspaceUrl,
+    pub id: Option<u64>,
+    pub profile: Option<Profile>,
+    pub credentials: Option<Credentials>,
+}
+
+impl Access {
+    /// The workspace as the profile, which may see more; else as the feeding identity; else anonymously.
+    pub fn workspace(&self, network: &Network) -> Result<Workspace, Failure> {
+        let workspace = match (&self.profile, &self.credentials) {
+            (Some(profile), _) => Workspace::as_profile(network, profile),
+            (None, Some(credentials)) => Workspace::as_principal(network, &self.url, credentials),
+            (None, None) => Workspace::anonymous(network, &self.url),
+        };
+        Ok(workspace?.with_id(self.id))
+    }
+}
+
+/// A client of a workspace's API, as one identity. Clones share one token.
 #[derive(Clone)]
 pub struct Workspace {
     network: Network,
@@ -34,59 +54,29 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn as_profile(network: &Network, profile: &Profile) -> Result<Self, Failure> {
-        let workspace = Self::new(network, &profile.host, profile.workspace_id, profile.tokens(network)?)?;
-        Ok(Self { profile: Some(profile.clone()), ..workspace })
+        let workspace = Self::new(network, &profile.host, profile.tokens(network)?)?;
+        Ok(Self { profile: Some(profile.clone()), ..workspace }.with_id(profile.workspace_id))
     }
 
     pub fn as_principal(
         network: &Network,
         url: &WorkspaceUrl,
-        id: Option<u64>,
         credentials: &Credentials,
     ) -> Result<Self, Failure> {
-        Self::new(network, url, id, credentials.tokens(network, url, Scope::Workspace)?)
-    }
-
-    /// As the profile, which may see more; else as the feeding identity; else anonymously.
-    pub fn as_first_of(
-        network: &Network,
-        url: &WorkspaceUrl,
-        id: Option<u64>,
-        profile: Option<&Profile>,
-        credentials: Option<&Credentials>,
-    ) -> Result<Self, Failure> {
-        let workspace = match (profile, credentials) {
-            (Some(profile), _) => Self::as_profile(network, profile),
-            (None, Some(credentials)) => Self::as_principal(network, url, id, credentials),
-            (None, None) => Self::anonymous(network, url),
-        };
-        Ok(workspace?.with_id(id))
+        Self::new(network, url, credentials.tokens(network, url, Scope::Workspace)?)
     }
 
     /// With no identity, which sees only what the workspace shows to anyone.
     pub fn anonymous(network: &Network, url: &WorkspaceUrl) -> Result<Self, Failure> {
         let refusal =
             || Failure::new(FailureKind::Refused, "that takes a profile, or a client id and its secret");
-        Self::new(network, url, None, TokenSource::new(move || std::future::ready(Err(refusal()))))
+        Self::new(network, url, TokenSource::new(move || std::future::ready(Err(refusal()))))
     }
 
-    fn new(
-        network: &Network,
-        url: &WorkspaceUrl,
-        id: Option<u64>,
-        tokens: TokenSource,
-    ) -> Result<Self, Failure> {
+    fn new(network: &Network, url: &WorkspaceUrl, tokens: TokenSource) -> Result<Self, Failure> {
         let client = network.client(url.url(), HttpVersion::One)?;
-        let id = id.or(url.workspace_id());
-        Ok(Self {
-            network: network.clone(),
-            client,
-            url: url.clone(),
-            id,
-            tokens,
-            profile: None,
-            timeout: DEFAULT_TIMEOUT,
-        })
+        let (network, id, url) = (network.clone(), url.workspace_id(), url.clone());
+        Ok(Self { network, client, url, id, tokens, profile: None, timeout: DEFAULT_TIMEOUT })
     }
 
     /// The same workspace, with this long for each call, retries included.
@@ -154,17 +144,17 @@ impl Workspace {
         Ok(items)
     }
 
-    /// For a document that the workspace shows to anyone.
+    /// Gets a document that the workspace shows to anyone.
     pub(super) async fn get_public<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
         self.with_retries(|| self.send(self.client.get(self.at(path)), None)).await
     }
 
-    /// For a request that does no harm when it is carried out twice.
+    /// Posts a request that does no harm when it is carried out twice.
     pub(super) async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Failure> {
         self.call(|| self.send_signed(|| self.client.post(self.at(path)).json(body))).await
     }
 
-    /// For a request that makes something new each time: it is never sent again when its outcome is unknown.
+    /// Posts a request that makes something new, and so is never sent again when its outcome is unknown.
     pub(super) async fn create<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Failure> {
         let settle = |failure: Failure| match failure.kind {
             FailureKind::Unavailable => Failure { kind: FailureKind::Refused, ..failure }
@@ -266,7 +256,7 @@ fn is_token_refused(status: StatusCode, body: &[u8]) -> bool {
     status == StatusCode::FORBIDDEN && phrases.iter().any(|phrase| body.contains(phrase))
 }
 
-/// The API, SCIM and OAuth each have their own name for the message; a gateway's HTML says nothing of use.
+/// An error reply in words. The API, SCIM and OAuth each have a key for the message; HTML is left out.
 fn refusal(host: &str, status: StatusCode, body: &[u8]) -> String {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let plain = str::from_utf8(body).ok().map(str::trim).filter(|text| !text.starts_with(['<', '{']));

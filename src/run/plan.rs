@@ -6,11 +6,10 @@ use chrono::Utc;
 use url::Url;
 
 use super::Dataset;
-use crate::databricks::{Credentials, Profile, Workspace, WorkspaceUrl};
+use crate::databricks::{Access, Credentials, Profile, WorkspaceUrl};
 use crate::feed::Feed;
 use crate::load::Load;
 use crate::metrics::Metrics;
-use crate::net::{Failure, Network};
 use crate::problems::Problems;
 use crate::schema::Schema;
 use crate::transport::{Carries, Compression, Transport};
@@ -91,14 +90,9 @@ impl Plan {
 }
 
 impl Connection {
-    /// The workspace for administration and SQL.
-    pub(super) fn admin(
-        &self,
-        network: &Network,
-        feeder: Option<&Credentials>,
-    ) -> Result<Workspace, Failure> {
-        let (url, id) = (&self.workspace_url, Some(self.workspace_id));
-        Workspace::as_first_of(network, url, id, self.profile.as_ref(), feeder)
+    pub(super) fn access(&self, feeder: Option<&Credentials>) -> Access {
+        let (url, id) = (self.workspace_url.clone(), Some(self.workspace_id));
+        Access { url, id, profile: self.profile.clone(), credentials: feeder.cloned() }
     }
 }
 

@@ -37,7 +37,7 @@ pub async fn provision(
     };
     let (console, datasets) = (&**shared_console, || plan.feeds.iter().map(|feed| &feed.dataset));
     let given = if let PrincipalPlan::Given(credentials) = principal { Some(credentials) } else { None };
-    let admin = || connection.admin(network, given);
+    let admin = || connection.access(given).workspace(network);
     let create = async |warehouse_id: &Option<String>| {
         let changes = Changes::default();
         if let Some(credentials) = given.filter(|_| !connection.create_table) {

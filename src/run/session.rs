@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures::future::{join_all, try_join_all};
+use futures::future::{FutureExt, join_all, try_join_all};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -161,10 +161,8 @@ impl Connected<'_> {
         let mut outcome = outcomes.and_then(|outcomes| outcomes.into_iter().max());
         let mut verifications = Vec::new();
         if outcome == Some(Outcome::Completed) {
-            match signals
-                .race(async { Ok(join_all(watches.into_iter().map(TableWatch::finish)).await) })
-                .await
-            {
+            let finishing = join_all(watches.into_iter().map(TableWatch::finish));
+            match signals.race(finishing.map(Ok)).await {
                 Ok(found) => verifications = found,
                 Err(_) if plan.output.needs_sql() => outcome = Some(Outcome::Interrupted),
                 Err(_) => {}

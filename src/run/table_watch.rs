@@ -3,7 +3,6 @@
 mod columns;
 mod count;
 mod latency;
-mod timing;
 
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Console, Dataset, FeedPlan, Output, Target};
-use crate::databricks::Sql;
+use crate::databricks::{Since, Sql};
 use crate::metrics::Metrics;
 use crate::problems::Problems;
 use crate::report::Verification;
@@ -23,7 +22,19 @@ use crate::units::show;
 use columns::{RowKey, latency_column, run_column};
 use count::RowCounter;
 use latency::{Arrival, LatencyPoller};
-use timing::{ARRIVAL_TIMEOUT, LAST_QUERY_TIMEOUT, QUERY_INTERVAL, SHORT_ARRIVAL_TIMEOUT};
+
+/// Between latency queries while the feed goes on.
+const QUERY_INTERVAL: Duration = Duration::from_secs(10);
+/// Between queries while rows are waited for.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// For rows that the verdict depends on.
+const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(120);
+/// For rows that only a figure depends on: two of the service's usual commits.
+const SHORT_ARRIVAL_TIMEOUT: Duration = Duration::from_secs(10);
+/// For the last queries of such a figure.
+const LAST_QUERY_TIMEOUT: Duration = Duration::from_secs(5);
+/// The highest p95 that Databricks has stated for the time from an ack to the table.
+const SLOW_COMMIT: Duration = Duration::from_secs(30);
 
 /// Whether table latency may be measured, as far as can be told before the table's own columns are read.
 pub fn may_have_time_column(feed: &FeedPlan) -> bool {
@@ -82,9 +93,10 @@ impl<'a> TableWatch<'a> {
             _ => columns.map(TimeColumn::resolution).max().unwrap_or_default(),
         };
         let start = Utc::now() + gap.saturating_sub(began.elapsed());
-        let has_run_column = run_column.is_some();
+        let since = run_column.map(|column| Since::run_start(column, start));
+        let has_run_column = since.is_some();
         let key = RowKey::of(dataset).filter(|_| output.needs_sql() && !is_shard);
-        let counter = RowCounter::new(sql.clone(), dataset.tables(), run_column, start, key);
+        let counter = RowCounter::new(sql.clone(), dataset.tables(), since, key);
         watch.counter = if output.verify {
             console.say(&"Counting the table's rows, for --verify");
             Some(counter.with_baseline(target).await.context("--verify cannot count the table")?)

@@ -13,7 +13,7 @@ use futures::future::join_all;
 pub(super) use changes::Changes;
 
 use super::{Connection, Console, Dataset, FeedPlan, Plan, PrincipalPlan, WorkspacePlan};
-use crate::databricks::{Credentials, TableDefinition, Workspace};
+use crate::databricks::{Access, Credentials, TableDefinition, Workspace};
 use crate::emulator::{self, Emulator, EmulatorOptions};
 use crate::metrics::RunInfo;
 use crate::net::{Failure, FailureKind, Network, retry};
@@ -36,8 +36,8 @@ pub struct Target {
     pub(super) changes: Changes,
     /// The emulator of `--local`, which stops when this is dropped.
     emulator: Option<Emulator>,
-    /// Whether the workspace's token has shown it to be an emulator in another process.
-    has_emulated_token: Cell<bool>,
+    /// Whether it is any emulator. Of one in another process, that is known after [`Self::sign_in`].
+    pub is_emulated: Cell<bool>,
     /// The warnings given so far, since a comparison signs in once for each transport.
     warnings: RefCell<HashSet<String>>,
 }
@@ -49,19 +49,16 @@ impl Target {
         network: &Network,
         console: &Rc<dyn Console>,
     ) -> Self {
-        let (changes, emulator, has_emulated_token, warnings) = Default::default();
-        let (connection, network, console) = (connection.clone(), network.clone(), console.clone());
-        let warehouse_id = connection.known_warehouse.clone();
         Self {
-            connection,
+            connection: connection.clone(),
             credentials,
-            warehouse_id,
-            network,
-            console,
-            changes,
-            emulator,
-            has_emulated_token,
-            warnings,
+            warehouse_id: connection.known_warehouse.clone(),
+            network: network.clone(),
+            console: console.clone(),
+            changes: Changes::default(),
+            emulator: None,
+            is_emulated: Cell::new(false),
+            warnings: RefCell::default(),
         }
     }
 
@@ -96,16 +93,11 @@ impl Target {
         // No proxy could reach it.
         let target =
             Self::new(&connection, Credentials { client_id, client_secret }, &Network::default(), console);
-        Ok(Self { emulator: Some(emulator), ..target })
+        Ok(Self { emulator: Some(emulator), is_emulated: true.into(), ..target })
     }
 
     pub(super) fn is_local(&self) -> bool {
         self.emulator.is_some()
-    }
-
-    /// Whether the target is an emulator. Of one in another process, that is known after [`Self::sign_in`].
-    pub fn is_emulated(&self) -> bool {
-        self.is_local() || self.has_emulated_token.get()
     }
 
     /// Adds to `info` what is known about a feed to this target before it has rows.
@@ -117,7 +109,7 @@ impl Target {
             shard: feed.load.shard.if_part(),
             endpoint: self.connection.endpoint.origin().ascii_serialization(),
             workspace: self.connection.workspace_url.to_string(),
-            emulated: self.is_emulated(),
+            emulated: self.is_emulated.get(),
             ..info.clone()
         }
     }
@@ -129,13 +121,12 @@ impl Target {
 
     /// The workspace as the feeding identity.
     pub fn workspace(&self) -> Result<Workspace, Failure> {
-        let Connection { workspace_url, workspace_id, .. } = &self.connection;
-        Workspace::as_principal(&self.network, workspace_url, Some(*workspace_id), &self.credentials)
+        Access { profile: None, ..self.connection.access(Some(&self.credentials)) }.workspace(&self.network)
     }
 
     /// The workspace for administration and SQL.
     pub(super) fn admin(&self) -> Result<Workspace, Failure> {
-        self.connection.admin(&self.network, Some(&self.credentials))
+        self.connection.access(Some(&self.credentials)).workspace(&self.network)
     }
 
     /// Gets the tokens for writing.
@@ -144,7 +135,7 @@ impl Target {
         let sign_in = || retry(host, TIMEOUT, || destination.sign_in());
         self.changes.wait_for(sign_in, |notice| self.console.say(&notice)).await?;
         if destination.authorization().await.is_ok_and(|token| Emulator::issued(&token)) {
-            self.has_emulated_token.set(true);
+            self.is_emulated.set(true);
         }
         Ok(())
     }

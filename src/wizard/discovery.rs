@@ -19,7 +19,7 @@ pub async fn discover(draft: &mut Draft, network: &Network, console: &dyn Consol
         return Ok(());
     };
     // A profile that cannot sign in need not stop a run that lacks only the id, which is public.
-    if let Ok(anonymous) = Workspace::anonymous(network, &access.workspace_url)
+    if let Ok(anonymous) = Workspace::anonymous(network, &access.url)
         && failure.kind == FailureKind::Refused
         && ask_workspace(draft, &anonymous).await.is_ok()
     {

@@ -52,14 +52,10 @@ impl Wizard<'_> {
                 break typed;
             },
         };
-        if let Err(failure) = Workspace::as_principal(self.network, &url, None, &credentials)?.sign_in().await
-        {
+        if let Err(failure) = Workspace::as_principal(self.network, &url, &credentials)?.sign_in().await {
             prompt::refuse(&failure.cause);
-            let advice = credentials.advice_on_access_token(&url);
-            advice
-                .or(failure.fix.clone().filter(|_| !failure.is_invalid_client()))
-                .into_iter()
-                .for_each(prompt::remark);
+            let fix = failure.fix.clone().filter(|_| !failure.is_invalid_client());
+            credentials.advice_on_access_token(&url).or(fix).into_iter().for_each(prompt::remark);
             self.findings.are_credentials_refused = true;
             return Ok(self.again(Question::ClientId));
         }

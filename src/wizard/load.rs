@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::table::Table;
 use super::{Question, Wizard};
 use crate::config::Key;
+use crate::load::Rate;
 use crate::metrics::RunInfo;
 use crate::prompt;
 use crate::report::hourly_volume;
@@ -48,12 +49,10 @@ impl Wizard<'_> {
     async fn show_run(&self) {
         let Ok(feed) = self.draft.preview() else { return };
         let settings = &self.draft.settings;
-        let rate = match settings.texts(Key::Eps).pop() {
-            Some(rate) if rate.ends_with(|last: char| last.is_ascii_digit()) => {
-                format!("at {rate} rows a second")
-            }
-            Some(rate) => format!("at {rate}"),
-            None => "in the given stages".to_owned(),
+        let rate = match (settings.eps, settings.texts(Key::Eps).concat()) {
+            (Some(Rate::RowsPerSecond(_)), rate) => format!("at {rate} rows a second"),
+            (Some(_), rate) => format!("at {rate}"),
+            (None, _) => "in the given stages".to_owned(),
         };
         let table = settings.texts(Key::TableName).concat();
         prompt::remark(format_args!("This run writes to {table} over {}, {rate}.", feed.transport));

@@ -88,12 +88,10 @@ impl Wizard<'_> {
 
 impl RowsChoice {
     fn menu_entry(self, table: &Table) -> (String, String) {
+        let own = |columns: &str| ("The table's own".into(), format!("Made-up values for its {columns}"));
         match (self, table) {
-            (Self::OwnColumns, Table::Found(schema)) => {
-                let columns = show::counted(schema.columns.len() as u64, "column");
-                ("The table's own".into(), format!("Made-up values for its {columns}"))
-            }
-            (Self::OwnColumns, _) => ("The table's own".into(), "Made-up values for its columns".into()),
+            (Self::OwnColumns, Table::Found(it)) => own(&show::counted(it.columns.len() as u64, "column")),
+            (Self::OwnColumns, _) => own("columns"),
             (Self::Preset(preset), _) => {
                 let value = preset.to_possible_value().unwrap_or_default();
                 (value.get_name().into(), value.get_help().map(ToString::to_string).unwrap_or_default())

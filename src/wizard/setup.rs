@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::keep::offer_to_keep;
-use super::{Wizard, discover};
+use super::{Findings, Question, Wizard, discover};
 use crate::config::{Draft, Key, Purpose};
 use crate::net::Network;
 use crate::problems::Problems;
@@ -33,7 +33,19 @@ pub async fn set_up(
             outcome => outcome?,
         }
     }
-    let mut wizard = Wizard::new(draft, network, &*console, purpose == Purpose::Feed);
+    let mut wizard = Wizard {
+        draft,
+        network,
+        console: &*console,
+        asks_duration: purpose == Purpose::Feed,
+        asks_all: interactive,
+        is_whole_setup: false,
+        findings: Findings::default(),
+        question: Question::Done,
+        history: Vec::new(),
+        answer: None,
+        earlier_answer: None,
+    };
     if asks {
         wizard.start()?;
     }
@@ -76,7 +88,7 @@ fn validate(
     problems.note_all(other);
     let thresholds = plan.as_ref().and_then(|plan| {
         plan.feeds.iter().for_each(|feed| purpose.check(settings, feed, &mut problems));
-        problems.note_all(Thresholds::new(settings.checks.clone(), settings.baseline.as_deref()))
+        problems.note_all(draft.thresholds())
     });
     problems.or_some(plan.zip(thresholds))
 }

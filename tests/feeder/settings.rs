@@ -346,3 +346,12 @@ fn a_commands_help_leaves_out_the_flags_that_it_does_not_go_by() {
 fn flags_before_a_command_get_the_right_order() {
     Folder::new().feeder("--local doctor").run().exits(2).says("zerobus-feeder doctor [OPTIONS]");
 }
+
+#[test]
+fn the_help_names_each_transport_and_leaves_no_placeholder() {
+    let help = ["--help", "schema --help"].map(|flags| Folder::new().feeder(flags).run().exits(0).output());
+    for transport in zerobus_feeder::transport::TRANSPORTS {
+        assert!(help[0].contains(transport.name), "{transport}: {}", help[0]);
+    }
+    assert!(!help.concat().contains('{'), "{help:?}");
+}

@@ -1,10 +1,20 @@
 //! Feeding the table that is there: from its own definition, from a preset, or from a schema fitted to it.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::rc::Rc;
 
 use clap::ValueEnum;
 use serde_json::json;
+use zerobus_feeder::feed::{Control, Feed};
+use zerobus_feeder::load::{Load, Rate};
+use zerobus_feeder::metrics::RunInfo;
+use zerobus_feeder::run::{
+    Console, Dataset, FeedPlan, Observer, Output, Plan, SchemaSource, Session, Signals, WorkspacePlan,
+    provision,
+};
 use zerobus_feeder::schema::Preset;
+use zerobus_feeder::transport::Transport;
 
 use crate::support::{Folder, ROW_TRANSPORTS, Server, each};
 
@@ -122,4 +132,67 @@ fn a_schema_that_cannot_fit_names_each_column_and_sends_nothing() {
         .says("`geo.lat`: is string in the schema, but double in the table")
         .says("`note`: `null_probability` gives nulls");
     assert_eq!(server.counters().requests, 0);
+}
+
+/// A console with nobody at it.
+struct Silent;
+
+#[async_trait::async_trait(?Send)]
+impl Console for Silent {
+    fn say(&self, _: &dyn Display) {}
+    fn warn(&self, _: &dyn Display) {}
+    fn observers(&self, _: &Feed, _: &RunInfo, _: &Control) -> Vec<Box<dyn Observer>> {
+        Vec::new()
+    }
+    fn may_ask(&self) -> bool {
+        false
+    }
+    fn remark(&self, _: &str) {}
+    fn refuse(&self, _: &str) {}
+    async fn confirm(&self, question: &str, _: bool) -> anyhow::Result<bool> {
+        panic!("{question}")
+    }
+    async fn choose(&self, question: &str, _: Vec<(String, String)>, _: usize) -> anyhow::Result<usize> {
+        panic!("{question}")
+    }
+    async fn ask_principal_name(&self) -> anyhow::Result<String> {
+        panic!("asked for a name")
+    }
+}
+
+#[tokio::test]
+async fn a_plan_of_two_feeds_fills_verifies_and_reports_each_table() {
+    let feed = |table: &str, preset: Preset, transport, count| FeedPlan {
+        dataset: Dataset::Table {
+            name: table.parse().unwrap(),
+            schema: SchemaSource::Given(preset.schema()),
+            input: None,
+        },
+        seed: 1,
+        time_column: None,
+        transport: Transport::named(transport).unwrap(),
+        compression: Default::default(),
+        load: Load { rate: Rate::Max, count: Some(count), ..Load::default() },
+    };
+    let plan = Plan {
+        workspace: WorkspacePlan::Local,
+        output: Output { verify: true, table_latency: false, has_table_check: false },
+        feeds: vec![
+            feed("a.b.devices", Preset::Iot, "arrow", 300),
+            feed("a.b.orders", Preset::Orders, "rest", 70),
+        ],
+    };
+    let target = provision(&plan, &Default::default(), &(Rc::new(Silent) as _), false).await.unwrap();
+    let session = Session::prepare(&plan, &target, &RunInfo::default()).await.unwrap();
+    let mut signals = Signals::new(Box::pin(futures::stream::pending()));
+    let reports = session.connect().await.unwrap().run(&mut signals).await.result;
+
+    let found = reports.iter().map(|report| {
+        let json = serde_json::to_value(report).unwrap();
+        json!([json["table"], json["transport"], report.rows.acked, report.verify.as_ref().unwrap().found()])
+    });
+    assert_eq!(
+        found.collect::<Vec<_>>(),
+        [json!(["a.b.devices", "arrow", 300, 300]), json!(["a.b.orders", "rest", 70, 70])]
+    );
 }

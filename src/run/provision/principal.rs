@@ -97,7 +97,7 @@ async fn stored(
     for Principal { client_id, .. } in namesakes {
         let Some(client_secret) = store.get(workspace.url(), client_id)? else { continue };
         let credentials = Credentials { client_id: client_id.clone(), client_secret };
-        match Workspace::as_principal(network, workspace.url(), None, &credentials)?.sign_in().await {
+        match Workspace::as_principal(network, workspace.url(), &credentials)?.sign_in().await {
             Err(failure) if failure.kind == FailureKind::Refused => {}
             outcome => return Ok(outcome.map(|()| Some(credentials))?),
         }

@@ -28,37 +28,21 @@ pub fn run_column(feed: &FeedPlan, dataset: &Dataset<Schema>) -> Option<TimeColu
 }
 
 /// What tells a row from the others. A copy has the same key, so there are at least as many rows as keys.
-#[derive(Clone)]
-pub enum RowKey {
-    /// No two rows of a run have the same value.
-    Unique(String),
-    /// Two rows may be alike in all of these by chance.
-    Columns(Vec<String>),
+pub struct RowKey {
+    pub columns: Vec<String>,
+    /// It is one column, in which no two rows of a run are equal. Otherwise two may be alike by chance.
+    pub is_unique: bool,
 }
 
 impl RowKey {
     pub fn of(dataset: &Dataset<Schema>) -> Option<Self> {
         let Dataset::Table { schema: Schema { columns, .. }, input, .. } = dataset else { return None };
         if let Some(unique) = columns.iter().find(|column| input.is_none() && is_unique(column)) {
-            return Some(RowKey::Unique(unique.name.clone()));
+            return Some(Self { columns: vec![unique.name.clone()], is_unique: true });
         }
         let scalars = columns.iter().filter(|column| column.data_type.is_scalar());
-        let names: Vec<_> = scalars.take(MAX_KEY_COLUMNS).map(|column| column.name.clone()).collect();
-        (!names.is_empty()).then_some(RowKey::Columns(names))
-    }
-
-    pub fn columns(&self) -> &[String] {
-        match self {
-            RowKey::Unique(name) => std::slice::from_ref(name),
-            RowKey::Columns(names) => names,
-        }
-    }
-
-    pub fn unique_column(&self) -> Option<&String> {
-        match self {
-            RowKey::Unique(name) => Some(name),
-            RowKey::Columns(_) => None,
-        }
+        let columns: Vec<_> = scalars.take(MAX_KEY_COLUMNS).map(|column| column.name.clone()).collect();
+        (!columns.is_empty()).then_some(Self { columns, is_unique: false })
     }
 }
 

@@ -1,23 +1,22 @@
 //! Counts the rows that the table has gained from this run.
 
-use chrono::{DateTime, TimeDelta, Utc};
 use tokio::time::{Instant, sleep};
 
 use super::columns::RowKey;
-use super::timing::{ARRIVAL_TIMEOUT, POLL_INTERVAL, SLOW_COMMIT};
-use crate::databricks::Sql;
+use super::{ARRIVAL_TIMEOUT, POLL_INTERVAL, SLOW_COMMIT};
+use crate::databricks::{Since, Sql};
 use crate::metrics::Ledger;
 use crate::net::{Failure, FailureKind};
 use crate::report::Verification;
 use crate::run::Target;
-use crate::schema::{TableName, TimeColumn};
+use crate::schema::TableName;
 use crate::units::show;
 
 pub struct RowCounter {
     sql: Sql,
     tables: Vec<TableName>,
-    /// Only rows with this value or a later one in the column are counted. `None`: all rows.
-    since: Option<(TimeColumn, DateTime<Utc>)>,
+    /// `None` counts all rows.
+    since: Option<Since>,
     /// Of the only table.
     key: Option<RowKey>,
     rows_before: u64,
@@ -26,18 +25,7 @@ pub struct RowCounter {
 }
 
 impl RowCounter {
-    /// For a run whose rows have times from `start` on in `column`. It sends no query.
-    pub fn new(
-        sql: Sql,
-        tables: Vec<TableName>,
-        column: Option<TimeColumn>,
-        start: DateTime<Utc>,
-        key: Option<RowKey>,
-    ) -> Self {
-        let since = column.map(|column| {
-            let earliest = start + TimeDelta::microseconds(column.deviation.min);
-            (column, earliest)
-        });
+    pub fn new(sql: Sql, tables: Vec<TableName>, since: Option<Since>, key: Option<RowKey>) -> Self {
         Self { sql, tables, since, key, rows_before: 0, distinct_before: 0 }
     }
 
@@ -60,7 +48,7 @@ impl RowCounter {
             self.rows_before = self.settled_count().await?;
         }
         self.distinct_before = self.rows_before;
-        if let Some(key @ RowKey::Unique(_)) = &self.key
+        if let Some(key @ RowKey { is_unique: true, .. }) = &self.key
             && self.rows_before > 0
             && let Ok((_, distinct)) = self.count_distinct(key).await
         {
@@ -114,7 +102,8 @@ impl RowCounter {
         }
         // Among other runs' rows a value can repeat, as it does with the same seed or sequence.
         let has_only_this_run = self.since.is_some() && self.rows_before == 0;
-        let unique = self.key.as_ref().and_then(RowKey::unique_column).filter(|_| has_only_this_run).cloned();
+        let unique =
+            self.key.iter().find(|it| it.is_unique && has_only_this_run).map(|it| it.columns.concat());
         let is_needed = !counted.is_short() && (unique.is_some() || !counted.passed());
         let Some(key) = self.key.as_ref().filter(|_| is_needed) else { return Ok(counted) };
         match self.count_distinct(key).await {
@@ -125,19 +114,15 @@ impl RowCounter {
         }
     }
 
-    fn since(&self) -> Option<(&TimeColumn, DateTime<Utc>)> {
-        self.since.as_ref().map(|(column, earliest)| (column, *earliest))
-    }
-
     async fn count(&self) -> Result<u64, Failure> {
         let mut rows = 0u64;
         for table in &self.tables {
-            rows = rows.saturating_add(self.sql.count_rows_since(table, self.since()).await?);
+            rows = rows.saturating_add(self.sql.count_rows_since(table, self.since.as_ref()).await?);
         }
         Ok(rows)
     }
 
     async fn count_distinct(&self, key: &RowKey) -> Result<(u64, u64), Failure> {
-        self.sql.count_distinct_since(&self.tables[0], self.since(), key.columns()).await
+        self.sql.count_distinct_since(&self.tables[0], self.since.as_ref(), &key.columns).await
     }
 }

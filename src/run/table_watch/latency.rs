@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::timing::{POLL_INTERVAL, QUERY_INTERVAL, SLOW_COMMIT};
-use crate::databricks::{LatencyQuery, Sql};
+use super::{POLL_INTERVAL, QUERY_INTERVAL, SLOW_COMMIT};
+use crate::databricks::{Since, Sql};
 use crate::metrics::{Metrics, TableLatency};
 use crate::net::Failure;
 use crate::report::Verification;
@@ -42,17 +42,16 @@ pub enum Arrival {
 impl Arrival {
     /// `is_shard` says that the count includes the rows of other shards.
     pub fn of(count: Option<&Verification>, is_shard: bool) -> Self {
-        match count {
-            Some(count) if count.found().is_none() => {
-                Arrival::Incomplete(count.error().unwrap_or_default().into())
-            }
-            Some(count) if count.found() == Some(0) => Arrival::Incomplete(NO_ROW_YET.into()),
-            Some(count) if count.is_short() => Arrival::Incomplete(format!(
+        let Some(count) = count else { return Self::Unproven };
+        match count.found() {
+            None => Self::Incomplete(count.error().unwrap_or_default().into()),
+            Some(0) => Self::Incomplete(NO_ROW_YET.into()),
+            _ if count.is_short() => Self::Incomplete(format!(
                 "no figure, because {}, and those may be the slowest",
                 count.describe()
             )),
-            Some(count) if count.passed() && !is_shard => Arrival::Complete,
-            _ => Arrival::Unproven,
+            _ if count.passed() && !is_shard => Self::Complete,
+            _ => Self::Unproven,
         }
     }
 }
@@ -100,8 +99,8 @@ impl LatencyPoller {
 
     /// Says which rows a last figure covers, if those may not be all of them.
     fn limits(&self, end: DateTime<Utc>, unproven_after: Option<Duration>) -> Option<String> {
-        let window =
-            (self.first_time() < end - FIGURES_WINDOW).then(|| "of the run's last 15 minutes".to_owned());
+        let window = (self.measured_rows().instant < end - FIGURES_WINDOW)
+            .then(|| "of the run's last 15 minutes".to_owned());
         let arrived = unproven_after.map(|waited| {
             let waited = show::duration(Duration::from_secs(waited.as_secs()));
             format!("that were in the table {waited} after the run; no count could show that those were all")
@@ -110,22 +109,17 @@ impl LatencyPoller {
         (!limits.is_empty()).then(|| format!("it covers the rows {}", limits.join(" ")))
     }
 
-    /// The lowest value in the time column of a row after the warm-up.
-    fn first_time(&self) -> DateTime<Utc> {
+    /// The run's rows after the warm-up.
+    fn measured_rows(&self) -> Since {
         let clock_start = Utc::now() - self.metrics.now();
-        self.start.max(clock_start + self.warmup - CLOCK_SLACK)
-            + TimeDelta::microseconds(self.time_column.deviation.min)
+        Since::run_start(self.time_column.clone(), self.start.max(clock_start + self.warmup - CLOCK_SLACK))
     }
 
     /// The figures of the rows made in the 15 minutes before `end`, and of those that arrived last.
     async fn measure(&self, end: DateTime<Utc>) -> Result<[Option<TableLatency>; 2], Failure> {
-        let query = LatencyQuery {
-            table: &self.table,
-            time_column: &self.time_column,
-            made_since: self.first_time().max(end - FIGURES_WINDOW),
-            landed_since: Utc::now() - CHART_WINDOW,
-        };
-        let answer = self.sql.table_latency(&query).await;
+        let mut made = self.measured_rows();
+        made.instant = made.instant.max(end - FIGURES_WINDOW);
+        let answer = self.sql.table_latency(&self.table, &made, Utc::now() - CHART_WINDOW).await;
         tracing::info!("table latency: {answer:?}");
         answer
     }
