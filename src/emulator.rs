@@ -22,7 +22,7 @@ mod values;
 mod web;
 mod workspace;
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -99,17 +99,15 @@ impl Emulator {
     /// Starts serving on a thread of its own, so that a busy feed in the same process cannot delay its acks.
     pub fn start(options: EmulatorOptions) -> Result<Self> {
         let tls = options.tls.as_ref().map(server::tls_acceptor).transpose()?;
-        let listener = TcpListener::bind(options.listen)
-            .with_context(|| format!("the emulator cannot listen on {}", options.listen))?;
-        listener.set_nonblocking(true)?;
-        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-        let state = Arc::new(ServerState::new(options)?);
-
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = {
             let _inside = runtime.enter();
-            tokio::net::TcpListener::from_std(listener)?
+            server::listen(options.listen, options.faults.bandwidth)
+                .with_context(|| format!("the emulator cannot listen on {}", options.listen))?
         };
+        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+        let state = Arc::new(ServerState::new(options)?);
+
         let stop = CancellationToken::new();
         let serving = stop.clone().run_until_cancelled_owned(server::serve(listener, tls, state.clone()));
         let thread = thread::Builder::new().name("emulator".into()).spawn(move || {

@@ -40,9 +40,7 @@ pub(super) async fn drain(
                 count_error(&timed_out(max_wait), 1, recorder);
                 return false;
             }
-            let pause = CHECK_EVERY.min(deadline - now);
-            dispatch.freezes.sleep_until(now + pause);
-            pause
+            CHECK_EVERY.min(deadline - now)
         };
         tokio::select! {
             biased;

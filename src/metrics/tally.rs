@@ -190,14 +190,14 @@ impl Tally {
 
     /// Why the rate fell short of its target or, at `max`, what set it.
     pub fn bottleneck(&self) -> Option<Bottleneck> {
-        let actual = self.actual_rate()?;
+        let Throughput { rate: actual, over } = self.throughput()?;
         let lost_share = match self.target_rate() {
             Some(target) if actual >= target * KEEPING_UP => return None,
             Some(target) => (1.0 - actual / target) / 2.0,
             None => MIN_LOST_SHARE,
         };
         // Whatever else holds rows back after a freeze follows from it.
-        if self.delays.of(Bottleneck::Machine) > length(self.planned) * lost_share {
+        if self.delays.of(Bottleneck::Machine) > length(Some(over)) * lost_share {
             return Some(Bottleneck::Machine);
         }
         // Refused rows lower the rate however quick the acks are.
