@@ -22,7 +22,7 @@ mod values;
 mod web;
 mod workspace;
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -99,15 +99,22 @@ impl Emulator {
     /// Starts serving on a thread of its own, so that a busy feed in the same process cannot delay its acks.
     pub fn start(options: EmulatorOptions) -> Result<Self> {
         let tls = options.tls.as_ref().map(server::tls_acceptor).transpose()?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let listener = {
-            let _inside = runtime.enter();
-            server::listen(options.listen, options.faults.bandwidth)
-                .with_context(|| format!("the emulator cannot listen on {}", options.listen))?
-        };
+        let listener = TcpListener::bind(options.listen)
+            .with_context(|| format!("the emulator cannot listen on {}", options.listen))?;
+        listener.set_nonblocking(true)?;
+        if let Some(bandwidth) = options.faults.bandwidth {
+            // On a narrow link the bytes wait at the sender, and not in the server's buffers.
+            let bytes = (bandwidth / 50).clamp(4 << 10, 1 << 20);
+            socket2::SockRef::from(&listener).set_recv_buffer_size(bytes as usize)?;
+        }
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let state = Arc::new(ServerState::new(options)?);
 
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = {
+            let _inside = runtime.enter();
+            tokio::net::TcpListener::from_std(listener)?
+        };
         let stop = CancellationToken::new();
         let serving = stop.clone().run_until_cancelled_owned(server::serve(listener, tls, state.clone()));
         let thread = thread::Builder::new().name("emulator".into()).spawn(move || {

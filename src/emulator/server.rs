@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +13,7 @@ use hyper_util::server::conn::auto;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
@@ -43,17 +42,6 @@ pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
         .with_context(|| format!("{certificate_path} is not a certificate for the key {key_path}"))?;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
-}
-
-pub fn listen(address: SocketAddr, bandwidth: Option<u64>) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(cfg!(unix))?;
-    if let Some(bandwidth) = bandwidth {
-        // On a narrow link the bytes wait at the sender, and not in the server's buffers.
-        socket.set_recv_buffer_size((bandwidth / 50).clamp(4 << 10, 1 << 20) as u32)?;
-    }
-    socket.bind(address)?;
-    socket.listen(1024)
 }
 
 pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<ServerState>) {
