@@ -13,6 +13,7 @@ mod wire_schema;
 pub use crate::buffers::Records;
 pub use arrow::ArrowEncoder;
 pub use json::JsonEncoder;
-pub use otlp::{Export, OtlpEncoder};
+pub use otlp::{Export, otlp_exports};
 pub use proto::ProtoEncoder;
+pub(crate) use variant::JsonKey;
 pub use wire_schema::Unsupported;

@@ -1,6 +1,7 @@
 //! The row ledger and the latency histograms of a run, shared by all streams, and snapshots of them.
 
 mod bottleneck;
+mod history;
 mod latency;
 mod recorder;
 mod run_info;
@@ -47,7 +48,7 @@ impl Metrics {
         self.origin.get().map_or(Duration::ZERO, Instant::elapsed)
     }
 
-    /// The recorder, told the time. The feed waits while it is held.
+    /// The recorder, with its clock moved on to now. The feed waits while it is held.
     pub fn recorder(&self) -> MutexGuard<'_, Recorder> {
         let mut recorder = self.recorder.lock();
         recorder.advance(self.now());

@@ -3,8 +3,10 @@
 mod failure;
 pub(crate) mod masking;
 mod network;
+mod reply;
 mod retry;
 
 pub use failure::{Failure, FailureKind};
-pub use network::{HttpVersion, Network, USER_AGENT, read_reply};
+pub use network::{HttpVersion, Network, USER_AGENT, with_path};
+pub use reply::Reply;
 pub use retry::{Backoff, retry};

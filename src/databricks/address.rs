@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Deserialize;
 use url::Url;
 
 use crate::text::excerpt;
@@ -94,8 +93,7 @@ impl fmt::Display for WorkspaceUrl {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Cloud {
     Aws,
     Azure,
@@ -128,17 +126,8 @@ impl FromStr for Cloud {
     }
 }
 
-impl TryFrom<String> for Cloud {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
 /// A cloud's code for a region. It is one DNS label, so it cannot steer the endpoint to another domain.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Region(String);
 
 impl FromStr for Region {
@@ -153,14 +142,6 @@ impl FromStr for Region {
         } else {
             Err(format!("`{}` is not a region code such as us-west-2 or eastus", excerpt(text, 40)))
         }
-    }
-}
-
-impl TryFrom<String> for Region {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 

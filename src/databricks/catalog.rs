@@ -24,13 +24,6 @@ pub struct TableDefinition {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct CatalogPage {
-    catalogs: Vec<Catalog>,
-    next_page_token: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
 struct Catalog {
     name: String,
     catalog_type: Option<String>,
@@ -59,10 +52,7 @@ impl Workspace {
             _ => failure,
         })?;
         let schema = Schema::from_unity_catalog(definition.get()).map_err(|problem| {
-            Failure::new(
-                FailureKind::Refused,
-                format!("the definition of {table} cannot be used: {problem:#}"),
-            )
+            Failure::refused(format!("the definition of {table} cannot be used: {problem:#}"))
         });
         Ok(TableDefinition { schema, warnings: table_warnings(table, definition.get()) })
     }
@@ -71,8 +61,7 @@ impl Workspace {
     pub async fn catalogs(&self) -> Result<Vec<String>, Failure> {
         // `max_results=0` asks for pages of the server's own size.
         let (path, query) = (format!("{CATALOG_API}/catalogs"), [("max_results", "0")]);
-        let listing =
-            self.get_pages(&path, &query, |page: CatalogPage| (page.catalogs, page.next_page_token));
+        let listing = self.get_pages(&path, &query, "catalogs");
         let (catalogs, assignment) = tokio::try_join!(listing, self.metastore_assignment())?;
         let mut names: Vec<String> =
             catalogs.into_iter().filter(Catalog::takes_tables).map(|catalog| catalog.name).collect();

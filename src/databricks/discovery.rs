@@ -1,6 +1,6 @@
 //! Asks a workspace for its id, cloud and region, so that nobody has to type them.
 
-use serde::Deserialize;
+use http::StatusCode;
 use serde_json::Value;
 
 use super::host::{DISCOVERY_PATH, Discovery, OAUTH_METADATA_PATH, OWN_URL_FIX, WORKSPACE_OIDC_PATH};
@@ -8,7 +8,6 @@ use super::{Cloud, Region, Workspace};
 use crate::net::{Failure, FailureKind};
 
 /// Where a workspace's metastore is, and so the workspace too.
-#[derive(Clone, Debug, Deserialize)]
 pub struct Location {
     pub cloud: Option<Cloud>,
     pub region: Region,
@@ -25,7 +24,7 @@ impl Workspace {
             return Ok(());
         }
         let cause = format!("{} answers, but not as a workspace does", self.url());
-        Err(Failure::new(FailureKind::Refused, cause).with_fix(
+        Err(Failure::refused(cause).with_fix(
             "Copy the address from a browser that shows the workspace. One behind Private Link answers only its \
              own network.",
         ))
@@ -45,7 +44,7 @@ impl Workspace {
             return Ok(id);
         }
         id_in(&self.metastore_assignment().await?).ok_or_else(|| {
-            Failure::new(FailureKind::Refused, format!("{} does not tell its workspace id", self.url()))
+            Failure::refused(format!("{} does not tell its workspace id", self.url()))
                 .with_fix("Give --workspace-id: the digits after `o=` in the browser's address bar.")
         })
     }
@@ -63,7 +62,7 @@ impl Workspace {
             let cause = format!("{} does not name one workspace", self.url());
             let fix =
                 format!("{OWN_URL_FIX} Or keep the `?o=` and its digits from the browser's address bar.");
-            return Err(Failure::new(FailureKind::Refused, cause).with_fix(fix));
+            return Err(Failure::refused(cause).with_fix(fix));
         }
         Ok(discovery)
     }
@@ -77,8 +76,13 @@ impl Workspace {
     }
 
     pub async fn location(&self) -> Result<Location, Failure> {
-        let summary: Location = self.get("/api/2.1/unity-catalog/metastore_summary", &[]).await?;
-        Ok(Location { cloud: summary.cloud.or(self.url().cloud()), ..summary })
+        let path = "/api/2.1/unity-catalog/metastore_summary";
+        let summary: Value = self.get(path, &[]).await?;
+        let cloud = summary["cloud"].as_str().map(str::parse).transpose();
+        match (cloud, summary["region"].as_str().map(str::parse)) {
+            (Ok(cloud), Some(Ok(region))) => Ok(Location { cloud: cloud.or(self.url().cloud()), region }),
+            _ => Err(self.not_a_workspace(path, StatusCode::OK)),
+        }
     }
 }
 

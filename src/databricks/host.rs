@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use crate::net::{Failure, FailureKind, read_reply};
+use crate::net::{Failure, Reply, with_path};
 
 pub(super) const DISCOVERY_PATH: &str = "/.well-known/databricks-config";
 pub(super) const WORKSPACE_OIDC_PATH: &str = "/oidc";
@@ -48,42 +48,33 @@ pub(super) struct TokenEndpoint {
 impl TokenEndpoint {
     /// The endpoint of a host that serves one workspace.
     pub fn usual(host: &Url) -> Self {
-        Self { url: at(host, &format!("{WORKSPACE_OIDC_PATH}/v1/token")), is_shared_host: false }
+        Self { url: with_path(host, &format!("{WORKSPACE_OIDC_PATH}/v1/token")), is_shared_host: false }
     }
 
     /// Follows the discovery document, but never to another host: the secret is meant for this one alone.
     pub async fn discover(client: &reqwest::Client, host: &Url) -> Result<Self, Failure> {
         let on_this_host = |url: &str| Url::parse(url).ok().filter(|url| url.origin() == host.origin());
-        let discovery = Discovery(fetch(client, at(host, DISCOVERY_PATH)).await?);
+        let discovery = Discovery(fetch(client, with_path(host, DISCOVERY_PATH)).await?);
         let is_shared_host = discovery.is_shared_host();
         let oidc = discovery.oidc_endpoint().and_then(|endpoint| on_this_host(&endpoint));
         let path = match oidc.as_ref().map(|oidc| oidc.path().trim_end_matches('/')) {
             None if is_shared_host => {
                 let cause = format!("{} does not say where it issues tokens", host.authority());
-                return Err(Failure::new(FailureKind::Refused, cause).with_fix(OWN_URL_FIX));
+                return Err(Failure::refused(cause).with_fix(OWN_URL_FIX));
             }
             None | Some(WORKSPACE_OIDC_PATH) => return Ok(Self { is_shared_host, ..Self::usual(host) }),
             Some(path) => path,
         };
-        let metadata = fetch(client, at(host, &format!("{path}{OAUTH_METADATA_PATH}"))).await;
+        let metadata = fetch(client, with_path(host, &format!("{path}{OAUTH_METADATA_PATH}"))).await;
         let published = metadata.ok().and_then(|metadata| on_this_host(metadata["token_endpoint"].as_str()?));
-        Ok(Self { url: published.unwrap_or_else(|| at(host, &format!("{path}/v1/token"))), is_shared_host })
+        let url = published.unwrap_or_else(|| with_path(host, &format!("{path}/v1/token")));
+        Ok(Self { url, is_shared_host })
     }
 }
 
 /// Gets a public JSON document, which is null if the host has none.
 async fn fetch(client: &reqwest::Client, url: Url) -> Result<Value, Failure> {
-    let reply = client.get(url.clone()).timeout(DOCUMENT_TIMEOUT).send().await;
-    let reply = reply.map_err(|error| Failure::from_http(url.authority(), &error))?;
-    let status = reply.status();
-    let failure = Failure::from_status(status, reply.headers(), format!("{url} answered HTTP {status}"));
-    let body = read_reply(reply).await?;
-    if failure.is_transient() { Err(failure) } else { Ok(serde_json::from_slice(&body).unwrap_or_default()) }
-}
-
-/// The URL of `path` on `host`.
-pub(super) fn at(host: &Url, path: &str) -> Url {
-    let mut url = host.clone();
-    url.set_path(path);
-    url
+    let reply = Reply::fetch(url.authority(), client.get(url.clone()).timeout(DOCUMENT_TIMEOUT)).await?;
+    let failure = reply.failure(&format!("{url} answered HTTP {}", reply.status));
+    if failure.is_transient() { Err(failure) } else { Ok(reply.json()) }
 }

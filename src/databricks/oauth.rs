@@ -9,8 +9,7 @@ use tokio::sync::OnceCell;
 
 use super::host::{OWN_URL_FIX, TokenEndpoint};
 use super::{Grant, TokenSource, WorkspaceUrl};
-use crate::net::masking;
-use crate::net::{Failure, FailureKind, HttpVersion, Network, read_reply};
+use crate::net::{Failure, FailureKind, HttpVersion, Network, Reply, masking};
 use crate::schema::TableName;
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -87,10 +86,9 @@ impl TokenRequest {
         let Credentials { client_id, client_secret } = &self.credentials;
         self.credentials.register_secret();
         let request = self.client.post(endpoint.url).timeout(REPLY_TIMEOUT).form(&self.form());
-        let reply = request.basic_auth(client_id, Some(client_secret.expose_secret())).send().await;
-        let reply = reply.map_err(|error| Failure::from_http(host, &error))?;
-        let (status, headers) = (reply.status(), reply.headers().clone());
-        let body: Value = serde_json::from_slice(&read_reply(reply).await?).unwrap_or_default();
+        let request = request.basic_auth(client_id, Some(client_secret.expose_secret()));
+        let reply = Reply::fetch(host, request).await?;
+        let (status, body) = (reply.status, reply.json());
 
         if let Some(token) = body["access_token"].as_str().filter(|_| status.is_success()) {
             return Ok(Grant { access_token: token.into(), lifetime: lifetime(&body["expires_in"]) });
@@ -101,7 +99,7 @@ impl TokenRequest {
             "{host} gave no token for client {client_id}: HTTP {} {error}: {description}",
             status.as_u16()
         );
-        let failure = Failure::from_status(status, &headers, cause.trim_end_matches([' ', ':']));
+        let failure = reply.failure(cause.trim_end_matches([' ', ':']));
         Err(self.explain(error, endpoint.is_shared_host, failure))
     }
 
@@ -140,34 +138,25 @@ impl TokenRequest {
     }
 
     fn explain(&self, error: &str, is_shared_host: bool, failure: Failure) -> Failure {
-        let (kind, fix) = match (error, &self.scope) {
+        let fix = match (error, &self.scope) {
             _ if failure.is_transient() => return failure,
-            ("invalid_authorization_details", Scope::Table { table, .. }) => (
-                FailureKind::Denied,
-                format!(
+            ("invalid_authorization_details", Scope::Table { table, .. }) => {
+                return Failure { kind: FailureKind::Denied, ..failure }.with_fix(format!(
                     "Either the table {table} does not exist, or the service principal lacks a grant: it needs \
                      USE CATALOG, USE SCHEMA, and MODIFY and SELECT on the table itself. --create-table with \
                      --profile creates the table and grants these."
-                ),
-            ),
-            ("invalid_client", _) => (
-                FailureKind::Refused,
-                self.credentials.advice_on_access_token(&self.workspace).unwrap_or_else(|| {
-                    "The client id or secret is wrong, has expired, or belongs to another workspace. Check \
-                     --client-id, --client-secret and --workspace-url."
-                        .into()
-                }),
-            ),
-            ("access_denied", _) => {
-                (FailureKind::Refused, "This secret is limited in scope. Create one for all-apis.".into())
+                ));
             }
-            _ if is_shared_host => (FailureKind::Refused, OWN_URL_FIX.into()),
-            _ => (
-                FailureKind::Refused,
-                "Check that --workspace-url and --workspace-id name one workspace.".into(),
+            ("invalid_client", _) => &self.credentials.advice_on_access_token(&self.workspace).unwrap_or(
+                "The client id or secret is wrong, has expired, or belongs to another workspace. Check \
+                 --client-id, --client-secret and --workspace-url."
+                    .into(),
             ),
+            ("access_denied", _) => "This secret is limited in scope. Create one for all-apis.",
+            _ if is_shared_host => OWN_URL_FIX,
+            _ => "Check that --workspace-url and --workspace-id name one workspace.",
         };
-        Failure { kind, ..failure }.with_fix(fix)
+        Failure { kind: FailureKind::Refused, ..failure }.with_fix(fix)
     }
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Workspace;
-use super::workspace::segment;
+use super::workspace::{Repeat, segment};
 use crate::net::{Failure, FailureKind};
 use crate::text::printable;
 
@@ -49,7 +49,7 @@ impl Principal {
 impl Workspace {
     /// The principals with this display name, which need not be unique.
     pub async fn principals_named(&self, name: &str) -> Result<Vec<Principal>, Failure> {
-        Principal::check_name(name).map_err(|reason| Failure::new(FailureKind::Refused, reason))?;
+        Principal::check_name(name).map_err(Failure::refused)?;
         let query = [("filter", &*format!("displayName eq \"{name}\"")), ("count", "10000")];
         let mut found: Found = self.get(PRINCIPALS, &query).await.map_err(needs_an_admin)?;
         found.principals.retain(|principal| principal.display_name.eq_ignore_ascii_case(name));
@@ -61,14 +61,14 @@ impl Workspace {
         let principal = json!({"schemas": ["urn:ietf:params:scim:schemas:core:2.0:ServicePrincipal"],
                                "displayName": name, "active": true,
                                "entitlements": [{"value": "workspace-access"}, {"value": "databricks-sql-access"}]});
-        self.create(PRINCIPALS, &principal).await.map_err(needs_an_admin)
+        self.post(PRINCIPALS, &principal, Repeat::Harmful).await.map_err(needs_an_admin)
     }
 
     /// Creates a secret, which the workspace shows only this once.
     pub async fn create_secret(&self, principal: &Principal) -> Result<SecretString, Failure> {
         let path =
             format!("/api/2.0/accounts/servicePrincipals/{}/credentials/secrets", segment(&principal.id));
-        let created = self.create::<NewSecret>(&path, &json!({})).await;
+        let created = self.post::<NewSecret>(&path, &json!({}), Repeat::Harmful).await;
         created.map(|created| created.secret).map_err(|failure| {
             if failure.kind == FailureKind::Unauthenticated {
                 return failure;

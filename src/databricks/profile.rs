@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use super::sign_in::{Invocation, TokenProgram};
 use super::{Cloud, Credentials, Grant, Scope, TokenSource, WorkspaceUrl};
 use crate::files;
-use crate::net::{Failure, FailureKind, Network};
+use crate::net::{Failure, Network};
 use crate::text::{closest, excerpt, printable};
 
 const SETTINGS_SECTION: &str = "__settings__";
@@ -123,7 +123,7 @@ impl Profile {
     }
 
     pub(super) fn tokens(&self, network: &Network) -> Result<TokenSource, Failure> {
-        match self.usable_sign_in().map_err(|reason| Failure::new(FailureKind::Refused, reason))?.clone() {
+        match self.usable_sign_in().map_err(Failure::refused)?.clone() {
             SignIn::Token(token) => Ok(TokenSource::new(move || {
                 std::future::ready(Ok(Grant { access_token: token.clone(), lifetime: Duration::MAX }))
             })),

@@ -69,10 +69,8 @@ impl SetupStatement {
                 outcome => return outcome.map(drop).map_err(advise),
             }
         }
-        let outcome = sql.run(&self.statement).await;
-        outcome
-            .map(drop)
-            .map_err(|failure| failure.with_fix("Check that --client-id is a principal of this workspace."))
+        let fix = "Check that --client-id is a principal of this workspace.";
+        sql.run(&self.statement).await.map(drop).map_err(|failure| failure.with_fix(fix))
     }
 }
 

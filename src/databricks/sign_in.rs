@@ -9,8 +9,8 @@ use serde_json::Value;
 use tokio::process::Command;
 use url::Url;
 
-use super::{Grant, host};
-use crate::net::{Failure, FailureKind, HttpVersion, Network};
+use super::Grant;
+use crate::net::{Failure, FailureKind, HttpVersion, Network, with_path};
 use crate::text::printable;
 
 const PROGRAM_TIMEOUT: Duration = Duration::from_secs(45);
@@ -148,7 +148,7 @@ fn expiry(reply: &Value) -> Option<DateTime<Utc>> {
 /// The workspace's Azure tenant: the first segment of the address to which it sends a browser to sign in.
 async fn azure_tenant(network: &Network, workspace: &Url) -> Option<String> {
     let client = network.client(workspace, HttpVersion::One).ok()?;
-    let reply = client.get(host::at(workspace, "/aad/auth")).timeout(TENANT_TIMEOUT).send().await.ok()?;
+    let reply = client.get(with_path(workspace, "/aad/auth")).timeout(TENANT_TIMEOUT).send().await.ok()?;
     let location = Url::parse(reply.headers().get(LOCATION)?.to_str().ok()?).ok()?;
     let tenant = location.path_segments()?.next()?;
     // It becomes a program's argument, so nothing but a UUID will do.

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Workspace;
-use super::workspace::segment;
+use super::workspace::{Repeat, segment};
 use crate::net::{Failure, FailureKind};
 
 const STATEMENTS: &str = "/api/2.0/sql/statements";
@@ -20,7 +19,7 @@ const BRIEF_SECONDS: u64 = 15;
 const REPLY_MARGIN_SECONDS: u64 = 10;
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Every cell is text or null.
+/// The first row of a result, and empty if it has none. Every cell is text or null.
 pub(super) type Row = Vec<Option<String>>;
 
 /// One identity on one warehouse.
@@ -31,27 +30,19 @@ pub struct Sql {
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct Statement {
     #[serde(default)]
     statement_id: String,
     status: Status,
-    result: Option<Rows>,
+    #[serde(default)]
+    result: Value,
 }
 
 #[derive(Deserialize)]
 struct Status {
     state: String,
-    error: Option<StatementError>,
-}
-
-#[derive(Deserialize)]
-struct StatementError {
-    message: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Rows {
-    data_array: Option<Vec<Row>>,
+    #[serde(default)]
+    error: Value,
 }
 
 impl Sql {
@@ -60,7 +51,7 @@ impl Sql {
     }
 
     /// Runs a statement that is safe to repeat, and waits for it even while the warehouse starts.
-    pub(super) async fn run(&self, statement: &str) -> Result<Vec<Row>, Failure> {
+    pub(super) async fn run(&self, statement: &str) -> Result<Row, Failure> {
         tracing::info!("SQL on warehouse {}: {statement}", self.warehouse_id);
         let deadline = Instant::now() + MAX_STATEMENT;
         let mut reply = self.submit(statement, 5, "CONTINUE").await?;
@@ -72,20 +63,25 @@ impl Sql {
             reply = self.workspace.get(&path, &[]).await?;
         }
         unfinished.path.take_if(|_| !reply.is_live());
-        reply.into_rows(MAX_STATEMENT.as_secs())
+        reply.into_row(MAX_STATEMENT.as_secs())
     }
 
     /// Runs a query that the warehouse itself gives up on after 15 seconds.
-    pub(super) async fn run_briefly(&self, query: &str) -> Result<Vec<Row>, Failure> {
+    pub(super) async fn run_briefly(&self, query: &str) -> Result<Row, Failure> {
         tracing::info!("SQL on warehouse {}: {query}", self.warehouse_id);
-        self.submit(query, BRIEF_SECONDS, "CANCEL").await?.into_rows(BRIEF_SECONDS)
+        self.submit(query, BRIEF_SECONDS, "CANCEL").await?.into_row(BRIEF_SECONDS)
     }
 
-    async fn submit(&self, statement: &str, wait_seconds: u64, afterwards: &str) -> Result<Reply, Failure> {
+    async fn submit(
+        &self,
+        statement: &str,
+        wait_seconds: u64,
+        afterwards: &str,
+    ) -> Result<Statement, Failure> {
         let request = json!({"statement": statement, "warehouse_id": self.warehouse_id,
                              "wait_timeout": format!("{wait_seconds}s"), "on_wait_timeout": afterwards});
         let workspace = self.workspace.with_timeout(Duration::from_secs(wait_seconds + REPLY_MARGIN_SECONDS));
-        workspace.post(STATEMENTS, &request).await.map_err(|failure| match failure.kind {
+        workspace.post(STATEMENTS, &request, Repeat::Harmless).await.map_err(|failure| match failure.kind {
             FailureKind::NotFound | FailureKind::Denied => failure
                 .with_fix("Check --warehouse-id, and that this identity has CAN USE on that warehouse."),
             _ => failure,
@@ -107,9 +103,8 @@ impl Drop for Unfinished<'_> {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
             let workspace = self.workspace.reconnected().ok()?;
             let (path, body) = (format!("{path}/cancel"), json!({}));
-            runtime.block_on(async {
-                timeout(CANCEL_TIMEOUT, workspace.post::<IgnoredAny>(&path, &body)).await.ok()
-            });
+            let post = workspace.post::<Value>(&path, &body, Repeat::Harmless);
+            runtime.block_on(async { timeout(CANCEL_TIMEOUT, post).await.ok() });
             runtime.shutdown_background();
             Some(())
         };
@@ -117,26 +112,22 @@ impl Drop for Unfinished<'_> {
     }
 }
 
-impl Reply {
+impl Statement {
     fn is_live(&self) -> bool {
         matches!(self.status.state.as_str(), "PENDING" | "RUNNING")
     }
 
-    /// The rows, or the failure of a statement, which also comes with HTTP 200.
-    fn into_rows(self, waited_seconds: u64) -> Result<Vec<Row>, Failure> {
+    /// The first row, or the failure of a statement, which also comes with HTTP 200.
+    fn into_row(self, waited_seconds: u64) -> Result<Row, Failure> {
         match self.status.state.as_str() {
-            "SUCCEEDED" | "CLOSED" => Ok(self.result.and_then(|rows| rows.data_array).unwrap_or_default()),
+            "SUCCEEDED" | "CLOSED" => Ok(Row::deserialize(&self.result["data_array"][0]).unwrap_or_default()),
             "PENDING" | "RUNNING" | "CANCELED" => Err(Failure::new(
                 FailureKind::Unavailable,
                 format!("the warehouse did not answer within {waited_seconds} s; it may still be starting"),
             )),
-            state => {
-                let message = self.status.error.and_then(|error| error.message);
-                Err(Failure::new(
-                    FailureKind::Refused,
-                    message.unwrap_or(format!("the statement ended as {state}")),
-                ))
-            }
+            state => Err(Failure::refused(
+                self.status.error["message"].as_str().unwrap_or(&format!("the statement ended as {state}")),
+            )),
         }
     }
 }

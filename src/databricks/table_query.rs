@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::Sql;
 use super::sql::Row;
 use crate::metrics::TableLatency;
-use crate::net::{Failure, FailureKind};
+use crate::net::Failure;
 use crate::schema::{DataType, TableName, TimeColumn, TimeUnit, quote_identifier};
 
 /// The rows whose value in a time column is `instant` or later.
@@ -28,8 +28,8 @@ const FIGURES: [&str; 7] = ["rows", "avg", "min", "max", "p50", "p95", "p99"];
 impl Sql {
     /// Counts the rows; without `since`, all of them.
     pub async fn count_rows_since(&self, table: &TableName, since: Option<&Since>) -> Result<u64, Failure> {
-        let rows = self.run(&format!("SELECT count(*) AS total_rows {}", rows_of(table, since))).await?;
-        rows.first().and_then(|row| cell(row, 0)).ok_or_else(unreadable)
+        let row = self.run(&format!("SELECT count(*) AS total_rows {}", rows_of(table, since))).await?;
+        cell(&row, 0).ok_or_else(unreadable)
     }
 
     /// Counts those rows, and in the same query how many of them differ in `columns`.
@@ -44,8 +44,8 @@ impl Sql {
         let key = if columns.len() == 1 { list } else { format!("struct({list})") };
         let source = rows_of(table, since);
         let query = format!("SELECT count(*) AS total_rows, count(DISTINCT {key}) AS distinct_rows {source}");
-        let rows = self.run(&query).await?;
-        rows.first().and_then(|row| cell(row, 0).zip(cell(row, 1))).ok_or_else(unreadable)
+        let row = self.run(&query).await?;
+        cell(&row, 0).zip(cell(&row, 1)).ok_or_else(unreadable)
     }
 
     /// The figures over those rows, and over the ones in files from `landed` on; `None` where there are no rows.
@@ -56,8 +56,8 @@ impl Sql {
         made: &Since,
         landed: DateTime<Utc>,
     ) -> Result<[Option<TableLatency>; 2], Failure> {
-        let rows = self.run_briefly(&latency_query(table, made, landed)).await?;
-        let row = rows.first().filter(|row| row.len() == 2 * FIGURES.len()).ok_or_else(unreadable)?;
+        let row = self.run_briefly(&latency_query(table, made, landed)).await?;
+        let row = Some(&row).filter(|row| row.len() == 2 * FIGURES.len()).ok_or_else(unreadable)?;
         Ok([0, FIGURES.len()].map(|start| {
             let seconds = |index: usize| cell::<f64>(row, start + index).filter(|value| value.is_finite());
             let delay = |index| seconds(index).map(|seconds| made.column.true_delay(seconds));
@@ -127,5 +127,5 @@ fn cell<T: FromStr>(row: &Row, index: usize) -> Option<T> {
 }
 
 fn unreadable() -> Failure {
-    Failure::new(FailureKind::Refused, "the warehouse's answer does not have the columns that were asked for")
+    Failure::refused("the warehouse's answer does not have the columns that were asked for")
 }

@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::net::masking;
-use crate::net::{Backoff, Failure, FailureKind};
+use crate::net::{Backoff, Failure, FailureKind, masking};
 
 const RENEWAL_LEAD: Duration = Duration::from_secs(300);
 /// A token must still be good when the request that carries it arrives.
@@ -35,11 +34,10 @@ struct Token {
 
 impl Token {
     fn new(grant: &Grant, asked_at: Instant) -> Result<Self, Failure> {
-        masking::register(grant.access_token.expose_secret());
-        let mut authorization =
-            HeaderValue::try_from(format!("Bearer {}", grant.access_token.expose_secret())).map_err(
-                |_| Failure::new(FailureKind::Refused, "the token holds characters that no token has"),
-            )?;
+        let secret = grant.access_token.expose_secret();
+        masking::register(secret);
+        let mut authorization = HeaderValue::try_from(format!("Bearer {secret}"))
+            .map_err(|_| Failure::refused("the token holds characters that no token has"))?;
         authorization.set_sensitive(true);
         let lifetime = grant.lifetime.min(MAX_LIFETIME);
         Ok(Self {
@@ -50,6 +48,7 @@ impl Token {
     }
 }
 
+type TokenResult = Result<HeaderValue, Failure>;
 type Issuer = dyn Fn() -> BoxFuture<'static, Result<Grant, Failure>> + Send + Sync;
 
 /// Clones share one token.
@@ -58,10 +57,8 @@ pub struct TokenSource {
     issuer: Arc<Issuer>,
     current: Arc<Mutex<Option<Token>>>,
     /// Held while the issuer is asked; holds when it last answered, and what.
-    last_answer: Arc<tokio::sync::Mutex<Option<(Instant, Answer)>>>,
+    last_answer: Arc<tokio::sync::Mutex<Option<(Instant, TokenResult)>>>,
 }
-
-type Answer = Result<HeaderValue, Failure>;
 
 impl TokenSource {
     pub fn new<Call>(issuer: impl Fn() -> Call + Send + Sync + 'static) -> Self
@@ -76,11 +73,27 @@ impl TokenSource {
     }
 
     /// The value of the `Authorization` header. It tries once; retrying is the caller's business.
-    pub async fn authorization(&self) -> Answer {
+    pub async fn authorization(&self) -> TokenResult {
         let usable = self.current.lock().clone().filter(|token| Instant::now() < token.usable_until);
         match usable {
             Some(token) => Ok(token.authorization),
             None => self.renew().await,
+        }
+    }
+
+    /// Makes a call with the token, and once more with a new one if it fails in a way that is `worth_renewing`.
+    pub async fn authorized<T, Call: Future<Output = Result<T, Failure>>>(
+        &self,
+        worth_renewing: &[FailureKind],
+        call: impl Fn(HeaderValue) -> Call,
+    ) -> Result<T, Failure> {
+        let authorization = self.authorization().await?;
+        match call(authorization.clone()).await {
+            Err(failure) if worth_renewing.contains(&failure.kind) => {
+                self.discard(&authorization);
+                call(self.authorization().await?).await
+            }
+            outcome => outcome,
         }
     }
 
@@ -105,7 +118,7 @@ impl TokenSource {
     }
 
     /// Callers that arrive while the issuer is being asked all take that one answer.
-    async fn renew(&self) -> Answer {
+    async fn renew(&self) -> TokenResult {
         let arrived = Instant::now();
         let mut last_answer = self.last_answer.lock().await;
         if let Some((_, answer)) = last_answer.as_ref().filter(|(answered, _)| *answered > arrived) {

@@ -18,13 +18,6 @@ pub struct Warehouse {
     enable_serverless_compute: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Page {
-    warehouses: Vec<Warehouse>,
-    next_page_token: Option<String>,
-}
-
 impl Warehouse {
     /// Whether a statement can be sent to it without starting it, which costs money.
     pub fn is_awake(&self) -> bool {
@@ -54,8 +47,7 @@ impl fmt::Display for Warehouse {
 impl Workspace {
     /// Lists them, best first: running, then serverless, which starts in seconds.
     pub async fn warehouses(&self) -> Result<Vec<Warehouse>, Failure> {
-        let split = |page: Page| (page.warehouses, page.next_page_token);
-        let mut warehouses = self.get_pages("/api/2.0/sql/warehouses", &[], split).await?;
+        let mut warehouses = self.get_pages("/api/2.0/sql/warehouses", &[], "warehouses").await?;
         warehouses.retain(Warehouse::is_usable);
         warehouses.sort_by_key(|it| (it.state != "RUNNING", !it.is_awake(), !it.enable_serverless_compute));
         Ok(warehouses)

@@ -3,21 +3,30 @@
 use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION};
-use http::{HeaderValue, StatusCode};
+use http::{Method, StatusCode};
 use reqwest::RequestBuilder;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
-use url::Url;
+use serde_json::{Map, Value};
 
-use super::host;
 use super::sign_in::Invocation;
 use super::{Credentials, Profile, Scope, TokenSource, WorkspaceUrl};
-use crate::net::{Failure, FailureKind, HttpVersion, Network, read_reply, retry};
+use crate::net::{Failure, FailureKind, HttpVersion, Network, Reply, retry, with_path};
 use crate::text::printable;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(12);
 /// Ends the listing of a server that offers one more page for ever.
 const MAX_PAGES: usize = 50;
+
+type Query<'a> = [(&'a str, &'a str)];
+type MakeRequest<'a> = dyn Fn() -> RequestBuilder + Sync + 'a;
+
+/// What it does to carry a request out twice.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Repeat {
+    Harmless,
+    /// It makes something new, and so is never sent again when its outcome is unknown.
+    Harmful,
+}
 
 /// A workspace's address, and the identities that may sign in to it.
 pub struct Access {
@@ -68,8 +77,7 @@ impl Workspace {
 
     /// With no identity, which sees only what the workspace shows to anyone.
     pub fn anonymous(network: &Network, url: &WorkspaceUrl) -> Result<Self, Failure> {
-        let refusal =
-            || Failure::new(FailureKind::Refused, "that takes a profile, or a client id and its secret");
+        let refusal = || Failure::refused("that takes a profile, or a client id and its secret");
         Self::new(network, url, TokenSource::new(move || std::future::ready(Err(refusal()))))
     }
 
@@ -116,28 +124,26 @@ impl Workspace {
         self.with_retries(|| self.tokens.authorization()).await.map(drop)
     }
 
-    pub(super) async fn get<T: DeserializeOwned>(
-        &self,
-        path: &str,
-        query: &[(&str, &str)],
-    ) -> Result<T, Failure> {
-        self.call(|| self.send_signed(|| self.client.get(self.at(path)).query(query))).await
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str, query: &Query<'_>) -> Result<T, Failure> {
+        let request = || self.request(Method::GET, path).query(query);
+        self.parse(path, self.call(path, &request, Repeat::Harmless).await?)
     }
 
-    /// Gets all the items of a listing. `split` takes a page apart into its items and the next page's token.
-    pub(super) async fn get_pages<Page: DeserializeOwned, Item>(
+    /// Gets all the items of a listing, which each page holds under `key`.
+    pub(super) async fn get_pages<Item: DeserializeOwned>(
         &self,
         path: &str,
-        query: &[(&str, &str)],
-        split: impl Fn(Page) -> (Vec<Item>, Option<String>),
+        query: &Query<'_>,
+        key: &str,
     ) -> Result<Vec<Item>, Failure> {
         let (mut items, mut token) = (Vec::new(), None::<String>);
         for _ in 0..MAX_PAGES {
             let position = token.as_deref().map(|token| ("page_token", token));
-            let (page, next) = split(self.get(path, &[query, position.as_slice()].concat()).await?);
-            items.extend(page);
-            token = next.filter(|token| !token.is_empty());
-            if token.is_none() {
+            let mut page: Map<String, Value> = self.get(path, &[query, position.as_slice()].concat()).await?;
+            let listed = page.remove(key).map_or(Ok(Vec::<Item>::new()), serde_json::from_value);
+            items.extend(listed.map_err(|_| self.not_a_workspace(path, StatusCode::OK))?);
+            token = page.get("next_page_token").and_then(Value::as_str).map(str::to_owned);
+            if token.as_deref().is_none_or(str::is_empty) {
                 break;
             }
         }
@@ -145,36 +151,41 @@ impl Workspace {
     }
 
     /// Gets a document that the workspace shows to anyone.
-    pub(super) async fn get_public<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
-        self.with_retries(|| self.send(self.client.get(self.at(path)), None)).await
+    pub(super) async fn get_public(&self, path: &str) -> Result<Value, Failure> {
+        self.parse(path, self.with_retries(|| self.send(path, self.request(Method::GET, path))).await?)
     }
 
-    /// Posts a request that does no harm when it is carried out twice.
-    pub(super) async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Failure> {
-        self.call(|| self.send_signed(|| self.client.post(self.at(path)).json(body))).await
+    pub(super) async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &Value,
+        repeat: Repeat,
+    ) -> Result<T, Failure> {
+        self.parse(path, self.call(path, &|| self.request(Method::POST, path).json(body), repeat).await?)
     }
 
-    /// Posts a request that makes something new, and so is never sent again when its outcome is unknown.
-    pub(super) async fn create<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Failure> {
-        let settle = |failure: Failure| match failure.kind {
-            FailureKind::Unavailable => Failure { kind: FailureKind::Refused, ..failure }
-                .with_fix("It may have been carried out. Run the same command again, which looks first."),
-            _ => failure,
-        };
-        let request = || self.client.post(self.at(path)).json(body);
-        self.call(|| async { self.send_signed(request).await.map_err(settle) }).await
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let mut request = self.client.request(method, with_path(self.url.url(), path));
+        if let Some(id) = self.id {
+            request = request.header("x-databricks-workspace-id", id);
+        }
+        request.header(ACCEPT, "application/json")
     }
 
-    fn at(&self, path: &str) -> Url {
-        host::at(self.url.url(), path)
-    }
-
-    async fn call<T, Call>(&self, call: impl FnMut() -> Call) -> Result<T, Failure>
-    where
-        Call: Future<Output = Result<T, Failure>>,
-    {
+    /// Sends a request with a token, and again through transient failures.
+    async fn call(&self, path: &str, request: &MakeRequest<'_>, repeat: Repeat) -> Result<Reply, Failure> {
         self.sign_in().await?;
-        self.with_retries(call).await
+        let send = |authorization| self.send(path, request().header(AUTHORIZATION, authorization));
+        let try_once = || async {
+            match self.tokens.authorized(&[FailureKind::Unauthenticated], send).await {
+                Err(failure) if failure.kind == FailureKind::Unavailable && repeat == Repeat::Harmful => {
+                    let fix = "It may have been carried out. Run the same command again, which looks first.";
+                    Err(Failure { kind: FailureKind::Refused, ..failure }.with_fix(fix))
+                }
+                outcome => outcome,
+            }
+        };
+        self.with_retries(try_once).await
     }
 
     async fn with_retries<T, Call>(&self, call: impl FnMut() -> Call) -> Result<T, Failure>
@@ -184,53 +195,30 @@ impl Workspace {
         retry(self.url.url().authority(), self.timeout, call).await.map_err(|failure| self.advise(failure))
     }
 
-    async fn send_signed<T: DeserializeOwned>(
-        &self,
-        request: impl Fn() -> RequestBuilder,
-    ) -> Result<T, Failure> {
-        let authorization = self.tokens.authorization().await?;
-        match self.send(request(), Some(&authorization)).await {
-            Err(failure) if failure.kind == FailureKind::Unauthenticated => {
-                self.tokens.discard(&authorization);
-                self.send(request(), Some(&self.tokens.authorization().await?)).await
-            }
-            outcome => outcome,
+    async fn send(&self, path: &str, request: RequestBuilder) -> Result<Reply, Failure> {
+        let host = self.url.url().authority();
+        let reply = Reply::fetch(host, request).await?;
+        tracing::debug!("{host}{path}: HTTP {}", reply.status.as_u16());
+        if !reply.status.is_client_error() && !reply.status.is_server_error() {
+            return Ok(reply);
         }
+        let failure = reply.failure(&refusal(host, reply.status, &reply.body));
+        let is_stale = is_token_refused(reply.status, &reply.body);
+        Err(if is_stale { Failure { kind: FailureKind::Unauthenticated, ..failure } } else { failure })
     }
 
-    async fn send<T: DeserializeOwned>(
-        &self,
-        mut request: RequestBuilder,
-        authorization: Option<&HeaderValue>,
-    ) -> Result<T, Failure> {
-        let host = self.url.url().authority();
-        if let Some(authorization) = authorization {
-            request = request.header(AUTHORIZATION, authorization);
-        }
-        if let Some(id) = self.id {
-            request = request.header("x-databricks-workspace-id", id);
-        }
-        let reply = request.header(ACCEPT, "application/json").send().await;
-        let reply = reply.map_err(|error| Failure::from_http(host, &error))?;
-        let (status, headers, path) =
-            (reply.status(), reply.headers().clone(), reply.url().path().to_owned());
-        let body = read_reply(reply).await?;
-        tracing::debug!("{host}{path}: HTTP {}", status.as_u16());
-
-        if status.is_client_error() || status.is_server_error() {
-            let failure = Failure::from_status(status, &headers, refusal(host, status, &body));
-            let kind =
-                if is_token_refused(status, &body) { FailureKind::Unauthenticated } else { failure.kind };
-            return Err(Failure { kind, ..failure });
-        }
+    fn parse<T: DeserializeOwned>(&self, path: &str, reply: Reply) -> Result<T, Failure> {
         // The parser's message is left out: it quotes the reply, which can hold a secret.
-        serde_json::from_slice(&body).ok().filter(|_| status.is_success()).ok_or_else(|| {
-            let cause =
-                format!("{host} answered {path} with HTTP {}, not as a workspace does", status.as_u16());
-            Failure::new(FailureKind::Refused, cause).with_fix(
+        let parsed = serde_json::from_slice(&reply.body).ok().filter(|_| reply.status.is_success());
+        parsed.ok_or_else(|| self.not_a_workspace(path, reply.status))
+    }
+
+    pub(super) fn not_a_workspace(&self, path: &str, status: StatusCode) -> Failure {
+        let (host, status) = (self.url.url().authority(), status.as_u16());
+        Failure::refused(format!("{host} answered {path} with HTTP {status}, not as a workspace does"))
+            .with_fix(
                 "Check the workspace URL. A workspace behind Private Link answers only its own network.",
             )
-        })
     }
 
     fn advise(&self, failure: Failure) -> Failure {

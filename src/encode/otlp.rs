@@ -12,6 +12,9 @@ use crate::schema::otel::Signal;
 use events::EventColumns;
 use message::Message;
 
+/// A generous guess, so that a request's buffer seldom has to grow.
+const EVENT_BYTES: usize = 192;
+
 /// One request. All its events are of one signal, since each signal has a table of its own.
 pub struct Export {
     pub signal: Signal,
@@ -21,7 +24,7 @@ pub struct Export {
     pub rows: Vec<u32>,
 }
 
-/// Encodes batches with these columns:
+/// Encodes a batch with these columns:
 ///
 /// | Column | Holds |
 /// |---|---|
@@ -34,26 +37,19 @@ pub struct Export {
 /// | `error` | why a span failed |
 /// | `severity`, `body` | of a log record |
 /// | `unit`, `value`, `bucket_counts`, `explicit_bounds` | of a data point; a histogram's value is its sum |
-pub struct OtlpEncoder;
-
-/// A generous guess, so that a request's buffer seldom has to grow.
-const EVENT_BYTES: usize = 192;
-
-impl OtlpEncoder {
-    pub fn encode(&self, batch: &RecordBatch, max_events_per_request: usize) -> Vec<Export> {
-        let events = EventColumns::of(batch);
-        let mut exports = Vec::new();
-        for signal in Signal::ALL {
-            let rows: Vec<u32> =
-                (0..batch.num_rows() as u32).filter(|&row| events.is(signal, row as usize)).collect();
-            exports.extend(rows.chunks(max_events_per_request.max(1)).map(|rows| Export {
-                signal,
-                body: request(&events, signal, rows),
-                rows: rows.to_vec(),
-            }));
-        }
-        exports
+pub fn otlp_exports(batch: &RecordBatch, max_events_per_request: usize) -> Vec<Export> {
+    let events = EventColumns::of(batch);
+    let mut exports = Vec::new();
+    for signal in Signal::ALL {
+        let rows: Vec<u32> =
+            (0..batch.num_rows() as u32).filter(|&row| events.is(signal, row as usize)).collect();
+        exports.extend(rows.chunks(max_events_per_request.max(1)).map(|rows| Export {
+            signal,
+            body: request(&events, signal, rows),
+            rows: rows.to_vec(),
+        }));
     }
+    exports
 }
 
 /// Encodes one request. All three kinds hold resources, each with one scope, which holds the events.

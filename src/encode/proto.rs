@@ -1,7 +1,8 @@
 //! Rows as protobuf messages. Zeros, `false` and empty strings are written out, or they would be read as NULL.
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use prost::encoding::{WireType, encode_key, key_len};
+use prost::encoding::WireType::{self, LengthDelimited, SixtyFourBit, ThirtyTwoBit, Varint};
+use prost::encoding::{encode_key, key_len};
 use prost_types::DescriptorProto;
 
 use super::assemble::{ColumnWriter, assemble};
@@ -38,7 +39,7 @@ fn messages(fields: &[FieldEncoder], columns: &[ArrayRef], rows: usize) -> Recor
 }
 
 struct FieldEncoder {
-    /// The encoded tag and its length. A collection has none: each of its entries repeats the field's tag.
+    /// The encoded tag, without its wire type, and its length. A collection writes it before each of its entries.
     tag: ([u8; 8], u8),
     children: Vec<FieldEncoder>,
     /// The encoder of a VARIANT, which is sent as JSON text.
@@ -52,54 +53,35 @@ impl FieldEncoder {
     }
 
     fn new(number: u32, data_type: &DataType) -> Self {
-        let tagged = |wire_type, children| {
-            let mut bytes = [0; 8];
-            encode_key(number, wire_type, &mut bytes.as_mut_slice());
-            Self { tag: (bytes, key_len(number) as u8), children, json: None }
-        };
-        let repeated = |entry| Self { tag: Default::default(), children: vec![entry], json: None };
+        let mut bytes = [0; 8];
+        encode_key(number, Varint, &mut bytes.as_mut_slice());
+        let with = |children, json| Self { tag: (bytes, key_len(number) as u8), children, json };
         match data_type {
-            DataType::Boolean
-            | DataType::Byte
-            | DataType::Short
-            | DataType::Int
-            | DataType::Long
-            | DataType::Date
-            | DataType::Timestamp
-            | DataType::TimestampNtz => tagged(WireType::Varint, Vec::new()),
-            DataType::Float => tagged(WireType::ThirtyTwoBit, Vec::new()),
-            DataType::Double => tagged(WireType::SixtyFourBit, Vec::new()),
-            DataType::Decimal { .. } | DataType::String(_) | DataType::Binary => {
-                tagged(WireType::LengthDelimited, Vec::new())
-            }
             DataType::Variant(fields) => {
-                let json = Some(JsonEncoder::for_variant(&Layout::Generated.fields(fields)));
-                Self { json, ..tagged(WireType::LengthDelimited, Vec::new()) }
+                with(Vec::new(), Some(JsonEncoder::for_variant(&Layout::Generated.fields(fields))))
             }
-            DataType::Struct(fields) => tagged(WireType::LengthDelimited, Self::of_message(fields)),
-            DataType::Array(element) => repeated(Self::new(number, &element.data_type)),
-            DataType::Map { key, value } => {
-                repeated(tagged(WireType::LengthDelimited, Self::of_message([&**key, value])))
-            }
+            DataType::Struct(fields) => with(Self::of_message(fields), None),
+            DataType::Array(element) => with(vec![Self::new(number, &element.data_type)], None),
+            DataType::Map { key, value } => with(vec![with(Self::of_message([&**key, value]), None)], None),
+            _ => with(Vec::new(), None),
         }
     }
 
     fn writer<'a>(&self, array: &'a dyn Array) -> ColumnWriter<'a> {
         match ColumnView::of(array) {
             ColumnView::Booleans(values) => {
-                self.tagged(array, 1, |row, out| out.put_byte(values.value(row).into()))
+                self.tagged(array, Varint, 1, |row, out| out.put_byte(values.value(row).into()))
             }
-            ColumnView::Integers(values) => {
-                self.tagged(array, MAX_VARINT_BYTES, move |row, out| out.put_varint(values[row] as u64))
-            }
+            ColumnView::Integers(values) => self
+                .tagged(array, Varint, MAX_VARINT_BYTES, move |row, out| out.put_varint(values[row] as u64)),
             ColumnView::Floats(values) => {
-                self.tagged(array, 4, |row, out| out.put(&values[row].to_le_bytes()))
+                self.tagged(array, ThirtyTwoBit, 4, |row, out| out.put(&values[row].to_le_bytes()))
             }
             ColumnView::Doubles(values) => {
-                self.tagged(array, 8, |row, out| out.put(&values[row].to_le_bytes()))
+                self.tagged(array, SixtyFourBit, 8, |row, out| out.put(&values[row].to_le_bytes()))
             }
             ColumnView::Decimals { units, scale, max_len } => {
-                self.tagged(array, 1 + max_len, move |row, out| {
+                self.tagged(array, LengthDelimited, 1 + max_len, move |row, out| {
                     // The text is short enough for its length to take one byte.
                     let length_at = out.end;
                     out.end += 1;
@@ -109,7 +91,7 @@ impl FieldEncoder {
             }
             ColumnView::Texts(values) | ColumnView::Binaries(values) => {
                 let max_len = values.max_len();
-                self.tagged(array, MAX_VARINT_BYTES + max_len, move |row, out| {
+                self.tagged(array, LengthDelimited, MAX_VARINT_BYTES + max_len, move |row, out| {
                     put_delimited(values, row, max_len, out)
                 })
             }
@@ -119,7 +101,7 @@ impl FieldEncoder {
                     None => messages(&self.children, columns, array.len()),
                 };
                 let max_len = values.slices().max_len();
-                self.tagged(array, MAX_VARINT_BYTES + max_len, move |row, out| {
+                self.tagged(array, LengthDelimited, MAX_VARINT_BYTES + max_len, move |row, out| {
                     put_delimited(values.slices(), row, max_len, out);
                 })
             }
@@ -137,10 +119,12 @@ impl FieldEncoder {
     fn tagged<'a>(
         &self,
         array: &'a dyn Array,
+        wire_type: WireType,
         max_len: usize,
         value: impl Fn(usize, &mut ByteWriter) + 'a,
     ) -> ColumnWriter<'a> {
-        let (tag, tag_length) = self.tag;
+        let (mut tag, tag_length) = self.tag;
+        tag[0] |= wire_type as u8;
         ColumnWriter::new(array.nulls(), usize::from(tag_length) + max_len, move |row, out| {
             out.put_first(&tag, tag_length.into());
             value(row, out);

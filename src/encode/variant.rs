@@ -11,5 +11,6 @@ mod long_number;
 mod names;
 mod text;
 
+pub use dictionary::JsonKey;
 pub use fields::from_fields;
 pub use text::from_json;

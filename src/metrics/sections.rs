@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Tally;
+use super::{Ledger, Tally};
 
 /// The part of a run in which a row was due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,13 @@ impl Sections {
             }
         };
         [whole].into_iter().chain(stage).map(Arc::make_mut)
+    }
+
+    /// Every row, the warm-up's too.
+    pub fn rows(&self) -> Ledger {
+        let mut rows = self.measured.rows;
+        rows += self.warmup.rows;
+        rows
     }
 
     pub fn all(&mut self) -> impl Iterator<Item = &mut Tally> {

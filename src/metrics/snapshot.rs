@@ -75,7 +75,7 @@ impl Snapshot {
     }
 }
 
-/// The figures that are set, not added up.
+/// The run's status: what the recorder is told, as opposed to what it adds up.
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub phase: Phase,

@@ -1,7 +1,6 @@
 //! Why a call failed, what to do about it, and whether another try can help.
 
 use std::error::Error;
-use std::fmt;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -36,7 +35,8 @@ pub enum FailureKind {
     Local,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}{}", fix.as_ref().map(|fix| format!("\n{fix}")).unwrap_or_default())]
 pub struct Failure {
     pub kind: FailureKind,
     /// Safe to print.
@@ -53,6 +53,10 @@ impl Failure {
     pub fn new(kind: FailureKind, cause: impl AsRef<str>) -> Self {
         let cause = excerpt(&masked(cause.as_ref()), MAX_CAUSE_CHARS);
         Self { kind, cause, fix: None, retry_after: None, is_from_zerobus: false, is_disconnect: false }
+    }
+
+    pub fn refused(cause: impl AsRef<str>) -> Self {
+        Self::new(FailureKind::Refused, cause)
     }
 
     pub fn disconnected(cause: impl AsRef<str>) -> Self {
@@ -140,15 +144,6 @@ fn is_out_of_files(reason: &str) -> bool {
     let cannot_open = || std::fs::File::open("/dev/null").is_err_and(|error| says_so(&error.to_string()));
     says_so(reason) || cannot_open()
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.cause)?;
-        self.fix.iter().try_for_each(|fix| write!(formatter, "\n{fix}"))
-    }
-}
-
-impl Error for Failure {}
 
 #[cfg(test)]
 mod tests {

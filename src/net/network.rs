@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use hyper_util::client::proxy::matcher::Matcher;
-use reqwest::{ClientBuilder, Proxy, Response, redirect};
+use reqwest::{ClientBuilder, Proxy, redirect};
 use rustls::pki_types::CertificateDer;
 use url::Url;
 
@@ -12,8 +12,6 @@ use super::{Failure, FailureKind};
 
 pub const USER_AGENT: &str = concat!("zerobus-feeder/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A table of 2,000 nested columns is described in a few megabytes.
-const MAX_REPLY_BYTES: usize = 32 << 20;
 
 /// The system's roots, or those that `SSL_CERT_FILE` names; never a bundled set, which could be stale.
 static TRUSTED_ROOTS: LazyLock<rustls_native_certs::CertificateResult> =
@@ -30,11 +28,8 @@ pub struct Network {
 impl Network {
     pub fn from_environment() -> Self {
         let variable = |name: &str| {
-            let spellings = [name.to_owned(), name.to_uppercase()];
-            spellings
-                .iter()
-                .filter_map(|name| std::env::var(name).ok())
-                .find(|value| !value.trim().is_empty())
+            let spellings = [name, &name.to_uppercase()].map(std::env::var);
+            spellings.into_iter().flatten().find(|value| !value.trim().is_empty())
         };
         Self {
             https_proxy: variable("https_proxy").or_else(|| variable("all_proxy")),
@@ -54,7 +49,7 @@ impl Network {
 
     /// Leaves the address out, since it can hold a password.
     pub fn unusable_proxy() -> Failure {
-        Failure::new(FailureKind::Refused, "the proxy's address cannot be used")
+        Failure::refused("the proxy's address cannot be used")
             .with_fix("Set HTTPS_PROXY to http://host:port, or list the target in NO_PROXY.")
     }
 
@@ -78,7 +73,7 @@ impl Network {
     }
 
     /// A client for calls to the host of `target` only.
-    pub fn client(&self, target: &Url, protocol: HttpVersion) -> Result<reqwest::Client, Failure> {
+    pub fn client(&self, target: &Url, version: HttpVersion) -> Result<reqwest::Client, Failure> {
         let proxy = self.proxy_for(target)?;
         let mut roots = rustls::RootCertStore::empty();
         if proxy.iter().chain([target]).any(|url| url.scheme() == "https") {
@@ -92,14 +87,15 @@ impl Network {
             // A redirect could carry a secret to another host.
             .redirect(redirect::Policy::none())
             .no_proxy();
-        if protocol == HttpVersion::Two {
+        if version == HttpVersion::Two {
             tls.alpn_protocols = vec![b"h2".to_vec()];
             builder = builder.http2_prior_knowledge();
         }
         if let Some(proxy) = proxy {
             builder = builder.proxy(Proxy::all(proxy).map_err(|_| Self::unusable_proxy())?);
         }
-        builder.use_preconfigured_tls(tls).build().map_err(cannot_set_up)
+        let client = builder.use_preconfigured_tls(tls).build();
+        client.map_err(|error| Failure::refused(format!("cannot set up an HTTP client: {error}")))
     }
 }
 
@@ -111,24 +107,10 @@ pub enum HttpVersion {
     Two,
 }
 
-/// The whole body of a reply, refused if it is larger than any that is expected.
-pub async fn read_reply(mut reply: Response) -> Result<Vec<u8>, Failure> {
-    let host = reply.url().authority().to_owned();
-    let mut body = Vec::new();
-    while let Some(chunk) = reply.chunk().await.map_err(|error| Failure::from_http(&host, &error))? {
-        if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            let cause = format!("the reply of {host} is larger than {} MiB", MAX_REPLY_BYTES >> 20);
-            return Err(
-                Failure::new(FailureKind::Refused, cause).with_fix("Check that it is the right host.")
-            );
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
-}
-
-fn cannot_set_up(error: impl std::fmt::Display) -> Failure {
-    Failure::new(FailureKind::Refused, format!("cannot set up an HTTP client: {error}"))
+pub fn with_path(host: &Url, path: &str) -> Url {
+    let mut url = host.clone();
+    url.set_path(path);
+    url
 }
 
 #[cfg(test)]

@@ -9,7 +9,6 @@ mod restamp;
 mod scalars;
 mod well_formed;
 
-use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -53,16 +52,12 @@ pub struct Replayed {
 }
 
 /// A row that was left out. Its text is safe to print.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{text}")]
 pub struct InvalidRow {
-    /// The name of its file, if there are several.
-    file: Option<String>,
-    position: Position,
+    text: String,
     /// How many valid rows of its batch come before it.
     pub(super) valid_before: usize,
-    /// Such as `items[2].id`; empty if the fault is the whole row's.
-    path: String,
-    reason: String,
 }
 
 /// Where a record starts, counted from 1.
@@ -77,20 +72,15 @@ enum Position {
     Row(u64),
 }
 
-impl fmt::Display for InvalidRow {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        if let Some(file) = &self.file {
-            write!(formatter, "{file}, ")?;
-        }
-        match self.position {
-            Position::Line(line) => write!(formatter, "line {line}: ")?,
-            Position::Element { line, number } => write!(formatter, "line {line} (row {number}): ")?,
-            Position::Row(row) => write!(formatter, "row {row}: ")?,
-        }
-        if !self.path.is_empty() {
-            write!(formatter, "{}: ", self.path)?;
-        }
-        formatter.write_str(&self.reason)
+impl InvalidRow {
+    fn new(file: Option<&Path>, position: Position, reason: &str, valid_before: usize) -> Self {
+        let file = file.map(|file| name(file) + ", ").unwrap_or_default();
+        let text = match position {
+            Position::Line(line) => format!("{file}line {line}: {reason}"),
+            Position::Element { line, number } => format!("{file}line {line} (row {number}): {reason}"),
+            Position::Row(row) => format!("{file}row {row}: {reason}"),
+        };
+        Self { text, valid_before }
     }
 }
 
@@ -184,16 +174,10 @@ impl Replay {
                 continue;
             }
             rows += 1;
-            let file = (self.options.paths.len() > 1).then_some(path);
-            match json.map_err(|reason| (String::new(), reason)).and_then(|json| self.parser.push(json)) {
+            let file = (self.options.paths.len() > 1).then_some(path.as_path());
+            match json.and_then(|json| self.parser.push(json)) {
                 Ok(size) => (bytes, self.passes_without_a_row) = (bytes + size, 0),
-                Err((path, reason)) => invalid.push(InvalidRow {
-                    file: file.map(|file| name(file)),
-                    position,
-                    valid_before: rows - 1 - invalid.len(),
-                    path,
-                    reason,
-                }),
+                Err(why) => invalid.push(InvalidRow::new(file, position, &why, rows - 1 - invalid.len())),
             }
         }
         Ok(())
@@ -256,29 +240,26 @@ fn is_pipe(path: &Path) -> bool {
 fn check(path: &Path, looped: bool, schema: &Schema) -> Result<()> {
     ensure!(path == STDIO || !path.metadata()?.is_dir(), "it is a folder; name the files in it");
     if !is_pipe(path) {
-        return check_format(open_file(path, schema)?.as_mut());
+        return check_format(open(path, schema)?.as_mut());
     }
     ensure!(!looped, "a pipe can be read only once; save it to a file to use --loop");
     Ok(())
 }
 
 fn open(path: &Path, schema: &Schema) -> Result<Box<dyn RecordReader>> {
-    if !is_pipe(path) {
-        return open_file(path, schema);
+    if path == STDIO {
+        return Ok(Box::new(JsonReader::new(Box::new(io::stdin()), true)));
     }
-    let pipe: Box<dyn Read + Send> =
-        if path == STDIO { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    Ok(Box::new(JsonReader::new(pipe, true)))
-}
-
-fn open_file(path: &Path, schema: &Schema) -> Result<Box<dyn RecordReader>> {
     let mut file = File::open(path)?;
-    let mut magic = [0; 4];
-    if file.read_exact(&mut magic).is_ok() && &magic == b"PAR1" {
-        return Ok(Box::new(ParquetReader::open(file, schema)?));
+    let is_pipe = is_pipe(path);
+    if !is_pipe {
+        let mut magic = [0; 4];
+        if file.read_exact(&mut magic).is_ok() && &magic == b"PAR1" {
+            return Ok(Box::new(ParquetReader::open(file, schema)?));
+        }
+        file.rewind()?;
     }
-    file.rewind()?;
-    Ok(Box::new(JsonReader::new(Box::new(file), false)))
+    Ok(Box::new(JsonReader::new(Box::new(file), is_pipe)))
 }
 
 /// Refuses a file of another format at once, rather than row by row after connecting.

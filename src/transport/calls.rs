@@ -9,25 +9,22 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 
 use super::RequestRange;
-use super::stream::{Answer, Rejection, Stream};
-use crate::net::Failure;
-
-type Outcome = Result<Option<Rejection>, Failure>;
+use super::stream::{AckResult, Answer, Stream};
 
 pub(super) trait Caller: Send + Sync + 'static {
     /// Sends the one request of `range`, and waits for its answer without a time limit.
-    fn call(&self, range: &RequestRange) -> impl Future<Output = Outcome> + Send;
+    fn call(&self, range: &RequestRange) -> impl Future<Output = AckResult> + Send;
 
-    /// See [`Stream::take_reconnects`].
-    fn take_reconnects(&self) -> usize {
-        0
+    /// See [`Stream::take_reconnected`].
+    fn take_reconnected(&self) -> bool {
+        false
     }
 }
 
 pub(super) struct Calls<C> {
     caller: Arc<C>,
-    /// Both by the number of the call.
-    in_flight: FuturesUnordered<BoxFuture<'static, (u64, Outcome)>>,
+    /// The calls and their requests, each under the number of the call.
+    in_flight: FuturesUnordered<BoxFuture<'static, (u64, AckResult)>>,
     pending: BTreeMap<u64, RequestRange>,
     calls: u64,
 }
@@ -52,14 +49,14 @@ impl<C: Caller> Stream for Calls<C> {
 
     /// A failed call ends only itself, so this stream never ends.
     async fn answer(&mut self) -> Option<Answer> {
-        let Some((number, outcome)) = self.in_flight.next().await else {
+        let Some((number, result)) = self.in_flight.next().await else {
             return std::future::pending().await;
         };
-        Some(Answer { range: self.pending.remove(&number)?, outcome })
+        Some(Answer { range: self.pending.remove(&number)?, result })
     }
 
-    fn take_reconnects(&mut self) -> usize {
-        self.caller.take_reconnects()
+    fn take_reconnected(&mut self) -> bool {
+        self.caller.take_reconnected()
     }
 
     fn oldest(&self) -> Option<&RequestRange> {

@@ -64,19 +64,11 @@ impl Destination {
 }
 
 impl Table {
-    /// Makes a call with the table's token, and once more with a new one if that is refused. A token holds
-    /// the privileges of the moment when it was issued, so a new one may also end a denial.
+    /// A token holds the privileges of the moment when it was issued, so a new one may also end a denial.
     pub async fn authorized<T, Call>(&self, call: impl Fn(HeaderValue) -> Call) -> Result<T, Failure>
     where
         Call: Future<Output = Result<T, Failure>>,
     {
-        let authorization = self.tokens.authorization().await?;
-        match call(authorization.clone()).await {
-            Err(failure) if matches!(failure.kind, FailureKind::Unauthenticated | FailureKind::Denied) => {
-                self.tokens.discard(&authorization);
-                call(self.tokens.authorization().await?).await
-            }
-            outcome => outcome,
-        }
+        self.tokens.authorized(&[FailureKind::Unauthenticated, FailureKind::Denied], call).await
     }
 }

@@ -29,42 +29,32 @@ pub(super) fn from_grpc(table: &TableName, code: Code, message: &str) -> Failure
 /// Adds the fix. `status` is the name of the gRPC status, or REST's `error_code`.
 pub(super) fn explain(table: &TableName, status: &str, message: &str, failure: Failure) -> Failure {
     let failure = Failure { is_from_zerobus: is_from_zerobus(status, message), ..failure };
-    let grants = || {
-        format!(
+    let refused = |failure| Failure { kind: FailureKind::Refused, ..failure };
+    match (service_code(message), failure.kind) {
+        (Some(6002), _) => Failure { kind: FailureKind::Rotated, ..failure },
+        (Some(4024), _) => refused(failure).with_fix(format!(
+            "The token proves the grants, so the cause is the kind of table. Zerobus writes only to managed \
+             Delta and streaming tables, and in some workspaces not to those in default storage. See what \
+             {table} is with `zerobus-feeder doctor`."
+        )),
+        (Some(4044 | 8001), _) if !is_too_large(status) => refused(failure).with_fix(SCHEMA_FIX),
+        (Some(1015 | 1022), _) => refused(failure).with_fix(
+            "Zerobus cannot open this table. Try one without generated columns, identity columns or row tracking.",
+        ),
+        (_, FailureKind::Denied) => failure.with_fix(format!(
             "Grant the service principal MODIFY and SELECT on {table} itself; grants on the schema or through a \
              group are not enough. --create-table with --profile does that."
-        )
-    };
-    let (kind, fix) = match (service_code(message), failure.kind) {
-        (Some(6002), _) => return Failure { kind: FailureKind::Rotated, ..failure },
-        (Some(4024), _) => (
-            FailureKind::Refused,
-            format!(
-                "The token proves the grants, so the cause is the kind of table. Zerobus writes only to managed \
-                 Delta and streaming tables, and in some workspaces not to those in default storage. See what \
-                 {table} is with `zerobus-feeder doctor`."
-            ),
-        ),
-        (Some(4044 | 8001), _) if !is_too_large(status) => (FailureKind::Refused, SCHEMA_FIX.into()),
-        (Some(1015 | 1022), _) => (
-            FailureKind::Refused,
-            "Zerobus cannot open this table. Try one without generated columns, identity columns or row tracking.".into(),
-        ),
-        (_, FailureKind::Denied) => (FailureKind::Denied, grants()),
-        (_, FailureKind::NotFound) => (
-            FailureKind::NotFound,
-            format!(
-                "Check the name {table}, or create the table with --create-table and --profile. {WORKSPACE_FIX}"
-            ),
-        ),
-        (_, FailureKind::Unauthenticated) => (FailureKind::Unauthenticated, WORKSPACE_FIX.into()),
+        )),
+        (_, FailureKind::NotFound) => failure.with_fix(format!(
+            "Check the name {table}, or create the table with --create-table and --profile. {WORKSPACE_FIX}"
+        )),
+        (_, FailureKind::Unauthenticated) => failure.with_fix(WORKSPACE_FIX),
         (_, FailureKind::Throttled) => {
-            (FailureKind::Throttled, "Lower the rate, send larger batches, or have the quota raised.".into())
+            failure.with_fix("Lower the rate, send larger batches, or have the quota raised.")
         }
-        (_, FailureKind::Refused) => (FailureKind::Refused, fix_for_refusal(status).into()),
-        _ => return failure,
-    };
-    Failure { kind, ..failure }.with_fix(fix)
+        (_, FailureKind::Refused) => failure.with_fix(fix_for_refusal(status)),
+        _ => failure,
+    }
 }
 
 /// Whether the service gave this error, and not a gateway before it or the gRPC library on a broken connection.

@@ -1,4 +1,4 @@
-//! Rows that were encoded together and cut into requests, and the parts of that which travel.
+//! Rows that were encoded together and cut into requests, and the ranges of those requests that streams send.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use crate::net::{Failure, FailureKind};
+use crate::net::Failure;
 
 pub struct EncodedBatch {
     /// The encoded rows, in the form that the transport which packed them sends.
@@ -34,7 +34,7 @@ pub struct Oversized {
 impl Oversized {
     pub fn failure(self) -> Failure {
         let cause = format!("a row of {} bytes is too large: the limit is {} bytes", self.bytes, self.limit);
-        Failure::new(FailureKind::Refused, cause).with_fix("Shorten its strings, binary values or arrays.")
+        Failure::refused(cause).with_fix("Shorten its strings, binary values or arrays.")
     }
 }
 
@@ -71,7 +71,7 @@ impl EncodedBatch {
 /// Consecutive requests of one batch, which a stream is given together.
 #[derive(Clone)]
 pub struct RequestRange {
-    /// The sender's number for it, which its parts keep.
+    /// The number that dispatch gave it. The parts that it is split into keep it.
     pub id: u64,
     pub encoded: Arc<EncodedBatch>,
     pub requests: Range<usize>,
@@ -84,7 +84,7 @@ pub struct RequestRange {
 #[derive(Clone, Copy)]
 pub(super) struct Attempt {
     pub sent_at: Instant,
-    /// The worker's count of interruptions and recoveries, which tells news from the echo of an old failure.
+    /// The worker's epoch then. A failure from an earlier epoch belongs to an outage that is counted already.
     pub epoch: u64,
 }
 

@@ -4,7 +4,7 @@ use http::HeaderMap;
 use tonic::Code;
 
 use super::diagnosis;
-use crate::net::{Failure, FailureKind};
+use crate::net::Failure;
 use crate::schema::TableName;
 
 const REASON_HEADER: &str = "x-databricks-reason-phrase";
@@ -26,7 +26,6 @@ pub(super) fn with_reason(message: &str, reason: Option<&str>) -> String {
 pub(super) fn silent_refusal(table: &TableName, reason: Option<&str>) -> Failure {
     let is_about_token = reason.is_none_or(|reason| reason.to_lowercase().contains("token"));
     let code = if is_about_token { Code::Unauthenticated } else { Code::FailedPrecondition };
-    let Failure { cause, .. } =
-        Failure::new(FailureKind::Refused, with_reason("Zerobus: the call ended without a reply", reason));
+    let cause = Failure::refused(with_reason("Zerobus: the call ended without a reply", reason)).cause;
     Failure { cause, ..diagnosis::from_grpc(table, code, "") }
 }

@@ -14,20 +14,20 @@ pub(super) const CHECK_EVERY: Duration = Duration::from_millis(500);
 const DOUBT_AFTER: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(20));
 /// A stall ends for all connections together, so an overtaken request gets this long to follow.
 const OVERTAKEN_GRACE: Duration = Duration::from_secs(2);
-/// A copy may land in the table twice, so it is sent only when the drain has this much time left.
+/// A hedge that copies a request may store its rows twice, so it is sent only when the drain has this much time left.
 const TIME_TO_RECOVER: Duration = Duration::from_secs(8);
 const MAX_COPY_AFTER: Duration = Duration::from_secs(22);
 /// On a narrow link a small request overtakes a large one. Below this size, that takes no time worth counting.
 const SMALL_REQUEST_BYTES: usize = 16 << 10;
-/// The longest wait is half forgotten in about half a minute.
-const MEMORY_PER_CHECK: f64 = 0.99;
+/// The longest wait decays by this factor, which halves it in about half a minute.
+const DECAY_PER_CHECK: f64 = 0.99;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
     Alive,
     /// The next request should be the hedge.
     Silent,
-    /// No next request has come, so a copy of the oldest should be.
+    /// No next request has come, so the hedge should be a copy of the oldest.
     LongSilent,
     Dead,
 }
@@ -87,7 +87,7 @@ impl Liveness {
         };
         let silence = now - sent_at.max(self.last_event);
         if silence < CHECK_EVERY {
-            self.longest_wait = self.longest_wait.mul_f64(MEMORY_PER_CHECK);
+            self.longest_wait = self.longest_wait.mul_f64(DECAY_PER_CHECK);
         }
         match self.overtaken.take_if(|(overtaken, at)| *overtaken != id || now - *at >= OVERTAKEN_GRACE) {
             Some((overtaken, _)) if overtaken == id => Verdict::Dead,

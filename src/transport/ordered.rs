@@ -13,7 +13,7 @@ use crate::net::{Failure, FailureKind};
 /// A rotating server waits at least this long for its last acks, so a younger request that has none never left.
 const ROTATION_GRACE: Duration = Duration::from_secs(1);
 
-/// Counts are of this connection's requests. One that resumes a stream takes its first offset off the server's.
+/// Requests are counted from 0 on each connection, so one that resumes a stream subtracts the offset it began at.
 pub(super) trait Connection: Send + Sync + 'static {
     /// See [`Stream::committed`].
     fn committed(&self) -> usize {
@@ -27,7 +27,7 @@ pub(super) trait Connection: Send + Sync + 'static {
     fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send;
 
     /// For a connection that has ended: how many requests were acknowledged, and the error unless it was rotated.
-    fn outcome(&mut self, acked: usize) -> impl Future<Output = (usize, Option<Failure>)> + Send;
+    fn final_status(&mut self, acked: usize) -> impl Future<Output = (usize, Option<Failure>)> + Send;
 
     fn close(&mut self) -> impl Future<Output = ()> + Send;
 }
@@ -38,6 +38,7 @@ pub(super) struct Ordered<C> {
     /// How many requests are known to be acknowledged, and how many of those have been handed back.
     acked: usize,
     answered: usize,
+    /// False once the connection has refused to queue a request.
     ingesting: bool,
 }
 
@@ -60,7 +61,7 @@ impl<C: Connection> Stream for Ordered<C> {
     }
 
     async fn send(&mut self, range: RequestRange) {
-        // After one refusal nothing more is queued, or the connection's numbers and ours would part.
+        // After one refusal nothing more is queued, or the connection would number requests differently from us.
         for request in range.requests.clone() {
             self.ingesting = self.ingesting && self.connection.ingest(&range.encoded, request).await;
         }
@@ -70,7 +71,7 @@ impl<C: Connection> Stream for Ordered<C> {
     async fn answer(&mut self) -> Option<Answer> {
         loop {
             if let Some(range) = self.take_acked() {
-                return Some(Answer { range, outcome: Ok(None) });
+                return Some(Answer { range, result: Ok(None) });
             }
             if !self.ingesting {
                 return None;
@@ -85,7 +86,7 @@ impl<C: Connection> Stream for Ordered<C> {
 
     async fn close_result(mut self: Box<Self>) -> CloseResult {
         let failure;
-        (self.acked, failure) = self.connection.outcome(self.acked).await;
+        (self.acked, failure) = self.connection.final_status(self.acked).await;
         let acked = std::iter::from_fn(|| self.take_acked()).collect();
         let oldest = self.oldest().and_then(RequestRange::sent_at);
         if failure.is_none() && oldest.is_some_and(|sent_at| sent_at.elapsed() < ROTATION_GRACE) {

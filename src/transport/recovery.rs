@@ -9,14 +9,16 @@ use crate::net::{Backoff, Failure, FailureKind};
 /// A stream that has lasted this long was a good one, even if it had no row to carry.
 const PROVEN_AFTER: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum State {
+    #[default]
     Flowing,
     Waiting(Instant),
     /// Only one request is sent, so that a server in trouble does not get a whole window again and again.
     Probing,
 }
 
+#[derive(Default)]
 pub(super) struct Recovery {
     pub state: State,
     backoff: Backoff,
@@ -25,16 +27,12 @@ pub(super) struct Recovery {
 }
 
 impl Recovery {
-    pub fn new() -> Self {
-        Self { state: State::Flowing, backoff: Backoff::default(), unproven_since: None }
-    }
-
     /// A first cut or rotation is retried at once. Throttling and repeated failures are waited out.
     pub fn failed(&mut self, failure: &Failure, now: Instant) {
         let lasted = self.unproven_since.is_none_or(|since| now - since > PROVEN_AFTER);
         let routine = failure.kind != FailureKind::Throttled && failure.retry_after.is_none();
         self.state = match self.state {
-            // Calls that were already on their way fail too; only their wish for more time is news.
+            // Calls that were already on their way fail too; they can only lengthen the wait, by a Retry-After.
             State::Waiting(until) => State::Waiting(until.max(now + Backoff::asked_for(failure))),
             State::Flowing if lasted && routine => {
                 self.backoff = Backoff::default();
@@ -58,7 +56,7 @@ impl Recovery {
     /// An ack while waiting is for a call that left before the trouble began, and proves nothing.
     pub fn acked(&mut self) {
         if !matches!(self.state, State::Waiting(_)) {
-            *self = Self::new();
+            *self = Self::default();
         }
     }
 }
@@ -73,7 +71,7 @@ mod tests {
 
     #[test]
     fn a_first_cut_is_retried_at_once_and_a_second_is_not() {
-        let (mut recovery, now) = (Recovery::new(), Instant::now());
+        let (mut recovery, now) = (Recovery::default(), Instant::now());
         recovery.failed(&failure(FailureKind::Unavailable), now);
         assert_eq!(recovery.state, State::Flowing);
         recovery.failed(&failure(FailureKind::Unavailable), now);
@@ -82,7 +80,7 @@ mod tests {
 
     #[test]
     fn rotations_of_an_idle_stream_never_wait() {
-        let (mut recovery, now) = (Recovery::new(), Instant::now());
+        let (mut recovery, now) = (Recovery::default(), Instant::now());
         for round in 0..5 {
             recovery.failed(&failure(FailureKind::Rotated), now + Duration::from_secs(2 * round));
             assert_eq!(recovery.state, State::Flowing);
@@ -91,7 +89,7 @@ mod tests {
 
     #[test]
     fn a_minute_of_throttling_draws_few_tries() {
-        let (mut recovery, start) = (Recovery::new(), Instant::now());
+        let (mut recovery, start) = (Recovery::default(), Instant::now());
         let (mut now, mut tries) = (start, 0);
         while now < start + Duration::from_secs(60) {
             (0..64).for_each(|_| recovery.failed(&failure(FailureKind::Throttled), now));

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{
-    GrpcCode, GrpcStatus, HeadersProvider, ProxyConnector, StreamBuilder, TlsConfig, TlsSettings,
-    ZerobusError, ZerobusResult, ZerobusSdk,
+    GrpcCode, GrpcStatus, HeadersProvider, ProxyConnector, StreamBuilder, TlsSettings, ZerobusError,
+    ZerobusResult, ZerobusSdk,
 };
 use http::HeaderValue;
 use parking_lot::Mutex;
@@ -24,7 +24,7 @@ pub(super) use grpc::{GRPC_JSON, GRPC_PROTO};
 use super::destination::{Destination, TABLE_HEADER, Table};
 use super::http::Client;
 use super::ordered::{Connection, Ordered};
-use super::{EncodedBatch, Stream, diagnosis, gateway};
+use super::{Stream, diagnosis, gateway};
 use crate::net::{Failure, FailureKind, HttpVersion, Network, USER_AGENT};
 
 const REASON_TIMEOUT: Duration = Duration::from_secs(3);
@@ -32,90 +32,47 @@ const REASON_TIMEOUT: Duration = Duration::from_secs(3);
 const NEVER_MS: u64 = 365 * 86_400_000;
 
 struct Sdk {
-    sdk: ZerobusSdk,
+    client: ZerobusSdk,
     destination: Destination,
     table: Table,
     /// The path of its streams' gRPC method.
     method: &'static str,
 }
 
-/// What the record stream and the Arrow stream of the SDK have in common. See [`Connection`].
-trait SdkStream: Send + Sync + 'static {
-    fn ingest(&self, encoded: &EncodedBatch, request: usize) -> impl Future<Output = bool> + Send;
-    fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send;
-    fn outcome(&mut self, acked: usize) -> impl Future<Output = (usize, Option<ZerobusError>)> + Send;
-    fn close(&mut self) -> impl Future<Output = ()> + Send;
-}
-
-/// An SDK stream, with the token that opened it.
-struct Opened<S> {
-    stream: S,
+/// The SDK with the token of one stream.
+struct Authorized {
     sdk: Arc<Sdk>,
     authorization: HeaderValue,
-}
-
-impl<S: SdkStream> Connection for Opened<S> {
-    fn ingest(&self, encoded: &EncodedBatch, request: usize) -> impl Future<Output = bool> + Send {
-        self.stream.ingest(encoded, request)
-    }
-
-    fn acked_beyond(&self, acked: usize) -> impl Future<Output = Option<usize>> + Send {
-        self.stream.acked_beyond(acked)
-    }
-
-    async fn outcome(&mut self, acked: usize) -> (usize, Option<Failure>) {
-        let (acked, error) = self.stream.outcome(acked).await;
-        let mut failure = error.map(|error| self.sdk.failure(error));
-        // The token was good when the stream opened, so it has only grown old.
-        if let Some(failure) = failure.as_mut().filter(|failure| failure.kind == FailureKind::Unauthenticated)
-        {
-            self.sdk.table.tokens.discard(&self.authorization);
-            failure.kind = FailureKind::Rotated;
-        }
-        (acked, failure)
-    }
-
-    async fn close(&mut self) {
-        self.stream.close().await;
-    }
 }
 
 impl Sdk {
     fn new(destination: &Destination, method: &'static str) -> Result<Arc<Self>, Failure> {
         let proxy =
             destination.network.proxy_for(&destination.endpoint)?.as_ref().map(with_plain_credentials);
-        let unusable =
-            |error| Failure::new(FailureKind::Refused, format!("cannot use the endpoint: {error}"));
+        let unusable = |error| Failure::refused(format!("cannot use the endpoint: {error}"));
         // The factory cannot report an error, and going around the proxy instead would be wrong.
         proxy.as_deref().map(ProxyConnector::new).transpose().map_err(|_| Network::unusable_proxy())?;
-        let sdk = ZerobusSdk::builder()
+        let client = ZerobusSdk::builder()
             .endpoint(destination.endpoint.origin().ascii_serialization())
-            .tls_config(Arc::new(Trust::of(&destination.endpoint)?))
+            .tls_config(Arc::new(tls_settings(&destination.endpoint)?))
             .connector_factory(Arc::new(move |_| ProxyConnector::new(proxy.as_deref()?).ok()))
             .application_name(USER_AGENT)
             .build()
             .map_err(unusable)?;
-        Ok(Arc::new(Self {
-            sdk,
-            destination: destination.clone(),
-            table: destination.tables[0].clone(),
-            method,
-        }))
+        let (table, destination) = (destination.tables[0].clone(), destination.clone());
+        Ok(Arc::new(Self { client, destination, table, method }))
     }
 
     /// Opens a stream with the table's token.
-    async fn open<S: SdkStream, Open>(
-        self: &Arc<Self>,
-        open: impl Fn(HeaderValue) -> Open,
-    ) -> Result<Box<dyn Stream>, Failure>
-    where
-        Open: Future<Output = Result<S, ZerobusError>>,
-    {
-        let open = &open;
+    async fn open<C: Connection, Opening: Future<Output = Result<C, ZerobusError>>>(
+        self: Arc<Self>,
+        open: impl Fn(Authorized) -> Opening,
+    ) -> Result<Box<dyn Stream>, Failure> {
+        let (sdk, open) = (&self, &open);
         let opened = self.table.authorized(|authorization| async move {
-            match open(authorization.clone()).await {
-                Ok(stream) => Ok(Ordered::boxed(Opened { stream, sdk: self.clone(), authorization })),
-                Err(error) => Err(self.failure_to_open(error, authorization).await),
+            match open(Authorized { sdk: sdk.clone(), authorization: authorization.clone() }).await {
+                Ok(connection) => Ok(Ordered::boxed(connection)),
+                Err(error) => Err(sdk.failure_to_open(error, authorization).await),
             }
         });
         opened.await
@@ -139,31 +96,6 @@ impl Sdk {
         self.failure(error)
     }
 
-    /// Starts building a stream that connects only once. `wants_to_reconnect` is cancelled when the SDK tries again.
-    ///
-    /// Recovery is on only because the SDK heeds a rotation notice only then: it stops sending and
-    /// collects the last acks, so that no row has to be sent twice.
-    fn builder(
-        &self,
-        authorization: &HeaderValue,
-        wants_to_reconnect: CancellationToken,
-    ) -> StreamBuilder<'_> {
-        let headers = HashMap::from([
-            ("authorization", authorization.to_str().unwrap_or_default().to_owned()),
-            (TABLE_HEADER, self.table.name.to_string()),
-        ]);
-        self.sdk
-            .stream_builder()
-            .table(self.table.name.to_string())
-            .headers_provider(Arc::new(HeadersOnce {
-                headers: Mutex::new(Some(headers)),
-                wants_to_reconnect,
-            }))
-            .recovery(true)
-            .recovery_retries(0)
-            .server_lack_of_ack_timeout_ms(NEVER_MS)
-    }
-
     fn failure(&self, error: ZerobusError) -> Failure {
         match error {
             ZerobusError::CreateStreamError(status) | ZerobusError::StreamClosedError(status) => {
@@ -176,7 +108,7 @@ impl Sdk {
                 Failure::unreachable(self.destination.host(), &reason)
             }
             other if other.is_retryable() => Failure::new(FailureKind::Unavailable, other.to_string()),
-            other => Failure::new(FailureKind::Refused, other.to_string()),
+            other => Failure::refused(other.to_string()),
         }
     }
 
@@ -198,17 +130,51 @@ impl Sdk {
     }
 }
 
-/// Reads how a closed stream ended. Its `wait_for_offset` succeeds for what was acknowledged, and
-/// gives the cause of the end for the rest.
-async fn final_status<Wait>(mut acked: usize, wait_for_offset: impl Fn(i64) -> Wait) -> (usize, ZerobusError)
-where
-    Wait: Future<Output = Result<(), ZerobusError>>,
-{
-    loop {
-        match wait_for_offset(acked as i64).await {
-            Ok(()) => acked += 1,
-            Err(error) => return (acked, error),
+impl Authorized {
+    /// Starts building a stream that connects only once. `wants_to_reconnect` is cancelled when the SDK tries again.
+    ///
+    /// Recovery is on only because the SDK heeds a rotation notice only then: it stops sending and
+    /// collects the last acks, so that no row has to be sent twice.
+    fn builder(&self, wants_to_reconnect: CancellationToken) -> StreamBuilder<'_> {
+        let headers = HashMap::from([
+            ("authorization", self.authorization.to_str().unwrap_or_default().to_owned()),
+            (TABLE_HEADER, self.sdk.table.name.to_string()),
+        ]);
+        self.sdk
+            .client
+            .stream_builder()
+            .table(self.sdk.table.name.to_string())
+            .headers_provider(Arc::new(HeadersOnce {
+                headers: Mutex::new(Some(headers)),
+                wants_to_reconnect,
+            }))
+            .recovery(true)
+            .recovery_retries(0)
+            .server_lack_of_ack_timeout_ms(NEVER_MS)
+    }
+
+    /// Reads how a closed stream ended, for [`Connection::final_status`]. Its `wait_for_offset` succeeds for what
+    /// was acknowledged, and gives the cause of the end for the rest.
+    /// `rotated` is how the SDK's error begins when the server only rotated the stream.
+    async fn final_status<Wait: Future<Output = Result<(), ZerobusError>>>(
+        &self,
+        mut acked: usize,
+        rotated: &str,
+        wait_for_offset: impl Fn(i64) -> Wait,
+    ) -> (usize, Option<Failure>) {
+        let mut failure = loop {
+            match wait_for_offset(acked as i64).await {
+                Ok(()) => acked += 1,
+                Err(error) if says(&error, rotated) => return (acked, None),
+                Err(error) => break self.sdk.failure(error),
+            }
+        };
+        // The token was good when the stream opened, so it has only grown old.
+        if failure.kind == FailureKind::Unauthenticated {
+            self.sdk.table.tokens.discard(&self.authorization);
+            failure.kind = FailureKind::Rotated;
         }
+        (acked, Some(failure))
     }
 }
 
@@ -245,25 +211,15 @@ impl HeadersProvider for HeadersOnce {
 }
 
 /// The roots as they were read at the start. Left to itself, the SDK reads them anew for each stream.
-struct Trust(TlsSettings);
-
-impl Trust {
-    fn of(endpoint: &Url) -> Result<Self, Failure> {
-        if endpoint.scheme() != "https" {
-            return Ok(Self(TlsSettings::plaintext()));
-        }
-        let pem = Network::trusted_roots()?.iter().map(|root| {
-            let base64 = base64_simd::STANDARD.encode_to_string(root);
-            format!("-----BEGIN CERTIFICATE-----\n{base64}\n-----END CERTIFICATE-----\n")
-        });
-        Ok(Self(TlsSettings::new().without_native_roots().with_ca_certificate_pem(pem.collect::<String>())))
+fn tls_settings(endpoint: &Url) -> Result<TlsSettings, Failure> {
+    if endpoint.scheme() != "https" {
+        return Ok(TlsSettings::plaintext());
     }
-}
-
-impl TlsConfig for Trust {
-    fn tls_settings(&self) -> ZerobusResult<TlsSettings> {
-        Ok(self.0.clone())
-    }
+    let pem = Network::trusted_roots()?.iter().map(|root| {
+        let base64 = base64_simd::STANDARD.encode_to_string(root);
+        format!("-----BEGIN CERTIFICATE-----\n{base64}\n-----END CERTIFICATE-----\n")
+    });
+    Ok(TlsSettings::new().without_native_roots().with_ca_certificate_pem(pem.collect::<String>()))
 }
 
 #[cfg(test)]

@@ -6,14 +6,8 @@ use std::fs;
 /// The bytes that the other end has not yet taken, over all TCP sockets; `None` on other systems.
 pub(super) fn unsent_bytes() -> Option<u64> {
     let inode = |file: fs::DirEntry| {
-        Some(
-            fs::read_link(file.path())
-                .ok()?
-                .to_str()?
-                .strip_prefix("socket:[")?
-                .trim_end_matches(']')
-                .to_owned(),
-        )
+        let target = fs::read_link(file.path()).ok()?;
+        Some(target.to_str()?.strip_prefix("socket:[")?.trim_end_matches(']').to_owned())
     };
     let ours: HashSet<String> = fs::read_dir("/proc/self/fd").ok()?.flatten().filter_map(inode).collect();
     let unsent = |socket: &str| {

@@ -203,7 +203,7 @@ impl Connection for Simulated {
         is_ack.then_some(acked + 1)
     }
 
-    async fn outcome(&mut self, acked: usize) -> (usize, Option<Failure>) {
+    async fn final_status(&mut self, acked: usize) -> (usize, Option<Failure>) {
         (acked, Some(self.server.failure()))
     }
 

@@ -23,6 +23,22 @@ pub trait Connector: Send + Sync {
     }
 }
 
+/// Where there is nothing to remember between connections, a function that opens one is a connector.
+#[async_trait]
+impl<Open, Opening> Connector for Open
+where
+    Open: FnOnce() -> Opening + Clone + Send + Sync + 'static,
+    Opening: Future<Output = Result<Box<dyn Stream>, Failure>> + Send,
+{
+    async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
+        self.clone()().await
+    }
+
+    fn another(&self) -> Box<dyn Connector> {
+        Box::new(self.clone())
+    }
+}
+
 /// Every range that is sent comes back, whole or in parts, in an [`Answer`] or in the [`CloseResult`].
 #[async_trait]
 pub trait Stream: Send + 'static {
@@ -38,9 +54,9 @@ pub trait Stream: Send + 'static {
     /// The next answer, or `None` once the stream has ended. It may be cancelled and called again.
     async fn answer(&mut self) -> Option<Answer>;
 
-    /// How often it has replaced its connection by itself since it was last asked.
-    fn take_reconnects(&mut self) -> usize {
-        0
+    /// Whether it has replaced its connection by itself since it was last asked.
+    fn take_reconnected(&mut self) -> bool {
+        false
     }
 
     /// The unanswered requests that were sent first.
@@ -64,8 +80,11 @@ pub trait Stream: Send + 'static {
 
 pub struct Answer {
     pub range: RequestRange,
-    pub outcome: Result<Option<Rejection>, Failure>,
+    pub result: AckResult,
 }
+
+/// An ack, with the rows that it leaves out if there are any, or the failure that came in its place.
+pub type AckResult = Result<Option<Rejection>, Failure>;
 
 /// Some rows of an accepted request that the server did not store.
 pub struct Rejection {
@@ -73,6 +92,7 @@ pub struct Rejection {
     pub failure: Failure,
 }
 
+/// How a stream ended.
 pub struct CloseResult {
     pub acked: Vec<RequestRange>,
     pub unanswered: Vec<RequestRange>,

@@ -18,11 +18,12 @@ use super::stream::{Answer, Connector, Rejection, Stream};
 use crate::net::{Failure, FailureKind};
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(15);
-/// The connection of a hedge can die too.
+/// The connection of a [`Hedge`] can die too.
 const HEDGE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The least time from the end of one hedge to the next.
 const HEDGE_PAUSE: Duration = Duration::from_secs(2);
-/// A server closes connections of one age together, so a call may meet two of them before a new one.
+/// How often a call is resent at once after a reset. A server closes kept-alive connections of one age together,
+/// so a call may pick two closed ones before it gets a new one.
 const ROUTINE_RESETS: u8 = 2;
 
 pub enum Event {
@@ -81,7 +82,7 @@ impl WorkerHandle {
             stream,
             events: events.clone(),
             waiting: VecDeque::new(),
-            recovery: Recovery::new(),
+            recovery: Recovery::default(),
             probe: None,
             liveness: Liveness::new(drain_timeout, Instant::now()),
             hedge: None,
@@ -90,13 +91,13 @@ impl WorkerHandle {
             epoch: 0,
             is_interrupted: false,
             is_recovering: false,
-            refused: false,
+            is_refused: false,
         };
-        let task = AssertUnwindSafe(worker.run(ranges)).catch_unwind().map(move |outcome| {
-            if outcome.is_err() {
-                let failure = Failure::new(FailureKind::Local, "a stream's task crashed");
+        let task = AssertUnwindSafe(worker.run(ranges)).catch_unwind().map(move |result| {
+            if result.is_err() {
+                let fix = "This is a bug in zerobus-feeder; please report it.";
                 events.send(Event::Refused(
-                    failure.with_fix("This is a bug in zerobus-feeder; please report it."),
+                    Failure::new(FailureKind::Local, "a stream's task crashed").with_fix(fix),
                 ));
             }
         });
@@ -132,13 +133,16 @@ struct Worker {
     liveness: Liveness,
     hedge: Option<Hedge>,
     next_hedge: Instant,
+    /// The stream is silent, so the next request goes out as a hedge.
     wants_hedge: bool,
-    /// Rises when the connection ends, and when rows flow again.
+    /// Rises when the connection ends and when rows flow again, so that one outage counts as one reconnect.
     epoch: u64,
+    /// A connection has ended, and [`Event::Reconnected`] is still to be sent for it.
     is_interrupted: bool,
     /// Whether there has been a failure or a silence that the worker has not yet recovered from.
     is_recovering: bool,
-    refused: bool,
+    /// The server has refused for good, so every further range is reported as failed.
+    is_refused: bool,
 }
 
 impl Worker {
@@ -147,7 +151,7 @@ impl Worker {
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let resume_at = if let State::Waiting(until) = self.recovery.state { Some(until) } else { None };
-            if self.refused {
+            if self.is_refused {
                 self.waiting.drain(..).for_each(|rows| self.events.send(Event::Failed(rows)));
             } else if self.stream.is_none() && resume_at.is_none() {
                 self.open().await;
@@ -221,18 +225,18 @@ impl Worker {
     }
 
     /// Reports an ack, or queues a failed request to be sent again.
-    fn take_answer(&mut self, Answer { mut range, outcome }: Answer) {
+    fn take_answer(&mut self, Answer { mut range, result }: Answer) {
         self.trust_stream();
         // While a probe is out, answers to older calls say nothing about the present.
-        let current = self.probe.is_none_or(|probe| probe == range.first_request());
-        if current {
+        let is_current = self.probe.is_none_or(|probe| probe == range.first_request());
+        if is_current {
             self.probe = None;
         }
         let is_of_this_epoch = range.attempt.is_some_and(|attempt| attempt.epoch == self.epoch);
-        if self.stream.as_mut().is_some_and(|stream| stream.take_reconnects() > 0) && !self.is_interrupted {
+        if self.stream.as_mut().is_some_and(|stream| stream.take_reconnected()) && !self.is_interrupted {
             self.events.send(Event::Reconnected);
         }
-        let mut failure = match outcome {
+        let mut failure = match result {
             Ok(rejection) => {
                 let at = Instant::now();
                 self.liveness.acked(&range, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
@@ -240,7 +244,7 @@ impl Worker {
                 if is_of_this_epoch {
                     self.end_interruption();
                 }
-                if current {
+                if is_current {
                     self.recovery.acked();
                 }
                 if self.recovery.state == State::Flowing && std::mem::take(&mut self.is_recovering) {
@@ -262,7 +266,7 @@ impl Worker {
             }
             failure.kind = FailureKind::Unavailable;
         }
-        if current || !is_worth_retrying(&failure) {
+        if is_current || !is_worth_retrying(&failure) {
             self.fail(failure, vec![range]);
         } else {
             self.waiting.push_front(range);
@@ -273,7 +277,7 @@ impl Worker {
         let Some(stream) = self.stream.take() else { return };
         let close_result = stream.close_result().await;
         for range in close_result.acked {
-            self.take_answer(Answer { range, outcome: Ok(None) });
+            self.take_answer(Answer { range, result: Ok(None) });
         }
         self.lose_stream(close_result.cause, close_result.unanswered);
     }
@@ -295,7 +299,7 @@ impl Worker {
             self.is_recovering = true;
             self.events.send(Event::Retrying(as_one_cause(failure)));
         } else {
-            self.refused = true;
+            self.is_refused = true;
             self.events.send(Event::Refused(failure));
         }
     }
@@ -313,7 +317,7 @@ impl Worker {
 
     fn check_liveness(&mut self) {
         let (oldest, now) = (self.stream.as_ref().and_then(|stream| stream.oldest()), Instant::now());
-        let may_hedge = self.hedge.is_none() && now >= self.next_hedge && !self.refused;
+        let may_hedge = self.hedge.is_none() && now >= self.next_hedge && !self.is_refused;
         match (self.liveness.check(oldest, now), oldest) {
             (Verdict::Dead, _) => {
                 let unanswered = self.stream.take().map(|stream| stream.abandon()).unwrap_or_default();
@@ -344,23 +348,23 @@ impl Worker {
                 let mut stream = open(&*connector).await.ok()?;
                 events.attempt(&mut range, epoch);
                 stream.send(range.clone()).await;
-                Some(stream.answer().await?.outcome)
+                Some(stream.answer().await?.result)
             };
-            let outcome = timeout(HEDGE_TIMEOUT, exchange).await.ok().flatten();
-            let outcome = outcome.unwrap_or_else(|| Err(Failure::new(FailureKind::Unavailable, "no answer")));
-            Answer { range, outcome }
+            let result = timeout(HEDGE_TIMEOUT, exchange).await.ok().flatten();
+            let result = result.unwrap_or_else(|| Err(Failure::new(FailureKind::Unavailable, "no answer")));
+            Answer { range, result }
         };
         (self.hedge, self.wants_hedge) = (Some(Hedge { is_copy, answer: answer.boxed() }), false);
     }
 
     /// A hedge that fails proves nothing, and its request goes back to the stream, which will meet the same failure.
-    fn take_hedge(&mut self, Answer { range, outcome }: Answer) {
+    fn take_hedge(&mut self, Answer { range, result }: Answer) {
         let (is_copy, at) = (self.hedge.take().is_some_and(|hedge| hedge.is_copy), Instant::now());
         self.next_hedge = at + HEDGE_PAUSE;
-        if outcome.is_ok() {
+        if result.is_ok() {
             self.liveness.compare(&range, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
         }
-        match outcome {
+        match result {
             _ if is_copy => {}
             Ok(rejection) => self.events.send(Event::Acked(range, rejection, at)),
             Err(_) => self.waiting.push_front(range),

@@ -305,3 +305,11 @@ fn spark_timestamps_far_ahead_and_uuids_in_parquet_keep_their_values() {
         [json!({"id": "00010203-0405-0607-0809-0a0b0c0d0e0f", "until": [253402214400000000_i64]})]
     );
 }
+
+#[test]
+fn a_very_long_unknown_key_does_not_hide_later_ones() {
+    let row = format!("{{\"id\": 1, \"{}\": 0}}\n", "é".repeat(300));
+    let (run, rows) = replay("id INT", row.repeat(150) + r#"{"id": 2, "later": 0}"#, "");
+    run.exits(0).says("later matches no column");
+    assert_eq!(rows.len(), 151);
+}

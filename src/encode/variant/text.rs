@@ -9,7 +9,7 @@ use arrow_schema::ArrowError;
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::dictionary::Dictionary;
+use super::dictionary::{Dictionary, JsonKey};
 use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::long_number;
 use crate::buffers::ByteWriter;
@@ -167,8 +167,8 @@ impl<'de> Visitor<'de> for &mut VariantWriter {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let (first, start) = (self.members.len(), self.end);
-        while let Some(id) = entries.next_key_seed(&mut self.dictionary)? {
-            self.members.push((id, self.end));
+        while let Some(JsonKey(name)) = entries.next_key()? {
+            self.members.push((self.dictionary.id_of(&name), self.end));
             entries.next_value_seed(&mut *self)?;
         }
         self.members[first..].sort_unstable_by(|a, b| self.dictionary.compare(a.0, b.0));

@@ -8,7 +8,7 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType as Arrow};
 
 use super::scalars::Scalars;
-use crate::schema::{Column, DataType, Layout, TimeUnit};
+use crate::schema::{Column, DataType, Layout, Schema, TimeUnit};
 
 pub struct ColumnBuilder {
     pub name: String,
@@ -24,41 +24,44 @@ pub struct ColumnBuilder {
 pub enum Contents {
     Scalars(Scalars),
     Struct(StructBuilder),
-    /// `ends` holds, for each value, how many elements or entries there are up to its end.
-    Array {
+    /// An array, or with `keys` a map.
+    Collection {
+        /// For each of them, how many items there are up to its end.
         ends: Vec<i32>,
-        element: Box<ColumnBuilder>,
-    },
-    Map {
-        ends: Vec<i32>,
-        keys: Scalars,
-        values: Box<ColumnBuilder>,
+        keys: Option<Scalars>,
+        items: Box<ColumnBuilder>,
     },
 }
 
 impl ColumnBuilder {
+    /// A struct of all columns. Those that are named in `overwritten` ignore the file's values.
+    pub fn for_rows(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: &[String]) -> Self {
+        let mut columns = StructBuilder::new(&schema.columns, String::new(), time_unit);
+        for index in overwritten.iter().filter_map(|name| Column::position(&schema.columns, name)) {
+            columns.builders[index].is_overwritten = true;
+        }
+        Self::with_contents("", true, &DataType::Struct(schema.columns.clone()), Contents::Struct(columns))
+    }
+
     fn new(column: &Column, path: &str, time_unit: Option<TimeUnit>) -> Self {
-        let part = |part| Box::new(Self::new(part, &format!("{path}[]"), time_unit));
+        let collection = |keys, item| {
+            let items = Box::new(Self::new(item, &format!("{path}[]"), time_unit));
+            Contents::Collection { ends: Vec::new(), keys, items }
+        };
         let contents = match &column.data_type {
             DataType::Struct(fields) => {
                 Contents::Struct(StructBuilder::new(fields, format!("{path}."), time_unit))
             }
-            DataType::Array(element) => Contents::Array { ends: Vec::new(), element: part(element) },
-            DataType::Map { key, value } => Contents::Map {
-                ends: Vec::new(),
-                keys: Scalars::new(&key.data_type, time_unit),
-                values: part(value),
-            },
+            DataType::Array(element) => collection(None, element),
+            DataType::Map { key, value } => collection(Some(Scalars::new(&key.data_type, time_unit)), value),
             scalar => Contents::Scalars(Scalars::new(scalar, time_unit)),
         };
-        Self {
-            name: column.name.clone(),
-            required: column.required,
-            is_overwritten: false,
-            present: Vec::new(),
-            contents,
-            batch_type: Layout::Replayed.data_type(&column.data_type),
-        }
+        Self::with_contents(&column.name, column.required, &column.data_type, contents)
+    }
+
+    fn with_contents(name: &str, required: bool, data_type: &DataType, contents: Contents) -> Self {
+        let (name, batch_type) = (name.to_owned(), Layout::Replayed.data_type(data_type));
+        Self { name, required, is_overwritten: false, present: Vec::new(), contents, batch_type }
     }
 
     pub fn len(&self) -> usize {
@@ -68,7 +71,7 @@ impl ColumnBuilder {
     /// Adds a null for a value that is null or absent, and gives how many columns and fields got one.
     /// `None` if a value is needed. As in protobuf, a required array or map is then empty.
     pub fn push_absent(&mut self) -> Option<usize> {
-        let is_collection = matches!(self.contents, Contents::Array { .. } | Contents::Map { .. });
+        let is_collection = matches!(self.contents, Contents::Collection { .. });
         (!self.required || is_collection || self.is_overwritten).then(|| self.push_placeholder())
     }
 
@@ -80,29 +83,25 @@ impl ColumnBuilder {
             Contents::Struct(fields) => {
                 return 1 + fields.builders.iter_mut().map(ColumnBuilder::push_placeholder).sum::<usize>();
             }
-            Contents::Array { ends, .. } | Contents::Map { ends, .. } => ends.push(last(ends)),
+            Contents::Collection { ends, .. } => ends.push(last(ends)),
         }
         1
     }
 
-    fn truncate(&mut self, length: usize) {
+    pub fn truncate(&mut self, length: usize) {
         self.present.truncate(length);
         match &mut self.contents {
             Contents::Scalars(scalars) => scalars.truncate(length),
-            Contents::Struct(fields) => fields.truncate(length),
-            Contents::Array { ends, element } => {
+            Contents::Struct(fields) => fields.builders.iter_mut().for_each(|field| field.truncate(length)),
+            Contents::Collection { ends, keys, items } => {
                 ends.truncate(length);
-                element.truncate(last(ends) as usize);
-            }
-            Contents::Map { ends, keys, values } => {
-                ends.truncate(length);
-                keys.truncate(last(ends) as usize);
-                values.truncate(last(ends) as usize);
+                keys.iter_mut().for_each(|keys| keys.truncate(last(ends) as usize));
+                items.truncate(last(ends) as usize);
             }
         }
     }
 
-    fn finish(&mut self) -> Result<ArrayRef, ArrowError> {
+    pub fn finish(&mut self) -> Result<ArrayRef, ArrowError> {
         let nulls = self.present.contains(&false).then(|| NullBuffer::from(self.present.as_slice()));
         self.present.clear();
         let offsets =
@@ -110,16 +109,17 @@ impl ColumnBuilder {
         let mismatch = || ArrowError::SchemaError(format!("`{}` was not built as its type", self.name));
         Ok(match (&mut self.contents, &self.batch_type) {
             (Contents::Scalars(scalars), _) => scalars.finish(nulls)?,
-            (Contents::Struct(builders), Arrow::Struct(fields)) => {
-                Arc::new(StructArray::try_new(fields.clone(), builders.finish()?, nulls)?)
+            (Contents::Struct(StructBuilder { builders, .. }), Arrow::Struct(fields)) => {
+                let columns = builders.iter_mut().map(Self::finish).collect::<Result<_, _>>()?;
+                Arc::new(StructArray::try_new(fields.clone(), columns, nulls)?)
             }
-            (Contents::Array { ends, element }, Arrow::List(item)) => {
-                Arc::new(ListArray::try_new(item.clone(), offsets(ends), element.finish()?, nulls)?)
+            (Contents::Collection { ends, items, .. }, Arrow::List(item)) => {
+                Arc::new(ListArray::try_new(item.clone(), offsets(ends), items.finish()?, nulls)?)
             }
-            (Contents::Map { ends, keys, values }, Arrow::Map(entry, _)) => {
+            (Contents::Collection { ends, keys: Some(keys), items }, Arrow::Map(entry, _)) => {
                 let Arrow::Struct(fields) = entry.data_type() else { return Err(mismatch()) };
                 let entries =
-                    StructArray::try_new(fields.clone(), vec![keys.finish(None)?, values.finish()?], None)?;
+                    StructArray::try_new(fields.clone(), vec![keys.finish(None)?, items.finish()?], None)?;
                 Arc::new(MapArray::try_new(entry.clone(), offsets(ends), entries, nulls, false)?)
             }
             _ => return Err(mismatch()),
@@ -145,7 +145,7 @@ pub struct StructBuilder {
 }
 
 impl StructBuilder {
-    pub fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> Self {
+    fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> Self {
         let names = columns.iter().map(|column| column.name.to_ascii_lowercase());
         let builder =
             |column: &Column| ColumnBuilder::new(column, &format!("{path}{}", column.name), time_unit);
@@ -169,13 +169,5 @@ impl StructBuilder {
             *next_field = *self.by_lower_case_name.get(&self.lower_case)?;
         }
         Some(*next_field)
-    }
-
-    pub fn truncate(&mut self, length: usize) {
-        self.builders.iter_mut().for_each(|builder| builder.truncate(length));
-    }
-
-    pub fn finish(&mut self) -> Result<Vec<ArrayRef>, ArrowError> {
-        self.builders.iter_mut().map(ColumnBuilder::finish).collect()
     }
 }

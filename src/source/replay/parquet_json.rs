@@ -99,10 +99,8 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
                 TimeUnit::Nanosecond => |nanos| Some(chrono::DateTime::from_timestamp_nanos(nanos)),
             };
             Box::new(move |index, json| {
-                string(
-                    json,
-                    &instant(counts.value(index)).map_or("out of range".to_owned(), |time| time.to_rfc3339()),
-                )
+                let text = instant(counts.value(index)).map(|time| time.to_rfc3339());
+                string(json, text.as_deref().unwrap_or("out of range"))
             })
         }
         other => {

@@ -4,14 +4,14 @@ use std::fmt;
 
 use anyhow::Result;
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_array::cast::AsArray;
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::builder::{ColumnBuilder, Contents, StructBuilder};
-use super::well_formed::JsonKey;
-use crate::schema::{Column, Layout, Schema, TimeUnit};
+use crate::encode::JsonKey;
+use crate::schema::{Schema, TimeUnit};
 use crate::text::excerpt;
 
 /// How many unknown keys are remembered. A file whose keys are data has no end of them.
@@ -22,9 +22,7 @@ const MAX_NULLS_PER_ROW: usize = 4_000_000;
 const BYTES_PER_NULL: usize = 8;
 
 pub struct RowParser {
-    layout: SchemaRef,
-    columns: StructBuilder,
-    rows: usize,
+    rows: ColumnBuilder,
     state: ParseState,
 }
 
@@ -41,36 +39,35 @@ struct ParseState {
 
 impl RowParser {
     pub fn new(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: &[String]) -> RowParser {
-        let mut columns = StructBuilder::new(&schema.columns, String::new(), time_unit);
-        for index in overwritten.iter().filter_map(|name| Column::position(&schema.columns, name)) {
-            columns.builders[index].is_overwritten = true;
+        RowParser {
+            rows: ColumnBuilder::for_rows(schema, time_unit, overwritten),
+            state: ParseState::default(),
         }
-        RowParser { layout: Layout::Replayed.schema(schema), columns, rows: 0, state: ParseState::default() }
     }
 
-    /// Adds a row and gives about the bytes that it takes; or else the path and the reason of its error.
-    pub fn push(&mut self, json: &[u8]) -> Result<usize, (String, String)> {
-        let text = str::from_utf8(json).map_err(|_| (String::new(), "is not UTF-8 text".to_owned()))?;
+    /// Adds a row and gives about the bytes that it takes; or else what is wrong with it, and where.
+    pub fn push(&mut self, json: &[u8]) -> Result<usize, String> {
+        let text = str::from_utf8(json).map_err(|_| "is not UTF-8 text")?;
         self.state.nulls = 0;
         let mut deserializer = serde_json::Deserializer::from_str(text);
-        let row = RowVisitor { columns: &mut self.columns, index: self.rows, state: &mut self.state };
+        let rows_before = self.rows.len();
+        let row = ValueVisitor { builder: &mut self.rows, state: &mut self.state, in_collection: false };
         if let Err(error) = deserializer.deserialize_map(row).and_then(|()| deserializer.end()) {
-            self.columns.truncate(self.rows);
+            self.rows.truncate(rows_before);
             let path: String = self.state.error_path.drain(..).rev().collect();
-            return Err((path.trim_start_matches('.').to_owned(), reason(&error)));
+            let separator = if path.is_empty() { "" } else { ": " };
+            return Err(format!("{}{separator}{}", path.trim_start_matches('.'), reason(&error)));
         }
-        self.rows += 1;
         Ok(json.len() + self.state.nulls * BYTES_PER_NULL)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.rows == 0
+        self.rows.present.is_empty()
     }
 
     /// The rows so far, and the unknown keys that they brought.
     pub fn finish(&mut self) -> Result<(RecordBatch, Vec<String>)> {
-        self.rows = 0;
-        let batch = RecordBatch::try_new(self.layout.clone(), self.columns.finish()?)?;
+        let batch = RecordBatch::from(self.rows.finish()?.as_struct());
         Ok((batch, std::mem::take(&mut self.state.new_keys)))
     }
 }
@@ -94,9 +91,10 @@ impl ParseState {
     }
 
     fn unknown(&mut self, fields: &mut StructBuilder, key: &str) {
-        if self.unknown_keys < MAX_UNKNOWN_KEYS && !fields.unknown_keys.contains(key) {
+        let remembered = &key[..key.floor_char_boundary(MAX_UNKNOWN_KEY)];
+        if self.unknown_keys < MAX_UNKNOWN_KEYS && !fields.unknown_keys.contains(remembered) {
             self.unknown_keys += 1;
-            fields.unknown_keys.insert(key.chars().take(MAX_UNKNOWN_KEY).collect());
+            fields.unknown_keys.insert(remembered.to_owned());
             self.new_keys.push(excerpt(&format!("{}{key}", fields.path), MAX_UNKNOWN_KEY));
         }
     }
@@ -108,24 +106,6 @@ impl ParseState {
             0..=MAX_NULLS_PER_ROW => Ok(()),
             _ => Err(E::custom(format_args!("the row has over {MAX_NULLS_PER_ROW} nulls, the limit"))),
         }
-    }
-}
-
-struct RowVisitor<'a> {
-    columns: &'a mut StructBuilder,
-    index: usize,
-    state: &'a mut ParseState,
-}
-
-impl<'de> Visitor<'de> for RowVisitor<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
-        read_fields(object, self.columns, self.index, self.state)
     }
 }
 
@@ -167,7 +147,7 @@ fn read_fields<'de, A: MapAccess<'de>>(
     Ok(())
 }
 
-/// Reads the next value of one column.
+/// Reads the next value of one column, or the next row.
 struct ValueVisitor<'a> {
     builder: &'a mut ColumnBuilder,
     state: &'a mut ParseState,
@@ -194,11 +174,8 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(if matches!(self.builder.contents, Contents::Array { .. }) {
-            "an array"
-        } else {
-            "an object"
-        })
+        let is_array = matches!(self.builder.contents, Contents::Collection { keys: None, .. });
+        formatter.write_str(if is_array { "an array" } else { "an object" })
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<(), E> {
@@ -209,7 +186,7 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let Contents::Array { ends, element } = &mut self.builder.contents else {
+        let Contents::Collection { ends, keys: None, items: element } = &mut self.builder.contents else {
             return Err(de::Error::custom("expected an object, found an array"));
         };
         for index in 0_usize.. {
@@ -228,7 +205,7 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
         let ColumnBuilder { contents, present, .. } = self.builder;
         match contents {
             Contents::Struct(fields) => read_fields(object, fields, present.len(), self.state)?,
-            Contents::Map { ends, keys, values } => {
+            Contents::Collection { ends, keys: Some(keys), items: values } => {
                 let first = values.len();
                 while let Some(JsonKey(key)) = object.next_key()? {
                     let visitor = ValueVisitor { builder: values, state: self.state, in_collection: true };

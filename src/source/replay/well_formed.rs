@@ -1,10 +1,10 @@
 //! Checks the JSON of a VARIANT without building it. serde's `IgnoredAny` checks too little.
 
-use std::borrow::Cow;
 use std::fmt;
 
-use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+
+use crate::encode::JsonKey;
 
 #[derive(PartialEq)]
 pub enum Malformed {
@@ -21,10 +21,6 @@ pub fn check(json: &str) -> Result<(), Malformed> {
 
 /// Visits every value, and holds the keys of all the objects that are open.
 struct Checker<'k, 'de>(&'k mut Vec<JsonKey<'de>>);
-
-/// An object's key, borrowed from the text unless it has escapes.
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-pub struct JsonKey<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 impl<'de> DeserializeSeed<'de> for Checker<'_, 'de> {
     type Value = ();

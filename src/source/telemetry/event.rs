@@ -19,7 +19,7 @@ const BOUNDS: [f64; BUCKETS - 1] = [5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 
 
 type Text = Option<&'static str>;
 
-/// One row of a telemetry batch. The OTLP encoder documents what each column means.
+/// One row of a telemetry batch. `otlp_exports` documents what each column means.
 #[derive(Default)]
 pub struct ShopEvent {
     pub signal: Option<Signal>,
@@ -37,11 +37,7 @@ pub struct ShopEvent {
     pub unit: Text,
     pub value: Option<f64>,
     pub bucket_counts: Option<[i64; BUCKETS]>,
-    pub attributes: Attributes,
-}
-
-#[derive(Default)]
-pub struct Attributes {
+    // The attributes.
     pub method: Text,
     pub route: Text,
     pub status: Option<i64>,
@@ -62,13 +58,13 @@ impl ShopEvent {
             ("service.version", texts(events, |event| Some(event.service?.version))),
         ]);
         let attributes = object([
-            ("http.request.method", texts(events, |event| event.attributes.method)),
-            ("http.route", texts(events, |event| event.attributes.route)),
-            ("http.response.status_code", numbers::<Int64Type>(events, |event| event.attributes.status)),
-            ("rpc.system", texts(events, |event| event.attributes.rpc_system)),
-            ("db.system.name", texts(events, |event| event.attributes.database)),
-            ("messaging.system", texts(events, |event| event.attributes.messaging_system)),
-            ("shop.customer.id", numbers::<Int64Type>(events, |event| event.attributes.customer)),
+            ("http.request.method", texts(events, |event| event.method)),
+            ("http.route", texts(events, |event| event.route)),
+            ("http.response.status_code", numbers::<Int64Type>(events, |event| event.status)),
+            ("rpc.system", texts(events, |event| event.rpc_system)),
+            ("db.system.name", texts(events, |event| event.database)),
+            ("messaging.system", texts(events, |event| event.messaging_system)),
+            ("shop.customer.id", numbers::<Int64Type>(events, |event| event.customer)),
         ]);
         RecordBatch::from(object([
             ("signal", texts(events, |event| Some(event.signal?.name()))),

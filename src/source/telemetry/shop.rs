@@ -2,9 +2,11 @@
 
 pub const SPANS_PER_TRACE: usize = 5;
 
+type Text = &'static str;
+
 pub struct ShopService {
-    pub name: &'static str,
-    pub version: &'static str,
+    pub name: Text,
+    pub version: Text,
     /// How busy it is, from 0 to 1.
     pub load: f64,
 }
@@ -18,82 +20,64 @@ const INVENTORY: ShopService = ShopService { name: "inventory", version: "2.7.0"
 
 #[derive(Clone, Copy)]
 pub enum CallKind {
-    Http { method: &'static str, route: &'static str },
+    Http { method: Text, route: Text },
     Rpc,
-    Database { system: &'static str },
+    Database { system: Text },
     Queue,
 }
 
 /// What one span stands for.
-pub struct Operation {
+pub struct Call {
     pub service: ShopService,
-    pub name: &'static str,
+    pub name: Text,
     pub kind: CallKind,
     /// What it logs when it goes well, and when it does not.
-    pub success: &'static str,
-    pub failure: &'static str,
+    pub success: Text,
+    pub failure: Text,
+    /// An earlier call of the same request, and the part of its time that this one lies within.
+    pub parent: Option<(usize, (f64, f64))>,
 }
 
-const fn http(name: &'static str, method: &'static str, route: &'static str) -> Operation {
-    let kind = CallKind::Http { method, route };
-    Operation { service: FRONTEND, name, kind, success: "request accepted", failure: "request failed" }
+const fn rpc(service: ShopService, name: Text, success: Text, failure: Text) -> Call {
+    Call { service, name, kind: CallKind::Rpc, success, failure, parent: None }
 }
 
-const fn rpc(
-    service: ShopService,
-    name: &'static str,
-    success: &'static str,
-    failure: &'static str,
-) -> Operation {
-    Operation { service, name, kind: CallKind::Rpc, success, failure }
+const fn http(name: Text, method: Text, route: Text) -> Call {
+    Call {
+        kind: CallKind::Http { method, route },
+        ..rpc(FRONTEND, name, "request accepted", "request failed")
+    }
 }
 
-const fn query(service: ShopService, name: &'static str) -> Operation {
+const fn query(service: ShopService, name: Text) -> Call {
     let kind = CallKind::Database { system: "postgresql" };
-    Operation { service, name, kind, success: "query finished", failure: "statement timed out" }
+    Call { kind, ..rpc(service, name, "query finished", "statement timed out") }
 }
 
-const fn cache(service: ShopService, name: &'static str) -> Operation {
+const fn cache(service: ShopService, name: Text) -> Call {
     let kind = CallKind::Database { system: "redis" };
-    Operation { service, name, kind, success: "cache answered", failure: "connection reset by peer" }
+    Call { kind, ..rpc(service, name, "cache answered", "connection reset by peer") }
 }
 
-const CHECK_STOCK: Operation = rpc(INVENTORY, "Inventory/CheckStock", "stock checked", "stock level unknown");
-const ANNOUNCE_ORDER: Operation = Operation {
-    service: CHECKOUT,
-    name: "send orders",
-    kind: CallKind::Queue,
-    success: "order announced",
-    failure: "broker not available",
-};
-
-pub struct SpanTemplate {
-    pub operation: Operation,
-    /// An earlier call of the same request. The first call has none.
-    pub parent: Option<usize>,
-    /// The part of the parent's time that it lies within.
-    pub window: (f64, f64),
+const fn under(parent: usize, window: (f64, f64), call: Call) -> Call {
+    Call { parent: Some((parent, window)), ..call }
 }
 
-const fn root(operation: Operation) -> SpanTemplate {
-    SpanTemplate { operation, parent: None, window: (0.0, 1.0) }
-}
-
-const fn under(parent: usize, window: (f64, f64), operation: Operation) -> SpanTemplate {
-    SpanTemplate { operation, parent: Some(parent), window }
-}
+const CHECK_STOCK: Call = rpc(INVENTORY, "Inventory/CheckStock", "stock checked", "stock level unknown");
+const ANNOUNCE_ORDER: Call =
+    Call { kind: CallKind::Queue, ..rpc(CHECKOUT, "send orders", "order announced", "broker not available") };
 
 pub struct TraceTemplate {
     pub median_millis: f64,
     pub failure_probability: f64,
-    pub calls: [SpanTemplate; SPANS_PER_TRACE],
+    pub calls: [Call; SPANS_PER_TRACE],
 }
 
 static VIEW_PRODUCT: TraceTemplate = TraceTemplate {
     median_millis: 45.0,
     failure_probability: 0.01,
     calls: [
-        root(http("GET /products/{id}", "GET", "/products/{id}")),
+        http("GET /products/{id}", "GET", "/products/{id}"),
         under(0, (0.05, 0.6), rpc(CATALOG, "Catalog/GetProduct", "product found", "product not loaded")),
         under(1, (0.1, 0.9), query(CATALOG, "SELECT products")),
         under(0, (0.6, 0.9), CHECK_STOCK),
@@ -105,7 +89,7 @@ static SEARCH: TraceTemplate = TraceTemplate {
     median_millis: 120.0,
     failure_probability: 0.03,
     calls: [
-        root(http("GET /search", "GET", "/search")),
+        http("GET /search", "GET", "/search"),
         under(0, (0.02, 0.8), rpc(CATALOG, "Catalog/Search", "search finished", "search gave up")),
         under(1, (0.02, 0.1), cache(CATALOG, "GET results")),
         under(1, (0.1, 0.95), query(CATALOG, "SELECT products")),
@@ -117,7 +101,7 @@ static ADD_TO_CART: TraceTemplate = TraceTemplate {
     median_millis: 35.0,
     failure_probability: 0.02,
     calls: [
-        root(http("POST /cart", "POST", "/cart")),
+        http("POST /cart", "POST", "/cart"),
         under(0, (0.1, 0.9), rpc(CART, "Cart/AddItem", "item added", "item not added")),
         under(1, (0.05, 0.7), CHECK_STOCK),
         under(2, (0.1, 0.9), query(INVENTORY, "SELECT stock")),
@@ -129,7 +113,7 @@ static CHECK_OUT: TraceTemplate = TraceTemplate {
     median_millis: 320.0,
     failure_probability: 0.08,
     calls: [
-        root(http("POST /checkout", "POST", "/checkout")),
+        http("POST /checkout", "POST", "/checkout"),
         under(0, (0.02, 0.97), rpc(CHECKOUT, "Checkout/PlaceOrder", "order placed", "order not placed")),
         under(1, (0.02, 0.2), rpc(INVENTORY, "Inventory/Reserve", "stock reserved", "out of stock")),
         under(1, (0.2, 0.9), rpc(PAYMENT, "Payment/Charge", "card charged", "card declined")),

@@ -1,6 +1,6 @@
 //! One request's way through the shop, and the events that it leaves.
 
-use super::event::{Attributes, ShopEvent};
+use super::event::ShopEvent;
 use super::measures;
 use super::shop::{CallKind, SPANS_PER_TRACE, TRAFFIC, TraceTemplate};
 use crate::schema::otel::Signal;
@@ -35,8 +35,8 @@ impl Trace {
         for (index, call) in request.calls.iter().enumerate() {
             // An id of zero is not valid.
             spans[index].id = random.word().max(1);
-            if let Some(parent) = call.parent.map(|parent| spans[parent]) {
-                let (from, to) = call.window;
+            if let Some((parent, (from, to))) = call.parent {
+                let parent = spans[parent];
                 let share = (to - from) * (0.6 + 0.4 * random.fraction());
                 let lead = from + (to - from - share) * random.fraction();
                 spans[index].start = parent.start + (parent.duration as f64 * lead) as i64;
@@ -46,7 +46,7 @@ impl Trace {
         // A failure spreads from where it happened up to the root.
         let origin =
             random.chance(request.failure_probability).then(|| 1 + random.index(SPANS_PER_TRACE - 1));
-        for index in std::iter::successors(origin, |&index| request.calls[index].parent) {
+        for index in std::iter::successors(origin, |&index| Some(request.calls[index].parent?.0)) {
             spans[index].failed = true;
         }
         let customer = 1 + random.up_to(CUSTOMERS - 1) as i64;
@@ -55,48 +55,48 @@ impl Trace {
 
     pub fn span(&self, index: usize, trace_start: i64) -> ShopEvent {
         let (call, span) = (&self.request.calls[index], self.spans[index]);
-        let (kind, attributes) = self.describe(index);
-        ShopEvent {
-            name: Some(call.operation.name),
-            kind: Some(kind),
-            parent_span_id: call.parent.map(|parent| [self.spans[parent].id]),
+        let event = ShopEvent {
+            name: Some(call.name),
+            kind: Some("server"),
+            parent_span_id: call.parent.map(|(parent, _)| [self.spans[parent].id]),
             duration_nanos: Some(span.duration),
-            error: span.failed.then_some(call.operation.failure),
-            attributes,
+            error: span.failed.then_some(call.failure),
             ..self.within_span(Signal::Spans, index, trace_start.saturating_add(span.start))
-        }
-    }
-
-    /// A span's kind and attributes.
-    fn describe(&self, index: usize) -> (&'static str, Attributes) {
-        let none = Attributes::default();
-        match self.request.calls[index].operation.kind {
+        };
+        match call.kind {
             CallKind::Http { method, route } => {
-                let status = if self.spans[index].failed { 500 } else { 200 };
                 let (method, route, customer) = (Some(method), Some(route), Some(self.customer));
-                ("server", Attributes { method, route, status: Some(status), customer, ..none })
+                ShopEvent {
+                    method,
+                    route,
+                    status: Some(if span.failed { 500 } else { 200 }),
+                    customer,
+                    ..event
+                }
             }
-            CallKind::Rpc => ("server", Attributes { rpc_system: Some("grpc"), ..none }),
-            CallKind::Database { system } => ("client", Attributes { database: Some(system), ..none }),
-            CallKind::Queue => ("producer", Attributes { messaging_system: Some("kafka"), ..none }),
+            CallKind::Rpc => ShopEvent { rpc_system: Some("grpc"), ..event },
+            CallKind::Database { system } => {
+                ShopEvent { kind: Some("client"), database: Some(system), ..event }
+            }
+            CallKind::Queue => ShopEvent { kind: Some("producer"), messaging_system: Some("kafka"), ..event },
         }
     }
 
     pub fn log(&self, index: usize, trace_start: i64) -> ShopEvent {
         let (call, span) = (&self.request.calls[index], self.spans[index]);
-        let (severity, body) = match call.operation.kind {
-            _ if span.failed => ("ERROR", call.operation.failure),
-            CallKind::Http { .. } => ("INFO", call.operation.success),
+        let (severity, body) = match call.kind {
+            _ if span.failed => ("ERROR", call.failure),
+            CallKind::Http { .. } => ("INFO", call.success),
             _ if self.random(Signal::Logs, index).chance(0.06) => ("WARN", "succeeded on the second attempt"),
-            CallKind::Database { .. } => ("DEBUG", call.operation.success),
-            _ => ("INFO", call.operation.success),
+            CallKind::Database { .. } => ("DEBUG", call.success),
+            _ => ("INFO", call.success),
         };
         // A request is logged as it arrives, and everything else as it ends.
         let logged = if call.parent.is_none() && !span.failed { 0 } else { span.start + span.duration };
         ShopEvent {
             severity: Some(severity),
             body: Some(body),
-            attributes: Attributes { customer: Some(self.customer), ..Attributes::default() },
+            customer: Some(self.customer),
             ..self.within_span(Signal::Logs, index, trace_start.saturating_add(logged))
         }
     }
@@ -104,12 +104,12 @@ impl Trace {
     /// A data point of a span's service. Those of one trace may share a time, so each is of another metric.
     pub fn data_point(&self, index: usize, time: i64) -> ShopEvent {
         let metric = index + self.random(Signal::Spans, 0).index(measures::METRICS);
-        let service = &self.request.calls[index].operation.service;
+        let service = &self.request.calls[index].service;
         measures::data_point(service, metric, time, &mut self.random(Signal::Metrics, index))
     }
 
     fn within_span(&self, signal: Signal, index: usize, time: i64) -> ShopEvent {
-        let event = ShopEvent::new(signal, &self.request.calls[index].operation.service, time);
+        let event = ShopEvent::new(signal, &self.request.calls[index].service, time);
         ShopEvent { trace_id: Some(self.id), span_id: Some([self.spans[index].id]), ..event }
     }
 

@@ -10,7 +10,7 @@ use hyper_util::client::legacy::connect::HttpInfo;
 use parking_lot::Mutex;
 use tonic::Status;
 
-use crate::net::{Failure, FailureKind, HttpVersion};
+use crate::net::{Failure, FailureKind, HttpVersion, Reply, with_path};
 use crate::transport::{Destination, gateway};
 
 /// A gRPC message follows a flag for compression and four bytes of length.
@@ -25,18 +25,18 @@ pub struct Client {
     connections: Mutex<Connections>,
 }
 
-/// HTTP/2 has one connection at a time, and the client replaces it without a word. Its local port tells.
+/// HTTP/2 has one connection at a time, and the client replaces it silently. A new local port shows that.
 #[derive(Default)]
 struct Connections {
     /// The newest first. Replies still come on the one before while it winds down.
     latest: [Option<SocketAddr>; 2],
-    replaced: usize,
+    was_replaced: bool,
 }
 
 impl Connections {
     fn note(&mut self, local: SocketAddr) {
         if !self.latest.contains(&Some(local)) {
-            self.replaced += usize::from(self.latest[0].is_some());
+            self.was_replaced |= self.latest[0].is_some();
             self.latest = [Some(local), self.latest[0]];
         }
     }
@@ -50,9 +50,7 @@ impl Client {
     }
 
     pub fn url(&self, path: &str) -> url::Url {
-        let mut url = self.destination.endpoint.clone();
-        url.set_path(path);
-        url
+        with_path(&self.destination.endpoint, path)
     }
 
     pub async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
@@ -71,9 +69,13 @@ impl Client {
         Ok(reply)
     }
 
-    /// How often the connection was replaced since this was last asked.
-    pub fn take_reconnects(&self) -> usize {
-        std::mem::take(&mut self.connections.lock().replaced)
+    pub async fn fetch(&self, request: reqwest::RequestBuilder) -> Result<Reply, Failure> {
+        Reply::read(self.destination.host(), self.send(request).await?).await
+    }
+
+    /// Whether the connection was replaced since this was last asked.
+    pub fn take_reconnected(&self) -> bool {
+        std::mem::take(&mut self.connections.lock().was_replaced)
     }
 
     pub fn grpc(&self, method: &str) -> reqwest::RequestBuilder {

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use async_trait::async_trait;
 use bytes::Bytes;
 use flate2::write::GzEncoder;
 use http::HeaderValue;
@@ -15,13 +14,14 @@ use tonic::Code;
 use tonic_types::StatusExt;
 
 use super::client::{Client, GRPC_FRAME_HEADER, GrpcReply};
-use crate::encode::OtlpEncoder;
+use crate::encode::otlp_exports;
 use crate::net::{Failure, FailureKind, HttpVersion};
 use crate::schema::otel::Signal;
 use crate::transport::calls::{Caller, Calls};
 use crate::transport::destination::{TABLE_HEADER, Table};
 use crate::transport::encoded_batch::Request;
 use crate::transport::spec::{Limits, Spec};
+use crate::transport::stream::AckResult;
 use crate::transport::{
     Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, Rejection, RequestRange,
     Stream, Transport, diagnosis, gateway,
@@ -53,7 +53,7 @@ impl Protocol for Otlp {
 
     fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
         let (mut requests, mut bodies, mut order) = (Vec::new(), Vec::new(), Vec::new());
-        for export in OtlpEncoder.encode(batch, max_rows) {
+        for export in otlp_exports(batch, max_rows) {
             let rows = order.len()..order.len() + export.rows.len();
             requests.push(Request { rows, bytes: GRPC_FRAME_HEADER + export.body.len() });
             order.extend(export.rows);
@@ -65,31 +65,12 @@ impl Protocol for Otlp {
     }
 
     fn connector(&self, destination: &Destination, _: InFlight) -> Result<Box<dyn Connector>, Failure> {
-        Ok(Box::new(OtlpConnector { destination: destination.clone(), compression: self.0 }))
+        let (destination, compression) = (destination.clone(), self.0);
+        Ok(Box::new(move || Exports::open(destination, compression)))
     }
 
     fn requests_per_batch(&self) -> usize {
         Signal::ALL.len()
-    }
-}
-
-#[derive(Clone)]
-struct OtlpConnector {
-    destination: Destination,
-    compression: Compression,
-}
-
-#[async_trait]
-impl Connector for OtlpConnector {
-    fn another(&self) -> Box<dyn Connector> {
-        Box::new(self.clone())
-    }
-
-    /// Connects ahead of the events with a call that writes nothing. Any reply will do.
-    async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        let client = Client::signed_in(&self.destination, HttpVersion::Two).await?;
-        client.send(client.grpc("/grpc.health.v1.Health/Check").body(vec![0; GRPC_FRAME_HEADER])).await?;
-        Ok(Calls::boxed(Exports { client, compression: self.compression }))
     }
 }
 
@@ -99,24 +80,26 @@ struct Exports {
 }
 
 impl Caller for Exports {
-    async fn call(&self, range: &RequestRange) -> Result<Option<Rejection>, Failure> {
+    async fn call(&self, range: &RequestRange) -> AckResult {
         let body = &range.encoded.payload::<Vec<Body>>()[range.requests.start];
         let table = &self.client.destination.tables[body.signal as usize];
         table.authorized(|authorization| self.export(table, body, authorization)).await
     }
 
-    fn take_reconnects(&self) -> usize {
-        self.client.take_reconnects()
+    fn take_reconnected(&self) -> bool {
+        self.client.take_reconnected()
     }
 }
 
 impl Exports {
-    async fn export(
-        &self,
-        table: &Table,
-        body: &Body,
-        authorization: HeaderValue,
-    ) -> Result<Option<Rejection>, Failure> {
+    /// Connects ahead of the events with a call that writes nothing. Any reply will do.
+    async fn open(destination: Destination, compression: Compression) -> Result<Box<dyn Stream>, Failure> {
+        let client = Client::signed_in(&destination, HttpVersion::Two).await?;
+        client.send(client.grpc("/grpc.health.v1.Health/Check").body(vec![0; GRPC_FRAME_HEADER])).await?;
+        Ok(Calls::boxed(Self { client, compression }))
+    }
+
+    async fn export(&self, table: &Table, body: &Body, authorization: HeaderValue) -> AckResult {
         let mut request = self.client.grpc(path(body.signal)).header(AUTHORIZATION, authorization);
         if self.compression == Compression::Gzip {
             request = request.header("grpc-encoding", "gzip");
@@ -139,12 +122,8 @@ impl Exports {
             )),
             None => {
                 let cause = with_reason(&format!("Zerobus: HTTP {}", head.status.as_u16()));
-                Err(diagnosis::explain(
-                    &table.name,
-                    "",
-                    "",
-                    Failure::from_status(head.status, &head.headers, cause),
-                ))
+                let failure = Failure::from_status(head.status, &head.headers, cause);
+                Err(diagnosis::explain(&table.name, "", "", failure))
             }
         }
     }
@@ -159,18 +138,14 @@ fn path(signal: Signal) -> &'static str {
 }
 
 /// The replies of the three services differ only in the names of their fields.
-fn rejection(table: &Table, reply: &[u8]) -> Result<Option<Rejection>, Failure> {
+fn rejection(table: &Table, reply: &[u8]) -> AckResult {
     let reply = ExportTraceServiceResponse::decode(reply).map_err(|error| {
-        Failure::new(FailureKind::Refused, format!("Zerobus: the reply is not OTLP: {error}"))
-            .with_fix("Check --endpoint.")
+        Failure::refused(format!("Zerobus: the reply is not OTLP: {error}")).with_fix("Check --endpoint.")
     })?;
     Ok(reply.partial_success.filter(|partial| partial.rejected_spans > 0).map(|partial| Rejection {
         rows: partial.rejected_spans as u64,
-        failure: Failure::new(
-            FailureKind::Refused,
-            format!("{} rejected events: {}", table.name, partial.error_message),
-        )
-        .with_fix("Compare the table with `zerobus-feeder schema --transport otlp --as sql`."),
+        failure: Failure::refused(format!("{} rejected events: {}", table.name, partial.error_message))
+            .with_fix("Compare the table with `zerobus-feeder schema --transport otlp --as sql`."),
     }))
 }
 

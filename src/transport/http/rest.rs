@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use async_trait::async_trait;
 use bytes::Bytes;
 use futures::future::try_join_all;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
@@ -13,15 +12,15 @@ use url::Url;
 
 use super::client::Client;
 use crate::encode::{JsonEncoder, Records};
-use crate::net::{Failure, FailureKind, HttpVersion, read_reply};
+use crate::net::{Failure, HttpVersion};
 use crate::transport::calls::{Caller, Calls};
-use crate::transport::destination::Table;
 use crate::transport::encoded_batch::Request;
 use crate::transport::spec::{DBU_PER_GB, Limits, Spec};
 use crate::transport::split::split;
+use crate::transport::stream::AckResult;
 use crate::transport::{
-    Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Rejection, RequestRange, Stream,
-    Transport, diagnosis, gateway,
+    Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, RequestRange, Stream, Transport,
+    diagnosis, gateway,
 };
 
 pub const REST: Transport = Transport(&Spec {
@@ -59,31 +58,8 @@ impl Protocol for Rest {
         destination: &Destination,
         in_flight: InFlight,
     ) -> Result<Box<dyn Connector>, Failure> {
-        let connections = in_flight.usual.min(MAX_WARM_CONNECTIONS);
-        Ok(Box::new(RestConnector { destination: destination.clone(), connections }))
-    }
-}
-
-#[derive(Clone)]
-struct RestConnector {
-    destination: Destination,
-    connections: usize,
-}
-
-#[async_trait]
-impl Connector for RestConnector {
-    fn another(&self) -> Box<dyn Connector> {
-        Box::new(self.clone())
-    }
-
-    /// Connects ahead of the rows, so that handshakes are not counted as latency. Any reply will do.
-    async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        let client = Client::signed_in(&self.destination, HttpVersion::One).await?;
-        let warm = || async { read_reply(client.send(client.http.get(client.url("/"))).await?).await };
-        warm().await?;
-        try_join_all((0..self.connections).map(|_| warm())).await?;
-        let url = client.url(&format!("/zerobus/v1/tables/{}/insert", self.destination.tables[0].name));
-        Ok(Calls::boxed(Inserts { client, url }))
+        let (destination, connections) = (destination.clone(), in_flight.usual.min(MAX_WARM_CONNECTIONS));
+        Ok(Box::new(move || Inserts::open(destination, connections)))
     }
 }
 
@@ -93,29 +69,30 @@ struct Inserts {
 }
 
 impl Caller for Inserts {
-    async fn call(&self, range: &RequestRange) -> Result<Option<Rejection>, Failure> {
-        let (table, body) = (
-            &self.client.destination.tables[0],
-            &range.encoded.payload::<Vec<Bytes>>()[range.requests.start],
-        );
-        table.authorized(|authorization| self.insert(table, body, authorization)).await
+    async fn call(&self, range: &RequestRange) -> AckResult {
+        let body = &range.encoded.payload::<Vec<Bytes>>()[range.requests.start];
+        self.client.destination.tables[0].authorized(|authorization| self.insert(body, authorization)).await
     }
 }
 
 impl Inserts {
-    async fn insert(
-        &self,
-        table: &Table,
-        body: &Bytes,
-        authorization: HeaderValue,
-    ) -> Result<Option<Rejection>, Failure> {
+    /// Connects ahead of the rows, so that handshakes are not counted as latency. Any reply will do.
+    async fn open(destination: Destination, connections: usize) -> Result<Box<dyn Stream>, Failure> {
+        let client = Client::signed_in(&destination, HttpVersion::One).await?;
+        let warm = || client.fetch(client.http.get(client.url("/")));
+        warm().await?;
+        try_join_all((0..connections).map(|_| warm())).await?;
+        let url = client.url(&format!("/zerobus/v1/tables/{}/insert", destination.tables[0].name));
+        Ok(Calls::boxed(Self { client, url }))
+    }
+
+    async fn insert(&self, body: &Bytes, authorization: HeaderValue) -> AckResult {
+        let table = &self.client.destination.tables[0];
         let request = self.client.http.post(self.url.clone()).header(AUTHORIZATION, authorization);
         let request = request.header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        let mut reply = self.client.send(request.body(body.clone())).await?;
-        let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
-        let reason = gateway::reason(&headers);
-        let text = read_reply(reply).await?;
-        let json = serde_json::from_slice::<Value>(&text);
+        let reply = self.client.fetch(request.body(body.clone())).await?;
+        let (status, text, reason) = (reply.status, &reply.body, gateway::reason(&reply.headers));
+        let json = serde_json::from_slice::<Value>(text);
         if status.is_success() {
             if text.is_empty() && reason.is_some() {
                 return Err(gateway::silent_refusal(&table.name, reason.as_deref()));
@@ -124,13 +101,13 @@ impl Inserts {
                 return Ok(None);
             }
             let cause = format!("{} answered with a page, not as Zerobus does", self.url.authority());
-            return Err(Failure::new(FailureKind::Refused, cause).with_fix("Check --endpoint."));
+            return Err(Failure::refused(cause).with_fix("Check --endpoint."));
         }
         let json = json.unwrap_or_default();
         let [code, message] = ["error_code", "message"].map(|key| json[key].as_str().unwrap_or_default());
         let message = &gateway::with_reason(message, reason.as_deref());
         let cause = format!("Zerobus: HTTP {}: {message}", format!("{} {code}", status.as_u16()).trim_end());
-        let failure = Failure::from_status(status, &headers, cause.trim_end_matches([' ', ':']));
+        let failure = reply.failure(cause.trim_end_matches([' ', ':']));
         // A gateway refuses a large request before the service can, and gives no code.
         let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "OUT_OF_RANGE" } else { code };
         Err(diagnosis::explain(&table.name, code, message, failure))

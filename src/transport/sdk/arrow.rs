@@ -6,18 +6,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, RecordBatch, UInt32Array};
-use arrow_schema::{ArrowError, SchemaRef};
-use async_trait::async_trait;
-use databricks_zerobus_ingest_sdk::{ArrowCompression, ZerobusArrowStream, ZerobusError};
+use arrow_schema::ArrowError;
+use databricks_zerobus_ingest_sdk::{ArrowCompression, ZerobusArrowStream};
 use tokio_util::sync::CancellationToken;
 
-use super::{NEVER_MS, Sdk, SdkStream, final_status, says};
+use super::{Authorized, NEVER_MS, Sdk};
 use crate::encode::ArrowEncoder;
 use crate::net::Failure;
+use crate::transport::ordered::Connection;
 use crate::transport::spec::{DBU_PER_GB, Limits, Spec};
 use crate::transport::split::split;
 use crate::transport::{
-    Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, Stream, Transport,
+    Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, Transport,
 };
 
 pub const ARROW: Transport = Transport(&Spec {
@@ -70,7 +70,13 @@ impl Protocol for Arrow {
             Compression::None | Compression::Gzip => ArrowCompression::Uncompressed,
         };
         let (sdk, schema) = (Sdk::new(destination, METHOD)?, self.encoder.wire_schema().clone());
-        Ok(Box::new(ArrowConnector { sdk, schema, compression, in_flight: in_flight.max }))
+        let open = move |authorized: Authorized, schema| async move {
+            // With no tries to spend, an Arrow stream closes by itself and never asks to reconnect.
+            let builder = authorized.builder(CancellationToken::new()).arrow(schema);
+            let builder = builder.compression(compression).max_inflight_batches(in_flight.max);
+            Ok(ArrowStream { stream: builder.flush_timeout_ms(NEVER_MS).build_arrow().await?, authorized })
+        };
+        Ok(Box::new(move || sdk.open(move |authorized| open(authorized, schema.clone()))))
     }
 
     fn request_overhead(&self) -> usize {
@@ -82,50 +88,28 @@ impl Protocol for Arrow {
     }
 }
 
-#[derive(Clone)]
-struct ArrowConnector {
-    sdk: Arc<Sdk>,
-    schema: SchemaRef,
-    compression: ArrowCompression,
-    in_flight: usize,
+struct ArrowStream {
+    stream: ZerobusArrowStream,
+    authorized: Authorized,
 }
 
-#[async_trait]
-impl Connector for ArrowConnector {
-    fn another(&self) -> Box<dyn Connector> {
-        Box::new(self.clone())
-    }
-
-    async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        self.sdk
-            .open(|authorization| {
-                // With no tries to spend, an Arrow stream closes by itself and never asks to reconnect.
-                let builder =
-                    self.sdk.builder(&authorization, CancellationToken::new()).arrow(self.schema.clone());
-                let builder = builder.compression(self.compression).max_inflight_batches(self.in_flight);
-                builder.flush_timeout_ms(NEVER_MS).build_arrow()
-            })
-            .await
-    }
-}
-
-impl SdkStream for ZerobusArrowStream {
+impl Connection for ArrowStream {
     async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
         let batches: &Vec<RecordBatch> = encoded.payload();
-        self.ingest_batch(batches[request].clone()).await.is_ok()
+        self.stream.ingest_batch(batches[request].clone()).await.is_ok()
     }
 
     async fn acked_beyond(&self, acked: usize) -> Option<usize> {
-        self.wait_for_offset(acked as i64).await.ok().map(|()| acked + 1)
+        self.stream.wait_for_offset(acked as i64).await.ok().map(|()| acked + 1)
     }
 
-    async fn outcome(&mut self, acked: usize) -> (usize, Option<ZerobusError>) {
-        let (acked, error) = final_status(acked, |offset| self.wait_for_offset(offset)).await;
-        (acked, Some(error).filter(|error| !says(error, "Server requested graceful stream rotation")))
+    async fn final_status(&mut self, acked: usize) -> (usize, Option<Failure>) {
+        let rotated = "Server requested graceful stream rotation";
+        self.authorized.final_status(acked, rotated, |offset| self.stream.wait_for_offset(offset)).await
     }
 
     async fn close(&mut self) {
-        ZerobusArrowStream::close(self).await.ok();
+        self.stream.close().await.ok();
     }
 }
 

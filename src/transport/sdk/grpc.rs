@@ -5,22 +5,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
-use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{AckCallback, EncodedRecord, ZerobusError, ZerobusStream};
-use prost_types::DescriptorProto;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::{NEVER_MS, Sdk, SdkStream, final_status, says};
+use super::{Authorized, NEVER_MS, Sdk};
 use crate::encode::{JsonEncoder, ProtoEncoder, Records};
 use crate::net::Failure;
 use crate::transport::encoded_batch::Request;
 use crate::transport::http::GRPC_FRAME_HEADER;
+use crate::transport::ordered::Connection;
 use crate::transport::spec::{DBU_PER_GB, Limits, Spec};
 use crate::transport::split::split;
-use crate::transport::{
-    Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Stream, Transport,
-};
+use crate::transport::{Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Transport};
 
 pub const GRPC_JSON: Transport = Transport(&Spec {
     name: "grpc-json",
@@ -30,14 +27,14 @@ pub const GRPC_JSON: Transport = Transport(&Spec {
     compressions: &[],
     dbu_per_gb: DBU_PER_GB,
     limits: Limits::STREAMS,
-    protocol: |schema, _| Ok(Arc::new(Grpc::Json(JsonEncoder::new(schema)))),
+    protocol: |schema, _| Ok(Arc::new(Format::Json(JsonEncoder::new(schema).into()))),
 });
 
 pub const GRPC_PROTO: Transport = Transport(&Spec {
     name: "grpc-proto",
     aliases: &["grpc-protobuf"],
     about: "protobuf rows on a gRPC stream; smaller",
-    protocol: |schema, _| Ok(Arc::new(Grpc::Proto(Box::new(ProtoEncoder::new(schema)?)))),
+    protocol: |schema, _| Ok(Arc::new(Format::Proto(ProtoEncoder::new(schema)?.into()))),
     ..*GRPC_JSON.0
 });
 
@@ -51,12 +48,13 @@ const FLUSH_TIMEOUT_MS: u64 = 1;
 const CLOSING_TIME: Duration = Duration::from_millis(5);
 
 /// The format of the records.
-enum Grpc {
-    Json(JsonEncoder),
-    Proto(Box<ProtoEncoder>),
+#[derive(Clone)]
+enum Format {
+    Json(Arc<JsonEncoder>),
+    Proto(Arc<ProtoEncoder>),
 }
 
-impl Protocol for Grpc {
+impl Protocol for Format {
     fn transport(&self) -> Transport {
         match self {
             Self::Json(_) => GRPC_JSON,
@@ -80,49 +78,9 @@ impl Protocol for Grpc {
         destination: &Destination,
         in_flight: InFlight,
     ) -> Result<Box<dyn Connector>, Failure> {
-        let format = match self {
-            Self::Json(_) => Format::Json,
-            Self::Proto(encoder) => Format::Proto(Arc::new(encoder.descriptor().clone())),
-        };
-        Ok(Box::new(GrpcConnector { sdk: Sdk::new(destination, METHOD)?, format, in_flight: in_flight.max }))
-    }
-}
-
-/// What a stream has to know of its records.
-#[derive(Clone)]
-enum Format {
-    Json,
-    Proto(Arc<DescriptorProto>),
-}
-
-#[derive(Clone)]
-struct GrpcConnector {
-    sdk: Arc<Sdk>,
-    format: Format,
-    in_flight: usize,
-}
-
-#[async_trait]
-impl Connector for GrpcConnector {
-    fn another(&self) -> Box<dyn Connector> {
-        Box::new(self.clone())
-    }
-
-    async fn open(&self) -> Result<Box<dyn Stream>, Failure> {
-        self.sdk
-            .open(|authorization| async move {
-                let acks = Arc::new(Acks::default());
-                let builder = self.sdk.builder(&authorization, acks.ended.clone());
-                let builder = match &self.format {
-                    Format::Proto(descriptor) => builder.compiled_proto(DescriptorProto::clone(descriptor)),
-                    Format::Json => builder.json(),
-                };
-                let builder = builder.recovery_timeout_ms(NEVER_MS).flush_timeout_ms(FLUSH_TIMEOUT_MS);
-                let stream =
-                    builder.max_inflight_requests(self.in_flight).ack_callback(acks.clone()).build().await?;
-                Ok(RecordStream { stream, acks, format: self.format.clone() })
-            })
-            .await
+        let (sdk, format) = (Sdk::new(destination, METHOD)?, self.clone());
+        let open = move |authorized| RecordStream::open(authorized, format.clone(), in_flight.max);
+        Ok(Box::new(move || sdk.open(open)))
     }
 }
 
@@ -146,11 +104,24 @@ impl AckCallback for Acks {
 
 struct RecordStream {
     stream: ZerobusStream,
+    authorized: Authorized,
     acks: Arc<Acks>,
     format: Format,
 }
 
 impl RecordStream {
+    async fn open(authorized: Authorized, format: Format, in_flight: usize) -> Result<Self, ZerobusError> {
+        let acks = Arc::new(Acks::default());
+        let builder = authorized.builder(acks.ended.clone());
+        let builder = match &format {
+            Format::Proto(encoder) => builder.compiled_proto(encoder.descriptor().clone()),
+            Format::Json(_) => builder.json(),
+        };
+        let builder = builder.recovery_timeout_ms(NEVER_MS).flush_timeout_ms(FLUSH_TIMEOUT_MS);
+        let stream = builder.max_inflight_requests(in_flight).ack_callback(acks.clone()).build().await?;
+        Ok(Self { stream, authorized, acks, format })
+    }
+
     async fn ingest_records(&self, mut records: impl ExactSizeIterator<Item = EncodedRecord>) -> bool {
         if records.len() == 1
             && let Some(record) = records.next()
@@ -161,12 +132,12 @@ impl RecordStream {
     }
 }
 
-impl SdkStream for RecordStream {
+impl Connection for RecordStream {
     async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
         let records: &Records = encoded.payload();
         let rows = encoded.requests[request].rows.clone();
         match self.format {
-            Format::Json => {
+            Format::Json(_) => {
                 self.ingest_records(records.texts(rows).map(|text| EncodedRecord::Json(text.to_owned())))
                     .await
             }
@@ -186,14 +157,14 @@ impl SdkStream for RecordStream {
         }
     }
 
-    async fn outcome(&mut self, acked: usize) -> (usize, Option<ZerobusError>) {
+    async fn final_status(&mut self, acked: usize) -> (usize, Option<Failure>) {
         // The rest of `close` would wait a second for the reconnect that we are holding up. On a busy
         // machine our timer can fire before the flush's, which leaves the stream open.
         while !self.stream.is_closed() {
             tokio::time::timeout(CLOSING_TIME, self.stream.close()).await.ok();
         }
-        let (acked, error) = final_status(acked, |offset| self.stream.wait_for_offset(offset)).await;
-        (acked, Some(error).filter(|error| !says(error, "Stream closed during")))
+        let rotated = "Stream closed during";
+        self.authorized.final_status(acked, rotated, |offset| self.stream.wait_for_offset(offset)).await
     }
 
     async fn close(&mut self) {

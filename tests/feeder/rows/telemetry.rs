@@ -15,7 +15,7 @@ use opentelemetry_proto::tonic::trace::v1::Span;
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use prost::Message;
 use serde_json::{Value, json};
-use zerobus_feeder::encode::{Export, OtlpEncoder};
+use zerobus_feeder::encode::{Export, otlp_exports};
 use zerobus_feeder::schema::otel::Signal;
 use zerobus_feeder::source::{Generate, Rows, Telemetry};
 
@@ -79,7 +79,7 @@ impl Received {
     }
 
     fn of_first(count: u64) -> Self {
-        Self::from(&OtlpEncoder.encode(&events(0, 1, count), 400))
+        Self::from(&otlp_exports(&events(0, 1, count), 400))
     }
 }
 
@@ -112,7 +112,7 @@ fn each_three_events_are_one_of_each_signal_and_each_shard_gets_thirds() {
     assert!(signals.chunks(3).all(|triple| triple.iter().collect::<HashSet<_>>().len() == 3));
     for shards in [2, 3, 4, 6, 9, 15, 64] {
         for shard in [0, shards - 1] {
-            for export in OtlpEncoder.encode(&events(shard, shards, 900), 900) {
+            for export in otlp_exports(&events(shard, shards, 900), 900) {
                 assert!(
                     export.rows.len().abs_diff(300) <= 15,
                     "{} of shard {shard}/{shards}",
@@ -133,7 +133,7 @@ fn an_event_is_the_same_in_any_batch_and_shard() {
 
 #[test]
 fn each_event_is_in_one_request_that_says_so() {
-    let exports = OtlpEncoder.encode(&events(5, 1, 100), 10);
+    let exports = otlp_exports(&events(5, 1, 100), 10);
     let mut rows: Vec<u32> = exports.iter().flat_map(|export| export.rows.clone()).collect();
     rows.sort();
     assert_eq!(rows, (0..100).collect::<Vec<_>>());
@@ -148,7 +148,7 @@ fn each_event_is_in_one_request_that_says_so() {
 fn the_wire_says_what_the_preview_shows() {
     let hex = |id: &[u8]| id.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let batch = events(0, 1, 600);
-    for export in OtlpEncoder.encode(&batch, 1).chunks(1) {
+    for export in otlp_exports(&batch, 1).chunks(1) {
         let row = batch.slice(export[0].rows[0] as usize, 1);
         let shown =
             |names: &str| names.split(' ').map(|name| column(&row, name).remove(0)).collect::<Value>();
