@@ -11,7 +11,6 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::faults::time_until;
 use super::refusal;
 use super::rows::DecodedRows;
 use super::state::ServerState;
@@ -25,7 +24,7 @@ pub struct ClientConnection {
     pub cut: CancellationToken,
     /// Cancelled to close the connection once its requests are answered.
     pub shutdown: CancellationToken,
-    opened_at: Instant,
+    pub opened_at: Instant,
     has_carried_rows: AtomicBool,
     /// Set shortly before a cut. Rows that arrive from then on are lost.
     cut_pending: AtomicBool,
@@ -90,8 +89,8 @@ impl ClientConnection {
         let mut due = arrived;
         if let Some(capacity) = faults.capacity {
             let work = Duration::from_secs_f64(rows.count as f64 / capacity.max(1) as f64);
-            ingest.busy_until = ingest.busy_until.max(arrived) + work;
-            due = ingest.busy_until;
+            due = ingest.busy_until.map_or(arrived, |busy_until| busy_until.max(arrived)) + work;
+            ingest.busy_until = Some(due);
         }
         due += options.ack_delay;
         Ok(Some(due + state.remaining(faults.stall, due).unwrap_or_default()))
@@ -107,18 +106,6 @@ impl ClientConnection {
         if self.opened_at.elapsed() > self.state.rotation_age() && !self.shutdown.is_cancelled() {
             self.state.counters.lock().rotations += 1;
             self.shutdown.cancel();
-        }
-    }
-
-    /// Waits until `--black-hole` silences this connection, which may be never.
-    pub async fn black_hole(&self) {
-        let faults = &self.state.options.faults;
-        let Some(first) = faults.black_hole else { return pending().await };
-        let first_row = *self.state.first_row.wait().await;
-        let since = self.opened_at.max(first_row);
-        match time_until(first, since - first_row, faults.repeat_every) {
-            Some(wait) => sleep_until(since + wait).await,
-            None => pending().await,
         }
     }
 

@@ -90,7 +90,7 @@ pub enum InjectedError {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FaultWindow {
-    from: Duration,
+    pub(super) from: Duration,
     to: Duration,
 }
 
@@ -99,11 +99,6 @@ impl FaultWindow {
     pub(super) fn remaining(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
         let open_for = within(elapsed.checked_sub(self.from)?, period);
         (self.to - self.from).checked_sub(open_for).filter(|left| !left.is_zero())
-    }
-
-    /// Returns the time until the window next opens.
-    pub(super) fn opens_in(self, elapsed: Duration, period: Option<Duration>) -> Option<Duration> {
-        time_until(self.from, elapsed, period)
     }
 }
 
@@ -120,6 +115,7 @@ fn bytes_per_second(text: &str) -> Result<u64> {
         .ok_or_else(|| parse::expected("bytes a second, such as 250kB/s or 1MB/s", text))
 }
 
+/// Returns the time since the current period began.
 fn within(elapsed: Duration, period: Option<Duration>) -> Duration {
     period.map_or(elapsed, |period| Duration::from_nanos_u128(elapsed.as_nanos() % period.as_nanos()))
 }
@@ -147,8 +143,8 @@ mod tests {
         let remaining = |at, period| window.remaining(seconds(at), period).map(|left| left.as_secs());
         assert_eq!([1, 2, 4, 5, 13].map(|at| remaining(at, None)), [None, Some(3), Some(1), None, None]);
         assert_eq!([11, 13, 15].map(|at| remaining(at, Some(seconds(10)))), [None, Some(2), None]);
-        assert_eq!(window.opens_in(seconds(1), None), Some(seconds(1)));
-        assert_eq!(window.opens_in(seconds(3), None), None);
-        assert_eq!(window.opens_in(seconds(3), Some(seconds(10))), Some(seconds(9)));
+        assert_eq!(time_until(window.from, seconds(1), None), Some(seconds(1)));
+        assert_eq!(time_until(window.from, seconds(3), None), None);
+        assert_eq!(time_until(window.from, seconds(3), Some(seconds(10))), Some(seconds(9)));
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tonic::Status;
 
-use super::refusal::{bad_record, schema_mismatch};
+use super::refusal::bad_record;
 use super::rows::{DecodedRows, arrow};
 use super::stream::{StreamPosition, StreamProtocol};
 use super::table::StoredTable;
@@ -32,8 +32,7 @@ impl StreamProtocol for FlightStream {
         let schema = Schema::try_from(&first).map_err(|error| {
             Status::invalid_argument(format!("The first message must be a schema: {error}"))
         })?;
-        arrow::check_fields(schema.fields(), &table.schema.columns)
-            .map_err(|mismatch| schema_mismatch(mismatch.cause, mismatch.reason))?;
+        arrow::check_fields(schema.fields(), &table.schema.columns)?;
         Ok(FlightStream { schema: schema.into() })
     }
 

@@ -8,7 +8,6 @@ use tonic::codec::CompressionEncoding;
 use tonic::server::Grpc;
 use tonic_prost::ProstCodec;
 
-use super::refusal;
 use super::state::ServerState;
 use super::table::StoredTable;
 use super::web::{self, MAX_MESSAGE_BYTES, Request};
@@ -28,5 +27,5 @@ where
 pub fn table(request: &Request, state: &ServerState) -> Result<Arc<StoredTable>, Status> {
     let name = web::header(request.headers(), "x-databricks-zerobus-table-name");
     let table = state.workspace.lock().writable_table(web::bearer(request.headers()), name);
-    table.map_err(refusal::with_reason).inspect_err(|status| state.count_refusal(status))
+    table.inspect_err(|status| state.count_refusal(status))
 }

@@ -8,10 +8,10 @@ use tonic::Status;
 use tower::service_fn;
 
 use super::connection::ClientConnection;
-use super::grpc;
 use super::rows::DecodedRows;
 use super::table::StoredTable;
-use super::web::{Request, Response};
+use super::web::{self, Request, Response};
+use super::{grpc, refusal};
 use events::{Event, ExportRequest};
 
 /// The reply of all three signals, whose messages differ only in the names of their fields.
@@ -30,6 +30,11 @@ struct PartialSuccess {
 }
 
 pub async fn serve<E: ExportRequest>(request: Request, connection: &ClientConnection) -> Response {
+    if connection.state.refuses_silently() {
+        // A client that is still sending would miss the refusal.
+        let _ = web::read(request.into_body()).await;
+        return refusal::silent_grpc();
+    }
     let table = &grpc::table(&request, &connection.state);
     let export = |call: tonic::Request<E>| async move {
         let table = table.clone()?;

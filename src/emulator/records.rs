@@ -101,25 +101,6 @@ pub enum RecordStream {
     Proto(MessageDescriptor),
 }
 
-impl RecordStream {
-    /// Picks whichever of a message's two payloads is in this stream's format.
-    fn payload<T>(&self, proto: Option<T>, json: Option<T>) -> Result<T, Status> {
-        let payload = if matches!(self, RecordStream::Json) { json } else { proto };
-        payload.ok_or_else(|| Status::invalid_argument("The record's type is not the stream's record type."))
-    }
-
-    fn check(&self, records: &[Bytes], rows: &mut DecodedRows) -> Result<(), Status> {
-        if rows.skip(records.len()) {
-            return Ok(());
-        }
-        let check = |record: &Bytes| match self {
-            RecordStream::Json => json::check_record(record, rows),
-            RecordStream::Proto(descriptor) => proto::check_record(descriptor, record.clone(), rows),
-        };
-        records.iter().try_for_each(check).map_err(bad_record)
-    }
-}
-
 impl StreamProtocol for RecordStream {
     type Request = StreamRequest;
     type Response = StreamResponse;
@@ -139,32 +120,34 @@ impl StreamProtocol for RecordStream {
     }
 
     fn opened(stream: u64) -> StreamResponse {
-        StreamResponse {
-            created: Some(Created { stream_id: stream.to_string() }),
-            ..StreamResponse::default()
-        }
+        StreamResponse { created: Some(Created { stream_id: stream.to_string() }), ..Default::default() }
     }
 
     fn read(&self, message: StreamRequest, rows: &mut DecodedRows) -> Result<i64, Status> {
-        match message.payload {
-            Some(Payload::Record(record)) => {
-                self.check(&[self.payload(record.proto, record.json)?], rows).map(|()| record.offset)
-            }
-            Some(Payload::Batch(batch)) => {
-                self.check(&self.payload(batch.proto, batch.json)?.records, rows).map(|()| batch.offset)
-            }
-            _ => Err(Status::invalid_argument("An open stream takes only records.")),
+        let list = |record| List { records: vec![record] };
+        let (offset, proto, json) = match message.payload {
+            Some(Payload::Record(record)) => (record.offset, record.proto.map(list), record.json.map(list)),
+            Some(Payload::Batch(batch)) => (batch.offset, batch.proto, batch.json),
+            _ => return Err(Status::invalid_argument("An open stream takes only records.")),
+        };
+        let Some(List { records }) = (if matches!(self, RecordStream::Json) { json } else { proto }) else {
+            return Err(Status::invalid_argument("The record's type is not the stream's record type."));
+        };
+        if !rows.skip(records.len()) {
+            let check = |record: Bytes| match self {
+                RecordStream::Json => json::check_record(&record, rows),
+                RecordStream::Proto(descriptor) => proto::check_record(descriptor, record, rows),
+            };
+            records.into_iter().try_for_each(check).map_err(bad_record)?;
         }
+        Ok(offset)
     }
 
     fn ack(position: StreamPosition) -> StreamResponse {
-        StreamResponse { ack: Some(Ack { offset: position.offset }), ..StreamResponse::default() }
+        StreamResponse { ack: Some(Ack { offset: position.offset }), ..Default::default() }
     }
 
     fn closing(_: StreamPosition, grace: Duration) -> StreamResponse {
-        StreamResponse {
-            closing: Some(Closing { grace: grace.try_into().ok() }),
-            ..StreamResponse::default()
-        }
+        StreamResponse { closing: Some(Closing { grace: grace.try_into().ok() }), ..Default::default() }
     }
 }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::time::Duration;
 
-use http::HeaderValue;
 use http::header::RETRY_AFTER;
 use tonic::metadata::MetadataValue;
 use tonic::{Code, Status};
@@ -14,7 +13,7 @@ use super::faults::InjectedError;
 use super::web::{self, Response};
 use crate::text::excerpt;
 
-pub const WRONG_AUDIENCE: &str = "Invalid token audience";
+const WRONG_AUDIENCE: &str = "Invalid token audience";
 /// The header in which the gateway in front of the service says why it refused a call.
 const REASON_HEADER: &str = "x-databricks-reason-phrase";
 const THROTTLE_RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -33,11 +32,12 @@ pub fn bad_offset(sent: i64, expected: i64) -> Status {
     Status::invalid_argument(with_error_code(text, 4002, 0))
 }
 
-pub fn schema_mismatch(cause: &str, reason: impl Display) -> Status {
+/// Refuses an Arrow schema. `cause` is the service's name for this kind of mismatch.
+pub fn schema_mismatch(cause: &str, field: &str, problem: &str) -> Status {
     let metadata = HashMap::from([("error_code".into(), "8001".into()), ("causes".into(), cause.into())]);
     Status::with_error_details(
         Code::InvalidArgument,
-        with_error_code(format_args!("Arrow schema validation failed: {reason}"), 8001, 0),
+        with_error_code(format_args!("Arrow schema validation failed: field '{field}' {problem}"), 8001, 0),
         ErrorDetails::with_error_info("SCHEMA_VALIDATION_FAILED", "zerobus.databricks.com", metadata),
     )
 }
@@ -75,42 +75,37 @@ pub fn injected(error: InjectedError, text: Option<&str>, table: &str) -> Status
     text.map(|text| Status::new(status.code(), text)).unwrap_or(status)
 }
 
-/// Adds the gateway's header to a refusal of the token's audience.
-pub fn with_reason(mut status: Status) -> Status {
-    if is_wrong_audience(&status) {
-        status.metadata_mut().insert(REASON_HEADER, MetadataValue::from_static(WRONG_AUDIENCE));
-    }
-    status
+/// The gateway's refusal of a token that is for another workspace.
+pub fn wrong_audience() -> Status {
+    from_gateway(Status::unauthenticated(WRONG_AUDIENCE))
 }
 
-fn is_wrong_audience(status: &Status) -> bool {
-    status.code() == Code::Unauthenticated && status.message() == WRONG_AUDIENCE
-}
-
-/// Builds the gateway's refusal of a token, which looks like a success: status 0, and no reply message.
+/// The same refusal in a form that looks like a success: status 0, and no reply message.
 pub fn silent_grpc() -> Response {
-    from_gateway(Status::ok("").into_http())
+    from_gateway(Status::ok("")).into_http()
 }
 
-fn from_gateway(mut response: Response) -> Response {
-    response.headers_mut().insert(REASON_HEADER, HeaderValue::from_static(WRONG_AUDIENCE));
-    response
+fn from_gateway(mut status: Status) -> Status {
+    status.metadata_mut().insert(REASON_HEADER, MetadataValue::from_static(WRONG_AUDIENCE));
+    status
 }
 
 pub fn as_rest(status: &Status) -> Response {
     let (http_status, error_code) = match status.code() {
         Code::InvalidArgument => (400, "INVALID_PARAMETER_VALUE"),
         Code::OutOfRange => (400, "OUT_OF_RANGE"),
-        Code::Unauthenticated if is_wrong_audience(status) => return from_gateway(web::empty(400)),
+        Code::Unauthenticated if status.metadata().contains_key(REASON_HEADER) => {
+            return web::with_header(web::empty(400), REASON_HEADER, WRONG_AUDIENCE);
+        }
         Code::Unauthenticated => (401, "UNAUTHENTICATED"),
         Code::PermissionDenied => (403, "PERMISSION_DENIED"),
         Code::NotFound => (404, "NOT_FOUND"),
         Code::ResourceExhausted => (429, "RESOURCE_EXHAUSTED"),
         _ => (500, "INTERNAL_ERROR"),
     };
-    let mut response = web::json(web::error(http_status, error_code, status.message()));
-    if status.code() == Code::ResourceExhausted {
-        response.headers_mut().insert(RETRY_AFTER, THROTTLE_RETRY_DELAY.as_secs().into());
+    let response = web::json(web::error(http_status, error_code, status.message()));
+    match status.code() {
+        Code::ResourceExhausted => web::with_header(response, RETRY_AFTER, THROTTLE_RETRY_DELAY.as_secs()),
+        _ => response,
     }
-    response
 }

@@ -35,17 +35,15 @@ pub struct DecodedRows<'a> {
 impl<'a> DecodedRows<'a> {
     pub fn new(table: &'a StoredTable, options: &EmulatorOptions) -> Self {
         let time_columns = if options.discard { 0 } else { table.time_columns.len() };
-        let mut values = RowValues::of_times(vec![Vec::new(); time_columns]);
-        if !options.discard && table.store.lock().values.is_some() {
-            values = values.with_columns(table.schema.columns.len());
-        }
+        let keeps_values = !options.discard && table.store.lock().values.is_some();
+        let values = RowValues::new(time_columns, keeps_values.then_some(table.schema.columns.len()));
         let lines = options.record.is_some().then(String::new);
         Self { table, arrived_at: Instant::now(), count: 0, values, lines, discard: options.discard }
     }
 
     /// Starts the rows of an OTLP export, of which only the time is kept. See [`Self::add_event`].
     pub fn of_events(table: &'a StoredTable, options: &EmulatorOptions) -> Self {
-        Self { values: RowValues::of_times(vec![Vec::new()]), ..Self::new(table, options) }
+        Self { values: RowValues::new(1, None), ..Self::new(table, options) }
     }
 
     /// With `--discard`, counts rows without checking them and returns true.
@@ -69,7 +67,7 @@ impl<'a> DecodedRows<'a> {
 
     fn start_row(&self) -> FieldValues<'a> {
         let fields = FieldValues::new(&self.table.schema.columns, self.lines.is_some());
-        FieldValues { keep_scalars: self.values.has_columns(), ..fields }
+        FieldValues { keep_scalars: self.values.columns.is_some(), ..fields }
     }
 
     fn add(&mut self, row: FieldValues) -> Result<(), String> {

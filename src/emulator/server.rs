@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,12 +13,13 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::time::Instant;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
 use super::TlsFiles;
-use super::bandwidth::{BandwidthLimiter, LimitedReader};
+use super::bandwidth::BandwidthLimiter;
 use super::connection::ClientConnection;
 use super::routes::route;
 use super::state::ServerState;
@@ -46,15 +46,16 @@ pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
 
 pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<ServerState>) {
     let limiter = state.options.faults.bandwidth.map(|rate| Arc::new(BandwidthLimiter::new(rate)));
+    let away = state.options.faults.away;
     let mut cut_all = CancellationToken::new();
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => Some(accepted),
-            () = state.goes_away() => None,
+            () = state.fault_begins(away.map(|away| away.from), Instant::now()) => None,
         };
         state.counters.lock().accepted_connections += u64::from(matches!(accepted, Some(Ok(_))));
         // The port stays bound during --away, or another program could take it.
-        if state.is_away() {
+        if state.remaining(away, Instant::now()).is_some() {
             std::mem::take(&mut cut_all).cancel();
             continue;
         }
@@ -84,17 +85,18 @@ async fn serve_socket(
     let socket = match limiter {
         Some(limiter) => {
             let (reader, writer) = tokio::io::split(socket);
-            Either::Left(tokio::io::join(LimitedReader::new(reader, limiter), writer))
+            Either::Left(tokio::io::join(limiter.limit(reader), writer))
         }
         None => Either::Right(socket),
     };
+    let state = &connection.state;
     tokio::select! {
         biased;
-        () = connection.black_hole() => {}
+        () = state.fault_begins(state.options.faults.black_hole, connection.opened_at) => {}
         () = connection.cut.cancelled() => return Ok(()),
-        ended = serve_connection(socket, tls, connection.clone()) => return ended,
+        ended = serve_http(socket, tls, connection.clone()) => return ended,
     }
-    connection.state.counters.lock().black_holed += 1;
+    state.counters.lock().black_holed += 1;
     // Only a client's own close frees the socket, or a repeated fault would use up the file descriptors.
     let silent = TcpStream::from_std(duplicate)?;
     while !silent.ready(Interest::READABLE).await?.is_read_closed() {
@@ -103,27 +105,15 @@ async fn serve_socket(
     Ok(())
 }
 
-async fn serve_connection(
+async fn serve_http(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     tls: Option<TlsAcceptor>,
     connection: Arc<ClientConnection>,
 ) -> io::Result<()> {
-    let shutdown = connection.shutdown.clone();
-    match tls {
-        None => serve_http(socket, connection).await,
-        Some(tls) => serve_http(tls.accept(socket).await?, connection).await,
-    }
-    // Closing at once would answer the client's next bytes with a reset, which discards the last replies.
-    if shutdown.is_cancelled() {
-        tokio::time::sleep(LINGER).await;
-    }
-    Ok(())
-}
-
-async fn serve_http(
-    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    connection: Arc<ClientConnection>,
-) {
+    let socket = match tls {
+        Some(tls) => Either::Left(tls.accept(socket).await?),
+        None => Either::Right(socket),
+    };
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http2()
         .initial_stream_window_size(FLOW_CONTROL_WINDOW)
@@ -134,9 +124,16 @@ async fn serve_http(
         let connection = connection.clone();
         async move { Ok::<_, Infallible>(route(request, connection).await) }
     });
-    let mut serving = pin!(http.serve_connection(TokioIo::new(socket), reply));
+    let mut serving = Box::pin(http.serve_connection(TokioIo::new(socket), reply));
     if shutdown.run_until_cancelled(serving.as_mut()).await.is_none() {
         serving.as_mut().graceful_shutdown();
-        let _ = serving.await;
+        let _ = serving.as_mut().await;
     }
+    drop(serving);
+    // `serve_socket` still holds the socket open. Closing it at once would answer the client's next bytes with
+    // a reset, which discards the last replies.
+    if shutdown.is_cancelled() {
+        tokio::time::sleep(LINGER).await;
+    }
+    Ok(())
 }

@@ -24,7 +24,7 @@ impl Reservoir {
 /// Value ranges, with the number of rows in each. Merging keeps the widest gaps, such as that between two
 /// runs, so the rows on one side of such a gap can be counted exactly.
 #[derive(Clone, Default)]
-pub struct Ranges(Vec<ValueRange>);
+pub struct Ranges(pub Vec<ValueRange>);
 
 #[derive(Clone, Copy)]
 pub struct ValueRange {
@@ -40,10 +40,6 @@ impl ValueRange {
 }
 
 impl Ranges {
-    pub fn iter(&self) -> impl Iterator<Item = &ValueRange> {
-        self.0.iter()
-    }
-
     /// Adds the values of one request, as one range.
     pub fn add(&mut self, values: impl Iterator<Item = i64>) {
         self.0.extend(

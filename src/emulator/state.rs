@@ -8,13 +8,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 use tonic::{Code, Status};
 
-use super::EmulatorOptions;
 use super::counters::{Counters, push_bounded};
-use super::faults::FaultWindow;
+use super::faults::{FaultWindow, time_until};
 use super::workspace::WorkspaceState;
+use super::{EmulatorOptions, refusal};
 
 const MAX_STREAM_AGE: Duration = Duration::from_secs(15 * 60);
 
@@ -27,12 +27,14 @@ pub struct ServerState {
     pub ingest: Mutex<IngestState>,
 }
 
+/// What `--record` and the faults keep from one request to the next.
+#[derive(Default)]
 pub struct IngestState {
     pub record: Option<File>,
     pub rows_since_cut: u64,
     pub rows_since_lost_ack: u64,
     /// When the queue behind a capacity limit will be empty.
-    pub busy_until: Instant,
+    pub busy_until: Option<Instant>,
 }
 
 impl ServerState {
@@ -40,13 +42,11 @@ impl ServerState {
         let create =
             |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let record = options.record.as_deref().map(create).transpose()?;
-        let ingest =
-            IngestState { record, rows_since_cut: 0, rows_since_lost_ack: 0, busy_until: Instant::now() };
         Ok(Self {
             workspace: Mutex::new(WorkspaceState::new(&options)),
             counters: Mutex::default(),
             first_row: SetOnce::new(),
-            ingest: Mutex::new(ingest),
+            ingest: Mutex::new(IngestState { record, ..IngestState::default() }),
             options,
         })
     }
@@ -55,16 +55,12 @@ impl ServerState {
         self.options.faults.rotate_every.unwrap_or(MAX_STREAM_AGE)
     }
 
-    pub fn is_away(&self) -> bool {
-        self.remaining(self.options.faults.away, Instant::now()).is_some()
-    }
-
-    /// Waits until `--away` next begins, which may be never.
-    pub async fn goes_away(&self) {
-        let faults = &self.options.faults;
-        let elapsed = self.first_row.wait().await.elapsed();
-        match faults.away.and_then(|away| away.opens_in(elapsed, faults.repeat_every)) {
-            Some(wait) => sleep(wait).await,
+    /// Waits until a fault next begins after `since`, which may be never. `first` counts from the first row.
+    pub async fn fault_begins(&self, first: Option<Duration>, since: Instant) {
+        let first_row = *self.first_row.wait().await;
+        let since = since.max(first_row);
+        match first.and_then(|first| time_until(first, since - first_row, self.options.faults.repeat_every)) {
+            Some(wait) => sleep_until(since + wait).await,
             None => pending().await,
         }
     }
@@ -72,6 +68,14 @@ impl ServerState {
     /// Returns how much longer a fault lasts, or `None` if it is not active at that time.
     pub fn remaining(&self, window: Option<FaultWindow>, at: Instant) -> Option<Duration> {
         window?.remaining(at - *self.first_row.get()?, self.options.faults.repeat_every)
+    }
+
+    /// Whether `--silent-refusal` turns this ingest call away. If so, the refusal is counted.
+    pub fn refuses_silently(&self) -> bool {
+        if self.options.faults.silent_refusal {
+            self.count_refusal(&refusal::wrong_audience());
+        }
+        self.options.faults.silent_refusal
     }
 
     /// Counts an error on its way to a client.

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use chrono::Utc;
 
-use super::sketches::{Ranges, Reservoir};
+use super::sketches::{Ranges, Reservoir, ValueRange};
 use super::values::{KeptValues, RowValues};
 
 /// The commits kept. At the default 5 s, they cover the 15 minutes that table latency looks back.
 const MAX_COMMITS: usize = 200;
 
+#[derive(Default)]
 pub struct RowStore {
     period_micros: i64,
     /// Rows that were acknowledged, lost ones included.
@@ -30,21 +31,18 @@ pub struct Commit {
     /// When its rows become visible, in microseconds since the epoch.
     pub time: i64,
     pub rows: u64,
-    /// A sample of each of the table's time columns. `ranges` is indexed the same way.
-    pub samples: Vec<Reservoir>,
-    ranges: Vec<Ranges>,
+    /// A sample and the value ranges of each of the table's time columns.
+    pub sketches: Vec<(Reservoir, Ranges)>,
 }
 
 impl RowStore {
     pub fn new(commit_delay: Duration, columns: usize, time_columns: usize) -> Self {
         Self {
             period_micros: i64::try_from(commit_delay.as_micros()).unwrap_or(i64::MAX).max(1),
-            received: 0,
-            rows: 0,
-            commits: VecDeque::new(),
             older_ranges: vec![Ranges::default(); time_columns],
             known_time_columns: time_columns,
             values: Some(KeptValues::new(columns)),
+            ..Self::default()
         }
     }
 
@@ -63,23 +61,21 @@ impl RowStore {
         let mut commit = self.commits.pop_back_if(|commit| commit.time > now).unwrap_or_else(|| Commit {
             time: now.saturating_add(self.period_micros),
             rows: 0,
-            samples: vec![Reservoir::default(); time_columns],
-            ranges: vec![Ranges::default(); time_columns],
+            sketches: vec![Default::default(); time_columns],
         });
         commit.rows += rows;
         self.rows += rows;
         self.known_time_columns = self.known_time_columns.min(values.times.len());
-        for ((sample, ranges), times) in commit.samples.iter_mut().zip(&mut commit.ranges).zip(&values.times)
-        {
+        for ((sample, ranges), times) in commit.sketches.iter_mut().zip(&values.times) {
             times.iter().flatten().for_each(|time| sample.add(*time));
             ranges.add(times.iter().flatten().copied());
         }
-        self.values = self.values.take().and_then(|kept| kept.with(values, commit.time));
+        self.values = self.values.take().and_then(|kept| kept.appended(values, commit.time));
 
         if self.commits.len() == MAX_COMMITS
             && let Some(oldest) = self.commits.pop_front()
         {
-            self.older_ranges.iter_mut().zip(oldest.ranges).for_each(|(older, ranges)| older.merge(ranges));
+            self.older_ranges.iter_mut().zip(oldest.sketches).for_each(|(older, (_, new))| older.merge(new));
         }
         self.commits.push_back(commit);
     }
@@ -94,9 +90,9 @@ impl RowStore {
     }
 
     /// The ranges that cover all visible values of a time column.
-    pub fn visible_ranges(&self, time_column: usize, now: i64) -> impl Iterator<Item = &Ranges> {
-        let recent = self.visible_commits(now).map(move |commit| &commit.ranges[time_column]);
-        recent.chain([&self.older_ranges[time_column]])
+    pub fn visible_ranges(&self, time_column: usize, now: i64) -> impl Iterator<Item = &ValueRange> {
+        let recent = self.visible_commits(now).map(move |commit| &commit.sketches[time_column].1);
+        recent.chain([&self.older_ranges[time_column]]).flat_map(|ranges| &ranges.0)
     }
 }
 
@@ -108,12 +104,13 @@ mod tests {
     fn the_ranges_of_old_commits_still_tell_one_run_from_the_next() {
         let mut store = RowStore::new(Duration::ZERO, 1, 1);
         for time in (0..1000).chain(1010..3000) {
-            let values = RowValues::of_times(vec![vec![Some(time)]]);
+            let mut values = RowValues::new(1, None);
+            values.times[0].push(Some(time));
             store.add(1, values, 0..0);
             std::thread::sleep(Duration::from_micros(2));
         }
         assert_eq!(store.commits.len(), MAX_COMMITS);
-        let ranges = store.visible_ranges(0, i64::MAX).flat_map(Ranges::iter);
+        let ranges = store.visible_ranges(0, i64::MAX);
         assert_eq!(ranges.filter(|range| range.min >= 1005).map(|range| range.rows).sum::<u64>(), 1990);
     }
 }

@@ -14,11 +14,10 @@ use tonic::{Status, Streaming};
 use tower::service_fn;
 
 use super::connection::ClientConnection;
-use super::grpc;
-use super::refusal;
 use super::rows::DecodedRows;
 use super::table::StoredTable;
 use super::web::{Request, Response};
+use super::{grpc, refusal};
 
 /// How long a rotating stream stays open, beyond the ack delay.
 const ROTATION_GRACE: Duration = Duration::from_secs(2);
@@ -47,9 +46,10 @@ impl StreamPosition {
     pub const START: StreamPosition = StreamPosition { offset: -1, rows: 0 };
 }
 
-type Replies<P> = mpsc::Sender<Result<<P as StreamProtocol>::Response, Status>>;
-
 pub async fn serve<P: StreamProtocol>(request: Request, connection: Arc<ClientConnection>) -> Response {
+    if connection.state.refuses_silently() {
+        return refusal::silent_grpc();
+    }
     let table = match grpc::table(&request, &connection.state) {
         Ok(table) => table,
         Err(status) => return status.into_http(),
@@ -71,7 +71,7 @@ pub async fn serve<P: StreamProtocol>(request: Request, connection: Arc<ClientCo
 
 async fn run<P: StreamProtocol>(
     mut calls: Streaming<P::Request>,
-    replies: &Replies<P>,
+    replies: &mpsc::Sender<Result<P::Response, Status>>,
     table: &StoredTable,
     connection: &ClientConnection,
 ) -> Result<(), Status> {
@@ -86,6 +86,16 @@ async fn run<P: StreamProtocol>(
     };
     send(P::opened(id)).await?;
 
+    // Checks and stores one message, advances the stream's position, and returns when the ack is due.
+    let ingest = move |message: P::Request, position: &mut StreamPosition| {
+        let (bytes, mut rows) = (message.encoded_len(), DecodedRows::new(table, &state.options));
+        let offset = protocol.read(message, &mut rows)?;
+        if offset != position.offset + 1 {
+            return Err(refusal::bad_offset(offset, position.offset + 1));
+        }
+        *position = StreamPosition { offset, rows: position.rows + rows.count };
+        connection.ingest(rows, bytes)
+    };
     let (mut received, mut acked) = (StreamPosition::START, StreamPosition::START);
     let mut pending_acks = VecDeque::<(Instant, StreamPosition)>::new();
     let mut next_ack = pin!(sleep(Duration::ZERO));
@@ -123,9 +133,7 @@ async fn run<P: StreamProtocol>(
                 send(P::closing(acked, grace)).await?;
             }
             message = calls.message(), if ending.is_none() => {
-                let ingest = |message: Result<_, _>|
-                    ingest_message(&protocol, message?, &mut received, table, connection);
-                match message.transpose().map(ingest) {
+                match message.transpose().map(|message| ingest(message?, &mut received)) {
                     Some(Ok(Some(due))) => pending_acks.push_back((due, received)),
                     Some(Ok(None)) => silenced = true,
                     Some(Err(status)) => ending = Some(Err(status)),
@@ -136,22 +144,4 @@ async fn run<P: StreamProtocol>(
             () = replies.closed() => return Ok(()),
         }
     }
-}
-
-/// Checks and stores one message, advances the stream's position, and returns when the ack is due.
-fn ingest_message<P: StreamProtocol>(
-    protocol: &P,
-    message: P::Request,
-    position: &mut StreamPosition,
-    table: &StoredTable,
-    connection: &ClientConnection,
-) -> Result<Option<Instant>, Status> {
-    let bytes = message.encoded_len();
-    let mut rows = DecodedRows::new(table, &connection.state.options);
-    let offset = protocol.read(message, &mut rows)?;
-    if offset != position.offset + 1 {
-        return Err(refusal::bad_offset(offset, position.offset + 1));
-    }
-    *position = StreamPosition { offset, rows: position.rows + rows.count };
-    connection.ingest(rows, bytes)
 }

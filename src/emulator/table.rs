@@ -1,11 +1,12 @@
 //! A table of the emulated workspace.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::store::RowStore;
-use crate::schema::{DataType, Schema, TableName};
+use crate::schema::{Column, DataType, Schema, TableName};
 
 /// The most time columns that are sampled, which bounds the cost of a row with many BIGINT columns.
 const MAX_TIME_COLUMNS: usize = 8;
@@ -22,20 +23,15 @@ pub struct StoredTable {
 
 impl StoredTable {
     pub fn new(name: TableName, schema: Schema, commit_delay: Duration) -> Self {
-        let mut ranked: Vec<(u8, usize)> = Vec::new();
-        for (position, column) in schema.columns.iter().enumerate() {
-            match column.data_type {
-                DataType::Timestamp | DataType::TimestampNtz => ranked.push((0, position)),
-                DataType::Long if schema.time_column(Some(&column.name)).is_ok() => {
-                    ranked.push((1, position))
-                }
-                DataType::Long => ranked.push((2, position)),
-                _ => {}
-            }
-        }
-        ranked.sort_unstable();
-        let time_columns: Vec<_> =
-            ranked.into_iter().take(MAX_TIME_COLUMNS).map(|(_, position)| position).collect();
+        // Timestamps come first, then the BIGINTs that are known to hold times, then the other BIGINTs.
+        let rank = |column: &Column| match column.data_type {
+            DataType::Timestamp | DataType::TimestampNtz => Some(0),
+            DataType::Long => Some(if schema.time_column(Some(&column.name)).is_ok() { 1 } else { 2 }),
+            _ => None,
+        };
+        let ranked: BTreeSet<_> = schema.columns.iter().map(rank).zip(0..).collect();
+        let positions = ranked.into_iter().filter_map(|(rank, position)| rank.and(Some(position)));
+        let time_columns: Vec<_> = positions.take(MAX_TIME_COLUMNS).collect();
         let store = Mutex::new(RowStore::new(commit_delay, schema.columns.len(), time_columns.len()));
         Self { key: name.to_string().to_lowercase(), name, schema, time_columns, store }
     }

@@ -17,21 +17,15 @@ pub struct RowValues {
     /// The values of each time column that is read.
     pub times: Vec<Vec<Option<i64>>>,
     /// The values of every column, if they are kept.
-    columns: Option<Vec<Vec<Option<i64>>>>,
+    pub columns: Option<Vec<Vec<Option<i64>>>>,
     text_bytes: usize,
 }
 
 impl RowValues {
-    pub fn of_times(times: Vec<Vec<Option<i64>>>) -> Self {
-        Self { times, columns: None, text_bytes: 0 }
-    }
-
-    pub fn with_columns(self, columns: usize) -> Self {
-        Self { columns: Some(vec![Vec::new(); columns]), ..self }
-    }
-
-    pub fn has_columns(&self) -> bool {
-        self.columns.is_some()
+    /// Makes room for so many time columns, and for all `columns` if they are to be kept.
+    pub fn new(time_columns: usize, columns: Option<usize>) -> Self {
+        let empty = |columns| vec![Vec::new(); columns];
+        Self { times: empty(time_columns), columns: columns.map(empty), text_bytes: 0 }
     }
 
     /// Adds the checked values of a row to its columns, if those are kept.
@@ -89,7 +83,7 @@ impl KeptValues {
     }
 
     /// Adds a request's rows; `None` if they have no values, or too many.
-    pub fn with(mut self, added: RowValues, commit_time: i64) -> Option<Self> {
+    pub fn appended(mut self, added: RowValues, commit_time: i64) -> Option<Self> {
         let columns = added.columns?;
         let rows = self.rows() + columns.first()?.len();
         self.text_bytes += added.text_bytes;

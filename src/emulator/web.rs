@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::header::{AUTHORIZATION, AsHeaderName, CONTENT_TYPE, IntoHeaderName};
+use http::{HeaderMap, StatusCode};
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
 use tonic::Status;
@@ -25,8 +25,14 @@ pub fn empty(status: u16) -> Response {
 }
 
 pub fn json((status, body): JsonReply) -> Response {
-    let mut response = empty(status).map(|_| Body::new(body.to_string()));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    with_header(empty(status).map(|_| Body::new(body.to_string())), CONTENT_TYPE, "application/json")
+}
+
+/// Adds a header, unless its value is not valid in one.
+pub fn with_header(mut response: Response, name: impl IntoHeaderName, value: impl Display) -> Response {
+    if let Ok(value) = value.to_string().try_into() {
+        response.headers_mut().insert(name, value);
+    }
     response
 }
 
@@ -43,7 +49,7 @@ pub fn parameters(encoded: &[u8]) -> HashMap<String, String> {
 }
 
 /// Returns a header's value, or "" if it is absent or not text.
-pub fn header(headers: &HeaderMap, name: impl http::header::AsHeaderName) -> &str {
+pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 

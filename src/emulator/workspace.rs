@@ -23,6 +23,7 @@ use crate::schema::{Schema, TableName};
 use principals::Principal;
 
 /// The workspace's contents. Names of catalogs, schemas and tables are kept dotted and in lower case.
+#[derive(Default)]
 pub struct WorkspaceState {
     /// Catalogs and schemas.
     containers: HashSet<String>,
@@ -62,14 +63,10 @@ enum TokenScope {
 impl WorkspaceState {
     pub fn new(options: &EmulatorOptions) -> Self {
         let mut workspace = Self {
-            containers: HashSet::new(),
-            tables: HashMap::new(),
             principals: Principal::built_in(),
-            grants: HashMap::new(),
-            tokens: HashMap::new(),
-            first_write: None,
             faults: options.faults.workspace.clone(),
             commit_delay: options.commit_delay,
+            ..Self::default()
         };
         let catalog = workspace.default_catalog();
         workspace.containers.extend([format!("{catalog}.default"), catalog]);
@@ -92,7 +89,7 @@ impl WorkspaceState {
             TokenScope::Table(covered) if *covered == table => {
                 found.and_then(|found| self.check_writable(&table).map(|()| found))
             }
-            TokenScope::OtherWorkspace => Err(Status::unauthenticated(refusal::WRONG_AUDIENCE)),
+            TokenScope::OtherWorkspace => Err(refusal::wrong_audience()),
             _ => found.and(Err(refusal::no_privilege(&table))),
         }
     }

@@ -5,7 +5,9 @@ use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequ
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value};
 use opentelemetry_proto::tonic::metrics::v1::metric::Data;
-use opentelemetry_proto::tonic::metrics::v1::{HistogramDataPoint, NumberDataPoint, number_data_point};
+use opentelemetry_proto::tonic::metrics::v1::{
+    HistogramDataPoint, Metric, NumberDataPoint, number_data_point,
+};
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 use serde_json::{Value, json};
@@ -36,10 +38,9 @@ impl ExportRequest for ExportTraceServiceRequest {
                 let well_formed = is_id(&span.trace_id, TRACE_ID_BYTES)
                     && is_id(&span.span_id, SPAN_ID_BYTES)
                     && is_optional_id(&span.parent_span_id, SPAN_ID_BYTES);
-                let problem = first_problem([
-                    (well_formed, "a span has a malformed id"),
-                    (span.start_time_unix_nano <= span.end_time_unix_nano, "a span ends before it starts"),
-                ]);
+                let is_reversed = span.end_time_unix_nano < span.start_time_unix_nano;
+                let problem = (!well_formed).then_some("a span has a malformed id");
+                let problem = problem.or(is_reversed.then_some("a span ends before it starts"));
                 let row = || {
                     json!({
                         "service_name": service_name(&group.resource),
@@ -66,7 +67,7 @@ impl ExportRequest for ExportLogsServiceRequest {
             for log in group.scope_logs.iter().flat_map(|scope| &scope.log_records) {
                 let well_formed = is_optional_id(&log.trace_id, TRACE_ID_BYTES)
                     && is_optional_id(&log.span_id, SPAN_ID_BYTES);
-                let problem = first_problem([(well_formed, "a log record has a malformed id")]);
+                let problem = (!well_formed).then_some("a log record has a malformed id");
                 let row = || {
                     json!({
                         "service_name": service_name(&group.resource),
@@ -90,69 +91,49 @@ impl ExportRequest for ExportMetricsServiceRequest {
     fn each_event(&self, visit: &mut dyn FnMut(Event)) {
         for group in &self.resource_metrics {
             for metric in group.scope_metrics.iter().flat_map(|scope| &scope.metrics) {
-                for point in metric.data.iter().flat_map(points) {
+                each_point(metric, &mut |kind, time_nanos, labels, (field, value), problem| {
                     let row = || {
-                        let (field, value) = point.value;
                         json!({
                             "service_name": service_name(&group.resource),
-                            "time_unix_nano": point.time,
+                            "time_unix_nano": time_nanos,
                             "name": metric.name,
-                            "metric_type": point.kind,
-                            point.kind: {field: value, "attributes": attributes(point.labels)},
+                            "metric_type": kind,
+                            kind: {field: value, "attributes": attributes(labels)},
                         })
                     };
-                    visit(Event { time_nanos: point.time, problem: point.problem, row: &row });
-                }
+                    visit(Event { time_nanos, problem, row: &row });
+                });
             }
         }
     }
 }
 
-/// What the five kinds of data point have in common.
-struct Point<'a> {
-    kind: &'static str,
-    time: u64,
-    labels: &'a [KeyValue],
-    /// The name and value of its main field.
-    value: (&'static str, Option<f64>),
-    problem: Option<&'static str>,
-}
+/// Takes a data point's kind, time, attributes, the name and value of its main field, and its problem.
+type VisitPoint<'a> = dyn FnMut(&str, u64, &[KeyValue], (&str, Option<f64>), Option<&'static str>) + 'a;
 
-fn points<'a>(data: &'a Data) -> Vec<Point<'a>> {
-    let number = |kind, point: &'a NumberDataPoint| {
+fn each_point(metric: &Metric, visit: &mut VisitPoint) {
+    let mut number = |kind, point: &NumberDataPoint| {
         let value = point.value.map(|value| match value {
             number_data_point::Value::AsDouble(value) => value,
             number_data_point::Value::AsInt(value) => value as f64,
         });
         let problem = value.is_none().then_some("a data point has no value");
-        let (time, labels) = (point.time_unix_nano, &point.attributes);
-        Point { kind, time, labels, value: ("value", value), problem }
+        visit(kind, point.time_unix_nano, &point.attributes, ("value", value), problem);
     };
-    let distribution = |kind, time, labels: &'a [KeyValue], sum, problem| Point {
-        kind,
-        time,
-        labels,
-        value: ("sum", sum),
-        problem,
-    };
-    match data {
-        Data::Gauge(gauge) => gauge.data_points.iter().map(|point| number("gauge", point)).collect(),
-        Data::Sum(sum) => sum.data_points.iter().map(|point| number("sum", point)).collect(),
-        Data::Histogram(histogram) => Vec::from_iter(histogram.data_points.iter().map(|point| {
-            distribution(
-                "histogram",
-                point.time_unix_nano,
-                &point.attributes,
-                point.sum,
-                histogram_problem(point),
-            )
-        })),
-        Data::ExponentialHistogram(histogram) => Vec::from_iter(histogram.data_points.iter().map(|point| {
-            distribution("exponential_histogram", point.time_unix_nano, &point.attributes, point.sum, None)
-        })),
-        Data::Summary(summary) => Vec::from_iter(summary.data_points.iter().map(|point| {
-            distribution("summary", point.time_unix_nano, &point.attributes, Some(point.sum), None)
-        })),
+    match &metric.data {
+        Some(Data::Gauge(gauge)) => gauge.data_points.iter().for_each(|point| number("gauge", point)),
+        Some(Data::Sum(sum)) => sum.data_points.iter().for_each(|point| number("sum", point)),
+        Some(Data::Histogram(histogram)) => histogram.data_points.iter().for_each(|point| {
+            let problem = histogram_problem(point);
+            visit("histogram", point.time_unix_nano, &point.attributes, ("sum", point.sum), problem);
+        }),
+        Some(Data::ExponentialHistogram(histogram)) => histogram.data_points.iter().for_each(|point| {
+            visit("exponential_histogram", point.time_unix_nano, &point.attributes, ("sum", point.sum), None);
+        }),
+        Some(Data::Summary(summary)) => summary.data_points.iter().for_each(|point| {
+            visit("summary", point.time_unix_nano, &point.attributes, ("sum", Some(point.sum)), None);
+        }),
+        None => {}
     }
 }
 
@@ -161,10 +142,6 @@ fn histogram_problem(point: &HistogramDataPoint) -> Option<&'static str> {
     let total = buckets.iter().try_fold(0u64, |total, count| total.checked_add(*count));
     let consistent = buckets.len() == point.explicit_bounds.len() + 1 && total == Some(point.count);
     (!buckets.is_empty() && !consistent).then_some("a histogram's buckets do not match its bounds and count")
-}
-
-fn first_problem<const N: usize>(rules: [(bool, &'static str); N]) -> Option<&'static str> {
-    rules.into_iter().find_map(|(holds, problem)| (!holds).then_some(problem))
 }
 
 fn is_id(id: &[u8], length: usize) -> bool {

@@ -9,23 +9,15 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType as Arrow, Field, TimeUnit};
 use parquet_variant::Variant;
 use parquet_variant_json::VariantToJson;
+use tonic::Status;
 
 use super::scalar::{self, Scalar};
 use super::{Checked, DecodedRows, FieldValues};
+use crate::emulator::refusal::schema_mismatch as mismatch;
 use crate::schema::{Column, DataType};
 
-pub struct Mismatch {
-    /// The service's name for this kind of mismatch.
-    pub cause: &'static str,
-    pub reason: String,
-}
-
-fn mismatch(cause: &'static str, name: &str, problem: &str) -> Mismatch {
-    Mismatch { cause, reason: format!("field '{name}' {problem}") }
-}
-
 /// Checks that fields have the columns' order, types and nullability. Nullable columns may be left out.
-pub fn check_fields(fields: &arrow_schema::Fields, columns: &[Column]) -> Result<(), Mismatch> {
+pub fn check_fields(fields: &arrow_schema::Fields, columns: &[Column]) -> Result<(), Status> {
     let mut next = 0;
     for field in fields {
         let name = field.name();
@@ -46,7 +38,7 @@ pub fn check_fields(fields: &arrow_schema::Fields, columns: &[Column]) -> Result
     }
 }
 
-fn check_type(field: &Field, data_type: &DataType) -> Result<(), Mismatch> {
+fn check_type(field: &Field, data_type: &DataType) -> Result<(), Status> {
     let fits = match (data_type, field.data_type()) {
         (DataType::Boolean, Arrow::Boolean)
         | (DataType::Byte, Arrow::Int8)

@@ -30,7 +30,7 @@ fn read(bytes: &[u8], walk: impl FnOnce(&mut Reader) -> serde_json::Result<()>) 
 
 /// An object's key, borrowed from the input unless it has escapes.
 #[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct ObjectKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
 struct RowList<'a, 'table>(&'a mut DecodedRows<'table>);
 
@@ -80,7 +80,7 @@ fn fill<'a, 'de, A: MapAccess<'de>>(
     mut fields: FieldValues<'a>,
     mut object: A,
 ) -> Result<FieldValues<'a>, A::Error> {
-    while let Some(Key(name)) = object.next_key()? {
+    while let Some(ObjectKey(name)) = object.next_key()? {
         let position = fields.position(&name).map_err(Error::custom)?;
         let cell = Cell { column: &fields.columns[position], keep: fields.keeps(position) };
         fields.values[position] = object.next_value_seed(cell)?;
@@ -157,7 +157,7 @@ impl<'de> Visitor<'de> for Cell<'_> {
             }
             DataType::Map { key, value } => {
                 let mut entries = Vec::new();
-                while let Some(Key(text)) = object.next_key()? {
+                while let Some(ObjectKey(text)) = object.next_key()? {
                     let value = object.next_value_seed(Cell { column: value, ..self })?;
                     entries.push((scalar::check(map_key(&text, &key.data_type), key, true), Ok(value)));
                 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use http::HeaderValue;
 use http::header::LOCATION;
 use http::request::Parts;
 use serde_json::{Value, json};
@@ -21,7 +20,9 @@ pub async fn serve(request: Request, state: &Arc<ServerState>) -> Response {
     let call = format!("{} {}", request.method, request.uri.path());
     counters::push_bounded(&mut state.counters.lock().calls, call);
     if let ("/aad/auth", Some(tenant)) = (request.uri.path(), &state.options.faults.workspace.azure_tenant) {
-        return azure_sign_in(tenant);
+        // An Azure workspace sends a browser to its tenant.
+        let location = format!("https://login.invalid/{tenant}/oauth2/authorize");
+        return web::with_header(web::empty(302), LOCATION, location);
     }
     let reply = match oauth::serve(&request, &body, state).await {
         Some(reply) => reply,
@@ -32,9 +33,7 @@ pub async fn serve(request: Request, state: &Arc<ServerState>) -> Response {
             replied.unwrap_or_else(|failure| error(500, "INTERNAL_ERROR", failure.to_string()))
         }
     };
-    let mut response = web::json(reply);
-    response.headers_mut().insert("x-databricks-org-id", HeaderValue::from_static(WORKSPACE_ID));
-    response
+    web::with_header(web::json(reply), "x-databricks-org-id", WORKSPACE_ID)
 }
 
 /// Checks the caller's token, and answers a call that needs one.
@@ -94,12 +93,4 @@ fn route(request: &Parts, body: &Value, state: &ServerState) -> JsonReply {
         }
         _ => error(404, "ENDPOINT_NOT_FOUND", format!("No API found for '{method} {path}'")),
     }
-}
-
-/// The redirect with which an Azure workspace sends a browser to its tenant.
-fn azure_sign_in(tenant: &str) -> Response {
-    let mut response = web::empty(302);
-    let location = HeaderValue::try_from(format!("https://login.invalid/{tenant}/oauth2/authorize"));
-    response.headers_mut().extend(location.ok().map(|location| (LOCATION, location)));
-    response
 }

@@ -49,6 +49,7 @@ pub enum ValueKind {
 
 /// A row as a formula reads it.
 pub struct Row<'a> {
+    /// The time of the row's commit, which stands for `_metadata.file_modification_time`.
     pub file_time: i64,
     /// Returns a column's value, given its position in the table.
     pub value: &'a dyn Fn(usize) -> Option<i64>,
@@ -83,13 +84,13 @@ impl Formula {
         Ok(matches!(self.evaluate(row)?, Some(Number::Integer(1))))
     }
 
-    /// The positions of the columns that it reads.
-    pub fn columns(&self) -> Vec<usize> {
+    /// Its operands, with each use of an alias counted in full: a column's position, or `None` for any other.
+    pub fn operands(&self) -> Vec<Option<usize>> {
         match self {
-            Formula::Constant(_) | Formula::FileTime => Vec::new(),
-            Formula::Column(position) => vec![*position],
+            Formula::Constant(_) | Formula::FileTime => vec![None],
+            Formula::Column(position) => vec![Some(*position)],
             Formula::Binary(_, parts) | Formula::When(parts) => {
-                parts.iter().flat_map(Formula::columns).collect()
+                parts.iter().flat_map(Self::operands).collect()
             }
         }
     }
@@ -97,14 +98,6 @@ impl Formula {
     /// Whether a condition compares a column with a constant, and so holds on one side of a bound.
     pub fn is_bound(&self) -> bool {
         matches!(self, Formula::Binary(_, sides) if matches!(**sides, [Formula::Column(_), Formula::Constant(_)]))
-    }
-
-    /// The number of operations, with each use of an alias counted in full.
-    fn size(&self) -> usize {
-        match self {
-            Formula::Binary(_, parts) | Formula::When(parts) => 1 + parts[0].size() + parts[1].size(),
-            _ => 1,
-        }
     }
 }
 
@@ -163,8 +156,8 @@ pub fn unsupported(sql: impl std::fmt::Display) -> String {
     format!("The emulator cannot compute {sql}.")
 }
 
-/// The most operations in a formula. Nested subqueries could otherwise double the work at each level.
-const MAX_FORMULA_SIZE: usize = 200;
+/// The most operands in a formula. Nested subqueries could otherwise double the work at each level.
+const MAX_OPERANDS: usize = 100;
 
 /// What the names in a SELECT stand for.
 pub enum Namespace {
@@ -184,7 +177,7 @@ impl Namespace {
 
     pub fn compile(&self, expression: &Expr) -> Result<(Formula, ValueKind)> {
         let compiled =
-            self.try_compile(expression)?.filter(|(formula, _)| formula.size() <= MAX_FORMULA_SIZE);
+            self.try_compile(expression)?.filter(|(formula, _)| formula.operands().len() <= MAX_OPERANDS);
         compiled.with_context(|| unsupported(expression))
     }
 

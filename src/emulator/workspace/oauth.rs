@@ -74,18 +74,15 @@ async fn issue(request: &Parts, body: &[u8], state: &ServerState) -> JsonReply {
     let Some(client) = workspace.authenticate(web::header(&request.headers, AUTHORIZATION)) else {
         return oauth_error(401, "invalid_client", "Client authentication failed");
     };
-    let scope = match workspace.scope(&client, &web::parameters(body), request) {
+    let mut scope = match workspace.scope(&client, &web::parameters(body), request) {
         Ok(scope) => scope,
         Err(reply) => return reply,
     };
     let mut counters = state.counters.lock();
     counters.table_tokens += u64::from(!matches!(scope, TokenScope::Workspace));
-    let scope = match scope {
-        TokenScope::Table(_) if faults.incomplete_token && counters.table_tokens == 1 => {
-            TokenScope::Incomplete
-        }
-        scope => scope,
-    };
+    if matches!(scope, TokenScope::Table(_)) && faults.incomplete_token && counters.table_tokens == 1 {
+        scope = TokenScope::Incomplete;
+    }
 
     let (now, lifetime) = (Instant::now(), faults.token_lifetime.unwrap_or(TOKEN_LIFETIME));
     let token = format!("{TOKEN_PREFIX}{:032x}", rand::random::<u128>());

@@ -13,11 +13,8 @@ use crate::emulator::table::StoredTable;
 use aggregate::Aggregate;
 use scan::Scan;
 
-/// A cell of the one row that a query returns.
-pub struct ResultCell {
-    pub name: String,
-    pub value: Option<f64>,
-}
+/// The one row that a query returns: each column's name and value.
+pub type ResultRow = Vec<(String, Option<f64>)>;
 
 type FindTable<'a> = &'a dyn Fn(&str) -> Result<Arc<StoredTable>>;
 
@@ -28,7 +25,7 @@ struct QuerySource {
     filters: Vec<Formula>,
 }
 
-pub fn run(query: &Query, find: FindTable, discards: bool) -> Result<Vec<ResultCell>> {
+pub fn run(query: &Query, find: FindTable, discards: bool) -> Result<ResultRow> {
     let select = plain_select(query)?;
     let (source, outputs) = (source(select, find)?, outputs(select)?);
     ensure!(!discards || source.filters.is_empty(), "With --discard the emulator can only count all rows.");
@@ -36,7 +33,7 @@ pub fn run(query: &Query, find: FindTable, discards: bool) -> Result<Vec<ResultC
     let mut aggregates = aggregates.collect::<Result<Vec<_>>>()?;
     Scan { filters: &source.filters, aggregates: &mut aggregates }.run(&source.table)?;
     let cells = outputs.into_iter().zip(aggregates);
-    cells.map(|((name, _), aggregate)| Ok(ResultCell { name, value: aggregate.finish()? })).collect()
+    cells.map(|((name, _), aggregate)| Ok((name, aggregate.finish()?))).collect()
 }
 
 /// Joins the parts of a name with dots, in lower case.

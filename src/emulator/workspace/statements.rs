@@ -7,7 +7,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::query::{self, ResultCell};
+use super::query::{self, ResultRow};
 use super::{Grant, WorkspaceState, parents};
 use crate::emulator::faults::WorkspaceFaults;
 use crate::emulator::state::ServerState;
@@ -27,13 +27,13 @@ pub fn list_warehouses(second_page: bool, faults: &WorkspaceFaults) -> JsonReply
         let state = if running { "RUNNING" } else { "STOPPED" };
         json!({"id": id, "name": name, "state": state, "cluster_size": "2X-Small", "warehouse_type": "PRO"})
     };
-    if second_page {
-        return (
-            200,
-            json!({"warehouses": [warehouse(WAREHOUSE_ID, "Emulated", !faults.stopped_warehouse)]}),
-        );
-    }
-    (200, json!({"warehouses": [warehouse(STOPPED_WAREHOUSE_ID, "Archive", false)], "next_page_token": "2"}))
+    let page = match second_page {
+        true => json!({"warehouses": [warehouse(WAREHOUSE_ID, "Emulated", !faults.stopped_warehouse)]}),
+        false => {
+            json!({"warehouses": [warehouse(STOPPED_WAREHOUSE_ID, "Archive", false)], "next_page_token": "2"})
+        }
+    };
+    (200, page)
 }
 
 /// Runs a statement. One that fails is still HTTP 200.
@@ -48,11 +48,10 @@ pub fn submit(request: &Value, caller: &str, state: &ServerState) -> JsonReply {
     let mut reply = match outcome {
         Ok(cells) if cells.is_empty() => json!({"status": {"state": "SUCCEEDED"}}),
         Ok(cells) => {
-            let columns: Value = cells.iter().map(|cell| json!({"name": cell.name})).collect();
-            let values: Value = cells.iter().map(|cell| cell.value.map(|value| value.to_string())).collect();
-            let (manifest, result) =
-                (json!({"schema": {"columns": columns}}), json!({"data_array": [values]}));
-            json!({"status": {"state": "SUCCEEDED"}, "manifest": manifest, "result": result})
+            let columns: Value = cells.iter().map(|(name, _)| json!({"name": name})).collect();
+            let values: Value = cells.iter().map(|(_, value)| value.map(|value| value.to_string())).collect();
+            let manifest = json!({"schema": {"columns": columns}});
+            json!({"status": {"state": "SUCCEEDED"}, "manifest": manifest, "result": {"data_array": [values]}})
         }
         Err(failure) => {
             counters::push_bounded(&mut counters.failed_statements, format!("{failure:#}: {sql}"));
@@ -64,7 +63,7 @@ pub fn submit(request: &Value, caller: &str, state: &ServerState) -> JsonReply {
     (200, reply)
 }
 
-fn execute(sql: &str, caller: &str, state: &ServerState) -> Result<Vec<ResultCell>> {
+fn execute(sql: &str, caller: &str, state: &ServerState) -> Result<ResultRow> {
     let mut parser = Parser::new(&DatabricksDialect {}).try_with_sql(sql)?;
     match parser.parse_one_of_keywords(&[Keyword::CREATE, Keyword::GRANT]) {
         Some(_) if caller != ADMIN_CLIENT_ID => {

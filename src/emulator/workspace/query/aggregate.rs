@@ -11,7 +11,7 @@ use crate::emulator::workspace::formula::{
 
 /// An aggregate, and what it has gathered from the rows so far.
 pub struct Aggregate {
-    function: Function,
+    pub function: Function,
     /// The arguments: none for `count(*)`, and several only for a count of distinct values.
     pub arguments: Vec<Formula>,
     /// The values seen, each with its weight in rows.
@@ -21,7 +21,7 @@ pub struct Aggregate {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Function {
+pub enum Function {
     Count,
     /// `count(DISTINCT ...)`. A struct is counted even if it has nulls.
     CountDistinct {
@@ -59,18 +59,6 @@ impl Aggregate {
             _ => bail!(unknown()),
         };
         Ok(Self { function, arguments, values: Vec::new(), rows: 0.0, distinct: HashSet::new() })
-    }
-
-    pub fn is_count_of_rows(&self) -> bool {
-        self.function == Function::Count && self.arguments.is_empty()
-    }
-
-    pub fn is_count_distinct(&self) -> bool {
-        matches!(self.function, Function::CountDistinct { .. })
-    }
-
-    pub fn is_approximate(&self) -> bool {
-        matches!(self.function, Function::ApproximateQuantile(_))
     }
 
     /// Adds a row that stands for `weight` rows.

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use chrono::Utc;
 
-use super::aggregate::Aggregate;
-use crate::emulator::sketches::Ranges;
+use super::aggregate::{Aggregate, Function};
 use crate::emulator::store::RowStore;
 use crate::emulator::table::StoredTable;
-use crate::emulator::values::{KeptValues, MAX_TEXT_BYTES, MAX_VALUES};
+use crate::emulator::values::{MAX_TEXT_BYTES, MAX_VALUES};
 use crate::emulator::workspace::formula::{Formula, Row};
 use crate::units::show;
 
@@ -25,23 +24,27 @@ impl Scan<'_> {
     pub fn run(mut self, table: &StoredTable) -> Result<()> {
         let (store, now) = (table.store.lock(), Utc::now().timestamp_micros());
         let formulas = self.aggregates.iter().flat_map(|aggregate| &aggregate.arguments).chain(self.filters);
-        let columns: BTreeSet<_> = formulas.flat_map(Formula::columns).collect();
+        let columns: BTreeSet<_> = formulas.flat_map(Formula::operands).flatten().collect();
         let known = &table.time_columns[..store.known_time_columns];
         let time_column = known.iter().position(|column| columns.len() == 1 && columns.contains(column));
 
-        if self.aggregates.iter().all(Aggregate::is_count_of_rows)
+        if self.aggregates.iter().all(|it| it.function == Function::Count && it.arguments.is_empty())
             && let Some(rows) = self.count_from_ranges(&store, time_column, now)?
         {
             let row = Row { file_time: now, value: &|_| None };
             return self.aggregates.iter_mut().try_for_each(|aggregate| aggregate.add(&row, rows as f64));
         }
-        let may_estimate = self.aggregates.iter().any(Aggregate::is_approximate)
-            && !self.aggregates.iter().any(Aggregate::is_count_distinct);
+        let may_estimate =
+            self.aggregates.iter().any(|it| matches!(it.function, Function::ApproximateQuantile(_)))
+                && !self.aggregates.iter().any(|it| matches!(it.function, Function::CountDistinct { .. }));
         match (&store.values, time_column.filter(|_| may_estimate)) {
-            (Some(values), None) => self.read_values(values, now),
-            (Some(values), _) if values.rows() <= MAX_ROWS_WITHOUT_SAMPLING => self.read_values(values, now),
+            (Some(values), sampled) if sampled.is_none() || values.rows() <= MAX_ROWS_WITHOUT_SAMPLING => {
+                values.visible_rows(now).try_for_each(|(row, file_time)| {
+                    self.add(&Row { file_time, value: &|column| values.get(row, column) }, 1.0)
+                })
+            }
             (_, Some(time_column)) => self.read_samples(&store, time_column, now),
-            (None, None) => bail!(
+            (_, None) => bail!(
                 "The emulator lacks the values for this query. It keeps those of a table up to {} values or {} \
                  of text, and none from OTLP or with --discard.",
                 show::count(MAX_VALUES as u64),
@@ -64,7 +67,7 @@ impl Scan<'_> {
         };
         let holds = |value| filter.holds(&Row { file_time: now, value: &|_| Some(value) });
         let mut rows = 0;
-        for range in store.visible_ranges(time_column, now).flat_map(Ranges::iter) {
+        for range in store.visible_ranges(time_column, now) {
             match (holds(range.min)?, holds(range.max)?) {
                 (true, true) => rows += range.rows,
                 (false, false) => {}
@@ -74,15 +77,9 @@ impl Scan<'_> {
         Ok(Some(rows))
     }
 
-    fn read_values(&mut self, values: &KeptValues, now: i64) -> Result<()> {
-        values.visible_rows(now).try_for_each(|(row, file_time)| {
-            self.add(&Row { file_time, value: &|column| values.get(row, column) }, 1.0)
-        })
-    }
-
     fn read_samples(&mut self, store: &RowStore, time_column: usize, now: i64) -> Result<()> {
         for commit in store.visible_commits(now) {
-            let (sample, file_time) = (&commit.samples[time_column], commit.time);
+            let (sample, file_time) = (&commit.sketches[time_column].0, commit.time);
             let weight = sample.seen as f64 / sample.values.len() as f64;
             for value in &sample.values {
                 self.add(&Row { file_time, value: &|_| Some(*value) }, weight)?;
