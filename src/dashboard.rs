@@ -18,7 +18,7 @@ mod theme;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -41,6 +41,7 @@ pub type SampleRows = Box<dyn Fn() -> Vec<String> + Send>;
 
 /// The open dashboard. Dropping it restores the terminal.
 pub struct Dashboard {
+    /// `None` only wakes the renderer, to see that the dashboard has closed.
     events: Sender<Option<Event>>,
     renderer: Option<JoinHandle<()>>,
     closed: Arc<AtomicBool>,
@@ -55,15 +56,6 @@ struct FrameData<'a> {
     colored: bool,
 }
 
-struct Renderer {
-    terminal: Terminal,
-    info: RunInfo,
-    metrics: Metrics,
-    on_action: Box<dyn Fn(KeyAction) + Send>,
-    sample_rows: SampleRows,
-    closed: Arc<AtomicBool>,
-}
-
 impl Dashboard {
     pub fn open(
         info: RunInfo,
@@ -73,22 +65,32 @@ impl Dashboard {
     ) -> io::Result<Self> {
         let (events, received) = mpsc::channel();
         let mut dashboard = Self { events: events.clone(), renderer: None, closed: Arc::default() };
-        let closed = dashboard.closed.clone();
-        let renderer = Renderer {
-            terminal: Terminal::enter()?,
-            info,
-            metrics,
-            on_action: Box::new(on_action),
-            sample_rows,
-            closed: closed.clone(),
-        };
+        let (mut terminal, closed) = (Terminal::enter()?, dashboard.closed.clone());
         // Never joined: reading from a terminal that has hung up may not return.
         thread::Builder::new().name("keys".into()).spawn(move || forward_keys(&events, &closed))?;
-        dashboard.renderer = Some(thread::Builder::new().name("dashboard".into()).spawn(move || {
-            if let Err(error) = renderer.run(&received) {
-                tracing::warn!("the dashboard has closed, and the feed goes on: {error}");
+
+        let closed = dashboard.closed.clone();
+        let render = move || {
+            let colored = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+            let mut navigation = Navigation::default();
+            let (mut sample, mut sampled_at) = (Vec::new(), None::<Instant>);
+            while !closed.load(Ordering::SeqCst) {
+                let snapshot = metrics.snapshot();
+                if navigation.view == View::Rows && sampled_at.is_none_or(|at| at.elapsed() > SAMPLE_INTERVAL)
+                {
+                    (sample, sampled_at) = (sample_rows(), Some(Instant::now()));
+                }
+                let data = FrameData { info: &info, snapshot: &snapshot, sample: &sample, colored };
+                if let Err(error) = terminal.draw(|frame| screen::render(frame, data, &mut navigation)) {
+                    drop(terminal);
+                    return tracing::warn!("the dashboard has closed, and the feed goes on: {error}");
+                }
+                let arrived = received.recv_timeout(FRAME_INTERVAL).into_iter().chain(received.try_iter());
+                let keys = arrived.filter_map(|event| event?.as_key_press_event());
+                keys.filter_map(|key| navigation.press(key)).for_each(&on_action);
             }
-        })?);
+        };
+        dashboard.renderer = Some(thread::Builder::new().name("dashboard".into()).spawn(render)?);
         Ok(dashboard)
     }
 }
@@ -108,26 +110,4 @@ fn forward_keys(events: &Sender<Option<Event>>, closed: &AtomicBool) -> io::Resu
         }
     }
     Ok(())
-}
-
-impl Renderer {
-    fn run(mut self, events: &Receiver<Option<Event>>) -> io::Result<()> {
-        let colored = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let mut navigation = Navigation::default();
-        let (mut sample, mut sampled_at) = (Vec::new(), None::<Instant>);
-        while !self.closed.load(Ordering::SeqCst) {
-            let snapshot = self.metrics.snapshot();
-            if navigation.view == View::Rows && sampled_at.is_none_or(|at| at.elapsed() > SAMPLE_INTERVAL) {
-                (sample, sampled_at) = ((self.sample_rows)(), Some(Instant::now()));
-            }
-            let data = FrameData { info: &self.info, snapshot: &snapshot, sample: &sample, colored };
-            self.terminal.draw(|frame| screen::render(frame, data, &mut navigation))?;
-
-            let arrived = events.recv_timeout(FRAME_INTERVAL).into_iter().chain(events.try_iter()).flatten();
-            arrived
-                .filter_map(|event| navigation.press(event.as_key_press_event()?))
-                .for_each(&self.on_action);
-        }
-        Ok(())
-    }
 }

@@ -9,6 +9,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
 
 pub use background::BackgroundWriter;
 pub use overlap::{NamedFile, check_outputs};
@@ -32,10 +33,14 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
 
 /// Replaces the file in one step with one that only its owner may read.
 pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
+    replace(path, NamedTempFile::new_in(path.parent().unwrap_or(path))?, text)
+}
+
+/// Replaces the file in one step, by writing to a `temporary` file beside it and renaming that.
+pub fn replace(path: &Path, mut temporary: NamedTempFile, text: &str) -> io::Result<()> {
+    temporary.as_file_mut().write_all(text.as_bytes())?;
+    temporary.as_file().sync_all()?;
+    temporary.persist(path)?;
     Ok(())
 }
 
@@ -64,7 +69,7 @@ pub fn raise_open_file_limit() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        // macOS may refuse more than the second, whatever its hard limit is.
+        // Tried in turn: macOS may refuse more than 10,240, whatever its hard limit is.
         const WANTED: [u64; 2] = [1 << 20, 10_240];
         let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
         for wanted in WANTED.map(|wanted| wanted.min(maximum.unwrap_or(u64::MAX))) {

@@ -33,7 +33,7 @@ impl Problems {
         self.or_some(Some(value))
     }
 
-    /// As [`Self::or`], for a value that is absent only beside a problem.
+    /// As [`Self::or`], for a value that is `None` only when a problem has been noted.
     pub fn or_some<T>(self, value: Option<T>) -> Result<T, Self> {
         value.filter(|_| self.0.is_empty()).ok_or(self)
     }

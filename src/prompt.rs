@@ -12,6 +12,8 @@ use anyhow::{Context, Result};
 use dialoguer::Select;
 use dialoguer::console::{Style, Term, style};
 use dialoguer::theme::{ColorfulTheme, Theme};
+#[cfg(unix)]
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use secrecy::SecretString;
 
 use crate::text::{self, printable};
@@ -160,78 +162,60 @@ fn theme() -> ColorfulTheme {
 async fn ask<T: Send + 'static>(
     question: impl FnOnce(&ColorfulTheme) -> io::Result<Option<T>> + Send + 'static,
 ) -> Result<T> {
-    let mut keyboard = Keyboard { modes: modes::Saved::silence(), is_read: true, is_answered: false };
+    let mut guard = TerminalGuard::new();
     let answer = tokio::task::spawn_blocking(move || question(&theme())).await?;
-    keyboard.is_read = false;
+    guard.has_returned = true;
     match answer {
         // The library has raised SIGINT, on which the caller drops this future.
         Err(error) if error.kind() == io::ErrorKind::Interrupted => std::future::pending().await,
         answer => {
-            keyboard.is_answered = answer.is_ok();
+            guard.is_answered = answer.is_ok();
             Ok(answer.context("cannot read an answer from the terminal")?.ok_or(Back)?)
         }
     }
 }
 
-struct Keyboard {
-    modes: modes::Saved,
-    is_read: bool,
+/// Puts the terminal back as it was when a question ends, with an answer or without.
+#[derive(Default)]
+struct TerminalGuard {
+    /// On Windows the library reads key events, and changes no mode that outlives the process.
+    #[cfg(unix)]
+    saved: Option<Termios>,
+    /// Whether the question's thread has stopped reading keys.
+    has_returned: bool,
     is_answered: bool,
 }
 
-impl Drop for Keyboard {
+impl TerminalGuard {
+    /// Turns the echo off. The library does so for each key alone, so the rest of a paste would show in between.
+    fn new() -> Self {
+        #[cfg_attr(not(unix), allow(unused_mut))]
+        let mut guard = Self::default();
+        #[cfg(unix)]
+        if let Ok(mut modes) = tcgetattr(io::stdin()) {
+            guard.saved = Some(modes.clone());
+            modes.local_modes -= LocalModes::ECHO | LocalModes::ICANON;
+            let _ = tcsetattr(io::stdin(), OptionalActions::Now, &modes);
+        }
+        guard
+    }
+}
+
+impl Drop for TerminalGuard {
     fn drop(&mut self) {
-        self.modes.restore(self.is_read);
+        #[cfg(unix)]
+        if let Some(saved) = &self.saved {
+            // A reader that has yet to enter raw mode would enter it after us, and leave the terminal so.
+            let is_cooked =
+                || tcgetattr(io::stdin()).is_ok_and(|now| now.local_modes.contains(LocalModes::ISIG));
+            for _ in (0..50).take_while(|_| !self.has_returned && is_cooked()) {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            let _ = tcsetattr(io::stdin(), OptionalActions::Now, saved);
+        }
         if !self.is_answered {
             let _ = Term::stderr().show_cursor();
             write_line("");
         }
-    }
-}
-
-#[cfg(unix)]
-mod modes {
-    use std::io::stdin;
-    use std::time::Duration;
-
-    use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
-
-    pub struct Saved(Option<Termios>);
-
-    impl Saved {
-        /// The library turns the echo off for each key alone, so the rest of a paste would show in between.
-        pub fn silence() -> Self {
-            let saved = tcgetattr(stdin()).ok();
-            if let Some(mut silent) = saved.clone() {
-                silent.local_modes -= LocalModes::ECHO | LocalModes::ICANON;
-                let _ = tcsetattr(stdin(), OptionalActions::Now, &silent);
-            }
-            Self(saved)
-        }
-
-        pub fn restore(&self, is_read: bool) {
-            // A reader that has yet to enter raw mode would enter it after us, and leave the terminal so.
-            let is_cooked = || tcgetattr(stdin()).is_ok_and(|now| now.local_modes.contains(LocalModes::ISIG));
-            for _ in (0..50).take_while(|_| is_read && is_cooked()) {
-                std::thread::sleep(Duration::from_millis(5));
-            }
-            if let Some(saved) = &self.0 {
-                let _ = tcsetattr(stdin(), OptionalActions::Now, saved);
-            }
-        }
-    }
-}
-
-/// On Windows the library reads key events, and changes no mode that outlives the process.
-#[cfg(not(unix))]
-mod modes {
-    pub struct Saved;
-
-    impl Saved {
-        pub fn silence() -> Self {
-            Self
-        }
-
-        pub fn restore(&self, _is_read: bool) {}
     }
 }

@@ -1,6 +1,7 @@
 //! The finished run: its figures, its verdict and the formats it is written in.
 
 mod check;
+mod comparison;
 mod cost;
 mod document;
 mod html;
@@ -10,10 +11,9 @@ mod merge;
 mod paths;
 mod progress;
 mod run;
-mod run_set;
 mod saved;
+mod search;
 mod sections;
-mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -30,8 +30,6 @@ pub use progress::{
     comparison_opening, hourly_volume, opening, progress_line, search_opening, volume_correction,
 };
 pub use run::Report;
-pub use run_set::RunSet;
-pub use saved::Saved;
 pub use thresholds::Thresholds;
 pub use verdict::Verdict;
 pub use verification::Verification;

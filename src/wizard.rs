@@ -22,7 +22,7 @@ use crate::databricks::Workspace;
 use crate::net::Network;
 use crate::prompt::{self, Menu};
 use crate::run::Console;
-use table::Table;
+use table::TableLookup;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Question {
@@ -50,12 +50,12 @@ enum Question {
 
 /// What the setup has learnt that is not a setting.
 #[derive(Clone, Default)]
-struct Findings {
+struct Facts {
     /// The known client id and secret were refused, so they are asked for.
     are_credentials_refused: bool,
     /// The catalog that completes a short table name.
     catalog: Option<String>,
-    table: Table,
+    table: TableLookup,
     /// The user has agreed to create the table's catalog.
     is_catalog_agreed: bool,
 }
@@ -72,7 +72,7 @@ enum Answer {
 struct Answered {
     question: Question,
     draft: Draft,
-    findings: Findings,
+    facts: Facts,
     answer: Answer,
 }
 
@@ -86,7 +86,7 @@ struct Wizard<'a> {
     asks_all: bool,
     /// The user is led through a whole setup, and not a question or two.
     is_whole_setup: bool,
-    findings: Findings,
+    facts: Facts,
     question: Question,
     history: Vec<Answered>,
     /// The answer that this question has got so far.
@@ -110,18 +110,18 @@ impl Wizard<'_> {
     /// Asks the questions that are left.
     async fn run(&mut self) -> Result<()> {
         while self.question != Question::Done {
-            let (question, draft, findings) = (self.question, self.draft.clone(), self.findings.clone());
+            let (question, draft, facts) = (self.question, self.draft.clone(), self.facts.clone());
             match (prompt::unless_back(self.ask_current().await)?, self.answer.take()) {
                 (Some(next), answer) => {
-                    self.history.extend(answer.map(|answer| Answered { question, draft, findings, answer }));
+                    self.history.extend(answer.map(|answer| Answered { question, draft, facts, answer }));
                     (self.question, self.earlier_answer) = (next, None);
                 }
                 // Esc came at a question that the answer led to, such as the offer to log in.
                 (None, answer @ Some(_)) => {
-                    (*self.draft, self.findings, self.earlier_answer) = (draft, findings, answer)
+                    (*self.draft, self.facts, self.earlier_answer) = (draft, facts, answer)
                 }
                 (None, None) => {
-                    (*self.draft, self.findings) = (draft, findings);
+                    (*self.draft, self.facts) = (draft, facts);
                     self.go_back();
                 }
             }
@@ -131,9 +131,9 @@ impl Wizard<'_> {
 
     /// Makes the last question that was answered the next one, if there is any.
     fn go_back(&mut self) {
-        if let Some(Answered { question, draft, findings, answer }) = self.history.pop() {
-            (self.question, *self.draft, self.findings, self.earlier_answer) =
-                (question, draft, findings, Some(answer));
+        if let Some(Answered { question, draft, facts, answer }) = self.history.pop() {
+            (self.question, *self.draft, self.facts, self.earlier_answer) =
+                (question, draft, facts, Some(answer));
         }
     }
 
@@ -177,6 +177,7 @@ impl Wizard<'_> {
         question
     }
 
+    /// Whether to ask for a setting: it is not known yet, or everything is asked.
     fn wants(&self, key: Key) -> bool {
         self.asks_all || !key.alternatives().iter().chain([&key]).any(|key| self.draft.settings.has(*key))
     }

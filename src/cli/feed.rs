@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Exit, gather_logged, send, warn};
 use crate::config::{Flags, Purpose};
-use crate::report::{RunSet, opening};
+use crate::report::{Document, opening};
 use crate::run::Finished;
 
 pub async fn run(flags: Flags) -> Result<Exit> {
@@ -15,10 +15,9 @@ pub async fn run(flags: Flags) -> Result<Exit> {
         ready.draft.last_run.remember(&ready.draft.settings, row_bytes).unwrap_or_else(warn);
         let Finished { result: mut reports, cut_short_by } = connected.run(signals).await;
         reports.iter_mut().for_each(|report| ready.thresholds.judge(report));
-        Ok(match reports.as_slice() {
-            [report] => ready.publish(report, cut_short_by),
-            _ => ready.publish(&RunSet::comparison(reports), cut_short_by),
-        })
+        let document =
+            if reports.len() == 1 { Document::run(reports.remove(0)) } else { Document::comparison(reports) };
+        Ok(ready.publish(&document, cut_short_by))
     })
     .await
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Exit;
 use super::terminal::publish;
 use crate::problems::Problems;
-use crate::report::{self, Check, Report, ReportPaths, Saved, Thresholds};
+use crate::report::{self, Check, Document, Report, ReportPaths, Thresholds};
 use crate::units::parse;
 
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub fn run(args: Args) -> Result<Exit> {
     // Read here and not by clap, so that a misspelt check does not leave an old report in place.
     let checks: Vec<Check> = args.checks.iter().filter_map(|check| problems.note(check.parse())).collect();
     for file in &args.files {
-        let reports = problems.note(Saved::read(file)).into_iter().flatten();
+        let reports = problems.note(Document::read(file)).into_iter().flatten();
         saved.extend(reports.map(|report| (file.display().to_string(), report)));
     }
     if saved.is_empty() && !problems.0.is_empty() {
@@ -46,9 +46,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut runs = Vec::new();
     for (name, report) in saved {
         match report {
-            Saved::Run(report) => runs.push((name, *report)),
-            Saved::Set(set) if only_converts => return publish(&set, &paths),
-            Saved::Set(_) => Err(Problems::one(format!(
+            Document::Run(report) => runs.push((name, *report)),
+            _ if only_converts => return publish(&report, &paths),
+            _ => Err(Problems::one(format!(
                 "{name} holds the runs of compare or find-max, which cannot be merged or checked again"
             )))?,
         }
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<Exit> {
     if !only_converts {
         judge(&mut merged, checks, &args)?;
     }
-    publish(&merged, &paths)
+    publish(&Document::run(merged), &paths)
 }
 
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {

@@ -11,7 +11,7 @@ use crate::config::{Draft, Purpose};
 use crate::feed::Feed;
 use crate::metrics::RunInfo;
 use crate::problems::Problems;
-use crate::report::{Document, Report, ReportPaths, RunSet, Thresholds};
+use crate::report::{Document, Report, ReportPaths, Thresholds};
 use crate::run::{Connected, Plan, Session, Signals, StopSignal, Target};
 use crate::wizard;
 
@@ -78,7 +78,7 @@ impl Ready {
     }
 
     /// Publishes the result. The status is the verdict's, unless a signal cut the run short.
-    pub fn publish<'a>(&self, result: impl Into<Document<'a>>, cut_short_by: Option<StopSignal>) -> Exit {
+    pub fn publish(&self, result: &Document, cut_short_by: Option<StopSignal>) -> Exit {
         let verdict = publish(result, &self.paths).unwrap_or_else(|error| Exit::after(&error));
         cut_short_by.map_or(verdict, Exit::from)
     }
@@ -97,13 +97,13 @@ fn report_failure(
     }
     let mut report = Report::not_started(info, error);
     thresholds().judge(&mut report);
-    let written = match purpose {
-        Purpose::Feed => paths.write(&report),
-        Purpose::Compare(_) => paths.write(&RunSet::comparison(vec![report])),
+    let document = match purpose {
+        Purpose::Feed => Document::run(report),
+        Purpose::Compare(_) => Document::comparison(vec![report]),
         Purpose::FindMax => {
             let why = report.first_failure().unwrap_or_default();
-            paths.write(&RunSet::search(Vec::new(), None, format!("The search could not start: {why}")))
+            Document::search(Vec::new(), None, format!("The search could not start: {why}"))
         }
     };
-    written.unwrap_or_else(warn);
+    paths.write(&document).unwrap_or_else(warn);
 }

@@ -63,8 +63,7 @@ impl Console for Terminal {
 }
 
 /// Writes the reports and prints the summary. A failure of stdout counts when the program ends.
-pub fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Result<Exit> {
-    let document = document.into();
+pub fn publish(document: &Document, paths: &ReportPaths) -> Result<Exit> {
     let written = paths.write(document);
     tracing::info!("summary:\n{document}");
     if paths.takes_stdout() {
@@ -77,7 +76,7 @@ pub fn publish<'a>(document: impl Into<Document<'a>>, paths: &ReportPaths) -> Re
 }
 
 /// The summary, wrapped to a terminal's width. A file or a pipe gets whole lines, which can be searched.
-fn fitted(document: Document, stream: &impl IsTerminal) -> String {
+fn fitted(document: &Document, stream: &impl IsTerminal) -> String {
     match stream.is_terminal().then(crossterm::terminal::size) {
         Some(Ok((columns, _))) => format!("{document:width$}", width = columns.into()),
         _ => document.to_string(),

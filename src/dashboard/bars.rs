@@ -94,7 +94,7 @@ pub(super) fn status(frame: &mut Frame, area: Rect, FrameData { info, snapshot, 
             .advice()
             .split_once(": ")
             .filter(|_| area.width < MIN_WIDE_WIDTH)
-            .map_or(cause.advice(), |(_, remedy)| remedy);
+            .map_or(cause.advice(), |(_, fix)| fix);
         (format!("{relation}: {cause}"), theme::WARNING, advice.to_owned())
     } else if let Some(error) = live.errors.last() {
         (show::counted(errors::count(snapshot), "error"), theme::BAD, printable(&error.cause))
@@ -105,10 +105,7 @@ pub(super) fn status(frame: &mut Frame, area: Rect, FrameData { info, snapshot, 
     };
     let area = area.inner(INSET);
     let detail = excerpt(&detail, usize::from(area.width).saturating_sub(headline.len() + 3));
-    frame.render_widget(
-        Line::from(vec![Span::styled(headline, style.bold()), "  ".into(), detail.into()]),
-        area,
-    );
+    frame.render_widget(Span::styled(headline, style.bold()) + Span::raw(format!("  {detail}")), area);
 }
 
 pub(super) fn footer(frame: &mut Frame, area: Rect, data: FrameData, current: View) {

@@ -20,18 +20,15 @@ struct Card {
     details: [Detail; DETAILS],
 }
 
+/// A line under a headline: its label, its value and the value's style.
 struct Detail(&'static str, String, Style);
 
 pub(super) fn height(large: bool) -> u16 {
     2 + DETAILS as u16 + if large { digits::HEIGHT } else { 1 }
 }
 
-pub(super) fn render(
-    frame: &mut Frame,
-    area: Rect,
-    FrameData { info, snapshot, .. }: FrameData,
-    large: bool,
-) {
+pub(super) fn render(frame: &mut Frame, area: Rect, data: FrameData, large: bool) {
+    let FrameData { info, snapshot, .. } = data;
     let cards = [rate(snapshot, info.peak_rate.is_some()), rows(snapshot), acks(snapshot), volume(snapshot)];
     for (card, area) in cards.into_iter().zip(area.layout::<4>(&Layout::horizontal([Fill(1); 4]))) {
         let panel = theme::panel(card.title);

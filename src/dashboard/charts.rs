@@ -1,7 +1,5 @@
 //! The rate and the latencies over the last minutes.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::plot::{Plot, Series};
@@ -9,24 +7,22 @@ use super::theme;
 use crate::metrics::{Interval, PackedLatency, Percentiles, Snapshot, TableLatency};
 use crate::units::show;
 
-pub(super) fn rate(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+pub(super) fn rate(snapshot: &Snapshot) -> Plot {
     let acked = per_second(snapshot, "acked", theme::ACCENT, |second| Some(second.acked_rate()));
     let target = per_second(snapshot, "target", theme::GOOD, Interval::target_rate);
     let series = vec![Series { filled: true, ..acked }, target];
-    let plot = Plot { title: "Rows/s", series, show_value: show::compact, from_zero: true };
-    plot.render(frame, area, snapshot.elapsed);
+    Plot { title: "Rows/s", series, show_value: show::compact, from_zero: true }
 }
 
-pub(super) fn ack_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
-    percentiles("Ack latency", snapshot, |second| &second.ack).render(frame, area, snapshot.elapsed);
+pub(super) fn ack_latency(snapshot: &Snapshot) -> Plot {
+    percentiles("Ack latency", snapshot, |second| &second.ack)
 }
 
-pub(super) fn scheduled_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
-    let plot = percentiles("Scheduled latency", snapshot, |second| &second.scheduled);
-    plot.render(frame, area, snapshot.elapsed);
+pub(super) fn scheduled_latency(snapshot: &Snapshot) -> Plot {
+    percentiles("Scheduled latency", snapshot, |second| &second.scheduled)
 }
 
-pub(super) fn table_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+pub(super) fn table_latency(snapshot: &Snapshot) -> Plot {
     let series = |name, style, pick: fn(&TableLatency) -> f64| {
         let measurements = snapshot.live.table.recent.iter();
         let points =
@@ -37,8 +33,7 @@ pub(super) fn table_latency(frame: &mut Frame, area: Rect, snapshot: &Snapshot) 
         series("p99", theme::P99, |latency| latency.p99),
         series("p50", theme::P50, |latency| latency.p50),
     ];
-    let plot = Plot { title: "Table latency", series, show_value: show::latency, from_zero: true };
-    plot.render(frame, area, snapshot.elapsed);
+    Plot { title: "Table latency", series, show_value: show::latency, from_zero: true }
 }
 
 fn percentiles(title: &'static str, snapshot: &Snapshot, latency: fn(&Interval) -> &PackedLatency) -> Plot {

@@ -4,32 +4,24 @@ use std::cmp::Reverse;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::theme::{self, faint};
+use super::theme::{self, faint, labelled};
 use crate::metrics::{ErrorCount, Snapshot};
-use crate::text::printable;
 use crate::units::show;
 
 pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot, scroll: &mut usize) {
     let (live, rows) = (&snapshot.live, snapshot.rows);
     let mut errors: Vec<_> = live.errors.iter().collect();
     errors.sort_by_key(|error| Reverse(error.count));
-    let notes = live.remarks();
-    let entries: Vec<_> =
-        (errors.is_empty().then(|| vec![Line::styled("No errors.", theme::GOOD)]).into_iter())
-            .chain(errors.into_iter().map(describe))
-            .chain(notes.map(|note| {
-                vec![Line::from(vec![Span::styled("Note ", theme::ACCENT), printable(&note).into()])]
-            }))
-            .collect();
+    let mut entries: Vec<_> = errors.into_iter().map(describe).collect();
+    if entries.is_empty() {
+        entries.push(vec![Line::styled("No errors.", theme::GOOD)]);
+    }
+    entries.extend(live.remarks().map(|note| vec![labelled("Note ", theme::ACCENT, &note)]));
     *scroll = (*scroll).min(entries.len() - 1);
-    let lines: Vec<_> = entries
-        .into_iter()
-        .skip(*scroll)
-        .flat_map(|entry| entry.into_iter().chain([Line::default()]))
-        .collect();
+    let lines = entries[*scroll..].join(&Line::default());
 
     let [failed, missed, invalid] = [rows.failed, rows.missed, rows.invalid].map(show::count);
     let ledger = format!(
@@ -45,13 +37,10 @@ pub(super) fn count(snapshot: &Snapshot) -> u64 {
 }
 
 fn describe(error: &ErrorCount) -> Vec<Line<'static>> {
-    let count = Span::styled(format!("{}× ", show::count(error.count)), theme::BAD.bold());
-    [Line::from(vec![count, printable(&error.cause).into()])].into_iter().chain(fix(error)).collect()
+    let cause = labelled(format!("{}× ", show::count(error.count)), theme::BAD.bold(), &error.cause);
+    [cause].into_iter().chain(fix(error)).collect()
 }
 
 pub(super) fn fix(error: &ErrorCount) -> Option<Line<'static>> {
-    error
-        .fix
-        .as_deref()
-        .map(|fix| Line::from(vec![Span::styled("Fix: ", theme::GOOD), printable(fix).into()]))
+    Some(labelled("Fix: ", theme::GOOD, error.fix.as_deref()?))
 }

@@ -6,7 +6,7 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::Length;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 use ratatui::widgets::{Clear, Padding, Paragraph, Wrap};
 
 use super::theme::{self, faint};
@@ -19,12 +19,8 @@ const WIDTH: u16 = 76;
 
 struct Popup(&'static str, Style, Vec<Line<'static>>);
 
-pub(super) fn render(
-    frame: &mut Frame,
-    area: Rect,
-    FrameData { info, snapshot, .. }: FrameData,
-    wants_help: bool,
-) {
+pub(super) fn render(frame: &mut Frame, area: Rect, data: FrameData, wants_help: bool) {
+    let FrameData { info, snapshot, .. } = data;
     let Popup(title, style, lines) = match (&snapshot.live.failure, snapshot.live.phase) {
         (Some(error), _) => failure(error),
         (None, Phase::Draining { deadline }) => draining(snapshot, deadline),
@@ -71,9 +67,7 @@ fn failure(error: &ErrorCount) -> Popup {
 }
 
 fn help(info: &RunInfo) -> Popup {
-    let keys = keys::HELP.map(|(key, action)| {
-        Line::from(vec![Span::styled(format!("{key:13}"), theme::STRONG), action.into()])
-    });
+    let keys = keys::HELP.map(|(key, action)| theme::labelled(format!("{key:13}"), theme::STRONG, action));
     let terms = [
         labelled("ack", "from sending a row to its acknowledgment"),
         labelled("scheduled", "from its due time, so any wait to be sent counts"),
@@ -93,5 +87,5 @@ fn target(info: &RunInfo) -> [Line<'static>; 4] {
 }
 
 fn labelled(label: &str, value: &str) -> Line<'static> {
-    Line::from(vec![faint(format!("{label:13}")), printable(value).into()])
+    theme::labelled(format!("{label:13}"), theme::FAINT, value)
 }

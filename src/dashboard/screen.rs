@@ -64,15 +64,13 @@ fn overview(frame: &mut Frame, area: Rect, data: FrameData) {
     latency::render(frame, bottom, snapshot);
     let [upper, lower] = middle.layout(&Layout::vertical([Fill(3), Fill(if large { 2 } else { 0 })]));
     let [left, right] = halves(upper);
-    charts::rate(frame, left, snapshot);
-    charts::ack_latency(frame, right, snapshot);
+    charts::rate(snapshot).render(frame, left, snapshot.elapsed);
+    charts::ack_latency(snapshot).render(frame, right, snapshot.elapsed);
     if large {
         let [left, right] = halves(lower);
-        if snapshot.live.table.recent.is_empty() {
-            charts::scheduled_latency(frame, left, snapshot);
-        } else {
-            charts::table_latency(frame, left, snapshot);
-        }
+        let has_table_latency = !snapshot.live.table.recent.is_empty();
+        let chart = if has_table_latency { charts::table_latency } else { charts::scheduled_latency };
+        chart(snapshot).render(frame, left, snapshot.elapsed);
         distribution::histogram(frame, right, "Ack latency, last minute", &snapshot.last_minute_ack);
     }
 }
@@ -85,8 +83,8 @@ fn latency_view(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     let [over_time, upper] =
         upper.layout(&Layout::vertical([Fill(is_at_least(area, MIN_LARGE_SIZE).into()), Fill(1)]));
     let [left, right] = halves(over_time);
-    charts::ack_latency(frame, left, snapshot);
-    charts::scheduled_latency(frame, right, snapshot);
+    charts::ack_latency(snapshot).render(frame, left, snapshot.elapsed);
+    charts::scheduled_latency(snapshot).render(frame, right, snapshot.elapsed);
     let [left, right] = halves(upper);
     distribution::histogram(frame, left, "Ack, whole run", &measured.ack);
     distribution::histogram(frame, right, "Scheduled, whole run", &measured.scheduled);

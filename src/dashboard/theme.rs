@@ -5,6 +5,8 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding};
 
+use crate::text::printable;
+
 const fn color(index: u8) -> Style {
     Style::new().fg(Color::Indexed(index))
 }
@@ -35,4 +37,9 @@ pub(super) fn faint(text: impl Into<String>) -> Span<'static> {
 
 pub(super) fn badge(text: &str, style: Style) -> Span<'static> {
     Span::styled(format!(" {text} "), style.bold().reversed())
+}
+
+/// A styled label, and after it a text that may come from a user or a server.
+pub(super) fn labelled(label: impl Into<String>, style: Style, text: &str) -> Line<'static> {
+    Span::styled(label.into(), style) + Span::raw(printable(text))
 }

@@ -61,8 +61,8 @@ impl Identity {
     fn of(path: &Path) -> Option<Self> {
         use std::os::unix::fs::{FileTypeExt, MetadataExt};
         let Ok(file) = super::input_metadata(path) else { return Self::location(path) };
-        let can_be_spoiled = file.is_file() || file.file_type().is_fifo();
-        can_be_spoiled.then(|| Self::Inode { device: file.dev(), number: file.ino() })
+        let can_be_overwritten = file.is_file() || file.file_type().is_fifo();
+        can_be_overwritten.then(|| Self::Inode { device: file.dev(), number: file.ino() })
     }
 
     #[cfg(not(unix))]

@@ -14,7 +14,7 @@ use crate::units::parse;
 pub struct Check {
     text: String,
     pub(super) metric: Metric,
-    pub(super) comparison: Comparison,
+    pub(super) operator: Operator,
     pub(super) limit: Limit,
 }
 
@@ -55,7 +55,7 @@ pub(super) enum Percentile {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Comparison {
+pub(super) enum Operator {
     Under,
     AtMost,
     Exactly,
@@ -83,13 +83,13 @@ const PERCENTILES: [(&str, Percentile); 5] = [
     ("max", Percentile::Max),
 ];
 /// Longer signs first, so that `<=` is not read as `<`.
-const COMPARISONS: [(&str, Comparison); 6] = [
-    ("<=", Comparison::AtMost),
-    (">=", Comparison::AtLeast),
-    ("==", Comparison::Exactly),
-    ("<", Comparison::Under),
-    (">", Comparison::Over),
-    ("=", Comparison::Exactly),
+const OPERATORS: [(&str, Operator); 6] = [
+    ("<=", Operator::AtMost),
+    (">=", Operator::AtLeast),
+    ("==", Operator::Exactly),
+    ("<", Operator::Under),
+    (">", Operator::Over),
+    ("=", Operator::Exactly),
 ];
 
 impl Check {
@@ -109,7 +109,14 @@ impl Check {
     }
 }
 
-impl Comparison {
+impl Percentile {
+    /// Picks this percentile's figure from those of all five, in rising order.
+    pub(super) fn pick(self, figures: [f64; 5]) -> f64 {
+        figures[self as usize]
+    }
+}
+
+impl Operator {
     pub(super) fn holds(self, value: f64, limit: f64) -> bool {
         match self {
             Self::Under => value < limit,
@@ -132,12 +139,12 @@ impl FromStr for Check {
 fn read(typed: &str) -> Result<Check, String> {
     let text: String = typed.split_whitespace().collect();
     let (name, rest) = text.split_at(text.find(['<', '>', '=']).unwrap_or(text.len()));
-    let (comparison, limit) = COMPARISONS
+    let (operator, limit) = OPERATORS
         .iter()
-        .find_map(|(sign, comparison)| Some((*comparison, rest.strip_prefix(sign)?)))
+        .find_map(|(sign, operator)| Some((*operator, rest.strip_prefix(sign)?)))
         .ok_or("expected a metric, a comparison and a limit, in quotes for the shell: 'p99<500ms'")?;
     let metric = metric(name)?;
-    Ok(Check { metric, comparison, limit: read_limit(metric, limit)?, text })
+    Ok(Check { metric, operator, limit: read_limit(metric, limit)?, text })
 }
 
 fn metric(name: &str) -> Result<Metric, String> {
@@ -217,7 +224,7 @@ mod tests {
 
     #[test]
     fn each_kind_of_limit_is_read() {
-        use Comparison::*;
+        use Operator::*;
         let p99 = |timing| Metric::Latency(timing, Percentile::P99);
         for (typed, expected) in [
             ("p99<500ms", (p99(Timing::Scheduled), Under, Limit::Amount(500.0))),
@@ -230,7 +237,7 @@ mod tests {
             ("lost=0", (Metric::Lost, Exactly, Limit::Amount(0.0))),
         ] {
             let check: Check = typed.parse().unwrap();
-            assert_eq!((check.metric, check.comparison, check.limit), expected, "{typed}");
+            assert_eq!((check.metric, check.operator, check.limit), expected, "{typed}");
         }
     }
 

@@ -5,16 +5,15 @@ mod plots;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::run_set::Kind;
 use super::sections::{FAILED, PASSED};
 use super::table::Table;
-use super::{Document, Report, RunSet, Verdict};
+use super::{Document, Report, Verdict};
 use crate::text::printable;
 use crate::units::show::{self, optional};
 
 const STYLE: &str = include_str!("html/style.css");
 
-pub(super) fn render(document: Document) -> String {
+pub(super) fn render(document: &Document) -> String {
     let title = document.title();
     let first = document.runs().first();
     let (checks, tables): (Vec<_>, Vec<_>) =
@@ -52,12 +51,14 @@ pub(super) fn render(document: Document) -> String {
                         (plots::of_run(report))
                         @for table in &tables { (section(table)) }
                     }
-                    Document::Set(set) => {
-                        @if let RunSet { kind: Kind::Search(search), .. } = set {
-                            div.headlines { (headline("Highest sustained rate", &search.result(), &search.conclusion)) }
-                        }
+                    Document::Comparison(comparison) => {
                         @for table in tables.iter().chain(&checks) { (section(table)) }
-                        (plots::of_set(set))
+                        (plots::of_comparison(&comparison.runs))
+                    }
+                    Document::Search(search) => {
+                        div.headlines { (headline("Highest sustained rate", &search.highest_rate(), &search.conclusion)) }
+                        @for table in &tables { (section(table)) }
+                        (plots::of_search(&search.runs))
                     }
                 }
                 @if !settings.rows.is_empty() {

@@ -5,7 +5,7 @@ use maud::{PreEscaped, html};
 use super::Document;
 use crate::text::printable;
 
-pub(super) fn render(document: Document) -> String {
+pub(super) fn render(document: &Document) -> String {
     let findings = document.findings();
     let failures = findings.iter().filter(|finding| !finding.passed()).count();
     let seconds: f64 =

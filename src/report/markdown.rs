@@ -3,7 +3,7 @@
 use super::table::Table;
 use super::{Document, Verdict};
 
-pub(super) fn render(document: Document) -> String {
+pub(super) fn render(document: &Document) -> String {
     let mark = if document.verdict() == Verdict::Passed { "✅" } else { "❌" };
     let mut parts = vec![format!("## {mark} {}: {}\n", document.status(), escape(&document.title()))];
     parts.extend(document.tables().iter().map(table));

@@ -10,32 +10,37 @@ use super::workload::difference;
 use crate::metrics::{KEEPING_UP, Tally, rounded_rate};
 use crate::units::show;
 
-/// Shards that start within both these seconds and this share of the run count as having started together.
-const MAX_SKEW: (f64, f64) = (1.0, 0.1);
+/// Shards count as having started together if they are within both this time and this share of the run.
+const MAX_SKEW_SECONDS: f64 = 1.0;
+const MAX_SKEW_SHARE: f64 = 0.1;
 
 /// Takes every shard's report, each with the name of its file. The checks in the result are
 /// still those of single shards, to be judged again.
 pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
-    let shards = in_shard_order(reports)?;
-    let Some(mut total) = shards.first().cloned() else { bail!("there is no report to merge") };
-    let Some(shard) = total.workload.shard.take() else { return Ok(total) };
+    let Some((_, first)) = reports.first() else { bail!("there is no report to merge") };
+    if reports.len() == 1 && first.workload.shard.is_none() {
+        return Ok(first.clone());
+    }
+    let shards = in_shard_order(&reports)?;
+    let mut total = shards[0].clone();
+    total.workload.shard = None;
     let delays = start_delays(&shards);
     let delayed = || shards.iter().zip(delays.iter().copied());
 
     StageResult { figures: total.figures, measured: total.measured } =
-        together(delayed().map(|(shard, delay)| (&shard.figures, &shard.measured, delay)));
+        add_up(delayed().map(|(shard, delay)| (&shard.figures, &shard.measured, delay)));
     let stage = |index: usize| {
         let stages = delayed().filter_map(|(shard, delay)| Some((shard.stages.get(index)?, delay)));
-        together(stages.map(|(stage, delay)| (&stage.figures, &stage.measured, delay)))
+        add_up(stages.map(|(stage, delay)| (&stage.figures, &stage.measured, delay)))
     };
     total.stages = (0..shards.iter().map(|shard| shard.stages.len()).max().unwrap_or(0)).map(stage).collect();
     total.timeline = Default::default();
     delayed().for_each(|(shard, delay)| total.timeline.add(&shard.timeline, delay.round()));
-    shards.iter().skip(1).for_each(|shard| total.add(shard.clone()));
+    shards.iter().skip(1).for_each(|shard| total.add((*shard).clone()));
 
     total.baseline = None;
     total.settings.remove("shard");
-    total.notes.push(format!("Merged from {} shards.", shard.count));
+    total.notes.push(format!("Merged from {} shards.", shards.len()));
     if let Some(skew) = delays.into_iter().reduce(f64::max).filter(|skew| *skew > 0.0) {
         total.notes.push(format!(
             "The shards started up to {} apart, so the rate is the mean over the time in which any was sending. \
@@ -47,19 +52,19 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
 }
 
 /// The seconds by which each shard started after the first.
-fn start_delays(shards: &[Report]) -> Vec<f64> {
+fn start_delays(shards: &[&Report]) -> Vec<f64> {
     let first = shards.iter().filter_map(|shard| shard.started_at).min();
-    let delay = |shard: &Report| {
+    let delay = |shard: &&Report| {
         let delay =
             shard.started_at.zip(first).map_or(0.0, |(start, first)| (start - first).as_seconds_f64());
-        if delay > MAX_SKEW.0.min(MAX_SKEW.1 * shard.seconds.send) { delay } else { 0.0 }
+        if delay > MAX_SKEW_SECONDS.min(MAX_SKEW_SHARE * shard.seconds.send) { delay } else { 0.0 }
     };
     shards.iter().map(delay).collect()
 }
 
-/// One section of every shard, each with its shard's delay. The rate is what the service saw: the rows that the
-/// shards counted, over the time in which any of them was counting.
-fn together<'a>(parts: impl Iterator<Item = (&'a Figures, &'a Tally, f64)> + Clone) -> StageResult {
+/// Adds up the same stage, or the whole measured run, of every shard, each with its shard's delay. The rate is what
+/// the service saw: the rows that the shards counted, over the time in which any of them was counting.
+fn add_up<'a>(parts: impl Iterator<Item = (&'a Figures, &'a Tally, f64)> + Clone) -> StageResult {
     let mut measured = Tally::default();
     let (mut rows, mut spans, mut is_on_target) = (0.0, Vec::new(), true);
     for (figures, tally, delay) in parts.clone() {
@@ -91,16 +96,13 @@ fn together<'a>(parts: impl Iterator<Item = (&'a Figures, &'a Tally, f64)> + Clo
     StageResult { figures, measured }
 }
 
-fn in_shard_order(reports: Vec<(String, Report)>) -> Result<Vec<Report>> {
-    let Some((first_name, first)) = reports.first() else { return Ok(Vec::new()) };
-    let mut names = BTreeMap::new();
-    for (name, report) in &reports {
+/// Checks that the reports, of which there is at least one, are of all the shards of one run.
+fn in_shard_order(reports: &[(String, Report)]) -> Result<Vec<&Report>> {
+    let (first_name, first) = &reports[0];
+    let mut shards = BTreeMap::new();
+    for (name, report) in reports {
         let Some(shard) = report.workload.shard else {
-            ensure!(
-                reports.len() == 1,
-                "{name} is of a whole run; only the reports of one run's --shard parts add up"
-            );
-            return Ok(vec![report.clone()]);
+            bail!("{name} is of a whole run; only the reports of one run's --shard parts add up");
         };
         let differences = differences(first, report);
         ensure!(
@@ -108,28 +110,26 @@ fn in_shard_order(reports: Vec<(String, Report)>) -> Result<Vec<Report>> {
             "{name} is not of the same run as {first_name}: it has another {}",
             differences.join(" and ")
         );
-        if let Some(earlier) = names.insert(shard.index, name) {
+        if let Some((earlier, _)) = shards.insert(shard.index, (name, report)) {
             bail!("shard {shard} is there twice: in {earlier} and in {name}");
         }
     }
     let expected = first.workload.shard.map_or(0, |shard| shard.count);
-    let missing = (0..expected).filter(|index| !names.contains_key(index));
+    let missing = (0..expected).filter(|index| !shards.contains_key(index));
     let missing: Vec<_> = missing.take(10).map(|index| format!("{index}/{expected}")).collect();
     ensure!(
         missing.is_empty(),
         "only {} of {expected} shards are there; add the report of shard {}",
-        names.len(),
+        shards.len(),
         missing.join(", ")
     );
-    let mut reports: Vec<_> = reports.into_iter().map(|(_, report)| report).collect();
-    reports.sort_by_key(|report| report.workload.shard.map(|shard| shard.index));
-    Ok(reports)
+    Ok(shards.into_values().map(|(_, report)| report).collect())
 }
 
 fn differences(ours: &Report, theirs: &Report) -> Vec<String> {
     let setting = |name| {
         let value = |report: &Report| report.settings.get(name).cloned().unwrap_or_else(|| "none".to_owned());
-        difference(name, &value(ours), &value(theirs))
+        difference(name, value(ours), value(theirs))
     };
     let mut differences = ours.workload.differences(&theirs.workload);
     differences.extend(difference("seed", &ours.seed, &theirs.seed));

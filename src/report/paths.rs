@@ -1,7 +1,7 @@
 //! Where reports go: tested before the run, and written whole or not at all after it.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
@@ -52,16 +52,13 @@ impl ReportPaths {
     }
 
     /// Writes every report. One that fails does not stop the others.
-    pub fn write<'a>(&self, document: impl Into<Document<'a>>) -> Result<()> {
-        let document = document.into();
-        let failures: Vec<_> = self
-            .0
-            .iter()
-            .filter_map(|(path, format)| {
-                let error = format.render(document).and_then(|text| save(path, text)).err()?;
-                Some(format!("could not write the report {}: {error}", path.display()))
-            })
-            .collect();
+    pub fn write(&self, document: &Document) -> Result<()> {
+        let mut failures = Vec::new();
+        for (path, format) in &self.0 {
+            if let Err(error) = format.render(document).and_then(|text| save(path, text)) {
+                failures.push(format!("could not write the report {}: {error}", path.display()));
+            }
+        }
         if failures.is_empty() { Ok(()) } else { Err(anyhow!(failures.join("\n"))) }
     }
 }
@@ -78,10 +75,10 @@ impl Format {
         })
     }
 
-    fn render(self, document: Document) -> io::Result<String> {
+    fn render(self, document: &Document) -> io::Result<String> {
         Ok(match self {
             // On one line, so that it can be picked out of a job's log.
-            Self::Json => serde_json::to_string(&document)? + "\n",
+            Self::Json => serde_json::to_string(document)? + "\n",
             Self::Junit => junit::render(document),
             Self::Markdown => markdown::render(document),
             Self::Html => html::render(document),
@@ -89,6 +86,7 @@ impl Format {
     }
 }
 
+/// Removes an older report, and tests that a new one can be written.
 fn clear(path: &Path) -> Result<Format> {
     if path == STDIO {
         return Ok(Format::Json);
@@ -97,7 +95,7 @@ fn clear(path: &Path) -> Result<Format> {
     if path.exists() {
         fs::remove_file(path).map_err(|error| anyhow!("cannot replace it: {error}"))?;
     }
-    match draft(path) {
+    match temporary_file(path) {
         Ok(_) => Ok(format),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             bail!("its folder does not exist; create it first")
@@ -111,14 +109,10 @@ fn save(path: &Path, text: String) -> io::Result<()> {
         stdio::print_report(text);
         return Ok(());
     }
-    let mut draft = draft(path)?;
-    draft.as_file_mut().write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    files::replace(path, temporary_file(path)?, &text)
 }
 
 /// A file beside `path`, with an ordinary file's permissions: a report is there to be shared.
-fn draft(path: &Path) -> io::Result<NamedTempFile> {
+fn temporary_file(path: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |name| File::create_new(name))
 }

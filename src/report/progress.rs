@@ -45,7 +45,7 @@ pub fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
     }
 }
 
-/// The true bytes of a row and the words for them, if the run has shown that `announced` is off.
+/// A row's measured size and a sentence about it, if the run has shown that the `announced` size is off.
 ///
 /// A row's share of its request's overhead depends on the rate, so only rows at the peak rate count.
 pub fn volume_correction(info: &RunInfo, snapshot: &Snapshot, announced: f64) -> Option<(f64, String)> {
@@ -65,13 +65,8 @@ pub fn volume_correction(info: &RunInfo, snapshot: &Snapshot, announced: f64) ->
     // A volume rate is kept whatever the size of its rows.
     (is_off && info.volume_rate.is_none()).then(|| {
         let [found, announced] = [row_bytes, announced].map(show::bytes);
-        (
-            row_bytes,
-            format!(
-                "a row takes {found}, not the {announced} that was expected. {}",
-                hourly_volume(info, row_bytes)
-            ),
-        )
+        let volume = hourly_volume(info, row_bytes);
+        (row_bytes, format!("a row takes {found}, not the {announced} that was expected. {volume}"))
     })
 }
 

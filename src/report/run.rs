@@ -85,9 +85,10 @@ pub(super) struct StageResult {
 }
 
 impl Report {
-    /// The report of a finished run, not yet judged by a [`Thresholds`](super::Thresholds).
+    /// The report of a finished run, not yet judged by [`Thresholds`](super::Thresholds).
     pub fn new(info: &RunInfo, snapshot: &Snapshot, outcome: Outcome) -> Self {
         let live = &snapshot.live;
+        let stage = |tally: &Tally| StageResult { figures: Figures::of(tally), measured: tally.clone() };
         Self {
             format: FORMAT,
             outcome,
@@ -112,12 +113,7 @@ impl Report {
             streams: info.streams.max(live.streams),
             cpu_seconds: (!live.cpu.is_zero()).then_some(live.cpu.as_secs_f64()),
             settings: info.settings.iter().cloned().collect(),
-            stages: snapshot
-                .stages
-                .iter()
-                .take(info.stages.len())
-                .map(|stage| StageResult::of(stage))
-                .collect(),
+            stages: snapshot.stages.iter().take(info.stages.len()).map(|it| stage(it)).collect(),
             measured: snapshot.measured.clone(),
             timeline: snapshot.timeline.clone(),
         }
@@ -202,11 +198,5 @@ impl Latencies {
     /// What a producer would feel: scheduled latency, or ack latency where there is no schedule.
     pub fn overall(self) -> Option<Percentiles> {
         self.scheduled.or(self.ack)
-    }
-}
-
-impl StageResult {
-    pub fn of(measured: &Tally) -> Self {
-        Self { figures: Figures::of(measured), measured: measured.clone() }
     }
 }

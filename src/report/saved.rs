@@ -4,26 +4,24 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{FORMAT, Report, RunSet};
+use super::{Document, FORMAT, Report};
 use crate::files;
 
-/// Hundreds of long runs' reports.
+/// Room for the joined reports of hundreds of long runs.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
-pub enum Saved {
-    Run(Box<Report>),
-    Set(RunSet),
-}
-
+/// The fields that tell what kind of report a file holds.
 #[derive(Deserialize)]
 struct Header {
     format: u32,
-    runs: Option<serde::de::IgnoredAny>,
+    runs: Option<IgnoredAny>,
+    conclusion: Option<IgnoredAny>,
 }
 
-impl Saved {
+impl Document {
     /// The reports in a file. There are several where the outputs of shards were joined.
     pub fn read(path: &Path) -> Result<Vec<Self>> {
         let read = || Self::parse(&files::read_text(path, MAX_FILE_BYTES)?);
@@ -43,19 +41,20 @@ impl Saved {
 
     fn parse_one(json: &str) -> Result<Self> {
         const FOREIGN: &str = "it is not a report of zerobus-feeder";
-        let header: Header = serde_json::from_str(json).context(FOREIGN)?;
-        if header.format != FORMAT {
-            bail!(
-                "it has format {}, and this version reads format {FORMAT}; upgrade zerobus-feeder",
-                header.format
-            );
+        let Header { format, runs, conclusion } = serde_json::from_str(json).context(FOREIGN)?;
+        ensure!(
+            format == FORMAT,
+            "it has format {format}, and this version reads format {FORMAT}; upgrade zerobus-feeder"
+        );
+        let document = match (runs, conclusion) {
+            (None, _) => serde_json::from_str(json).map(Self::Run),
+            (Some(_), None) => serde_json::from_str(json).map(Self::Comparison),
+            (Some(_), Some(_)) => serde_json::from_str(json).map(Self::Search),
+        };
+        match document.context(FOREIGN)? {
+            Self::Run(report) if !is_sound(&report) => bail!("it is damaged: its figures do not add up"),
+            document => Ok(document),
         }
-        if header.runs.is_some() {
-            return Ok(Self::Set(serde_json::from_str(json).context(FOREIGN)?));
-        }
-        let report: Report = serde_json::from_str(json).context(FOREIGN)?;
-        ensure!(is_sound(&report), "it is damaged: its figures do not add up");
-        Ok(Self::Run(Box::new(report)))
     }
 }
 

@@ -24,15 +24,11 @@ pub(super) fn tables(report: &Report) -> Vec<Table> {
 fn overview(report: &Report) -> Table {
     let (seconds, transport) = (report.seconds, report.workload.transport.as_str());
     let rate = report.figures.eps.actual.map(|actual| {
-        match report.figures.eps.target.filter(|target| *target > 0.0) {
-            Some(target) => format!(
-                "{}, {} of the target of {}",
-                show::rate(actual),
-                show::percent(actual / target),
-                show::number(target)
-            ),
-            None => show::rate(actual),
-        }
+        let target = report.figures.eps.target.filter(|target| *target > 0.0);
+        let share = |target| {
+            format!(", {} of the target of {}", show::percent(actual / target), show::number(target))
+        };
+        show::rate(actual) + &target.map(share).unwrap_or_default()
     });
     let volume = report.row_bytes().map(|row_bytes| {
         let hourly = report.figures.eps.actual.map(|rate| priced(rate * row_bytes * 3600.0, transport));
@@ -69,7 +65,7 @@ fn overview(report: &Report) -> Table {
 }
 
 fn ledger(rows: Ledger) -> String {
-    let troubles = [
+    let problems = [
         (rows.failed, "failed"),
         (rows.unconfirmed, "unconfirmed"),
         (rows.missed, "missed"),
@@ -78,7 +74,7 @@ fn ledger(rows: Ledger) -> String {
     ];
     let counts = [(rows.sent, "sent"), (rows.acked, "acked")]
         .into_iter()
-        .chain(troubles.into_iter().filter(|(count, _)| *count > 0));
+        .chain(problems.into_iter().filter(|(count, _)| *count > 0));
     counts.map(|(count, what)| format!("{} {what}", show::count(count))).collect::<Vec<_>>().join(", ")
 }
 

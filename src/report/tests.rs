@@ -4,13 +4,19 @@ use std::time::Duration;
 
 use super::*;
 use crate::load::{Shard, Stage};
-use crate::metrics::Outcome;
 use crate::metrics::simulated::{self, HOSTILE};
 use crate::metrics::{
-    ErrorCount, Interval, Latency, PackedLatency, Recorder, RunInfo, Section, Snapshot, Timeline,
+    ErrorCount, Interval, Latency, Outcome, PackedLatency, Recorder, RunInfo, Section, Snapshot, Timeline,
 };
 
 const STAGE: Section = Section::Stage(0);
+
+/// A run's summary, for the tests of any module.
+impl std::fmt::Display for Report {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        Document::run(self.clone()).fmt(formatter)
+    }
+}
 
 fn finished(info: &RunInfo, mut recorder: Recorder) -> Report {
     recorder.finish();
@@ -165,7 +171,7 @@ fn the_report_of_a_whole_day_stays_small() {
     report.timeline = Timeline::default();
     report.timeline.add(&Timeline { width: 1.0, points }, 0.0);
     assert_eq!(report.timeline.points.iter().map(|point| point.acked).sum::<u64>(), acked * 24 * 60);
-    for text in [serde_json::to_string(&report).unwrap(), html::render((&report).into())] {
+    for text in [serde_json::to_string(&report).unwrap(), html::render(&Document::run(report))] {
         assert!(text.len() < 5_000_000, "{} bytes", text.len());
     }
 }
@@ -180,15 +186,15 @@ fn a_servers_text_stays_text_in_every_format() {
     (report.workload.table, report.workload.endpoint, report.workload.transport) =
         (HOSTILE.into(), HOSTILE.into(), HOSTILE.into());
     report.settings.insert(HOSTILE.into(), HOSTILE.into());
-    let comparison = RunSet::comparison(vec![report.clone()]);
-    let search = RunSet::search(
+    let comparison = Document::comparison(vec![report.clone()]);
+    let search = Document::search(
         vec![Report { shortfall: Some(HOSTILE.into()), ..report.clone() }],
         None,
         HOSTILE.into(),
     );
-    for document in [Document::Run(&report), Document::Set(&comparison), Document::Set(&search)] {
+    for document in [Document::run(report), comparison, search] {
         let [html, xml, markdown] =
-            [html::render, junit::render, markdown::render].map(|render| render(document));
+            [html::render, junit::render, markdown::render].map(|render| render(&document));
         for text in [&html, &xml, &markdown] {
             assert!(
                 text.contains("&lt;script&gt;") && !text.contains("<script") && !text.contains("]]>"),
@@ -210,9 +216,10 @@ fn each_format_is_laid_out_as_recorded() {
         count: 3,
         fix: Some("lower the rate".into()),
     });
+    let report = Document::run(report);
     insta::assert_snapshot!("summary", report);
-    insta::assert_snapshot!("markdown", markdown::render((&report).into()));
-    insta::assert_snapshot!("junit", junit::render((&report).into()));
+    insta::assert_snapshot!("markdown", markdown::render(&report));
+    insta::assert_snapshot!("junit", junit::render(&report));
 }
 
 #[test]
@@ -222,7 +229,7 @@ fn a_comparison_names_the_cause_of_a_failed_transport() {
         Some(ErrorCount { cause: "no such method".into(), count: 1, fix: Some("enable it".into()) });
     let arrow =
         Report::new(&RunInfo { transport: "arrow".into(), ..simulated::info() }, &refused, Outcome::Failed);
-    let set = RunSet::comparison(vec![judged(run_with(|_| {}), "p99<1s"), arrow]);
+    let set = Document::comparison(vec![judged(run_with(|_| {}), "p99<1s"), arrow]);
     assert_eq!(set.verdict(), Verdict::Failed);
     assert_eq!(serde_json::to_value(&set).unwrap().get("max_eps"), None);
     insta::assert_snapshot!("comparison", set);
@@ -238,13 +245,13 @@ fn a_search_is_judged_by_its_result_and_not_by_its_steps() {
     );
     let steps = vec![step.clone(), Report { shortfall: Some("latency is climbing".into()), ..step }];
     let [found, none] =
-        [Some(100.0), None].map(|rate| RunSet::search(steps.clone(), rate, "The service.".into()));
+        [Some(100.0), None].map(|rate| Document::search(steps.clone(), rate, "The service.".into()));
     assert_eq!((found.verdict(), none.verdict()), (Verdict::Passed, Verdict::Failed));
     for set in [&found, &none] {
         let json = serde_json::to_string(set).unwrap();
         assert!(json.contains("\"max_eps\":"));
         assert!(
-            matches!(&Saved::parse(&json).unwrap()[..], [Saved::Set(read)] if read.to_string() == set.to_string())
+            matches!(&Document::parse(&json).unwrap()[..], [read @ Document::Search(_)] if read.to_string() == set.to_string())
         );
     }
     insta::assert_snapshot!("search", found);

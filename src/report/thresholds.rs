@@ -1,4 +1,4 @@
-//! Holds a run to the user's checks. Whatever is in doubt fails or is refused.
+//! Holds a run to the user's checks. A check that cannot be decided fails, or is refused before the run.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,9 +7,8 @@ use anyhow::{Result, bail};
 
 use super::check::{CheckResult, Limit, Metric, Percentile, Timing};
 use super::workload::{Workload, difference};
-use super::{Check, Report, Saved, Verdict};
-use crate::metrics::Outcome;
-use crate::metrics::{Ledger, RunInfo};
+use super::{Check, Document, Report, Verdict};
+use crate::metrics::{Ledger, Outcome, RunInfo};
 use crate::problems::Problems;
 use crate::units::show;
 
@@ -23,28 +22,22 @@ pub struct Thresholds {
 impl Thresholds {
     /// Reads the baseline, and lists every check that could not be decided.
     pub fn new(checks: Vec<Check>, baseline: Option<&Path>) -> Result<Self, Problems> {
-        let baseline = baseline
-            .map(read_baseline)
-            .transpose()
-            .map_err(|error| Problems::one(error.context("baseline")))?;
-        let problems: Problems = checks
-            .iter()
-            .filter(|check| check.needs_baseline())
-            .filter_map(|check| match &baseline {
-                None => Some(format!("check `{check}` compares with a baseline: add --baseline OLD.json")),
-                Some(baseline) if measure(baseline, check.metric).is_none() => {
-                    Some(format!("check `{check}`: the baseline does not have that figure"))
-                }
-                Some(_) => None,
-            })
-            .collect();
+        let read = |path| read_baseline(path).map_err(|error| Problems::one(error.context("baseline")));
+        let (baseline, mut problems) = (baseline.map(read).transpose()?, Problems::default());
+        for check in checks.iter().filter(|check| check.needs_baseline()) {
+            problems.push(match &baseline {
+                None => format!("check `{check}` compares with a baseline: add --baseline OLD.json"),
+                Some(baseline) if measure(baseline, check.metric).is_some() => continue,
+                Some(_) => format!("check `{check}`: the baseline does not have that figure"),
+            });
+        }
         problems.or(Self { checks, baseline })
     }
 
     /// Refuses a run, before it starts, that cannot be compared with the baseline.
     pub fn admit(&self, info: &RunInfo) -> Result<(), Problems> {
         let settings = info.settings.iter().cloned().collect();
-        Problems::from_iter(self.baseline_misfit(&Workload::of(info), info.streams, &settings)).or(())
+        Problems::from_iter(self.baseline_mismatch(&Workload::of(info), info.streams, &settings)).or(())
     }
 
     /// As [`Self::admit`] for a saved run, whose settings have not been checked against these thresholds.
@@ -60,11 +53,11 @@ impl Thresholds {
                 "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
             ));
         }
-        self.baseline_misfit(workload, *streams, settings).into_iter().for_each(|it| problems.push(it));
+        self.baseline_mismatch(workload, *streams, settings).into_iter().for_each(|it| problems.push(it));
         problems.or(())
     }
 
-    fn baseline_misfit(
+    fn baseline_mismatch(
         &self,
         run: &Workload,
         streams: usize,
@@ -74,11 +67,7 @@ impl Thresholds {
         let mut differences = run.differences(&baseline.workload);
         // The default number of streams follows from the rest.
         if differences.is_empty() {
-            differences.extend(difference(
-                "stream count",
-                &streams.to_string(),
-                &baseline.streams.to_string(),
-            ));
+            differences.extend(difference("stream count", streams, baseline.streams));
         }
         for (what, key, default) in
             [("batch size", "batch_size", "auto"), ("concurrency", "concurrency", "the default")]
@@ -100,7 +89,7 @@ impl Thresholds {
     }
 
     fn decide(&self, check: &Check, report: &Report) -> CheckResult {
-        let Check { metric, comparison, limit, .. } = *check;
+        let Check { metric, operator, limit, .. } = *check;
         let value = measure(report, metric);
         let reference = match limit {
             Limit::Amount(_) => None,
@@ -120,12 +109,8 @@ impl Thresholds {
                 rows => format!("no data: {} never got an answer", show::counted(rows, "row")),
             },
             (Some(value), Some(whole), Limit::Share(_)) if whole > 0.0 => {
-                format!(
-                    "{}, {} of {}",
-                    in_words(metric, value),
-                    show::percent(value / whole),
-                    show::number(whole)
-                )
+                let share = show::percent(value / whole);
+                format!("{}, {share} of {}", in_words(metric, value), show::number(whole))
             }
             (Some(value), Some(before), Limit::Change(_)) => change(metric, value, before),
             (Some(value), ..) => in_words(metric, value),
@@ -136,7 +121,7 @@ impl Thresholds {
             check: check.clone(),
             value,
             passed: flaw.is_none()
-                && value.zip(bound).is_some_and(|(value, bound)| comparison.holds(value, bound)),
+                && value.zip(bound).is_some_and(|(value, bound)| operator.holds(value, bound)),
             limit: bound,
             measured: flaw.map(|flaw| format!("{measured}; {flaw}")).unwrap_or(measured),
         }
@@ -144,7 +129,7 @@ impl Thresholds {
 }
 
 fn read_baseline(path: &Path) -> Result<Report> {
-    let Ok([Saved::Run(report)]) = <[Saved; 1]>::try_from(Saved::read(path)?) else {
+    let Ok([Document::Run(report)]) = <[Document; 1]>::try_from(Document::read(path)?) else {
         bail!("{} holds several runs, and a baseline is the report of one", path.display());
     };
     let flaw = match &report.deviation {
@@ -179,7 +164,7 @@ fn measure(report: &Report, metric: Metric) -> Option<f64> {
         Metric::Latency(Timing::Table, percentile) => {
             let table = report.table_latency_seconds.filter(|table| table.rows > 0)?;
             // The query has no p999, and the maximum is never below it.
-            Some(pick(percentile, [table.p50, table.p95, table.p99, table.max, table.max]))
+            Some(percentile.pick([table.p50, table.p95, table.p99, table.max, table.max]))
         }
         Metric::Latency(timing, percentile) => {
             let (figures, histogram) = match latencies.scheduled.filter(|_| timing != Timing::Ack) {
@@ -188,26 +173,25 @@ fn measure(report: &Report, metric: Metric) -> Option<f64> {
             };
             let unanswered = unanswered(report, metric);
             if unanswered == 0 {
-                return Some(pick(
-                    percentile,
-                    [figures.p50, figures.p95, figures.p99, figures.p999, figures.max],
-                ));
+                return Some(percentile.pick([
+                    figures.p50,
+                    figures.p95,
+                    figures.p99,
+                    figures.p999,
+                    figures.max,
+                ]));
             }
             // A row with no answer is slower than any other, and a percentile that falls on one has no value.
-            let share = pick(percentile, [0.5, 0.95, 0.99, 0.999, 1.0])
+            let share = percentile.pick([0.5, 0.95, 0.99, 0.999, 1.0])
                 * (1.0 + unanswered as f64 / figures.count as f64);
             histogram.quantile(share).filter(|_| share <= 1.0)
         }
     }
 }
 
-/// A row lost in the warm-up is lost all the same, or `lost=0` would ask less than no check at all.
+/// The rows that a metric counts. `lost` includes the warm-up, as the default demand that no row is lost does.
 fn counted_rows(report: &Report, metric: Metric) -> Ledger {
     if metric == Metric::Lost { report.rows } else { report.measured.rows }
-}
-
-fn pick(percentile: Percentile, rising: [f64; 5]) -> f64 {
-    rising[percentile as usize]
 }
 
 /// What a percentage of this metric is a share of.
@@ -236,7 +220,7 @@ fn change(metric: Metric, value: f64, before: f64) -> String {
     format!("{} ({percent}against {})", in_words(metric, value), in_words(metric, before))
 }
 
-/// So that a baseline tells something even when no check uses it.
+/// Compares the rate and p99 with the baseline, so that it tells something even when no check uses it.
 fn against_baseline(report: &Report, baseline: &Report) -> Option<String> {
     let compared = |metric| Some(change(metric, measure(report, metric)?, measure(baseline, metric)?));
     let p99 = Metric::Latency(Timing::Scheduled, Percentile::P99);

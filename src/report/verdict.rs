@@ -17,6 +17,12 @@ pub enum Verdict {
     Failed,
 }
 
+impl Verdict {
+    pub(super) fn of(findings: &[Finding]) -> Self {
+        findings.iter().map(|finding| finding.verdict).max().unwrap_or(Self::Failed)
+    }
+}
+
 /// One demand on a run, and how it fared.
 pub(super) struct Finding {
     pub name: String,
@@ -43,7 +49,7 @@ impl Finding {
 
 impl Report {
     pub fn verdict(&self) -> Verdict {
-        self.findings().iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Failed)
+        Verdict::of(&self.findings())
     }
 
     /// The first demand that the run did not meet, with what was measured.
@@ -69,11 +75,8 @@ impl Report {
         let completed = self.outcome == Outcome::Completed && self.failure.is_none();
         let mut findings = vec![Finding::new("the run completes", ending, completed, Verdict::Failed)];
         if !is_checked(Metric::Lost) {
-            let lost = format!(
-                "{} failed, {} unconfirmed",
-                show::counted(rows.failed, "row"),
-                show::count(rows.unconfirmed)
-            );
+            let (failed, unconfirmed) = (show::counted(rows.failed, "row"), show::count(rows.unconfirmed));
+            let lost = format!("{failed} failed, {unconfirmed} unconfirmed");
             findings.push(Finding::new("no row is lost", lost, rows.lost() == 0, Verdict::Failed));
         }
         if rows.sent > 0 && self.measured.planned.is_none() && self.workload.plan.bounded && completed {

@@ -11,10 +11,10 @@ pub struct Verification {
     /// The acknowledged rows.
     expected: u64,
     /// The rows that the table gained, copies included.
-    found: Option<i64>,
-    pub(super) passed: bool,
+    pub found: Option<i64>,
+    pub passed: bool,
     /// Why `found` or `distinct` could not be counted.
-    error: Option<String>,
+    pub error: Option<String>,
     /// The different rows among those found: exactly with a `unique_column`, and otherwise at least.
     distinct: Option<i64>,
     unique_column: Option<String>,
@@ -40,16 +40,11 @@ enum Conclusion {
 impl Verification {
     /// `growth` is the number of rows that the table gained, or why it is not known.
     pub fn new(rows: Ledger, growth: Result<i64, String>) -> Self {
-        let verification = Self {
-            expected: rows.acked,
-            found: growth.as_ref().ok().copied(),
-            error: growth.err(),
-            resent: rows.resent,
-            // A refused row can be in the table only through an earlier try.
-            unacknowledged: rows.unconfirmed.saturating_add(rows.failed.min(rows.resent)),
-            ..Self::default()
-        };
-        verification.judged()
+        // A refused row can be in the table only through an earlier try.
+        let unacknowledged = rows.unconfirmed.saturating_add(rows.failed.min(rows.resent));
+        let (found, error) = (growth.as_ref().ok().copied(), growth.err());
+        Self { expected: rows.acked, found, error, resent: rows.resent, unacknowledged, ..Self::default() }
+            .judged()
     }
 
     /// Adds the number of different rows, or why it is not known.
@@ -62,18 +57,6 @@ impl Verification {
 
     fn judged(self) -> Self {
         Self { passed: self.expected > 0 && self.conclusion() == Conclusion::Complete, ..self }
-    }
-
-    pub fn passed(&self) -> bool {
-        self.passed
-    }
-
-    pub fn found(&self) -> Option<i64> {
-        self.found
-    }
-
-    pub fn error(&self) -> Option<&str> {
-        self.error.as_deref()
     }
 
     /// Whether the table is known to lack acknowledged rows.
@@ -121,7 +104,7 @@ impl Verification {
             Conclusion::Short(rows) => format!("the table is {} short of the {acked}", show::count(rows)),
             Conclusion::Complete if extra == Some(0) => grew,
             Conclusion::Complete => format!("{grew}, which are resent or unacknowledged rows"),
-            // A report of version 0.1.0 passed any surplus, and keeps its verdict.
+            // An older saved report may have passed with a surplus, and keeps its verdict.
             Conclusion::Surplus(_) if self.passed => grew,
             Conclusion::Surplus(rows) => format!(
                 "{grew}; {} cannot be from this run and may hide a loss, so use a table without other writers",

@@ -62,12 +62,12 @@ impl Workload {
             |workload: &Self| workload.shard.map_or("all".to_owned(), |shard| format!("1/{}", shard.count));
         let rates = (!self.plan.has_the_rate_of(&other.plan)).then(|| (self.plan.rate(), other.plan.rate()));
         [
-            difference("target", &self.host(), &other.host()),
-            difference("table", &self.table.to_lowercase(), &other.table.to_lowercase()),
+            difference("target", self.host(), other.host()),
+            difference("table", self.table.to_lowercase(), other.table.to_lowercase()),
             difference("transport", &self.transport, &other.transport),
             (self.schema_digest != other.schema_digest).then(|| "schema".to_owned()),
             rates.map(|(ours, theirs)| format!("rate ({theirs}, not {ours})")),
-            difference("share of the rows", &share(self), &share(other)),
+            difference("share of the rows", share(self), share(other)),
         ]
         .into_iter()
         .flatten()
@@ -81,8 +81,10 @@ impl Workload {
     }
 }
 
-pub(super) fn difference(what: &str, ours: &str, theirs: &str) -> Option<String> {
-    (ours != theirs).then(|| format!("{what} ({}, not {})", excerpt(theirs, 100), excerpt(ours, 100)))
+/// Words a difference between two runs, if there is one.
+pub(super) fn difference<T: PartialEq + ToString>(what: &str, ours: T, theirs: T) -> Option<String> {
+    let shown = |value: T| excerpt(&value.to_string(), 100);
+    (ours != theirs).then(|| format!("{what} ({}, not {})", shown(theirs), shown(ours)))
 }
 
 impl LoadPlan {

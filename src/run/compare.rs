@@ -7,7 +7,7 @@ use crate::load::Rate;
 use crate::metrics::RunInfo;
 use crate::net::Failure;
 use crate::problems::Problems;
-use crate::report::{Report, RunSet, Thresholds};
+use crate::report::{Document, Report, Thresholds};
 
 pub struct Comparison<'a> {
     /// For each transport, a plan of one feed and what the settings tell of it.
@@ -44,8 +44,8 @@ impl<'a> Comparison<'a> {
     }
 
     /// Runs one session after another. One that fails gets a report too, and a signal ends them all.
-    pub async fn run(self, thresholds: &Thresholds, signals: &mut Signals) -> Finished<RunSet> {
-        let (mut runs, mut cut_short_by, mut left_behind) = (Vec::<Report>::new(), None, None);
+    pub async fn run(self, thresholds: &Thresholds, signals: &mut Signals) -> Finished<Document> {
+        let (mut runs, mut cut_short_by, mut backlog_warning) = (Vec::<Report>::new(), None, None);
         let (console, count) = (&self.target.console, self.plans.len());
         for ((plan, info), session) in self.plans.iter().zip(self.sessions) {
             let (feed, number) = (&plan.feeds[0], runs.len() + 1);
@@ -56,11 +56,11 @@ impl<'a> Comparison<'a> {
                 Ok(connected) => {
                     let metrics = connected.session.first().1.clone();
                     let mut finished = connected.run(signals).await;
-                    // A signal that came after this run's last ack still stands for those that are to follow.
+                    // A signal that came after this run's last ack still cancels the runs that are to follow.
                     cut_short_by = finished.cut_short_by.or(signals.received.filter(|_| number < count));
                     let mut report = finished.result.remove(0);
-                    report.deviation = report.deviation.or(left_behind.take());
-                    left_behind = (metrics.recorder().live().has_left_rows_behind).then(|| {
+                    report.deviation = report.deviation.or(backlog_warning.take());
+                    backlog_warning = (metrics.recorder().live().has_left_rows_behind).then(|| {
                         format!("the service may still have been working on rows of {}", feed.transport)
                     });
                     report
@@ -79,11 +79,12 @@ impl<'a> Comparison<'a> {
                 break;
             }
         }
-        Finished { result: RunSet::comparison(runs), cut_short_by }
+        Finished { result: Document::comparison(runs), cut_short_by }
     }
 }
 
-/// Replaces a volume rate, which would be another number of rows on each transport, by the first one's rows.
+/// Paces a session at the first transport's rows a second, if given. A volume rate would otherwise be another
+/// number of rows on each transport.
 fn at_rate(session: Session, rows_per_second: Option<f64>) -> Result<Session> {
     let Some(rate) = rows_per_second.map(Rate::RowsPerSecond) else { return Ok(session) };
     session.repaced(|feed| feed.at_rate(rate))

@@ -11,9 +11,9 @@ use std::time::Duration;
 use super::{Connected, Finished, Signals};
 use crate::feed::Command;
 use crate::load::Rate;
-use crate::report::{Report, RunSet, Thresholds};
+use crate::report::{Document, Thresholds};
 use crate::units::show;
-use hold::{Step, Stepper};
+use hold::Stepper;
 use search::{RateSearch, Trial};
 
 /// The confirming hold lasts this many steps.
@@ -26,71 +26,65 @@ pub async fn find_max(
     length: Duration,
     thresholds: &Thresholds,
     signals: &mut Signals,
-) -> Finished<RunSet> {
+) -> Finished<Document> {
     let ((info, metrics), console) = (connected.session.first(), &connected.session.target.console);
     let in_rows = |rate: Rate| rate.in_rows(info.row_bytes);
     let mut search = RateSearch::new(first.and_then(in_rows), in_rows(ceiling).unwrap_or_default(), length);
     let mut stepper = Stepper::new(&connected.session.control, info, metrics, thresholds);
-    let mut steps = Vec::new();
+    let control = connected.session.control.clone();
     let finished = {
         let mut running = pin!(connected.run(signals));
         tokio::select! {
             finished = &mut running => Some(finished),
-            () = take_steps(&mut search, &mut stepper, length, &mut steps, |line| console.say(&line)) => {
-                stepper.control.send(Command::Stop);
+            () = take_steps(&mut search, &mut stepper, length, |line| console.say(&line)) => {
+                control.send(Command::Stop);
                 running.await;
                 None
             }
         }
     };
     let conclusion = match &finished {
-        None => conclusion(&search, &stepper, &steps),
+        None => conclusion(&search, &stepper),
         Some(finished) => {
-            steps.extend(stepper.unfinished(&finished.result[0]));
+            stepper.steps.extend(stepper.unfinished(&finished.result[0]));
             let why = finished.result[0].first_failure().unwrap_or("the input ran out; add --loop".into());
             format!("The search ended early: {why}")
         }
     };
-    let max_eps = best_step(&search, &steps).and_then(|best| match ceiling {
+    let max_eps = stepper.last_at(search.confirmed).and_then(|best| match ceiling {
         Rate::BytesPerSecond(_) => best.report.actual_rate(),
         _ => Some(best.rate),
     });
-    let reports: Vec<Report> = steps.into_iter().map(|step| step.report).collect();
+    let reports = stepper.steps.into_iter().map(|step| step.report).collect();
     let cut_short_by = finished.and_then(|finished| finished.cut_short_by);
-    Finished { result: RunSet::search(reports, max_eps, conclusion), cut_short_by }
+    Finished { result: Document::search(reports, max_eps, conclusion), cut_short_by }
 }
 
 async fn take_steps(
     search: &mut RateSearch,
     stepper: &mut Stepper<'_>,
     length: Duration,
-    steps: &mut Vec<Step>,
     say: impl Fn(String),
 ) {
-    while let Some(Trial { rate, confirms }) = search.trial() {
+    while let Some(Trial { rate, confirms }) = search.trial {
         let (verb, length) =
             if confirms { ("confirming", length * CONFIRMATION_STEPS) } else { ("holding", length) };
-        let (number, shown) = (steps.len() + 1, stepper.show_rate(rate));
+        let (number, shown) = (stepper.steps.len() + 1, stepper.show_rate(rate));
         say(format!("Step {number}: {verb} {shown} for {}", show::duration(length)));
         let step = stepper.hold(rate, length).await;
         say(step.report.shortfall.as_ref().map_or("  passed".into(), |why| format!("  failed: {why}")));
         search.learn(step.report.shortfall.is_none());
-        steps.push(step);
     }
 }
 
-fn best_step<'a>(search: &RateSearch, steps: &'a [Step]) -> Option<&'a Step> {
-    steps.iter().rfind(|step| Some(step.rate) == search.confirmed())
-}
-
 /// What set the limit, going by the lowest rate that failed twice.
-fn conclusion(search: &RateSearch, stepper: &Stepper, steps: &[Step]) -> String {
-    let lowest = steps.iter().rfind(|step| Some(step.rate) == search.failed());
+fn conclusion(search: &RateSearch, stepper: &Stepper) -> String {
+    let lowest = stepper.last_at(search.failed);
     let Some((lowest, why)) = lowest.and_then(|step| Some((step, step.report.shortfall.as_ref()?))) else {
         return "The ceiling set the limit, not the service. Raise --ceiling to search further.".into();
     };
     let at = format!("At {}, {why}.", stepper.show_rate(lowest.rate));
-    match lowest.client_limit(best_step(search, steps)) {
+    match lowest.client_limit(stepper.last_at(search.confirmed)) {
         Some(limit) => format!("This client set the limit, not the service: {}. {at}", limit.advice()),
         None => at,
     }

@@ -16,15 +16,10 @@ impl Schema {
         if columns.is_empty() {
             return Err(problems);
         }
-        match Schema::resolve(columns, self.options.clone(), Problems::default()) {
-            Ok(fitted) => problems.or(Schema { warnings: self.warnings.clone(), ..fitted }),
-            Err(Problems(mismatches)) => {
-                problems.0.extend(
-                    mismatches.into_iter().map(|mismatch| mismatch + " (going by the table's definition)"),
-                );
-                Err(problems)
-            }
-        }
+        let fitted = Schema::resolve(columns, self.options.clone(), Problems::default());
+        let in_table = |mismatch| mismatch + " (going by the table's definition)";
+        let fitted = problems.note_all(fitted.map_err(|it| it.0.into_iter().map(in_table).collect()));
+        problems.or_some(fitted.map(|fitted| Schema { warnings: self.warnings.clone(), ..fitted }))
     }
 }
 

@@ -3,15 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
 use crate::text::excerpt;
 
 const MAX_PART: usize = 255;
 
 /// `catalog.schema.table`. Each part is ASCII letters, digits, `_` and `-`, so it is safe in a URL or a header.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TableName {
     catalog: String,
     schema: String,
@@ -79,20 +76,6 @@ fn unquoted(part: &str) -> &str {
 impl fmt::Display for TableName {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}.{}.{}", self.catalog, self.schema, self.table)
-    }
-}
-
-impl TryFrom<String> for TableName {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<TableName> for String {
-    fn from(name: TableName) -> String {
-        name.to_string()
     }
 }
 

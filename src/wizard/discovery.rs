@@ -11,6 +11,7 @@ pub async fn discover(draft: &mut Draft, network: &Network, console: &dyn Consol
     let Some(access) = draft.access().ok().filter(|_| !draft.discoverable().is_empty()) else {
         return Ok(());
     };
+    // Whether the run could start if only the workspace answered.
     let is_only_gap = draft.discoverable() == draft.missing() && draft.check_readable().is_ok();
     if !is_only_gap && access.profile.is_none() {
         return Ok(());
@@ -28,7 +29,7 @@ pub async fn discover(draft: &mut Draft, network: &Network, console: &dyn Consol
     if access.profile.as_ref().is_some_and(|profile| profile.sign_in.is_err())
         && draft.discoverable() != [Key::WorkspaceId]
     {
-        // The plan names it among the other problems.
+        // Making the plan will report the broken profile, together with any other problem.
         return Ok(());
     }
     let is_down = failure.is_transient()

@@ -24,7 +24,7 @@ impl Wizard<'_> {
     }
 
     pub async fn ask_client_id(&mut self) -> Result<Question> {
-        if self.wants(Key::ClientId) || self.findings.are_credentials_refused {
+        if self.wants(Key::ClientId) || self.facts.are_credentials_refused {
             let earlier = self.draft.settings.client_id.clone();
             self.ask(Key::ClientId, "Client id").await?;
             if earlier.is_some() && earlier != self.draft.settings.client_id {
@@ -37,7 +37,7 @@ impl Wizard<'_> {
     /// Tries the secret, whether it is typed now or known already.
     pub async fn ask_client_secret(&mut self) -> Result<Question> {
         let url = self.draft.settings.workspace_url.clone().context("there is no workspace to sign in to")?;
-        let must_ask = self.findings.are_credentials_refused || self.earlier_answer.is_some();
+        let must_ask = self.facts.are_credentials_refused || self.earlier_answer.is_some();
         let credentials = match self.draft.credentials()?.filter(|_| !must_ask) {
             Some(known) => known,
             None => loop {
@@ -56,7 +56,7 @@ impl Wizard<'_> {
             prompt::refuse(&failure.cause);
             let fix = failure.fix.clone().filter(|_| !failure.is_invalid_client());
             credentials.advice_on_access_token(&url).or(fix).into_iter().for_each(prompt::remark);
-            self.findings.are_credentials_refused = true;
+            self.facts.are_credentials_refused = true;
             return Ok(self.again(Question::ClientId));
         }
         if self.answer.is_some() {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::table::Table;
+use super::table::TableLookup;
 use super::{Question, Wizard};
 use crate::config::Key;
 use crate::load::Rate;
@@ -62,8 +62,8 @@ impl Wizard<'_> {
 
     /// The volume and its price an hour, from a sample of the rows; `None` if they cannot be made.
     async fn estimate(&self, plan: &FeedPlan) -> Option<String> {
-        let dataset = match (plan.dataset.if_known(), &self.findings.table) {
-            (None, Table::Found(columns)) => plan.dataset.fitted_to(Ok(columns.clone())).ok(),
+        let dataset = match (plan.dataset.if_known(), &self.facts.table) {
+            (None, TableLookup::Found(columns)) => plan.dataset.fitted_to(Ok(columns.clone())).ok(),
             (known, _) => known,
         };
         // A sample would use up the rows on stdin.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::table::Table;
+use super::table::TableLookup;
 use super::{Question, Wizard};
 use crate::config::Key;
 use crate::prompt;
@@ -34,12 +34,12 @@ impl Wizard<'_> {
     }
 
     pub async fn choose_rows(&mut self) -> Result<Question> {
-        let (settings, table) = (&self.draft.settings, &self.findings.table);
-        let misfit = match self.draft.preview().ok().and_then(|feed| feed.dataset.if_known()) {
+        let (settings, table) = (&self.draft.settings, &self.facts.table);
+        let mismatch = match self.draft.preview().ok().and_then(|feed| feed.dataset.if_known()) {
             Some(Dataset::Table { schema, .. }) if !self.wants(Key::SchemaFile) => table.takes(&schema).err(),
             _ => None,
         };
-        match misfit {
+        match mismatch {
             Some(problems) => {
                 prompt::refuse(format_args!("The given schema does not fit the table: {problems}"))
             }
@@ -48,7 +48,7 @@ impl Wizard<'_> {
             }
             None => {}
         }
-        let has_columns = !matches!(table, Table::Missing) && !settings.create_table;
+        let has_columns = !matches!(table, TableLookup::Missing) && !settings.create_table;
         let fitting = Preset::value_variants().iter().filter(|preset| table.takes(&preset.schema()).is_ok());
         let sources: Vec<RowsChoice> = (has_columns.then_some(RowsChoice::OwnColumns).into_iter())
             .chain(fitting.map(|preset| RowsChoice::Preset(*preset)))
@@ -74,7 +74,7 @@ impl Wizard<'_> {
     }
 
     pub async fn ask_schema_file(&mut self) -> Result<Question> {
-        let (name, table) = (self.draft.settings.table_name.clone(), self.findings.table.clone());
+        let (name, table) = (self.draft.settings.table_name.clone(), self.facts.table.clone());
         let usable = async |text: &str| {
             let path = parse::path(text)?;
             table.takes(&schema::load(&path, name.as_ref())?)?;
@@ -87,10 +87,12 @@ impl Wizard<'_> {
 }
 
 impl RowsChoice {
-    fn menu_entry(self, table: &Table) -> (String, String) {
+    fn menu_entry(self, table: &TableLookup) -> (String, String) {
         let own = |columns: &str| ("The table's own".into(), format!("Made-up values for its {columns}"));
         match (self, table) {
-            (Self::OwnColumns, Table::Found(it)) => own(&show::counted(it.columns.len() as u64, "column")),
+            (Self::OwnColumns, TableLookup::Found(it)) => {
+                own(&show::counted(it.columns.len() as u64, "column"))
+            }
             (Self::OwnColumns, _) => own("columns"),
             (Self::Preset(preset), _) => {
                 let value = preset.to_possible_value().unwrap_or_default();

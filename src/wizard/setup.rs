@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::keep::offer_to_keep;
-use super::{Findings, Question, Wizard, discover};
+use super::{Facts, Question, Wizard, discover};
 use crate::config::{Draft, Key, Purpose};
 use crate::net::Network;
 use crate::problems::Problems;
@@ -40,7 +40,7 @@ pub async fn set_up(
         asks_duration: purpose == Purpose::Feed,
         asks_all: interactive,
         is_whole_setup: false,
-        findings: Findings::default(),
+        facts: Facts::default(),
         question: Question::Done,
         history: Vec::new(),
         answer: None,
@@ -54,7 +54,7 @@ pub async fn set_up(
         let (plan, thresholds) = validate(wizard.draft, purpose, other_problems.clone())?;
         let provisioned = async {
             confirm_tables(wizard.draft, &plan, &*console).await?;
-            provision(&plan, network, &console, wizard.findings.is_catalog_agreed).await
+            provision(&plan, network, &console, wizard.facts.is_catalog_agreed).await
         };
         match provisioned.await {
             Ok(target) => break (plan, target, thresholds),
@@ -97,7 +97,7 @@ fn validate(
 /// real data.
 async fn confirm_tables(draft: &Draft, plan: &Plan, console: &dyn Console) -> Result<()> {
     for feed in plan.feeds.iter().filter(|_| !draft.settings.local) {
-        table_name_warning(feed.dataset.name()).iter().for_each(|obstacle| console.warn(obstacle));
+        table_name_warning(feed.dataset.name()).iter().for_each(|warning| console.warn(warning));
         if let Dataset::Table { name, schema: SchemaSource::FromTable, input: None } = &feed.dataset
             && draft.last_run.confirmed_table.as_ref() != Some(name)
             && console.may_ask()

@@ -12,8 +12,9 @@ use crate::schema::{Schema, TableName, table_name_warning};
 
 const SUGGESTED_TABLE: &str = "zerobus_feeder_events";
 
+/// What the workspace says about the table.
 #[derive(Clone, Default)]
-pub enum Table {
+pub enum TableLookup {
     Found(Schema),
     #[default]
     Missing,
@@ -21,7 +22,8 @@ pub enum Table {
     Unknown,
 }
 
-impl Table {
+impl TableLookup {
+    /// Checks that the schema fits the table, if its columns are known.
     pub fn takes(&self, schema: &Schema) -> Result<(), Problems> {
         let Self::Found(columns) = self else { return Ok(()) };
         schema.fit_to(columns).map(drop)
@@ -33,7 +35,7 @@ impl Wizard<'_> {
     pub async fn choose_catalog(&mut self) -> Result<Question> {
         let known = self.draft.settings.table_name.as_ref().map(|table| table.catalog().to_owned());
         if known.is_some() {
-            self.findings.catalog = known;
+            self.facts.catalog = known;
             return Ok(Question::Table);
         }
         let catalogs = self.workspace()?.catalogs().await.unwrap_or_default();
@@ -43,7 +45,7 @@ impl Wizard<'_> {
             let menu: Vec<_> = named.chain([("Another", "type the table's full name")]).collect();
             chosen = self.choose("Catalog", &menu, 0).await?;
         }
-        self.findings.catalog = catalogs.into_iter().nth(chosen);
+        self.facts.catalog = catalogs.into_iter().nth(chosen);
         Ok(Question::Table)
     }
 
@@ -51,7 +53,7 @@ impl Wizard<'_> {
         if self.wants(Key::TableName) {
             let question =
                 if self.draft.settings.sends_telemetry() { "Prefix of the tables" } else { "Table" };
-            let catalog = self.findings.catalog.clone();
+            let catalog = self.facts.catalog.clone();
             let complete = |name: &str| full_name(name, catalog.as_deref());
             let suggestion = catalog.as_ref().map(|_| complete(SUGGESTED_TABLE));
             self.ask_rewritten(Key::TableName, question, suggestion, complete).await?;
@@ -67,19 +69,19 @@ impl Wizard<'_> {
             true => Dataset::<()>::Telemetry { prefix: name }.tables().remove(0),
             false => name,
         };
-        self.findings.table = self.look_up(&first_table).await?;
-        Ok(if matches!(self.findings.table, Table::Missing) { Question::Creation } else { Question::Rows })
+        self.facts.table = self.look_up(&first_table).await?;
+        Ok(if matches!(self.facts.table, TableLookup::Missing) { Question::Creation } else { Question::Rows })
     }
 
-    async fn look_up(&self, name: &TableName) -> Result<Table> {
+    async fn look_up(&self, name: &TableName) -> Result<TableLookup> {
         let definition = self.workspace()?.table_definition(name).await;
         definition.iter().flat_map(|definition| &definition.warnings).for_each(remark_on_table);
         Ok(match definition.and_then(|definition| definition.schema) {
-            Ok(schema) => Table::Found(schema),
-            Err(failure) if failure.kind == FailureKind::NotFound => Table::Missing,
+            Ok(schema) => TableLookup::Found(schema),
+            Err(failure) if failure.kind == FailureKind::NotFound => TableLookup::Missing,
             Err(failure) => {
                 prompt::remark(format_args!("Its columns cannot be read: {}", failure.cause));
-                Table::Unknown
+                TableLookup::Unknown
             }
         })
     }
@@ -109,7 +111,7 @@ impl Wizard<'_> {
             return Ok(self.refuse_table());
         }
         self.draft.settings.create_table |= self.has_profile();
-        self.findings.is_catalog_agreed = lacks_catalog;
+        self.facts.is_catalog_agreed = lacks_catalog;
         Ok(Question::Rows)
     }
 
@@ -120,7 +122,7 @@ impl Wizard<'_> {
             self.draft.settings.create_table = before.create_table;
         }
         self.draft.settings.table_name = None;
-        self.findings.is_catalog_agreed = false;
+        self.facts.is_catalog_agreed = false;
         self.again(Question::Table);
         self.again(Question::Catalog)
     }

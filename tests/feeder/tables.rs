@@ -189,7 +189,7 @@ async fn a_plan_of_two_feeds_fills_verifies_and_reports_each_table() {
 
     let found = reports.iter().map(|report| {
         let json = serde_json::to_value(report).unwrap();
-        json!([json["table"], json["transport"], report.rows.acked, report.verify.as_ref().unwrap().found()])
+        json!([json["table"], json["transport"], report.rows.acked, report.verify.as_ref().unwrap().found])
     });
     assert_eq!(
         found.collect::<Vec<_>>(),

@@ -28,8 +28,8 @@ pub(super) struct Chart<'a> {
 
 pub(super) struct Line {
     pub name: String,
-    /// Its class in the style table.
-    pub look: &'static str,
+    /// Its class in `style.css`.
+    pub class: &'static str,
     /// A point with no value breaks the line.
     pub points: Vec<(f64, Option<f64>)>,
 }
@@ -46,7 +46,7 @@ impl Line {
 }
 
 impl Chart<'_> {
-    /// Nothing, if no line has a value.
+    /// Draws the chart, or nothing if no line has a value.
     pub fn render(mut self) -> Markup {
         self.lines.retain(|line| line.values().next().is_some());
         let Some(highest) = self.lines.iter().flat_map(Line::values).reduce(f64::max) else {
@@ -63,7 +63,7 @@ impl Chart<'_> {
             section.chart {
                 div.heading {
                     h2 { (self.title) }
-                    @for line in &self.lines { span class={ "key " (line.look) } { (printable(&line.name)) } }
+                    @for line in &self.lines { span class={ "key " (line.class) } { (printable(&line.name)) } }
                 }
                 svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label=(self.title) {
                     @if self.warmup > 0.0 {
@@ -78,7 +78,7 @@ impl Chart<'_> {
                         text x=(x(*at)) y=(HEIGHT - 8.0) text-anchor="middle" { (label) }
                     }
                     @for line in &self.lines {
-                        g class=(line.look) {
+                        g class=(line.class) {
                             @for points in line.stretches() {
                                 polyline points=(path(&points)) {}
                                 @let dotted = points.len() == 1 || line.points.len() <= MAX_DOTS;

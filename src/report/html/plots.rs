@@ -4,11 +4,11 @@ use maud::{Markup, html};
 
 use super::chart::{Chart, Line};
 use crate::metrics::{Interval, Latency, Percentiles};
-use crate::report::run_set::Kind;
-use crate::report::{Report, RunSet};
+use crate::report::Report;
 use crate::units::show;
 
-const LOOKS: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
+/// The CSS classes that colour the lines of a comparison.
+const CLASSES: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 /// The percentile curve ends at 99.999%, or sooner when there are too few rows to tell.
 const MAX_NINES: u32 = 5;
 const POINTS_PER_NINE: u32 = 45;
@@ -16,8 +16,8 @@ const POINTS_PER_NINE: u32 = 45;
 const TIME_STEPS: [u32; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10_800];
 
 pub(super) fn of_run(report: &Report) -> Markup {
-    let ack = |name: &str, look, pick: fn(Percentiles) -> f64| {
-        over_time(report, name, look, &|point| point.ack.percentiles().map(pick))
+    let ack = |name: &str, class, pick: fn(Percentiles) -> f64| {
+        over_time(report, name, class, &|point| point.ack.percentiles().map(pick))
     };
     let rates = vec![
         rate_line(report, "acknowledged", "first"),
@@ -43,17 +43,12 @@ pub(super) fn of_run(report: &Report) -> Markup {
     }
 }
 
-pub(super) fn of_set(set: &RunSet) -> Markup {
-    if matches!(set.kind, Kind::Search(_)) {
-        return of_search(&set.runs);
-    }
-    let runs = || set.runs.iter().zip(LOOKS.into_iter().cycle());
-    let Some(longest) = set.runs.iter().max_by(|a, b| length(a).total_cmp(&length(b))) else {
-        return html! {};
-    };
-    let rates = runs().map(|(run, look)| rate_line(run, &run.workload.transport, look));
+pub(super) fn of_comparison(runs: &[Report]) -> Markup {
+    let Some(longest) = runs.iter().max_by(|a, b| length(a).total_cmp(&length(b))) else { return html! {} };
+    let runs = || runs.iter().zip(CLASSES.into_iter().cycle());
+    let rates = runs().map(|(run, class)| rate_line(run, &run.workload.transport, class));
     let curves: Vec<_> =
-        runs().map(|(run, look)| (run.workload.transport.as_str(), look, &run.measured.ack)).collect();
+        runs().map(|(run, class)| (run.workload.transport.as_str(), class, &run.measured.ack)).collect();
     html! {
         (time_chart("Rows acknowledged a second", rates.collect(), show::compact, longest))
         (percentile_chart("Ack latency by percentile", &curves))
@@ -61,12 +56,12 @@ pub(super) fn of_set(set: &RunSet) -> Markup {
 }
 
 /// The steps in order of rate, which shows where the service stops keeping up.
-fn of_search(steps: &[Report]) -> Markup {
+pub(super) fn of_search(steps: &[Report]) -> Markup {
     let mut steps: Vec<_> = steps.iter().filter_map(|step| Some((step.figures.eps.target?, step))).collect();
     steps.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let line = |name: &str, look, pick: fn(&Report) -> Option<f64>| Line {
+    let line = |name: &str, class, pick: fn(&Report) -> Option<f64>| Line {
         name: name.to_owned(),
-        look,
+        class,
         points: steps.iter().map(|(target, step)| (*target, pick(step))).collect(),
     };
     let tick = show::axis_step(steps.last().map_or(0.0, |(target, _)| *target), 5);
@@ -93,23 +88,23 @@ fn length(report: &Report) -> f64 {
     report.timeline.points.last().map_or(0.0, |last| last.start + last.seconds)
 }
 
-/// The sliver in which a run ends is too short to have a rate.
+/// Whether a point covers a whole interval. The part in which a run ends is too short to have a rate.
 fn is_whole(report: &Report, point: &Interval) -> bool {
     point.seconds >= report.timeline.width || report.timeline.points.len() == 1
 }
 
-fn rate_line(report: &Report, name: &str, look: &'static str) -> Line {
-    over_time(report, name, look, &|point| is_whole(report, point).then(|| point.acked_rate()))
+fn rate_line(report: &Report, name: &str, class: &'static str) -> Line {
+    over_time(report, name, class, &|point| is_whole(report, point).then(|| point.acked_rate()))
 }
 
 fn over_time(
     report: &Report,
     name: &str,
-    look: &'static str,
+    class: &'static str,
     value: &dyn Fn(&Interval) -> Option<f64>,
 ) -> Line {
     let points = report.timeline.points.iter().map(|point| (point.start + point.seconds / 2.0, value(point)));
-    Line { name: name.to_owned(), look, points: points.collect() }
+    Line { name: name.to_owned(), class, points: points.collect() }
 }
 
 fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, report: &Report) -> Markup {
@@ -121,15 +116,15 @@ fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, repo
     Chart { title, lines, end, ticks, show_value, warmup: report.workload.plan.warmup_seconds }.render()
 }
 
-/// Each further nine takes the same width, which gives the tail its room.
+/// Latency by percentile. Each further nine (90%, 99%, 99.9%) takes the same width, to give the tail room.
 fn percentile_chart(title: &str, curves: &[(&str, &'static str, &Latency)]) -> Markup {
     let rows = curves.iter().map(|(_, _, latency)| latency.count()).max().unwrap_or(0);
     let nines = rows.checked_ilog10().unwrap_or(0).clamp(1, MAX_NINES);
-    let line = |&(name, look, latency): &(&str, &'static str, &Latency)| {
+    let line = |&(name, class, latency): &(&str, &'static str, &Latency)| {
         let places = (0..=nines * POINTS_PER_NINE).map(|index| f64::from(index) / f64::from(POINTS_PER_NINE));
         Line {
             name: name.to_owned(),
-            look,
+            class,
             points: places.map(|at| (at, latency.quantile(1.0 - 0.1f64.powf(at)))).collect(),
         }
     };

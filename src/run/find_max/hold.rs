@@ -20,13 +20,14 @@ pub struct Step {
     tally: Tally,
 }
 
+/// Holds one rate after another on a running feed, and judges each.
 pub struct Stepper<'a> {
-    pub control: Control,
+    control: Control,
     info: RunInfo,
     metrics: Metrics,
     thresholds: &'a Thresholds,
-    /// How many steps are over.
-    steps: usize,
+    /// The steps that are over.
+    pub steps: Vec<Step>,
     /// The present step's rate, and the state of the run as it began.
     rate: f64,
     before: Live,
@@ -35,7 +36,7 @@ pub struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     pub fn new(control: &Control, info: &RunInfo, metrics: &Metrics, thresholds: &'a Thresholds) -> Self {
         let (control, info, metrics) = (control.clone(), info.clone(), metrics.clone());
-        Self { control, info, metrics, thresholds, steps: 0, rate: 0.0, before: Live::default() }
+        Self { control, info, metrics, thresholds, steps: Vec::new(), rate: 0.0, before: Live::default() }
     }
 
     /// A step's rate in words: rows, or bytes under a volume.
@@ -47,15 +48,19 @@ impl<'a> Stepper<'a> {
     }
 
     /// Holds a rate, and waits for its last answer, so that its backlog does not count against the next.
-    pub async fn hold(&mut self, rate: f64, length: Duration) -> Step {
+    pub async fn hold(&mut self, rate: f64, length: Duration) -> &Step {
         (self.rate, self.before) = (rate, self.metrics.recorder().live().clone());
         self.control.send(Command::Hold(rate, length));
-        while self.metrics.recorder().live().steps_done == self.steps {
+        while self.metrics.recorder().live().steps_done == self.steps.len() {
             sleep(POLL_INTERVAL).await;
         }
         let step = self.judge();
-        self.steps += 1;
-        step
+        self.steps.push_mut(step)
+    }
+
+    /// The latest step that held this rate.
+    pub fn last_at(&self, rate: Option<f64>) -> Option<&Step> {
+        self.steps.iter().rfind(|step| Some(step.rate) == rate)
     }
 
     /// The step that was under way when the run ended, failed for the reason that `run` gives.
@@ -69,7 +74,7 @@ impl<'a> Stepper<'a> {
     fn judge(&self) -> Step {
         let (tally, after) = {
             let recorder = self.metrics.recorder();
-            (recorder.stage(self.steps).unwrap_or_default(), recorder.live().clone())
+            (recorder.stage(self.steps.len()).unwrap_or_default(), recorder.live().clone())
         };
         let mut report = Report::of_step(&self.info, &tally, &self.before, &after);
         self.thresholds.judge(&mut report);

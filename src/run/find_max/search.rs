@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-/// Without a first rate, the search starts this far below the ceiling. From lower down it climbs faster.
+/// Without a first rate, the search starts at this share of the ceiling. Below half of it, steps quadruple.
 const FIRST_SHARE: f64 = 1.0 / 32.0;
-/// The search ends when the lowest failure is within this of the highest pass.
+/// The search ends when the lowest failure is within this factor of the highest pass.
 const RESOLUTION: f64 = 1.05;
 /// A step with fewer rows shows no trend, so lower rates are not tried.
 const MIN_ROWS: f64 = 10.0;
@@ -16,47 +16,27 @@ pub struct Trial {
     pub confirms: bool,
 }
 
+#[derive(Default)]
 pub struct RateSearch {
+    /// What to try next; `None` once the search has ended.
+    pub trial: Option<Trial>,
+    /// The lowest rate that has failed twice, which bounds the search.
+    pub failed: Option<f64>,
+    /// The result: the rate that passed the longer hold.
+    pub confirmed: Option<f64>,
     ceiling: f64,
     floor: f64,
     /// The rates that have passed, rising. All are below `failed`.
     passed: Vec<f64>,
-    /// The lowest rate that has failed twice.
-    failed: Option<f64>,
     has_failed_once: bool,
     failed_confirmations: u32,
-    trial: Option<Trial>,
-    confirmed: Option<f64>,
 }
 
 impl RateSearch {
     pub fn new(first: Option<f64>, ceiling: f64, step: Duration) -> Self {
         let floor = (MIN_ROWS / step.as_secs_f64()).min(ceiling);
         let rate = first.unwrap_or(round_down(ceiling * FIRST_SHARE)).clamp(floor, ceiling);
-        let trial = Some(Trial { rate, confirms: false });
-        Self {
-            ceiling,
-            floor,
-            passed: Vec::new(),
-            failed: None,
-            has_failed_once: false,
-            failed_confirmations: 0,
-            trial,
-            confirmed: None,
-        }
-    }
-
-    pub fn trial(&self) -> Option<Trial> {
-        self.trial
-    }
-
-    /// The lowest rate that bounds the search.
-    pub fn failed(&self) -> Option<f64> {
-        self.failed
-    }
-
-    pub fn confirmed(&self) -> Option<f64> {
-        self.confirmed
+        Self { ceiling, floor, trial: Some(Trial { rate, confirms: false }), ..Self::default() }
     }
 
     /// Takes in the result of the present trial.
@@ -128,11 +108,11 @@ mod tests {
     fn search(first: Option<f64>, passes: impl Fn(Trial) -> bool) -> (Option<f64>, Vec<f64>) {
         let (mut search, mut tried) =
             (RateSearch::new(first, 100_000.0, Duration::from_secs(10)), Vec::new());
-        while let Some(trial) = search.trial() {
+        while let Some(trial) = search.trial {
             tried.push(trial.rate);
             search.learn(passes(trial));
         }
-        (search.confirmed(), tried)
+        (search.confirmed, tried)
     }
 
     #[test]

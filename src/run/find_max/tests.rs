@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 
+use super::hold::Step;
 use super::*;
 use crate::feed::simulation::{Simulation, cases, seconds, texts};
 use crate::load::Load;
@@ -12,12 +13,11 @@ fn search_with(simulation: Simulation, step: f64, checks: &[&str]) -> (Option<f6
         Thresholds::new(checks.iter().map(|check| check.parse().unwrap()).collect(), None).unwrap();
     let (done, (found, steps)) = simulation.run_beside(async |feed| {
         let mut search = RateSearch::new(None, feed.info.peak_rate.unwrap(), seconds(step));
-        let (mut stepper, mut steps) =
-            (Stepper::new(&feed.control, &feed.info, &feed.metrics, &thresholds), Vec::new());
-        let searching = take_steps(&mut search, &mut stepper, seconds(step), &mut steps, drop);
+        let mut stepper = Stepper::new(&feed.control, &feed.info, &feed.metrics, &thresholds);
+        let searching = take_steps(&mut search, &mut stepper, seconds(step), drop);
         tokio::time::timeout(seconds(36_000.0), searching).await.expect("the run ended before the search");
         feed.control.send(Command::Stop);
-        (search.confirmed(), steps)
+        (search.confirmed, stepper.steps)
     });
     (found, steps, done.truth)
 }

@@ -105,7 +105,7 @@ impl Fix {
             }
             sql => format!("Run again with --create-table and --profile, or have an owner run:\n{sql}"),
         };
-        // The service's own refusals have other causes too, which their fix names.
+        // Only the token endpoint's refusal is sure to mean a missing table or grant. Any other keeps its own fix.
         let finding =
             failure.fix.clone().filter(|_| !failure.cause.contains("invalid_authorization_details"));
         failure.with_fix(format!("{}\n{advice}", finding.unwrap_or(self.diagnosis)))

@@ -1,4 +1,4 @@
-//! Settles which SQL warehouse a run uses. A stopped one costs money to wake, so that takes the user's word.
+//! Settles which SQL warehouse a run uses. A stopped one costs money to start, so the user must choose it.
 
 use anyhow::Result;
 
@@ -17,10 +17,10 @@ pub async fn choose(
 ) -> Result<Option<String>> {
     let (known, is_needed) =
         (&connection.known_warehouse, connection.create_table || plan.output.needs_sql());
-    let is_stated = known.is_some() && !connection.is_warehouse_remembered;
+    let is_given = known.is_some() && !connection.is_warehouse_remembered;
     let could_be_found = known.is_some() || (connection.profile.is_some() && console.may_ask());
     let may_measure = plan.output.table_latency && plan.feeds.iter().any(table_watch::may_have_time_column);
-    if is_stated || !(is_needed || (could_be_found && may_measure)) {
+    if is_given || !(is_needed || (could_be_found && may_measure)) {
         return Ok(known.clone());
     }
     match async { pick(&admin()?, connection, is_needed, console).await }.await {

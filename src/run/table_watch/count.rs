@@ -81,7 +81,7 @@ impl RowCounter {
                         changed = Instant::now();
                     }
                     let has_settled = !now.is_short() && changed.elapsed() >= SLOW_COMMIT;
-                    if now.passed() || now.has_surplus() || has_settled || is_overdue || ledger.acked == 0 {
+                    if now.passed || now.has_surplus() || has_settled || is_overdue || ledger.acked == 0 {
                         return now;
                     }
                     latest = Some(now);
@@ -97,14 +97,14 @@ impl RowCounter {
     async fn verify(&self, ledger: Ledger, latest: Option<&Verification>) -> Result<Verification, Failure> {
         let growth = |now: u64, before: u64| (now as i64).saturating_sub_unsigned(before);
         let counted = Verification::new(ledger, Ok(growth(self.count().await?, self.rows_before)));
-        if let Some(latest) = latest.filter(|latest| latest.found() == counted.found()) {
+        if let Some(latest) = latest.filter(|latest| latest.found == counted.found) {
             return Ok(latest.clone());
         }
         // Among other runs' rows a value can repeat, as it does with the same seed or sequence.
         let has_only_this_run = self.since.is_some() && self.rows_before == 0;
         let unique =
             self.key.iter().find(|it| it.is_unique && has_only_this_run).map(|it| it.columns.concat());
-        let is_needed = !counted.is_short() && (unique.is_some() || !counted.passed());
+        let is_needed = !counted.is_short() && (unique.is_some() || !counted.passed);
         let Some(key) = self.key.as_ref().filter(|_| is_needed) else { return Ok(counted) };
         match self.count_distinct(key).await {
             Ok((rows, distinct)) => Ok(Verification::new(ledger, Ok(growth(rows, self.rows_before)))

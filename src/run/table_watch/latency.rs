@@ -43,14 +43,14 @@ impl Arrival {
     /// `is_shard` says that the count includes the rows of other shards.
     pub fn of(count: Option<&Verification>, is_shard: bool) -> Self {
         let Some(count) = count else { return Self::Unproven };
-        match count.found() {
-            None => Self::Incomplete(count.error().unwrap_or_default().into()),
+        match count.found {
+            None => Self::Incomplete(count.error.clone().unwrap_or_default()),
             Some(0) => Self::Incomplete(NO_ROW_YET.into()),
             _ if count.is_short() => Self::Incomplete(format!(
                 "no figure, because {}, and those may be the slowest",
                 count.describe()
             )),
-            _ if count.passed() && !is_shard => Self::Complete,
+            _ if count.passed && !is_shard => Self::Complete,
             _ => Self::Unproven,
         }
     }

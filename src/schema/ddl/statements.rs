@@ -149,6 +149,7 @@ pub fn pick<'s, 'a>(
     Ok((&statements[in_force], &statements[in_force + 1..]))
 }
 
+/// The `CREATE` whose name agrees best with `table`. A file of one table needs no name.
 fn meant<'s, 'a>(
     creates: Vec<&'s Statement<'a>>,
     table: Option<&TableName>,

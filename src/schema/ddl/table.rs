@@ -54,16 +54,19 @@ impl TableDefinition {
     /// Applies an `ALTER TABLE`, read from after the table's name. What does not change columns is ignored.
     pub fn alter(&mut self, mut cursor: Cursor) -> Result<(), String> {
         let cursor = &mut cursor;
-        if take_verb(cursor, "ADD") {
+        if take_column_verb(cursor, "ADD") {
             self.add(cursor)
-        } else if take_verb(cursor, "DROP") {
+        } else if take_column_verb(cursor, "DROP") {
             self.drop(cursor)
-        } else if take_verb(cursor, "RENAME") {
+        } else if take_column_verb(cursor, "RENAME") {
             let index = self.find(cursor)?;
             cursor.take_words("TO");
             cursor.name("the column's new name")?.clone_into(&mut self.columns[index].name);
             Ok(())
-        } else if ["ALTER", "CHANGE"].iter().any(|verb| take_verb(cursor, verb) || cursor.take_words(verb)) {
+        } else if ["ALTER", "CHANGE"]
+            .iter()
+            .any(|verb| take_column_verb(cursor, verb) || cursor.take_words(verb))
+        {
             self.change(cursor)
         } else if cursor.at_any(&["REPLACE"]) {
             Err(cursor.problem("REPLACE COLUMNS is not read"))
@@ -146,7 +149,8 @@ impl TableDefinition {
     }
 }
 
-fn take_verb(cursor: &mut Cursor, verb: &str) -> bool {
+/// Moves past the verb if `COLUMN` or `COLUMNS` follows it.
+fn take_column_verb(cursor: &mut Cursor, verb: &str) -> bool {
     ["COLUMN", "COLUMNS"].iter().any(|noun| cursor.take_words(&format!("{verb} {noun}")))
 }
 
