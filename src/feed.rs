@@ -117,8 +117,7 @@ impl Feed {
     /// Fills in what the feed knows about the run.
     pub fn describe(&self, info: RunInfo) -> RunInfo {
         let Load { stages, shard, warmup, .. } = &self.load;
-        let (duration, count) =
-            if self.span == Span::ExternallyPaced { (None, None) } else { self.scheduler.extent() };
+        let scheduler = Some(&self.scheduler).filter(|_| self.span != Span::ExternallyPaced);
         RunInfo {
             transport: self.protocol.transport().to_string(),
             shard: shard.if_part(),
@@ -127,8 +126,8 @@ impl Feed {
             volume_rate: self.load.volume_rate(),
             stages: stages.clone(),
             warmup: *warmup,
-            duration,
-            count,
+            duration: scheduler.and_then(Scheduler::length),
+            count: scheduler.and_then(Scheduler::rows_left),
             bounded: self.span != Span::Endless,
             row_bytes: self.row_bytes,
             ..info

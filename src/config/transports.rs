@@ -70,8 +70,12 @@ pub fn transports_of_rows() -> impl Iterator<Item = Transport> {
 
 /// Fills in the placeholders by which a help text speaks of transports.
 pub fn expand_help(help: &str) -> String {
-    let with_concurrency =
-        |limit| list(TRANSPORTS.iter().filter(|it| it.limits.concurrency == limit).map(family), " and ");
+    let with_concurrency = |limit| {
+        list(
+            TRANSPORTS.iter().filter(|it| it.limits.concurrency == limit).map(|it| it.family.into()),
+            " and ",
+        )
+    };
     let limits = BTreeSet::from_iter(TRANSPORTS.iter().filter_map(|it| it.limits.concurrency));
     let limits: Vec<_> =
         limits.iter().map(|&it| format!("{it} for {}", with_concurrency(Some(it)))).collect();
@@ -81,26 +85,13 @@ pub fn expand_help(help: &str) -> String {
         .replace("{telemetry transports}", &list(telemetry, " or "))
         .replace("{streaming transports}", &with_concurrency(None))
         .replace("{concurrencies}", &limits.join(", "))
-        .replace(
-            "{compressions}",
-            &compressions(|it, names| format!("{names} for {}", family(it))).join("; "),
-        )
+        .replace("{compressions}", &compressions(|it, names| format!("{names} for {}", it.family)).join("; "))
 }
 
 /// A phrase for each transport that compresses, made of it and the names of its compressions.
 pub(super) fn compressions(phrase: fn(&Transport, String) -> String) -> Vec<String> {
     let compressing = TRANSPORTS.iter().filter(|transport| !transport.compressions.is_empty());
     compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect()
-}
-
-/// The first word of a transport's name, spelt as its description spells it, or else in capitals.
-fn family(transport: &Transport) -> String {
-    let word = transport.name.split('-').next().unwrap_or_default();
-    transport
-        .about
-        .split(' ')
-        .find(|it| it.eq_ignore_ascii_case(word))
-        .map_or(word.to_uppercase(), str::to_owned)
 }
 
 /// As in `a, b or c`, without repeats.

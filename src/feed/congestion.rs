@@ -31,7 +31,7 @@ pub(super) struct Congestion {
     base: f64,
     /// The latest delivery rate in bytes a second, while there is a queue.
     queue_rate: Option<f64>,
-    /// The first of an unbroken row of acks that took longer than the limit aims for, with its seconds.
+    /// The first of consecutive acks that took longer than the limit aims for, with its seconds.
     first_overshoot: Option<(Departure, f64)>,
 }
 
@@ -59,7 +59,7 @@ impl Congestion {
     pub fn acked(&mut self, bytes: u64, departure: Departure, latency: Option<Duration>) {
         self.delivered += bytes;
         let Some(latency) = latency.map(|latency| latency.as_secs_f64().max(1e-6)) else { return };
-        if self.is_servers_own(latency, departure) {
+        if self.detect_server_delay(latency, departure) {
             self.base = latency;
         }
         self.base = self.base.min(latency);
@@ -78,7 +78,7 @@ impl Congestion {
     }
 
     /// Whether a long wait does not depend on how much is in flight. Then no queue of ours is its cause.
-    fn is_servers_own(&mut self, latency: f64, departure: Departure) -> bool {
+    fn detect_server_delay(&mut self, latency: f64, departure: Departure) -> bool {
         if latency <= self.target() {
             self.first_overshoot = None;
             return false;

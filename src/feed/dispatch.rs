@@ -20,7 +20,7 @@ use crate::transport::{
     Connector, EncodedBatch, Event, Events, Rejection, RequestRange, Stream, WorkerHandle,
 };
 
-/// With no ack for this long, and for twice the typical time, the wait is the path's doing and not a limit's.
+/// With no ack for this long, and for twice the typical time, the network or the service is to blame, not a limit.
 const MIN_SILENCE: Duration = Duration::from_millis(500);
 /// The typical ack time follows a fall quickly and a rise slowly, so that one stall does not slow the pace.
 const ACK_TIME_FALL: f64 = 0.25;
@@ -54,11 +54,11 @@ pub(super) struct Dispatch {
     pub last_error: Option<Failure>,
     /// The start of the run's clock.
     pub origin: Instant,
-    /// Since when rows have been in flight with nothing getting through. Time that this process lost is left out.
+    /// Since when rows have been in flight with nothing getting through. Time that this process was frozen is left out.
     stuck_since: Duration,
     last_ack: Duration,
     uplink: Uplink,
-    watched_until: Duration,
+    link_checked_at: Duration,
     events: UnboundedReceiver<(usize, Event)>,
     /// Taken from `events`, and not yet recorded.
     received: Option<(usize, Event)>,
@@ -85,7 +85,7 @@ impl Dispatch {
             stuck_since: Duration::ZERO,
             last_ack: Duration::ZERO,
             uplink: Uplink::default(),
-            watched_until: Duration::ZERO,
+            link_checked_at: Duration::ZERO,
             events,
             received: None,
             typical_ack: USUAL_ACK_SECONDS,
@@ -129,7 +129,7 @@ impl Dispatch {
     /// The cause to name for rows that are held back. While no ack comes, a default limit is not to blame.
     pub fn blame(&self, cause: Bottleneck, now: Duration) -> Bottleneck {
         let is_limit = matches!(cause, Bottleneck::InFlightLimit | Bottleneck::Concurrency);
-        if is_limit && self.is_silent(now) && !self.window.has_chosen_limits() {
+        if is_limit && self.is_silent(now) && !self.window.has_given_limits() {
             Bottleneck::SlowAcks
         } else {
             cause
@@ -152,27 +152,28 @@ impl Dispatch {
         }
     }
 
-    /// Records what has happened since the last call, and returns how much of that time this process lost.
+    /// Records what has happened since the last call, and returns how much of that time this process was frozen.
     pub fn catch_up(&mut self, recorder: &mut Recorder) -> Duration {
-        let (now, lost) = (recorder.now(), self.freezes.check(recorder));
-        self.stuck_since += lost;
+        let (now, frozen) = (recorder.now(), self.freezes.check(recorder));
+        self.stuck_since += frozen;
         if self.uplink.is_full {
             recorder.delayed(
                 Bottleneck::Network,
-                self.watched_until,
-                now.saturating_sub(lost).max(self.watched_until),
+                self.link_checked_at,
+                now.saturating_sub(frozen).max(self.link_checked_at),
             );
         }
-        self.watched_until = now;
+        self.link_checked_at = now;
         while let Some(event) = self.received.take().or_else(|| self.events.try_recv().ok()) {
-            self.take(event, recorder);
+            self.handle_event(event, recorder);
         }
-        let late_rate = self.window.congestion.queue_rate().or(self.is_silent(now).then_some(0.0));
-        if self.uplink.watch(&*self.connector, late_rate.filter(|_| !self.is_idle()), now) {
+        // The bytes a second that get through, if acks are queued or have stopped.
+        let backlog_rate = self.window.congestion.queue_rate().or(self.is_silent(now).then_some(0.0));
+        if self.uplink.watch(&*self.connector, backlog_rate.filter(|_| !self.is_idle()), now) {
             self.stuck_since = now;
         }
         recorder.set_streams(self.workers.len(), self.window.bytes_in_flight());
-        lost
+        frozen
     }
 
     /// Sends what there is room for, and returns whether that was all of it.
@@ -205,7 +206,7 @@ impl Dispatch {
         true
     }
 
-    fn take(&mut self, (worker, event): (usize, Event), recorder: &mut Recorder) {
+    fn handle_event(&mut self, (worker, event): (usize, Event), recorder: &mut Recorder) {
         match event {
             Event::Acked(range, rejection, at) => {
                 self.record_ack(&range, rejection, at.saturating_duration_since(self.origin), recorder);

@@ -28,10 +28,10 @@ pub(super) async fn drain(
     loop {
         let pause = {
             let recorder = &mut metrics.recorder();
-            let (now, lost) = (recorder.now(), dispatch.catch_up(recorder));
+            let (now, frozen) = (recorder.now(), dispatch.catch_up(recorder));
             let Some(stuck_since) = dispatch.stuck_since() else { return false };
-            // Acks may be waiting in the sockets after lost time, so it does not count.
-            deadline += lost;
+            // Acks may be waiting in the sockets after a freeze, so it does not count.
+            deadline += frozen;
             if chosen_timeout.is_none() {
                 deadline = deadline.max(stuck_since + max_wait);
             }

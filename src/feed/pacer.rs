@@ -46,7 +46,7 @@ pub(super) struct Pacer {
     last_reservation: Option<Duration>,
     is_duration_optional: bool,
     /// What has been holding rows back, and since when.
-    delay: Option<(Bottleneck, Duration)>,
+    held_back: Option<(Bottleneck, Duration)>,
 }
 
 impl Pacer {
@@ -64,7 +64,7 @@ impl Pacer {
             unsent,
             last_reservation: None,
             is_duration_optional: load.is_duration_optional,
-            delay: None,
+            held_back: None,
         }
     }
 
@@ -79,14 +79,14 @@ impl Pacer {
             end = self.send_reserved(&metrics).await.and(end);
         }
         let has_input_ended_early = self.has_input_ended_early();
-        self.account(&mut metrics.recorder());
+        self.update_recorder(&mut metrics.recorder());
         self.record_delay(Duration::ZERO, &mut metrics.recorder());
         // Rows that the input does not have were never due.
-        let owed = self.scheduler.extent().1.unwrap_or_else(|| self.scheduler.due_rows(metrics.now()));
+        let rows_due = self.scheduler.rows_left().unwrap_or_else(|| self.scheduler.due_rows(metrics.now()));
         let rows_left = if end == Ok(End::Stopped) || has_input_ended_early {
             0
         } else {
-            self.source.count_up_to(owed).await
+            self.source.count_up_to(rows_due).await
         };
 
         let recorder = &mut metrics.recorder();
@@ -106,7 +106,7 @@ impl Pacer {
                 if self.dispatch.refusal.is_none() {
                     count_error(failure, 1, recorder);
                 }
-                self.settle_volume(recorder);
+                self.recount_offered_rows(recorder);
                 self.miss_unsent(recorder);
                 self.scheduler.miss_the_rest(rows_left, recorder);
                 return Err(failure.clone());
@@ -115,7 +115,7 @@ impl Pacer {
         if has_input_ended_early && !self.is_duration_optional {
             recorder.deviated("the input ended before the run's time was up");
         }
-        self.settle_volume(recorder);
+        self.recount_offered_rows(recorder);
         let is_interrupted = end == Ok(End::Stopped) && self.span != Span::Endless;
         Ok(if is_interrupted { Outcome::Interrupted } else { Outcome::Completed })
     }
@@ -126,9 +126,11 @@ impl Pacer {
         let mut has_just_reserved = false;
         loop {
             let timer_fired = timer_at.take_if(|_| timer.is_elapsed()).is_some();
-            let Some(now) = self.catch_up(&mut metrics.recorder())? else { return Ok(End::OutOfRowsOrTime) };
+            let Some(now) = self.record_and_send(&mut metrics.recorder())? else {
+                return Ok(End::OutOfRowsOrTime);
+            };
             let action = self.action(now, timer_fired);
-            self.delay = self.delay(&action, now).map(|cause| (cause, now));
+            self.held_back = self.bottleneck(&action, now).map(|cause| (cause, now));
             let wake_at = match action {
                 Action::Reserve { rows, backlog } => {
                     self.reserve(rows, backlog, now)?;
@@ -159,7 +161,7 @@ impl Pacer {
                     return Ok(End::Stopped);
                 },
                 () = self.dispatch.next_event() => {}
-                () = self.unsent.progress() => {}
+                () = self.unsent.jobs.progress() => {}
                 read = refill => read.map_err(local_failure)?,
                 () = &mut timer => {}
             }
@@ -167,10 +169,10 @@ impl Pacer {
     }
 
     /// Records what has happened and sends what is ready. Returns the time, or `None` once the sending is over.
-    fn catch_up(&mut self, recorder: &mut Recorder) -> Result<Option<Duration>, Failure> {
-        self.account(recorder);
-        let lost = self.dispatch.catch_up(recorder);
-        self.record_delay(lost, recorder);
+    fn record_and_send(&mut self, recorder: &mut Recorder) -> Result<Option<Duration>, Failure> {
+        self.update_recorder(recorder);
+        let frozen = self.dispatch.catch_up(recorder);
+        self.record_delay(frozen, recorder);
         if let Some(refusal) = &self.dispatch.refusal {
             return Err(refusal.clone());
         }
@@ -181,7 +183,7 @@ impl Pacer {
         self.give_up_on_late_rows(recorder)?;
         self.send_ready(recorder)?;
         if recorder.live().step_started.is_some() && self.is_step_done(now) {
-            self.settle_volume(recorder);
+            self.recount_offered_rows(recorder);
             recorder.end_step();
         }
         Ok(Some(now).filter(|now| !self.has_sent_all(*now)))
@@ -194,7 +196,7 @@ impl Pacer {
             if self.unsent.is_empty() || self.unsent.is_waiting_for_room() {
                 return Ok(());
             }
-            self.unsent.progress().await;
+            self.unsent.jobs.progress().await;
         }
     }
 
@@ -202,15 +204,15 @@ impl Pacer {
         self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(local_failure)
     }
 
-    /// Records what has held rows back since the last step, apart from the time that this process `lost`.
-    fn record_delay(&mut self, lost: Duration, recorder: &mut Recorder) {
-        if let Some((cause, since)) = self.delay.take() {
-            recorder.delayed(cause, since, recorder.now().saturating_sub(lost).max(since));
+    /// Records what has held rows back since the last step, apart from the time that this process was `frozen`.
+    fn record_delay(&mut self, frozen: Duration, recorder: &mut Recorder) {
+        if let Some((cause, since)) = self.held_back.take() {
+            recorder.delayed(cause, since, recorder.now().saturating_sub(frozen).max(since));
         }
     }
 
     /// How many rows a volume comes to is known only afterwards.
-    fn settle_volume(&mut self, recorder: &mut Recorder) {
+    fn recount_offered_rows(&mut self, recorder: &mut Recorder) {
         if self.scheduler.is_volume() {
             self.scheduler.discard_reservations();
             let until = recorder.now().saturating_sub(self.pace(recorder.now()));
@@ -223,7 +225,7 @@ impl Pacer {
     }
 
     /// Brings the recorder up to date with the time that has passed.
-    fn account(&mut self, recorder: &mut Recorder) {
+    fn update_recorder(&mut self, recorder: &mut Recorder) {
         let now = recorder.now();
         let section = self.scheduler.section(now);
         self.scheduler.account_until(now, recorder);
@@ -256,7 +258,7 @@ impl Pacer {
     }
 
     fn miss_unsent(&mut self, recorder: &mut Recorder) {
-        let were_due = self.scheduler.is_paced() || self.scheduler.extent().1.is_some();
+        let were_due = self.scheduler.is_paced() || self.scheduler.rows_left().is_some();
         self.unsent.discard().filter(|_| were_due).for_each(|(section, rows)| recorder.missed(section, rows));
         self.scheduler.discard_reservations();
     }
@@ -293,8 +295,7 @@ impl Pacer {
         let Some(reservation) = self.scheduler.reserve(rows, now) else { return Ok(()) };
         self.last_reservation = Some(now);
         self.unsent.make(reservation, backlog && self.sizing.is_heavy(rows), &mut self.source);
-        let recorder = &mut self.metrics.recorder();
-        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(local_failure)
+        self.send_ready(&mut self.metrics.clone().recorder())
     }
 
     /// Rows that wait only for their batch to fill become a short one, since their schedule is about to end.
@@ -313,7 +314,7 @@ impl Pacer {
         self.reserve_unfilled_batch();
         let metrics = self.metrics.clone();
         let recorder = &mut metrics.recorder();
-        self.account(recorder);
+        self.update_recorder(recorder);
         match command {
             Command::Stop => return true,
             Command::TogglePause => {

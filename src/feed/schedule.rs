@@ -1,4 +1,5 @@
 //! When each row is due: row n is due where the integral of the rate reaches n. Times are seconds.
+//! Where the rate is a volume, a "row" here is a byte.
 
 use std::time::Duration;
 

@@ -103,14 +103,16 @@ impl Scheduler {
         Duration::try_from_secs_f64(self.schedule.time_limit()).ok()
     }
 
-    /// How long the schedule is and how many rows of this shard it has left, as far as each is known.
-    pub fn extent(&self) -> (Option<Duration>, Option<u64>) {
-        let last = self.schedule.segments().last();
-        let end = last.map_or(0, |last| last.end_row);
+    /// How long the schedule is, if it has an end.
+    pub fn length(&self) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.schedule.segments().last()?.end).ok()
+    }
+
+    /// How many rows of this shard it has left, if that is known.
+    pub fn rows_left(&self) -> Option<u64> {
+        let end = self.schedule.segments().last().map_or(0, |last| last.end_row);
         let by_schedule = (self.paced && end < u64::MAX).then(|| self.rows_before(end));
-        let by_count = (self.count < u64::MAX).then(|| self.rows_to_count());
-        let length = last.and_then(|last| Duration::try_from_secs_f64(last.end).ok());
-        (length, by_schedule.into_iter().chain(by_count).min())
+        by_schedule.or((self.count < u64::MAX).then(|| self.rows_to_count()))
     }
 
     fn rows_to_count(&self) -> u64 {
@@ -125,12 +127,9 @@ impl Scheduler {
         self.position.saturating_add(rows.saturating_mul(self.stride))
     }
 
-    fn row_ahead(&self, rows: u64) -> u64 {
-        self.next_row.saturating_add(rows.saturating_mul(self.shard.count))
-    }
-
-    fn pass(&mut self, rows: u64) {
-        (self.position, self.next_row) = (self.position_ahead(rows), self.row_ahead(rows));
+    fn move_past(&mut self, rows: u64) {
+        self.position = self.position_ahead(rows);
+        self.next_row = self.next_row.saturating_add(rows.saturating_mul(self.shard.count));
     }
 
     /// The length of a row in the schedule's unit, on average.
@@ -159,7 +158,7 @@ impl Scheduler {
     }
 
     /// A reservation of so many rows has been encoded. A volume's later rows are due by its true size.
-    pub fn correct(&mut self, advance: u64, rows: u64, bytes: u64) {
+    pub fn correct_for_size(&mut self, advance: u64, rows: u64, bytes: u64) {
         let Some(volume) = &mut self.volume else { return };
         volume.measured(rows, bytes);
         let length = bytes * self.shard.count;
@@ -214,7 +213,7 @@ impl Scheduler {
         };
         let stamped = self.times.stamp(self.next_row, self.shard.count, rows, due_on_clock);
         self.volume.iter_mut().for_each(|volume| volume.reserved(rows));
-        self.pass(rows);
+        self.move_past(rows);
         Some(Reservation { section, rows: stamped, due, advance })
     }
 
@@ -227,7 +226,7 @@ impl Scheduler {
         {
             let rows = self.due_rows(time).clamp(1, max);
             recorder.missed(segment.section, rows);
-            self.pass(rows);
+            self.move_past(rows);
             max -= rows;
         }
     }
@@ -235,7 +234,7 @@ impl Scheduler {
     /// Counts up to `max` rows that the run would still have sent as missed. An endless one misses only what was due.
     pub fn miss_the_rest(&mut self, max: u64, recorder: &mut Recorder) {
         let now = recorder.now();
-        match self.extent() {
+        match (self.length(), self.rows_left()) {
             (length, Some(_)) if self.paced => self.miss_until(length.unwrap_or(FAR_FUTURE), max, recorder),
             (_, Some(rows)) => recorder.missed(self.section(now), rows.min(max)),
             (_, None) => self.miss_until(now, max, recorder),
@@ -304,7 +303,7 @@ impl Scheduler {
     pub fn account_for_last_row(&mut self, recorder: &mut Recorder) {
         let next =
             self.schedule.segment_of(self.position).map(|segment| duration(segment.due(self.position)));
-        if let Some(end) = next.or(self.extent().0).filter(|_| self.paced) {
+        if let Some(end) = next.or(self.length()).filter(|_| self.paced) {
             self.account_until(end, recorder);
         }
     }

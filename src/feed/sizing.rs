@@ -47,9 +47,9 @@ pub(super) struct Sizing {
     pub fixed_batch_rows: Option<u64>,
     pub batch_rows: u64,
     pub drain_timeout: Duration,
-    pub has_chosen_concurrency: bool,
-    pub chosen_window: Option<u64>,
-    chosen_streams: Option<usize>,
+    pub is_concurrency_given: bool,
+    pub given_window: Option<u64>,
+    given_streams: Option<usize>,
     requests_per_batch: usize,
     /// The rows that make a request's overhead small beside them.
     linger_rows: f64,
@@ -72,11 +72,11 @@ impl Sizing {
             fixed_batch_rows: None,
             batch_rows: 1,
             drain_timeout: load.drain_timeout.unwrap_or(DEFAULT_DRAIN_TIMEOUT),
-            has_chosen_concurrency: load.concurrency.is_some(),
+            is_concurrency_given: load.concurrency.is_some(),
             requests_per_batch: protocol.requests_per_batch(),
             linger_rows: ROWS_PER_OVERHEAD * protocol.request_overhead() as f64 / row_bytes,
-            chosen_streams: load.streams.map(NonZeroUsize::get),
-            chosen_window: load.max_in_flight,
+            given_streams: load.streams.map(NonZeroUsize::get),
+            given_window: load.max_in_flight,
             shards: load.shard.count as f64,
             memory_budget: MEMORY_BUDGET,
             transport,
@@ -124,7 +124,7 @@ impl Sizing {
 
     /// The least time between two reservations of whatever is due, at this shard's `rate`.
     pub fn batch_interval(&self, rate: f64) -> Duration {
-        let calls = self.concurrency.filter(|_| !self.has_chosen_concurrency);
+        let calls = self.concurrency.filter(|_| !self.is_concurrency_given);
         let call_interval =
             calls.map_or(0.0, |calls| MIN_CALL_CYCLE * self.requests_per_batch as f64 / calls as f64);
         let linger = if self.linger_rows > 1.0 { (self.linger_rows / rate).min(MAX_LINGER) } else { 0.0 };
@@ -154,13 +154,13 @@ impl Sizing {
         let row_share = (1.0 / (limits.rows_per_second * QUOTA_SHARE))
             .max(self.row_bytes / (limits.bytes_per_second * QUOTA_SHARE));
         let quotas = rate / self.shards * row_share;
-        self.chosen_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MAX_STREAMS))
+        self.given_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MAX_STREAMS))
     }
 
     /// The unacknowledged bytes that each of so many streams may hold.
     pub fn stream_window(&self, streams: usize) -> u64 {
         let streams = streams as u64;
-        self.chosen_window.unwrap_or((STREAM_WINDOW * streams).min(self.memory_budget)) / streams
+        self.given_window.unwrap_or((STREAM_WINDOW * streams).min(self.memory_budget)) / streams
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) struct Unsent {
     protocol: Arc<dyn Protocol>,
     request_rows: usize,
     /// Each job also tells how long it took.
-    jobs: JobQueue<Result<(Outgoing, Duration)>>,
+    pub jobs: JobQueue<Result<(Outgoing, Duration)>>,
     /// The section, the row count and the scheduler's advance of each job in the job queue.
     reservations: VecDeque<(Section, u64, u64)>,
     outgoing: Option<Outgoing>,
@@ -49,10 +49,6 @@ impl Unsent {
         self.outgoing.is_some()
     }
 
-    pub fn can_make_more(&self) -> bool {
-        self.jobs.has_room()
-    }
-
     pub fn make(
         &mut self,
         Reservation { section, rows, due, advance }: Reservation,
@@ -66,11 +62,6 @@ impl Unsent {
             let encoded = Arc::new(protocol.pack(&make()?, request_rows)?);
             Ok((Outgoing { section, encoded, due, next_request: 0 }, started.elapsed()))
         });
-    }
-
-    /// Returns when another thread has finished the oldest batch.
-    pub async fn progress(&mut self) {
-        self.jobs.progress().await;
     }
 
     /// Sends, in order, all that is made and that there is room for.
@@ -87,7 +78,7 @@ impl Unsent {
             }
             let Some((made, making_time)) = self.jobs.take().transpose()? else { return Ok(()) };
             if let Some((_, rows, advance)) = self.reservations.pop_front() {
-                scheduler.correct(advance, rows, made.encoded.bytes() as u64);
+                scheduler.correct_for_size(advance, rows, made.encoded.bytes() as u64);
             }
             (self.requests_per_batch, self.making_time) = (made.encoded.requests(), making_time);
             self.outgoing = Some(made);
@@ -98,10 +89,8 @@ impl Unsent {
     pub fn discard(&mut self) -> impl Iterator<Item = (Section, u64)> {
         self.jobs.clear();
         let waiting = self.outgoing.take().map(|Outgoing { section, encoded, next_request, .. }| {
-            (
-                section,
-                (next_request..encoded.requests()).map(|request| encoded.size_of(request).0 as u64).sum(),
-            )
+            let rows = (next_request..encoded.requests()).map(|request| encoded.size_of(request).0);
+            (section, (rows.sum::<usize>() + encoded.oversized.len()) as u64)
         });
         self.reservations.drain(..).map(|(section, rows, _)| (section, rows)).chain(waiting)
     }

@@ -22,8 +22,8 @@ struct StreamState {
 pub(super) struct Window {
     pub congestion: Congestion,
     /// The user's limit on bytes is kept whatever the acks say, and neither of the user's limits is ever exceeded.
-    has_chosen_bytes: bool,
-    has_chosen_concurrency: bool,
+    is_byte_limit_given: bool,
+    is_concurrency_given: bool,
     /// Silent streams, which may each have one request beyond the limits, to try a new connection with.
     hedging: Vec<usize>,
     streams: Vec<StreamState>,
@@ -43,8 +43,8 @@ impl Window {
     pub fn new(sizing: &Sizing) -> Self {
         Self {
             congestion: Congestion::new(sizing.peak_rate.is_some()),
-            has_chosen_bytes: sizing.chosen_window.is_some(),
-            has_chosen_concurrency: sizing.has_chosen_concurrency,
+            is_byte_limit_given: sizing.given_window.is_some(),
+            is_concurrency_given: sizing.is_concurrency_given,
             stream_requests: sizing.in_flight.max,
             concurrency: sizing.concurrency.unwrap_or(usize::MAX),
             ..Self::default()
@@ -60,12 +60,8 @@ impl Window {
         self.bytes
     }
 
-    fn fixed_limit(&self) -> u64 {
-        self.stream_bytes * self.streams.len() as u64
-    }
-
     fn measured_limit(&self) -> u64 {
-        if self.has_chosen_bytes { u64::MAX } else { self.congestion.limit() }
+        if self.is_byte_limit_given { u64::MAX } else { self.congestion.limit() }
     }
 
     pub fn set_blocked(&mut self, stream: usize, blocked_by: Option<Bottleneck>) {
@@ -80,8 +76,8 @@ impl Window {
 
     fn hedging_stream(&self, weight: u64) -> Option<usize> {
         let stream = *self.hedging.last()?;
-        let has_bytes = !self.has_chosen_bytes || self.streams[stream].bytes + weight <= self.stream_bytes;
-        (has_bytes && (!self.has_chosen_concurrency || self.requests < self.concurrency)).then_some(stream)
+        let has_bytes = !self.is_byte_limit_given || self.streams[stream].bytes + weight <= self.stream_bytes;
+        (has_bytes && (!self.is_concurrency_given || self.requests < self.concurrency)).then_some(stream)
     }
 
     /// Whether the stream has room. An empty one takes a request of any size, or a large row could never leave.
@@ -141,7 +137,7 @@ impl Window {
             Bottleneck::SlowAcks
         } else if self.requests >= self.concurrency {
             Bottleneck::Concurrency
-        } else if self.measured_limit() < self.fixed_limit() {
+        } else if self.measured_limit() < self.stream_bytes * self.streams.len() as u64 {
             Bottleneck::SlowAcks
         } else {
             Bottleneck::InFlightLimit
@@ -149,8 +145,8 @@ impl Window {
         self.streams.iter().find_map(|stream| stream.blocked_by).unwrap_or(limit)
     }
 
-    pub fn has_chosen_limits(&self) -> bool {
-        self.has_chosen_bytes || self.has_chosen_concurrency
+    pub fn has_given_limits(&self) -> bool {
+        self.is_byte_limit_given || self.is_concurrency_given
     }
 
     /// What is wrong, if no stream can send.

@@ -23,7 +23,7 @@ const COUNTING_TIME: Duration = Duration::from_millis(300);
 /// Makes a batch, on any thread.
 pub type MakeBatch = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
 
-pub struct Source(Origin);
+pub struct Source(Kind);
 
 /// Something wrong with an input that does not end it.
 pub enum InputProblem {
@@ -42,7 +42,7 @@ impl fmt::Display for InputProblem {
     }
 }
 
-enum Origin {
+enum Kind {
     Generated(Arc<dyn Generate>),
     Replayed(ReadAhead),
 }
@@ -55,7 +55,7 @@ struct ReadAhead {
     /// Counts of valid rows, from the start of the input.
     read: u64,
     taken: u64,
-    /// The invalid rows with fewer valid ones before them than this have been reached.
+    /// An invalid row is reported once the number of valid rows before it is below this.
     reached: u64,
     /// Each with the number of valid rows before it, so that it counts only if the run gets that far.
     invalid: VecDeque<(u64, InvalidRow)>,
@@ -65,7 +65,7 @@ struct ReadAhead {
 
 impl Source {
     pub fn generated(generator: impl Generate + 'static) -> Self {
-        Self(Origin::Generated(Arc::new(generator)))
+        Self(Kind::Generated(Arc::new(generator)))
     }
 
     pub fn replayed(replay: Replay, restamp: Option<Restamp>) -> Self {
@@ -87,7 +87,7 @@ impl Source {
                     .ok();
             }
         });
-        Self(Origin::Replayed(ReadAhead {
+        Self(Kind::Replayed(ReadAhead {
             reader,
             looped,
             ended: false,
@@ -104,18 +104,18 @@ impl Source {
     /// How many rows can be had without waiting.
     pub fn available(&self) -> u64 {
         match &self.0 {
-            Origin::Generated(_) => u64::MAX,
-            Origin::Replayed(read_ahead) => read_ahead.read - read_ahead.taken,
+            Kind::Generated(_) => u64::MAX,
+            Kind::Replayed(read_ahead) => read_ahead.read - read_ahead.taken,
         }
     }
 
     pub fn is_finite(&self) -> bool {
-        matches!(&self.0, Origin::Replayed(read_ahead) if !read_ahead.looped)
+        matches!(&self.0, Kind::Replayed(read_ahead) if !read_ahead.looped)
     }
 
     /// Whether `available` is all there will be.
     pub fn has_ended(&self) -> bool {
-        matches!(&self.0, Origin::Replayed(read_ahead) if read_ahead.ended)
+        matches!(&self.0, Kind::Replayed(read_ahead) if read_ahead.ended)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -125,7 +125,7 @@ impl Source {
     /// Returns once more input has come, or its end; never if `wanted` rows are there. It may be cancelled.
     pub async fn refill(&mut self, wanted: u64) -> Result<()> {
         let enough = self.available() >= wanted || self.has_ended();
-        let Origin::Replayed(read_ahead) = &mut self.0 else { return pending().await };
+        let Kind::Replayed(read_ahead) = &mut self.0 else { return pending().await };
         if enough {
             return pending().await;
         }
@@ -142,7 +142,7 @@ impl Source {
 
     /// The next problem that has not been reported. An invalid row counts once the rows before it are taken.
     pub fn take_problem(&mut self) -> Option<InputProblem> {
-        let Origin::Replayed(input) = &mut self.0 else { return None };
+        let Kind::Replayed(input) = &mut self.0 else { return None };
         if !input.unknown_keys.is_empty() {
             return Some(InputProblem::UnknownKey(input.unknown_keys.remove(0)));
         }
@@ -154,7 +154,7 @@ impl Source {
     /// It uses the input up.
     pub async fn count_up_to(&mut self, max: u64) -> u64 {
         let mut left = self.available();
-        let Origin::Replayed(ReadAhead { reader, looped: false, .. }) = &mut self.0 else { return max };
+        let Kind::Replayed(ReadAhead { reader, looped: false, .. }) = &mut self.0 else { return max };
         let count = async {
             while left < max
                 && let Some(Ok(replayed)) = reader.recv().await
@@ -178,7 +178,7 @@ impl Source {
     /// Makes up to so many rows from a number on, without using any up. Of a file it gives the first.
     pub fn sampler(&self) -> Box<dyn Fn(u64, usize) -> Option<RecordBatch> + Send> {
         match &self.0 {
-            Origin::Generated(generator) => {
+            Kind::Generated(generator) => {
                 let generator = generator.clone();
                 Box::new(move |first, rows| {
                     Some(generator.generate(&Rows {
@@ -188,7 +188,7 @@ impl Source {
                     }))
                 })
             }
-            Origin::Replayed(read_ahead) => {
+            Kind::Replayed(read_ahead) => {
                 let (batch, restamp) = (read_ahead.batches.front().cloned(), read_ahead.restamp.clone());
                 Box::new(move |_, rows| {
                     let batch = batch.as_ref().map(|batch| batch.slice(0, rows.min(batch.num_rows())))?;
@@ -201,19 +201,19 @@ impl Source {
 
     pub fn shared_time(&self) -> Option<SharedTime> {
         match &self.0 {
-            Origin::Generated(generator) => generator.shared_time(),
-            Origin::Replayed(_) => None,
+            Kind::Generated(generator) => generator.shared_time(),
+            Kind::Replayed(_) => None,
         }
     }
 
     /// Takes these rows, to be made later. There must be as many `available`.
     pub fn take(&mut self, rows: Rows) -> MakeBatch {
         match &mut self.0 {
-            Origin::Generated(generator) => {
+            Kind::Generated(generator) => {
                 let generator = generator.clone();
                 Box::new(move || Ok(generator.generate(&rows)))
             }
-            Origin::Replayed(read_ahead) => {
+            Kind::Replayed(read_ahead) => {
                 let (parts, restamp) = (read_ahead.take(rows.times.len()), read_ahead.restamp.clone());
                 Box::new(move || {
                     let batch = match parts.as_slice() {

@@ -18,6 +18,8 @@ pub struct Transport(pub(super) &'static Spec);
 pub struct Spec {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
+    /// As help texts name it and its kin.
+    pub family: &'static str,
     /// A few words for a menu.
     pub about: &'static str,
     pub carries: Carries,

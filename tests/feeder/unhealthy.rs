@@ -29,7 +29,7 @@ fn at_max_the_rate_after_a_warm_up_is_the_servers_capacity() {
 
 #[test]
 fn the_rate_gate_fails_when_the_server_was_down_throughout() {
-    each(["--stall 0s..4s", "--away 1ms..4s", "--throttle 0s..4s"], |fault| {
+    each(["--stall 0s..4s", "--away 0s..4s", "--throttle 0s..4s"], |fault| {
         let run =
             Folder::new().feed(&counting_server(fault), "--eps 200 --duration 2s --check eps>=99%").run();
         let run = run.exits(3);

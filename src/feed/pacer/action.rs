@@ -22,44 +22,47 @@ pub(super) enum Action {
 impl Pacer {
     /// Decides whether to make a batch now, and of how many rows.
     pub(super) fn action(&self, now: Duration, timer_fired: bool) -> Action {
-        let unit = self.sizing.min_batch_rows();
+        let min_batch = self.sizing.min_batch_rows();
         if self.unsent.is_waiting_for_room() {
             return Action::HeldBy(self.dispatch.window.blocker());
         }
-        let Some(due) = self.scheduler.due_time(unit, now).filter(|_| !self.source.is_exhausted()) else {
+        let Some(due) = self.scheduler.due_time(min_batch, now).filter(|_| !self.source.is_exhausted())
+        else {
             return Action::WaitUntil(Duration::MAX);
         };
-        // The timer fires up to a tick late, so it is set a tick early, and its firing counts as the turn.
-        let turn = self.last_reservation.map_or(now, |last| last + self.pace(now));
-        let max = self.max_rows(now);
-        let batch_due = self.scheduler.due_time(max.max(unit), now).unwrap_or(due);
-        let timer_at = turn.saturating_sub(TICK).min(batch_due).max(due);
-        if now < if timer_fired { timer_at } else { turn.min(batch_due).max(due) } {
+        // The timer fires up to a tick late, so it is set a tick early, and a batch may leave once it has fired.
+        let next_batch_at = self.last_reservation.map_or(now, |last| last + self.pace(now));
+        let full_batch = self.max_rows(now);
+        let batch_due = self.scheduler.due_time(full_batch.max(min_batch), now).unwrap_or(due);
+        let timer_at = next_batch_at.saturating_sub(TICK).min(batch_due).max(due);
+        if now < if timer_fired { timer_at } else { next_batch_at.min(batch_due).max(due) } {
             return Action::WaitUntil(timer_at);
         }
-        let min_rows = unit.min(self.scheduler.left_in_section(now));
-        if let Some(blocker) = self.blocker(min_rows).or((max == 0).then_some(Bottleneck::GeneratorCpu)) {
+        let min_rows = min_batch.min(self.scheduler.left_in_section(now));
+        if let Some(blocker) =
+            self.blocker(min_rows).or((full_batch == 0).then_some(Bottleneck::GeneratorCpu))
+        {
             return Action::HeldBy(blocker);
         }
         let due_rows = self.scheduler.due_rows(now).max(min_rows);
-        let backlog = due_rows >= max;
-        let rows = due_rows.min(max).min(self.source.available());
-        Action::Reserve { rows: if rows > unit { rows - rows % unit } else { rows }, backlog }
+        let backlog = due_rows >= full_batch;
+        let rows = due_rows.min(full_batch).min(self.source.available());
+        Action::Reserve { rows: if rows > min_batch { rows - rows % min_batch } else { rows }, backlog }
     }
 
     /// The size of a whole batch just now.
     fn max_rows(&self, now: Duration) -> u64 {
-        let unit = self.sizing.min_batch_rows();
+        let min_batch = self.sizing.min_batch_rows();
         // The first request is as small as it can be, so that its ack shows the time of one with no queue before it.
-        let max = if self.last_reservation.is_none() { unit } else { self.sizing.batch_rows };
-        max.min(self.scheduler.reservable(unit, now))
+        let max = if self.last_reservation.is_none() { min_batch } else { self.sizing.batch_rows };
+        max.min(self.scheduler.reservable(min_batch, now))
     }
 
     /// What keeps so many due rows from being made now.
     fn blocker(&self, rows: u64) -> Option<Bottleneck> {
         if !self.dispatch.window.has_room() {
             Some(self.dispatch.window.blocker())
-        } else if !self.unsent.can_make_more() {
+        } else if !self.unsent.jobs.has_room() {
             Some(Bottleneck::GeneratorCpu)
         } else {
             (self.source.available() < rows && !self.source.has_ended()).then_some(Bottleneck::Input)
@@ -81,7 +84,7 @@ impl Pacer {
     }
 
     /// What holds rows back for as long as this action lasts.
-    pub(super) fn delay(&self, action: &Action, now: Duration) -> Option<Bottleneck> {
+    pub(super) fn bottleneck(&self, action: &Action, now: Duration) -> Option<Bottleneck> {
         let due = self.scheduler.due_time(self.sizing.min_batch_rows(), now);
         let behind = due.is_some_and(|due| !self.scheduler.is_paced() || due + self.pace(now) + BEHIND < now);
         let cause = match action {

@@ -91,15 +91,12 @@ impl Domain<i128> {
 
 impl<T: Number> Domain<T> {
     pub fn expected(&self) -> String {
-        format!("{} from {} to {}", self.noun, self.show(self.limits.min), self.show(self.limits.max))
+        let Bounds { min, max } = self.limits;
+        format!("{} from {} to {}", self.noun, min.show(self.scale), max.show(self.scale))
     }
 
     pub fn read(&self, value: &Value) -> Option<T> {
         T::parse(&digits(value)?, self.scale).filter(|number| self.limits.contains(number))
-    }
-
-    fn show(&self, number: T) -> String {
-        number.show(self.scale)
     }
 
     pub fn numbers(&self, options: &mut Options) -> Numbers<T> {
@@ -130,7 +127,7 @@ impl<T: Number> Domain<T> {
             (bound("min", default.min, self.limits.min), bound("max", default.max, self.limits.max));
         if min > max {
             let origin = |key| if options.has(key) { "" } else { " by default" };
-            let (low, high) = (self.show(min) + origin("min"), self.show(max) + origin("max"));
+            let (low, high) = (min.show(self.scale) + origin("min"), max.show(self.scale) + origin("max"));
             options.report("min", format_args!("({low}) is above `max` ({high})"));
         }
         Bounds { min, max }

@@ -30,6 +30,7 @@ use crate::transport::{
 pub const OTLP: Transport = Transport(&Spec {
     name: "otlp",
     aliases: &[],
+    family: "OTLP",
     about: "OpenTelemetry spans, logs and metrics, in three tables",
     carries: Carries::Telemetry,
     compressions: &[Compression::Gzip],

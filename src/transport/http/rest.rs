@@ -26,6 +26,7 @@ use crate::transport::{
 pub const REST: Transport = Transport(&Spec {
     name: "rest",
     aliases: &[],
+    family: "REST",
     about: "JSON rows in HTTPS requests",
     carries: Carries::Rows,
     compressions: &[],

@@ -23,6 +23,7 @@ use crate::transport::{
 pub const ARROW: Transport = Transport(&Spec {
     name: "arrow",
     aliases: &[],
+    family: "Arrow",
     about: "Arrow Flight batches; the fastest",
     carries: Carries::Rows,
     compressions: &[Compression::Zstd, Compression::Lz4],

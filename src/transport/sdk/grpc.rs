@@ -22,6 +22,7 @@ use crate::transport::{Carries, Connector, Destination, EncodedBatch, InFlight, 
 pub const GRPC_JSON: Transport = Transport(&Spec {
     name: "grpc-json",
     aliases: &["grpc"],
+    family: "gRPC",
     about: "JSON rows on a gRPC stream",
     carries: Carries::Rows,
     compressions: &[],
