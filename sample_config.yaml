@@ -10,6 +10,8 @@
 local: false
 # catalog.schema.table. With OTLP, the prefix of the three tables.
 table_name: my_catalog.demo.zerobus_feeder_events
+# catalog.schema, for the tables of a scenario.
+namespace:
 # The workspace's address, as in the browser. A profile can supply it.
 workspace_url: https://dbc-xxxxxxxx-xxxx.cloud.databricks.com
 # The endpoint is built from these three. What is left out is discovered where the workspace allows.
@@ -31,11 +33,18 @@ allow_http: false
 
 # --- Data ---
 
-# A JSON schema, a saved Unity Catalog reply or a CREATE TABLE statement. A relative path is looked up in
+# A JSON or YAML schema, a saved Unity Catalog reply or a CREATE TABLE statement. A relative path is looked up in
 # the working folder, then beside this file. With no schema_file and no preset, the table's own columns.
 schema_file: sample_schema.json
 # In place of schema_file: sample, air-quality, iot, clickstream, orders or netflow.
+# Or a scenario of several tables: retail, fleet or saas.
 preset:
+# In place of both, what a schema file would hold. See docs/schemas.md.
+columns:
+entities:
+# Several related tables, and what happens to them. See docs/scenarios.md.
+tables:
+incidents:
 # The same seed gives the same rows. Default: random, and reported.
 seed:
 # Date rows from this instant (2026-01-31T12:00:00Z) instead of now, so that reruns are identical.
@@ -67,6 +76,15 @@ duration:
 count:
 # The first part of the run, left out of latency, rate and checks.
 warmup:
+# First send the rows of this much history (30d), at full speed.
+backfill:
+# Vary the rate over the day, below eps:
+#   traffic: { peak: "15:00", low: 0.2, weekend: 0.6, noise: 0.1, time_zone: Europe/Berlin }
+traffic:
+# even, or poisson for random gaps between rows. Default: even.
+arrivals:
+# Begin a scenario anew, and do not continue from its last run.
+restart: false
 # I/N: send share I (from 0) of N of the rows. Needs a seed.
 shard:
 # Wait for this instant, so that shards start together.

@@ -55,13 +55,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print the rows that a feed would send, as JSON Lines (--count, default 10); send nothing
+    /// Print the rows that a feed would send (--count, default 10), or write them to files; send nothing
     #[command(mut_args = Flags::showing(&[Topic::Data, Topic::Replay, Topic::Load]))]
-    Generate(Flags),
-    /// Print a schema from any source as a JSON schema file or as CREATE TABLE
+    Generate(generate::Args),
+    /// Print a schema from any source as a JSON or YAML file, or as CREATE TABLE
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data]))]
     Schema(schema::Args),
-    /// Check settings, DNS, TLS, token, grants, table and stream; write no row
+    /// Check settings, DNS, TLS, token, grants, tables and streams; write no row
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data, Topic::Transport]))]
     Doctor(Flags),
     /// Send the same rows over each transport in turn, and show the results side by side
@@ -113,7 +113,7 @@ async fn complete(cli: Cli) -> Exit {
 async fn dispatch(cli: Cli) -> Result<Exit> {
     let Some(command) = cli.command else { return feed::run(cli.flags).await };
     match command {
-        Command::Generate(flags) => generate::run(flags).await,
+        Command::Generate(args) => generate::run(args).await,
         Command::Schema(args) => schema::run(args).await,
         Command::Doctor(flags) => doctor::run(flags).await,
         Command::Emulator(args) => emulator::run(*args).await,

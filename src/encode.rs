@@ -1,10 +1,15 @@
-//! A batch of rows as JSON, protobuf or OTLP bytes, or in the service's Arrow schema.
+//! A batch of rows as JSON, protobuf or OTLP bytes, or in the service's Arrow schema, or as part of a file.
 
 mod arrow;
 mod assemble;
+mod csv;
 mod escapes;
+mod file;
+mod iso;
 mod json;
+mod natural;
 mod otlp;
+mod parquet;
 mod proto;
 mod variant;
 mod varint;
@@ -12,7 +17,9 @@ mod wire_schema;
 
 pub use crate::buffers::Records;
 pub use arrow::ArrowEncoder;
+pub use file::{FileEncoder, FileFormat};
 pub use json::JsonEncoder;
+pub use natural::{Times, natural};
 pub use otlp::{Export, otlp_exports};
 pub use proto::ProtoEncoder;
 pub(crate) use variant::JsonKey;

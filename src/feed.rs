@@ -8,7 +8,6 @@ mod drain;
 mod freezes;
 mod jobs;
 mod pacer;
-mod row_times;
 mod sample;
 mod schedule;
 mod scheduler;
@@ -20,14 +19,12 @@ mod sizing;
 mod tests;
 mod unsent;
 mod uplink;
-mod volume;
 mod window;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use arrow_array::RecordBatch;
-use arrow_schema::Fields;
 
 pub use batches::Batches;
 pub use control::{Command, Control};
@@ -35,11 +32,11 @@ pub use jobs::cores;
 pub use send::Streams;
 
 use crate::load::{Load, Rate};
-use crate::metrics::{Metrics, RunInfo, Section};
-use crate::source::Source;
+use crate::metrics::{Metrics, RunInfo, Section, TableInfo};
+use crate::source::{Cursor, Source};
 use crate::transport::Protocol;
 use sample::Sample;
-use scheduler::Scheduler;
+use scheduler::{ByRate, ByTime, Scheduler};
 use sizing::Sizing;
 
 /// What ends a feed's sending.
@@ -60,7 +57,7 @@ pub struct Feed {
     /// The mean bytes of a row in requests of the usual size.
     row_bytes: f64,
     sizing: Sizing,
-    scheduler: Scheduler,
+    scheduler: Box<dyn Scheduler>,
     metrics: Metrics,
     span: Span,
 }
@@ -75,7 +72,7 @@ impl Feed {
     ) -> Result<Self> {
         source
             .wait_for_rows(|problem| {
-                pacer::record_problem(&problem, Section::Stage(0), &mut metrics.recorder())
+                unsent::record_problem(&problem, Section::Stage(0), &mut metrics.recorder())
             })
             .await?;
         let sample = Sample::of(&source, &*protocol)?;
@@ -93,7 +90,7 @@ impl Feed {
         if !load.stages.is_empty() {
             metrics.recorder().count_stages();
         }
-        let scheduler = Scheduler::new(&load, row_bytes, source.shared_time());
+        let scheduler = Box::new(ByRate::new(&load, row_bytes, source.shared_time()));
         let ends = load.count.is_some() || scheduler.time_limit().is_some() || source.is_finite();
         let span = if ends { Span::Bounded } else { Span::Endless };
         Ok(Self { load, source, protocol, sample, row_bytes, sizing, scheduler, metrics, span })
@@ -111,7 +108,35 @@ impl Feed {
         let mut feed = self.at_rate(ceiling)?;
         feed.sizing.streams = feed.sizing.streams_for(0.0);
         feed.metrics.recorder().count_stages();
-        Ok(Self { span: Span::ExternallyPaced, scheduler: feed.scheduler.idle(), ..feed })
+        let scheduler = Box::new(ByRate::new(&feed.load, feed.row_bytes, feed.source.shared_time()).idle());
+        Ok(Self { span: Span::ExternallyPaced, scheduler, ..feed })
+    }
+
+    /// In place of numbering its rows by its rate, sends those of a scenario's table, each at its own time.
+    pub fn following(self, cursor: Cursor) -> Result<Self> {
+        // A table that follows another has no rate but the one that results.
+        let rate = Rate::RowsPerSecond(cursor.peak_rate().max(f64::MIN_POSITIVE));
+        let mut feed = self.at_rate(rate)?.resumed(Some(cursor));
+        feed.span = if feed.scheduler.length().is_some() { Span::Bounded } else { Span::Endless };
+        Ok(feed)
+    }
+
+    /// Goes on from the cursor's row, if there is a cursor.
+    pub fn resumed(self, cursor: Option<Cursor>) -> Self {
+        let Some(cursor) = cursor else { return self };
+        Self { scheduler: Box::new(ByTime::new(cursor, &self.load)), ..self }
+    }
+
+    /// The same feed as fast as the service's quotas allow, on as many streams as suit about so many `rows`
+    /// out of those of all feeds.
+    pub fn at_quota(self, rows: u64, all_rows: u64) -> Result<Self> {
+        let rate = self.sizing.quota_rate(rows, all_rows);
+        self.at_rate(Rate::RowsPerSecond(rate))
+    }
+
+    /// Whether its source has turned out to have no rows.
+    pub fn is_empty(&self) -> bool {
+        self.source.is_exhausted()
     }
 
     /// Fills in what the feed knows about the run.
@@ -126,10 +151,13 @@ impl Feed {
             volume_rate: self.load.volume_rate(),
             stages: stages.clone(),
             warmup: *warmup,
-            duration: scheduler.and_then(Scheduler::length),
-            count: scheduler.and_then(Scheduler::rows_left),
+            duration: scheduler.and_then(|it| it.length()),
+            count: scheduler.and_then(|it| it.rows_left()),
             bounded: self.span != Span::Endless,
             row_bytes: self.row_bytes,
+            scenario: info
+                .scenario
+                .map(|table| TableInfo { backfill_row_bytes: self.sample.row_bytes, ..table }),
             ..info
         }
     }
@@ -141,11 +169,6 @@ impl Feed {
     /// The most streams that it will open.
     pub fn max_streams(&self) -> usize {
         self.sizing.max_streams()
-    }
-
-    /// The columns of its batches.
-    pub fn fields(&self) -> &Fields {
-        &self.sample.fields
     }
 
     /// For showing rows while the run lasts: given how many were sent, it makes up to so many like the next.

@@ -7,6 +7,7 @@ pub mod dashboard;
 pub mod databricks;
 pub mod emulator;
 pub mod encode;
+mod expr;
 pub mod feed;
 mod files;
 pub mod load;

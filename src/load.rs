@@ -1,12 +1,25 @@
 //! What load to offer, as the user describes it.
 
+mod ramp;
+mod scenario;
+
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+pub use ramp::Ramp;
+pub use scenario::{
+    Arrivals, Cadence, Follows, IncidentPlan, Position, RatePlan, ScenarioPlan, TablePlan, Traffic, micros,
+};
+
 pub const MAX_STREAMS: usize = 1024;
+
+/// The factor on a planned rate after a live change. It stays within a millionth and a million.
+pub fn scaled_factor(factor: f64, by: f64) -> f64 {
+    (factor * by).clamp(1e-6, 1e6)
+}
 
 /// A rate over all streams and shards. Numbers are finite and above zero.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,12 +5,14 @@ mod history;
 mod latency;
 mod recorder;
 mod run_info;
+mod run_state;
 mod sections;
 #[cfg(test)]
 pub mod simulated;
 mod snapshot;
 mod tally;
 mod timeline;
+mod total;
 mod trend;
 
 use std::sync::{Arc, OnceLock};
@@ -22,11 +24,15 @@ use tokio::time::Instant;
 pub use bottleneck::{Bottleneck, Delays};
 pub use latency::{Latency, PackedLatency, Percentiles};
 pub use recorder::{Ack, MAX_INVALID_LISTED, Recorder};
-pub use run_info::RunInfo;
+pub use run_info::{IncidentInfo, RunInfo, TableInfo};
+pub use run_state::RunState;
 pub use sections::Section;
-pub use snapshot::{ErrorCount, Live, Outcome, Phase, Seconds, Snapshot, TableLatency, TableState};
+pub use snapshot::{
+    Backfill, ErrorCount, IncidentSpan, Live, Outcome, Phase, Seconds, Snapshot, TableLatency, TableState,
+};
 pub use tally::{KEEPING_UP, Ledger, Tally, Throughput, rounded_rate};
 pub use timeline::{Interval, Timeline};
+pub use total::{named_errors, named_notes, tables_title};
 
 /// A [`Recorder`] on the runtime's clock. Clones share it.
 #[derive(Clone, Default)]

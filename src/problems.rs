@@ -28,6 +28,11 @@ impl Problems {
         result.map_err(|found| self.0.extend(found.0)).ok()
     }
 
+    /// The same problems, each after the name of its place.
+    pub fn within(self, place: impl Display) -> Self {
+        self.0.into_iter().map(|problem| format!("{place}: {problem}")).collect()
+    }
+
     /// `value`, unless there is any problem.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         self.or_some(Some(value))

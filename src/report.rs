@@ -8,12 +8,15 @@ mod html;
 mod junit;
 mod markdown;
 mod merge;
+mod opening;
 mod paths;
 mod progress;
 mod run;
 mod saved;
+mod scenario;
 mod search;
 mod sections;
+mod sum;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -25,10 +28,11 @@ mod workload;
 pub use check::Check;
 pub use document::Document;
 pub use merge::merge;
-pub use paths::ReportPaths;
-pub use progress::{
-    comparison_opening, hourly_volume, opening, progress_line, search_opening, volume_correction,
+pub use opening::{
+    comparison_opening, hourly_volume, opening, scenario_opening, search_opening, volume_correction,
 };
+pub use paths::ReportPaths;
+pub use progress::progress_line;
 pub use run::Report;
 pub use thresholds::Thresholds;
 pub use verdict::Verdict;

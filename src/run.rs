@@ -2,8 +2,11 @@
 //!
 //! [`provision`] turns a [`Plan`] into a [`Target`]. A [`Session`] then prepares, connects and reports each feed.
 
+mod authentication;
+mod backfill;
 mod compare;
 mod console;
+mod continuation;
 mod dataset;
 mod export;
 mod feeds;
@@ -13,18 +16,21 @@ mod plan;
 mod provision;
 mod session;
 mod signals;
+mod sources;
 mod table_watch;
 mod target;
 mod threads;
 
 pub use compare::Comparison;
 pub use console::{Console, sign_in};
+pub use continuation::ScenarioFile;
 pub use dataset::{Dataset, SchemaSource};
-pub use export::{Sink, export};
+pub use export::{Export, InvalidRows, Outputs};
 pub use find_max::find_max;
 pub use observer::{Observer, RunEvent};
 pub use plan::{Connection, FeedPlan, Output, Plan, PrincipalPlan, WorkspacePlan};
 pub use provision::{TableNotCreated, explain, provision};
 pub use session::{Connected, Finished, Session};
 pub use signals::{Signals, StopSignal};
+pub use sources::Sources;
 pub use target::{TIMEOUT, Target};

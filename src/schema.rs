@@ -3,32 +3,45 @@
 mod data_type;
 mod ddl;
 mod declared;
+mod document;
 mod fit;
+mod formula;
 mod json;
 mod layout;
 pub(crate) mod literal;
 mod load;
 pub mod otel;
+mod pattern;
+mod placed;
 mod plausible;
 mod preset;
 mod problems;
 mod recipe;
 mod resolve;
+mod row_limit;
 mod sql;
 mod table_name;
 mod time_column;
 mod unity_catalog;
 mod writable;
+pub(crate) mod yaml;
+mod yaml_writer;
 
 pub use data_type::{DataType, Width};
+pub use document::Document;
+pub use formula::{
+    Formula, IncidentChanges, Link, Operand, OperandValue, Parent, Path, Reference, Surroundings,
+};
 pub use layout::Layout;
-pub use load::load;
+pub use load::{load, read};
+pub use pattern::Pattern;
 pub use preset::Preset;
 pub use recipe::{
-    Anomaly, Bounds, Cases, Choices, Draw, Format, Late, Numbers, Recipe, Sequence, Shape, Time, TimeText,
-    TimeUnit, Values,
+    Anomaly, Axis, Bounds, Cases, Choices, Counter, Draw, Format, Late, Numbers, Recipe, Route, Sequence,
+    Shape, Time, TimeText, TimeUnit, Values,
 };
-pub use table_name::{TableName, quote_identifier};
+pub use row_limit::RowLimit;
+pub use table_name::{Namespace, TableName, quote_identifier};
 pub use time_column::TimeColumn;
 pub use writable::{table_name_warning, table_warnings};
 
@@ -48,6 +61,14 @@ pub struct Schema {
     pub entities: u64,
     /// What was ignored in a table's definition, to be shown to the user.
     pub warnings: Vec<String>,
+    /// Omitted columns whose values others use.
+    pub hidden: Vec<Column>,
+    pub references: Vec<Reference>,
+    /// The `where` of a table that follows another.
+    pub filter: Option<Formula>,
+    /// The `where` of each of the incidents in `surroundings`.
+    pub incident_filters: Vec<Option<Formula>>,
+    pub surroundings: Surroundings,
     options: RawOptions,
 }
 
@@ -61,6 +82,12 @@ pub struct Column {
     /// `NOT NULL` in the table. Always true of a map's key.
     pub required: bool,
     pub recipe: Recipe,
+    /// What replaces `recipe` during an incident, which is given by its position among the schema's.
+    pub incident_recipes: Vec<(usize, Recipe)>,
+    /// Omitted fields of a struct or variant whose values its other fields use.
+    pub hidden: Vec<Column>,
+    /// No type was given, and that of its `expr` or `references` is not known yet.
+    is_untyped: bool,
     /// What `recipe` is resolved from; kept to be written out again, or resolved for a table's own types.
     options: RawOptions,
 }
@@ -69,7 +96,64 @@ impl Column {
     /// A column as a reader found it. [`Schema::resolve`] checks it and gives it its recipe.
     fn unresolved(name: &str, data_type: DataType, required: bool) -> Column {
         let recipe = Recipe { null_probability: 0.0, per_entity: false, draw: Draw::Fields };
-        Column { name: name.to_owned(), data_type, required, recipe, options: RawOptions::new() }
+        Column {
+            name: name.to_owned(),
+            data_type,
+            required,
+            recipe,
+            incident_recipes: Vec::new(),
+            hidden: Vec::new(),
+            is_untyped: false,
+            options: RawOptions::new(),
+        }
+    }
+
+    /// Its fields, its element, or its key and value; and then its hidden fields.
+    pub fn parts(&self) -> Vec<&Column> {
+        match &self.data_type {
+            DataType::Struct(fields) | DataType::Variant(fields) => {
+                fields.iter().chain(&self.hidden).collect()
+            }
+            DataType::Array(element) => vec![element],
+            DataType::Map { key, value } => vec![key, value],
+            _ => Vec::new(),
+        }
+    }
+
+    fn parts_mut(&mut self) -> Vec<&mut Column> {
+        match &mut self.data_type {
+            DataType::Struct(fields) | DataType::Variant(fields) => {
+                fields.iter_mut().chain(&mut self.hidden).collect()
+            }
+            DataType::Array(element) => vec![element],
+            DataType::Map { key, value } => vec![key, value],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Every recipe that may draw its value: its own or those of its cases, and those of incidents.
+    pub fn recipes(&self) -> impl Iterator<Item = &Recipe> {
+        let own = match &self.recipe.draw {
+            Draw::Cases(cases) => cases.recipes.iter().chain([&*cases.otherwise]),
+            _ => [].iter().chain([&self.recipe]),
+        };
+        own.chain(self.incident_recipes.iter().map(|(_, recipe)| recipe))
+    }
+
+    /// The expressions that may give its value.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.recipes().filter_map(|recipe| if let Draw::Formula(it) = &recipe.draw { Some(it) } else { None })
+    }
+
+    /// Whether an expression may give its value, or that of a part of it.
+    pub fn has_formula(&self) -> bool {
+        self.formulas().next().is_some() || self.parts().into_iter().any(Column::has_formula)
+    }
+
+    /// Which of [`Route::FIELDS`] it is in a struct with a route. One that is always null is left to be that.
+    pub fn route_field(&self) -> Option<usize> {
+        let named = Route::FIELDS.iter().position(|field| field.eq_ignore_ascii_case(&self.name));
+        named.filter(|_| self.recipe.null_probability < 1.0)
     }
 
     /// Adds the entries of an object to the options.

@@ -17,11 +17,11 @@ use anyhow::Result;
 pub use discovery::discover;
 pub use setup::set_up;
 
-use crate::config::{Draft, Key, Settings};
+use crate::config::{Draft, Key, Purpose, Settings};
 use crate::databricks::Workspace;
 use crate::net::Network;
 use crate::prompt::{self, Menu};
-use crate::run::Console;
+use crate::run::{Console, FeedPlan};
 use table::TableLookup;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +38,8 @@ enum Question {
     ClientId,
     ClientSecret,
     Transport,
+    /// In place of all that follow, for a scenario.
+    Namespace,
     Catalog,
     Table,
     Creation,
@@ -98,8 +100,12 @@ struct Wizard<'a> {
 impl Wizard<'_> {
     fn start(&mut self) -> Result<()> {
         self.draft.check_readable()?;
-        let Settings { workspace_url, table_name, .. } = &self.draft.settings;
-        self.is_whole_setup = self.asks_all || workspace_url.is_none() || table_name.is_none();
+        let Settings { workspace_url, table_name, namespace, .. } = &self.draft.settings;
+        let lacks_table = match self.draft.has_tables() {
+            true => namespace.is_none() && self.draft.needs_namespace(),
+            false => table_name.is_none(),
+        };
+        self.is_whole_setup = self.asks_all || workspace_url.is_none() || lacks_table;
         if self.is_whole_setup {
             prompt::heading("Set up a feed", "(Enter takes the default, Esc goes back, Ctrl+C leaves)");
         }
@@ -158,6 +164,7 @@ impl Wizard<'_> {
             Question::ClientId => self.ask_client_id().await,
             Question::ClientSecret => self.ask_client_secret().await,
             Question::Transport => self.choose_transport().await,
+            Question::Namespace => self.ask_namespace().await,
             Question::Catalog => self.choose_catalog().await,
             Question::Table => self.ask_table().await,
             Question::Creation => self.agree_to_create().await,
@@ -237,6 +244,11 @@ impl Wizard<'_> {
         let agreed = prompt::confirm(label, default).await?;
         self.answer = Some(Answer::YesNo(agreed));
         Ok(agreed)
+    }
+
+    /// The feed as the settings stand, if nothing is wrong with it.
+    fn preview(&self) -> Option<FeedPlan> {
+        self.draft.preview(Purpose::Feed).ok()?.feeds.pop()
     }
 
     fn has_profile(&self) -> bool {

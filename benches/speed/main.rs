@@ -5,6 +5,7 @@ mod authority;
 mod baseline;
 mod paced;
 mod process;
+mod scenarios;
 mod schemas;
 mod sources;
 mod throughput;
@@ -16,14 +17,16 @@ use process::Bench;
 type Group = fn(&Bench) -> Result<()>;
 
 /// Memory comes first: a child's peak starts from that of this process, which later groups raise.
-const GROUPS: [(&str, Group); 9] = [
+const GROUPS: [(&str, Group); 11] = [
     ("memory", paced::memory),
+    ("history", scenarios::history),
     ("paced", paced::cost),
     ("baseline", throughput::against_baseline),
     ("shapes", throughput::shapes),
     ("streams", throughput::streams),
     ("emulator", throughput::emulator),
     ("options", sources::options),
+    ("scenarios", scenarios::speed),
     ("cores", sources::cores),
     ("replay", sources::replay),
 ];

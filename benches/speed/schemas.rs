@@ -88,6 +88,12 @@ pub fn options() -> Vec<(String, String)> {
         ("late", r#""timestamp", "late": {"probability": 0.1, "seconds": 60}"#),
         ("cases", r#""long", "cases": {"column": "kind", "when": {"a": {"max": 9}, "b": {"min": 99}}}"#),
         ("epoch_millis", r#""long", "format": "epoch_millis""#),
+        ("of", r#""string", "format": "email", "of": "user""#),
+        ("unique", r#""long", "unique": true"#),
+        ("pattern", r#""string", "pattern": "??-#####""#),
+        ("counter", r#""double", "counter": {"per_second": "1..5"}"#),
+        ("route", r#""struct", "route": {"center": [52.5, 13.4]}"#),
+        ("expr", r#""string", "expr": "CASE WHEN kind = 'a' THEN upper(kind) ELSE concat(kind, '-') END""#),
     ];
     let formats =
         ["uuid", "ipv4", "ipv6", "mac", "email", "name", "city", "country", "url", "user_agent", "sentence"];

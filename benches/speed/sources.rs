@@ -75,7 +75,7 @@ fn write_inputs(bench: &Bench, rows: u64) -> Result<()> {
     fs::write(bench.path("rows.json"), format!("[{}]", lines.trim_end().replace('\n', ",")))?;
 
     let times = vec![chrono::Utc::now().timestamp_micros(); rows as usize];
-    let batch = Generator::new(&Schema::sample(), 1).generate(&Rows { first: 0, step: 1, times });
+    let batch = Generator::new(&Schema::sample(), 1).generate(&Rows::stepped(0, 1, times));
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut writer =
         ArrowWriter::try_new(File::create(bench.path("rows.parquet"))?, batch.schema(), Some(properties))?;

@@ -1,15 +1,16 @@
 //! What the user sees while a run lasts: the dashboard or progress lines. The log gets the figures either way.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::{say, warn};
-use crate::dashboard::{Dashboard, KeyAction, SampleRows};
-use crate::encode::JsonEncoder;
+use crate::dashboard::{Dashboard, KeyAction, SampleRows, ShownTable};
+use crate::encode::{JsonEncoder, Times, natural};
 use crate::feed::{Command, Control, Feed};
-use crate::metrics::{Metrics, Phase, RunInfo};
+use crate::metrics::{Metrics, Phase, RunInfo, RunState, named_errors, named_notes};
 use crate::report::progress_line;
 use crate::run::{Observer, RunEvent};
 use crate::units::show;
@@ -21,74 +22,98 @@ const LOG_EVERY: Duration = Duration::from_secs(10);
 const SAMPLE_ROWS: usize = 60;
 
 pub struct Display {
-    info: RunInfo,
-    metrics: Metrics,
+    run: RunState,
+    /// Those of each table.
+    metrics: Vec<Metrics>,
     control: Control,
     /// Present until the dashboard is opened, if it may be.
-    sample_rows: Option<SampleRows>,
+    shown: Option<Vec<ShownTable>>,
     dashboard: Option<Dashboard>,
     next_line: Instant,
     next_log: Instant,
-    notes_told: usize,
-    errors_told: usize,
+    /// The notes and the causes of errors that have been said, each with its table.
+    told: HashSet<(String, String)>,
 }
 
 impl Display {
-    pub fn new(feed: &Feed, info: &RunInfo, control: &Control, with_dashboard: bool) -> Self {
+    pub fn new(feeds: &[(&Feed, &RunInfo)], control: &Control, with_dashboard: bool) -> Self {
         let can_draw =
             io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        Self {
+        let shown = |&(feed, info): &(&Feed, &RunInfo)| ShownTable {
             info: info.clone(),
             metrics: feed.metrics().clone(),
+            sample_rows: sample_rows(feed),
+        };
+        Self {
+            run: RunState::new(feeds.iter().map(|&(_, info)| info.clone()).collect()),
+            metrics: feeds.iter().map(|(feed, _)| feed.metrics().clone()).collect(),
             control: control.clone(),
-            sample_rows: (with_dashboard && can_draw).then(|| sample_rows(feed)),
+            shown: (with_dashboard && can_draw).then(|| feeds.iter().map(shown).collect()),
             dashboard: None,
             next_line: Instant::now(),
             next_log: Instant::now(),
-            notes_told: 0,
-            errors_told: 0,
+            told: HashSet::new(),
         }
     }
 
     fn open_dashboard(&mut self) {
-        let Some(sample_rows) = self.sample_rows.take() else { return };
+        let Some(tables) = self.shown.take() else { return };
         let control = self.control.clone();
         let on_action = move |action| {
             control.send(match action {
                 KeyAction::Stop => Command::Stop,
                 KeyAction::TogglePause => Command::TogglePause,
                 KeyAction::ScaleRate(factor) => Command::ScaleRate(factor),
+                KeyAction::ToggleIncident(name) => Command::ToggleIncident(name),
             })
         };
-        let opened = Dashboard::open(self.info.clone(), self.metrics.clone(), on_action, sample_rows);
+        let opened = Dashboard::open(tables, on_action);
         self.dashboard =
             opened.map_err(|error| warn(format_args!("cannot show the dashboard: {error}"))).ok();
     }
 
+    fn refresh(&mut self) {
+        self.run.update(self.metrics.iter().map(Metrics::snapshot));
+    }
+
     fn write_line(&mut self) {
-        let (now, snapshot) = (Instant::now(), self.metrics.snapshot());
-        let line = progress_line(&self.info, &snapshot);
+        let now = Instant::now();
+        self.refresh();
+        let line = progress_line(&self.run.info, &self.run.total);
         if now >= self.next_log {
             self.next_log = now + LOG_EVERY;
             tracing::info!("{line}");
         }
         self.next_line = now + LINE_EVERY;
         if self.dashboard.is_none() {
-            let live = &snapshot.live;
-            live.notes.iter().skip(self.notes_told).for_each(|note| say(format_args!("note: {note}")));
-            live.errors
-                .iter()
-                .skip(self.errors_told)
-                .for_each(|error| say(format_args!("warning: {}", error.cause)));
-            (self.notes_told, self.errors_told) = (live.notes.len(), live.errors.len());
+            self.tell_news();
             say(line);
         }
     }
 
+    /// Says each table's new notes and errors. What several have in common is said once.
+    fn tell_news(&mut self) {
+        let (mut notes, mut errors) = (Vec::new(), Vec::new());
+        for (info, snapshot) in &self.run.tables {
+            let (name, live) = (info.name(), &snapshot.live);
+            let mut is_new = |text: &String| self.told.insert((name.to_owned(), text.clone()));
+            notes.extend(live.notes.iter().filter(|note| is_new(note)).map(|note| (name, note.clone())));
+            errors.extend(live.errors.iter().filter(|error| is_new(&error.cause)).map(|error| (name, error)));
+        }
+        named_notes(notes, self.run.tables.len()).iter().for_each(|note| say(format_args!("note: {note}")));
+        let errors = match self.run.has_several_tables() {
+            true => named_errors(errors),
+            false => errors.into_iter().map(|(_, error)| error.clone()).collect(),
+        };
+        errors.iter().for_each(|error| say(format_args!("warning: {}", error.cause)));
+    }
+
     /// Says what a signal has set off. The dashboard has a screen for that.
-    fn acknowledge_stop(&self) {
-        let snapshot = self.metrics.snapshot();
-        let outstanding = snapshot.rows.in_flight();
+    fn acknowledge_stop(&mut self) {
+        self.refresh();
+        let snapshot = &self.run.total;
+        let outstanding =
+            snapshot.rows.in_flight() + snapshot.live.backfill.map_or(0, |it| it.rows.in_flight());
         if self.dashboard.is_none()
             && outstanding > 0
             && !matches!(snapshot.live.phase, Phase::Draining { .. })
@@ -121,10 +146,10 @@ impl Observer for Display {
 
 fn sample_rows(feed: &Feed) -> SampleRows {
     let (sampler, metrics) = (feed.sampler(), feed.metrics().clone());
-    let encoder = JsonEncoder::for_fields(feed.fields());
     Box::new(move || {
         let sent = metrics.recorder().sent_rows();
-        let records = sampler(sent, SAMPLE_ROWS).map(|batch| encoder.encode(&batch));
+        let batch = sampler(sent, SAMPLE_ROWS).and_then(|batch| natural(&batch, Times::AsText).ok());
+        let records = batch.map(|batch| JsonEncoder::for_fields(batch.schema_ref().fields()).encode(&batch));
         records.iter().flat_map(|records| records.texts(0..records.len())).map(str::to_owned).collect()
     })
 }

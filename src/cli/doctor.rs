@@ -1,4 +1,4 @@
-//! The `doctor` command: walks the way to the table step by step, and writes no row.
+//! The `doctor` command: walks the way to the tables step by step, and writes no row.
 
 use std::rc::Rc;
 
@@ -13,9 +13,9 @@ use crate::databricks::TableDefinition;
 use crate::files::stdio;
 use crate::net::{Failure, HttpVersion, Network, retry};
 use crate::run::{self, Connection, Console, Dataset, FeedPlan, StopSignal, TIMEOUT, Target};
-use crate::schema::table_name_warning;
+use crate::schema::{Schema, table_name_warning};
 use crate::text::wrap;
-use crate::transport::InFlight;
+use crate::transport::{Destination, InFlight};
 use crate::units::show;
 use crate::wizard;
 
@@ -38,10 +38,10 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
     wizard::discover(&mut draft, network, &*terminal).await?;
     let plan = &draft.plan(Purpose::Feed)?;
-    let FeedPlan { dataset, transport, compression, .. } = &plan.feeds[0];
     let target = &Target::existing(plan, network, &terminal)?;
     let emulated = if target.is_emulated.get() { ", emulated" } else { "" };
-    checklist.pass(format!("{} over {transport}{emulated}", dataset.name()));
+    let over = plan.feeds.iter().map(|feed| format!("over {}{emulated}", feed.transport));
+    checklist.pass(by_table(&plan.feeds, over.collect(), " "));
 
     let Connection { endpoint, workspace_url, .. } = &target.connection;
     let mut hosts = vec![workspace_url.url(), endpoint];
@@ -64,35 +64,101 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     target.workspace()?.sign_in().await?;
     checklist.pass(format!("the workspace accepts client {}", target.credentials.client_id));
 
-    let destination = target.destination(dataset)?;
-    if let Err(failure) = target.sign_in(&destination).await {
-        checklist.warnings = target.warnings_after(dataset, &failure).await;
-        return Err(run::explain(target, &plan.feeds, failure).await.into());
+    examine_tables(&plan.feeds, target, checklist).await
+}
+
+/// Each step is passed for all tables before the next is tried for any.
+async fn examine_tables(feeds: &[FeedPlan], target: &Target, checklist: &mut Checklist) -> Result<()> {
+    let is_alone = feeds.len() == 1;
+    let named = |feed: &FeedPlan, error: anyhow::Error| {
+        if is_alone { error } else { error.context(feed.dataset.name().to_string()) }
+    };
+    let summary =
+        |findings: Vec<String>| if is_alone { findings.concat() } else { by_table(feeds, findings, ": ") };
+
+    let mut destinations = Vec::new();
+    for feed in feeds {
+        let destination = check_grants(feed, target, &mut checklist.warnings).await;
+        destinations.push(destination.map_err(|error| named(feed, error))?);
     }
-    checklist.pass(match target.is_emulated.get() {
-        true => "it may write to the emulated table",
-        false => "it may write to the table",
+    let emulated = if target.is_emulated.get() { "emulated " } else { "" };
+    checklist.pass(match feeds.len() {
+        1 => format!("it may write to the {emulated}table"),
+        tables => format!("it may write to all {tables} {emulated}tables"),
     });
 
-    let TableDefinition { schema: table, warnings } = target.definition(dataset).await;
-    checklist.warnings.extend(table_name_warning(dataset.name()).into_iter().chain(warnings));
+    let (mut datasets, mut findings) = (Vec::new(), Vec::new());
+    for feed in feeds {
+        let checked = check_table(&feed.dataset, target, is_alone, &mut checklist.warnings).await;
+        let (dataset, finding) = checked.map_err(|error| named(feed, error))?;
+        datasets.push(dataset);
+        findings.push(finding);
+    }
+    checklist.pass(summary(findings));
+
+    for ((feed, dataset), destination) in feeds.iter().zip(&datasets).zip(&destinations) {
+        check_stream(feed, dataset, destination).await.map_err(|error| named(feed, error))?;
+    }
+    let opened = feeds.iter().map(|feed| format!("{} opens", feed.transport));
+    checklist.pass(summary(opened.collect()) + if is_alone { "; " } else { "\n" } + "no row was written");
+    Ok(())
+}
+
+async fn check_grants(feed: &FeedPlan, target: &Target, warnings: &mut Vec<String>) -> Result<Destination> {
+    let destination = target.destination(&feed.dataset)?;
+    if let Err(failure) = target.sign_in(&destination).await {
+        warnings.extend(target.warnings_after(&feed.dataset, &failure).await);
+        return Err(run::explain(target, std::slice::from_ref(feed), failure).await.into());
+    }
+    Ok(destination)
+}
+
+/// Returns the dataset as it would be sent, and what was found.
+async fn check_table(
+    dataset: &Dataset,
+    target: &Target,
+    counts_columns: bool,
+    warnings: &mut Vec<String>,
+) -> Result<(Dataset<Schema>, String)> {
+    let TableDefinition { schema: table, warnings: found } = target.definition(dataset).await;
+    warnings.extend(table_name_warning(dataset.name()).into_iter().chain(found));
     let unreadable = table.as_ref().err().map(|failure| failure.to_string().replace('\n', " "));
     let fitted = dataset.fitted_to(table)?;
-    checklist.pass(match (&fitted, unreadable) {
+    let finding = match (&fitted, unreadable) {
         (Dataset::Telemetry { .. }, _) => "OTLP's tables are fixed, and were not compared".to_owned(),
         (_, Some(reason)) => format!("not compared, since it cannot be read: {reason}"),
         (Dataset::Table { schema, .. }, None) => {
-            let finding =
-                if dataset.if_known().is_some() { "the schema fits:" } else { "rows would follow its own" };
-            format!("{finding} {}", show::counted(schema.columns.len() as u64, "column"))
+            let columns = show::counted(schema.columns.len() as u64, "column");
+            match (dataset.if_known(), counts_columns) {
+                (Some(_), true) => format!("the schema fits: {columns}"),
+                (Some(_), false) => "the schema fits".to_owned(),
+                (None, _) => format!("rows would follow its own {columns}"),
+            }
         }
-    });
+    };
+    Ok((fitted, finding))
+}
 
-    let connector = fitted.protocol(*transport, *compression)?.connector(&destination, InFlight::ONE)?;
+async fn check_stream(feed: &FeedPlan, dataset: &Dataset<Schema>, destination: &Destination) -> Result<()> {
+    let connector = feed.protocol(dataset)?.connector(destination, InFlight::ONE)?;
     let stream = retry(destination.host(), TIMEOUT, || connector.open()).await?;
-    tokio::time::timeout(TIMEOUT, stream.close()).await.context("the stream opens, but does not close")?;
-    checklist.pass(format!("{transport} opens; no row was written"));
-    Ok(())
+    tokio::time::timeout(TIMEOUT, stream.close()).await.context("the stream opens, but does not close")
+}
+
+/// A line for each different finding, after the tables of which it holds.
+fn by_table(feeds: &[FeedPlan], findings: Vec<String>, separator: &str) -> String {
+    const MAX_NAMED: usize = 3;
+    let firsts = findings.iter().enumerate().filter(|(index, it)| !findings[..*index].contains(it));
+    let lines = firsts.map(|(_, finding)| {
+        let alike = feeds.iter().zip(&findings).filter(|(_, other)| *other == finding);
+        let names = Vec::from_iter(alike.map(|(feed, _)| feed.dataset.name().to_string()));
+        let tables = match names.len() {
+            count if count > MAX_NAMED => format!("{} and {} more tables", names[0], count - 1),
+            _ => names.join(", "),
+        };
+        format!("{tables}{separator}{finding}")
+    });
+    Vec::from_iter(lines).join("\n")
 }
 
 async fn resolve(url: &Url, network: &Network) -> Result<String, Failure> {

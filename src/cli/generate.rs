@@ -1,66 +1,59 @@
 //! The `generate` command.
 
-use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Context, Result, bail};
-use arrow_array::RecordBatch;
+use anyhow::Result;
+use chrono::Utc;
 
-use super::{Exit, schema, warn};
-use crate::config::{Draft, Flags};
-use crate::encode::JsonEncoder;
-use crate::feed::Batches;
-use crate::load::Load;
-use crate::metrics::MAX_INVALID_LISTED;
+use super::{Exit, say, schema, warn};
+use crate::config::{Draft, Feeds, Flags, Purpose};
+use crate::encode::FileFormat;
 use crate::problems::Problems;
-use crate::run::{Sink, export};
-use crate::source::InputProblem;
-use crate::units::show;
+use crate::run::{Export, InvalidRows, Outputs, Sources};
+use crate::source::Scenario;
+use crate::text::printable;
+use crate::units::{parse, show};
 
-const DEFAULT_COUNT: u64 = 10;
-
-pub async fn run(flags: Flags) -> Result<Exit> {
-    let draft = Draft::gather(&flags);
-    draft.warnings.iter().for_each(warn);
-    let feed = draft.preview()?;
-    let load = Load { count: feed.load.count.or(Some(DEFAULT_COUNT)), ..feed.load };
-    let dataset = schema::with_columns(&draft, &feed.dataset).await?;
-    let source = dataset.source(feed.seed).await.map_err(Problems::one)?;
-    let protocol = dataset.protocol(feed.transport, feed.compression)?;
-
-    let invalid = Arc::new(AtomicU64::new(0));
-    let counted = invalid.clone();
-    let report = move |problem| match problem {
-        InputProblem::InvalidRow(_) if counted.fetch_add(1, Relaxed) >= MAX_INVALID_LISTED as u64 => {}
-        problem => warn(problem),
-    };
-    let batches = Batches::new(&load, source, &*protocol, report).await.map_err(Problems::one)?;
-    let lines = JsonLines(JsonEncoder::for_fields(&batches.fields));
-    export(batches, lines).await?;
-
-    match invalid.load(Relaxed) {
-        0 => Ok(Exit::Success),
-        rows => bail!("{} of the input did not fit the table", show::counted(rows, "row")),
-    }
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file, or a folder that gets a file for each table [default: stdout]
+    #[arg(long, short, value_name = "PATH", value_parser = parse::path)]
+    output: Option<PathBuf>,
+    /// The format [default: the extension of --output, or else jsonl]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<FileFormat>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
-/// JSON Lines on stdout.
-struct JsonLines(JsonEncoder);
+pub async fn run(args: Args) -> Result<Exit> {
+    let draft = Draft::gather(&args.flags);
+    draft.warnings.iter().for_each(warn);
+    let Feeds { feeds, scenario, .. } = draft.preview(Purpose::Generate)?;
+    let names = match scenario.as_ref().filter(|_| draft.has_tables()) {
+        Some(scenario) => scenario.tables.iter().map(|table| table.name.as_str()).collect(),
+        None => vec![feeds[0].dataset.name().table()],
+    };
+    let outputs = Outputs::plan(args.output.as_deref(), args.format, &names, &draft.input_files)?;
 
-impl Sink for JsonLines {
-    type Rendered = Vec<u8>;
-
-    fn render(&self, batch: &RecordBatch) -> Vec<u8> {
-        self.0.encode(batch).lines()
+    let mut sources =
+        Sources::new(scenario.map(|plan| Scenario::new(plan, None, Utc::now().timestamp_micros())));
+    let (invalid, mut exports) = (Arc::new(InvalidRows::new(warn)), Vec::new());
+    for (index, feed) in feeds.iter().enumerate() {
+        let dataset = schema::with_columns(&draft, &feed.dataset).await?;
+        let export = Export::open((index, feed), &dataset, &mut sources, outputs.format, invalid.clone());
+        exports.push(export.await.map_err(Problems::one)?);
     }
-
-    fn write(&self, lines: Vec<u8>) -> Result<()> {
-        io::stdout().write_all(&lines).context("could not write to stdout")
+    for (export, mut file) in exports.into_iter().zip(outputs.create()?) {
+        let rows = show::counted(export.write(&mut file)?, "row");
+        if let Some(path) = file.path() {
+            say(printable(&format!(
+                "Wrote {rows} ({}) to {}",
+                show::bytes(file.bytes as f64),
+                path.display()
+            )));
+        }
     }
-
-    fn finish(&self) -> Result<()> {
-        io::stdout().flush().context("could not write to stdout")
-    }
+    invalid.check().map(|()| Exit::Success)
 }

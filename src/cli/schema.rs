@@ -5,14 +5,13 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 
 use super::{Exit, warn};
-use crate::config::{Draft, Flags, Key, expand_help};
+use crate::config::{Draft, Flags, Key, PresetName, Purpose, expand_help};
 use crate::net::Network;
 use crate::problems::Problems;
-use crate::run::Dataset;
+use crate::run::{Dataset, FeedPlan};
 use crate::schema::Schema;
 
-const SQL_HELP: &str =
-    "The CREATE TABLE for --table-name; with --transport {telemetry transports}, those of the three tables";
+const SQL_HELP: &str = "The CREATE TABLE for --table-name, or for each table of a scenario; with --transport {telemetry transports}, those of the three tables";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,6 +26,8 @@ pub struct Args {
 enum Form {
     /// A schema file to edit and pass to --schema-file
     Json,
+    /// The same as YAML; for a scenario's --preset, a file to edit and pass to --config
+    Yaml,
     #[value(help = expand_help(SQL_HELP))]
     Sql,
 }
@@ -34,17 +35,39 @@ enum Form {
 pub async fn run(args: Args) -> Result<Exit> {
     let draft = Draft::gather(&args.flags);
     draft.warnings.iter().for_each(warn);
-    let dataset = draft.preview()?.dataset;
-    if matches!(args.form, Form::Sql) && draft.settings.table_name.is_none() && !draft.settings.local {
-        return Err(Problems::one(format!("--as sql needs {}", Key::TableName)).into());
-    }
-    let text = match (args.form, with_columns(&draft, &dataset).await?) {
-        (Form::Sql, dataset) => dataset.create_statements().join(";\n\n") + ";\n",
-        (Form::Json, Dataset::Table { schema, .. }) => schema.to_json(),
-        (Form::Json, _) => Err(Problems::one("OTLP's tables are fixed; print them with --as sql"))?,
+    let feeds = draft.preview(Purpose::Generate)?.feeds;
+    let text = match (args.form, draft.settings.preset.and_then(PresetName::scenario), &feeds[..]) {
+        (Form::Sql, ..) => create_statements(&draft, &feeds).await?,
+        (Form::Yaml, Some(preset), _) => preset.yaml.to_owned(),
+        (form, _, [feed]) => match (form, with_columns(&draft, &feed.dataset).await?) {
+            (Form::Yaml, Dataset::Table { schema, .. }) => schema.to_yaml()?,
+            (_, Dataset::Table { schema, .. }) => schema.to_json(),
+            _ => Err(Problems::one("OTLP's tables are fixed; print them with --as sql"))?,
+        },
+        (_, preset, _) => {
+            let to_edit = match preset {
+                Some(_) => "--as yaml for a file to edit and pass to --config",
+                None => "edit the --config file itself",
+            };
+            let problem = format!("a schema file holds one table, and there are {}", feeds.len());
+            Err(Problems::one(format!("{problem}; use --as sql for their CREATE TABLEs, or {to_edit}")))?
+        }
     };
     io::stdout().write_all(text.as_bytes()).context("could not write to stdout")?;
     Ok(Exit::Success)
+}
+
+async fn create_statements(draft: &Draft, feeds: &[FeedPlan]) -> Result<String> {
+    let name = if draft.has_tables() { Key::Namespace } else { Key::TableName };
+    let is_named = draft.settings.has(name) || (draft.has_tables() && !draft.needs_namespace());
+    if !is_named && !draft.settings.local {
+        return Err(Problems::one(format!("--as sql needs {name}")).into());
+    }
+    let mut statements = Vec::new();
+    for feed in feeds {
+        statements.extend(with_columns(draft, &feed.dataset).await?.create_statements());
+    }
+    Ok(statements.join(";\n\n") + ";\n")
 }
 
 /// The dataset with the columns that the settings name, or else the target table's own.

@@ -11,7 +11,7 @@ use crate::config::{Draft, Purpose};
 use crate::feed::Feed;
 use crate::metrics::RunInfo;
 use crate::problems::Problems;
-use crate::report::{Document, Report, ReportPaths, Thresholds};
+use crate::report::{Document, Report, ReportPaths, Thresholds, scenario_opening};
 use crate::run::{Connected, Plan, Session, Signals, StopSignal, Target};
 use crate::wizard;
 
@@ -48,7 +48,10 @@ pub async fn run(
     log::record_settings(&draft.settings);
     let ready = Ready { draft, plan, target, thresholds, paths };
     send(&ready, &mut signals).await.inspect_err(|error| {
-        let info = ready.target.describe(&ready.plan.feeds[0], &ready.draft.settings.run_info());
+        let settings = ready.draft.settings.run_info();
+        let infos =
+            Vec::from_iter(ready.plan.feeds.iter().map(|feed| ready.target.describe(feed, &settings)));
+        let info = ready.whole(&Vec::from_iter(&infos));
         report_failure(error, purpose, &ready.paths, &info, || ready.thresholds.clone());
     })
 }
@@ -63,8 +66,22 @@ impl Ready {
         let session = Session::prepare(&self.plan, &self.target, &self.draft.settings.run_info()).await?;
         let session = session.repaced(pace)?;
         let infos: Vec<_> = session.infos().collect();
-        self.announce(&infos, infos.iter().map(|info| opening(info)).collect::<Vec<_>>().join("\n"))?;
+        for (info, own) in infos.iter().zip(self.table_thresholds()) {
+            own.admit(info).map_err(|problems| problems.within(format!("table `{}`", info.name())))?;
+        }
+        let opening = if let [only] = infos[..] { opening(only) } else { scenario_opening(&infos) };
+        self.announce(&[&self.whole(&infos)], opening)?;
         session.connect().await
+    }
+
+    /// The run that the plan's feeds make up.
+    fn whole(&self, feeds: &[&RunInfo]) -> RunInfo {
+        if self.draft.has_tables() { RunInfo::total(feeds) } else { feeds[0].clone() }
+    }
+
+    /// The checks that each feed has for itself alone.
+    pub fn table_thresholds(&self) -> impl Iterator<Item = Thresholds> {
+        self.plan.feeds.iter().map(|feed| Thresholds::without_baseline(feed.checks.clone()))
     }
 
     /// Says what the feeds that have signed in will write, and keeps the secret that they did so with.
@@ -98,7 +115,7 @@ fn report_failure(
     let mut report = Report::not_started(info, error);
     thresholds().judge(&mut report);
     let document = match purpose {
-        Purpose::Feed => Document::run(report),
+        Purpose::Feed | Purpose::Generate => Document::run(report),
         Purpose::Compare(_) => Document::comparison(vec![report]),
         Purpose::FindMax => {
             let why = report.first_failure().unwrap_or_default();

@@ -33,8 +33,8 @@ impl Console for Terminal {
         warn(message);
     }
 
-    fn observers(&self, feed: &Feed, info: &RunInfo, control: &Control) -> Vec<Box<dyn Observer>> {
-        vec![Box::new(Display::new(feed, info, control, self.dashboard))]
+    fn observers(&self, feeds: &[(&Feed, &RunInfo)], control: &Control) -> Vec<Box<dyn Observer>> {
+        vec![Box::new(Display::new(feeds, control, self.dashboard))]
     }
 
     fn may_ask(&self) -> bool {

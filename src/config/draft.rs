@@ -1,12 +1,14 @@
 //! Gathers the layers and merges them, highest first.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use super::layer::{Fault, Layer, Origin, variable};
 use super::remembered::{self, LastRun};
-use super::{Flags, Key, Settings, Topic, conflicts, yaml};
+use super::yaml::Content;
+use super::{Flags, Key, PresetName, Settings, Topic, conflicts, yaml};
 use crate::databricks::{Profile, Profiles, WorkspaceUrl};
 use crate::files::{self, NamedFile};
 use crate::problems::Problems;
@@ -20,6 +22,8 @@ pub struct Draft {
     pub warnings: Vec<String>,
     /// Every file that the settings name to be read, also where another layer won. No output may be one of them.
     pub input_files: Vec<NamedFile>,
+    /// Of the `--config` file, or of the scenario that `--preset` names.
+    pub(super) content: Arc<Content>,
     faults: Vec<Fault>,
     /// The `--config` file cannot be read, or the flags contradict it, so what is missing cannot be told.
     is_config_unusable: bool,
@@ -44,13 +48,47 @@ impl Draft {
             }
         };
 
+        merge.add_scenario();
         if merge.merged.settings.local {
             merge.merged.discard(&Key::remote_only());
         } else {
             merge.add_ambient_layers(flags.config.is_none());
         }
-        let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, last_run } = merge;
-        Self { settings, warnings, input_files, faults, is_config_unusable, last_run }
+        let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, last_run, content } =
+            merge;
+        Self {
+            settings,
+            warnings,
+            input_files,
+            content: content.into(),
+            faults,
+            is_config_unusable,
+            last_run,
+        }
+    }
+
+    /// Whether the settings have `tables`.
+    pub fn has_tables(&self) -> bool {
+        !self.content.tables.is_empty()
+    }
+
+    /// Whether any table needs `namespace` for its full name.
+    pub fn needs_namespace(&self) -> bool {
+        self.content.tables.iter().any(|(_, layer)| !layer.mentions(Key::TableName))
+    }
+
+    /// Whether the settings give the columns themselves, or name a file or a preset that does.
+    pub fn gives_columns(&self) -> bool {
+        self.content.has_columns() || self.mentions(Key::SchemaFile) || self.mentions(Key::Preset)
+    }
+
+    /// The same draft with the settings of one of its tables, which inherits what it leaves open.
+    pub(super) fn for_table(&self, own: &Layer, not_inherited: &[Key]) -> Self {
+        let (mut table, mut inherited) =
+            (own.clone(), Layer { faults: self.faults.clone(), ..self.as_layer() });
+        inherited.discard(not_inherited);
+        table.fill_from(inherited);
+        Self { settings: table.settings, faults: table.faults, ..self.clone() }
     }
 
     /// Notes why the outputs cannot be written, and drops the reports so that no older one is removed.
@@ -163,9 +201,50 @@ struct Merge {
     warnings: Vec<String>,
     input_files: Vec<NamedFile>,
     last_run: LastRun,
+    content: Content,
 }
 
 impl Merge {
+    /// Adds the scenario that a preset names, as defaults, and takes in what the tables of any scenario hold.
+    fn add_scenario(&mut self) {
+        let has_columns = self.content.has_columns();
+        if let Some(key) =
+            [Key::SchemaFile, Key::Preset].into_iter().find(|key| has_columns && self.merged.mentions(*key))
+        {
+            self.merged.fault(None, format!("give `columns` or {key}, not both"));
+        }
+        if let Some(preset) = self.merged.settings.preset.and_then(PresetName::scenario) {
+            if !self.content.tables.is_empty() || !self.content.value[yaml::INCIDENTS].is_null() {
+                let advice = format!("to change it, start from `schema --preset {} --as yaml`", preset.name);
+                self.merged.fault(
+                    None,
+                    format!("the preset {} has tables and incidents of its own; {advice}", preset.name),
+                );
+            }
+            let path = format!("the preset {}", preset.name);
+            let file = yaml::layers(preset.yaml, Path::new(&path), Origin::ConfigDefaults)
+                .expect("presets are tested");
+            self.content = file.content;
+            self.add(file.top);
+            self.add(file.defaults);
+        }
+        if !self.content.tables.is_empty() && self.merged.mentions(Key::TableName) {
+            self.warnings.push(format!(
+                "{} is not used: a scenario's tables are in {}",
+                Key::TableName,
+                Key::Namespace
+            ));
+        }
+        for (_, layer) in &mut self.content.tables {
+            layer.settle();
+            let files =
+                input_paths(&mut layer.settings).map(|(key, path)| NamedFile::new(key.flag(), &*path));
+            self.input_files.extend(files);
+            let unkeyed = layer.faults.iter().map(|fault| Fault { key: None, ..fault.clone() });
+            self.merged.faults.extend(unkeyed);
+        }
+    }
+
     fn add(&mut self, mut layer: Layer) {
         self.input_files
             .extend(input_paths(&mut layer.settings).map(|(key, path)| NamedFile::new(key.flag(), &*path)));
@@ -187,6 +266,7 @@ impl Merge {
     fn add_file_and_flags(&mut self, file: yaml::Layers, flags: Layer) -> bool {
         let conflicts = conflicts::find(&file.top, &flags, profiles().ok().as_ref());
         let is_same_target = conflicts.is_empty();
+        self.content = file.content;
         self.add(file.top);
         if is_same_target {
             self.add_flags(flags);
@@ -271,7 +351,9 @@ fn config_file(typed: &str) -> Result<yaml::Layers> {
     let path = parse::path(typed).context("--config")?;
     let read = || yaml::layers(&files::read_text(&path, yaml::MAX_FILE_BYTES)?, &path, Origin::ConfigFile);
     let mut file = read().with_context(|| format!("cannot use {}", path.display()))?;
-    for (_, input) in input_paths(&mut file.top.settings).chain(input_paths(&mut file.defaults.settings)) {
+    let tables = file.content.tables.iter_mut().map(|(_, layer)| layer);
+    let layers = [&mut file.top, &mut file.defaults].into_iter().chain(tables);
+    for (_, input) in layers.flat_map(|layer| input_paths(&mut layer.settings)) {
         // A file that the YAML names is in the working folder, or else beside the YAML.
         let beside = path.with_file_name("").join(&input);
         if !input.exists() && beside.exists() {

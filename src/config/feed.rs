@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use chrono::Datelike;
 
-use super::{Draft, Key, Purpose};
+use super::{Draft, Key, PresetName, Purpose, row_count};
 use crate::files::STDIO;
 use crate::load::{Load, Rate};
 use crate::problems::Problems;
+use crate::report::Check;
 use crate::run::{Dataset, FeedPlan, SchemaSource};
-use crate::schema::{self, Schema};
+use crate::schema::{self, Document, Schema};
 use crate::source::ReplayOptions;
 
 /// The table of a run that needs no name, as with `--local`.
@@ -18,20 +19,43 @@ const DEFAULT_TABLE: &str = "main.default.zerobus_feeder_events";
 const COMPARE_WARMUP: Duration = Duration::from_secs(5);
 const COMPARE_MEASURED: Duration = Duration::from_secs(30);
 
-pub(super) fn resolve(draft: &Draft, purpose: Purpose, problems: &mut Problems) -> FeedPlan {
+/// `schema` is `None` where the columns are the table's own.
+pub(super) fn resolve(
+    draft: &Draft,
+    purpose: Purpose,
+    (schema, seed): (Option<Schema>, u64),
+    problems: &mut Problems,
+) -> FeedPlan {
     let settings = &draft.settings;
-    FeedPlan {
-        dataset: dataset(draft, problems),
-        // A short seed is easy to copy from a summary, and passes through any JSON reader whole.
-        seed: settings.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+    let feed = FeedPlan {
+        dataset: dataset(draft, schema, problems),
+        seed,
         time_column: settings.time_column.clone(),
         transport: settings.chosen_transport(),
-        compression: settings.compression.unwrap_or_default(),
+        compression: settings.compression.filter(|_| purpose != Purpose::Generate).unwrap_or_default(),
         load: load(draft, purpose, problems),
+        checks: Vec::new(),
+        has_table_check: settings.checks.iter().any(Check::needs_table),
+        has_history: false,
+    };
+    row_count::check(draft, &feed, problems);
+    feed
+}
+
+/// The columns that the settings name, and the file that they are in.
+pub(super) fn columns(draft: &Draft, problems: &mut Problems) -> Option<(Document, Option<String>)> {
+    let settings = &draft.settings;
+    match (&settings.schema_file, settings.preset.and_then(PresetName::table)) {
+        _ if settings.sends_telemetry() => None,
+        (Some(path), _) => {
+            let document = problems.note_all(schema::read(path, settings.table_name.as_ref()))?;
+            Some((document, Some(path.display().to_string())))
+        }
+        (None, preset) => Some((preset?.schema().into(), None)),
     }
 }
 
-fn dataset(draft: &Draft, problems: &mut Problems) -> Dataset {
+fn dataset(draft: &Draft, schema: Option<Schema>, problems: &mut Problems) -> Dataset {
     let settings = &draft.settings;
     let name = settings.table_name.clone().unwrap_or_else(|| DEFAULT_TABLE.parse().expect("it is valid"));
     if settings.sends_telemetry() {
@@ -41,12 +65,7 @@ fn dataset(draft: &Draft, problems: &mut Problems) -> Dataset {
         input(draft, problems);
         return Dataset::Telemetry { prefix: name };
     }
-    let given = match (&settings.schema_file, settings.preset) {
-        (Some(path), _) => problems.note_all(schema::load(path, settings.table_name.as_ref())),
-        (None, Some(preset)) => Some(preset.schema()),
-        (None, None) => (settings.local || settings.table_name.is_none()).then(Schema::sample),
-    };
-    let schema = given.map_or(SchemaSource::FromTable, SchemaSource::Given);
+    let schema = schema.map_or(SchemaSource::FromTable, SchemaSource::Given);
     Dataset::Table { name, schema, input: input(draft, problems) }
 }
 
@@ -71,7 +90,7 @@ fn input(draft: &Draft, problems: &mut Problems) -> Option<ReplayOptions> {
     Some(ReplayOptions { paths, looped: settings.r#loop, restamp, time_unit: settings.time_unit, shard })
 }
 
-fn load(draft: &Draft, purpose: Purpose, problems: &mut Problems) -> Load {
+pub(super) fn load(draft: &Draft, purpose: Purpose, problems: &mut Problems) -> Load {
     let (settings, default) = (&draft.settings, Load::default());
     let has_default_length =
         matches!(purpose, Purpose::Compare(_)) && !Key::LENGTH.into_iter().any(|key| settings.has(key));

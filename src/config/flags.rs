@@ -17,6 +17,11 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// For a command that has flags of its own for a few of the settings.
+    pub fn new(config: Option<String>, values: Vec<(Key, String)>) -> Self {
+        Self { config, values }
+    }
+
     /// For `#[command(mut_args = ...)]`: leaves other topics out of a command's help. Their flags are still
     /// taken, so that a feed's command line can be tried with any command.
     pub fn showing(topics: &'static [Topic]) -> impl Fn(Arg) -> Arg {

@@ -1,17 +1,18 @@
 //! Resolves a draft into a plan.
 
-use super::{Draft, Key, Purpose, Settings, feed, transports};
+use super::layer::Layer;
+use super::{Draft, Feeds, Key, Purpose, Settings, scenario, transports};
 use crate::load::Rate;
 use crate::problems::Problems;
 use crate::report::{Check, Thresholds};
 use crate::run::{FeedPlan, Output, Plan, Target};
 
 impl Draft {
-    /// The feed alone, for the commands that send nothing and so need no workspace.
-    pub fn preview(&self) -> Result<FeedPlan, Problems> {
+    /// The feeds alone, for the commands that send nothing and so need no workspace.
+    pub fn preview(&self, purpose: Purpose) -> Result<Feeds, Problems> {
         let mut problems = self.faults_where(|key| key.is_none_or(|key| !Key::CONNECTION.contains(&key)));
-        let feed = feed::resolve(self, Purpose::Feed, &mut problems);
-        problems.or(FeedPlan { compression: Default::default(), ..feed })
+        let feeds = scenario::resolve(self, purpose, &mut problems);
+        problems.or(feeds)
     }
 
     pub fn plan(&self, purpose: Purpose) -> Result<Plan, Problems> {
@@ -19,21 +20,22 @@ impl Draft {
         let output = Output {
             verify: settings.verify,
             table_latency: !settings.disable_table_latency,
-            has_table_check: settings.checks.iter().any(Check::needs_table),
+            has_table_check: self.all_checks().any(Check::needs_table),
         };
         let needs_sql = output.needs_sql();
         let workspace = self.workspace_plan(needs_sql && settings.warehouse_id.is_none(), &mut problems);
-        let feed = feed::resolve(self, purpose, &mut problems);
-        self.check_results(purpose, &mut problems);
+        let Feeds { feeds, scenario, file } = scenario::resolve(self, purpose, &mut problems);
+        self.check_results(purpose, &feeds, &mut problems);
 
-        let is_compressible =
-            matches!(purpose, Purpose::Compare(_)) || feed.transport.supports(feed.compression);
-        if !is_compressible && !self.is_faulty(Key::Transport) {
-            let taken = transports::compressions(|it, names| format!("{it} takes {names}")).join(", and ");
-            problems.push(format!("{} does not suit {}: {taken}", Key::Compression, feed.transport));
+        for feed in feeds.iter().filter(|_| !matches!(purpose, Purpose::Compare(_))) {
+            if !feed.transport.supports(feed.compression) && !self.is_faulty(Key::Transport) {
+                let taken =
+                    transports::compressions(|it, names| format!("{it} takes {names}")).join(", and ");
+                problems.push(format!("{} does not suit {}: {taken}", Key::Compression, feed.transport));
+            }
         }
-        let has_schema = self.mentions(Key::SchemaFile) || self.mentions(Key::Preset);
-        if settings.create_table && !has_schema && !settings.sends_telemetry() {
+        if settings.create_table && !self.gives_columns() && !self.has_tables() && !settings.sends_telemetry()
+        {
             problems.push(format!("{} needs {} or {}", Key::CreateTable, Key::SchemaFile, Key::Preset));
         }
         let (profile, warehouse) = (Key::Profile, Key::WarehouseId);
@@ -41,7 +43,21 @@ impl Draft {
             problems
                 .push(format!("--verify and `table.` checks run SQL, which needs {profile} or {warehouse}"));
         }
-        problems.or_some(workspace.map(|workspace| Plan { workspace, output, feeds: vec![feed] }))
+        problems.or_some(workspace.map(|workspace| Plan {
+            workspace,
+            output,
+            feeds,
+            scenario,
+            scenario_file: file,
+        }))
+    }
+
+    /// Those of the whole run, and those of each table.
+    fn all_checks(&self) -> impl Iterator<Item = &Check> {
+        self.settings
+            .checks
+            .iter()
+            .chain(self.content.tables.iter().flat_map(|(_, table)| &table.settings.checks))
     }
 
     pub fn thresholds(&self) -> Result<Thresholds, Problems> {
@@ -51,8 +67,11 @@ impl Draft {
     /// The settings as a run uses them: with its seed, and whatever was inferred or provisioned.
     pub fn settings_used(&self, plan: &Plan, target: &Target) -> Settings {
         let mut used = self.settings.clone();
-        (used.seed, used.workspace_id, used.cloud) =
-            (Some(plan.feeds[0].seed), used.known_workspace_id(), self.cloud());
+        (used.seed, used.workspace_id, used.cloud) = (
+            Some(plan.scenario.as_ref().map_or(plan.feeds[0].seed, |it| it.seed)),
+            used.known_workspace_id(),
+            self.cloud(),
+        );
         if used.endpoint.is_some() {
             used.clear(&Key::Endpoint.alternatives());
         }
@@ -64,16 +83,23 @@ impl Draft {
     }
 
     /// Notes each check that the run could not decide.
-    fn check_results(&self, purpose: Purpose, problems: &mut Problems) {
+    fn check_results(&self, purpose: Purpose, feeds: &[FeedPlan], problems: &mut Problems) {
         let settings = &self.settings;
-        let is_bounded =
-            purpose != Purpose::Feed || self.mentions(Key::Duration) || self.ends_without_duration();
-        if !settings.checks.is_empty() && !is_bounded {
+        let ends = |draft: &Draft| draft.mentions(Key::Duration) || draft.ends_without_duration();
+        let table_ends = |(name, own): &(String, Layer)| {
+            !self.content.table(name)["for_each"].is_null() || ends(&self.for_table(own, &[]))
+        };
+        let is_bounded = purpose != Purpose::Feed
+            || if self.has_tables() { self.content.tables.iter().all(table_ends) } else { ends(self) };
+        if self.all_checks().next().is_some() && !is_bounded {
             problems
                 .push(format!("{} need a run that ends: give --duration, --count or --stage", Key::Checks));
         }
         let (baseline, no_latency) = (Key::Baseline, Key::DisableTableLatency);
-        for check in &settings.checks {
+        for check in feeds.iter().flat_map(|feed| &feed.checks).filter(|check| check.needs_baseline()) {
+            problems.push(format!("check `{check}` compares with an earlier run, which only the total can"));
+        }
+        for check in self.all_checks() {
             if check.needs_baseline() && !self.mentions(baseline) {
                 problems.push(format!("check `{check}` compares with an earlier run, and needs {baseline}"));
             }

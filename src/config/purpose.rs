@@ -12,6 +12,8 @@ pub enum Purpose<'a> {
     Feed,
     Compare(&'a [Transport]),
     FindMax,
+    /// Rows are written out, and not sent.
+    Generate,
 }
 
 impl Purpose<'_> {
@@ -25,12 +27,15 @@ impl Purpose<'_> {
         Key::StartAt,
         Key::Verify,
         Key::Baseline,
+        Key::Backfill,
+        Key::Traffic,
+        Key::Arrivals,
     ];
 
     /// Overrides the settings that the command decides by itself.
     pub fn adapt(self, settings: &mut Settings) {
         match self {
-            Self::Feed => {}
+            Self::Feed | Self::Generate => {}
             // The dataset is the table's rows, unless there is nothing but telemetry.
             Self::Compare(transports) => {
                 let first = transports.iter().min_by_key(|it| it.carries == Carries::Telemetry);

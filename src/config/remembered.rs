@@ -40,13 +40,17 @@ impl LastRun {
     }
 
     /// Writes the remembered file. An error is no reason to stop the feed.
-    pub fn remember(&self, used: &Settings, row_bytes: f64) -> Result<()> {
+    pub fn remember(&self, used: &Settings, row_bytes: f64, is_scenario: bool) -> Result<()> {
         let mut settings = remembered_part(used);
         settings.eps = settings.eps.filter(|rate| match rate {
             Rate::RowsPerSecond(rows) => rows * row_bytes < MAX_TOTAL_VOLUME,
             Rate::BytesPerSecond(bytes) => *bytes < MAX_TOTAL_VOLUME,
             Rate::Max => false,
         });
+        if is_scenario {
+            // Its rate and its tables belong to its file, and `--preset` alone must not send a history again.
+            settings.clear(&[DATA_KEYS, &[Key::Eps]].concat());
+        }
         if used.has(Key::InputFile) {
             // The next plain run would pour synthetic rows into a table that was given real ones.
             settings.clear(DATA_KEYS);

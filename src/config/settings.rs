@@ -9,13 +9,15 @@ use chrono::{DateTime, Utc};
 use secrecy::SecretString;
 
 use super::declare::{Declaration, Field, Topic, declare_settings};
+use super::presets::PresetName;
 use super::spelling::Written;
+use super::traffic::TrafficShape;
 use super::transports::{RecordFormat, TransportName};
 use super::values::{self, Endpoint, MAX_REQUESTS, MAX_ROWS, choice, parsed, switch, up_to};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
-use crate::load::{BatchSize, MAX_STREAMS, Rate, Shard, Stage};
+use crate::load::{Arrivals, BatchSize, MAX_STREAMS, Rate, Shard, Stage};
 use crate::report::Check;
-use crate::schema::{Preset, TableName, TimeUnit};
+use crate::schema::{Namespace, TableName, TimeUnit};
 use crate::transport::{Carries, Compression, Transport};
 use crate::units::parse;
 
@@ -25,6 +27,8 @@ declare_settings! {
         Local local: bool = switch, "--local";
         /// The table, as catalog.schema.table; with OTLP, the prefix of the three tables
         TableName table_name: Option<TableName> = parsed, "--table-name NAME";
+        /// Where a scenario's tables are, as catalog.schema
+        Namespace namespace: Option<Namespace> = parsed, "--namespace NAME";
         /// The workspace's address, as in the browser
         WorkspaceUrl workspace_url: Option<WorkspaceUrl> = parsed, "--workspace-url URL";
         /// The number after o= in the workspace's address
@@ -47,10 +51,10 @@ declare_settings! {
         AllowHttp allow_http: bool = switch, "--allow-http";
     }
     Data {
-        /// Columns as JSON, a Unity Catalog reply or CREATE TABLE [default: the table's own]
+        /// Columns as JSON or YAML, a Unity Catalog reply or CREATE TABLE [default: the table's own]
         SchemaFile schema_file: Option<PathBuf> = parse::path, "--schema-file FILE";
-        /// A built-in schema: sample, air-quality, iot, clickstream, orders or netflow
-        Preset preset: Option<Preset> = choice, "--preset NAME";
+        /// A built-in schema: sample, air-quality, iot, clickstream, orders or netflow; or a scenario: retail, fleet or saas
+        Preset preset: Option<PresetName> = choice, "--preset NAME";
         /// The same seed gives the same rows [default: random]
         Seed seed: Option<u64> = parse::count, "--seed N";
         /// Date rows from this instant instead of now, so that reruns are identical
@@ -77,6 +81,14 @@ declare_settings! {
         Count count: Option<u64> = up_to::<MAX_ROWS, _>, "--count ROWS";
         /// Leave the first part of the run out of latency, rate and checks
         Warmup warmup: Option<Duration> = parse::duration, "--warmup TIME";
+        /// First send the rows of this much history (30d), at full speed
+        Backfill backfill: Option<Duration> = parse::duration, "--backfill TIME";
+        /// Vary the rate over the day, below --eps: peak=15:00,low=0.2,weekend=0.6,noise=0.1,time_zone=UTC
+        Traffic traffic: Option<TrafficShape> = parsed, "--traffic SHAPE";
+        /// even, or poisson for random gaps between rows [default: even]
+        Arrivals arrivals: Option<Arrivals> = choice, "--arrivals KIND";
+        /// Begin a scenario anew, and do not continue from its last run
+        Restart restart: bool = switch, "--restart";
         /// Send share I (from 0) of N of the rows; needs --seed
         Shard shard: Option<Shard> = values::shard, "--shard I/N";
         /// Wait for this instant, so that shards start together
@@ -156,6 +168,9 @@ impl Key {
     /// What says how long a run is.
     pub(super) const LENGTH: [Key; 3] = [Key::Duration, Key::Count, Key::Stages];
 
+    /// What gives rows times of their own.
+    pub(super) const TIMING: [Key; 3] = [Key::Backfill, Key::Traffic, Key::Arrivals];
+
     /// The pairs of which a layer may give only one.
     pub(super) const EXCLUSIVE: [(Key, Key); 3] =
         [(Key::SchemaFile, Key::Preset), (Key::Eps, Key::Stages), (Key::Interactive, Key::NonInteractive)];
@@ -166,6 +181,16 @@ impl Key {
     /// What `--local` has no use for.
     pub fn remote_only() -> Vec<Key> {
         [Key::CONNECTION, Key::PROVISIONING, &[Key::AllowHttp]].concat()
+    }
+
+    /// Whether a table of a scenario may have a value of its own.
+    pub(super) fn belongs_to_feed(self) -> bool {
+        match self.declaration().topic {
+            Topic::Data | Topic::Replay | Topic::Load | Topic::Transport => {
+                !matches!(self, Key::Clock | Key::Shard | Key::StartAt | Key::Restart)
+            }
+            _ => matches!(self, Key::TableName | Key::Checks | Key::TimeColumn),
+        }
     }
 
     /// The YAML key: `batch_size`.
@@ -224,6 +249,13 @@ impl Settings {
     /// Whether the dataset is telemetry, and not a table's rows. The choice of transport decides that.
     pub fn sends_telemetry(&self) -> bool {
         self.chosen_transport().carries == Carries::Telemetry
+    }
+
+    /// Whether a backfill, traffic or random arrivals give the rows times of their own.
+    pub(super) fn has_timing(&self) -> bool {
+        !self.backfill.unwrap_or_default().is_zero()
+            || self.traffic.is_some_and(|shape| shape.0.is_some())
+            || self.arrivals == Some(Arrivals::Poisson)
     }
 
     /// The workspace id as stated, or as the endpoint or the workspace's address reveals it.

@@ -9,12 +9,14 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use secrecy::SecretString;
 
+use super::presets::PresetName;
+use super::traffic::TrafficShape;
 use super::transports::{RecordFormat, TransportName};
 use super::values::{Endpoint, choice_name};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
-use crate::load::{BatchSize, Rate, Shard, Stage};
+use crate::load::{Arrivals, BatchSize, Rate, Shard, Stage};
 use crate::report::Check;
-use crate::schema::{Preset, TableName, TimeUnit};
+use crate::schema::{Namespace, TableName, TimeUnit};
 use crate::transport::Compression;
 
 /// A value as text that reads back as the same value.
@@ -39,7 +41,7 @@ macro_rules! written {
 }
 
 written! {
-    bool, String, u64, NonZeroUsize, TableName, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
+    bool, String, u64, NonZeroUsize, TableName, Namespace, TrafficShape, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
     SecretString => |_| "****".to_owned();
     PathBuf => |path| path.display().to_string();
     Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");
@@ -70,4 +72,4 @@ macro_rules! written_as_choice {
     };
 }
 
-written_as_choice!(Cloud, Preset, TimeUnit, TransportName, RecordFormat, Compression);
+written_as_choice!(Cloud, PresetName, Arrivals, TimeUnit, TransportName, RecordFormat, Compression);

@@ -78,7 +78,7 @@ fn plain(text: String) -> Value {
     text.parse::<u64>().ok().filter(|number| number.to_string() == text).map_or(text.into(), Value::from)
 }
 
-fn shell_word(text: String) -> String {
+pub fn shell_word(text: String) -> String {
     if text.chars().all(|character| character.is_alphanumeric() || "_-./:,=@+".contains(character)) {
         text
     } else {

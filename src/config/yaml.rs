@@ -6,16 +6,17 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_yaml::Location;
+use serde_json::{Map, Value};
 
 use super::declare::Arity;
 use super::layer::{Layer, Origin};
 use super::values::MAX_STAGES;
 use super::{Key, Topic};
+use crate::schema;
 use crate::text::{closest, excerpt};
 
 /// Room for `MAX_STAGES`, written out in full.
@@ -25,46 +26,64 @@ pub(super) const DEFAULTS: &str = "defaults";
 // An alias repeats a value without making the file larger, so what it expands to has limits of its own.
 const MAX_VALUE: usize = 4096;
 const MAX_LIST: usize = 1000;
-// The parser takes time that grows with the square of the nesting.
-const MAX_OPEN_BRACKETS: usize = 200;
+const MAX_TABLES: usize = 100;
+
+/// Keys that are no settings. Their values have any shape, and are read from the file's [`Value`].
+const COLUMN_KEYS: [&str; 2] = ["columns", "entities"];
+pub(super) const FOLLOWER_KEYS: [&str; 4] = ["for_each", "where", "after", "repeat"];
+const TABLES: &str = "tables";
+pub(super) const INCIDENTS: &str = "incidents";
+const COMMENTS: [&str; 2] = ["description", "comment"];
 
 /// The settings of a file: those at its top, and those under `defaults`.
 pub(super) struct Layers {
     pub top: Layer,
     pub defaults: Layer,
+    pub content: Content,
+}
+
+/// What a file says of columns, tables and incidents.
+#[derive(Clone, Default)]
+pub(super) struct Content {
+    /// The file's name, for messages.
+    pub place: String,
+    /// The whole file, if it has any of these.
+    pub value: Value,
+    /// Each table's name and settings.
+    pub tables: Vec<(String, Layer)>,
+}
+
+impl Content {
+    /// The part of `entry`, which is the file or one of its tables, that a schema file would hold.
+    pub fn columns(entry: &Value) -> Option<schema::Document> {
+        let written = COLUMN_KEYS
+            .iter()
+            .filter_map(|key| Some((key.to_string(), entry.get(key).filter(|it| !it.is_null())?.clone())));
+        Some(Map::from_iter(written))
+            .filter(|it| !it.is_empty())
+            .map(|it| schema::Document::Written(it.into()))
+    }
+
+    pub fn has_columns(&self) -> bool {
+        !self.value["columns"].is_null()
+    }
+
+    pub fn table(&self, name: &str) -> &Value {
+        &self.value[TABLES][name]
+    }
 }
 
 /// The settings in `text`, which was read from `path`. An error means that it is not YAML of the right shape.
 pub(super) fn layers(text: &str, path: &Path, origin: Origin) -> Result<Layers> {
-    ensure!(nesting(text) <= MAX_OPEN_BRACKETS, "it has over {MAX_OPEN_BRACKETS} brackets open at once");
     let (mut top, mut defaults) = (Layer::new(origin), Layer::new(Origin::ConfigDefaults));
-    let document = Document { text, path, layer: &mut top, defaults: Some(&mut defaults) };
-    serde_yaml::Deserializer::from_str(text)
-        .deserialize_any(document)
-        .map_err(|error| explain(error, text))?;
-    Ok(Layers { top, defaults })
-}
-
-/// The greatest depth of brackets in the text.
-fn nesting(text: &str) -> usize {
-    let depths = text.bytes().scan(0_usize, |depth, byte| {
-        match byte {
-            b'[' | b'{' => *depth += 1,
-            b']' | b'}' => *depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        Some(*depth)
-    });
-    depths.max().unwrap_or_default()
-}
-
-/// The parser's error, or a plainer one for a tab, of which it says only that no token can start with it.
-fn explain(error: serde_yaml::Error, text: &str) -> anyhow::Error {
-    let is_tab = |place: &Location| text.as_bytes().get(place.index()) == Some(&b'\t');
-    match error.location().filter(is_tab) {
-        Some(place) => anyhow!("line {} is indented with a tab; YAML takes only spaces", place.line()),
-        None => error.into(),
+    let mut content = Content { place: path.display().to_string(), ..Content::default() };
+    let (section, mut has_content) = (Section::Top(Some(&mut defaults), &mut content.tables), false);
+    let document = Document { text, path, layer: &mut top, section, has_content: &mut has_content };
+    schema::yaml::read(text, |deserializer| deserializer.deserialize_any(document))?;
+    if has_content {
+        content.value = schema::yaml::parse(text)?;
     }
+    Ok(Layers { top, defaults, content })
 }
 
 /// The setting with this name, which may also be spelled as its flag is.
@@ -77,27 +96,73 @@ struct Document<'a> {
     text: &'a str,
     path: &'a Path,
     layer: &'a mut Layer,
-    /// Where the `defaults` section goes; `None` within it.
-    defaults: Option<&'a mut Layer>,
+    section: Section<'a>,
+    has_content: &'a mut bool,
+}
+
+enum Section<'a> {
+    /// With the places for its `defaults`, until those are read, and for its tables.
+    Top(Option<&'a mut Layer>, &'a mut Vec<(String, Layer)>),
+    Defaults,
+    Table(&'a str),
 }
 
 impl Document<'_> {
     fn place(&self, name: &str) -> String {
-        let starts_entry =
-            |line: &str, name| line.split(':').next().is_some_and(|first| first.trim() == name);
-        let is_top = self.layer.origin != Origin::ConfigDefaults;
-        let mut lines =
-            self.text.lines().enumerate().skip_while(|(_, line)| !is_top && !starts_entry(line, DEFAULTS));
-        match lines.find(|(_, line)| starts_entry(line, name)) {
+        let way = match self.section {
+            Section::Top(..) => vec![name],
+            Section::Defaults => vec![DEFAULTS, name],
+            Section::Table(table) => vec![TABLES, table, name],
+        };
+        let (mut lines, mut found) = (self.text.lines().enumerate(), None);
+        for key in way {
+            let starts_entry =
+                |(_, line): &(usize, &str)| line.split(':').next().is_some_and(|it| it.trim() == key);
+            found = lines.find(starts_entry).or(found);
+        }
+        match found {
             Some((index, _)) => format!("{}, line {}", self.path.display(), index + 1),
             None => self.path.display().to_string(),
+        }
+    }
+
+    /// The keys that this section takes besides settings.
+    fn other_keys(&self) -> Vec<&'static str> {
+        match self.section {
+            Section::Top(..) => [&COLUMN_KEYS[..], &[DEFAULTS, TABLES, INCIDENTS], &COMMENTS].concat(),
+            Section::Defaults => Vec::new(),
+            Section::Table(_) => [&COLUMN_KEYS[..], &FOLLOWER_KEYS, &COMMENTS].concat(),
+        }
+    }
+
+    /// Reads the value of a key that is no setting.
+    fn read_other<'de, A: MapAccess<'de>>(&mut self, name: &str, map: &mut A) -> Result<(), A::Error> {
+        let Document { text, path, section, has_content, .. } = self;
+        match (name, section) {
+            (DEFAULTS, Section::Top(defaults, _)) => {
+                let layer = defaults.take().ok_or_else(|| de::Error::custom("`defaults` is given twice"))?;
+                map.next_value_seed(AnyValue(Document {
+                    text,
+                    path,
+                    layer,
+                    section: Section::Defaults,
+                    has_content,
+                }))
+            }
+            (TABLES, Section::Top(_, tables)) => {
+                map.next_value_seed(AnyValue(Tables { text, path, tables, has_content }))
+            }
+            _ => {
+                **has_content = true;
+                map.next_value::<IgnoredAny>().map(drop)
+            }
         }
     }
 
     fn unknown_key(&mut self, name: &str) {
         // In `{client_secret:abc}` the key runs on into the value, which must not be shown.
         let name = name.split([':', '=']).next().unwrap_or_default();
-        let advice = match closest(name, Key::ALL.iter().map(|key| key.name()).chain([DEFAULTS])) {
+        let advice = match closest(name, Key::ALL.iter().map(|key| key.name()).chain(self.other_keys())) {
             Some(similar) => format!("did you mean `{similar}`?"),
             None => "sample_config.yaml lists every key".to_owned(),
         };
@@ -140,10 +205,8 @@ impl<'de> Visitor<'de> for Document<'_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
         let mut seen = Vec::new();
         while let Some(Scalar(name)) = map.next_key()? {
-            if name == DEFAULTS {
-                let layer =
-                    self.defaults.take().ok_or_else(|| de::Error::custom("`defaults` is given twice"))?;
-                map.next_value_seed(AnyValue(Document { layer, defaults: None, ..self }))?;
+            if self.other_keys().contains(&name.as_str()) {
+                self.read_other(&name, &mut map)?;
                 continue;
             }
             let key = key_named(&name);
@@ -162,23 +225,61 @@ impl<'de> Visitor<'de> for Document<'_> {
                 }
                 continue;
             };
-            let texts = match key.declaration().arity {
-                Arity::Many => {
-                    let max_items = if key == Key::Stages { MAX_STAGES } else { MAX_LIST };
-                    let mut items = Items { texts: Vec::new(), bytes: 0, max_items };
-                    map.next_value_seed(AnyValue(&mut items))?;
-                    items.texts
-                }
-                _ => map.next_value::<Option<Scalar>>()?.into_iter().map(|scalar| scalar.0).collect(),
+            let texts = if key.declaration().arity == Arity::Many || key == Key::Traffic {
+                let mut items = Items { key, texts: Vec::new(), bytes: 0 };
+                map.next_value_seed(AnyValue(&mut items))?;
+                items.texts
+            } else {
+                map.next_value::<Option<Scalar>>()?.into_iter().map(|scalar| scalar.0).collect()
             };
             let place = format!("{}: {name}", self.place(&name));
             if self.layer.origin == Origin::ConfigDefaults && key.declaration().topic == Topic::Target {
                 self.layer.fault(Some(key), format!("{place} cannot be a default; move it to the top level"));
                 continue;
             }
+            if matches!(self.section, Section::Table(_)) && !key.belongs_to_feed() {
+                self.layer.fault(None, format!("{place} holds for all tables; move it to the top level"));
+                continue;
+            }
             texts.iter().for_each(|text| self.layer.read(key, text, &place));
         }
         Ok(())
+    }
+}
+
+/// The value of `tables`.
+struct Tables<'a> {
+    text: &'a str,
+    path: &'a Path,
+    tables: &'a mut Vec<(String, Layer)>,
+    has_content: &'a mut bool,
+}
+
+impl<'de> Visitor<'de> for Tables<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the name of each table and a colon, with its settings indented below")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let Self { text, path, tables, has_content } = self;
+        *has_content = true;
+        while let Some(Scalar(name)) = map.next_key()? {
+            if tables.len() == MAX_TABLES {
+                return Err(de::Error::custom(format!(
+                    "there are more tables than the limit of {MAX_TABLES}"
+                )));
+            }
+            let (mut layer, section) = (Layer::new(Origin::ConfigFile), Section::Table(&name));
+            map.next_value_seed(AnyValue(Document { text, path, layer: &mut layer, section, has_content }))?;
+            tables.push((name, layer));
+        }
+        if tables.is_empty() { Err(de::Error::custom("there is no table")) } else { Ok(()) }
     }
 }
 
@@ -208,9 +309,9 @@ struct StageFields {
 
 /// The value of a list setting: nothing, one item, or a list of items.
 struct Items {
+    key: Key,
     texts: Vec<String>,
     bytes: u64,
-    max_items: usize,
 }
 
 impl<'de> Visitor<'de> for &mut Items {
@@ -236,8 +337,9 @@ impl<'de> Visitor<'de> for &mut Items {
     fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
         self.texts.push(Scalar::try_from(text.to_owned()).map_err(E::custom)?.0);
         self.bytes += text.len() as u64;
-        if self.texts.len() > self.max_items {
-            return Err(E::custom(format!("a list is longer than the limit of {}", self.max_items)));
+        let max_items = if self.key == Key::Stages { MAX_STAGES } else { MAX_LIST };
+        if self.texts.len() > max_items {
+            return Err(E::custom(format!("a list is longer than the limit of {max_items}")));
         }
         if self.bytes > MAX_FILE_BYTES {
             let limit = MAX_FILE_BYTES >> 20;
@@ -246,8 +348,17 @@ impl<'de> Visitor<'de> for &mut Items {
         Ok(())
     }
 
-    /// A stage, rewritten as `--stage` takes it.
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<(), A::Error> {
+    /// A stage or a shape of traffic, rewritten as its flag takes it.
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        if self.key == Key::Traffic {
+            let mut entries = Vec::new();
+            while let Some((Scalar(key), Scalar(value))) =
+                map.next_entry()?.filter(|_| entries.len() < MAX_LIST)
+            {
+                entries.push(format!("{key}={value}"));
+            }
+            return self.visit_str(&entries.join(","));
+        }
         let StageFields { duration, eps, from, to } =
             Deserialize::deserialize(MapAccessDeserializer::new(map))?;
         match (eps, from, to) {

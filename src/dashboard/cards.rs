@@ -8,7 +8,7 @@ use ratatui::text::{Line, Text};
 
 use super::theme::{self, faint};
 use super::{FrameData, digits, errors};
-use crate::metrics::{Phase, Snapshot};
+use crate::metrics::{Ledger, Phase, Snapshot};
 use crate::units::show::{self, optional};
 
 const DETAILS: usize = 3;
@@ -29,7 +29,52 @@ pub(super) fn height(large: bool) -> u16 {
 
 pub(super) fn render(frame: &mut Frame, area: Rect, data: FrameData, large: bool) {
     let FrameData { info, snapshot, .. } = data;
-    let cards = [rate(snapshot, info.peak_rate.is_some()), rows(snapshot), acks(snapshot), volume(snapshot)];
+    let cards =
+        [rate(snapshot, info.peak_rate.is_some()), rows(snapshot.rows), acks(snapshot), volume(snapshot)];
+    draw(frame, area, cards, large);
+}
+
+/// The cards for the history, whose rows are in no other figure.
+pub(super) fn render_backfill(frame: &mut Frame, area: Rect, data: FrameData, large: bool) {
+    let FrameData { info, snapshot, .. } = data;
+    let backfill = snapshot.live.backfill.unwrap_or_default();
+    let progress = snapshot.progress(info).filter(|_| snapshot.live.phase == Phase::Backfilling);
+    let byte_rate = (backfill.seconds > 0.0).then(|| backfill.bytes as f64 / backfill.seconds);
+    let row_bytes = (backfill.rows.acked > 0).then(|| backfill.bytes as f64 / backfill.rows.acked as f64);
+    let done = Card {
+        title: "Backfill",
+        headline: progress.map_or("done".to_owned(), |(share, _)| show::share_done(share)),
+        style: theme::P50,
+        details: [
+            plain("rows", show::compact(info.backfill_rows() as f64)),
+            plain("taken", show::clock(backfill.seconds)),
+            plain("left", optional(progress.and_then(|(_, left)| left), |left| show::clock(left.ceil()))),
+        ],
+    };
+    let rate = Card {
+        title: "Rate",
+        headline: optional(backfill.rate(), show::rate),
+        style: theme::ACCENT,
+        details: [
+            plain("target", "quota".to_owned()),
+            problem_count("errors", errors::count(snapshot), theme::BAD),
+            plain("resent", show::count(backfill.rows.resent)),
+        ],
+    };
+    let volume = Card {
+        title: "Volume",
+        headline: show::bytes(backfill.bytes as f64),
+        style: theme::P95,
+        details: [
+            plain("a second", optional(byte_rate, show::bytes)),
+            plain("a row", optional(row_bytes, show::bytes)),
+            plain("in all", optional(row_bytes, |bytes| show::bytes(bytes * info.backfill_rows() as f64))),
+        ],
+    };
+    draw(frame, area, [done, rate, rows(backfill.rows), volume], large);
+}
+
+fn draw(frame: &mut Frame, area: Rect, cards: [Card; 4], large: bool) {
     for (card, area) in cards.into_iter().zip(area.layout::<4>(&Layout::horizontal([Fill(1); 4]))) {
         let panel = theme::panel(card.title);
         let [headline, details] =
@@ -71,8 +116,7 @@ fn rate(snapshot: &Snapshot, paced: bool) -> Card {
     }
 }
 
-fn rows(snapshot: &Snapshot) -> Card {
-    let rows = snapshot.rows;
+fn rows(rows: Ledger) -> Card {
     Card {
         title: "Rows acked",
         headline: show::count(rows.acked),

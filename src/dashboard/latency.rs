@@ -6,6 +6,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, Row, Table};
 
+use super::sparkline;
 use super::theme::{self, faint};
 use crate::metrics::{Latency, Snapshot, TableLatency};
 use crate::text::excerpt;
@@ -16,7 +17,6 @@ const HEADINGS: [&str; 5] = ["min", "p50", "p95", "p99", "max"];
 const EVERY_COLUMN: [usize; 5] = [0, 1, 2, 3, 4];
 const LABEL_WIDTH: u16 = 10;
 const MIN_WIDTH_FOR_HALVES: u16 = 106;
-const SPARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// Milliseconds, in the order of `HEADINGS`.
 type LatencyRow = Option<[f64; 5]>;
@@ -43,7 +43,7 @@ pub(super) fn render(frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
     ];
 
     const TITLE: &str = "Latency, last minute";
-    let sparks = sparkline(snapshot, usize::from(left.width).saturating_sub(TITLE.len() + 14));
+    let sparks = p99_sparkline(snapshot, usize::from(left.width).saturating_sub(TITLE.len() + 14));
     let panel = theme::panel(TITLE).title(sparks.right_aligned());
     let figures = labelled(frame, panel, left);
     if latest_table_latency.is_some() {
@@ -94,13 +94,9 @@ fn table(rows: &[LatencyRow], columns: &[usize]) -> Table<'static> {
 }
 
 /// Builds a sparkline of the ack p99 in each of the latest seconds.
-fn sparkline(snapshot: &Snapshot, width: usize) -> Line<'static> {
-    let latest = &snapshot.recent[snapshot.recent.len().saturating_sub(width)..];
-    let values = || latest.iter().map(|second| second.ack.percentiles().map(|figures| figures.p99));
-    let Some(max_value) = values().flatten().reduce(f64::max) else { return Line::default() };
-    let min_value = values().flatten().fold(max_value, f64::min);
-    let span = (max_value - min_value).max(max_value * 0.1);
-    let spark = |value: f64| SPARKS[(((value - min_value) / span * 7.0).round() as usize).min(7)];
-    let sparks: String = values().map(|value| value.map_or(' ', spark)).collect();
+fn p99_sparkline(snapshot: &Snapshot, width: usize) -> Line<'static> {
+    let values = sparkline::latest(snapshot, width, |second| Some(second.ack.percentiles()?.p99));
+    let Some(min_value) = values.iter().flatten().copied().reduce(f64::min) else { return Line::default() };
+    let sparks = sparkline::draw(&values, min_value, 1.0);
     Line::from(vec![faint(" p99 "), Span::styled(sparks, theme::P99), " ".into()])
 }

@@ -1,7 +1,5 @@
 //! A panel that draws values against the run's clock.
 
-use std::time::Duration;
-
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -11,11 +9,12 @@ use ratatui::widgets::Paragraph;
 use ratatui::widgets::canvas::{self, Canvas, Context, FilledLine};
 
 use super::theme::{self, faint};
+use super::{FrameData, incidents};
 use crate::units::show;
 
 /// The seconds that a plot may span. It widens as the run goes on, up to one second for each dot.
 const SPANS: [f64; 4] = [30.0, 60.0, 120.0, 300.0];
-const MIN_PANEL_HEIGHT: u16 = 5;
+pub(super) const MIN_PANEL_HEIGHT: u16 = 5;
 /// A lower panel leaves out the time axis, to give the curve another row.
 const MIN_HEIGHT_FOR_TIME_AXIS: u16 = 10;
 
@@ -57,11 +56,11 @@ impl Series {
 }
 
 impl Plot {
-    pub fn render(mut self, frame: &mut Frame, area: Rect, elapsed: Duration) {
+    pub fn render(mut self, frame: &mut Frame, area: Rect, FrameData { run, snapshot, .. }: FrameData) {
         if area.height < MIN_PANEL_HEIGHT {
             return;
         }
-        let [start, end] = time_range(elapsed.as_secs() as f64, area.width);
+        let [start, end] = time_range(snapshot.elapsed.as_secs() as f64, area.width);
         self.series.iter_mut().for_each(|series| series.points.retain(|(at, _)| *at >= start));
         self.series.retain(|series| series.values().next().is_some());
         let panel = theme::panel(self.title);
@@ -96,6 +95,18 @@ impl Plot {
             canvas.paint(|canvas| self.series.iter().for_each(|series| series.draw(canvas))),
             curves,
         );
+        let (now, border) =
+            (snapshot.elapsed.as_secs_f64(), Rect { y: area.bottom() - 1, height: 1, ..inner });
+        let column = |at: f64| {
+            let offset = ((at - start) / (end - start) * f64::from(curves.width)) as u16;
+            curves.x + offset.min(curves.width.saturating_sub(1))
+        };
+        let incidents = run.total.live.incidents.iter().filter(|it| it.from <= now && it.until > start);
+        let marks = incidents.map(|incident| {
+            let (x, last) = (column(incident.from), column(incident.until.min(now)));
+            (incident.name.as_str(), Rect { x, width: last.saturating_sub(x) + 1, ..border })
+        });
+        incidents::mark(frame, border, &Vec::from_iter(marks));
     }
 
     /// Returns `steps + 1` round, evenly spaced axis values that cover every point.

@@ -11,7 +11,7 @@ use ratatui::widgets::{Clear, Padding, Paragraph, Wrap};
 
 use super::theme::{self, faint};
 use super::{FrameData, errors, keys};
-use crate::metrics::{ErrorCount, Phase, RunInfo, Snapshot};
+use crate::metrics::{ErrorCount, Phase, RunInfo, RunState, Snapshot};
 use crate::text::printable;
 use crate::units::show;
 
@@ -20,18 +20,21 @@ const WIDTH: u16 = 76;
 struct Popup(&'static str, Style, Vec<Line<'static>>);
 
 pub(super) fn render(frame: &mut Frame, area: Rect, data: FrameData, wants_help: bool) {
-    let FrameData { info, snapshot, .. } = data;
+    let FrameData { run, info, .. } = data;
+    let snapshot = &run.total;
     let Popup(title, style, lines) = match (&snapshot.live.failure, snapshot.live.phase) {
         (Some(error), _) => failure(error),
         (None, Phase::Draining { deadline }) => draining(snapshot, deadline),
-        _ if wants_help => help(info),
+        _ if wants_help => help(run, info),
         (None, Phase::Connecting) => {
             connecting("Connecting", "Getting a token and opening the streams…", info)
         }
         (None, Phase::Waiting) => {
             connecting("Connected", "The streams are open. Waiting for the start time…", info)
         }
-        (None, Phase::WarmingUp | Phase::Sending | Phase::Paused | Phase::Finished) => return,
+        (None, Phase::Backfilling | Phase::WarmingUp | Phase::Sending | Phase::Paused | Phase::Finished) => {
+            return;
+        }
     };
     let width = WIDTH.min(area.width);
     // Word wrapping leaves the ends of lines empty, so a line that wraps gets one extra row.
@@ -66,14 +69,19 @@ fn failure(error: &ErrorCount) -> Popup {
     Popup("The run has failed", theme::BAD, [printable(&error.cause).into()].into_iter().chain(fix).collect())
 }
 
-fn help(info: &RunInfo) -> Popup {
-    let keys = keys::HELP.map(|(key, action)| theme::labelled(format!("{key:13}"), theme::STRONG, action));
+fn help(run: &RunState, info: &RunInfo) -> Popup {
+    let has_incident_keys = run.info.incidents().iter().any(|incident| incident.key.is_some());
+    let more = [(run.has_several_tables(), keys::TABLES_HELP), (has_incident_keys, keys::INCIDENTS_HELP)];
+    let mut keys = Vec::from(keys::HELP);
+    keys.splice(keys.len() - 1..keys.len() - 1, more.into_iter().filter(|it| it.0).map(|it| it.1));
+    let keys =
+        keys.into_iter().map(|(key, action)| theme::labelled(format!("{key:13}"), theme::STRONG, action));
     let terms = [
         labelled("ack", "from sending a row to its acknowledgment"),
         labelled("scheduled", "from its due time, so any wait to be sent counts"),
     ];
     let gap = || [Line::default()];
-    let lines = keys.into_iter().chain(gap()).chain(terms).chain(gap()).chain(target(info));
+    let lines = keys.chain(gap()).chain(terms).chain(gap()).chain(target(info));
     Popup("Help", theme::ACCENT, lines.collect())
 }
 

@@ -11,11 +11,12 @@ use super::theme::{self, faint};
 use crate::text::excerpt;
 
 const MAX_NAME_WIDTH: usize = 24;
-const MIN_VALUE_WIDTH: usize = 26;
+/// With its gap, room for a timestamp.
+const MIN_VALUE_WIDTH: usize = 30;
 const GAP: usize = 2;
 
-pub(super) fn render(frame: &mut Frame, area: Rect, sample: &[String], scroll: &mut usize) {
-    let mut panel = theme::panel("Sample rows");
+pub(super) fn render(frame: &mut Frame, area: Rect, title: &str, sample: &[String], scroll: &mut usize) {
+    let mut panel = theme::panel(title);
     let inner = panel.inner(area);
     let rows: Vec<Map<String, Value>> =
         sample.iter().filter_map(|row| serde_json::from_str(row).ok()).collect();

@@ -22,6 +22,8 @@ pub(super) const BAD: Style = color(203);
 pub(super) const P50: Style = color(37);
 pub(super) const P95: Style = color(135);
 pub(super) const P99: Style = WARNING;
+pub(super) const INCIDENT: Style = color(168);
+pub(super) const SELECTED: Style = Style::new().bold();
 
 pub(super) fn panel(title: &str) -> Block<'static> {
     Block::bordered()
@@ -37,6 +39,12 @@ pub(super) fn faint(text: impl Into<String>) -> Span<'static> {
 
 pub(super) fn badge(text: &str, style: Style) -> Span<'static> {
     Span::styled(format!(" {text} "), style.bold().reversed())
+}
+
+/// A progress bar, filled to this share (0 to 1).
+pub(super) fn bar(share: f64, width: u16) -> Line<'static> {
+    let done = ((share * f64::from(width)).round() as u16).min(width);
+    Span::styled("━".repeat(done.into()), ACCENT) + Span::styled("─".repeat((width - done).into()), BORDER)
 }
 
 /// A styled label, and after it a text that may come from a user or a server.

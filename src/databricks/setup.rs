@@ -1,5 +1,6 @@
 //! The statements that make tables ready for a service principal to write to.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::{Sql, Workspace};
@@ -57,7 +58,9 @@ impl SetupStatement {
         };
         let on_tables =
             tables.iter().map(|it| Securable { kind: "TABLE", name: it.to_string(), quoted: it.quoted() });
-        tables.iter().take(1).flat_map(parents).chain(on_tables).map(grant).collect()
+        let mut seen = HashSet::new();
+        let on_parents = tables.iter().flat_map(parents).filter(|parent| seen.insert(parent.quoted.clone()));
+        on_parents.chain(on_tables).map(grant).collect()
     }
 
     pub async fn run(&self, sql: &Sql) -> Result<(), Failure> {

@@ -14,6 +14,7 @@ use tonic::Status;
 use super::refusal;
 use super::rows::DecodedRows;
 use super::state::ServerState;
+use super::values::max_values;
 
 /// Lets earlier acks out before a cut, so that a client that resends a large window still makes progress.
 const CUT_DELAY: Duration = Duration::from_millis(30);
@@ -47,6 +48,7 @@ impl ClientConnection {
         let (state, arrived) = (&self.state, rows.arrived_at);
         let (options, faults) = (&state.options, &state.options.faults);
         let _ = state.first_row.set(arrived);
+        let datasets = state.workspace.lock().datasets();
         let (mut ingest, mut counters) = (state.ingest.lock(), state.counters.lock());
         let reached = |limit: Option<u64>, rows: u64| limit.is_some_and(|limit| rows >= limit);
 
@@ -67,12 +69,15 @@ impl ClientConnection {
             return Ok(None);
         }
 
-        if let (Some(file), Some(lines)) = (&mut ingest.record, &rows.lines) {
+        if let (Some(file), Some(lines)) = (&mut ingest.record, rows.lines) {
+            // A table's name has nothing that JSON escapes.
+            let named = |row| format!("{{\"table\":\"{}\",\"row\":{row}}}\n", rows.table.key);
+            let lines = if datasets > 1 { lines.lines().map(named).collect() } else { lines };
             let failed = |error| Status::internal(format!("The emulator cannot record rows: {error}"));
             file.write_all(lines.as_bytes()).map_err(failed)?;
         }
         let lost = faults.lose_after..faults.lose_after.saturating_add(faults.lose);
-        rows.table.store.lock().add(rows.count, rows.values, lost);
+        rows.table.store.lock().add(rows.count, rows.values, lost, max_values(datasets));
         ingest.rows_since_cut += rows.count;
         counters.rows += rows.count;
         *counters.rows_by_table.entry(rows.table.key.clone()).or_default() += rows.count;

@@ -47,7 +47,7 @@ impl RowStore {
     }
 
     /// Adds a request's rows, except those whose row number in the table is in `lost`.
-    pub fn add(&mut self, count: u64, mut values: RowValues, lost: Range<u64>) {
+    pub fn add(&mut self, count: u64, mut values: RowValues, lost: Range<u64>, max_values: usize) {
         let index = |row: u64| row.saturating_sub(self.received).min(count) as usize;
         let lost = index(lost.start)..index(lost.end);
         self.received += count;
@@ -70,7 +70,7 @@ impl RowStore {
             times.iter().flatten().for_each(|time| sample.add(*time));
             ranges.add(times.iter().flatten().copied());
         }
-        self.values = self.values.take().and_then(|kept| kept.appended(values, commit.time));
+        self.values = self.values.take().and_then(|kept| kept.appended(values, commit.time, max_values));
 
         if self.commits.len() == MAX_COMMITS
             && let Some(oldest) = self.commits.pop_front()
@@ -106,7 +106,7 @@ mod tests {
         for time in (0..1000).chain(1010..3000) {
             let mut values = RowValues::new(1, None);
             values.times[0].push(Some(time));
-            store.add(1, values, 0..0);
+            store.add(1, values, 0..0, 0);
             std::thread::sleep(Duration::from_micros(2));
         }
         assert_eq!(store.commits.len(), MAX_COMMITS);

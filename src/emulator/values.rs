@@ -9,8 +9,15 @@ use serde_json::Value;
 
 /// The most values (rows times columns) that a table keeps. Each takes 9 bytes.
 pub const MAX_VALUES: usize = 2_000_000;
+/// The most values of all tables together, so that memory does not grow with their number.
+pub const MAX_TOTAL_VALUES: usize = 4 * MAX_VALUES;
 /// The most text that is hashed for a table, which bounds the time spent on large rows.
 pub const MAX_TEXT_BYTES: usize = 100_000_000;
+
+/// The most values that each of so many tables keeps.
+pub fn max_values(tables: usize) -> usize {
+    MAX_VALUES.min(MAX_TOTAL_VALUES / tables.max(1))
+}
 
 /// The values in the rows of one request.
 pub struct RowValues {
@@ -83,11 +90,11 @@ impl KeptValues {
     }
 
     /// Adds a request's rows; `None` if they have no values, or too many.
-    pub fn appended(mut self, added: RowValues, commit_time: i64) -> Option<Self> {
+    pub fn appended(mut self, added: RowValues, commit_time: i64, max_values: usize) -> Option<Self> {
         let columns = added.columns?;
         let rows = self.rows() + columns.first()?.len();
         self.text_bytes += added.text_bytes;
-        if rows * columns.len() > MAX_VALUES || self.text_bytes > MAX_TEXT_BYTES {
+        if rows * columns.len() > max_values || self.text_bytes > MAX_TEXT_BYTES {
             return None;
         }
         for (kept, values) in self.columns.iter_mut().zip(columns) {

@@ -28,6 +28,8 @@ pub struct WorkspaceState {
     /// Catalogs and schemas.
     containers: HashSet<String>,
     tables: HashMap<String, Arc<StoredTable>>,
+    /// The names of the tables, with the prefix in place of an OTLP table's.
+    datasets: HashSet<String>,
     principals: Vec<Principal>,
     /// Each grant, with the time from which it is in effect.
     grants: HashMap<Grant, Instant>,
@@ -79,6 +81,11 @@ impl WorkspaceState {
         workspace
     }
 
+    /// How many tables there are, if the OTLP tables that have a table's name as their prefix count as that table.
+    pub fn datasets(&self) -> usize {
+        self.datasets.len()
+    }
+
     /// Returns the table, if `token` may write to it.
     pub fn writable_table(&mut self, token: &str, table: &str) -> Result<Arc<StoredTable>, Status> {
         let table = table.to_lowercase();
@@ -122,6 +129,8 @@ impl WorkspaceState {
     fn add_table(&mut self, name: TableName, schema: Schema) {
         let table = StoredTable::new(name, schema, self.commit_delay);
         self.containers.extend(parents(&table.key).map(String::from));
+        let prefix = Signal::ALL.iter().find_map(|signal| table.key.strip_suffix(&signal.suffix()));
+        self.datasets.insert(prefix.unwrap_or(&table.key).to_owned());
         self.tables.insert(table.key.clone(), Arc::new(table));
     }
 

@@ -1,6 +1,9 @@
 //! Rows as JSON objects. Nulls are left out, times are integers, decimals are strings, and binary is base64.
 
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
+use arrow_array::types::LargeUtf8Type;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Fields};
 use base64_simd::{AsOut, STANDARD as BASE64};
@@ -60,8 +63,16 @@ pub(super) fn with_bare_texts<T>(array: &dyn Array, read: impl FnOnce(Slices) ->
     if let Some(texts) = array.as_string_opt() {
         return read(Slices::of(texts));
     }
-    let bare = Member::new("", "", Vec::new(), JsonContext::Row);
-    read(assemble(array.len(), &[bare.writer(array)]).slices())
+    read(assemble(array.len(), &[Member::bare().writer(array)]).slices())
+}
+
+/// The JSON text of each value of a nested column, or of a generated VARIANT.
+pub(super) fn json_texts(field: &Field, array: &dyn Array) -> ArrayRef {
+    let context = if Layout::is_variant(field) { JsonContext::VariantText } else { JsonContext::Row };
+    let member = Member::of_field("", field, context);
+    let end = ColumnWriter::new(array.nulls(), 0, |_, out| out.drop_trailing(b','));
+    let texts = assemble(array.len(), &[member.writer(array), end]);
+    Arc::new(texts.into_array::<LargeUtf8Type>(array.nulls().cloned()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +85,7 @@ enum JsonContext {
 }
 
 /// Writes a value with its key and punctuation. Each ends in a separator, which is removed after the last.
-struct Member {
+pub(super) struct Member {
     before: Snippet,
     /// A closing quote or bracket, if the value has one, then the separator.
     after: ([u8; 4], u8),
@@ -83,6 +94,11 @@ struct Member {
 }
 
 impl Member {
+    /// For a scalar alone, without quotes.
+    pub fn bare() -> Self {
+        Self::new("", "", Vec::new(), JsonContext::Row)
+    }
+
     fn of_object(fields: &Fields, context: JsonContext) -> Vec<Self> {
         let key = |name: &str| format!("{}:", serde_json::Value::from(name));
         fields.iter().map(|field| Self::of_field(&key(field.name()), field, context)).collect()
@@ -116,7 +132,7 @@ impl Member {
         Self { before: Snippet::new(before), after: (padded, after.len() as u8), children, escapes }
     }
 
-    fn writer<'a>(&'a self, array: &'a dyn Array) -> ColumnWriter<'a> {
+    pub fn writer<'a>(&'a self, array: &'a dyn Array) -> ColumnWriter<'a> {
         match ColumnView::of(array) {
             ColumnView::Booleans(values) => self.around(array, 5, move |row, out| {
                 let value = usize::from(values.value(row));

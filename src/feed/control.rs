@@ -11,6 +11,8 @@ pub enum Command {
     TogglePause,
     /// Multiplies the rate from now on.
     ScaleRate(f64),
+    /// Starts a scenario's incident by its name, or ends it if it is under way.
+    ToggleIncident(String),
     /// Starts a step of a search: holds so many rows a second for so long, and then idles.
     Hold(f64, Duration),
 }

@@ -14,8 +14,10 @@ use super::schedule::DueTimes;
 use super::sizing::{Sizing, USUAL_ACK_SECONDS};
 use super::uplink::Uplink;
 use super::window::{Window, weight};
+use crate::load::Position;
 use crate::metrics::{Ack, Bottleneck, Recorder, Section};
 use crate::net::{Failure, FailureKind};
+use crate::source::Rows;
 use crate::transport::{
     Connector, EncodedBatch, Event, Events, Rejection, RequestRange, Stream, WorkerHandle,
 };
@@ -32,6 +34,8 @@ pub(super) struct Outgoing {
     pub encoded: Arc<EncodedBatch>,
     /// `None` at `max`.
     pub due: Option<DueTimes>,
+    /// Only those of a scenario are kept track of.
+    pub rows: Option<Rows>,
     /// The requests before this one have left.
     pub next_request: usize,
 }
@@ -39,6 +43,7 @@ pub(super) struct Outgoing {
 struct Pending {
     section: Section,
     due: Option<DueTimes>,
+    first_row: Option<Position>,
     sent_at: Duration,
     departure: Departure,
     was_resent: bool,
@@ -69,6 +74,9 @@ pub(super) struct Dispatch {
     workers: Vec<WorkerHandle>,
     pending: BTreeMap<u64, Pending>,
     last_id: u64,
+    /// In a scenario: just behind the last row that was sent, and the first row that has failed.
+    sent_until: Option<Position>,
+    first_failed: Option<Position>,
 }
 
 impl Dispatch {
@@ -97,6 +105,8 @@ impl Dispatch {
             workers: Vec::new(),
             pending: BTreeMap::new(),
             last_id: 0,
+            sent_until: None,
+            first_failed: None,
         };
         streams.into_iter().for_each(|(connector, stream)| dispatch.add_worker(connector, Some(stream)));
         dispatch
@@ -173,6 +183,11 @@ impl Dispatch {
             self.stuck_since = now;
         }
         recorder.set_streams(self.workers.len(), self.window.bytes_in_flight());
+        if self.sent_until.is_some() {
+            let oldest = self.pending.values().next().and_then(|pending| pending.first_row);
+            recorder
+                .set_acked_until([oldest, self.first_failed, self.sent_until].into_iter().flatten().min());
+        }
         frozen
     }
 
@@ -184,17 +199,30 @@ impl Dispatch {
             };
             outgoing.next_request = requests.end;
             self.last_id += 1;
-            let (section, due, sent_at) = (outgoing.section, outgoing.due, recorder.now());
+            let (section, due, sent_at) = (outgoing.section, outgoing.due.clone(), recorder.now());
             if self.is_idle() {
                 (self.stuck_since, self.last_ack) = (sent_at, sent_at);
             }
             let (departure, unanswered_requests) =
                 (self.window.congestion.departure(sent_at, self.window.bytes_in_flight()), requests.len());
+            let range = RequestRange::new(self.last_id, outgoing.encoded.clone(), requests);
+            let position = |row: Option<usize>| Some(outgoing.rows.as_ref()?.position(row?));
+            let first_row = position(range.rows().next());
+            if first_row.is_some() {
+                self.sent_until = position(range.rows().last()).map(Position::next);
+            }
             self.pending.insert(
                 self.last_id,
-                Pending { section, due, sent_at, departure, was_resent: false, unanswered_requests },
+                Pending {
+                    section,
+                    due,
+                    first_row,
+                    sent_at,
+                    departure,
+                    was_resent: false,
+                    unanswered_requests,
+                },
             );
-            let range = RequestRange::new(self.last_id, outgoing.encoded.clone(), requests);
             recorder.sent(section, range.row_count());
             self.workers[worker].send(range);
         }
@@ -215,6 +243,7 @@ impl Dispatch {
             Event::Failed(range) => {
                 if let Some(pending) = self.pending.get(&range.id) {
                     recorder.failed(pending.section, range.row_count());
+                    self.first_failed = self.first_failed.into_iter().chain(pending.first_row).min();
                 }
                 self.release(worker, &range);
             }
@@ -273,6 +302,7 @@ impl Dispatch {
             // A partial success does not say which rows it left out.
             let due = pending
                 .due
+                .as_ref()
                 .map(|due| Vec::from_iter(range.rows().take(rows as usize).map(|row| due.of(row as u64))))
                 .unwrap_or_default();
             let ready_at = due.iter().take(self.sizing.min_batch_rows() as usize).next_back().copied();

@@ -12,11 +12,11 @@ use tokio::time::sleep;
 use super::dispatch::{Dispatch, count_error};
 use super::scheduler::Scheduler;
 use super::sizing::Sizing;
-use super::unsent::Unsent;
+use super::unsent::{Unsent, record_problem};
 use super::{Command, Feed, Span};
-use crate::metrics::{Bottleneck, Metrics, Outcome, Recorder, Section};
+use crate::metrics::{Bottleneck, Metrics, Outcome, Recorder};
 use crate::net::{Failure, FailureKind};
-use crate::source::{InputProblem, Source};
+use crate::source::Source;
 use action::Action;
 
 /// How long after the end of a duration its rows may still leave.
@@ -38,7 +38,7 @@ pub(super) struct Pacer {
     pub dispatch: Dispatch,
     pub commands: UnboundedReceiver<Command>,
     metrics: Metrics,
-    scheduler: Scheduler,
+    scheduler: Box<dyn Scheduler>,
     source: Source,
     sizing: Sizing,
     span: Span,
@@ -71,6 +71,8 @@ impl Pacer {
     /// Sends until the schedule or the rows end, a command stops it, or it fails.
     pub async fn send(&mut self) -> Result<Outcome, Failure> {
         let metrics = self.metrics.clone();
+        self.update_recorder(&mut metrics.recorder());
+        self.dispatch.add_streams_for(self.scheduler.peak_rate());
         if self.scheduler.ends_by_count() {
             metrics.recorder().end_with_last_row();
         }
@@ -201,7 +203,7 @@ impl Pacer {
     }
 
     fn send_ready(&mut self, recorder: &mut Recorder) -> Result<(), Failure> {
-        self.unsent.send_ready(&mut self.scheduler, &mut self.dispatch, recorder).map_err(local_failure)
+        self.unsent.send_ready(&mut *self.scheduler, &mut self.dispatch, recorder).map_err(local_failure)
     }
 
     /// Records what has held rows back since the last step, apart from the time that this process was `frozen`.
@@ -239,7 +241,8 @@ impl Pacer {
         if self.span == Span::Endless {
             // A row that waits for its batch to fill is not late.
             let too_late = now.saturating_sub(MAX_LATENESS);
-            if self.scheduler.due_time(self.sizing.min_batch_rows(), now).is_some_and(|due| due < too_late) {
+            let due = self.scheduler.due_time(self.sizing.min_batch_rows(), now);
+            if self.scheduler.may_skip_late_rows() && due.is_some_and(|due| due < too_late) {
                 self.scheduler.miss_until(too_late, u64::MAX, recorder);
             }
         } else if self.dispatch.stuck_since().is_some_and(|since| now > since + GIVE_UP_AFTER) {
@@ -325,6 +328,7 @@ impl Pacer {
                 self.scheduler.scale(factor, recorder.now());
                 recorder.deviated("a key changed its rate");
             }
+            Command::ToggleIncident(_) => recorder.deviated("a key started or ended an incident"),
             Command::Hold(rate, length) => {
                 self.scheduler.hold(rate, length, recorder.now());
                 recorder.begin_step();
@@ -332,15 +336,6 @@ impl Pacer {
         }
         self.dispatch.add_streams_for(self.scheduler.peak_rate());
         false
-    }
-}
-
-pub(super) fn record_problem(problem: &InputProblem, section: Section, recorder: &mut Recorder) {
-    let text = problem.to_string();
-    match problem {
-        InputProblem::UnknownKey(_) => recorder.note(text),
-        InputProblem::InvalidRow(_) if recorder.invalid(section, &text) => tracing::warn!("{text}"),
-        InputProblem::InvalidRow(_) => {}
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) struct Sample {
     batch: Option<RecordBatch>,
     pub fields: Fields,
     /// The mean bytes of a row in a large request.
-    row_bytes: f64,
+    pub row_bytes: f64,
 }
 
 impl Sample {

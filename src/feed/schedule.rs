@@ -1,74 +1,63 @@
 //! When each row is due: row n is due where the integral of the rate reaches n. Times are seconds.
 //! Where the rate is a volume, a "row" here is a byte.
 
+use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::load::Stage;
+use crate::load::{Ramp, Stage};
 use crate::metrics::Section;
 
-/// A stretch of the run over which the rate is a straight line.
+/// A ramp within one section of the run.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
     pub section: Section,
-    pub start: f64,
-    /// Infinite for the last segment of an endless run.
-    pub end: f64,
-    rate: f64,
-    slope: f64,
-    /// The integral at `start`.
-    rows_before: f64,
+    ramp: Ramp,
     /// The first row that is due after this segment.
     pub end_row: u64,
 }
 
+impl Deref for Segment {
+    type Target = Ramp;
+
+    fn deref(&self) -> &Ramp {
+        &self.ramp
+    }
+}
+
 impl Segment {
-    pub fn rate_at(&self, time: f64) -> f64 {
-        (self.rate + self.slope * (time - self.start)).max(0.0)
-    }
-
-    /// The integral from the start of the run.
-    pub fn rows_at(&self, time: f64) -> f64 {
-        let elapsed = time.clamp(self.start, self.end) - self.start;
-        let mean_rate = if self.slope == 0.0 { self.rate } else { self.rate + self.slope * elapsed / 2.0 };
-        self.rows_before + if mean_rate > 0.0 { mean_rate * elapsed } else { 0.0 }
-    }
-
     #[inline]
     pub fn due(&self, row: u64) -> f64 {
-        let rows = row as f64 - self.rows_before;
-        if rows <= 0.0 {
-            return self.start;
-        }
-        // The root of the quadratic, in the form that stays exact as the slope goes to zero.
-        let rate_then = (self.rate * self.rate + 2.0 * self.slope * rows).max(0.0).sqrt();
-        self.start + 2.0 * rows / (self.rate + rate_then)
+        self.time_of(row as f64)
     }
 
     /// The first row that is not yet due at `time`.
     pub fn row_after(&self, time: f64) -> u64 {
         (self.rows_at(time) as u64).saturating_add(1).min(self.end_row)
     }
-
-    /// What is left of it from `time` on.
-    fn from(self, time: f64) -> Self {
-        let start = self.start.max(time);
-        Self { start, rate: self.rate_at(start), ..self }
-    }
 }
 
 /// When each row of a batch is due.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct DueTimes {
-    pub segment: Segment,
-    /// The first row's place in the schedule, and the distance from each row to the next.
-    pub position: u64,
-    pub stride: u64,
+#[derive(Clone, Debug)]
+pub(super) enum DueTimes {
+    /// From the first row's place in the schedule, and the distance from each row to the next.
+    Spaced {
+        segment: Segment,
+        position: u64,
+        stride: u64,
+    },
+    Listed(Arc<[Duration]>),
 }
 
 impl DueTimes {
     #[inline]
     pub fn of(&self, row: u64) -> Duration {
-        duration(self.segment.due(self.position.saturating_add(row.saturating_mul(self.stride))))
+        match self {
+            Self::Spaced { segment, position, stride } => {
+                duration(segment.due(position.saturating_add(row.saturating_mul(*stride))))
+            }
+            Self::Listed(times) => times[row as usize],
+        }
     }
 }
 
@@ -107,24 +96,27 @@ impl Schedule {
             let length = if length == Duration::MAX { f64::INFINITY } else { length.as_secs_f64() };
             let (section, end) = (Section::Stage(self.stages), (start + length).min(duration));
             let slope = if from == to { 0.0 } else { (to - from) / length };
-            let whole = Segment { section, start, end, rate: from, slope, rows_before: 0.0, end_row: 0 };
+            let whole = Ramp { start, end, rate: from, slope, rows_before: 0.0 };
             let parts =
-                [Segment { section: Section::Warmup, end: end.min(warmup), ..whole }, whole.from(warmup)];
-            self.plan.extend(parts.into_iter().filter(|part| part.start < part.end));
+                [(Section::Warmup, Ramp { end: end.min(warmup), ..whole }), (section, whole.from(warmup))];
+            let parts = parts.into_iter().filter(|(_, ramp)| ramp.start < ramp.end);
+            self.plan.extend(parts.map(|(section, ramp)| Segment { section, ramp, end_row: 0 }));
             (start, self.stages) = (end, self.stages + 1);
         }
     }
 
     fn lay_out(&mut self, now: f64, mut rows: f64, factor: f64) {
         self.segments.clear();
-        for planned in self.plan.iter().filter(|planned| planned.end > now).map(|planned| planned.from(now)) {
-            let (rate, slope) = (planned.rate * factor, planned.slope * factor);
-            let mut segment = Segment { rate, slope, rows_before: rows, ..planned };
+        for planned in self.plan.iter().filter(|planned| planned.end > now) {
+            let left = planned.ramp.from(now);
+            let ramp =
+                Ramp { rate: left.rate * factor, slope: left.slope * factor, rows_before: rows, ..left };
+            let mut segment = Segment { ramp, ..*planned };
             rows = segment.rows_at(segment.end);
             segment.end_row = whole_rows(rows).min(self.count);
             let is_last = self.count < u64::MAX && segment.end_row == self.count;
             if is_last {
-                segment.end = segment.due(self.count).min(segment.end);
+                segment.ramp.end = segment.due(self.count).min(segment.end);
             }
             self.segments.push(segment);
             if is_last {

@@ -12,7 +12,7 @@ use crate::load::{Load, Rate};
 use crate::metrics::{Metrics, RunInfo, Snapshot};
 use crate::report::{Report, Thresholds};
 use crate::schema::Schema;
-use crate::source::{Generate, Rows, Source};
+use crate::source::{Cursor, Generate, Rows, Source};
 use crate::transport::simulated::{Model, Server, Truth};
 use crate::transport::{Compression, TRANSPORTS};
 
@@ -21,7 +21,7 @@ struct Texts(fn(u64) -> usize);
 
 impl Generate for Texts {
     fn generate(&self, rows: &Rows) -> RecordBatch {
-        let numbers = (0..rows.times.len() as u64).map(|index| rows.first + index * rows.step);
+        let numbers = rows.numbers.iter().copied();
         let texts: ArrayRef =
             Arc::new(LargeStringArray::from_iter_values(numbers.map(|row| "x".repeat(self.0(row)))));
         RecordBatch::try_from_iter([("text", texts)]).unwrap()
@@ -56,6 +56,8 @@ pub struct Simulation {
     pub source: Source,
     /// With one, the feed takes its load by command.
     pub ceiling: Option<Rate>,
+    /// With one, the feed sends its rows.
+    pub cursor: Option<Cursor>,
 }
 
 /// The running feed, as the test sees it.
@@ -74,7 +76,7 @@ pub struct Finished {
 impl Simulation {
     /// With rows of about 200 bytes.
     pub fn of(model: Model, load: Load) -> Self {
-        Self { model, load, source: texts(|_| 187), ceiling: None }
+        Self { model, load, source: texts(|_| 187), ceiling: None, cursor: None }
     }
 
     /// Starts the server, and opens the streams of one of so many feeds to it.
@@ -86,6 +88,9 @@ impl Simulation {
         let mut feed = Feed::new(self.load, self.source, protocol, Metrics::default()).await.unwrap();
         if let Some(ceiling) = self.ceiling {
             feed = feed.externally_paced(ceiling).unwrap();
+        }
+        if let Some(cursor) = self.cursor {
+            feed = feed.following(cursor).unwrap();
         }
         let server = Server::start(self.model);
         let streams =

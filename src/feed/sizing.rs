@@ -8,6 +8,8 @@ use crate::transport::{InFlight, Protocol, Transport};
 
 /// A stream is given at most this share of what the service allows on one.
 const QUOTA_SHARE: f64 = 0.7;
+/// More would seldom make a backfill quicker: this machine is the limit by then.
+const MAX_BACKFILL_STREAMS: f64 = 16.0;
 const STREAM_WINDOW: u64 = 32 << 20;
 /// The bytes in flight of a whole run.
 const MEMORY_BUDGET: u64 = 512 << 20;
@@ -150,11 +152,23 @@ impl Sizing {
 
     /// For a rate over all shards.
     pub fn streams_for(&self, rate: f64) -> usize {
-        let limits = self.transport.limits;
-        let row_share = (1.0 / (limits.rows_per_second * QUOTA_SHARE))
-            .max(self.row_bytes / (limits.bytes_per_second * QUOTA_SHARE));
-        let quotas = rate / self.shards * row_share;
+        let quotas = rate / self.shards * self.row_share();
         self.given_streams.unwrap_or((quotas.ceil() as usize).clamp(1, MAX_STREAMS))
+    }
+
+    /// The part of a second that a row takes of what a stream is given.
+    fn row_share(&self) -> f64 {
+        let limits = self.transport.limits;
+        (1.0 / (limits.rows_per_second * QUOTA_SHARE))
+            .max(self.row_bytes / (limits.bytes_per_second * QUOTA_SHARE))
+    }
+
+    /// The rate that fills a stream for each second that so many rows would take on one, up to a limit that it
+    /// shares with the rest of `all_rows`.
+    pub fn quota_rate(&self, rows: u64, all_rows: u64) -> f64 {
+        let share = MAX_BACKFILL_STREAMS * rows as f64 / all_rows.max(1) as f64;
+        let wanted = ((rows as f64 * self.row_share()).min(share.ceil()) as usize).max(1);
+        (self.given_streams.unwrap_or(wanted) as f64 / self.row_share()).floor().max(1.0)
     }
 
     /// The unacknowledged bytes that each of so many streams may hold.

@@ -9,16 +9,16 @@ use tokio::time::Instant;
 
 use super::dispatch::{Dispatch, Outgoing};
 use super::jobs::JobQueue;
+use super::schedule::DueTimes;
 use super::scheduler::{Reservation, Scheduler};
 use crate::metrics::{Recorder, Section};
-use crate::source::Source;
+use crate::source::{InputProblem, Made, Source};
 use crate::transport::Protocol;
 
 pub(super) struct Unsent {
     protocol: Arc<dyn Protocol>,
     request_rows: usize,
-    /// Each job also tells how long it took.
-    pub jobs: JobQueue<Result<(Outgoing, Duration)>>,
+    pub jobs: JobQueue<Result<Finished>>,
     /// The section, the row count and the scheduler's advance of each job in the job queue.
     reservations: VecDeque<(Section, u64, u64)>,
     outgoing: Option<Outgoing>,
@@ -26,6 +26,13 @@ pub(super) struct Unsent {
     pub requests_per_batch: usize,
     /// How long the latest batch took to make.
     pub making_time: Duration,
+}
+
+/// What a job gives back.
+pub(super) struct Finished {
+    outgoing: Outgoing,
+    invalid: Vec<(usize, Arc<str>)>,
+    making_time: Duration,
 }
 
 impl Unsent {
@@ -59,15 +66,18 @@ impl Unsent {
         let (make, protocol, request_rows) = (source.take(rows), self.protocol.clone(), self.request_rows);
         self.jobs.submit(heavy, self.making_time, move || {
             let started = Instant::now();
-            let encoded = Arc::new(protocol.pack(&make()?, request_rows)?);
-            Ok((Outgoing { section, encoded, due, next_request: 0 }, started.elapsed()))
+            let Made { batch, invalid, rows } = make()?;
+            let encoded = Arc::new(protocol.pack(&batch, request_rows)?);
+            let due = due.map(|due| of_valid_rows(due, batch.num_rows(), &invalid));
+            let outgoing = Outgoing { section, encoded, due, rows, next_request: 0 };
+            Ok(Finished { outgoing, invalid, making_time: started.elapsed() })
         });
     }
 
     /// Sends, in order, all that is made and that there is room for.
     pub fn send_ready(
         &mut self,
-        scheduler: &mut Scheduler,
+        scheduler: &mut dyn Scheduler,
         dispatch: &mut Dispatch,
         recorder: &mut Recorder,
     ) -> Result<()> {
@@ -76,7 +86,13 @@ impl Unsent {
             if self.outgoing.is_some() {
                 return Ok(());
             }
-            let Some((made, making_time)) = self.jobs.take().transpose()? else { return Ok(()) };
+            let Some(Finished { outgoing: made, invalid, making_time }) = self.jobs.take().transpose()?
+            else {
+                return Ok(());
+            };
+            for (_, cause) in invalid {
+                record_problem(&InputProblem::Incomplete(cause), made.section, recorder);
+            }
             if let Some((_, rows, advance)) = self.reservations.pop_front() {
                 scheduler.correct_for_size(advance, rows, made.encoded.bytes() as u64);
             }
@@ -93,5 +109,22 @@ impl Unsent {
             (section, (rows.sum::<usize>() + encoded.oversized.len()) as u64)
         });
         self.reservations.drain(..).map(|(section, rows, _)| (section, rows)).chain(waiting)
+    }
+}
+
+fn of_valid_rows(due: DueTimes, valid: usize, invalid: &[(usize, Arc<str>)]) -> DueTimes {
+    if invalid.is_empty() {
+        return due;
+    }
+    let kept = (0..valid + invalid.len()).filter(|row| invalid.binary_search_by_key(row, |it| it.0).is_err());
+    DueTimes::Listed(kept.map(|row| due.of(row as u64)).collect())
+}
+
+pub(super) fn record_problem(problem: &InputProblem, section: Section, recorder: &mut Recorder) {
+    let text = problem.to_string();
+    match problem {
+        InputProblem::UnknownKey(_) => recorder.note(text),
+        _ if recorder.invalid(section, &text) => tracing::warn!("{text}"),
+        _ => {}
     }
 }

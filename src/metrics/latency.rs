@@ -80,8 +80,15 @@ impl Latency {
     }
 
     pub fn add(&mut self, other: &Self) {
-        for (micros, rows) in other.recorded() {
-            self.record_micros(micros, rows);
+        let is_added = match (&mut self.0, &other.0) {
+            (_, Form::Empty) => true,
+            (Form::Empty, Form::Open(_)) => return *self = other.clone(),
+            // Many times as quick as going by the recorded values, which a live view of many tables needs.
+            (Form::Open(ours), Form::Open(theirs)) => ours.add(&**theirs).is_ok(),
+            _ => false,
+        };
+        if !is_added {
+            other.recorded().into_iter().for_each(|(micros, rows)| self.record_micros(micros, rows));
         }
     }
 
@@ -174,7 +181,11 @@ impl PackedLatency {
     }
 
     pub fn add(&mut self, other: &Self) {
-        *self = coarse(self.buckets.iter().chain(other.buckets.iter()).copied()).into();
+        *self = Self::sum([&*self, other]);
+    }
+
+    pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        coarse(parts.into_iter().flat_map(|part| part.buckets.iter().copied())).into()
     }
 }
 

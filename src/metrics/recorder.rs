@@ -2,12 +2,12 @@
 
 mod status;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::history::History;
 use super::sections::Sections;
 use super::tally::covering;
-use super::{Bottleneck, Live, Phase, Section, Snapshot, Tally, Timeline};
+use super::{Bottleneck, ErrorCount, Live, Phase, Section, Snapshot, Tally, Timeline};
 pub use status::MAX_INVALID_LISTED;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -36,6 +36,8 @@ pub struct Recorder {
     ends_with_last_row: bool,
     /// How many of the errors are about invalid rows.
     invalid_listed: usize,
+    /// When the latest round of the backfill started, and those of its errors that have been counted.
+    backfill_round: (Option<SystemTime>, Vec<ErrorCount>),
     history: History,
 }
 

@@ -31,6 +31,59 @@ pub struct RunInfo {
     pub bounded: bool,
     /// The mean bytes of a row in a sample, in requests of the size that the peak rate leads to.
     pub row_bytes: f64,
+    /// Set for the tables of a scenario, also if there is only one.
+    pub scenario: Option<TableInfo>,
     /// The resolved settings, without secrets.
     pub settings: Vec<(String, String)>,
+}
+
+impl RunInfo {
+    /// The table's short name in a scenario, or else its full one.
+    pub fn name(&self) -> &str {
+        self.scenario.as_ref().map_or(&self.table, |table| &table.name)
+    }
+
+    /// Whether it has rows to send once the history is in.
+    pub fn is_live(&self) -> bool {
+        self.scenario.as_ref().is_none_or(|table| !table.is_history_only)
+    }
+
+    pub fn incidents(&self) -> &[IncidentInfo] {
+        self.scenario.as_ref().map_or(&[], |table| &table.incidents)
+    }
+
+    pub fn backfill_bytes(&self) -> f64 {
+        self.scenario.as_ref().map_or(0.0, |table| table.backfill_rows as f64 * table.backfill_row_bytes)
+    }
+
+    pub fn backfill_rows(&self) -> u64 {
+        self.scenario.as_ref().map_or(0, |table| table.backfill_rows)
+    }
+}
+
+/// A table's part in a scenario.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TableInfo {
+    /// Its short name.
+    pub name: String,
+    /// The table that its rows follow. Its peak rate is then an estimate.
+    pub follows: Option<String>,
+    /// All of its rows come before the live part, as those of a table that is filled once do.
+    pub is_history_only: bool,
+    pub is_filled_once: bool,
+    /// Its rate varies with the time of day, below the peak.
+    pub has_traffic: bool,
+    /// About how many rows this shard sends before the live part.
+    pub backfill_rows: u64,
+    /// The mean bytes of those, which go in large requests.
+    pub backfill_row_bytes: f64,
+    pub incidents: Vec<IncidentInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct IncidentInfo {
+    pub name: String,
+    /// The letter that starts it in the dashboard.
+    pub key: Option<char>,
+    pub length: Duration,
 }

@@ -2,7 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{Ack, Recorder, RunInfo, Section, TableLatency};
+use super::{
+    Ack, Backfill, IncidentInfo, IncidentSpan, Ledger, Live, Recorder, RunInfo, Section, Snapshot, TableInfo,
+    TableLatency,
+};
 use crate::load::Shard;
 
 /// Holds every character that is markup somewhere, and an escape sequence.
@@ -94,4 +97,50 @@ pub fn run(info: &RunInfo, seconds: u64) -> Recorder {
         }
     }
     recorder
+}
+
+/// A scenario `seconds` into its live part: a table that is filled once, and `live` tables like that run.
+pub fn scenario(live: usize, seconds: u64) -> Vec<(RunInfo, Snapshot)> {
+    let table = |index: usize| {
+        let name = ["customers", "orders", "shipments"]
+            .get(index)
+            .map_or(format!("table_{index}"), |it| it.to_string());
+        let incident =
+            |(name, key): (&str, _)| IncidentInfo { name: name.into(), key, length: Duration::from_secs(20) };
+        let incidents = [("outage", Some('i')), ("rush", None), ("sale", Some('s'))].map(incident);
+        let info = RunInfo {
+            table: format!("demo.retail.{name}"),
+            transport: if index == 1 { "grpc-proto" } else { "grpc-json" }.into(),
+            scenario: Some(TableInfo {
+                name,
+                follows: (index == 2).then(|| "orders".into()),
+                is_history_only: index == 0,
+                is_filled_once: index == 0,
+                has_traffic: index > 0,
+                backfill_row_bytes: info().row_bytes,
+                backfill_rows: if index == 0 { 2000 } else { 400_000 },
+                incidents: if index == 1 { incidents.into() } else { Vec::new() },
+            }),
+            ..info()
+        };
+        let mut recorder = if index == 0 { Recorder::default() } else { run(&info, seconds) };
+        let rows = info.backfill_rows();
+        let backfill = Backfill {
+            rows: Ledger { sent: rows, acked: rows, ..Ledger::default() },
+            bytes: rows * ROW_BYTES,
+            seconds: if index == 0 { 1.0 } else { 8.0 },
+        };
+        recorder.set_backfill(backfill, &Live::default());
+        let span = |(name, from): (&str, f64)| IncidentSpan { name: name.into(), from, until: from + 20.0 };
+        match index {
+            0 => recorder.finish(),
+            _ => recorder
+                .set_incidents([("sale", -7200.0), ("outage", 35.0), ("rush", 230.0)].map(span).into()),
+        }
+        if index == 2 {
+            recorder.error("the connection was reset", None, 2);
+        }
+        (info, recorder.snapshot())
+    };
+    (0..=live).map(table).collect()
 }

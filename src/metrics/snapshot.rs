@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::{Bottleneck, Interval, Latency, Ledger, PackedLatency, Percentiles, RunInfo, Tally, Timeline};
+use crate::load::Position;
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -59,8 +60,23 @@ impl Snapshot {
         [ack.percentiles(), scheduled.percentiles()]
     }
 
+    /// The seconds to show as the time: the backfill's while that lasts, and then the run's.
+    pub fn clock(&self) -> f64 {
+        let backfill = self.live.backfill.filter(|_| self.live.phase == Phase::Backfilling);
+        backfill.map_or(self.elapsed.as_secs_f64(), |backfill| backfill.seconds)
+    }
+
     /// The share (0 to 1) of a bounded run that is done, and the seconds that are left, where known.
+    ///
+    /// While the history is being sent, they are those of the history.
     pub fn progress(&self, info: &RunInfo) -> Option<(f64, Option<f64>)> {
+        if self.live.phase == Phase::Backfilling {
+            let (backfill, rows) = (self.live.backfill.unwrap_or_default(), info.backfill_rows().max(1));
+            let rate = backfill.rate().filter(|rate| *rate > 0.0);
+            let left = rate.map(|rate| rows.saturating_sub(backfill.rows.acked) as f64 / rate);
+            // The number of its rows is an estimate, so it is not done until it has ended.
+            return Some(((backfill.rows.acked as f64 / rows as f64).min(0.99), left));
+        }
         let by_time = info.duration.map(|duration| {
             let left = duration.saturating_sub(self.elapsed).as_secs_f64();
             (self.elapsed.div_duration_f64(duration), Some(left))
@@ -105,6 +121,12 @@ pub struct Live {
     /// Things to tell the user once, in the order in which they came up.
     pub notes: Vec<String>,
     pub table: TableState,
+    /// What a scenario sends before its live part. It counts in no other figure.
+    pub backfill: Option<Backfill>,
+    /// Those of the whole scenario, the past and the planned ones too.
+    pub incidents: Vec<IncidentSpan>,
+    /// In a scenario, every row before this one has been acknowledged.
+    pub acked_until: Option<Position>,
     pub seconds: Seconds,
     /// The CPU time of the threads that make, encode and send rows. It is set when the run ends.
     pub cpu: Duration,
@@ -121,6 +143,8 @@ impl Live {
 pub enum Phase {
     #[default]
     Connecting,
+    /// A scenario's history is being sent, and the run's clock has not started.
+    Backfilling,
     /// The streams are open, and the start time has not come.
     Waiting,
     WarmingUp,
@@ -131,6 +155,21 @@ pub enum Phase {
         deadline: Duration,
     },
     Finished,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Backfill {
+    pub rows: Ledger,
+    pub bytes: u64,
+    pub seconds: f64,
+}
+
+/// When an incident lasts, in seconds on the run's clock. They are negative in the history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IncidentSpan {
+    pub name: String,
+    pub from: f64,
+    pub until: f64,
 }
 
 /// How a run ended. Ordered so that the greatest is the outcome of several shards together.

@@ -29,7 +29,7 @@ pub struct Ledger {
     pub unconfirmed: u64,
     /// Due, and never sent.
     pub missed: u64,
-    /// Replayed rows that do not fit the table.
+    /// Not fit for the table: replayed with a wrong value, or generated with NULL in a required column.
     pub invalid: u64,
     /// Sent again, once for each time. The table may hold them twice.
     #[serde(default)]
@@ -102,7 +102,7 @@ pub struct Throughput {
 }
 
 impl Tally {
-    /// Takes in the same part of another shard.
+    /// Takes in the same part of another shard or table.
     pub fn add(&mut self, other: &Self) {
         self.rows += other.rows;
         self.bytes = self.bytes.saturating_add(other.bytes);
@@ -113,10 +113,11 @@ impl Tally {
         self.sends = covering(self.sends, other.sends);
         self.acks = covering(self.acks, other.acks);
         self.delays.add(&other.delays);
-        self.shrink();
+        self.arrivals.rows = self.arrivals.rows.saturating_add(other.arrivals.rows);
     }
 
-    pub(super) fn shrink(&mut self) {
+    /// Frees most of the histograms' memory.
+    pub fn shrink(&mut self) {
         self.ack.shrink();
         self.scheduled.shrink();
     }

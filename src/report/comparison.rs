@@ -20,9 +20,7 @@ impl ComparisonReport {
     pub(super) fn findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         for run in &self.runs {
-            let named =
-                |it: Finding| Finding { name: format!("{}: {}", run.workload.transport, it.name), ..it };
-            findings.extend(run.findings().into_iter().map(named));
+            findings.extend(run.findings().into_iter().map(|it| it.about(&run.workload.transport)));
         }
         findings
     }

@@ -9,7 +9,7 @@ use super::search::SearchReport;
 use super::table::Table;
 use super::verdict::Finding;
 use super::{FORMAT, Report, Verdict, sections};
-use crate::metrics::Outcome;
+use crate::metrics::{Outcome, tables_title};
 use crate::text::printable;
 
 /// Its JSON has no tag: the kind is told by the fields.
@@ -59,6 +59,9 @@ impl Document {
     pub(super) fn title(&self) -> String {
         let Some(Report { workload, .. }) = self.runs().first() else { return "no runs".to_owned() };
         let subject = match self {
+            Self::Run(report) if report.tables.len() > 1 => {
+                tables_title(report.tables.iter().map(|table| table.workload.table.as_str()))
+            }
             Self::Run(_) => format!("{} over {}", workload.table, workload.transport),
             Self::Comparison(_) => format!("Transports compared on {}", workload.table),
             Self::Search(_) => format!("Capacity of {} over {}", workload.table, workload.transport),

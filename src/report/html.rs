@@ -5,7 +5,7 @@ mod plots;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::sections::{FAILED, PASSED};
+use super::sections::{self, FAILED, PASSED};
 use super::table::Table;
 use super::{Document, Report, Verdict};
 use crate::text::printable;
@@ -50,6 +50,7 @@ pub(super) fn render(document: &Document) -> String {
                         @for table in &checks { (section(table)) }
                         (plots::of_run(report))
                         @for table in &tables { (section(table)) }
+                        @for table in &report.tables { (one_table(table)) }
                     }
                     Document::Comparison(comparison) => {
                         @for table in tables.iter().chain(&checks) { (section(table)) }
@@ -76,6 +77,21 @@ pub(super) fn render(document: &Document) -> String {
         }
     };
     page.into_string() + "\n"
+}
+
+/// A table of a scenario, folded away under its name.
+fn one_table(report: &Report) -> Markup {
+    let workload = &report.workload;
+    let tables = [sections::overview(report), sections::latency(report)];
+    html! {
+        section.one-table {
+            details {
+                summary { (printable(report.name())) span { (printable(&workload.table)) " over " (printable(&workload.transport)) } }
+                @if report.rows.sent > 0 { (headlines(report)) (plots::of_run(report)) }
+                @for table in tables.iter().filter(|table| !table.rows.is_empty()) { (section(table)) }
+            }
+        }
+    }
 }
 
 fn headlines(report: &Report) -> Markup {

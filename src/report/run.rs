@@ -9,14 +9,17 @@ use super::check::CheckResult;
 use super::workload::Workload;
 use super::{FORMAT, Verification};
 use crate::metrics::{
-    Bottleneck, ErrorCount, Ledger, Live, Outcome, Percentiles, RunInfo, Seconds, Snapshot, TableLatency,
-    Tally, Timeline,
+    Backfill, Bottleneck, ErrorCount, IncidentSpan, Ledger, Live, Outcome, Percentiles, RunInfo, Seconds,
+    Snapshot, TableLatency, Tally, Timeline,
 };
 use crate::net::Failure;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub(super) format: u32,
+    /// The short name of a table in `tables`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) name: Option<String>,
     pub outcome: Outcome,
     #[serde(flatten)]
     pub(super) workload: Workload,
@@ -52,6 +55,15 @@ pub struct Report {
     /// The run without its warm-up, with the histograms that merging needs.
     pub(super) measured: Tally,
     pub(super) timeline: Timeline,
+    /// The history that was sent first. It counts in no other figure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) backfill: Option<Backfill>,
+    /// Those that had begun when the sending ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) incidents: Vec<IncidentSpan>,
+    /// Those of a scenario, whose total the other fields then are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) tables: Vec<Self>,
 }
 
 /// What is worked out from a tally, and so is never added up.
@@ -91,6 +103,7 @@ impl Report {
         let stage = |tally: &Tally| StageResult { figures: Figures::of(tally), measured: tally.clone() };
         Self {
             format: FORMAT,
+            name: None,
             outcome,
             workload: Workload::of(info),
             seed: info.seed.to_string(),
@@ -107,7 +120,8 @@ impl Report {
             failure: live.failure.clone(),
             shortfall: None,
             deviation: live.deviation.clone(),
-            notes: live.remarks().collect(),
+            // History has no table latency, and needs no reason for that.
+            notes: if info.is_live() { live.remarks().collect() } else { live.notes.clone() },
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: live.started_at.map(DateTime::from),
             streams: info.streams.max(live.streams),
@@ -116,6 +130,9 @@ impl Report {
             stages: snapshot.stages.iter().take(info.stages.len()).map(|it| stage(it)).collect(),
             measured: snapshot.measured.clone(),
             timeline: snapshot.timeline.clone(),
+            backfill: live.backfill,
+            incidents: live.incidents.iter().filter(|it| it.from < live.seconds.send).cloned().collect(),
+            tables: Vec::new(),
         }
     }
 
@@ -165,6 +182,15 @@ impl Report {
     /// The rows acknowledged a second.
     pub fn actual_rate(&self) -> Option<f64> {
         self.figures.eps.actual
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.workload.table)
+    }
+
+    /// The reports of its tables, which for a single table is itself.
+    pub(super) fn each_table(&self) -> &[Self] {
+        if self.tables.is_empty() { std::slice::from_ref(self) } else { &self.tables }
     }
 
     /// The mean bytes of an acked row.

@@ -65,4 +65,5 @@ fn is_sound(report: &Report) -> bool {
         && report.measured.ack.count().max(report.measured.scheduled.count()) <= rows.acked
         && report.workload.shard.is_none_or(|shard| shard.index < shard.count)
         && report.timeline.width >= 1.0
+        && report.tables.iter().all(|table| table.tables.is_empty() && is_sound(table))
 }

@@ -1,12 +1,14 @@
 //! The parts of a run's report, in words.
 
 use super::Report;
-use super::cost::priced;
+use super::cost::{priced, priced_together};
 use super::run;
 use super::table::Column::{self, Figures, Words};
 use super::table::Table;
 use super::verdict::Finding;
-use crate::metrics::{Bottleneck, ErrorCount, Ledger, Percentiles};
+use crate::metrics::{
+    Backfill, Bottleneck, ErrorCount, IncidentSpan, Ledger, Outcome, Percentiles, named_notes,
+};
 use crate::units::show::{self, optional};
 
 /// The headings of [`achieved`].
@@ -18,11 +20,23 @@ const BELOW_ZERO: &str =
     "A table latency below zero means that this machine's clock is ahead of the cloud's.";
 
 pub(super) fn tables(report: &Report) -> Vec<Table> {
-    vec![overview(report), latency(report), stages(report), errors(report), checks(&report.findings())]
+    vec![
+        overview(report),
+        latency(report),
+        by_table(report),
+        volume_by_table(report),
+        stages(report),
+        incidents(report),
+        errors(report),
+        checks(&report.findings()),
+    ]
 }
 
-fn overview(report: &Report) -> Table {
-    let (seconds, transport) = (report.seconds, report.workload.transport.as_str());
+pub(super) fn overview(report: &Report) -> Table {
+    let seconds = report.seconds;
+    let cost = |bytes: &dyn Fn(&Report) -> f64| {
+        priced_together(report.each_table().iter().map(|it| (bytes(it), it.workload.transport.as_str())))
+    };
     let rate = report.figures.eps.actual.map(|actual| {
         let target = report.figures.eps.target.filter(|target| *target > 0.0);
         let share = |target| {
@@ -31,10 +45,18 @@ fn overview(report: &Report) -> Table {
         show::rate(actual) + &target.map(share).unwrap_or_default()
     });
     let volume = report.row_bytes().map(|row_bytes| {
-        let hourly = report.figures.eps.actual.map(|rate| priced(rate * row_bytes * 3600.0, transport));
+        let runs_an_hour = report.figures.eps.actual.map(|rate| rate * 3600.0 / report.rows.acked as f64);
+        let hourly = runs_an_hour.map(|runs| cost(&|table| table.bytes as f64 * runs));
         let hourly = hourly.map(|hourly| format!("; an hour is {hourly}")).unwrap_or_default();
-        format!("{}, {} a row{hourly}", priced(report.bytes as f64, transport), show::bytes(row_bytes))
+        format!("{}, {} a row{hourly}", cost(&|table| table.bytes as f64), show::bytes(row_bytes))
     });
+    let backfill = report.backfill.map(|Backfill { rows, seconds, .. }| {
+        let volume = cost(&|table| table.backfill.map_or(0.0, |backfill| backfill.bytes as f64));
+        format!("{} in {}; {volume}", ledger(rows), show::seconds(seconds))
+    });
+    let limits =
+        report.each_table().iter().filter_map(|it| Some((it.name(), limited_by(it.figures.bottleneck?))));
+    let limits = named_notes(limits, report.each_table().len());
     let warmup = report.workload.plan.warmup_seconds;
     let warmup = if warmup > 0.0 {
         format!(" (the first {} as warm-up)", show::seconds(warmup))
@@ -53,9 +75,10 @@ fn overview(report: &Report) -> Table {
         ("Fix", report.failure.as_ref().and_then(|failure| failure.fix.clone())),
         ("Rows", Some(ledger(report.rows))),
         ("Rate", rate),
-        ("Bottleneck", report.figures.bottleneck.map(limited_by)),
+        ("Bottleneck", (!limits.is_empty()).then(|| limits.join("; "))),
         ("Baseline", report.baseline.clone()),
         ("Volume", volume),
+        ("Backfill", backfill),
         ("Time", Some(format!("{setup} setup, {send} sending{warmup}, {drain} drain"))),
         ("Client", Some(client.into_iter().flatten().collect::<Vec<_>>().join(", "))),
         ("Note", report.table_latency_seconds.filter(|table| table.min < 0.0).map(|_| BELOW_ZERO.to_owned())),
@@ -78,7 +101,7 @@ fn ledger(rows: Ledger) -> String {
     counts.map(|(count, what)| format!("{} {what}", show::count(count))).collect::<Vec<_>>().join(", ")
 }
 
-fn latency(report: &Report) -> Table {
+pub(super) fn latency(report: &Report) -> Table {
     let every = |figures: Percentiles| {
         [figures.min, figures.p50, figures.p95, figures.p99, figures.p999, figures.max].map(Some)
     };
@@ -89,7 +112,7 @@ fn latency(report: &Report) -> Table {
     let rows = [
         ("ack (from sent)", report.figures.latency_ms.ack.map(every)),
         ("scheduled (from due)", report.figures.latency_ms.scheduled.map(every)),
-        ("table (until queryable)", table),
+        (if report.tables.len() > 1 { "table (the slowest)" } else { "table (until queryable)" }, table),
     ];
     let row = |(label, figures): (&str, Option<[Option<f64>; 6]>)| {
         Some([label.to_owned()].into_iter().chain(figures?.map(|figure| optional(figure, show::latency))))
@@ -99,19 +122,69 @@ fn latency(report: &Report) -> Table {
     Table::new("Latency", columns, rows.into_iter().filter_map(row))
 }
 
+fn by_table(report: &Report) -> Table {
+    let row = |table: &Report| {
+        let [rate, _, ack, scheduled] = achieved(&table.figures);
+        let passed = table.failure.is_none() && report.findings_of(table).iter().all(Finding::passed);
+        let target = optional(table.figures.eps.target, show::number);
+        let (name, transport) = (table.name().to_owned(), table.workload.transport.clone());
+        // A table has not passed in a run that was cut short, though it may not be the cause.
+        let is_undecided = passed && report.outcome != Outcome::Completed;
+        let result = if is_undecided { show::NO_VALUE.to_owned() } else { result(passed) };
+        [name, transport, show::count(table.rows.acked), rate, target, ack, scheduled, result]
+    };
+    let figures = ["Acked", "Rows/s", "Target", "Ack p99", "Sched. p99"].map(Figures);
+    let columns = ["Table", "Transport"].map(Words).into_iter().chain(figures).chain([Words("Result")]);
+    Table::new("Tables", columns, report.tables.iter().map(row))
+}
+
+fn volume_by_table(report: &Report) -> Table {
+    let row = |table: &Report| {
+        let backfill = table.backfill.unwrap_or_default();
+        [
+            table.name().to_owned(),
+            show::count(backfill.rows.acked),
+            show::count(table.rows.acked.saturating_add(backfill.rows.acked)),
+            priced(table.bytes as f64 + backfill.bytes as f64, &table.workload.transport),
+        ]
+    };
+    let columns = [Words("Table"), Figures("Backfilled"), Figures("All rows"), Words("Written")];
+    Table::new("Volume by table", columns, report.tables.iter().map(row))
+}
+
+/// Those of each table that has any.
 fn stages(report: &Report) -> Table {
-    let stages = report.workload.plan.stages.iter().zip(&report.stages).enumerate();
-    let rows = stages.map(|(index, (plan, stage))| {
-        let [from, to] = [plan.from, plan.to].map(show::number);
-        let target = if from == to { to } else { format!("{from} to {to}") };
-        let bottleneck = stage.figures.bottleneck.map(|cause| cause.to_string()).unwrap_or_default();
-        [(index + 1).to_string(), show::seconds(plan.duration.as_secs_f64()), target]
-            .into_iter()
-            .chain(achieved(&stage.figures))
-            .chain([show::count(stage.measured.rows.lost()), bottleneck])
+    let is_scenario = !report.tables.is_empty();
+    let rows = report.each_table().iter().flat_map(|table| {
+        let stages = table.workload.plan.stages.iter().zip(&table.stages).enumerate();
+        stages.map(move |(index, (plan, stage))| {
+            let [from, to] = [plan.from, plan.to].map(show::number);
+            let target = if from == to { to } else { format!("{from} to {to}") };
+            let bottleneck = stage.figures.bottleneck.map(|cause| cause.to_string()).unwrap_or_default();
+            (is_scenario.then(|| table.name().to_owned()).into_iter())
+                .chain([(index + 1).to_string(), show::seconds(plan.duration.as_secs_f64()), target])
+                .chain(achieved(&stage.figures))
+                .chain([show::count(stage.measured.rows.lost()), bottleneck])
+        })
     });
-    let columns = ["Stage", "Length", "Target"].map(Figures).into_iter().chain(ACHIEVED);
+    let columns = is_scenario.then_some(Words("Table")).into_iter();
+    let columns = columns.chain(["Stage", "Length", "Target"].map(Figures)).chain(ACHIEVED);
     Table::new("Stages", columns.chain([Figures("Lost"), Words("Bottleneck")]), rows)
+}
+
+fn incidents(report: &Report) -> Table {
+    let row = |incident: &IncidentSpan| {
+        let began = match incident.from {
+            ..0.0 => format!("{} before the live start", show::seconds(-incident.from)),
+            from => format!("at {}", show::clock(from)),
+        };
+        let lasted = match incident.until > report.seconds.send {
+            true => "until the end".to_owned(),
+            false => show::seconds(incident.until - incident.from),
+        };
+        [incident.name.clone(), began, lasted]
+    };
+    Table::new("Incidents", ["Incident", "Began", "Lasted"].map(Words), report.incidents.iter().map(row))
 }
 
 pub(super) fn achieved(figures: &run::Figures) -> [String; 4] {

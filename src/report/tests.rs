@@ -6,7 +6,8 @@ use super::*;
 use crate::load::{Shard, Stage};
 use crate::metrics::simulated::{self, HOSTILE};
 use crate::metrics::{
-    ErrorCount, Interval, Latency, Outcome, PackedLatency, Recorder, RunInfo, Section, Snapshot, Timeline,
+    ErrorCount, Interval, Latency, Outcome, PackedLatency, Phase, Recorder, RunInfo, RunState, Section,
+    Snapshot, Timeline,
 };
 
 const STAGE: Section = Section::Stage(0);
@@ -263,4 +264,73 @@ fn the_opening_and_a_progress_line_say_what_the_run_is_doing() {
     let progress = progress_line(&info, &simulated::run(&info, 30).snapshot());
     let endless = RunInfo { peak_rate: None, duration: None, bounded: false, emulated: true, ..info.clone() };
     insta::assert_snapshot!("progress", [opening(&info), progress, opening(&endless)].join("\n"));
+}
+
+/// A made-up scenario's report, after `adjust` has had its say on the table `orders`.
+fn scenario_with(adjust: impl FnOnce(&mut Report)) -> Report {
+    let tables = simulated::scenario(2, 50);
+    let mut reports =
+        Vec::from_iter(tables.iter().map(|(info, it)| Report::new(info, it, Outcome::Completed)));
+    adjust(&mut reports[1]);
+    Report::of_tables(&Vec::from_iter(tables.iter().map(|(info, _)| info)), reports)
+}
+
+#[test]
+fn any_table_decides_the_verdict_unless_a_check_replaces_the_default() {
+    let lose = |table: &mut Report| (table.rows.sent, table.rows.failed) = (table.rows.sent + 5, 5);
+    let tolerant = |table: &mut Report| {
+        lose(table);
+        *table = judged(table.clone(), "lost<1%");
+    };
+    for (report, checks, failure) in [
+        (scenario_with(lose), "", Some("orders: no row is lost")),
+        (scenario_with(lose), "lost<1%", None),
+        (scenario_with(tolerant), "", None),
+        (scenario_with(tolerant), "lost=0", Some("lost=0")),
+        (scenario_with(|it| it.rows.missed = 60), "", Some("orders: at most 1% is missed")),
+        (
+            scenario_with(|it| it.backfill.as_mut().unwrap().rows.failed = 1),
+            "lost<1%",
+            Some("orders: no row of the"),
+        ),
+        (scenario_with(|_| {}), "table.p99<8s", None),
+        (scenario_with(|it| it.table_latency_seconds = None), "table.p99<8s", Some("table.p99<8s: no data")),
+    ] {
+        let found = judged(report, checks).first_failure();
+        assert_eq!(found.is_some(), failure.is_some(), "{checks}: {found:?}");
+        assert!(found.as_deref().unwrap_or_default().starts_with(failure.unwrap_or_default()), "{found:?}");
+    }
+}
+
+#[test]
+fn a_scenario_is_announced_and_summed_up_as_recorded() {
+    let (mut infos, snapshots): (Vec<_>, Vec<_>) = simulated::scenario(2, 50).into_iter().unzip();
+    // Its price is higher than the others'.
+    infos[2].transport = "otlp".into();
+    let mut run = RunState::new(infos.clone());
+    run.update(snapshots);
+    let live = progress_line(&run.info, &run.total);
+    run.total.live.phase = Phase::Backfilling;
+    run.total.live.backfill.as_mut().unwrap().rows.acked /= 2;
+    let lines = [scenario_opening(&Vec::from_iter(&infos)), progress_line(&run.info, &run.total), live];
+    insta::assert_snapshot!("scenario", format!("{}\n\n{}", lines.join("\n"), scenario_with(|_| {})));
+}
+
+#[test]
+fn row_sizes_are_corrected_once_for_all_tables_and_only_if_the_total_is_off() {
+    let (mut infos, snapshots): (Vec<_>, Vec<_>) = simulated::scenario(2, 2).into_iter().unzip();
+    let mut correct = |announced: Option<[f64; 2]>| {
+        infos[1..]
+            .iter_mut()
+            .zip(announced.into_iter().flatten())
+            .for_each(|(info, size)| info.row_bytes = size);
+        volume_correction(&mut infos, snapshots.iter().cloned())
+    };
+    assert_eq!(correct(Some([200.0, 320.0])), None);
+    assert!(
+        correct(Some([100.0, 100.0]))
+            .unwrap()
+            .contains("larger than was expected. At the peak, about 187 MB")
+    );
+    assert_eq!(correct(None), None);
 }

@@ -34,10 +34,14 @@ impl Thresholds {
         problems.or(Self { checks, baseline })
     }
 
-    /// Refuses a run, before it starts, that cannot be compared with the baseline.
+    pub fn without_baseline(checks: Vec<Check>) -> Self {
+        Self { checks, baseline: None }
+    }
+
+    /// Refuses a run, before it starts, that lacks the target for a check or cannot be compared with the baseline.
     pub fn admit(&self, info: &RunInfo) -> Result<(), Problems> {
         let settings = info.settings.iter().cloned().collect();
-        Problems::from_iter(self.baseline_mismatch(&Workload::of(info), info.streams, &settings)).or(())
+        Problems::from_iter(self.obstacles(&Workload::of(info), info.streams, &settings)).or(())
     }
 
     /// As [`Self::admit`] for a saved run, whose settings have not been checked against these thresholds.
@@ -46,15 +50,18 @@ impl Thresholds {
         if !self.checks.is_empty() && !workload.plan.bounded {
             problems.push("checks need a bounded run: one with --duration, --count or --stage");
         }
-        for check in
-            self.checks.iter().filter(|it| it.needs_target_rate() && workload.plan.peak_eps.is_none())
-        {
-            problems.push(format!(
-                "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
-            ));
-        }
-        self.baseline_mismatch(workload, *streams, settings).into_iter().for_each(|it| problems.push(it));
+        problems.0.extend(self.obstacles(workload, *streams, settings));
         problems.or(())
+    }
+
+    fn obstacles(&self, run: &Workload, streams: usize, settings: &BTreeMap<String, String>) -> Vec<String> {
+        let shares = self.checks.iter().filter(|it| it.needs_target_rate() && run.plan.peak_eps.is_none());
+        let refusal = |check| {
+            format!(
+                "check `{check}` needs a target rate, and --eps max has none: write a rate, such as eps>=50k"
+            )
+        };
+        shares.map(refusal).chain(self.baseline_mismatch(run, streams, settings)).collect()
     }
 
     fn baseline_mismatch(
@@ -82,8 +89,9 @@ impl Thresholds {
         ))
     }
 
-    /// Puts the result of each check in the report.
+    /// Puts the result of each check in the report. Its tables are held to the checks that they have already.
     pub fn judge(&self, report: &mut Report) {
+        report.tables.iter_mut().for_each(|table| Self::without_baseline(table.checks()).judge(table));
         report.checks = self.checks.iter().map(|check| self.decide(check, report)).collect();
         report.baseline = self.baseline.as_ref().and_then(|baseline| against_baseline(report, baseline));
     }
@@ -162,7 +170,9 @@ fn measure(report: &Report, metric: Metric) -> Option<f64> {
         Metric::Missed => (rows.sent > 0 || rows.missed > 0).then_some(rows.missed as f64),
         Metric::Lost => (rows.sent > 0).then_some(rows.lost() as f64),
         Metric::Latency(Timing::Table, percentile) => {
-            let table = report.table_latency_seconds.filter(|table| table.rows > 0)?;
+            let is_unknown = |it: &Report| it.measured.rows.acked > 0 && measure(it, metric).is_none();
+            let is_whole = !report.tables.iter().any(is_unknown);
+            let table = report.table_latency_seconds.filter(|table| table.rows > 0 && is_whole)?;
             // The query has no p999, and the maximum is never below it.
             Some(percentile.pick([table.p50, table.p95, table.p99, table.max, table.max]))
         }

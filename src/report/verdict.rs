@@ -1,8 +1,8 @@
 //! Whether a run passed: the user's checks, and the demands that hold without being asked for.
 
 use super::check::Metric;
-use super::{Check, Report};
-use crate::metrics::Outcome;
+use super::{Check, Report, Verification};
+use crate::metrics::{Ledger, Outcome};
 use crate::units::show;
 
 const MAX_MISSED_SHARE: f64 = 0.01;
@@ -42,6 +42,15 @@ impl Finding {
         Self { requested: true, ..Self::new(name, measured, passed, Verdict::CheckFailed) }
     }
 
+    fn of_verify(verify: &Verification) -> Self {
+        Self::requested("verify", verify.describe(), verify.passed)
+    }
+
+    /// The same, named after one of several tables or transports.
+    pub fn about(self, subject: &str) -> Self {
+        Self { name: format!("{subject}: {}", self.name), ..self }
+    }
+
     pub fn passed(&self) -> bool {
         self.verdict == Verdict::Passed
     }
@@ -55,7 +64,8 @@ impl Report {
     /// The first demand that the run did not meet, with what was measured.
     pub fn first_failure(&self) -> Option<String> {
         let unmet = self.findings().into_iter().find(|finding| !finding.passed())?;
-        Some(if unmet.requested { format!("{}: {}", unmet.name, unmet.measured) } else { unmet.measured })
+        let needs_name = unmet.requested || !self.tables.is_empty();
+        Some(if needs_name { format!("{}: {}", unmet.name, unmet.measured) } else { unmet.measured })
     }
 
     /// The checks that the run was judged by.
@@ -64,42 +74,66 @@ impl Report {
     }
 
     pub(super) fn findings(&self) -> Vec<Finding> {
-        let rows = self.rows;
-        let is_checked = |metric| self.checks.iter().any(|result| result.check.metric == metric);
         let ending = match (&self.failure, self.outcome) {
             (Some(failure), _) => failure.cause.clone(),
             (None, Outcome::Completed) => "it reached its end".to_owned(),
             (None, Outcome::Interrupted) => "it was interrupted".to_owned(),
             (None, Outcome::Failed) => "it failed".to_owned(),
         };
-        let completed = self.outcome == Outcome::Completed && self.failure.is_none();
-        let mut findings = vec![Finding::new("the run completes", ending, completed, Verdict::Failed)];
-        if !is_checked(Metric::Lost) {
+        let mut findings =
+            vec![Finding::new("the run completes", ending, self.is_complete(), Verdict::Failed)];
+        if self.tables.is_empty() {
+            findings.extend(self.findings_of(self));
+            return findings;
+        }
+        findings.extend(self.check_findings());
+        // Each table's count speaks for itself, unless there was nothing to count.
+        findings.extend(self.verify.iter().filter(|verify| !verify.has_rows()).map(Finding::of_verify));
+        for table in &self.tables {
+            findings.extend(self.findings_of(table).into_iter().map(|finding| finding.about(table.name())));
+        }
+        findings
+    }
+
+    /// The demands on one of its tables. A check replaces a default, be it the table's check or the total's.
+    pub(super) fn findings_of(&self, table: &Self) -> Vec<Finding> {
+        let (rows, backfill, mut findings) = (table.rows, table.backfill.map(|it| it.rows), Vec::new());
+        let is_checked =
+            |metric| self.checks.iter().chain(&table.checks).any(|result| result.check.metric == metric);
+        let none_lost = |name, rows: Ledger| {
             let (failed, unconfirmed) = (show::counted(rows.failed, "row"), show::count(rows.unconfirmed));
             let lost = format!("{failed} failed, {unconfirmed} unconfirmed");
-            findings.push(Finding::new("no row is lost", lost, rows.lost() == 0, Verdict::Failed));
+            Finding::new(name, lost, rows.lost() == 0, Verdict::Failed)
+        };
+        if !is_checked(Metric::Lost) {
+            findings.push(none_lost("no row is lost", rows));
         }
-        if rows.sent > 0 && self.measured.planned.is_none() && self.workload.plan.bounded && completed {
+        findings.extend(backfill.map(|rows| none_lost("no row of the backfill is lost", rows)));
+        let is_bounded = table.workload.plan.bounded;
+        if rows.sent > 0 && table.measured.planned.is_none() && is_bounded && self.is_complete() {
             let measured = format!("all {} fell in the warm-up", show::counted(rows.sent, "row"));
             findings.push(Finding::new("some rows are measured", measured, false, Verdict::CheckFailed));
         }
-        if rows.invalid > 0 {
-            let invalid =
-                format!("{} of the input did not fit the table", show::counted(rows.invalid, "row"));
+        let invalid = rows.invalid.saturating_add(backfill.map_or(0, |rows| rows.invalid));
+        if invalid > 0 {
+            let invalid = format!("{} did not fit the table", show::counted(invalid, "row"));
             findings.push(Finding::new("every row is valid", invalid, false, Verdict::Failed));
         }
-        if self.workload.plan.bounded && !is_checked(Metric::Eps) && !is_checked(Metric::Missed) {
+        if is_bounded && !is_checked(Metric::Eps) && !is_checked(Metric::Missed) {
             let due = rows.sent.saturating_add(rows.missed);
             let missed = format!("{} of {} missed", show::count(rows.missed), show::counted(due, "row"));
             let few = rows.missed as f64 <= due as f64 * MAX_MISSED_SHARE;
             findings.push(Finding::new("at most 1% is missed", missed, few, Verdict::CheckFailed));
         }
-        findings.extend(self.checks.iter().map(|result| {
-            Finding::requested(&result.check.to_string(), result.measured.clone(), result.passed)
-        }));
-        findings.extend(
-            self.verify.iter().map(|verify| Finding::requested("verify", verify.describe(), verify.passed)),
-        );
+        findings.extend(table.check_findings().chain(table.verify.iter().map(Finding::of_verify)));
         findings
+    }
+
+    fn check_findings(&self) -> impl Iterator<Item = Finding> {
+        self.checks.iter().map(|it| Finding::requested(&it.check.to_string(), it.measured.clone(), it.passed))
+    }
+
+    fn is_complete(&self) -> bool {
+        self.outcome == Outcome::Completed && self.failure.is_none()
     }
 }

@@ -59,6 +59,30 @@ impl Verification {
         Self { passed: self.expected > 0 && self.conclusion() == Conclusion::Complete, ..self }
     }
 
+    /// For a table of a scenario, which need not have a row in a short run.
+    pub(super) fn allowing_no_rows(self) -> Self {
+        Self { passed: self.conclusion() == Conclusion::Complete, ..self }
+    }
+
+    /// The counts of several tables together. It passes if each does, and some table had rows.
+    pub(super) fn total<'a>(tables: impl Iterator<Item = &'a Self>) -> Option<Self> {
+        let total = tables.cloned().reduce(|total, table| Self {
+            expected: total.expected + table.expected,
+            found: total.found.zip(table.found).map(|(a, b)| a.saturating_add(b)),
+            passed: total.passed && table.passed,
+            error: total.error.or(table.error),
+            distinct: None,
+            unique_column: None,
+            resent: total.resent + table.resent,
+            unacknowledged: total.unacknowledged + table.unacknowledged,
+        })?;
+        Some(Self { passed: total.passed && total.has_rows(), ..total })
+    }
+
+    pub(super) fn has_rows(&self) -> bool {
+        self.expected > 0
+    }
+
     /// Whether the table is known to lack acknowledged rows.
     pub fn is_short(&self) -> bool {
         matches!(self.conclusion(), Conclusion::Short(_))
@@ -100,6 +124,7 @@ impl Verification {
         };
         match self.conclusion() {
             Conclusion::NotCounted => format!("the table could not be counted: {error}"),
+            _ if self.expected == 0 && self.passed => "no row was due, and the table gained none".to_owned(),
             _ if self.expected == 0 => "no data".to_owned(),
             Conclusion::Short(rows) => format!("the table is {} short of the {acked}", show::count(rows)),
             Conclusion::Complete if extra == Some(0) => grew,

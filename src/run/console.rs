@@ -16,8 +16,8 @@ use crate::net::FailureKind;
 pub trait Console {
     fn say(&self, message: &dyn Display);
     fn warn(&self, message: &dyn Display);
-    /// The observers that show a feed while it runs.
-    fn observers(&self, feed: &Feed, info: &RunInfo, control: &Control) -> Vec<Box<dyn Observer>>;
+    /// The observers that show a run's feeds while it lasts.
+    fn observers(&self, feeds: &[(&Feed, &RunInfo)], control: &Control) -> Vec<Box<dyn Observer>>;
 
     /// Whether anyone is there to answer. If not, none of the methods below is called.
     fn may_ask(&self) -> bool;

@@ -11,7 +11,7 @@ use crate::net::Failure;
 use crate::problems::Problems;
 use crate::schema::otel::{self, Signal};
 use crate::schema::{Bounds, Schema, TableName, TimeColumn};
-use crate::source::{Generator, Replay, ReplayOptions, Restamp, Source, Telemetry};
+use crate::source::ReplayOptions;
 use crate::transport::{Compression, Protocol, Transport};
 
 /// Spans and logs are dated up to the length of their trace after the time at which they are sent.
@@ -27,6 +27,7 @@ pub enum Dataset<S = SchemaSource> {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a run has one for each table")]
 pub enum SchemaSource {
     Given(Schema),
     FromTable,
@@ -75,6 +76,14 @@ impl Dataset {
                 Some(Dataset::Table { name: name.clone(), schema: schema.clone(), input: input.clone() })
             }
             Self::Telemetry { prefix } => Some(Dataset::Telemetry { prefix: prefix.clone() }),
+        }
+    }
+
+    /// The table that an emulator needs for it. An emulator also takes each name as a prefix for telemetry.
+    pub fn emulated(&self) -> (TableName, Schema) {
+        match self.if_known() {
+            Some(Dataset::Table { name, schema, .. }) => (name, schema),
+            _ => (self.name().clone(), Schema::sample()),
         }
     }
 
@@ -138,20 +147,6 @@ impl Dataset<Schema> {
             // A span's time is that of its trace, which at a low rate began long before the span was sent.
             Self::Telemetry { prefix } => {
                 Ok((Signal::Metrics.table(prefix), Signal::Metrics.schema().time_column(None)?))
-            }
-        }
-    }
-
-    pub async fn source(&self, seed: u64) -> Result<Source> {
-        match self.clone() {
-            Self::Telemetry { .. } => Ok(Source::generated(Telemetry::new(seed))),
-            Self::Table { schema, input: None, .. } => Ok(Source::generated(Generator::new(&schema, seed))),
-            Self::Table { schema, input: Some(input), .. } => {
-                let restamp = (!input.restamp.is_empty()).then(|| Restamp::new(&schema, &input.restamp));
-                let restamp = restamp.transpose()?;
-                // Opening reads from stdin, which must not keep a signal waiting.
-                let replay = tokio::task::spawn_blocking(move || Replay::open(input, &schema)).await??;
-                Ok(Source::replayed(replay, restamp))
             }
         }
     }

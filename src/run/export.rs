@@ -1,68 +1,87 @@
-//! Writes rows to a file in place of sending them, as fast as the cores allow.
-//!
-//! A thread that only handed out work would sleep and be woken for each batch, which leaves cores idle. So each
-//! thread takes the next batch by itself, and writes whatever is next in order.
+//! Writes the rows of a feed to a file in place of sending them, as fast as the cores allow.
 
-use std::collections::BTreeMap;
+mod in_order;
+mod invalid_rows;
+mod outputs;
+
 use std::sync::Arc;
 
-use anyhow::Result;
-use arrow_array::RecordBatch;
-use futures::future::try_join_all;
-use parking_lot::Mutex;
-use tokio::task::spawn_blocking;
+use anyhow::{Context, Result, ensure};
 
-use crate::feed::cores;
-use crate::source::MakeBatch;
+pub use invalid_rows::InvalidRows;
+pub use outputs::{OutputFile, Outputs};
 
-/// A file format. Batches are rendered on any thread, and written in order.
-pub trait Sink: Send + Sync + 'static {
-    type Rendered: Send;
+use super::{Dataset, FeedPlan, Sources};
+use crate::encode::{FileEncoder, FileFormat};
+use crate::feed::Batches;
+use crate::load::{Load, Position, Rate};
+use crate::schema::{Layout, Schema};
+use crate::source::{InputProblem, MakeBatch, Source};
+use in_order::in_order;
 
-    fn render(&self, batch: &RecordBatch) -> Self::Rendered;
-    fn write(&self, rendered: Self::Rendered) -> Result<()>;
-    fn finish(&self) -> Result<()>;
+/// The rows of one table, ready to be written.
+pub struct Export {
+    batches: Batches,
+    format: FileFormat,
+    encoder: FileEncoder,
+    invalid: Arc<InvalidRows>,
 }
 
-pub async fn export(
-    batches: impl Iterator<Item = Result<MakeBatch>> + Send + 'static,
-    sink: impl Sink,
-) -> Result<()> {
-    let output = InOrder { early: BTreeMap::new(), next: 0, has_failed: false };
-    let shared = Arc::new((Mutex::new(batches.enumerate()), sink, Mutex::new(output)));
-    let work = || {
-        let shared = shared.clone();
-        move || {
-            let (batches, sink, output) = &*shared;
-            loop {
-                let Some((index, make)) = batches.lock().next() else { return anyhow::Ok(()) };
-                let rendered = make.and_then(|make| make()).map(|batch| sink.render(&batch));
-                if !output.lock().put(index, rendered, |rendered| sink.write(rendered))? {
-                    return Ok(());
-                }
+impl Export {
+    /// Opens the feed at `index` in the plan, after those before it.
+    pub async fn open(
+        (index, feed): (usize, &FeedPlan),
+        dataset: &Dataset<Schema>,
+        sources: &mut Sources,
+        format: FileFormat,
+        invalid: Arc<InvalidRows>,
+    ) -> Result<Self> {
+        let (mut source, mut load) = (sources.open(feed, dataset).await?, feed.load.clone());
+        if let Some(cursor) = sources.cursor(index, load.shard, Position::START) {
+            let end = cursor.scenario().latest_timing().end(index).with_context(|| {
+                format!(
+                    "the rows of {} would take over 20 years; raise the rate or lower the count",
+                    dataset.name()
+                )
+            })?;
+            (source, load) = (Source::dated(cursor, end), Load { rate: Rate::Max, ..Load::default() });
+        }
+        let noted = invalid.clone();
+        let report = Box::new(move |problem| noted.note(problem));
+        let batches = Batches::new(&load, source, &*feed.protocol(dataset)?, report).await?;
+        let fields = match dataset {
+            Dataset::Table { schema, input: None, .. } => Layout::Generated.fields(&schema.columns),
+            Dataset::Table { schema, .. } => Layout::Replayed.fields(&schema.columns),
+            Dataset::Telemetry { .. } => {
+                ensure!(format == FileFormat::Jsonl, "telemetry can only be written with --format jsonl");
+                batches.fields.clone()
             }
-        }
-    };
-    try_join_all((0..cores()).map(|_| async { spawn_blocking(work()).await? })).await?;
-    shared.1.finish()
-}
+        };
+        Ok(Self { encoder: FileEncoder::new(format, &fields)?, batches, format, invalid })
+    }
 
-struct InOrder<T> {
-    early: BTreeMap<usize, Result<T>>,
-    next: usize,
-    has_failed: bool,
-}
-
-impl<T> InOrder<T> {
-    /// Returns whether to go on. An error is returned once, after all that came before it has been written.
-    fn put(&mut self, index: usize, item: Result<T>, write: impl Fn(T) -> Result<()>) -> Result<bool> {
-        self.early.insert(index, item);
-        while !self.has_failed
-            && let Some(item) = self.early.remove(&self.next)
-        {
-            self.next += 1;
-            item.and_then(&write).inspect_err(|_| self.has_failed = true)?;
-        }
-        Ok(!self.has_failed)
+    /// Blocks until the file is complete, and returns how many rows it has.
+    pub fn write(self, file: &mut OutputFile) -> Result<u64> {
+        let Self { mut batches, format, encoder, invalid } = self;
+        let parts = std::iter::from_fn(|| batches.next_part(format.part_bytes()).transpose());
+        let encode = |part: Vec<MakeBatch>| {
+            let (mut rows, mut causes) = (0, Vec::new());
+            let encoded = encoder.encode(&mut part.into_iter().map(|make| {
+                let made = make()?;
+                rows += made.batch.num_rows() as u64;
+                causes.extend(made.invalid.into_iter().map(|(_, cause)| cause));
+                Ok(made.batch)
+            }))?;
+            Ok((encoded, rows, causes))
+        };
+        let mut all_rows = 0;
+        file.write(&encoder.header())?;
+        in_order(parts, encode, |(encoded, rows, causes)| {
+            all_rows += rows;
+            causes.into_iter().for_each(|cause| invalid.note(InputProblem::Incomplete(cause)));
+            file.write(&encoder.append(encoded)?)
+        })?;
+        file.write(&encoder.footer()?)?;
+        Ok(all_rows)
     }
 }

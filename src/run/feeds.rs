@@ -12,8 +12,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::threads::{Threads, joined};
 use crate::feed::{Command, Control, Feed, Streams, cores};
-use crate::metrics::{Outcome, Phase};
+use crate::metrics::{IncidentSpan, Metrics, Outcome, Phase};
 use crate::net::{Failure, FailureKind};
+use crate::source::Scenario;
 use crate::transport::Destination;
 
 /// The open streams of a run's feeds, and the threads that serve them.
@@ -26,7 +27,7 @@ impl Feeds {
     /// Opens the streams of every feed. Each stream gets `timeout` to do so.
     pub async fn connect(feeds: &[(&Feed, &Destination)], timeout: Duration) -> Result<Self, Failure> {
         let threads =
-            Threads::start(feeds.iter().map(|(feed, _)| feed.max_streams()).sum::<usize>().min(cores()))
+            Threads::start(feeds.iter().map(|(feed, _)| feed.max_streams()).sum::<usize>().clamp(1, cores()))
                 .map_err(|error| {
                     Failure::new(FailureKind::Local, format!("cannot start a thread: {error}"))
                 })?;
@@ -49,11 +50,12 @@ impl Feeds {
         self,
         feeds: Vec<Feed>,
         start_at: Option<DateTime<Utc>>,
+        scenario: Option<Scenario>,
         commands: UnboundedReceiver<Command>,
     ) -> (Option<Vec<Outcome>>, Duration) {
         let outcomes = self
             .threads
-            .run(send_all(feeds.into_iter().zip(self.streams).collect(), start_at, commands))
+            .run(send_all(feeds.into_iter().zip(self.streams).collect(), start_at, scenario, commands))
             .await;
         (outcomes, self.threads.stop().await)
     }
@@ -62,9 +64,13 @@ impl Feeds {
 async fn send_all(
     feeds: Vec<(Feed, Streams)>,
     start_at: Option<DateTime<Utc>>,
+    scenario: Option<Scenario>,
     mut commands: UnboundedReceiver<Command>,
 ) -> Option<Vec<Outcome>> {
     let origin = wait_for_start(start_at, &feeds, &mut commands).await?;
+    scenario.iter().for_each(|scenario| scenario.go_live(origin, Utc::now().timestamp_micros()));
+    let metrics = Vec::from_iter(feeds.iter().map(|(feed, _)| feed.metrics().clone()));
+    scenario.iter().for_each(|scenario| record_incidents(scenario, &metrics));
     let (controls, mut sending) = (feeds.iter().map(|_| Control::new()), FuturesOrdered::new());
     let (controls, receivers): (Vec<_>, Vec<_>) = controls.unzip();
     for (index, ((feed, streams), commands)) in feeds.into_iter().zip(receivers).enumerate() {
@@ -81,9 +87,37 @@ async fn send_all(
     loop {
         tokio::select! {
             outcomes = &mut outcomes => return Some(outcomes),
-            Some(command) = commands.recv() => controls.iter().for_each(|control| control.send(command.clone())),
+            Some(command) = commands.recv() => {
+                scenario.iter().for_each(|scenario| apply(&command, scenario, &metrics));
+                controls.iter().for_each(|control| control.send(command.clone()));
+            }
         }
     }
+}
+
+/// A scenario's tables depend on each other, so a change is made once for all of them.
+fn apply(command: &Command, scenario: &Scenario, metrics: &[Metrics]) {
+    match command {
+        Command::TogglePause => scenario.toggle_pause(),
+        Command::ScaleRate(factor) => scenario.scale_rate(*factor),
+        Command::ToggleIncident(name) => {
+            scenario.toggle_incident(name);
+            record_incidents(scenario, metrics);
+        }
+        Command::Stop | Command::Hold(..) => {}
+    }
+}
+
+/// Tells every feed's metrics when the incidents last, whatever paces the feed and even if it has ended.
+fn record_incidents(scenario: &Scenario, metrics: &[Metrics]) {
+    let timing = scenario.latest_timing();
+    let seconds = |time: i64| time.saturating_sub(timing.live_start()) as f64 / 1e6;
+    let spans = Vec::from_iter(timing.history().incidents.iter().map(|it| IncidentSpan {
+        name: it.name.clone(),
+        from: seconds(it.start),
+        until: seconds(it.end),
+    }));
+    metrics.iter().for_each(|metrics| metrics.recorder().set_incidents(spans.clone()));
 }
 
 /// The instant from which rows are due; `None` if told to stop before it.
@@ -116,7 +150,6 @@ async fn wait_for_start(
 mod tests {
     use super::*;
     use crate::feed::simulation::{Simulation, paced, seconds};
-    use crate::metrics::Metrics;
     use crate::transport::simulated::{Model, Server};
 
     /// Starts a feed on an ordered stream at 100 rows a second and one on calls at 300, each for 10 s.
@@ -132,7 +165,7 @@ mod tests {
             tokio::time::sleep(seconds(stop_at)).await;
             control.send(Command::Stop);
         });
-        (send_all(feeds, None, commands).await.unwrap(), seen)
+        (send_all(feeds, None, None, commands).await.unwrap(), seen)
     }
 
     #[tokio::test(start_paused = true)]

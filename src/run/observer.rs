@@ -1,9 +1,10 @@
-//! What follows a feed while it runs.
+//! What follows the feeds of a run while it lasts.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::feed::Feed;
 use crate::metrics::{Metrics, RunInfo};
 use crate::report::volume_correction;
 
@@ -31,19 +32,25 @@ pub trait Observer {
 
 /// Adds a note when rows turn out to be of another size than the cost was estimated from.
 pub(super) struct VolumeCheck {
-    pub info: RunInfo,
-    pub metrics: Metrics,
-    pub last_checked: Instant,
+    infos: Vec<RunInfo>,
+    metrics: Vec<Metrics>,
+    last_checked: Instant,
+}
+
+impl VolumeCheck {
+    pub fn new(feeds: &[(&Feed, &RunInfo)]) -> Self {
+        let (infos, metrics) =
+            feeds.iter().map(|&(feed, info)| (info.clone(), feed.metrics().clone())).unzip();
+        Self { infos, metrics, last_checked: Instant::now() }
+    }
 }
 
 impl Observer for VolumeCheck {
     fn notify(&mut self, _: RunEvent) {
         self.last_checked = Instant::now();
-        if let Some((found, note)) =
-            volume_correction(&self.info, &self.metrics.snapshot(), self.info.row_bytes)
-        {
-            self.info.row_bytes = found;
-            self.metrics.recorder().note(note);
+        if let Some(note) = volume_correction(&mut self.infos, self.metrics.iter().map(Metrics::snapshot)) {
+            // A note that every table has is the run's, and is shown once.
+            self.metrics.iter().for_each(|metrics| metrics.recorder().note(note.clone()));
         }
     }
 

@@ -1,18 +1,20 @@
 //! What a run is to do. A plan is valid, and is never changed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
 use url::Url;
 
-use super::Dataset;
+use super::{Dataset, ScenarioFile, Sources};
 use crate::databricks::{Access, Credentials, Profile, WorkspaceUrl};
 use crate::feed::Feed;
-use crate::load::Load;
+use crate::load::{Load, ScenarioPlan};
 use crate::metrics::Metrics;
 use crate::problems::Problems;
+use crate::report::Check;
 use crate::schema::Schema;
-use crate::transport::{Carries, Compression, Transport};
+use crate::transport::{Carries, Compression, Protocol, Transport};
 use crate::units::show;
 
 /// Even the shortest run gives a pipe's writer this long to start.
@@ -23,6 +25,10 @@ pub struct Plan {
     pub output: Output,
     /// At least one.
     pub feeds: Vec<FeedPlan>,
+    /// It has a table for each feed.
+    pub scenario: Option<ScenarioPlan>,
+    /// Where the scenario keeps how far it has come, if it does.
+    pub scenario_file: Option<ScenarioFile>,
 }
 
 #[derive(Clone)]
@@ -62,6 +68,7 @@ pub struct Output {
     pub has_table_check: bool,
 }
 
+#[derive(Clone)]
 pub struct FeedPlan {
     pub dataset: Dataset,
     pub seed: u64,
@@ -69,6 +76,12 @@ pub struct FeedPlan {
     pub transport: Transport,
     pub compression: Compression,
     pub load: Load,
+    /// A scenario's checks for this table alone.
+    pub checks: Vec<Check>,
+    /// Whether any check needs this table's latency.
+    pub has_table_check: bool,
+    /// Whether some of its rows may be dated before the run.
+    pub has_history: bool,
 }
 
 impl Plan {
@@ -79,13 +92,13 @@ impl Plan {
                 Carries::Rows => feed.dataset.clone(),
                 Carries::Telemetry => Dataset::Telemetry { prefix: feed.dataset.name().clone() },
             },
-            seed: feed.seed,
-            time_column: feed.time_column.clone(),
             transport,
             compression: Some(feed.compression).filter(|it| transport.supports(*it)).unwrap_or_default(),
             load: Load { is_followed, ..feed.load.clone() },
+            ..feed.clone()
         });
-        Self { workspace: self.workspace.clone(), output: self.output, feeds: feeds.collect() }
+        let (workspace, scenario) = (self.workspace.clone(), self.scenario.clone());
+        Self { workspace, output: self.output, feeds: feeds.collect(), scenario, scenario_file: None }
     }
 }
 
@@ -104,11 +117,15 @@ impl Output {
 }
 
 impl FeedPlan {
+    pub fn protocol(&self, dataset: &Dataset<Schema>) -> Result<Arc<dyn Protocol>, Problems> {
+        dataset.protocol(self.transport, self.compression)
+    }
+
     /// Makes the feed, waiting for a pipe's first row no longer than the run would last.
-    pub async fn open(&self, dataset: &Dataset<Schema>) -> Result<Feed, Problems> {
+    pub async fn open(&self, dataset: &Dataset<Schema>, sources: &mut Sources) -> Result<Feed, Problems> {
         let feed = async {
-            let source = dataset.source(self.seed).await.map_err(Problems::one)?;
-            let protocol = dataset.protocol(self.transport, self.compression)?;
+            let source = sources.open(self, dataset).await.map_err(Problems::one)?;
+            let protocol = self.protocol(dataset)?;
             Feed::new(self.load.clone(), source, protocol, Metrics::default()).await.map_err(Problems::one)
         };
         let Some(timeout) = self.input_timeout().filter(|_| dataset.may_block()) else { return feed.await };

@@ -57,10 +57,12 @@ pub async fn provision(
             let missing = tables::missing(&admin, dataset).await?;
             let created = execute(tables::creations(&admin, dataset, &missing).await?).await;
             created.with_context(|| TableNotCreated(format!("cannot create {}", dataset.name())))?;
+            changes.note_created(missing);
         }
         let credentials = principal.credentials(&admin, &changes, console).await?;
-        for dataset in datasets().filter(|_| connection.create_table) {
-            execute(SetupStatement::grants(&dataset.tables(), &credentials.client_id)).await?;
+        if connection.create_table {
+            let tables = Vec::from_iter(datasets().flat_map(|dataset| dataset.tables()));
+            execute(SetupStatement::grants(&tables, &credentials.client_id)).await?;
             changes.note_grants();
         }
         anyhow::Ok((credentials, changes))

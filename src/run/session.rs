@@ -4,26 +4,36 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Result;
+use chrono::Utc;
 use futures::future::{FutureExt, join_all, try_join_all};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::authentication::authenticate;
+use super::backfill::{BackfillTable, backfill};
+use super::continuation::Saver;
 use super::feeds::Feeds;
 use super::observer::VolumeCheck;
 use super::provision::offer_fix;
 use super::table_watch::TableWatch;
-use super::{Dataset, FeedPlan, Observer, Plan, RunEvent, Signals, StopSignal, TIMEOUT, Target};
+use super::{Dataset, Observer, Output, Plan, RunEvent, Signals, Sources, StopSignal, TIMEOUT, Target};
 use crate::feed::{Command, Control, Feed};
+use crate::load::Position;
 use crate::metrics::{Metrics, Outcome, RunInfo};
 use crate::net::Failure;
+use crate::problems::Problems;
 use crate::report::Report;
 use crate::schema::Schema;
+use crate::source::Scenario;
 use crate::transport::Destination;
+use crate::units::show;
 
 /// A target that refuses does so sooner, and its message then never has a dashboard flash before it.
 const SLOW_CONNECT: Duration = Duration::from_secs(2);
 /// For opening the streams, however long the tokens took.
 const MIN_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+const LARGE_BACKFILL_BYTES: f64 = 10e9;
 
 type Observers = Vec<Box<dyn Observer>>;
 
@@ -32,6 +42,7 @@ pub struct Session<'a> {
     pub(super) target: &'a Target,
     /// In the order of the plan's.
     feeds: Vec<PreparedFeed>,
+    sources: Sources,
     pub(super) control: Control,
     commands: UnboundedReceiver<Command>,
     sign_in_time: Duration,
@@ -42,6 +53,12 @@ struct PreparedFeed {
     info: RunInfo,
     dataset: Dataset<Schema>,
     destination: Destination,
+}
+
+impl PreparedFeed {
+    fn is_live(&self) -> bool {
+        self.info.scenario.as_ref().is_none_or(|table| !table.is_history_only)
+    }
 }
 
 /// A session whose streams are open.
@@ -61,18 +78,25 @@ pub struct Finished<T> {
 impl<'a> Session<'a> {
     /// Signs in and readies the rows of each feed. Nothing is sent. `info` is what the settings tell of the run.
     pub async fn prepare(plan: &'a Plan, target: &'a Target, info: &RunInfo) -> Result<Self> {
-        let (mut feeds, mut sign_in_time) = (Vec::new(), Duration::ZERO);
-        for planned in &plan.feeds {
-            let (began, destination) = (Instant::now(), target.destination(&planned.dataset)?);
-            let dataset = authenticate(target, planned, &destination).await?;
-            sign_in_time += began.elapsed();
-            let feed = planned.open(&dataset).await?;
-            let info =
-                feed.describe(RunInfo { schema_digest: dataset.digest(), ..target.describe(planned, info) });
-            feeds.push(PreparedFeed { feed, info, dataset, destination });
+        let began = Instant::now();
+        let signed_in = authenticate(target, &plan.feeds).await?;
+        let (sign_in_time, mut sources, mut feeds) = (began.elapsed(), sources(plan, target)?, Vec::new());
+        for (index, (planned, (destination, dataset))) in plan.feeds.iter().zip(signed_in).enumerate() {
+            let mut feed = planned.open(&dataset, &mut sources).await?;
+            let mut info = RunInfo { schema_digest: dataset.digest(), ..target.describe(planned, info) };
+            if let Some(scenario) = &sources.scenario {
+                feed.metrics().recorder().set_acked_until(sources.position(index));
+                (info.seed, info.scenario) =
+                    (scenario.plan().seed, sources.describe(index, planned.load.shard));
+                if let Some(cursor) = sources.cursor(index, planned.load.shard, Position::at(scenario.now()))
+                {
+                    feed = feed.following(cursor)?;
+                }
+            }
+            feeds.push(PreparedFeed { info: feed.describe(info), feed, dataset, destination });
         }
         let (control, commands) = Control::new();
-        Ok(Self { plan, target, feeds, control, commands, sign_in_time })
+        Ok(Self { plan, target, feeds, sources, control, commands, sign_in_time })
     }
 
     /// The same session with each feed given another pace.
@@ -95,9 +119,11 @@ impl<'a> Session<'a> {
 
     /// Opens the streams. If the user stops it from the dashboard, the error is a [`StopSignal`].
     pub async fn connect(mut self) -> Result<Connected<'a>> {
+        self.confirm_backfill().await?;
         let (plan, target, began) = (self.plan, self.target, Instant::now());
         let watches = plan.feeds.iter().zip(&self.feeds).map(|(planned, prepared)| {
-            TableWatch::start(target, plan.output, planned, &prepared.dataset, prepared.feed.metrics())
+            let output = Output { has_table_check: planned.has_table_check, ..plan.output };
+            TableWatch::start(target, output, planned, &prepared.dataset, prepared.feed.metrics())
         });
         let watches = try_join_all(watches).await?;
         let opened = match self.open_streams().await {
@@ -113,24 +139,71 @@ impl<'a> Session<'a> {
         Ok(Connected { session: self, streams, watches, observers })
     }
 
+    /// Asks before a history that is large enough to be a slip, such as a preset's 30 days at a load test's rate.
+    async fn confirm_backfill(&self) -> Result<()> {
+        let (bytes, console) = (self.infos().map(RunInfo::backfill_bytes).sum::<f64>(), &self.target.console);
+        if bytes < LARGE_BACKFILL_BYTES || self.target.is_emulated.get() || !console.may_ask() {
+            return Ok(());
+        }
+        let agreed = console.confirm(&format!("Send {} of history?", show::bytes(bytes)), false).await?;
+        let advice =
+            "nothing was sent; shorten --backfill, lower the rate, or skip an absence with --restart";
+        if agreed { Ok(()) } else { Err(Problems::one(advice).into()) }
+    }
+
     async fn open_streams(&mut self) -> Result<Option<(Feeds, Observers)>, Failure> {
-        let mut observers = Observers::new();
-        for PreparedFeed { feed, info, .. } in &self.feeds {
-            let (metrics, last_checked) = (feed.metrics().clone(), Instant::now());
-            observers.push(Box::new(VolumeCheck { info: info.clone(), metrics, last_checked }));
-            observers.extend(self.target.console.observers(feed, info, &self.control));
+        let shown = Vec::from_iter(self.feeds.iter().map(|it| (&it.feed, &it.info)));
+        let mut observers: Observers = vec![Box::new(VolumeCheck::new(&shown))];
+        observers.extend(self.target.console.observers(&shown, &self.control));
+        if let Some((file, scenario)) = self.plan.scenario_file.as_ref().zip(self.sources.scenario.as_ref()) {
+            let metrics = self.feeds.iter().map(|it| it.feed.metrics().clone()).collect();
+            let console = self.target.console.clone();
+            observers.push(Box::new(Saver::new(file, scenario, &self.plan.feeds, metrics, console)));
         }
         let stopped = async {
             sleep(SLOW_CONNECT).await;
             notify(&mut observers, RunEvent::SlowToConnect);
             while self.commands.recv().await.is_some_and(|command| command != Command::Stop) {}
         };
-        let feeds: Vec<_> = self.feeds.iter().map(|it| (&it.feed, &it.destination)).collect();
+        let feeds: Vec<_> =
+            self.feeds.iter().filter(|it| it.is_live()).map(|it| (&it.feed, &it.destination)).collect();
         let timeout = TIMEOUT.saturating_sub(self.sign_in_time).max(MIN_CONNECT_TIMEOUT);
         tokio::select! {
             streams = Feeds::connect(&feeds, timeout) => Ok(Some((streams?, observers))),
             () = stopped => Ok(None),
         }
+    }
+
+    /// Sends any history and then the live feeds. Returns as [`Feeds::send`] does.
+    async fn send(self, streams: Feeds) -> (Option<Vec<Outcome>>, Duration) {
+        let Self { plan, feeds, sources, mut commands, .. } = self;
+        let mut tables =
+            Vec::from_iter(plan.feeds.iter().zip(&feeds).enumerate().map(|(index, (plan, prepared))| {
+                let PreparedFeed { feed, dataset, destination, .. } = prepared;
+                let position = sources.position(index).unwrap_or(Position::START);
+                BackfillTable { plan, dataset, destination, metrics: feed.metrics().clone(), position }
+            }));
+        if let Some(scenario) = &sources.scenario {
+            match backfill(&mut tables, (&sources, scenario), &mut commands).await {
+                Outcome::Completed => {}
+                outcome => return (Some(vec![outcome]), Duration::ZERO),
+            }
+        }
+        let cursors = tables
+            .iter()
+            .enumerate()
+            .map(|(index, it)| sources.cursor(index, it.plan.load.shard, it.position));
+        let (cursors, mut live) = (Vec::from_iter(cursors), Vec::new());
+        for (prepared, cursor) in feeds.into_iter().zip(cursors) {
+            if prepared.is_live() {
+                live.push(prepared.feed.resumed(cursor));
+            } else {
+                prepared.feed.metrics().recorder().finish();
+            }
+        }
+        let start_at = plan.feeds.iter().find_map(|feed| feed.load.start_at);
+        let (outcomes, cpu) = streams.send(live, start_at, sources.scenario, commands).await;
+        (outcomes.map(|outcomes| [outcomes, vec![Outcome::Completed]].concat()), cpu)
     }
 }
 
@@ -138,13 +211,12 @@ impl Connected<'_> {
     /// Sends, drains and takes a last look at the tables. The first signal stops the sending, the next the wait.
     /// Each feed gets a report, which is not yet judged.
     pub async fn run(self, signals: &mut Signals) -> Finished<Vec<Report>> {
-        let Self { session: Session { plan, feeds, control, commands, .. }, streams, watches, mut observers } =
-            self;
-        let (infos, feeds): (Vec<_>, Vec<_>) = feeds.into_iter().map(|it| (it.info, it.feed)).unzip();
-        let metrics: Vec<_> = feeds.iter().map(|feed| feed.metrics().clone()).collect();
-        let start_at = plan.feeds.iter().find_map(|feed| feed.load.start_at);
+        let Self { session, streams, watches, mut observers } = self;
+        let (plan, control, infos) =
+            (session.plan, session.control.clone(), Vec::from_iter(session.infos().cloned()));
+        let metrics: Vec<_> = session.feeds.iter().map(|it| it.feed.metrics().clone()).collect();
         notify(&mut observers, RunEvent::Started);
-        let mut sending = pin!(streams.send(feeds, start_at, commands));
+        let mut sending = pin!(session.send(streams));
         let (outcomes, cpu) = loop {
             tokio::select! {
                 sent = &mut sending => break sent,
@@ -183,30 +255,20 @@ impl Connected<'_> {
     }
 }
 
-/// Gets a feed's tokens, with an offer to fix what is missing, and settles the columns that go on the wire.
-async fn authenticate(
-    target: &Target,
-    feed: &FeedPlan,
-    destination: &Destination,
-) -> Result<Dataset<Schema>> {
-    let sign_in_and_read = async || {
-        // The table cannot be read either until a new secret or grant is in effect.
-        if target.changes.are_recent() {
-            target.sign_in(destination).await?;
-        }
-        let read = async { Ok(target.definition(&feed.dataset).await) };
-        tokio::try_join!(target.sign_in(destination), read).map(|((), definition)| definition)
+/// Begins the plan's scenario, if it has one, or goes on with it.
+fn sources(plan: &Plan, target: &Target) -> Result<Sources> {
+    let (Some(scenario), file) = (&plan.scenario, plan.scenario_file.as_ref()) else {
+        return Ok(Sources::new(None));
     };
-    let definition = match sign_in_and_read().await {
-        Ok(definition) => definition,
-        Err(failure) => {
-            target.warn_once(&target.warnings_after(&feed.dataset, &failure).await);
-            offer_fix(target, std::slice::from_ref(feed), failure).await?;
-            sign_in_and_read().await?
-        }
-    };
-    target.warn_once(&definition.warnings);
-    feed.dataset.fitted_to(definition.schema).inspect(|dataset| target.warn_once(dataset.warnings()))
+    let history = file.and_then(|file| file.history());
+    let sources = Sources::new(Some(Scenario::new(scenario.clone(), history, Utc::now().timestamp_micros())));
+    let Some(file) = file else { return Ok(sources) };
+    file.compare(scenario, &plan.feeds)?.iter().for_each(|note| target.console.say(note));
+    // A table that had to be created has lost what earlier runs sent.
+    let positions = scenario.tables.iter().zip(&plan.feeds).map(|(table, feed)| {
+        file.position(table, feed).filter(|_| !target.changes.has_created(feed.dataset.name()))
+    });
+    Ok(sources.continuing(positions.collect()))
 }
 
 fn notify(observers: &mut Observers, event: RunEvent) {

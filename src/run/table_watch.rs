@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Console, Dataset, FeedPlan, Output, Target};
 use crate::databricks::{Since, Sql};
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, Snapshot};
 use crate::problems::Problems;
 use crate::report::Verification;
 use crate::schema::{Schema, TimeColumn};
@@ -51,6 +51,8 @@ pub struct TableWatch<'a> {
     polling: Option<AbortOnDropHandle<LatencyPoller>>,
     counter: Option<RowCounter>,
     is_shard: bool,
+    /// What messages call the table.
+    subject: String,
 }
 
 impl<'a> TableWatch<'a> {
@@ -64,7 +66,9 @@ impl<'a> TableWatch<'a> {
     ) -> Result<Self> {
         let (began, console, is_shard) = (Instant::now(), &*target.console, feed.load.shard.count > 1);
         let (metrics, stop) = (metrics.clone(), CancellationToken::new());
-        let mut watch = Self { console, output, metrics, stop, polling: None, counter: None, is_shard };
+        let subject = if feed.has_history { dataset.name().table() } else { "the table" }.to_owned();
+        let mut watch =
+            Self { console, output, metrics, stop, polling: None, counter: None, is_shard, subject };
         let sql = match &target.warehouse_id {
             Some(id) => target.admin().map(|it| Sql::new(it, id)).map_err(|failure| failure.cause),
             None => Err("needs --warehouse-id".to_owned()),
@@ -98,7 +102,7 @@ impl<'a> TableWatch<'a> {
         let key = RowKey::of(dataset).filter(|_| output.needs_sql() && !is_shard);
         let counter = RowCounter::new(sql.clone(), dataset.tables(), since, key);
         watch.counter = if output.verify {
-            console.say(&"Counting the table's rows, for --verify");
+            target.say_once("Counting the table's rows, for --verify".into());
             Some(counter.with_baseline(target).await.context("--verify cannot count the table")?)
         } else if has_run_column {
             Some(counter)
@@ -120,8 +124,9 @@ impl<'a> TableWatch<'a> {
     /// Waits for the last rows, after the drain. That can take minutes, so race it against the signals.
     pub async fn finish(mut self) -> Option<Verification> {
         self.stop.cancel();
-        let (drained, ledger) = (Instant::now(), self.metrics.snapshot().rows);
+        let (drained, Snapshot { rows: mut ledger, live, .. }) = (Instant::now(), self.metrics.snapshot());
         let polling = self.polling.take().filter(|_| ledger.acked > 0);
+        ledger += live.backfill.unwrap_or_default().rows;
         if polling.is_none() && !self.output.verify {
             return None;
         }
@@ -140,7 +145,7 @@ impl<'a> TableWatch<'a> {
         };
         if !wait.is_zero() {
             let (wait, rows) = (show::duration(wait), show::counted(ledger.acked, "row"));
-            self.console.say(&format_args!("Waiting up to {wait} for {rows} to reach the table"));
+            self.console.say(&format_args!("Waiting up to {wait} for {rows} to reach {}", self.subject));
         }
         let count = async { Some(self.counter.as_ref()?.wait_for(ledger, drained + wait).await) };
         let measure = async |count: &Option<Verification>, deadline| {

@@ -17,7 +17,6 @@ use crate::databricks::{Access, Credentials, TableDefinition, Workspace};
 use crate::emulator::{self, Emulator, EmulatorOptions};
 use crate::metrics::RunInfo;
 use crate::net::{Failure, FailureKind, Network, retry};
-use crate::schema::Schema;
 use crate::transport::Destination;
 
 /// How long the start waits for a target in all, so that one that cannot be reached fails within 15 seconds.
@@ -74,11 +73,7 @@ impl Target {
     }
 
     fn local(feeds: &[FeedPlan], console: &Rc<dyn Console>) -> Result<Self> {
-        // The emulator also takes each table's name as a prefix for telemetry.
-        let tables = feeds.iter().map(|feed| match feed.dataset.if_known() {
-            Some(Dataset::Table { name, schema, .. }) => (name, schema),
-            _ => (feed.dataset.name().clone(), Schema::sample()),
-        });
+        let tables = feeds.iter().map(|feed| feed.dataset.emulated());
         let emulator = Emulator::start(EmulatorOptions { tables: tables.collect(), ..Default::default() })?;
         let connection = Connection {
             endpoint: emulator.url().parse()?,
@@ -155,6 +150,13 @@ impl Target {
         match failure.kind {
             FailureKind::Denied => self.definition(dataset).await.warnings,
             _ => Vec::new(),
+        }
+    }
+
+    /// Says what several tables would each say.
+    pub(super) fn say_once(&self, message: String) {
+        if self.warnings.borrow_mut().insert(message.clone()) {
+            self.console.say(&message);
         }
     }
 

@@ -112,6 +112,11 @@ impl DataType {
         }
     }
 
+    /// The types that take no arguments.
+    pub(super) fn named() -> impl Iterator<Item = DataType> {
+        NAMED.iter().map(|(data_type, _)| data_type.clone())
+    }
+
     /// The type as a schema file spells it, without its parts.
     pub fn name(&self) -> String {
         match self {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Column, DataType, RawOptions, Schema, path_of, plausible};
+use super::{Column, DataType, Schema, path_of, plausible};
 use crate::problems::Problems;
 use crate::text::excerpt;
 
@@ -68,6 +68,6 @@ impl Schema {
                 Err(reason) => problems.add("", reason),
             }
         }
-        Ok(Schema { warnings, ..Schema::resolve(columns, RawOptions::new(), problems)? })
+        Ok(Schema { warnings, ..Schema::unresolved(columns).resolve(problems)? })
     }
 }

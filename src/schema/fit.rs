@@ -16,7 +16,7 @@ impl Schema {
         if columns.is_empty() {
             return Err(problems);
         }
-        let fitted = Schema::resolve(columns, self.options.clone(), Problems::default());
+        let fitted = Schema { columns, ..self.clone() }.resolve(Problems::default());
         let in_table = |mismatch| mismatch + " (going by the table's definition)";
         let fitted = problems.note_all(fitted.map_err(|it| it.0.into_iter().map(in_table).collect()));
         problems.or_some(fitted.map(|fitted| Schema { warnings: self.warnings.clone(), ..fitted }))
@@ -73,8 +73,11 @@ fn fit_column(our: &Column, their: &Column, path: &str, problems: &mut Problems)
             ours.clone()
         }
     };
-    let mut fitted =
-        Column { options: our.options.clone(), ..Column::unresolved(&their.name, data_type, their.required) };
+    let mut fitted = Column {
+        options: our.options.clone(),
+        hidden: our.hidden.clone(),
+        ..Column::unresolved(&their.name, data_type, their.required)
+    };
     if fitted.data_type != our.data_type {
         keep_default_range(&mut fitted, our);
     }
@@ -83,7 +86,7 @@ fn fit_column(our: &Column, their: &Column, path: &str, problems: &mut Problems)
 
 /// Keeps the schema's range where the table's type holds it, since that type has other defaults.
 fn keep_default_range(fitted: &mut Column, our: &Column) {
-    match (&our.recipe.draw, &fitted.data_type) {
+    match (our.recipe.draw.plain(), &fitted.data_type) {
         (Draw::Integer(numbers), data_type) => {
             let (min, max) = (numbers.bounds.min, numbers.bounds.max);
             if data_type.integer_bounds().is_some_and(|limits| limits.contains(&min) && limits.contains(&max))

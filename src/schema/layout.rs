@@ -54,6 +54,14 @@ impl Layout {
         }
     }
 
+    /// The type of a column that holds such values; `None` for a nested type, or one that no table has.
+    pub(super) fn scalar_of(data_type: &Arrow) -> Option<DataType> {
+        if let Arrow::Decimal128(precision, scale) = *data_type {
+            return Some(DataType::Decimal { precision, scale: scale.try_into().ok()? });
+        }
+        DataType::named().find(|named| Layout::Generated.data_type(named) == *data_type)
+    }
+
     pub fn is_variant(field: &Field) -> bool {
         field.metadata().contains_key(VARIANT_MARK)
     }

@@ -1,33 +1,35 @@
-//! Reads a schema from a file of any of the three kinds.
+//! Reads a schema from a file of any kind.
 
 use std::path::Path;
 
-use super::{Schema, TableName};
+use super::{Document, Schema, Surroundings, TableName, json, yaml};
 use crate::files;
 use crate::problems::Problems;
-use crate::text::printable;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
-/// Reads a JSON schema, a saved Unity Catalog reply, or SQL, in which `table` picks among several tables.
+/// Reads a JSON or YAML schema, a saved Unity Catalog reply, or SQL, in which `table` picks among several tables.
 pub fn load(path: &Path, table: Option<&TableName>) -> Result<Schema, Problems> {
-    let name = printable(&path.display().to_string());
-    read(path, table).map_err(|Problems(lines)| {
-        Problems(lines.into_iter().map(|line| format!("{name}: {line}")).collect())
-    })
+    read(path, table)?.resolve(Surroundings::default()).map_err(|problems| problems.within(path.display()))
 }
 
-fn read(path: &Path, table: Option<&TableName>) -> Result<Schema, Problems> {
+/// As [`load`], without resolving the columns.
+pub fn read(path: &Path, table: Option<&TableName>) -> Result<Document, Problems> {
+    parse(path, table).map_err(|problems| problems.within(path.display()))
+}
+
+fn parse(path: &Path, table: Option<&TableName>) -> Result<Document, Problems> {
     let text = &files::read_text(path, MAX_FILE_BYTES)
         .map_err(|error| Problems::one(format_args!("cannot read the schema file: {error}")))?;
     if text.trim().is_empty() {
         return Err(Problems::one("the schema file is empty"));
     }
-    let named_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    let named_sql = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
-    if named_json || (!named_sql && text.trim_start().starts_with(['{', '['])) {
-        Schema::from_json(text)
+    let is_named = |name| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(name));
+    if is_named("yaml") || is_named("yml") {
+        yaml::parse(text).map(Document::Written).map_err(Problems::one)
+    } else if is_named("json") || (!is_named("sql") && text.trim_start().starts_with(['{', '['])) {
+        json::parse(text)
     } else {
-        Schema::from_ddl(text, table)
+        Schema::from_ddl(text, table).map(Document::from)
     }
 }

@@ -24,7 +24,11 @@ impl Signal {
     }
 
     pub fn table(self, prefix: &TableName) -> TableName {
-        prefix.with_suffix(&format!("_otel_{}", self.name()))
+        prefix.with_suffix(&self.suffix())
+    }
+
+    pub fn suffix(self) -> String {
+        format!("_otel_{}", self.name())
     }
 
     /// The columns of the signal's table.

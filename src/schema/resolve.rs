@@ -2,18 +2,31 @@
 
 mod cases;
 mod choices;
+mod counter;
+mod cycles;
 mod draw;
+mod incidents;
+mod inference;
+mod names;
 mod numbers;
 mod options;
+mod period;
+mod references;
+mod route;
 mod size;
+mod subjects;
+mod unique;
 
 use std::collections::HashMap;
 
 use serde_json::json;
 
 use self::draw::Placement;
+use self::names::{Names, Scope};
 use self::options::{Diagnostics, IGNORED_WITH_CHOICES, Options};
-use super::{Column, DataType, Draw, MAX_COLUMNS, MAX_NESTING, RawOptions, Recipe, Schema, path_of};
+use super::{
+    Column, DataType, Draw, MAX_COLUMNS, MAX_NESTING, Path, RawOptions, Recipe, Schema, Surroundings, path_of,
+};
 use crate::problems::Problems;
 
 const MAX_FIELDS_IN_ALL: usize = 20_000;
@@ -22,12 +35,24 @@ const MAX_ROW_MIB: usize = 64;
 const MAX_CASES_MIB: usize = 8;
 
 impl Schema {
+    /// Columns as a reader found them.
+    pub(super) fn unresolved(columns: Vec<Column>) -> Schema {
+        Schema {
+            columns,
+            entities: 1,
+            warnings: Vec::new(),
+            hidden: Vec::new(),
+            references: Vec::new(),
+            filter: None,
+            incident_filters: Vec::new(),
+            surroundings: Surroundings::default(),
+            options: RawOptions::new(),
+        }
+    }
+
     /// Checks the columns and gives each its recipe. The reader's `problems` are reported with the rest.
-    pub(super) fn resolve(
-        mut columns: Vec<Column>,
-        written: RawOptions,
-        problems: Problems,
-    ) -> Result<Schema, Problems> {
+    pub(super) fn resolve(self, problems: Problems) -> Result<Schema, Problems> {
+        let Schema { columns, hidden, surroundings, options: written, .. } = self;
         let mut diagnostics = Diagnostics { problems, warnings: Problems::default() };
         let mut options = Options::new(&written, "", &mut diagnostics);
         let entities = options.whole("entities", 1, i64::MAX).unwrap_or(1).unsigned_abs();
@@ -45,7 +70,7 @@ impl Schema {
             );
         }
         let mut cases_bytes = 0_usize;
-        for column in &columns {
+        for column in columns.iter().chain(&hidden) {
             cases_bytes = cases_bytes.saturating_add(cases::expanded_bytes(column, 1));
             if cases_bytes > MAX_CASES_MIB << 20 {
                 let problem = format!(
@@ -56,9 +81,24 @@ impl Schema {
                 return Err(diagnostics.problems);
             }
         }
-        let mut resolver = Resolver { diagnostics, has_entities, seen: 0 };
-        resolver.fields(&mut columns, "", Level { depth: 0, in_variant: false });
+        let mut row = Column { hidden, ..Column::unresolved("", DataType::Struct(columns), true) };
+        let references = references::declared(&row, &surroundings, &mut diagnostics);
+        if !inference::infer_types(&mut row, &references, &surroundings, &mut diagnostics.problems) {
+            return Err(diagnostics.problems);
+        }
+        let names = Names { row: &row.clone(), references: &references, surroundings: &surroundings };
+        let mut resolver = Resolver { diagnostics, has_entities, seen: 0, names, path: Path::new() };
+        resolver.fields(&mut row, "", Level { depth: 0, in_variant: false });
         let Diagnostics { mut problems, warnings } = resolver.diagnostics;
+        let filter = surroundings.parent.as_ref().and_then(|parent| parent.filter.as_deref());
+        let filter = filter.and_then(|text| names.condition(text, "`where`", &mut problems));
+        let incident_filters = incidents::filters(names, &mut problems);
+        cycles::check(&row, &mut problems);
+        let placed = super::placed::all(row.parts());
+        route::check(&placed, &mut problems);
+        subjects::check(&placed, &mut problems);
+        unique::check(&placed, entities, &mut problems);
+        let Column { data_type: DataType::Struct(columns), hidden, .. } = row else { return Err(problems) };
 
         if size::max_row_bytes(&columns) > MAX_ROW_MIB << 20
             && let Some(largest) = columns.iter().max_by_key(|column| size::max_bytes(column))
@@ -67,14 +107,27 @@ impl Schema {
                 format!("a row could be larger than the limit of {MAX_ROW_MIB} MiB; lower the lengths");
             problems.add(&path_of("", &largest.name), problem);
         }
-        problems.or(Schema { columns, entities, warnings: warnings.0, options: written })
+        problems.or(Schema {
+            columns,
+            entities,
+            warnings: warnings.0,
+            hidden,
+            references,
+            filter,
+            incident_filters,
+            surroundings,
+            options: written,
+        })
     }
 }
 
-struct Resolver {
+struct Resolver<'a> {
     diagnostics: Diagnostics,
     has_entities: bool,
     seen: usize,
+    names: Names<'a>,
+    /// Of the column that is being resolved.
+    path: Path,
 }
 
 #[derive(Clone, Copy)]
@@ -83,8 +136,17 @@ struct Level {
     in_variant: bool,
 }
 
-impl Resolver {
-    fn fields(&mut self, columns: &mut [Column], parent: &str, level: Level) {
+impl Resolver<'_> {
+    /// Resolves the fields of a struct, a variant or the row, the hidden ones among them.
+    fn fields(&mut self, owner: &mut Column, parent: &str, level: Level) {
+        let (DataType::Struct(fields) | DataType::Variant(fields)) = &mut owner.data_type else { return };
+        let visible = fields.len();
+        fields.append(&mut owner.hidden);
+        self.siblings(fields, parent, level);
+        owner.hidden = fields.split_off(visible);
+    }
+
+    fn siblings(&mut self, columns: &mut [Column], parent: &str, level: Level) {
         let mut names = HashMap::new();
         for column in columns.iter_mut() {
             let path = path_of(parent, &column.name);
@@ -102,10 +164,12 @@ impl Resolver {
             return;
         }
         // A second pass, because a column may follow one that stands after it.
-        let place = Placement { has_entities: self.has_entities, in_collection: false };
         for index in 0..columns.len() {
             let column = &columns[index];
             let path = path_of(parent, &column.name);
+            let own_path = [&self.path[..], &[column.name.to_ascii_lowercase()]].concat();
+            let scope = Scope { names: self.names, path: &own_path };
+            let place = Placement { has_entities: self.has_entities, in_collection: false, scope };
             let mut options = Options::new(&column.options, &path, &mut self.diagnostics);
             if let Some(cases) =
                 options.object("cases", |options| cases::read(options, column, columns, place))
@@ -128,8 +192,11 @@ impl Resolver {
             return;
         }
         let mut options = Options::new(&column.options, path, &mut self.diagnostics);
-        let recipe =
-            draw::recipe(&mut options, column, Placement { has_entities: self.has_entities, in_collection });
+        self.path.push(column.name.to_ascii_lowercase());
+        let scope = Scope { names: self.names, path: &self.path };
+        let place = Placement { has_entities: self.has_entities, in_collection, scope };
+        let recipe = draw::recipe(&mut options, column, place);
+        let incident_recipes = incidents::recipes(&mut options, column, place);
         // A case may use the options that the column itself ignores.
         if options.has("cases") && (options.has("choices") || options.has("length")) {
             options.allow(IGNORED_WITH_CHOICES);
@@ -138,8 +205,9 @@ impl Resolver {
             options.allow(["cases"]);
         }
         draw::finish(options, column);
-        column.recipe = recipe;
+        (column.recipe, column.incident_recipes) = (recipe, incident_recipes);
         self.parts(column, path, level);
+        self.path.pop();
     }
 
     fn parts(&mut self, column: &mut Column, path: &str, level: Level) {
@@ -154,12 +222,12 @@ impl Resolver {
             DataType::Struct(fields) if fields.is_empty() => {
                 self.diagnostics.problems.add(path, "a struct needs at least one field")
             }
-            DataType::Struct(fields) => self.fields(fields, path, inner),
+            DataType::Struct(_) => self.fields(column, path, inner),
             DataType::Variant(fields) => {
                 if fields.is_empty() {
                     *fields = default_variant_fields();
                 }
-                self.fields(fields, path, Level { in_variant: true, ..inner });
+                self.fields(column, path, Level { in_variant: true, ..inner });
             }
             DataType::Array(element) => self.column(element, &path_of(path, "element"), inner, true),
             DataType::Map { key, value } => {
@@ -170,6 +238,10 @@ impl Resolver {
                 }
                 self.column(key, &path_of(path, "key"), inner, true);
                 self.column(value, &path_of(path, "value"), inner, true);
+                if key.formulas().next().is_some() || !key.incident_recipes.is_empty() {
+                    let problem = "a map's keys must come out distinct, so no `expr`, `references` or incident may set them";
+                    self.diagnostics.problems.add(path, problem);
+                }
                 let keys = key.recipe.draw.max_distinct();
                 if let Draw::Collection { length } = &column.recipe.draw
                     && keys < length.min

@@ -38,6 +38,33 @@ impl TableName {
     }
 }
 
+/// `catalog.schema`, in which a scenario's tables lie.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Namespace(TableName);
+
+impl Namespace {
+    /// `name` must be fit to be a part of a table's name.
+    pub fn table(&self, name: &str) -> TableName {
+        TableName { table: name.to_owned(), ..self.0.clone() }
+    }
+}
+
+impl FromStr for Namespace {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let expected =
+            |_| format!("expected catalog.schema, such as main.demo, not \"{}\"", excerpt(text, 80));
+        format!("{text}.table").parse().map(Self).map_err(expected)
+    }
+}
+
+impl fmt::Display for Namespace {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}.{}", self.0.catalog, self.0.schema)
+    }
+}
+
 pub fn quote_identifier(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }

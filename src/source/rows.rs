@@ -12,22 +12,35 @@ use arrow_array::RecordBatch;
 use arrow_select::concat::concat_batches;
 use chrono::Utc;
 use tokio::sync::mpsc;
+use tokio::task::yield_now;
 use tokio::time::timeout;
 
-use super::{Generate, InvalidRow, Replay, Replayed, Restamp, Rows, SharedTime};
+use super::{Cursor, Generate, InvalidRow, Made, Replay, Replayed, Restamp, Rows, SharedTime};
 
 const BATCHES_READ_AHEAD: usize = 2;
 /// How long the rest of an input is read for, only to count it.
 const COUNTING_TIME: Duration = Duration::from_millis(300);
 
 /// Makes a batch, on any thread.
-pub type MakeBatch = Box<dyn FnOnce() -> Result<RecordBatch> + Send>;
+pub type MakeBatch = Box<dyn FnOnce() -> Result<Made> + Send>;
 
-pub struct Source(Kind);
+pub struct Source {
+    kind: Kind,
+    /// Set where a scenario keeps track of rows that have no time of their own: how many earlier runs have sent.
+    sent_before: Option<u64>,
+}
+
+impl From<Kind> for Source {
+    fn from(kind: Kind) -> Self {
+        Self { kind, sent_before: None }
+    }
+}
 
 /// Something wrong with an input that does not end it.
 pub enum InputProblem {
     InvalidRow(InvalidRow),
+    /// A generated row that lacks a required value, with the cause.
+    Incomplete(Arc<str>),
     UnknownKey(String),
 }
 
@@ -35,6 +48,7 @@ impl fmt::Display for InputProblem {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::InvalidRow(row) => write!(formatter, "invalid row at {row}"),
+            Self::Incomplete(cause) => write!(formatter, "invalid row: {cause}"),
             Self::UnknownKey(key) => {
                 write!(formatter, "the input's key {key} matches no column, and is dropped")
             }
@@ -44,6 +58,8 @@ impl fmt::Display for InputProblem {
 
 enum Kind {
     Generated(Arc<dyn Generate>),
+    /// The rows of a scenario's table that are dated before this time.
+    Dated(Box<Cursor>, i64),
     Replayed(ReadAhead),
 }
 
@@ -59,13 +75,21 @@ struct ReadAhead {
     reached: u64,
     /// Each with the number of valid rows before it, so that it counts only if the run gets that far.
     invalid: VecDeque<(u64, InvalidRow)>,
+    /// Valid rows that an earlier run has sent.
+    to_skip: u64,
     unknown_keys: Vec<String>,
     restamp: Option<Arc<Restamp>>,
 }
 
 impl Source {
     pub fn generated(generator: impl Generate + 'static) -> Self {
-        Self(Kind::Generated(Arc::new(generator)))
+        Self::from(Kind::Generated(Arc::new(generator)))
+    }
+
+    /// The cursor's rows before `end`. They keep their own numbers and times, whenever they are taken.
+    pub fn dated(mut cursor: Cursor, end: i64) -> Self {
+        cursor.catch_up(end);
+        Self::from(Kind::Dated(cursor.into(), end))
     }
 
     pub fn replayed(replay: Replay, restamp: Option<Restamp>) -> Self {
@@ -87,7 +111,7 @@ impl Source {
                     .ok();
             }
         });
-        Self(Kind::Replayed(ReadAhead {
+        Self::from(Kind::Replayed(ReadAhead {
             reader,
             looped,
             ended: false,
@@ -96,26 +120,42 @@ impl Source {
             taken: 0,
             reached: 0,
             invalid: VecDeque::new(),
+            to_skip: 0,
             unknown_keys: Vec::new(),
             restamp: restamp.map(Arc::new),
         }))
     }
 
+    /// Goes on after the rows that earlier runs have sent, and tells how far it has come. A loop starts over.
+    pub fn resumed(mut self, sent_before: u64) -> Self {
+        match &mut self.kind {
+            Kind::Replayed(ReadAhead { looped: true, .. }) => return self,
+            Kind::Replayed(read_ahead) => read_ahead.to_skip = sent_before,
+            _ => {}
+        }
+        Self { sent_before: Some(sent_before), ..self }
+    }
+
     /// How many rows can be had without waiting.
     pub fn available(&self) -> u64 {
-        match &self.0 {
+        match &self.kind {
             Kind::Generated(_) => u64::MAX,
+            Kind::Dated(cursor, _) => cursor.found().len() as u64,
             Kind::Replayed(read_ahead) => read_ahead.read - read_ahead.taken,
         }
     }
 
     pub fn is_finite(&self) -> bool {
-        matches!(&self.0, Kind::Replayed(read_ahead) if !read_ahead.looped)
+        matches!(&self.kind, Kind::Dated(..) | Kind::Replayed(ReadAhead { looped: false, .. }))
     }
 
     /// Whether `available` is all there will be.
     pub fn has_ended(&self) -> bool {
-        matches!(&self.0, Kind::Replayed(read_ahead) if read_ahead.ended)
+        match &self.kind {
+            Kind::Generated(_) => false,
+            Kind::Dated(cursor, end) => cursor.has_searched(*end),
+            Kind::Replayed(read_ahead) => read_ahead.ended,
+        }
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -124,11 +164,14 @@ impl Source {
 
     /// Returns once more input has come, or its end; never if `wanted` rows are there. It may be cancelled.
     pub async fn refill(&mut self, wanted: u64) -> Result<()> {
-        let enough = self.available() >= wanted || self.has_ended();
-        let Kind::Replayed(read_ahead) = &mut self.0 else { return pending().await };
-        if enough {
+        if self.available() >= wanted || self.has_ended() {
             return pending().await;
         }
+        if let Kind::Dated(cursor, end) = &mut self.kind {
+            cursor.search(*end);
+            yield_now().await;
+        }
+        let Kind::Replayed(read_ahead) = &mut self.kind else { return Ok(()) };
         match read_ahead.reader.recv().await.transpose()? {
             Some(replayed) => read_ahead.add(replayed),
             None => read_ahead.ended = true,
@@ -142,7 +185,7 @@ impl Source {
 
     /// The next problem that has not been reported. An invalid row counts once the rows before it are taken.
     pub fn take_problem(&mut self) -> Option<InputProblem> {
-        let Kind::Replayed(input) = &mut self.0 else { return None };
+        let Kind::Replayed(input) = &mut self.kind else { return None };
         if !input.unknown_keys.is_empty() {
             return Some(InputProblem::UnknownKey(input.unknown_keys.remove(0)));
         }
@@ -154,7 +197,7 @@ impl Source {
     /// It uses the input up.
     pub async fn count_up_to(&mut self, max: u64) -> u64 {
         let mut left = self.available();
-        let Kind::Replayed(ReadAhead { reader, looped: false, .. }) = &mut self.0 else { return max };
+        let Kind::Replayed(ReadAhead { reader, looped: false, .. }) = &mut self.kind else { return max };
         let count = async {
             while left < max
                 && let Some(Ok(replayed)) = reader.recv().await
@@ -177,17 +220,12 @@ impl Source {
 
     /// Makes up to so many rows from a number on, without using any up. Of a file it gives the first.
     pub fn sampler(&self) -> Box<dyn Fn(u64, usize) -> Option<RecordBatch> + Send> {
-        match &self.0 {
+        match &self.kind {
             Kind::Generated(generator) => {
                 let generator = generator.clone();
-                Box::new(move |first, rows| {
-                    Some(generator.generate(&Rows {
-                        first,
-                        step: 1,
-                        times: vec![Utc::now().timestamp_micros(); rows],
-                    }))
-                })
+                Box::new(move |first, rows| Some(generator.sample(first, rows)))
             }
+            Kind::Dated(cursor, _) => Self::generated(cursor.generator.clone()).sampler(),
             Kind::Replayed(read_ahead) => {
                 let (batch, restamp) = (read_ahead.batches.front().cloned(), read_ahead.restamp.clone());
                 Box::new(move |_, rows| {
@@ -200,18 +238,38 @@ impl Source {
     }
 
     pub fn shared_time(&self) -> Option<SharedTime> {
-        match &self.0 {
+        match &self.kind {
             Kind::Generated(generator) => generator.shared_time(),
-            Kind::Replayed(_) => None,
+            _ => None,
         }
     }
 
     /// Takes these rows, to be made later. There must be as many `available`.
-    pub fn take(&mut self, rows: Rows) -> MakeBatch {
-        match &mut self.0 {
+    pub fn take(&mut self, mut rows: Rows) -> MakeBatch {
+        let Some(sent_before) = self.sent_before else { return self.take_numbered(rows) };
+        rows.numbers.iter_mut().for_each(|number| *number += sent_before);
+        let (numbers, make) = (rows.numbers.clone(), self.take_numbered(rows));
+        Box::new(move || {
+            let made = make()?;
+            // Only their numbers tell where these rows stand.
+            let numbers = made.rows.map_or(numbers, |valid| valid.numbers);
+            Ok(Made { rows: Some(Rows { times: vec![0; numbers.len()], numbers }), ..made })
+        })
+    }
+
+    fn take_numbered(&mut self, rows: Rows) -> MakeBatch {
+        match &mut self.kind {
             Kind::Generated(generator) => {
                 let generator = generator.clone();
-                Box::new(move || Ok(generator.generate(&rows)))
+                Box::new(move || generator.make(rows))
+            }
+            Kind::Dated(cursor, end) => {
+                let (generator, rows) = (cursor.generator.clone(), cursor.take(rows.times.len()));
+                // So that the next batch is a full one too.
+                if cursor.found().len() < rows.times.len() {
+                    cursor.search(*end);
+                }
+                Box::new(move || generator.make(rows))
             }
             Kind::Replayed(read_ahead) => {
                 let (parts, restamp) = (read_ahead.take(rows.times.len()), read_ahead.restamp.clone());
@@ -220,7 +278,9 @@ impl Source {
                         [only] => only.clone(),
                         parts => concat_batches(&parts[0].schema(), parts)?,
                     };
-                    restamp.map_or(Ok(batch.clone()), |restamp| restamp.apply(&batch, &rows.times))
+                    restamp
+                        .map_or(Ok(batch.clone()), |restamp| restamp.apply(&batch, &rows.times))
+                        .map(Made::from)
                 })
             }
         }
@@ -230,7 +290,12 @@ impl Source {
 impl ReadAhead {
     fn add(&mut self, Replayed { batch, invalid, unknown_keys }: Replayed) {
         self.unknown_keys.extend(unknown_keys);
-        self.invalid.extend(invalid.into_iter().map(|row| (self.read + row.valid_before as u64, row)));
+        let skipped = self.to_skip.min(batch.num_rows() as u64);
+        self.to_skip -= skipped;
+        let batch = batch.slice(skipped as usize, batch.num_rows() - skipped as usize);
+        let placed =
+            |row: InvalidRow| Some((self.read + (row.valid_before as u64).checked_sub(skipped)?, row));
+        self.invalid.extend(Vec::from_iter(invalid.into_iter().filter_map(placed)));
         self.read += batch.num_rows() as u64;
         self.batches.extend(Some(batch).filter(|batch| batch.num_rows() > 0));
     }

@@ -2,9 +2,26 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+const FRESH_FOR: Duration = Duration::from_millis(250);
 
 /// The bytes that the other end has not yet taken, over all TCP sockets; `None` on other systems.
 pub(super) fn unsent_bytes() -> Option<u64> {
+    // Asking takes milliseconds, and every feed of a run gets the same answer.
+    static LATEST: Mutex<Option<(Instant, Option<u64>)>> = Mutex::new(None);
+    let mut latest = LATEST.lock();
+    latest.take_if(|(at, _)| at.elapsed() > FRESH_FOR);
+    let read = || {
+        let bytes = read_queues();
+        (Instant::now(), bytes)
+    };
+    latest.get_or_insert_with(read).1
+}
+
+fn read_queues() -> Option<u64> {
     let inode = |file: fs::DirEntry| {
         let target = fs::read_link(file.path()).ok()?;
         Some(target.to_str()?.strip_prefix("socket:[")?.trim_end_matches(']').to_owned())

@@ -85,6 +85,11 @@ pub fn percent(share: f64) -> String {
     format!("{}%", number(share * 100.0))
 }
 
+/// How far something has come, rounded down so that `100%` means done.
+pub fn share_done(share: f64) -> String {
+    format!("{:.0}%", (share * 100.0).floor())
+}
+
 /// A measurement, or the sign that there is none.
 pub fn optional<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
     value.map_or_else(|| NO_VALUE.to_owned(), show)

@@ -9,7 +9,7 @@ use crate::load::Rate;
 use crate::metrics::RunInfo;
 use crate::prompt;
 use crate::report::hourly_volume;
-use crate::run::FeedPlan;
+use crate::run::{FeedPlan, Sources};
 
 const ENDLESS: &str = "endless";
 
@@ -47,7 +47,7 @@ impl Wizard<'_> {
     }
 
     async fn show_run(&self) {
-        let Ok(feed) = self.draft.preview() else { return };
+        let Some(feed) = self.preview() else { return };
         let settings = &self.draft.settings;
         let rate = match (settings.eps, settings.texts(Key::Eps).concat()) {
             (Some(Rate::RowsPerSecond(_)), rate) => format!("at {rate} rows a second"),
@@ -67,7 +67,7 @@ impl Wizard<'_> {
             (known, _) => known,
         };
         // A sample would use up the rows on stdin.
-        let feed = plan.open(&dataset.filter(|it| !it.reads_stdin())?).await.ok()?;
+        let feed = plan.open(&dataset.filter(|it| !it.reads_stdin())?, &mut Sources::new(None)).await.ok()?;
         let info = feed.describe(RunInfo::default());
         Some(hourly_volume(&info, info.row_bytes))
     }

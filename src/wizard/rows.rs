@@ -5,7 +5,7 @@ use clap::ValueEnum;
 
 use super::table::TableLookup;
 use super::{Question, Wizard};
-use crate::config::Key;
+use crate::config::{Key, PresetName};
 use crate::prompt;
 use crate::run::Dataset;
 use crate::schema::{self, Preset};
@@ -22,7 +22,11 @@ enum RowsChoice {
 impl Wizard<'_> {
     pub async fn choose_transport(&mut self) -> Result<Question> {
         let settings = &self.draft.settings;
-        let next = if settings.local { Question::Rows } else { Question::Catalog };
+        let next = match (self.draft.has_tables(), settings.local) {
+            (true, _) => Question::Namespace,
+            (false, true) => Question::Rows,
+            (false, false) => Question::Catalog,
+        };
         if !self.asks_all && (settings.has(Key::Transport) || settings.has(Key::GrpcFormat)) {
             return Ok(next);
         }
@@ -35,7 +39,10 @@ impl Wizard<'_> {
 
     pub async fn choose_rows(&mut self) -> Result<Question> {
         let (settings, table) = (&self.draft.settings, &self.facts.table);
-        let mismatch = match self.draft.preview().ok().and_then(|feed| feed.dataset.if_known()) {
+        if self.draft.gives_columns() && !settings.has(Key::SchemaFile) && !settings.has(Key::Preset) {
+            return Ok(Question::Rate);
+        }
+        let mismatch = match self.preview().and_then(|feed| feed.dataset.if_known()) {
             Some(Dataset::Table { schema, .. }) if !self.wants(Key::SchemaFile) => table.takes(&schema).err(),
             _ => None,
         };
@@ -57,6 +64,7 @@ impl Wizard<'_> {
 
         let last = settings
             .preset
+            .and_then(PresetName::table)
             .map(RowsChoice::Preset)
             .or(settings.schema_file.as_ref().map(|_| RowsChoice::File));
         let default = sources.iter().position(|source| Some(*source) == last).unwrap_or_default();
@@ -67,7 +75,7 @@ impl Wizard<'_> {
         match source {
             RowsChoice::File => return Ok(Question::SchemaFile),
             RowsChoice::OwnColumns => self.draft.last_run.confirmed_table = settings.table_name.clone(),
-            RowsChoice::Preset(preset) => settings.preset = Some(preset),
+            RowsChoice::Preset(preset) => settings.preset = Some(PresetName::Table(preset)),
         }
         settings.schema_file = None;
         Ok(Question::Rate)

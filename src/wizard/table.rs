@@ -14,6 +14,7 @@ const SUGGESTED_TABLE: &str = "zerobus_feeder_events";
 
 /// What the workspace says about the table.
 #[derive(Clone, Default)]
+#[expect(clippy::large_enum_variant, reason = "there is only one")]
 pub enum TableLookup {
     Found(Schema),
     #[default]
@@ -47,6 +48,20 @@ impl Wizard<'_> {
         }
         self.facts.catalog = catalogs.into_iter().nth(chosen);
         Ok(Question::Table)
+    }
+
+    pub async fn ask_namespace(&mut self) -> Result<Question> {
+        if self.draft.settings.local {
+            return Ok(Question::Done);
+        }
+        if self.draft.needs_namespace() && self.wants(Key::Namespace) {
+            self.ask(Key::Namespace, "Catalog and schema of the tables, such as main.demo").await?;
+        }
+        if self.has_profile() && !self.draft.settings.create_table {
+            self.draft.settings.create_table =
+                self.confirm("Create the tables that do not exist?", true).await?;
+        }
+        Ok(Question::Done)
     }
 
     pub async fn ask_table(&mut self) -> Result<Question> {

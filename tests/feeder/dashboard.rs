@@ -6,11 +6,11 @@ use std::{env, thread};
 
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use zerobus_feeder::dashboard::Dashboard;
+use zerobus_feeder::dashboard::{Dashboard, ShownTable};
 use zerobus_feeder::metrics::{Metrics, RunInfo};
 
 use crate::support::terminal::Terminal;
-use crate::support::{Folder, Server, each, wait_until};
+use crate::support::{Folder, Server, columns, each, wait_until};
 
 const CTRL_C: &str = "\u{3}";
 
@@ -117,8 +117,12 @@ fn a_panic_on_any_thread_is_left_readable_on_a_restored_terminal() {
     if env::var_os(INSIDE).is_some() {
         let (sender, actions) = mpsc::channel();
         let on_action = move |action| sender.send(action).unwrap();
-        let dashboard =
-            Dashboard::open(RunInfo::default(), Metrics::default(), on_action, Box::new(Vec::new));
+        let table = ShownTable {
+            info: RunInfo::default(),
+            metrics: Metrics::default(),
+            sample_rows: Box::new(Vec::new),
+        };
+        let dashboard = Dashboard::open(vec![table], on_action);
         actions.recv().unwrap();
         thread::spawn(|| panic!("on purpose")).join().unwrap_err();
         // As when a panic ends the process, nothing is dropped.
@@ -146,4 +150,56 @@ fn a_pause_sends_the_batch_that_was_filling() {
     terminal.press("q");
     assert_eq!(terminal.finish(), 0);
     assert_eq!(report(&folder)["rows"]["acked"], server.counters().rows);
+}
+
+#[test]
+fn a_table_opens_and_a_key_starts_and_ends_an_incident() {
+    const SCENARIO: &str = "
+namespace: main.default
+tables:
+  stores: {count: 3, columns: [{name: id, type: int}]}
+  orders:
+    eps: 50
+    columns:
+      - {name: at, type: timestamp}
+      - {name: payment, type: string, choices: [ok, failed], weights: [1, 0]}
+incidents:
+  outage: {key: i, for: 1h, table: orders, set: {payment: {weights: [0, 1]}}}
+";
+    let tables = [("stores", "id INT"), ("orders", "at TIMESTAMP, payment STRING")];
+    let tables = tables.map(|(name, sql)| (format!("main.default.{name}").parse().unwrap(), columns(sql)));
+    let (folder, server) = (Folder::new(), Server::with(|options| options.tables = tables.into()));
+    let feeder = folder.write("s.yaml", SCENARIO).feed(&server, "--config s.yaml");
+    let mut terminal = Terminal::start(&feeder.command, 80, 24);
+    let payments = || {
+        let mut payments =
+            Vec::from_iter(server.rows_of("main.default.orders").iter().map(|it| it["payment"].clone()));
+        payments.dedup();
+        payments
+    };
+    assert!(terminal.wait_for("[i] outage ready").contains("filled once"));
+    wait_until("the first orders arrive", || payments() == ["ok"]);
+    for (keys, shown) in [
+        ("\u{1b}[B", "› orders"),
+        ("\r", "main.default.orders · grpc-json"),
+        ("4", "Sample rows of orders"),
+        ("i", "outage under way"),
+    ] {
+        terminal.press(keys);
+        terminal.wait_for(shown);
+    }
+    let at = terminal
+        .screen()
+        .lines()
+        .find_map(|line| Some(line.strip_prefix("│ at ")?.split_whitespace().next()?.to_owned()));
+    assert!(chrono::DateTime::parse_from_rfc3339(&at.unwrap()).is_ok(), "{}", terminal.screen());
+    wait_until("payments fail", || payments() == ["ok", "failed"]);
+    terminal.press("i");
+    terminal.wait_for("outage over");
+    wait_until("payments work again", || payments() == ["ok", "failed", "ok"]);
+    terminal.press("\u{1b}");
+    terminal.wait_for("› orders");
+    terminal.press("q");
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(report(&folder)["incidents"][0]["name"], "outage");
 }

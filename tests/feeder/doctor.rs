@@ -3,7 +3,7 @@
 use tokio::net::TcpSocket;
 use zerobus_feeder::emulator::CLIENT_SECRET;
 
-use crate::support::{Authority, Feeder, Folder, Outcome, Proxy, Server, TRANSPORTS, each};
+use crate::support::{Authority, Feeder, Folder, Outcome, Proxy, SHOP, Server, TRANSPORTS, each};
 
 fn doctor(server: &Server, flags: &str) -> Feeder {
     Folder::new().feeder("doctor").flags(flags).to(server)
@@ -73,4 +73,43 @@ fn the_create_flags_create_nothing() {
         .feeder("doctor --profile admin --create-sp --create-table --preset iot");
     feeder.to(&server).run().exits(1).says("CREATE TABLE");
     assert_eq!((server.counters().principals_created, server.counters().statements.len()), (0, 0));
+}
+
+const SHOP_COLUMNS: [(&str, &str); 3] = [
+    ("customers", "id BIGINT"),
+    ("orders", "order_id BIGINT, at TIMESTAMP, customer_id BIGINT"),
+    ("lines", "order_id BIGINT"),
+];
+
+fn doctor_of_shop(server: &Server) -> Outcome {
+    let folder = Folder::new();
+    folder
+        .write("shop.yaml", SHOP)
+        .feeder("doctor --config shop.yaml --namespace main.default")
+        .to(server)
+        .run()
+}
+
+#[test]
+fn every_table_of_a_scenario_is_checked_and_nothing_is_written() {
+    let server = Server::with_tables(&SHOP_COLUMNS);
+    let run = doctor_of_shop(&server).exits(0).says("all 3 emulated tables");
+    let run = run.says("main.default.orders: grpc-proto opens");
+    assert_eq!(steps_marked(&run, "ok").len(), 7);
+    assert_eq!((server.counters().rows, server.counters().streams), (0, 3));
+    let files = run.folder.files().into_iter().map(|(path, _)| path);
+    let kept = Vec::from_iter(files.filter(|path| path.extension().is_none_or(|end| end != "log")));
+    assert_eq!(kept, [run.folder.path("shop.yaml")]);
+}
+
+#[test]
+fn the_table_of_a_scenario_that_fails_is_named() {
+    let [customers, orders, _] = SHOP_COLUMNS;
+    for (tables, step, fix) in [
+        (&[customers, orders][..], "grants", "CREATE TABLE IF NOT EXISTS `main`.`default`.`lines`"),
+        (&[customers, orders, ("lines", "other STRING")], "table", "does not fit"),
+    ] {
+        let run = doctor_of_shop(&Server::with_tables(tables)).exits(1).says(fix);
+        run.says(&format!("FAILED  {step:<9} main.default.lines: "));
+    }
 }

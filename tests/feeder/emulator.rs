@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use zerobus_feeder::emulator::{ADMIN_TOKEN, CLIENT_ID, CLIENT_SECRET, WAREHOUSE_ID, WORKSPACE_ID};
 use zerobus_feeder::schema::Schema;
 
-use crate::support::{Folder, ROW_TRANSPORTS, Server, TABLE, columns, faults, wait_until};
+use crate::support::{Folder, ROW_TRANSPORTS, SHOP, Server, TABLE, columns, faults, wait_until};
 
 /// A client written from the service's documentation, with none of the feeder's code.
 pub struct Caller {
@@ -376,8 +376,48 @@ fn a_bad_option_of_the_command_is_status_2_with_the_cause() {
         (&format!("--listen {port}"), "cannot listen on 127.0.0.1"),
         ("--record absent/rows.jsonl", "cannot write absent/rows.jsonl"),
         ("--tls-cert absent.pem --tls-key absent.key", "cannot read the PEM certificate absent.pem"),
+        ("--config absent.yaml", "cannot use absent.yaml"),
+        ("--namespace main", "expected catalog.schema"),
         ("--schema-file absent.json", "cannot read the schema file"),
     ] {
         Folder::new().feeder("emulator").flags(flags).run().exits(2).says(cause);
     }
+}
+
+#[test]
+fn the_command_serves_a_scenario_and_its_hint_feeds_it() {
+    let folder = Folder::new();
+    folder.write("shop.yaml", SHOP).write(".zerobus_feeder_last.yaml", "namespace: other.place");
+    let emulator = folder.feeder("emulator --config shop.yaml --namespace demo.shop --record rows.jsonl");
+    let mut running = emulator.env("ZEROBUS_TABLE_NAME", "not a name").spawn();
+    running.wait_for_stderr("--namespace demo.shop");
+    let hint = running.stderr().split_once("zerobus-feeder").unwrap().1.replace('\\', "");
+    folder.feeder(&hint).flags("--non-interactive --duration 1s").run().exits(0);
+
+    let record = folder.read("rows.jsonl");
+    let count = |table| record.matches(&format!(r#"{{"table":"demo.shop.{table}","row":{{""#)).count();
+    assert_eq!(
+        [count("customers"), count("orders"), count("lines"), record.lines().count()],
+        [20, 100, 200, 320]
+    );
+}
+
+#[test]
+fn the_record_names_the_tables_once_there_is_a_second() {
+    let server = Server::with_columns("id INT");
+    let caller = Caller::new(server.url());
+    caller.sql("CREATE TABLE main.default.second (id INT)").unwrap();
+    assert_eq!(caller.insert(r#"[{"id":1}]"#).0, 200);
+    assert_eq!(server.rows_of(TABLE), [json!({"id": 1})]);
+}
+
+#[test]
+fn many_tables_share_the_limit_on_values() {
+    let names = Vec::from_iter((1..200).map(|number| format!("t{number}")).chain(["events".into()]));
+    let server = Server::with_tables(&Vec::from_iter(names.iter().map(|name| (name.as_str(), "id INT"))));
+    let (caller, distinct) = (Caller::new(server.url()), format!("SELECT count(DISTINCT id) FROM {TABLE}"));
+    commit(&caller, (0..40_000).map(|id| json!({"id": id})), 40_000);
+    assert_eq!(caller.sql(&distinct), Ok(json!(["40000"])));
+    commit(&caller, [json!({"id": -1})], 40_001);
+    assert!(caller.sql(&distinct).unwrap_err().contains("an equal share of 8,000,000 values"));
 }

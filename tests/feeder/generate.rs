@@ -117,3 +117,19 @@ fn a_closed_pipe_ends_it_quietly() {
     assert!(first_line.starts_with('{'));
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn it_ends_with_the_duration() {
+    let rows = generate("--schema-file numbered.json --eps 50 --duration 1m");
+    assert_eq!(rows.len(), 3000);
+    assert_eq!(rows[2999]["at"].as_i64().unwrap() - rows[0]["at"].as_i64().unwrap(), 59_980_000);
+}
+
+#[test]
+fn a_row_without_a_required_value_is_left_out_and_fails_the_command() {
+    let schema = "[{name: n, type: long, sequence: {}}, {name: share, expr: 6 / (n % 2), required: true}]";
+    let run = Folder::new().write("s.yaml", schema).feeder("generate --schema-file s.yaml").run().exits(1);
+    assert_eq!(Vec::from_iter(run.json_lines().iter().map(|row| row["n"].clone())), [1, 3, 5, 7, 9]);
+    assert_eq!(run.stderr.matches("6 / (n % 2)").count(), 1, "{}", run.stderr);
+    run.says("5 rows lacked a required value");
+}

@@ -40,7 +40,8 @@ fn the_offline_commands_of_every_page_run() {
             // Each feed is kept short, and a slow machine may fail a check on speed, which is status 3.
             let count =
                 if command.contains("--local") && !command.contains("--warmup") { "--count 20" } else { "" };
-            let run = folder.feeder(&format!("{command} {count}")).run();
+            let history = if command.contains("--local --preset retail") { "--backfill 1m" } else { "" };
+            let run = folder.feeder(&format!("{command} {count} {history}")).run();
             let may_fail_check =
                 command.contains("--check") || command.contains("--stage") || command.starts_with("report");
             assert!(

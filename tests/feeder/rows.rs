@@ -23,7 +23,7 @@ fn schema(columns: Value) -> Schema {
 /// `count` rows from `first` on, a second apart.
 fn rows(first: u64, step: u64, count: usize) -> Rows {
     let time = |index: u64| NOW + ((first + index * step) * 1_000_000) as i64;
-    Rows { first, step, times: (0..count as u64).map(time).collect() }
+    Rows::stepped(first, step, (0..count as u64).map(time).collect())
 }
 
 fn batch(schema: &Schema, seed: u64, count: usize) -> RecordBatch {

@@ -102,7 +102,7 @@ fn json_lines(schema: &Schema, batch: &arrow_array::RecordBatch) -> Vec<String> 
 }
 
 fn generated(schema: &Schema) -> Vec<String> {
-    let rows = Rows { first: 0, step: 1, times: vec![1_767_225_600_000_000; 4] };
+    let rows = Rows::stepped(0, 1, vec![1_767_225_600_000_000; 4]);
     json_lines(schema, &Generator::new(schema, 7).generate(&rows))
 }
 
@@ -141,6 +141,8 @@ proptest! {
             let text = format!(r#"{{"entities": 3, "columns": [{kind}, {{"name": "c", {}}}]}}"#, column(&mut random));
             let Ok(schema) = Schema::from_json(&text) else { continue };
             prop_assert_eq!(&Schema::from_json(&schema.to_json()).unwrap(), &schema);
+            let yaml = Folder::new().write("s.yaml", schema.to_yaml().unwrap()).clone();
+            prop_assert_eq!(&zerobus_feeder::schema::load(&yaml.path("s.yaml"), None).unwrap(), &schema);
             let in_catalog = Schema::from_unity_catalog(&schema.to_unity_catalog(&table).to_string()).unwrap();
             prop_assert_eq!(&schema.fit_to(&in_catalog).unwrap(), &schema);
             let rows = generated(&schema);

@@ -417,3 +417,50 @@ fn otlp_has_three_tables_of_its_own() {
     assert_eq!(sql.matches("'otel.schemaVersion' = 'v2'").count(), 3);
     assert_eq!(sql.matches("CLUSTER BY (`time`, `service_name`)").count(), 2);
 }
+
+#[test]
+fn a_schema_as_yaml_has_a_line_for_each_column_and_reads_back_the_same() {
+    let yaml = r#"entities: 3
+columns:
+  - {name: price, type: "decimal(38,2)", required: true, min: 0.5, max: "99999999999999999999.99"}
+  - {name: word, type: string, choices: [a b, "NO", "true", "Null", "1.0", "", "a ", "a, b", "a #b", "\u0085\n"]}
+  - name: stops
+    type: array
+    element:
+      type: struct
+      fields:
+        - {name: city, type: string, format: city}
+"#;
+    let folder = Folder::new();
+    let json = folder.write("s.yaml", yaml).feeder("schema --schema-file s.yaml").run().exits(0).stdout;
+    let again = folder.write("s.json", json).feeder("schema --schema-file s.json --as yaml").run().exits(0);
+    assert_eq!(again.stdout, yaml);
+}
+
+#[test]
+fn a_scenario_is_printed_as_the_sql_of_all_its_tables() {
+    let folder = Folder::new();
+    let schema = |flags| {
+        folder.write("shop.yaml", crate::support::SHOP).feeder("schema -c shop.yaml").flags(flags).run()
+    };
+    let sql = schema("--as sql --namespace a.b").exits(0).stdout;
+    let tables = sql.lines().filter_map(|line| line.strip_prefix("CREATE TABLE IF NOT EXISTS `a`.`b`."));
+    assert_eq!(Vec::from_iter(tables), ["`customers` (", "`orders` (", "`lines` ("]);
+    schema("--as sql").exits(2).says("--namespace");
+    schema("--as json").exits(2).says("use --as sql");
+}
+
+#[test]
+fn a_scenario_preset_as_yaml_gives_the_same_rows_as_the_preset() {
+    let folder = Folder::new();
+    folder.write("mine.yaml", folder.feeder("schema --preset retail --as yaml").run().exits(0).stdout);
+    let [preset, copy] = [("--preset retail", "a"), ("--config mine.yaml", "b")].map(|(source, output)| {
+        let flags = format!(
+            "generate {source} --seed 1 --clock 2026-01-01T00:00:00Z --backfill 1m --output {output}/"
+        );
+        folder.feeder(&flags).run().exits(0);
+        let files = folder.files().into_iter().filter(|(path, _)| path.starts_with(folder.path(output)));
+        std::collections::BTreeSet::from_iter(files.map(|(_, rows)| rows))
+    });
+    assert!(!preset.is_empty() && preset == copy);
+}

@@ -28,6 +28,29 @@ pub use server::{Server, TABLE, columns, faults};
 pub const TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "arrow", "rest", "otlp"];
 pub const ROW_TRANSPORTS: [&str; 4] = ["grpc-json", "grpc-proto", "arrow", "rest"];
 
+/// A small scenario: 20 customers, their orders at 100 a second, and two lines for each order.
+pub const SHOP: &str = "
+seed: 7
+tables:
+  customers:
+    count: 20
+    columns:
+      - {name: id, type: long, sequence: {start: 1}}
+  orders:
+    eps: 100
+    transport: grpc-proto
+    columns:
+      - {name: order_id, type: long, sequence: {start: 1}}
+      - {name: at, type: timestamp}
+      - {name: customer_id, references: customers.id}
+  lines:
+    for_each: orders
+    repeat: 2
+    columns:
+      - {name: order_id, expr: orders.order_id}
+";
+pub const SHOP_TABLES: [&str; 3] = ["customers", "orders", "lines"];
+
 /// How many tables a transport writes to, each with a token of its own.
 pub fn tables_of(transport: &str) -> u64 {
     if transport == "otlp" { 3 } else { 1 }

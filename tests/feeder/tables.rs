@@ -141,7 +141,7 @@ struct Silent;
 impl Console for Silent {
     fn say(&self, _: &dyn Display) {}
     fn warn(&self, _: &dyn Display) {}
-    fn observers(&self, _: &Feed, _: &RunInfo, _: &Control) -> Vec<Box<dyn Observer>> {
+    fn observers(&self, _: &[(&Feed, &RunInfo)], _: &Control) -> Vec<Box<dyn Observer>> {
         Vec::new()
     }
     fn may_ask(&self) -> bool {
@@ -173,10 +173,15 @@ async fn a_plan_of_two_feeds_fills_verifies_and_reports_each_table() {
         transport: Transport::named(transport).unwrap(),
         compression: Default::default(),
         load: Load { rate: Rate::Max, count: Some(count), ..Load::default() },
+        checks: Vec::new(),
+        has_table_check: false,
+        has_history: false,
     };
     let plan = Plan {
         workspace: WorkspacePlan::Local,
         output: Output { verify: true, table_latency: false, has_table_check: false },
+        scenario: None,
+        scenario_file: None,
         feeds: vec![
             feed("a.b.devices", Preset::Iot, "arrow", 300),
             feed("a.b.orders", Preset::Orders, "rest", 70),

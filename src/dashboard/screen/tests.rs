@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use crossterm::event::KeyCode;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
 use super::*;
 use crate::metrics::simulated::{self, HOSTILE};
-use crate::metrics::{Bottleneck, ErrorCount, RunInfo, Section};
+use crate::metrics::{Bottleneck, ErrorCount, IncidentInfo, RunInfo, RunState, Section, Snapshot};
 
 fn troubled_run() -> Snapshot {
     let mut recorder = simulated::run(&simulated::info(), 50);
@@ -20,6 +21,17 @@ fn troubled_run() -> Snapshot {
 fn draw(
     snapshot: &Snapshot,
     info: &RunInfo,
+    navigation: Navigation,
+    size: (u16, u16),
+    colored: bool,
+) -> TestBackend {
+    let mut run = RunState::new(vec![info.clone()]);
+    run.update([snapshot.clone()]);
+    draw_run(&run, navigation, size, colored)
+}
+
+fn draw_run(
+    run: &RunState,
     mut navigation: Navigation,
     (width, height): (u16, u16),
     colored: bool,
@@ -28,9 +40,8 @@ fn draw(
         |id| serde_json::json!({"id": id, "city": "Zürich", "tags": ["a", "b"], "note": HOSTILE}).to_string();
     let sample = [row(1), row(2), r#"{"id":3,"ok":true}"#.to_owned()];
     let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-    terminal
-        .draw(|frame| render(frame, FrameData { info, snapshot, sample: &sample, colored }, &mut navigation))
-        .unwrap();
+    let data = FrameData::new(run, &navigation, &sample, colored);
+    terminal.draw(|frame| render(frame, data, &mut navigation)).unwrap();
     terminal.backend().clone()
 }
 
@@ -109,4 +120,72 @@ fn a_servers_escape_sequence_is_shown_as_text() {
         let screen = draw(&snapshot, &simulated::info(), at(view), (300, 24), true).to_string();
         assert!(screen.contains(r"\u{1b}[2J") && !screen.contains('\u{1b}'), "{screen}");
     }
+}
+
+fn scenario(tables: Vec<(RunInfo, Snapshot)>) -> RunState {
+    let (infos, snapshots): (_, Vec<_>) = tables.into_iter().unzip();
+    let mut run = RunState::new(infos);
+    run.update(snapshots);
+    run
+}
+
+fn backfilling() -> RunState {
+    let mut tables = simulated::scenario(2, 0);
+    for (share, (_, snapshot)) in [1, 2, 5].into_iter().zip(&mut tables) {
+        let backfill = snapshot.live.backfill.as_mut().unwrap();
+        (backfill.rows.sent, backfill.rows.acked) = (backfill.rows.sent / share, backfill.rows.acked / share);
+        (backfill.bytes, snapshot.live.phase) = (backfill.bytes / share, Phase::Backfilling);
+    }
+    scenario(tables)
+}
+
+fn after(keys: &[KeyCode], run: &RunState) -> Navigation {
+    let mut navigation = Navigation::default();
+    keys.iter().for_each(|key| assert!(navigation.press((*key).into(), run).is_none()));
+    navigation
+}
+
+#[test]
+fn a_scenario_shows_its_total_its_tables_and_its_backfill() {
+    use KeyCode::{Char, Down, Enter, PageDown};
+    let [few, many] = [2, 99].map(|live| scenario(simulated::scenario(live, if live > 2 { 3 } else { 50 })));
+    for (name, run, keys, size) in [
+        ("scenario_80x24", &few, &[Down][..], (80, 24)),
+        ("scenario_160x50", &few, &[], (160, 50)),
+        ("scenario_open", &few, &[Down, Down, Enter], (80, 24)),
+        ("scenario_errors", &few, &[Char('3')], (80, 24)),
+        ("scenario_help", &few, &[Char('?')], (80, 24)),
+        ("scenario_of_100", &many, &[PageDown; 12], (80, 24)),
+        ("scenario_backfill", &backfilling(), &[], (80, 24)),
+    ] {
+        insta::assert_snapshot!(name, draw_run(run, after(keys, run), size, true));
+    }
+}
+
+#[test]
+fn a_scenario_is_drawn_in_any_window() {
+    let mut tables = simulated::scenario(20, 1);
+    let table = tables[1].0.scenario.as_mut().unwrap();
+    table.name = "long".repeat(60);
+    table.incidents = vec![IncidentInfo { name: HOSTILE.into(), ..table.incidents[0].clone() }; 30];
+    for run in [scenario(tables), backfilling()] {
+        for (view, is_open) in View::ALL.into_iter().flat_map(|view| [(view, false), (view, true)]) {
+            for size in [(20, 3), (60, 16), (61, 21), (300, 16), (120, 36), (120, 38)] {
+                let screen =
+                    draw_run(&run, Navigation { is_open, selected: 1, ..at(view) }, size, true).to_string();
+                assert!(!screen.contains('\u{1b}') && screen.contains("ING "), "{screen}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_total_counts_each_second_once_however_often_it_is_taken() {
+    let mut run = scenario(simulated::scenario(2, 3));
+    for _ in 0..2 {
+        run.update(simulated::scenario(2, 6).into_iter().map(|(_, snapshot)| snapshot));
+    }
+    let acked = |snapshot: &Snapshot| Vec::from_iter(snapshot.recent.iter().map(|second| second.acked));
+    assert_eq!(acked(&run.total), Vec::from_iter(acked(&run.tables[1].1).iter().map(|rows| rows * 2)));
+    assert_eq!(run.total.recent.len(), 6);
 }

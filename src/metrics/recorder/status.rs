@@ -3,8 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 use super::Recorder;
+use crate::load::Position;
 use crate::metrics::history::RECENT_SECONDS;
-use crate::metrics::{ErrorCount, Live, Phase, Section, TableLatency};
+use crate::metrics::{Backfill, ErrorCount, IncidentSpan, Live, Phase, Section, TableLatency};
 
 /// Servers can put an id in every message, so the list of causes needs an end.
 const MAX_CAUSES: usize = 50;
@@ -42,6 +43,31 @@ impl Recorder {
 
     pub fn set_streams(&mut self, streams: usize, in_flight_bytes: u64) {
         (self.live.streams, self.live.in_flight_bytes) = (streams, in_flight_bytes);
+    }
+
+    /// How far the backfill has come. `round` is the feed that is sending it, whose errors and notes become this one's.
+    pub fn set_backfill(&mut self, backfill: Backfill, round: &Live) {
+        self.live.backfill = Some(backfill);
+        self.live.failure.clone_from(&round.failure);
+        self.set_acked_until(round.acked_until);
+        let (started_at, mut counted) =
+            std::mem::replace(&mut self.backfill_round, (round.started_at, round.errors.clone()));
+        if started_at.is_some_and(|earlier| round.started_at != Some(earlier)) {
+            counted.clear();
+        }
+        for error in &round.errors {
+            let counted = counted.iter().find(|it| it.cause == error.cause).map_or(0, |it| it.count);
+            self.error(&error.cause, error.fix.as_deref(), error.count.saturating_sub(counted));
+        }
+        round.notes.iter().for_each(|note| self.note(note.clone()));
+    }
+
+    pub fn set_incidents(&mut self, incidents: Vec<IncidentSpan>) {
+        self.live.incidents = incidents;
+    }
+
+    pub fn set_acked_until(&mut self, position: Option<Position>) {
+        self.live.acked_until = self.live.acked_until.max(position);
     }
 
     pub fn reconnected(&mut self) {

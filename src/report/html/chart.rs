@@ -22,8 +22,16 @@ pub(super) struct Chart<'a> {
     pub end: f64,
     pub ticks: Vec<(f64, String)>,
     pub show_value: fn(f64) -> String,
-    /// A stretch from zero that is greyed as the warm-up.
-    pub warmup: f64,
+    pub bands: Vec<Band>,
+}
+
+/// A stretch of the horizontal axis that is shaded and named: the warm-up, or an incident.
+pub(super) struct Band {
+    pub name: String,
+    /// Its class in `style.css`.
+    pub class: &'static str,
+    pub from: f64,
+    pub until: f64,
 }
 
 pub(super) struct Line {
@@ -66,9 +74,13 @@ impl Chart<'_> {
                     @for line in &self.lines { span class={ "key " (line.class) } { (printable(&line.name)) } }
                 }
                 svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label=(self.title) {
-                    @if self.warmup > 0.0 {
-                        rect.warmup x=(LEFT) y=(TOP) width=(round(x(self.warmup) - LEFT)) height=(BOTTOM - TOP) {}
-                        text x=(LEFT + 6.0) y=(TOP + 15.0) { "warm-up" }
+                    @for (index, band) in self.bands.iter().enumerate() {
+                        @let (left, right) = (x(band.from), x(band.until));
+                        rect class=(band.class) x=(left) y=(TOP) width=(round(right - left).max(1.0)) height=(BOTTOM - TOP) {}
+                        // Neighbours' names take turns on three lines, and one near the end stays on the chart.
+                        @let is_late = left > RIGHT - 120.0;
+                        text x=(if is_late { right - 6.0 } else { left + 6.0 }) y=(TOP + 15.0 * (1 + index % 3) as f64)
+                            text-anchor=[is_late.then_some("end")] { (printable(&band.name)) }
                     }
                     @for value in (0..=STEPS).map(|index| f64::from(index) * step) {
                         line.grid x1=(LEFT) x2=(RIGHT) y1=(y(value)) y2=(y(value)) {}

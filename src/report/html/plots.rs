@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::chart::{Chart, Line};
+use super::chart::{Band, Chart, Line};
 use crate::metrics::{Interval, Latency, Percentiles};
 use crate::report::Report;
 use crate::units::show;
@@ -68,7 +68,8 @@ pub(super) fn of_search(steps: &[Report]) -> Markup {
     let chart = |title, lines, show_value| {
         let ticks =
             (0..=5).map(|index| f64::from(index) * tick).map(|rate| (rate, show::compact(rate) + "/s"));
-        Chart { title, lines, end: tick * 5.0, ticks: ticks.collect(), show_value, warmup: 0.0 }.render()
+        Chart { title, lines, end: tick * 5.0, ticks: ticks.collect(), show_value, bands: Vec::new() }
+            .render()
     };
     let rates = vec![
         line("acknowledged", "first", |step| step.figures.eps.actual),
@@ -113,7 +114,17 @@ fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, repo
     let step = round.unwrap_or((end / 36_000.0).ceil() * 3600.0);
     let ticks = (0..=10).map(|index| f64::from(index) * step).filter(|at| *at <= end);
     let ticks = ticks.map(|at| (at, show::clock(at))).collect();
-    Chart { title, lines, end, ticks, show_value, warmup: report.workload.plan.warmup_seconds }.render()
+    let band = |name: &str, class, from: f64, until| Band {
+        name: name.to_owned(),
+        class,
+        from: from.max(0.0),
+        until,
+    };
+    let incidents = report.incidents.iter().map(|it| band(&it.name, "incident", it.from, it.until));
+    let bands =
+        [band("warm-up", "warmup", 0.0, report.workload.plan.warmup_seconds)].into_iter().chain(incidents);
+    Chart { title, lines, end, ticks, show_value, bands: bands.filter(|band| band.until > 0.0).collect() }
+        .render()
 }
 
 /// Latency by percentile. Each further nine (90%, 99%, 99.9%) takes the same width, to give the tail room.
@@ -136,7 +147,7 @@ fn percentile_chart(title: &str, curves: &[(&str, &'static str, &Latency)]) -> M
         end: nines.into(),
         ticks: ticks.map(|(at, label)| (at, label.to_owned())).collect(),
         show_value: show::latency,
-        warmup: 0.0,
+        bands: Vec::new(),
     }
     .render()
 }

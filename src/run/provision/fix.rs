@@ -7,6 +7,7 @@ use crate::databricks::{SetupStatement, Workspace};
 use crate::net::{Failure, FailureKind};
 use crate::prompt;
 use crate::run::{Dataset, FeedPlan, Target, sign_in};
+use crate::schema::TableName;
 
 /// Offers to create or grant what is missing. `Ok` means that it was done, and another try is in order.
 pub async fn offer_fix(target: &Target, feeds: &[FeedPlan], failure: Failure) -> Result<()> {
@@ -19,7 +20,7 @@ pub async fn offer_fix(target: &Target, feeds: &[FeedPlan], failure: Failure) ->
         && console.may_ask()
     {
         console.refuse(&fix.diagnosis);
-        let action = if fix.creates { "Create what is missing" } else { "Grant it" };
+        let action = if fix.missing.is_empty() { "Grant it" } else { "Create what is missing" };
         let question = format!("{action} now, as profile `{}`?", profile.name);
         // A missing catalog is a typing slip more often than not.
         let default = !fix.statements.iter().any(|statement| statement.creates_catalog);
@@ -32,6 +33,7 @@ pub async fn offer_fix(target: &Target, feeds: &[FeedPlan], failure: Failure) ->
             };
             if prompt::unless_back(fixed.await)?.is_some() {
                 target.changes.note_grants();
+                target.changes.note_created(fix.missing);
                 return Ok(());
             }
         }
@@ -49,26 +51,42 @@ pub async fn explain(target: &Target, feeds: &[FeedPlan], failure: Failure) -> F
 
 struct Fix {
     diagnosis: String,
-    creates: bool,
+    missing: Vec<TableName>,
     /// Empty when a table is missing whose columns are not known.
     statements: Vec<SetupStatement>,
 }
 
 impl Fix {
-    /// The fix for the first of the feeds that has one.
+    /// The fix for all the feeds that need one.
     async fn find(target: &Target, feeds: &[FeedPlan], failure: &Failure) -> Option<Self> {
         let is_fixable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
+        let mut fixes = Vec::new();
         for FeedPlan { dataset, .. } in feeds.iter().filter(|_| is_fixable && !target.is_local()) {
             let writer = &target.credentials.client_id;
             let mut fix = Self::as_seen_by(target.admin(), dataset, writer).await;
             if fix.is_err() && target.connection.profile.is_some() {
                 fix = Self::as_seen_by(target.workspace(), dataset, writer).await;
             }
-            if fix.as_ref().is_ok_and(|fix| fix.creates || failure.kind == FailureKind::Denied) {
-                return fix.ok();
+            if fix.as_ref().is_ok_and(|fix| !fix.missing.is_empty() || failure.kind == FailureKind::Denied) {
+                fixes.extend(fix);
             }
         }
-        None
+        fixes.into_iter().reduce(Self::and)
+    }
+
+    fn and(mut self, other: Self) -> Self {
+        self.missing.extend(other.missing);
+        let names = Vec::from_iter(self.missing.iter().map(ToString::to_string));
+        self.diagnosis = match names.as_slice() {
+            [] => "The service principal lacks a grant on at least one of the tables.".to_owned(),
+            names => format!("These tables do not exist, as far as can be seen: {}.", names.join(", ")),
+        };
+        for setup in other.statements {
+            if self.statements.iter().all(|known| known.statement != setup.statement) {
+                self.statements.push(setup);
+            }
+        }
+        self
     }
 
     /// Asks the catalog, since the token endpoint has one answer for a missing table and a missing grant.
@@ -93,7 +111,7 @@ impl Fix {
         if missing.is_empty() || !statements.is_empty() {
             statements.extend(SetupStatement::grants(&dataset.tables(), writer));
         }
-        Ok(Self { diagnosis, creates: !missing.is_empty(), statements })
+        Ok(Self { diagnosis, missing, statements })
     }
 
     fn added_to(self, failure: Failure) -> Failure {

@@ -24,7 +24,7 @@ pub fn run_column(feed: &FeedPlan, dataset: &Dataset<Schema>) -> Option<TimeColu
     if let (Dataset::Table { schema, input: None, .. }, None) = (dataset, feed.load.clock) {
         columns.extend(schema.columns.iter().filter_map(|it| schema.time_column(Some(&it.name)).ok()));
     }
-    columns.into_iter().find(|column| !column.has_nulls)
+    columns.into_iter().find(|column| !column.has_nulls && !feed.has_history)
 }
 
 /// What tells a row from the others. A copy has the same key, so there are at least as many rows as keys.
@@ -54,14 +54,16 @@ fn is_unique(column: &Column) -> bool {
         | (Draw::TextSequence { sequence, .. }, DataType::String(Width::Unlimited)) => {
             never_wraps(sequence.step)
         }
-        (Draw::Formatted { format: Format::Uuid, .. }, DataType::String(Width::Unlimited)) => true,
+        (Draw::Unique { .. }, _)
+        | (Draw::Formatted { format: Format::Uuid, .. }, DataType::String(Width::Unlimited)) => true,
         (Draw::Text { length, alphabet, .. }, _) => {
             let is_even = HashSet::<&char>::from_iter(alphabet).len() == alphabet.len();
             is_even && length.min as f64 * (alphabet.len() as f64).log2() >= MIN_UNIQUE_BITS
         }
         _ => false,
     };
-    never_repeats && !column.recipe.per_entity && column.recipe.null_probability == 0.0
+    let is_always_so = column.incident_recipes.is_empty() && column.recipe.null_probability == 0.0;
+    never_repeats && is_always_so && !column.recipe.per_entity
 }
 
 #[cfg(test)]
@@ -75,6 +77,8 @@ mod tests {
             (r#""type": "string", "sequence": {"start": 1}"#, true),
             (r#""type": "string", "format": "uuid""#, true),
             (r#""type": "string", "length": 24"#, true),
+            (r#""type": "int", "unique": true"#, true),
+            (r#""type": "int", "unique": true, "per_entity": true"#, false),
             (r#""type": "short", "sequence": {"start": 1}"#, false),
             (r#""type": "long", "sequence": {"start": 1, "step": 0}"#, false),
             (r#""type": "long", "sequence": {"start": 1}, "per_entity": true"#, false),

@@ -39,9 +39,10 @@ impl RowCounter {
             rows = self.count().await;
         }
         self.rows_before = rows?;
-        // The emulator's table is new, so no earlier rows are on their way to it.
-        if self.since.is_none() && !target.is_local() {
-            target.console.say(&format_args!(
+        // No earlier rows are on their way to a new table.
+        let is_new = target.is_local() || self.tables.iter().all(|table| target.changes.has_created(table));
+        if self.since.is_none() && !is_new {
+            target.say_once(format!(
                 "No time column tells this run's rows from earlier ones, so the count must first stand still for {}",
                 show::duration(SLOW_COMMIT)
             ));

@@ -1,19 +1,21 @@
 //! Waits for a new secret or grant, which the token endpoint may take some seconds to learn of.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
 use crate::net::{Backoff, Failure, FailureKind};
+use crate::schema::TableName;
 
 const PROPAGATION_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// When this run made a secret, and when it granted privileges.
+/// When this run made a secret, and when it granted privileges, and the tables that it created.
 #[derive(Default)]
 pub struct Changes {
     secret: Cell<Option<Instant>>,
     grants: Cell<Option<Instant>>,
+    tables: RefCell<Vec<TableName>>,
 }
 
 impl Changes {
@@ -23,6 +25,14 @@ impl Changes {
 
     pub fn note_grants(&self) {
         self.grants.set(Some(Instant::now()));
+    }
+
+    pub fn note_created(&self, tables: Vec<TableName>) {
+        self.tables.borrow_mut().extend(tables);
+    }
+
+    pub fn has_created(&self, table: &TableName) -> bool {
+        self.tables.borrow().contains(table)
     }
 
     pub fn are_recent(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::text::excerpt;
 /// A level of columns takes two of JSON, and the innermost column's options a few more.
 const MAX_JSON_DEPTH: usize = 2 * MAX_NESTING + 16;
 /// An `f64` keeps any number of this many digits.
-const SAFE_DIGITS: usize = 15;
+pub const SAFE_DIGITS: usize = 15;
 
 pub fn parse(text: &str) -> Result<Value, String> {
     let raw = serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))?;

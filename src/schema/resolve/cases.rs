@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::draw::{self, DRAW_OPTIONS, Placement};
 use super::options::Options;
-use crate::schema::{Cases, Column, DataType, Draw, RawOptions, Recipe};
+use crate::schema::{Cases, Column, Draw, RawOptions, Recipe};
 use crate::text::{closest, excerpt};
 
 /// Each case is resolved with all of its column's options, so their number multiplies the work.
@@ -22,13 +22,7 @@ pub fn expanded_bytes(column: &Column, copies: usize) -> usize {
     let copies = copies.saturating_mul(1 + cases.map_or(0, |cases| cases.len().min(MAX_CASES)));
     let repeated = column.options.iter().filter(|(key, _)| copies > 1 && *key != "cases");
     let own = BARE_COLUMN_BYTES + repeated.map(|(_, value)| value.to_string().len()).sum::<usize>();
-    let parts = match &column.data_type {
-        DataType::Struct(fields) | DataType::Variant(fields) => fields.iter().collect(),
-        DataType::Array(element) => vec![&**element],
-        DataType::Map { key, value } => vec![&**key, value],
-        _ => Vec::new(),
-    };
-    let parts = parts.into_iter().map(|part| expanded_bytes(part, copies));
+    let parts = column.parts().into_iter().map(|part| expanded_bytes(part, copies));
     parts.fold(own.saturating_mul(copies - 1), usize::saturating_add)
 }
 
@@ -79,6 +73,10 @@ fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(S
         );
         return None;
     };
+    if matches!(sibling.recipe.draw, Draw::Unique { .. }) {
+        options.report("column", format_args!("cannot name `{shown}`, which is `unique`; use `expr`"));
+        return None;
+    }
     if choices.len() > MAX_FOLLOWED_CHOICES {
         options.report("column", format_args!("may have at most {MAX_FOLLOWED_CHOICES} choices"));
         return None;
@@ -90,8 +88,14 @@ fn followed(options: &mut Options, name: &str, siblings: &[Column]) -> Option<(S
     matches!(sibling.recipe.draw, Draw::Choices(_)).then(|| (sibling.name.clone(), labels.collect()))
 }
 
-/// The recipe of one case, which keeps those of the column's options that it does not replace.
-fn recipe(options: &mut Options, key: &str, case: &RawOptions, column: &Column, place: Placement) -> Recipe {
+/// The recipe of a case or an incident, which keeps those of the column's options that it does not replace.
+pub fn recipe(
+    options: &mut Options,
+    key: &str,
+    case: &RawOptions,
+    column: &Column,
+    place: Placement,
+) -> Recipe {
     let mut merged = column.options.clone();
     merged.retain(|key, _| draw::keys().any(|known| known == key) && key != "cases");
     if DRAW_OPTIONS.iter().any(|key| case.contains_key(*key)) {
@@ -100,10 +104,15 @@ fn recipe(options: &mut Options, key: &str, case: &RawOptions, column: &Column, 
     if case.contains_key("min_length") || case.contains_key("max_length") {
         merged.shift_remove("length");
     }
+    if ["references", "as"].iter().any(|key| case.contains_key(*key)) {
+        options
+            .report(key, "cannot pick another row; declare the reference on a column, and use it in `expr`");
+    }
     merged.extend(case.clone());
 
     let mut options = options.within(key, &merged);
     let recipe = draw::recipe(&mut options, column, place);
+    options.allow(["references", "as"]);
     options.allow(draw::keys().filter(|key| !case.contains_key(*key)));
     draw::finish(options, column);
     recipe

@@ -1,10 +1,12 @@
 //! Turns a column's options into its recipe, type by type.
 
-use super::choices;
+use super::names::Scope;
 use super::numbers::Domain;
 use super::options::{IGNORED_WITH_CHOICES, Options};
+use super::{choices, counter, period, route, subjects, unique};
 use crate::schema::{
-    Bounds, Column, DataType, Draw, Format, Late, Recipe, Sequence, Shape, Time, TimeText, TimeUnit, Width,
+    Bounds, Column, DataType, Draw, Format, Late, Pattern, Recipe, Sequence, Shape, Time, TimeText, TimeUnit,
+    Width,
 };
 
 /// The longest string or binary value. It is above the service's limit for a row, so that can be tested.
@@ -22,9 +24,20 @@ const EPOCH_FORMATS: [(&str, TimeUnit); 4] = [
 ];
 
 /// Options that each decide how a value is drawn, so that at most one of them applies.
-pub const DRAW_OPTIONS: [&str; 5] = ["choices", "sequence", "format", "drift", "distribution"];
+pub const DRAW_OPTIONS: [&str; 10] = [
+    "expr",
+    "references",
+    "choices",
+    "sequence",
+    "format",
+    "pattern",
+    "counter",
+    "route",
+    "drift",
+    "distribution",
+];
 const OTHER_KEYS: &str = "required omit nullable null_probability per_entity cases weights anomaly offset_seconds \
-                          jitter_seconds late offset_days range_days fields element";
+                          jitter_seconds late offset_days range_days fields element as of unique";
 
 /// Every option that some column takes.
 pub fn keys() -> impl Iterator<Item = &'static str> {
@@ -33,18 +46,25 @@ pub fn keys() -> impl Iterator<Item = &'static str> {
 
 /// Where a column stands, as far as that bears on its options.
 #[derive(Clone, Copy)]
-pub struct Placement {
+pub struct Placement<'a> {
+    pub scope: Scope<'a>,
     pub has_entities: bool,
     pub in_collection: bool,
 }
 
 /// Reads all the options but `cases`.
 pub fn recipe(options: &mut Options, column: &Column, place: Placement) -> Recipe {
-    let chosen = column.data_type.is_scalar().then(|| choices::read(options, &column.data_type)).flatten();
-    let (draw, null_share) = match chosen {
-        Some((choices, null_share)) => (Draw::Choices(choices), null_share),
-        None => (draw(options, &column.data_type), 0.0),
+    let (draw, null_share) = if options.has("expr") || options.has("references") {
+        (place.scope.read(options, column).map_or(Draw::Fields, Draw::Formula), 0.0)
+    } else if column.data_type.is_scalar()
+        && let Some((choices, null_share)) = choices::read(options, &column.data_type)
+    {
+        (Draw::Choices(choices), null_share)
+    } else {
+        (draw(options, &column.data_type), 0.0)
     };
+
+    let draw = unique::read(options, draw, &column.data_type);
 
     let asked = null_probability(options);
     let null_probability = (asked + (1.0 - asked) * null_share).min(1.0);
@@ -61,6 +81,8 @@ pub fn recipe(options: &mut Options, column: &Column, place: Placement) -> Recip
             .report("per_entity", r#"needs their number at the top of the schema, such as "entities": 100"#);
     } else if per_entity && drifts(&draw) {
         options.report("per_entity", "would hold still what `drift` moves; each entity drifts apart anyway");
+    } else if per_entity && matches!(draw, Draw::Counter(_) | Draw::Route(_)) {
+        options.report("per_entity", "would hold it still; each entity has its own anyway, so remove it");
     } else if per_entity && matches!(draw, Draw::Time(_) | Draw::TimeText(..) | Draw::Date { .. }) {
         options.report("per_entity", "cannot hold the row's time still; give `choices` or remove it");
     }
@@ -105,20 +127,28 @@ fn draw(options: &mut Options, data_type: &DataType) -> Draw {
         DataType::Boolean => {
             Draw::Boolean { true_probability: options.probability("true_probability").unwrap_or(0.5) }
         }
-        DataType::Float | DataType::Double => Draw::Float {
-            numbers: Domain::float(data_type).numbers(options),
-            precision: options.whole("precision", 0, 17).unwrap_or(6) as u8,
-        },
-        DataType::Decimal { precision, scale } => {
-            Draw::Decimal(Domain::decimal(*precision, *scale).numbers(options))
+        DataType::Float | DataType::Double => {
+            let precision = options.whole("precision", 0, 17).unwrap_or(6) as u8;
+            // Even a FLOAT holds the widest decimal.
+            subjects::coordinate(options, 38, precision)
+                .or_else(|| counter::read(options, Domain::decimal(38, precision)))
+                .unwrap_or_else(|| Draw::Float {
+                    numbers: Domain::float(data_type).numbers(options),
+                    precision,
+                })
         }
+        &DataType::Decimal { precision, scale } => subjects::coordinate(options, precision, scale)
+            .or_else(|| counter::read(options, Domain::decimal(precision, scale)))
+            .unwrap_or_else(|| Draw::Decimal(Domain::decimal(precision, scale).numbers(options))),
         DataType::String(width) => string(options, *width),
         DataType::Binary => Draw::Binary { length: length(options, Bounds { min: 16, max: 16 }, MAX_VALUE) },
+        DataType::Date if let Some(days) = period::days(options) => period::evenly(days),
         DataType::Date => Draw::Date {
             offset_days: options.whole("offset_days", -MAX_DAYS, MAX_DAYS).unwrap_or(0) as i32,
             range_days: options.whole("range_days", 0, MAX_DAYS).unwrap_or(0) as u32,
         },
-        DataType::Timestamp | DataType::TimestampNtz => Draw::Time(time(options, TimeUnit::Micros)),
+        DataType::Timestamp | DataType::TimestampNtz => instant(options, TimeUnit::Micros),
+        DataType::Struct(_) => route::read(options).map_or(Draw::Fields, Draw::Route),
         DataType::Array(_) | DataType::Map { .. } => {
             Draw::Collection { length: length(options, Bounds { min: 1, max: 3 }, MAX_COLLECTION) }
         }
@@ -133,9 +163,14 @@ fn integer(options: &mut Options, data_type: &DataType, limits: Bounds<i64>) -> 
     if *data_type == DataType::Long
         && let Some(unit) = options.keyword("format", &EPOCH_FORMATS)
     {
-        return Draw::Time(time(options, unit));
+        return instant(options, unit);
     }
-    Draw::Integer(Domain::integer(limits).numbers(options))
+    counter::read(options, Domain::integer(limits))
+        .unwrap_or_else(|| Draw::Integer(Domain::integer(limits).numbers(options)))
+}
+
+fn instant(options: &mut Options, unit: TimeUnit) -> Draw {
+    period::counted(options, unit).map_or_else(|| Draw::Time(time(options, unit)), period::evenly)
 }
 
 fn sequence(options: &mut Options, limits: Bounds<i64>) -> Option<Sequence> {
@@ -186,14 +221,30 @@ fn string(options: &mut Options, width: Width) -> Draw {
             );
         }
         return match format {
-            TextFormat::Random(format) => Draw::Formatted { prefix, format },
+            TextFormat::Random(format) => {
+                let of = format.describes_subject().then(|| subjects::label(options)).flatten();
+                Draw::Formatted { prefix, format, of }
+            }
             TextFormat::Time(form) => {
                 if !prefix.is_empty() {
                     options.report("prefix", "cannot stand before a time");
                 }
-                Draw::TimeText(time(options, TimeUnit::Micros), form)
+                match period::steps(options, form.step_micros()) {
+                    Some(bounds) => Draw::TimeTextWithin(bounds, form),
+                    None => Draw::TimeText(time(options, TimeUnit::Micros), form),
+                }
             }
         };
+    }
+    let expected = r"a string such as ??-###, in which a character follows each \";
+    if let Some(pattern) = options.get("pattern", expected, |value| Pattern::parse(&prefix, value.as_str()?))
+    {
+        let needed = pattern.first.chars().count();
+        if !width.holds(needed) {
+            let name = DataType::String(width).name();
+            options.report("pattern", format_args!("needs {needed} characters, more than {name} holds"));
+        }
+        return Draw::Pattern(pattern);
     }
     let default = match width {
         Width::Char(_) => Bounds { min: max_length, max: max_length },

@@ -61,9 +61,9 @@ impl Number for f64 {
 
 /// What a numeric type holds, and how its values are written.
 pub struct Domain<T> {
-    limits: Bounds<T>,
+    pub limits: Bounds<T>,
     default_max: T,
-    scale: u8,
+    pub scale: u8,
     noun: String,
 }
 
@@ -193,6 +193,6 @@ fn drift(options: &mut Options, unit: f64) -> Option<Shape> {
     Some(Shape::Drift { period_seconds, noise })
 }
 
-fn in_units(number: f64, unit: f64) -> f64 {
+pub fn in_units(number: f64, unit: f64) -> f64 {
     (number * unit).clamp(f64::MIN, f64::MAX)
 }

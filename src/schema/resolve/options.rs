@@ -54,6 +54,10 @@ impl<'a> Options<'a> {
         Options { place, ..Options::new(written, self.path, self.diagnostics) }
     }
 
+    pub fn written(&self) -> &'a RawOptions {
+        self.written
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.written.get(key).is_some_and(|value| !value.is_null())
     }
@@ -133,6 +137,20 @@ impl<'a> Options<'a> {
     pub fn whole(&mut self, key: &'static str, min: i64, max: i64) -> Option<i64> {
         self.get(key, &format!("a whole number from {min} to {max}"), |value| {
             literal::integer(&digits(value)?).filter(|number| Bounds { min, max }.contains(number))
+        })
+    }
+
+    /// `A..B`, or one value for both. `each` says what `read` takes.
+    pub fn range<T: PartialOrd>(
+        &mut self,
+        key: &'static str,
+        each: &str,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Option<Bounds<T>> {
+        self.get(key, &format!("{each}, or a rising range of two, such as 1..5"), |value| {
+            let text = digits(value)?;
+            let (min, max) = text.split_once("..").unwrap_or((&text, &text));
+            Some(Bounds { min: read(&min.into())?, max: read(&max.into())? }).filter(|it| it.min <= it.max)
         })
     }
 

@@ -24,7 +24,7 @@ fn parts(data_type: &DataType) -> usize {
 }
 
 fn max_drawn_bytes(recipe: &Recipe, parts: usize) -> usize {
-    let bytes = match &recipe.draw {
+    let bytes = match recipe.draw.plain() {
         Draw::Cases(cases) => {
             let recipes = cases.recipes.iter().chain([&*cases.otherwise]);
             recipes.map(|recipe| max_drawn_bytes(recipe, parts)).max().unwrap_or(0)
@@ -39,7 +39,8 @@ fn max_drawn_bytes(recipe: &Recipe, parts: usize) -> usize {
         }
         Draw::TextSequence { prefix, digits, .. } => prefix.len() + digits,
         Draw::Formatted { prefix, .. } => prefix.len() + Format::MAX_BYTES,
-        Draw::TimeText(_, form) => form.length(),
+        Draw::Pattern(pattern) => pattern.first.len(),
+        Draw::TimeText(_, form) | Draw::TimeTextWithin(_, form) => form.length(),
         Draw::Binary { length } => length.max,
         Draw::Collection { length } => length.max.saturating_mul(parts),
         _ => parts,

@@ -9,13 +9,17 @@ pub struct Cell {
     pub number: u64,
     pub time: i64,
     /// A hash of the number, plus a hash of the position in each collection around the value.
-    id: u64,
+    pub id: u64,
 }
 
 impl Cell {
     #[inline]
     pub fn of_row(number: u64, time: i64) -> Self {
         Self { number, time, id: mix(number) }
+    }
+
+    pub fn of_rows(numbers: &[u64], times: Vec<i64>) -> Vec<Self> {
+        numbers.iter().zip(times).map(|(number, time)| Self::of_row(*number, time)).collect()
     }
 
     /// The same place in the first row of this row's entity.

@@ -11,20 +11,37 @@ use crate::source::random::{Random, Seed, multiply, threshold};
 
 pub fn fill(context: Context, choices: &Choices) -> FillFn {
     let chooser = Chooser::new(context, choices);
-    match choices.values.clone() {
-        Values::Booleans(values) => boolean_column(move |cell| values[chooser.choose(cell)]),
-        Values::Integers(values) => integer_column(context, each(move |cell| values[chooser.choose(cell)])),
-        Values::Floats(values) => float_column(context, each(move |cell| values[chooser.choose(cell)])),
-        Values::Decimals(values) => decimal_column(context, each(move |cell| values[chooser.choose(cell)])),
-        Values::Texts(values) => snippets::<LargeUtf8Type>(chooser, &values),
-        Values::Bytes(values) => snippets::<LargeBinaryType>(chooser, &values),
+    chosen(
+        context,
+        &choices.values,
+        #[inline(always)]
+        move |cell| chooser.choose(cell),
+    )
+}
+
+/// A column of the values at the positions that `choose` gives.
+pub fn chosen(
+    context: Context,
+    values: &Values,
+    choose: impl Fn(&Cell) -> usize + Send + Sync + 'static,
+) -> FillFn {
+    match values.clone() {
+        Values::Booleans(values) => boolean_column(move |cell| values[choose(cell)]),
+        Values::Integers(values) => integer_column(context, each(move |cell| values[choose(cell)])),
+        Values::Floats(values) => float_column(context, each(move |cell| values[choose(cell)])),
+        Values::Decimals(values) => decimal_column(context, each(move |cell| values[choose(cell)])),
+        Values::Texts(values) => snippets::<LargeUtf8Type>(choose, &values),
+        Values::Bytes(values) => snippets::<LargeBinaryType>(choose, &values),
     }
 }
 
-fn snippets<T: ByteArrayType<Offset = i64>>(chooser: Chooser, values: &[impl AsRef<[u8]>]) -> FillFn {
+fn snippets<T: ByteArrayType<Offset = i64>>(
+    choose: impl Fn(&Cell) -> usize + Send + Sync + 'static,
+    values: &[impl AsRef<[u8]>],
+) -> FillFn {
     let values: Vec<_> = values.iter().map(Snippet::new).collect();
     let max_len = values.iter().map(Snippet::len).max().unwrap_or(0);
-    byte_column::<T>(max_len, move |cell, out| out.put_snippet(&values[chooser.choose(cell)]))
+    byte_column::<T>(max_len, move |cell, out| out.put_snippet(&values[choose(cell)]))
 }
 
 /// Which of a column's choices a cell gets.

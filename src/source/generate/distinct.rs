@@ -10,6 +10,7 @@ use std::ops::Range;
 use arrow_array::{Array, ArrayRef};
 
 use super::choices::Chooser;
+use super::frame::Frame;
 use super::{Cell, ColumnFn, Context, cell};
 use crate::buffers::ColumnView;
 use crate::schema::{Draw, Recipe, Values};
@@ -46,20 +47,20 @@ impl MapKeys {
     }
 
     /// The entries of all the maps, in order, and their keys. The length of a map that stays short is lowered.
-    pub fn draw(&self, maps: &[Cell], lengths: &mut [usize]) -> (Vec<Cell>, ArrayRef) {
+    pub fn draw<'a>(&self, maps: &Frame<'a>, lengths: &mut [usize]) -> (Frame<'a>, ArrayRef) {
         if self.chooser.is_none()
             && let max_length @ ..=FIRST_TRIES = lengths.iter().copied().max().unwrap_or(0)
         {
-            let first = cell::entries(maps, lengths, self.positions);
+            let first = maps.with_cells(cell::entries(maps, lengths, self.positions));
             let keys = (self.node)(&first);
             if differ_within_rows(&first, &keys, max_length) {
                 return (first, keys);
             }
         }
-        let entries = match &self.chooser {
+        let entries = maps.with_cells(match &self.chooser {
             Some(chooser) => search_choices(maps, lengths, self.positions, chooser),
             None => search_in_rounds(maps, lengths, self.positions, &self.node),
-        };
+        });
         let keys = (self.node)(&entries);
         (entries, keys)
     }
@@ -137,7 +138,7 @@ impl PendingMap {
 }
 
 /// Searches for all maps at once, since keys are drawn a column at a time. Each gets what it would alone.
-fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Seed, keys: &ColumnFn) -> Vec<Cell> {
+fn search_in_rounds(maps: &Frame, lengths: &mut [usize], positions: Seed, keys: &ColumnFn) -> Vec<Cell> {
     let start = |(map, length)| PendingMap { map, wanted: std::mem::take(length), tried: 0 };
     let mut pending: Vec<PendingMap> = lengths.iter_mut().enumerate().map(start).collect();
     let (mut found, mut seen) = (Vec::new(), Seen::with_capacity(maps.len()));
@@ -146,6 +147,7 @@ fn search_in_rounds(maps: &[Cell], lengths: &mut [usize], positions: Seed, keys:
         for search in &pending {
             candidates.extend(search.round().map(|position| maps[search.map].at(positions, position as u64)));
         }
+        let candidates = maps.with_cells(candidates);
         let mut drawn = candidates.iter().zip(fingerprints(&keys(&candidates)));
         pending.retain_mut(|search| {
             let length = &mut lengths[search.map];

@@ -7,15 +7,19 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as Arrow;
 
 use super::scalars::each;
-use super::{Context, FillFn, cell, distinct, draw_all};
+use super::{Context, FillFn, cell, distinct};
 use crate::schema::{Bounds, DataType, Layout};
 
 pub fn fields(context: Context) -> FillFn {
     let (DataType::Struct(fields) | DataType::Variant(fields)) = context.data_type else {
         unreachable!("only structs and variants have fields")
     };
-    let (layout, nodes) = (Layout::Generated.fields(fields), context.inner(fields).compile());
-    Box::new(move |cells, nulls| Arc::new(StructArray::new(layout.clone(), draw_all(&nodes, cells), nulls)))
+    let (layout, nodes) =
+        (Layout::Generated.fields(fields), fields.iter().map(|it| context.part(it).column()));
+    let nodes = Vec::from_iter(nodes);
+    Box::new(move |cells, nulls| {
+        Arc::new(StructArray::new(layout.clone(), nodes.iter().map(|node| node(cells)).collect(), nulls))
+    })
 }
 
 pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
@@ -23,19 +27,17 @@ pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
     match (context.data_type, Layout::Generated.data_type(context.data_type)) {
         (DataType::Array(element), Arrow::List(item)) => {
             let lengths = each(move |cell| cell.random(seed).length(length));
-            let elements = context.inner(std::slice::from_ref(element)).compile().remove(0);
+            let elements = context.part(element).column();
             Box::new(move |cells, nulls| {
                 let lengths = empty_where_null(lengths(cells), &nulls);
-                let elements = elements(&cell::entries(cells, &lengths, positions));
+                let elements = elements(&cells.with_cells(cell::entries(cells, &lengths, positions)));
                 Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), elements, nulls))
             })
         }
         (DataType::Map { key: map_key, value }, Arrow::Map(entry, sorted)) => {
             let Arrow::Struct(pair) = entry.data_type().clone() else { unreachable!("an entry is a struct") };
-            let parts = [(**map_key).clone(), (**value).clone()];
-            let inner = context.inner(&parts);
-            let keys = distinct::MapKeys::new(inner.context(&parts[0]), &map_key.recipe, positions);
-            let values = inner.context(&parts[1]).compile(&value.recipe);
+            let keys = distinct::MapKeys::new(context.part(map_key), &map_key.recipe, positions);
+            let values = context.part(value).column();
             let max_distinct = map_key.recipe.draw.max_distinct();
             let length = Bounds { min: length.min.min(max_distinct), max: length.max.min(max_distinct) };
             let lengths = each(move |cell| cell.random(seed).length(length));

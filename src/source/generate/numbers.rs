@@ -1,9 +1,7 @@
 //! Integers, floats and decimals: a distribution, clamped to a range of the type's own values.
 
-use std::f64::consts::LOG2_E;
-
 use super::scalars::{decimal_column, each, float_column, integer_column};
-use super::shapes::{Drift, Zipf, between};
+use super::shapes::{Drift, Zipf, between, log_normal};
 use super::{Context, DrawFn, FillFn};
 use crate::schema::{Bounds, Numbers, Shape};
 use crate::source::random::Random;
@@ -18,6 +16,10 @@ pub fn floats(context: Context, numbers: &Numbers<f64>, precision: u8) -> FillFn
 
 pub fn decimals(context: Context, numbers: &Numbers<i128>) -> FillFn {
     decimal_column(context, sampler(context, numbers, |bounds: Bounds<i128>| bounds))
+}
+
+pub fn evenly(context: Context, bounds: Bounds<i64>) -> DrawFn<Vec<i64>> {
+    shaped(context, Shape::Uniform, bounds)
 }
 
 fn sampler<R: ValueRange>(
@@ -49,7 +51,7 @@ fn shaped<R: ValueRange>(context: Context, shape: Shape, range: R) -> DrawFn<Vec
             each(move |cell| range.nearest(mean + stddev * cell.random(seed).normal()))
         }
         Shape::LogNormal { median, sigma } => {
-            each(move |cell| range.nearest(median * libm::exp2(sigma * cell.random(seed).normal() * LOG2_E)))
+            each(move |cell| range.nearest(log_normal(median, sigma, &mut cell.random(seed))))
         }
         Shape::Exponential { mean } => {
             each(move |cell| range.nearest(mean * cell.random(seed).exponential()))
@@ -59,7 +61,7 @@ fn shaped<R: ValueRange>(context: Context, shape: Shape, range: R) -> DrawFn<Vec
             each(move |cell| range.above_min(zipf.rank(&mut cell.random(seed))))
         }
         Shape::Drift { period_seconds, noise } => {
-            let drift = Drift::new(seed.child("drift"), period_seconds, context.siblings.entities);
+            let drift = Drift::new(seed.child("drift"), period_seconds, context.entities());
             each(move |cell| {
                 let deviation = noise * (2.0 * cell.random(seed).fraction() - 1.0);
                 range.nearest(between(range.ends(), drift.level(cell)) + deviation)
@@ -69,7 +71,7 @@ fn shaped<R: ValueRange>(context: Context, shape: Shape, range: R) -> DrawFn<Vec
 }
 
 /// The values that a column may take.
-trait ValueRange: Copy + Send + Sync + 'static {
+pub trait ValueRange: Copy + Send + Sync + 'static {
     type Value: Copy + Default + 'static;
 
     fn uniform(self, random: &mut Random) -> Self::Value;
@@ -85,7 +87,7 @@ const WHOLE: f64 = (1u64 << 52) as f64;
 
 /// Rounds to the nearest whole number. `f64::round` is a call on processors without SSE 4.1.
 #[inline(always)]
-fn round(real: f64) -> f64 {
+pub fn round(real: f64) -> f64 {
     let shift = WHOLE.copysign(real);
     if real.abs() < WHOLE { real + shift - shift } else { real }
 }
@@ -135,7 +137,9 @@ impl ValueRange for Bounds<i128> {
 
     #[inline(always)]
     fn nearest(self, real: f64) -> i128 {
-        (round(real) as i128).clamp(self.min, self.max)
+        // Converting to 128 bits is a slow call.
+        let whole = if real.abs() < 1e18 { i128::from(round(real) as i64) } else { round(real) as i128 };
+        whole.clamp(self.min, self.max)
     }
 
     fn above_min(self, steps: u64) -> i128 {
@@ -164,18 +168,11 @@ struct Rounded {
 impl Rounded {
     fn new(bounds: Bounds<f64>, precision: u8) -> Self {
         let scale = 10u64.pow(precision.into()) as f64;
-        let inward = |end: f64, step: f64| match round(end * scale) {
-            units if (units / scale - end) * step < 0.0 => units + step,
-            units => units,
-        };
-        let (min, max) = (inward(bounds.min, 1.0), inward(bounds.max, -1.0));
-        if -WHOLE < min && min <= max && max < WHOLE {
-            let units = Some(Bounds { min: min as i64, max: max as i64 });
-            Self { ends: Bounds { min: min / scale, max: max / scale }, scale, units }
-        } else {
-            // Where the two conflict, the bounds matter more than the places.
-            Self { ends: bounds, scale, units: None }
-        }
+        let units = bounds.in_units(precision);
+        // Where the two conflict, the bounds matter more than the places.
+        let ends =
+            units.map_or(bounds, |it| Bounds { min: it.min as f64 / scale, max: it.max as f64 / scale });
+        Self { ends, scale, units }
     }
 }
 

@@ -84,6 +84,21 @@ pub fn float_column(context: Context, values: DrawFn<Vec<f64>>) -> FillFn {
     })
 }
 
+/// A column of any type of number, from values in units of the last of `places` decimal places.
+pub fn number_column(context: Context, places: u8, units: DrawFn<Vec<i128>>) -> FillFn {
+    let scale = 10_i128.pow(places.into()) as f64;
+    match context.data_type {
+        DataType::Decimal { .. } => decimal_column(context, units),
+        DataType::Float | DataType::Double => float_column(
+            context,
+            Box::new(move |cells| units(cells).iter().map(|it| *it as f64 / scale).collect()),
+        ),
+        _ => {
+            integer_column(context, Box::new(move |cells| units(cells).iter().map(|it| *it as i64).collect()))
+        }
+    }
+}
+
 pub fn decimal_column(context: Context, units: DrawFn<Vec<i128>>) -> FillFn {
     let layout = Layout::Generated.data_type(context.data_type);
     Box::new(move |cells, nulls| arrays::typed::<Decimal128Type>(units(cells), &layout, nulls))

@@ -1,5 +1,7 @@
 //! Zipf ranks and drifting levels. They use libm, which gives the same bits on every platform.
 
+use std::f64::consts::LOG2_E;
+
 use super::Cell;
 use super::choices::Weights;
 use crate::schema::Bounds;
@@ -9,6 +11,11 @@ use crate::source::random::{Random, Seed};
 #[inline(always)]
 pub fn between(ends: Bounds<f64>, fraction: f64) -> f64 {
     ends.min * (1.0 - fraction) + ends.max * fraction
+}
+
+#[inline(always)]
+pub fn log_normal(median: f64, sigma: f64, random: &mut Random) -> f64 {
+    median * libm::exp2(sigma * random.normal() * LOG2_E)
 }
 
 /// The Zipf distribution: rank k, from 1, has the weight k^-exponent.

@@ -6,8 +6,9 @@ use std::sync::{Arc, Weak};
 use arrow_array::types::{ByteArrayType, LargeBinaryType, LargeUtf8Type};
 use parking_lot::Mutex;
 
+use super::permutation::{Digits, Permutation};
 use super::scalars::term;
-use super::{Cell, Context, FillFn, formats};
+use super::{Cell, Context, FillFn};
 use crate::buffers::{ByteWriter, MAX_INTEGER_BYTES, Records, SHORT_BYTES, Snippet};
 use crate::schema::{Bounds, DataType, Format, Sequence};
 use crate::source::random::{Random, Seed, multiply};
@@ -35,7 +36,7 @@ fn prefixed(
 }
 
 /// How many characters the column takes after `prefix`.
-fn max_chars(context: Context, prefix: &str) -> usize {
+pub fn max_chars(context: Context, prefix: &str) -> usize {
     match context.data_type {
         DataType::String(width) if let Some(limit) = width.limit() => {
             limit.saturating_sub(prefix.chars().count())
@@ -52,6 +53,18 @@ pub fn characters(context: Context, prefix: &str, length: Bounds<usize>, alphabe
             put_words(cell, seed, length, out, |random| eight_characters(&pairs, random));
         });
     }
+    any_characters(context, prefix, length, alphabet, None)
+}
+
+/// Takes any alphabet. With an `order`, the first characters tell the rows apart.
+pub fn any_characters(
+    context: Context,
+    prefix: &str,
+    length: Bounds<usize>,
+    alphabet: &[char],
+    order: Option<Permutation>,
+) -> FillFn {
+    let seed = context.seed;
     let encoded = |character: &char| {
         let mut bytes = [0; 4];
         character.encode_utf8(&mut bytes);
@@ -60,8 +73,10 @@ pub fn characters(context: Context, prefix: &str, length: Bounds<usize>, alphabe
     let alphabet: Vec<_> = alphabet.iter().map(encoded).collect();
     prefixed(prefix, length.max * 4, move |cell, out| {
         let mut random = cell.random(seed);
-        for _ in 0..random.length(length) {
-            let (bytes, length) = random.pick(&alphabet);
+        let length = random.length(length);
+        let mut digits = Digits::new(order.as_ref(), cell, random);
+        for _ in 0..length {
+            let (bytes, length) = &alphabet[digits.next(alphabet.len() as u64) as usize];
             out.put_first(bytes, *length);
         }
     })
@@ -130,12 +145,16 @@ pub fn sequence(context: Context, prefix: &str, sequence: Sequence, digits: usiz
     })
 }
 
-pub fn formatted(context: Context, prefix: &str, format: Format) -> FillFn {
-    let (seed, max_chars) = (context.seed, max_chars(context, prefix));
-    let write = formats::writer(format, max_chars);
+/// A column of a format's values, cut to the column's width.
+pub fn formatted(
+    context: Context,
+    prefix: &str,
+    write: impl Fn(&Cell, &mut ByteWriter) + Send + Sync + 'static,
+) -> FillFn {
+    let max_chars = max_chars(context, prefix);
     prefixed(prefix, Format::MAX_BYTES, move |cell, out| {
         let start = out.end;
-        write(&mut cell.random(seed), out);
+        write(cell, out);
         // Every format is ASCII, so bytes count characters.
         out.end = start + (out.end - start).min(max_chars);
     })

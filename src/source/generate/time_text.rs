@@ -5,12 +5,17 @@ use std::sync::Arc;
 use arrow_array::types::LargeUtf8Type;
 use chrono::{DateTime, Datelike, Timelike};
 
-use super::{Context, FillFn, scalars};
+use super::{DrawFn, FillFn};
 use crate::buffers::{ByteWriter, MAX_INTEGER_BYTES, Records};
-use crate::schema::{Time, TimeText};
+use crate::schema::TimeText;
 
-pub fn fill(context: Context, time: Time, form: TimeText) -> FillFn {
-    let (times, max_len) = (scalars::times(context, time), form.length() + MAX_INTEGER_BYTES);
+/// Writes times that count the form's steps since the epoch.
+pub fn of_steps(steps: DrawFn<Vec<i64>>, form: TimeText) -> FillFn {
+    fill(Box::new(move |cells| steps(cells).into_iter().map(|it| it * form.step_micros()).collect()), form)
+}
+
+pub fn fill(times: DrawFn<Vec<i64>>, form: TimeText) -> FillFn {
+    let max_len = form.length() + MAX_INTEGER_BYTES;
     Box::new(move |cells, nulls| {
         let micros = times(cells);
         let texts =

@@ -7,7 +7,7 @@ use crate::buffers::Snippet;
 
 pub type Words = LazyLock<Vec<Snippet>>;
 
-fn listed(words: &str) -> Vec<Snippet> {
+pub fn listed(words: &str) -> Vec<Snippet> {
     words.split(", ").map(Snippet::new).collect()
 }
 
@@ -87,6 +87,51 @@ pub static OCCASIONS: Words = Words::new(|| {
     listed(
         "after a short delay, again, ahead of schedule, as expected, at the last minute, before the deadline, \
          during the night, earlier today, on the second attempt, over the weekend, twice, without any errors",
+    )
+});
+
+/// A brand is one of these and one of [`BRAND_ENDS`].
+pub static BRAND_STARTS: Words = Words::new(|| {
+    listed(
+        "Alder, Amber, Ash, Bay, Birch, Blue, Bright, Cedar, Clear, Copper, Crest, Dawn, East, Elm, Ever, Fair, \
+         Fern, Fox, Glen, Gold, Green, Harbor, Hazel, High, Iron, Lake, Lark, Maple, Moss, North, Oak, Pine, Red, \
+         River, Silver, Stone, Sun, True, West, Willow",
+    )
+});
+
+pub static BRAND_ENDS: Words = Words::new(|| {
+    listed(
+        "bank, bridge, brook, cliff, craft, dale, field, ford, forge, gate, grove, haven, hill, leaf, line, mark, \
+         mont, peak, point, ridge, side, vale, view, wick, wood",
+    )
+});
+
+pub static TRADES: Words = Words::new(|| {
+    listed(
+        "Analytics, Brands, Commerce, Components, Consulting, Design, Devices, Digital, Electronics, Energy, \
+         Engineering, Foods, Goods, Group, Holdings, Industries, Labs, Logistics, Manufacturing, Media, Partners, \
+         Retail, Services, Solutions, Studio, Supply, Systems, Technologies, Trading, Works",
+    )
+});
+
+pub static PRODUCT_LINES: Words = Words::new(|| {
+    listed(
+        "Active, Classic, Comfort, Compact, Deluxe, Eco, Essential, Everyday, Heritage, Lite, Mini, Modern, Nordic, \
+         Original, Premium, Prime, Pro, Select, Signature, Slim, Sport, Studio, Travel, Urban",
+    )
+});
+
+pub static PRODUCTS: Words = Words::new(|| {
+    listed(
+        "Air Purifier, Alarm Clock, Backpack, Baking Dish, Bath Towel, Beanie, Belt, Bike Helmet, Bike Light, \
+         Blanket, Blender, Bookshelf, Camping Stove, Candle, Chef Knife, Coffee Grinder, Coffee Maker, Cooler, \
+         Cushion, Cutting Board, Desk Lamp, Doormat, Drill, Duffel Bag, Dumbbells, Duvet, Earbuds, Fan, \
+         Fitness Tracker, Flashlight, Fleece, Fountain Pen, Frying Pan, Garden Hose, Gloves, Hair Dryer, Hammock, \
+         Headphones, Hiking Boots, Hoodie, Jeans, Kettle, Keyboard, Laptop Stand, Lunch Box, Microphone, Mirror, \
+         Monitor, Mouse, Mug, Notebook, Office Chair, Phone Case, Pillow, Planter, Power Bank, Rain Jacket, Razor, \
+         Router, Rug, Running Shoes, Saucepan, Scarf, Sleeping Bag, Sneakers, Socks, Speaker, Suitcase, Sunglasses, \
+         T-Shirt, Teapot, Tent, Toaster, Toolbox, Toothbrush, Tripod, Umbrella, Vacuum Cleaner, Wallet, Watch, \
+         Water Bottle, Webcam, Yoga Mat",
     )
 });
 

@@ -26,7 +26,7 @@ fn events(first: u64, step: u64, count: u64) -> RecordBatch {
     let telemetry = Telemetry::new(7);
     let events_per_trace = telemetry.shared_time().unwrap().rows;
     let time = |index| NOW + ((first + index * step) / events_per_trace * 1_000_000) as i64;
-    telemetry.generate(&Rows { first, step, times: (0..count).map(time).collect() })
+    telemetry.generate(&Rows::stepped(first, step, (0..count).map(time).collect()))
 }
 
 /// Each event with its service.

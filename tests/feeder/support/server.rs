@@ -47,6 +47,13 @@ impl Server {
         Self::with_schema(columns(sql))
     }
 
+    /// With these tables, each given by its name in `main.default` and its [`columns`].
+    pub fn with_tables(tables: &[(&str, &str)]) -> Self {
+        let table =
+            |(name, sql): &(&str, &str)| (format!("main.default.{name}").parse().unwrap(), columns(sql));
+        Self::with(|options| options.tables = tables.iter().map(table).collect())
+    }
+
     /// With nothing but `main.default`.
     pub fn without_tables() -> Self {
         Self::with(|options| options.tables.clear())
@@ -78,6 +85,13 @@ impl Server {
         self.recorded().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// As [`Self::rows`], for one table of a server that has several.
+    pub fn rows_of(&self, table: &str) -> Vec<Value> {
+        let record = fs::read_to_string(&self.record).unwrap();
+        let rows = record.lines().map(|line| table_and_row(line).expect("the record names each row's table"));
+        rows.filter(|(name, _)| *name == table).map(|(_, row)| serde_json::from_str(row).unwrap()).collect()
+    }
+
     /// The stored rows as JSON text, without the repeats that resending causes.
     pub fn distinct_rows(&self) -> BTreeSet<String> {
         self.recorded().lines().map(String::from).collect()
@@ -97,7 +111,13 @@ impl Server {
         );
     }
 
+    /// A line for each row, without its table's name.
     fn recorded(&self) -> String {
-        fs::read_to_string(&self.record).unwrap()
+        let record = fs::read_to_string(&self.record).unwrap();
+        record.lines().flat_map(|line| [table_and_row(line).map_or(line, |(_, row)| row), "\n"]).collect()
     }
+}
+
+fn table_and_row(line: &str) -> Option<(&str, &str)> {
+    line.strip_prefix(r#"{"table":""#)?.strip_suffix('}')?.split_once(r#"","row":"#)
 }

@@ -8,7 +8,7 @@ use chrono::Utc;
 use super::aggregate::{Aggregate, Function};
 use crate::emulator::store::RowStore;
 use crate::emulator::table::StoredTable;
-use crate::emulator::values::{MAX_TEXT_BYTES, MAX_VALUES};
+use crate::emulator::values::{MAX_TEXT_BYTES, MAX_TOTAL_VALUES, MAX_VALUES};
 use crate::emulator::workspace::formula::{Formula, Row};
 use crate::units::show;
 
@@ -46,9 +46,10 @@ impl Scan<'_> {
             (_, Some(time_column)) => self.read_samples(&store, time_column, now),
             (_, None) => bail!(
                 "The emulator lacks the values for this query. It keeps those of a table up to {} values or {} \
-                 of text, and none from OTLP or with --discard.",
+                 of text, at most an equal share of {} values, and none from OTLP or with --discard.",
                 show::count(MAX_VALUES as u64),
                 show::bytes(MAX_TEXT_BYTES as f64),
+                show::count(MAX_TOTAL_VALUES as u64),
             ),
         }
     }

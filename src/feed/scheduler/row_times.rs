@@ -43,6 +43,6 @@ impl RowTimes {
                 *time = if (shared.applies_to)(row) { *group_time } else { *time };
             }
         }
-        Rows { first, step, times }
+        Rows::stepped(first, step, times)
     }
 }

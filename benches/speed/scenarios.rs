@@ -1,0 +1,51 @@
+//! The scenario presets: what their rows cost to make, and the memory that a long history needs.
+
+use std::fs;
+
+use anyhow::Result;
+use zerobus_feeder::units::show;
+
+use crate::process::{Bench, Cores};
+use crate::throughput::{ROUNDS, SINK, median};
+use crate::{heading, row};
+
+pub fn speed(bench: &Bench) -> Result<()> {
+    heading(&["`generate` to JSON Lines files", "MB", "MB per CPU-second", "Share of the sample's"]);
+    let (folder, mut of_sample) = (bench.path("tables"), None);
+    for (preset, flags) in [
+        ("sample", "--count 2M --output tables/sample.jsonl"),
+        ("retail", "--backfill 14d --duration 1s --output tables"),
+        ("fleet", "--duration 1s --output tables"),
+        ("saas", "--duration 1s --output tables"),
+    ] {
+        let (mut bytes, mut seconds) = (0, Vec::new());
+        for _ in 0..ROUNDS {
+            fs::create_dir(&folder)?;
+            seconds
+                .push(bench.generate(Cores::First, &format!("--preset {preset} {flags}"), None)?.cpu_seconds);
+            bytes = fs::read_dir(&folder)?.map(|file| Ok(file?.metadata()?.len())).sum::<Result<u64>>()?;
+            fs::remove_dir_all(&folder)?;
+        }
+        let megabytes = bytes as f64 / 1e6;
+        let speed = megabytes / median(seconds);
+        let share = 100.0 * speed / *of_sample.get_or_insert(speed);
+        row(preset, [format!("{megabytes:.0}"), format!("{speed:.0}"), format!("{share:.0}%")]);
+    }
+    Ok(())
+}
+
+pub fn history(bench: &Bench) -> Result<()> {
+    let sink = bench.emulator(&format!("{SINK} --preset retail --namespace main.shop"))?;
+    heading(&["`retail` at 50 orders a second, over Arrow", "Seconds", "Peak MiB"]);
+    for days in [1, 30] {
+        let flags = format!(
+            "--preset retail --namespace main.shop --transport arrow --eps 50 --backfill {days}d --duration 1s --restart"
+        );
+        let cost = bench.feed(&sink, Cores::First, &flags)?.cost;
+        row(
+            &show::counted(days, "day"),
+            [format!("{:.0}", cost.seconds), format!("{:.0}", cost.peak_mebibytes)],
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! `pattern`: strings by example.
+
+use arrow_array::types::LargeUtf8Type;
+
+use super::permutation::{Digits, Permutation};
+use super::text::byte_column;
+use super::{Context, FillFn};
+use crate::buffers::{ByteWriter, Snippet};
+use crate::schema::Pattern;
+
+pub fn fill(context: Context, pattern: &Pattern, order: Option<Permutation>) -> FillFn {
+    let (seed, template) = (context.seed, Template::new(pattern));
+    byte_column::<LargeUtf8Type>(pattern.first.len(), move |cell, out| {
+        template.write(Digits::new(order.as_ref(), cell, cell.random(seed)), out);
+    })
+}
+
+/// A pattern that is ready to be written.
+pub struct Template {
+    first: Snippet,
+    slots: Vec<(usize, u8)>,
+}
+
+impl Template {
+    pub fn new(pattern: &Pattern) -> Self {
+        Self { first: Snippet::new(&pattern.first), slots: pattern.slots.clone() }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, mut digits: Digits, out: &mut ByteWriter) {
+        let start = out.end;
+        out.put_snippet(&self.first);
+        for &(offset, count) in &self.slots {
+            *out.written_at(start + offset) += digits.next(count.into()) as u8;
+        }
+    }
+}
