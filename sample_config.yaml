@@ -45,6 +45,10 @@ entities:
 # Several related tables, and what happens to them. See docs/scenarios.md.
 tables:
 incidents:
+# The message of a .proto schema_file. Default: the only one that no other uses.
+message:
+# In place of schema_file: a sample, from which the columns and their values are learnt.
+like:
 # The same seed gives the same rows. Default: random, and reported.
 seed:
 # Date rows from this instant (2026-01-31T12:00:00Z) instead of now, so that reruns are identical.
@@ -52,13 +56,21 @@ clock:
 
 # --- Replay ---
 
-# Send the rows of a JSON Lines, JSON array or Parquet file. "-" is JSON Lines on stdin.
+# Send the rows of a JSON, CSV or Parquet file, a folder or a glob. "-" is stdin.
 # The files of a list are sent one after another.
 input_file:
 # Start again at the end of the last file.
 loop: false
 # A column, or a list of columns, to set to the time of sending.
 restamp:
+# A column, or a list of columns, to draw anew, so that a loop repeats no id.
+regenerate:
+# In place of eps: keep the gaps between the input's own times, this many times as fast (1x, 10x).
+speed:
+# Move all of the input's times by one amount, so that its first row is now.
+shift_times: false
+# Put each whole record into this VARIANT or STRING column.
+raw_column:
 # What integer timestamps in the file count: s, ms, us or ns.
 time_unit:
 
@@ -119,7 +131,8 @@ checks: []
 baseline:
 # Confirm with SQL that the table grew by the rows acknowledged.
 verify: false
-# The column that table latency is measured from. Default: event_time, else the first that fits.
+# The column with each row's time, for table latency, speed and shift_times.
+# Default: event_time, else the first that fits.
 time_column:
 # Do not query the table for its latency.
 disable_table_latency: false

@@ -36,7 +36,7 @@ use crate::metrics::{Metrics, RunInfo, Section, TableInfo};
 use crate::source::{Cursor, Source};
 use crate::transport::Protocol;
 use sample::Sample;
-use scheduler::{ByRate, ByTime, Scheduler};
+use scheduler::{ByRate, ByTime, ReplayTimes, ScenarioTimes, Scheduler};
 use sizing::Sizing;
 
 /// What ends a feed's sending.
@@ -76,7 +76,14 @@ impl Feed {
             })
             .await?;
         let sample = Sample::of(&source, &*protocol)?;
-        Self::sized(load, source, protocol, sample, metrics)
+        let Some(times) = source.input_times() else {
+            return Self::sized(load, source, protocol, sample, metrics);
+        };
+        // Its first rows are all that is known of the input's pace.
+        let rate =
+            times.mean_rate().map_or(load.rate, |rate| Rate::RowsPerSecond(rate * load.shard.count as f64));
+        let feed = Self::sized(Load { rate, ..load }, source, protocol, sample, metrics)?;
+        Ok(Self { scheduler: Box::new(ByTime::new(ReplayTimes::new(times, &feed.load), &feed.load)), ..feed })
     }
 
     fn sized(
@@ -124,7 +131,7 @@ impl Feed {
     /// Goes on from the cursor's row, if there is a cursor.
     pub fn resumed(self, cursor: Option<Cursor>) -> Self {
         let Some(cursor) = cursor else { return self };
-        Self { scheduler: Box::new(ByTime::new(cursor, &self.load)), ..self }
+        Self { scheduler: Box::new(ByTime::new(ScenarioTimes::new(cursor), &self.load)), ..self }
     }
 
     /// The same feed as fast as the service's quotas allow, on as many streams as suit about so many `rows`

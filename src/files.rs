@@ -1,7 +1,9 @@
 //! Reading and writing files and the standard streams.
 
 mod background;
+pub mod listing;
 mod overlap;
+pub mod pipe;
 pub mod stdio;
 
 use std::fs::{self, File};

@@ -1,24 +1,34 @@
 //! The column model: what a table holds, and how each of its values is drawn.
 
+mod avro;
+mod constraints;
 mod data_type;
 mod ddl;
 mod declared;
 mod document;
+mod embedded;
 mod fit;
 mod formula;
+pub(crate) mod infer;
 mod json;
+pub(crate) mod key_names;
+mod keys;
 mod layout;
 pub(crate) mod literal;
 mod load;
 pub mod otel;
+mod other_kinds;
 mod pattern;
 mod placed;
 mod plausible;
 mod preset;
 mod problems;
+mod protobuf;
 mod recipe;
+mod replayed;
 mod resolve;
 mod row_limit;
+mod spark;
 mod sql;
 mod table_name;
 mod time_column;
@@ -35,10 +45,11 @@ pub use formula::{
 pub use layout::Layout;
 pub use load::{load, read};
 pub use pattern::Pattern;
+pub(crate) use plausible::NameWords;
 pub use preset::Preset;
 pub use recipe::{
-    Anomaly, Axis, Bounds, Cases, Choices, Counter, Draw, Format, Late, Numbers, Recipe, Route, Sequence,
-    Shape, Time, TimeText, TimeUnit, Values,
+    Anomaly, Axis, Bounds, Cases, Choices, Counter, Draw, Format, Late, Length, Numbers, Quantiles, Recipe,
+    Route, Sequence, Shape, Time, TimeText, TimeUnit, Values,
 };
 pub use row_limit::RowLimit;
 pub use table_name::{Namespace, TableName, quote_identifier};

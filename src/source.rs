@@ -3,8 +3,10 @@
 mod arrays;
 mod cursor;
 mod generate;
+mod like;
 mod random;
 mod replay;
+mod rewrite;
 mod rows;
 mod scenario;
 mod telemetry;
@@ -17,7 +19,9 @@ pub use cursor::Cursor;
 #[cfg(test)]
 pub use cursor::tests as scenarios;
 pub use generate::{Generator, InScenario};
-pub use replay::{InvalidRow, Replay, ReplayOptions, Replayed, Restamp};
+pub use like::learn;
+pub use replay::{InvalidRow, Replay, ReplayOptions, Replayed, infer};
+pub use rewrite::{InputTimes, ReplayChanges, Rewrite, TimedBatch, replay, settle_time_units};
 pub use rows::{InputProblem, MakeBatch, Source};
 pub use scenario::{History, Occurrence, Scenario, Timing, table_seed};
 pub use telemetry::Telemetry;

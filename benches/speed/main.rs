@@ -17,9 +17,10 @@ use process::Bench;
 type Group = fn(&Bench) -> Result<()>;
 
 /// Memory comes first: a child's peak starts from that of this process, which later groups raise.
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 12] = [
     ("memory", paced::memory),
     ("history", scenarios::history),
+    ("large", sources::large_inputs),
     ("paced", paced::cost),
     ("baseline", throughput::against_baseline),
     ("shapes", throughput::shapes),

@@ -38,8 +38,10 @@ pub fn history(bench: &Bench) -> Result<()> {
     let sink = bench.emulator(&format!("{SINK} --preset retail --namespace main.shop"))?;
     heading(&["`retail` at 50 orders a second, over Arrow", "Seconds", "Peak MiB"]);
     for days in [1, 30] {
+        // With a larger window, the peak would tell of the machine's longest stall.
         let flags = format!(
-            "--preset retail --namespace main.shop --transport arrow --eps 50 --backfill {days}d --duration 1s --restart"
+            "--preset retail --namespace main.shop --transport arrow --eps 50 --backfill {days}d --duration 1s \
+             --restart --max-in-flight 256KiB"
         );
         let cost = bench.feed(&sink, Cores::First, &flags)?.cost;
         row(

@@ -1,16 +1,11 @@
 //! Making rows without a network: each generator option, the spread over cores, and replay.
 
-use std::fs::{self, File};
+use std::fs;
 
 use anyhow::Result;
-use parquet::arrow::ArrowWriter;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
-use zerobus_feeder::schema::Schema;
-use zerobus_feeder::source::{Generate, Generator, Rows};
 use zerobus_feeder::units::show;
 
-use crate::process::{Bench, Cores};
+use crate::process::{Bench, Cores, Cost};
 use crate::throughput::{ROUNDS, SINK, median};
 use crate::{heading, row, schemas};
 
@@ -58,7 +53,7 @@ pub fn replay(bench: &Bench) -> Result<()> {
     heading(&["Replay over gRPC JSON", "Rows per CPU-second", "MB of JSON per CPU-second"]);
     for rows in REPLAYED_ROWS {
         write_inputs(bench, rows)?;
-        for file in ["rows.jsonl", "rows.json", "rows.parquet"] {
+        for file in ["rows.jsonl", "rows.json", "rows.csv", "rows.parquet"] {
             let fed = bench.feed(&sink, Cores::First, &format!("--input-file {file} --eps max"))?;
             let cells =
                 [show::compact(fed.rows_per_cpu_second()), format!("{:.0}", fed.megabytes_per_cpu_second())];
@@ -68,18 +63,36 @@ pub fn replay(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// The sample's rows as JSON Lines, as a JSON array and as Parquet.
+/// The sample's rows in each format.
 fn write_inputs(bench: &Bench, rows: u64) -> Result<()> {
-    bench.generate(Cores::Both, &format!("--count {rows}"), Some(&bench.path("rows.jsonl")))?;
+    for file in ["rows.jsonl", "rows.csv", "rows.parquet"] {
+        bench.generate(Cores::Both, &format!("--count {rows} --output {file}"), None)?;
+    }
     let lines = fs::read_to_string(bench.path("rows.jsonl"))?;
-    fs::write(bench.path("rows.json"), format!("[{}]", lines.trim_end().replace('\n', ",")))?;
+    Ok(fs::write(bench.path("rows.json"), format!("[{}]", lines.trim_end().replace('\n', ",")))?)
+}
 
-    let times = vec![chrono::Utc::now().timestamp_micros(); rows as usize];
-    let batch = Generator::new(&Schema::sample(), 1).generate(&Rows::stepped(0, 1, times));
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-    let mut writer =
-        ArrowWriter::try_new(File::create(bench.path("rows.parquet"))?, batch.schema(), Some(properties))?;
-    writer.write(&batch)?;
-    writer.close()?;
-    Ok(())
+pub fn large_inputs(bench: &Bench) -> Result<()> {
+    let sink = bench.emulator(SINK)?;
+    heading(&["Large inputs", "Seconds", "Peak MiB"]);
+    let show = |name: &str, cost: Cost| {
+        row(name, [format!("{:.1}", cost.seconds), format!("{:.0}", cost.peak_mebibytes)])
+    };
+    bench.generate(Cores::Both, "--count 3.6M --output large.jsonl", None)?;
+    fs::create_dir(bench.path("folder"))?;
+    for part in 1..=5 {
+        fs::hard_link(bench.path("large.jsonl"), bench.path(&format!("folder/{part}.jsonl")))?;
+    }
+    let size = megabytes(bench, "large.jsonl")? / 1e3;
+    for (input, name, size) in [("large.jsonl", "file", size), ("folder", "folder", 5.0 * size)] {
+        let fed =
+            bench.feed(&sink, Cores::First, &format!("--input-file {input} --transport arrow --eps max"))?;
+        show(&format!("Replay of a {size:.1} GB {name}"), fed.cost);
+    }
+    show(
+        &format!("`--like` on a {size:.1} GB file"),
+        bench.generate(Cores::First, "--like large.jsonl", None)?,
+    );
+    fs::remove_dir_all(bench.path("folder"))?;
+    Ok(fs::remove_file(bench.path("large.jsonl"))?)
 }

@@ -38,7 +38,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
     wizard::discover(&mut draft, network, &*terminal).await?;
     let plan = &draft.plan(Purpose::Feed)?;
-    let target = &Target::existing(plan, network, &terminal)?;
+    let target = &Target::existing(plan, network, &terminal).await?;
     let emulated = if target.is_emulated.get() { ", emulated" } else { "" };
     let over = plan.feeds.iter().map(|feed| format!("over {}{emulated}", feed.transport));
     checklist.pass(by_table(&plan.feeds, over.collect(), " "));

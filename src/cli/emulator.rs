@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use futures::future::try_join_all;
 
 use super::{Exit, say, signals, warn};
 use crate::config::{DEFAULT_NAMESPACE, Draft, Flags, Key, PresetName, Purpose, shell_word};
@@ -26,9 +27,12 @@ pub struct Args {
     /// A YAML file of settings, whose tables are served
     #[arg(long, short, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     config: Option<String>,
-    /// The table's columns: a JSON or YAML schema, a Unity Catalog reply or CREATE TABLE [default: the sample]
+    /// The table's columns: a JSON or YAML schema, or a table's definition [default: the sample]
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     schema_file: Option<String>,
+    /// The message of a .proto schema file [default: the only one that no other uses]
+    #[arg(long, value_name = "NAME")]
+    message: Option<String>,
     /// A built-in schema or scenario, in place of a file
     #[arg(long, value_enum, ignore_case = true, conflicts_with = "schema_file")]
     preset: Option<PresetName>,
@@ -69,6 +73,7 @@ impl Args {
         let values = [
             (Key::Local, Some("true".to_owned())),
             (Key::SchemaFile, self.schema_file.clone()),
+            (Key::Message, self.message.clone()),
             (Key::Preset, self.preset_name()),
             (Key::TableName, self.table_name.as_ref().map(ToString::to_string)),
             (Key::Namespace, self.namespace.as_ref().map(ToString::to_string)),
@@ -105,7 +110,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     files::check_outputs(record.as_slice(), &inputs)?;
 
     let feeds = draft.preview(Purpose::Generate)?.feeds;
-    let mut tables = Vec::from_iter(feeds.iter().map(|feed| feed.dataset.emulated()));
+    let mut tables = try_join_all(feeds.iter().map(|feed| feed.dataset.emulated())).await?;
     if !draft.has_tables() && draft.settings.table_name.is_none() {
         tables[0].0 = DEFAULT_TABLE.parse().map_err(Problems::one)?;
     }

@@ -42,6 +42,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     let (invalid, mut exports) = (Arc::new(InvalidRows::new(warn)), Vec::new());
     for (index, feed) in feeds.iter().enumerate() {
         let dataset = schema::with_columns(&draft, &feed.dataset).await?;
+        let (told, dataset) = (dataset.warnings().len(), feed.with_time_units(dataset)?);
+        dataset.warnings().iter().skip(told).for_each(warn);
         let export = Export::open((index, feed), &dataset, &mut sources, outputs.format, invalid.clone());
         exports.push(export.await.map_err(Problems::one)?);
     }

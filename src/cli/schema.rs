@@ -70,20 +70,35 @@ async fn create_statements(draft: &Draft, feeds: &[FeedPlan]) -> Result<String> 
     Ok(statements.join(";\n\n") + ";\n")
 }
 
-/// The dataset with the columns that the settings name, or else the target table's own.
+/// The dataset with the columns that the settings name, or else the target table's own, or else its input's.
 pub(super) async fn with_columns(draft: &Draft, dataset: &Dataset) -> Result<Dataset<Schema>> {
     let dataset = match dataset.if_known() {
         Some(known) => known,
-        None => {
-            let table = dataset.name();
-            let context = || format!("without --schema-file or --preset the schema is read from {table}");
-            let mut access = draft.access().with_context(context)?;
-            // A feed would read it as the feeding identity.
-            access.profile.take_if(|_| access.credentials.is_some());
-            let workspace = access.workspace(&Network::from_environment())?;
-            dataset.fitted_to(Ok(workspace.table_definition(table).await?.schema?))?
-        }
+        None => match table_columns(draft, dataset).await? {
+            Some(columns) => dataset.fitted_to(Ok(columns))?,
+            None => dataset.for_new_table().await?.context("nothing gives the columns")?,
+        },
     };
     dataset.warnings().iter().for_each(warn);
     Ok(dataset)
+}
+
+/// The target table's columns; `None` if there is no such table, and an input can give them instead.
+async fn table_columns(draft: &Draft, dataset: &Dataset) -> Result<Option<Schema>> {
+    let (settings, table, has_input) = (&draft.settings, dataset.name(), dataset.input().is_some());
+    let is_named = draft.has_tables() || settings.has(Key::TableName);
+    let has_workspace =
+        [Key::WorkspaceUrl, Key::Profile, Key::Endpoint].into_iter().any(|key| settings.has(key));
+    if has_input && (settings.local || !is_named || !has_workspace) {
+        return Ok(None);
+    }
+    let context = || format!("without --schema-file or --preset the schema is read from {table}");
+    let mut access = draft.access().with_context(context)?;
+    // A feed would read it as the feeding identity.
+    access.profile.take_if(|_| access.credentials.is_some());
+    let workspace = access.workspace(&Network::from_environment())?;
+    if has_input && !workspace.has_table(table).await? {
+        return Ok(None);
+    }
+    Ok(Some(workspace.table_definition(table).await?.schema?))
 }

@@ -33,7 +33,8 @@ pub async fn run(
 ) -> Result<Exit> {
     purpose.adapt(&mut draft.settings);
     let (mut signals, settings) = (signals::listen()?, &draft.settings);
-    let inputs = settings.baseline.iter().chain(&settings.schema_file).chain(&settings.input_file);
+    let inputs = settings.baseline.iter().chain(&settings.schema_file).chain(&settings.like);
+    let inputs = inputs.chain(&settings.input_file);
     // Before all else, so that no old report is left to speak for a run that does not start.
     let paths = ReportPaths::prepare(&settings.reports, &inputs.map(PathBuf::as_path).collect::<Vec<_>>());
     let (path_problems, paths) = (paths.clone().map(drop), paths.unwrap_or_default());

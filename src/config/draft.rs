@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::layer::{Fault, Layer, Origin, variable};
 use super::remembered::{self, LastRun};
+use super::samples::Samples;
 use super::yaml::Content;
 use super::{Flags, Key, PresetName, Settings, Topic, conflicts, yaml};
 use crate::databricks::{Profile, Profiles, WorkspaceUrl};
@@ -24,6 +25,7 @@ pub struct Draft {
     pub input_files: Vec<NamedFile>,
     /// Of the `--config` file, or of the scenario that `--preset` names.
     pub(super) content: Arc<Content>,
+    pub(super) samples: Samples,
     faults: Vec<Fault>,
     /// The `--config` file cannot be read, or the flags contradict it, so what is missing cannot be told.
     is_config_unusable: bool,
@@ -56,15 +58,22 @@ impl Draft {
         }
         let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, last_run, content } =
             merge;
-        Self {
+        let draft = Self {
             settings,
             warnings,
             input_files,
             content: content.into(),
+            samples: Samples::default(),
             faults,
             is_config_unusable,
             last_run,
+        };
+        // Samples are read now, while a signal still ends the process by itself.
+        draft.samples.learn(&draft.settings);
+        for (_, own) in &draft.content.tables {
+            draft.samples.learn(&draft.for_table(own, &[]).settings);
         }
+        draft
     }
 
     /// Whether the settings have `tables`.
@@ -77,9 +86,9 @@ impl Draft {
         self.content.tables.iter().any(|(_, layer)| !layer.mentions(Key::TableName))
     }
 
-    /// Whether the settings give the columns themselves, or name a file or a preset that does.
+    /// Whether the settings give the columns themselves, or name a file, a sample or a preset that does.
     pub fn gives_columns(&self) -> bool {
-        self.content.has_columns() || self.mentions(Key::SchemaFile) || self.mentions(Key::Preset)
+        self.content.has_columns() || Key::COLUMNS.into_iter().any(|key| self.mentions(key))
     }
 
     /// The same draft with the settings of one of its tables, which inherits what it leaves open.
@@ -189,8 +198,9 @@ fn standing_input_files(flags: &Flags) -> Vec<NamedFile> {
 
 /// The paths in `settings` that are read, each with its key.
 fn input_paths(settings: &mut Settings) -> impl Iterator<Item = (Key, &mut PathBuf)> {
-    let Settings { schema_file, input_file, baseline, .. } = settings;
+    let Settings { schema_file, like, input_file, baseline, .. } = settings;
     (schema_file.iter_mut().map(|path| (Key::SchemaFile, path)))
+        .chain(like.iter_mut().map(|path| (Key::Like, path)))
         .chain(input_file.iter_mut().map(|path| (Key::InputFile, path)))
         .chain(baseline.iter_mut().map(|path| (Key::Baseline, path)))
 }
@@ -208,9 +218,7 @@ impl Merge {
     /// Adds the scenario that a preset names, as defaults, and takes in what the tables of any scenario hold.
     fn add_scenario(&mut self) {
         let has_columns = self.content.has_columns();
-        if let Some(key) =
-            [Key::SchemaFile, Key::Preset].into_iter().find(|key| has_columns && self.merged.mentions(*key))
-        {
+        if let Some(key) = Key::COLUMNS.into_iter().find(|key| has_columns && self.merged.mentions(*key)) {
             self.merged.fault(None, format!("give `columns` or {key}, not both"));
         }
         if let Some(preset) = self.merged.settings.preset.and_then(PresetName::scenario) {

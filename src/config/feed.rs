@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use chrono::Datelike;
 
-use super::{Draft, Key, PresetName, Purpose, row_count};
-use crate::files::STDIO;
+use super::{Draft, Key, PresetName, Purpose, replay_changes, row_count};
+use crate::files::{STDIO, listing};
 use crate::load::{Load, Rate};
 use crate::problems::Problems;
 use crate::report::Check;
@@ -34,6 +34,7 @@ pub(super) fn resolve(
         transport: settings.chosen_transport(),
         compression: settings.compression.filter(|_| purpose != Purpose::Generate).unwrap_or_default(),
         load: load(draft, purpose, problems),
+        changes: replay_changes::resolve(draft, purpose, problems),
         checks: Vec::new(),
         has_table_check: settings.checks.iter().any(Check::needs_table),
         has_history: false,
@@ -48,8 +49,15 @@ pub(super) fn columns(draft: &Draft, problems: &mut Problems) -> Option<(Documen
     match (&settings.schema_file, settings.preset.and_then(PresetName::table)) {
         _ if settings.sends_telemetry() => None,
         (Some(path), _) => {
-            let document = problems.note_all(schema::read(path, settings.table_name.as_ref()))?;
+            let document = problems.note_all(schema::read(
+                path,
+                settings.table_name.as_ref(),
+                settings.message.as_deref(),
+            ))?;
             Some((document, Some(path.display().to_string())))
+        }
+        _ if let Some(learned) = draft.samples.learn(settings) => {
+            Some((problems.note(learned)?.into(), None))
         }
         (None, preset) => Some((preset?.schema().into(), None)),
     }
@@ -71,15 +79,20 @@ fn dataset(draft: &Draft, schema: Option<Schema>, problems: &mut Problems) -> Da
 
 fn input(draft: &Draft, problems: &mut Problems) -> Option<ReplayOptions> {
     let settings = &draft.settings;
-    for key in [Key::Loop, Key::Restamp, Key::TimeUnit] {
-        if settings.has(key) && !draft.mentions(Key::InputFile) {
+    for key in [Key::Loop, Key::Restamp, Key::TimeUnit, Key::RawColumn] {
+        let reads_sample = draft.mentions(Key::Like) && matches!(key, Key::TimeUnit | Key::RawColumn);
+        if settings.has(key) && !draft.mentions(Key::InputFile) && !reads_sample {
             problems.push(format!("{key} needs {}", Key::InputFile));
         }
+    }
+    if settings.has(Key::Like) && settings.has(Key::InputFile) {
+        problems.push(format!("give {} or {}, not both", Key::Like, Key::InputFile));
     }
     let paths = Some(settings.input_file.clone()).filter(|paths| !paths.is_empty())?;
     let (stdin, files): (Vec<_>, Vec<_>) = paths.iter().partition(|path| *path == STDIO);
     for path in files {
-        problems.note(path.metadata().map_err(|error| format!("cannot read {}: {error}", path.display())));
+        problems
+            .note(listing::list(path).map_err(|error| format!("cannot read {}: {error:#}", path.display())));
     }
     if stdin.len() > 1 {
         problems.push(format!("{} has - twice: stdin cannot be read twice", Key::InputFile));
@@ -87,7 +100,14 @@ fn input(draft: &Draft, problems: &mut Problems) -> Option<ReplayOptions> {
         problems.push(format!("{} needs a file: stdin cannot be read twice", Key::Loop));
     }
     let (restamp, shard) = (settings.restamp.clone(), settings.shard.unwrap_or_default());
-    Some(ReplayOptions { paths, looped: settings.r#loop, restamp, time_unit: settings.time_unit, shard })
+    Some(ReplayOptions {
+        paths,
+        raw_column: settings.raw_column.clone(),
+        looped: settings.r#loop,
+        restamp,
+        time_unit: settings.time_unit,
+        shard,
+    })
 }
 
 pub(super) fn load(draft: &Draft, purpose: Purpose, problems: &mut Problems) -> Load {

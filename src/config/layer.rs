@@ -106,7 +106,7 @@ impl Layer {
 
     /// Finds contradictions within the layer, and spells a transport that has a record format as both settings.
     pub fn settle(&mut self) {
-        for (one, other) in Key::EXCLUSIVE {
+        for &(one, other) in Key::EXCLUSIVE {
             if self.mentions(one) && self.mentions(other) {
                 self.fault(None, format!("give {one} or {other}, not both"));
             }

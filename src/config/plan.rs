@@ -34,8 +34,8 @@ impl Draft {
                 problems.push(format!("{} does not suit {}: {taken}", Key::Compression, feed.transport));
             }
         }
-        if settings.create_table && !self.gives_columns() && !self.has_tables() && !settings.sends_telemetry()
-        {
+        let has_columns = self.gives_columns() || self.mentions(Key::InputFile);
+        if settings.create_table && !has_columns && !self.has_tables() && !settings.sends_telemetry() {
             problems.push(format!("{} needs {} or {}", Key::CreateTable, Key::SchemaFile, Key::Preset));
         }
         let (profile, warehouse) = (Key::Profile, Key::WarehouseId);

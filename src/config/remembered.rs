@@ -51,8 +51,8 @@ impl LastRun {
             // Its rate and its tables belong to its file, and `--preset` alone must not send a history again.
             settings.clear(&[DATA_KEYS, &[Key::Eps]].concat());
         }
-        if used.has(Key::InputFile) {
-            // The next plain run would pour synthetic rows into a table that was given real ones.
+        if used.has(Key::InputFile) || used.has(Key::Like) {
+            // The next plain run would pour synthetic rows into a table that was given real ones, or their like.
             settings.clear(DATA_KEYS);
         }
         if self.may_remember && !used.local { write(&settings) } else { Ok(()) }

@@ -1,10 +1,15 @@
 //! Refuses a run that is known to have more rows than a `unique` column has values.
 
+use std::cell::LazyCell;
+
+use chrono::Utc;
+
 use super::Draft;
 use super::yaml::INCIDENTS;
-use crate::load::{Load, Ramp, Rate};
+use crate::load::{Load, Ramp, Rate, ScenarioPlan};
 use crate::problems::Problems;
 use crate::run::{Dataset, FeedPlan, SchemaSource};
+use crate::source::Scenario;
 
 pub(super) fn check(draft: &Draft, feed: &FeedPlan, problems: &mut Problems) {
     if let Dataset::Table { schema: SchemaSource::Given(schema), input: None, .. } = &feed.dataset
@@ -14,6 +19,24 @@ pub(super) fn check(draft: &Draft, feed: &FeedPlan, problems: &mut Problems) {
     {
         problems.push(limit.too_few_for(format_args!("the run's {rows} rows")));
     }
+}
+
+/// The problems of each table, going by its history and by up to a day of a live part whose end is known.
+pub(super) fn check_scenario(plan: &ScenarioPlan, feeds: &[FeedPlan]) -> Vec<Problems> {
+    let timing =
+        LazyCell::new(|| Scenario::new(plan.clone(), None, Utc::now().timestamp_micros()).latest_timing());
+    let check = |(table, feed): (usize, &FeedPlan)| {
+        let Dataset::Table { schema: SchemaSource::Given(schema), input: None, .. } = &feed.dataset else {
+            return None;
+        };
+        let limit = schema.row_limit()?;
+        let end = timing.end(table).map_or(timing.live_start(), |end| end.min(timing.horizon()));
+        let root_rows = timing.numbers_by(timing.root(table), end - 1 - timing.lag(table).1);
+        let rows = root_rows.saturating_mul(timing.numbers_per_root_row(table));
+        (rows > limit.rows)
+            .then(|| Problems::one(limit.too_few_for(format_args!("the run's {rows} rows or more"))))
+    };
+    feeds.iter().enumerate().map(|feed| check(feed).unwrap_or_default()).collect()
 }
 
 /// The rows of all shards together, if the settings alone decide that.

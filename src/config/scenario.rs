@@ -7,7 +7,7 @@ use std::time::Duration;
 use chrono::Utc;
 
 use super::tables::{self, MAX_REPEAT, Table};
-use super::{Draft, Key, Purpose, feed, incidents};
+use super::{Draft, Key, Purpose, feed, incidents, row_count, scenario_warnings};
 use crate::load::{Cadence, Follows, IncidentPlan, Load, Rate, RatePlan, ScenarioPlan, Stage, TablePlan};
 use crate::problems::Problems;
 use crate::run::{FeedPlan, ScenarioFile};
@@ -57,7 +57,11 @@ pub(super) fn resolve(draft: &Draft, purpose: Purpose, problems: &mut Problems) 
                 !table.is_filled_once && settings.checks.iter().any(|check| check.needs_table());
         }
         feed.has_history = draft.has_tables() || has_backfill;
-        if purpose == Purpose::Generate && table.follower.is_none() && !table.is_filled_once {
+        if feed.changes.until.is_some() {
+            // The input's own times end it.
+            (feed.load.rate, feed.load.duration) = (Rate::Max, None);
+            feed.load.clock.get_or_insert_with(Utc::now);
+        } else if purpose == Purpose::Generate && table.follower.is_none() && !table.is_filled_once {
             limit_for_generate(&mut feed.load, has_backfill, is_scenario);
         }
         if is_scenario {
@@ -75,6 +79,12 @@ pub(super) fn resolve(draft: &Draft, purpose: Purpose, problems: &mut Problems) 
     });
     if let Some(scenario) = &scenario {
         check(draft, purpose, scenario, problems);
+        scenario_warnings::add(scenario, &mut feeds);
+        // An earlier run's history, and not the plan, decides the rows of one that goes on.
+        if problems.0.is_empty() && file.as_ref().and_then(ScenarioFile::seed).is_none() {
+            let found = row_count::check_scenario(scenario, &feeds);
+            tables.iter().zip(found).for_each(|(table, found)| table.note(found, problems));
+        }
         problems.note_all(
             file.as_ref()
                 .filter(|_| problems.0.is_empty())
@@ -245,12 +255,16 @@ fn check(draft: &Draft, purpose: Purpose, scenario: &ScenarioPlan, problems: &mu
         }
         _ => {}
     }
-    for incident in scenario.incidents.iter().filter(|incident| incident.rate != 1.0) {
-        if scenario.tables[incident.table].cadence.rate().is_none() {
-            let (place, name) = (&draft.content.place, &incident.name);
-            problems.push(format!(
-                "{place}: incident `{name}`: `rate` needs a table that has a rate in rows of its own"
-            ));
-        }
+    for incident in &scenario.incidents {
+        let cause = match &scenario.tables[incident.table].cadence {
+            Cadence::Once(_) => {
+                "its table is filled once, before anything happens; change a column of a table that refers to it"
+            }
+            other if incident.rate != 1.0 && other.rate().is_none() => {
+                "`rate` needs a table that has a rate in rows of its own"
+            }
+            _ => continue,
+        };
+        problems.push(format!("{}: incident `{}`: {cause}", draft.content.place, incident.name));
     }
 }

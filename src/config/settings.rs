@@ -10,6 +10,7 @@ use secrecy::SecretString;
 
 use super::declare::{Declaration, Field, Topic, declare_settings};
 use super::presets::PresetName;
+use super::replay_changes::Speed;
 use super::spelling::Written;
 use super::traffic::TrafficShape;
 use super::transports::{RecordFormat, TransportName};
@@ -55,20 +56,32 @@ declare_settings! {
         SchemaFile schema_file: Option<PathBuf> = parse::path, "--schema-file FILE";
         /// A built-in schema: sample, air-quality, iot, clickstream, orders or netflow; or a scenario: retail, fleet or saas
         Preset preset: Option<PresetName> = choice, "--preset NAME";
+        /// The message of a .proto schema file [default: the only one that no other uses]
+        Message message: Option<String> = values::name, "--message NAME";
+        /// Learn the columns and their values from this sample, and make rows like it
+        Like like: Option<PathBuf> = parse::path, "--like FILE";
         /// The same seed gives the same rows [default: random]
         Seed seed: Option<u64> = parse::count, "--seed N";
         /// Date rows from this instant instead of now, so that reruns are identical
         Clock clock: Option<DateTime<Utc>> = parse::instant, "--clock INSTANT";
     }
     Replay {
-        /// Send the rows of a JSON Lines, JSON array or Parquet file; - is JSON Lines on stdin; may repeat
+        /// Send the rows of a JSON, CSV or Parquet file, a folder or a glob; - is stdin; may repeat
         InputFile input_file: Vec<PathBuf> = parse::path, "--input-file FILE";
         /// Start again at the end of the last file
         Loop r#loop: bool = switch, "--loop";
         /// Set this column to the time of sending; may repeat
         Restamp restamp: Vec<String> = values::name, "--restamp COLUMN";
+        /// Draw this column anew, so that --loop repeats no id; may repeat
+        Regenerate regenerate: Vec<String> = values::name, "--regenerate COLUMN";
+        /// Keep the gaps between the input's own times, this many times as fast (1x, 10x); in place of --eps
+        Speed speed: Option<Speed> = parsed, "--speed FACTOR";
+        /// Move all of the input's times by one amount, so that its first row is now
+        ShiftTimes shift_times: bool = switch, "--shift-times";
         /// What integer timestamps in the file count: s, ms, us or ns
         TimeUnit time_unit: Option<TimeUnit> = choice, "--time-unit UNIT";
+        /// Put each whole record into this VARIANT or STRING column
+        RawColumn raw_column: Option<String> = values::name, "--raw-column NAME";
     }
     Load {
         /// Rows a second in all (0.5, 50k), a volume (400MB/s) or max [default: 10]
@@ -121,7 +134,7 @@ declare_settings! {
         Baseline baseline: Option<PathBuf> = parse::path, "--baseline FILE";
         /// Confirm with SQL that the table grew by the rows acknowledged
         Verify verify: bool = switch, "--verify";
-        /// The column that table latency is measured from [default: event_time, else the first that fits]
+        /// The column with each row's time, for table latency, --speed and --shift-times [default: event_time, else the first that fits]
         TimeColumn time_column: Option<String> = values::name, "--time-column COLUMN";
         /// Do not query the table for its latency
         DisableTableLatency disable_table_latency: bool = switch, "--no-table-latency";
@@ -165,6 +178,9 @@ impl Key {
 
     pub const PROVISIONING: &[Key] = &[Key::CreateSp, Key::CreateTable, Key::SpDisplayName];
 
+    /// What names the columns.
+    pub(super) const COLUMNS: [Key; 3] = [Key::SchemaFile, Key::Preset, Key::Like];
+
     /// What says how long a run is.
     pub(super) const LENGTH: [Key; 3] = [Key::Duration, Key::Count, Key::Stages];
 
@@ -172,8 +188,15 @@ impl Key {
     pub(super) const TIMING: [Key; 3] = [Key::Backfill, Key::Traffic, Key::Arrivals];
 
     /// The pairs of which a layer may give only one.
-    pub(super) const EXCLUSIVE: [(Key, Key); 3] =
-        [(Key::SchemaFile, Key::Preset), (Key::Eps, Key::Stages), (Key::Interactive, Key::NonInteractive)];
+    pub(super) const EXCLUSIVE: &[(Key, Key)] = &[
+        (Key::SchemaFile, Key::Preset),
+        (Key::SchemaFile, Key::Like),
+        (Key::Preset, Key::Like),
+        (Key::Eps, Key::Stages),
+        (Key::Eps, Key::Speed),
+        (Key::Stages, Key::Speed),
+        (Key::Interactive, Key::NonInteractive),
+    ];
 
     /// What must not be unset or overridden by accident: a run would go on, repeat rows or pass unchecked.
     pub(super) const SAFEGUARDS: &[Key] = &[Key::Duration, Key::Count, Key::Stages, Key::Shard, Key::Checks];
@@ -220,7 +243,7 @@ impl Key {
     /// The settings that take this one's place. Together they count as one.
     pub fn alternatives(self) -> Vec<Key> {
         let pairs =
-            Key::EXCLUSIVE.into_iter().chain([(Key::Endpoint, Key::Region), (Key::Endpoint, Key::Cloud)]);
+            Key::EXCLUSIVE.iter().copied().chain([(Key::Endpoint, Key::Region), (Key::Endpoint, Key::Cloud)]);
         let both_ways = pairs.flat_map(|(one, other)| [(one, other), (other, one)]);
         both_ways.filter_map(|(one, other)| (one == self).then_some(other)).collect()
     }

@@ -10,6 +10,7 @@ use clap::builder::PossibleValue;
 use secrecy::SecretString;
 
 use super::presets::PresetName;
+use super::replay_changes::Speed;
 use super::traffic::TrafficShape;
 use super::transports::{RecordFormat, TransportName};
 use super::values::{Endpoint, choice_name};
@@ -41,7 +42,7 @@ macro_rules! written {
 }
 
 written! {
-    bool, String, u64, NonZeroUsize, TableName, Namespace, TrafficShape, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
+    bool, String, u64, NonZeroUsize, TableName, Namespace, Speed, TrafficShape, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
     SecretString => |_| "****".to_owned();
     PathBuf => |path| path.display().to_string();
     Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");

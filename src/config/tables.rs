@@ -32,7 +32,7 @@ pub(super) struct Table {
     /// Its own settings and the inherited ones.
     pub draft: Draft,
     pub own: Layer,
-    /// With the file that they are in. `None` if they are the target table's, or telemetry's.
+    /// With the file that they are in. `None` if they are the target table's, an input's or telemetry's.
     pub columns: Option<(Document, Option<String>)>,
     pub follower: Option<Follower>,
     pub is_filled_once: bool,
@@ -79,7 +79,9 @@ pub(super) fn read(draft: &Draft, problems: &mut Problems) -> Vec<Table> {
 fn only_table(draft: &Draft, problems: &mut Problems) -> Table {
     let (settings, content) = (&draft.settings, &draft.content);
     let written = Content::columns(&content.value).map(|document| (document, Some(content.place.clone())));
-    let needs_sample = !draft.gives_columns() && (settings.local || settings.table_name.is_none());
+    let needs_sample = !draft.gives_columns()
+        && !draft.mentions(Key::InputFile)
+        && (settings.local || settings.table_name.is_none());
     let columns = written.or_else(|| feed::columns(draft, problems));
     Table {
         name: settings.table_name.as_ref().map_or(String::new(), |name| name.table().to_ascii_lowercase()),
@@ -98,7 +100,7 @@ fn entry(top: &Draft, name: &str, own: &Layer, problems: &mut Problems) -> Table
     if !is_plain || !(1..=255).contains(&name.len()) || name.starts_with(|it: char| it.is_ascii_digit()) {
         problems.push("a table's name has only ASCII letters, digits and _, and starts with no digit");
     }
-    let follower = problems.note(follower(value)).flatten();
+    let follower = follower(value, problems);
     let follows = !value["for_each"].is_null();
     let is_filled_once =
         own.mentions(Key::Count) && !own.decides(Key::Eps) && !own.mentions(Key::InputFile) && !follows;
@@ -119,10 +121,12 @@ fn entry(top: &Draft, name: &str, own: &Layer, problems: &mut Problems) -> Table
     }
     let written = Content::columns(value);
     if written.is_some() || top.settings.preset.and_then(PresetName::scenario).is_some() {
-        not_inherited.extend([Key::SchemaFile, Key::Preset]);
+        not_inherited.extend(Key::COLUMNS);
+    } else if own.mentions(Key::InputFile) {
+        not_inherited.push(Key::Like);
     }
     if written.is_some() && own.decides(Key::SchemaFile) {
-        problems.push("give only one of `columns`, `schema_file` and `preset`");
+        problems.push("give only one of `columns`, `schema_file`, `preset` and `like`");
     } else if own.settings.preset.and_then(PresetName::scenario).is_some() {
         problems.push("its `preset` is a whole scenario; name the preset of one table");
     }
@@ -134,8 +138,9 @@ fn entry(top: &Draft, name: &str, own: &Layer, problems: &mut Problems) -> Table
     let columns = written.map(|document| (document, None)).or_else(|| feed::columns(&draft, problems));
     let columns = columns.or_else(|| Some((Content::columns(&top.content.value)?, None)));
     let has_no_table = top.settings.local || top.settings.create_table;
-    if columns.is_none() && has_no_table && !draft.gives_columns() && !draft.settings.sends_telemetry() {
-        problems.push("needs `columns`, `schema_file` or `preset`");
+    let has_own_columns = draft.gives_columns() || draft.mentions(Key::InputFile);
+    if columns.is_none() && has_no_table && !has_own_columns && !draft.settings.sends_telemetry() {
+        problems.push("needs `columns`, `schema_file`, `preset` or `like`");
     }
     let place = Some(format!("{}: table `{}`", top.content.place, excerpt(name, 60)));
     Table {
@@ -149,17 +154,25 @@ fn entry(top: &Draft, name: &str, own: &Layer, problems: &mut Problems) -> Table
     }
 }
 
-fn follower(table: &Value) -> Result<Option<Follower>> {
-    let Some(parent) = text(table, "for_each")? else {
-        let stray = FOLLOWER_KEYS.iter().find(|key| !table[key].is_null());
-        return stray
-            .map_or(Ok(None), |key| Err(anyhow::anyhow!("`{key}` needs `for_each` and a table's name")));
+/// A mistake in one key leaves the others as they are, so that it causes no further ones.
+fn follower(table: &Value, problems: &mut Problems) -> Option<Follower> {
+    let Some(parent) = problems.note(text(table, "for_each"))? else {
+        let stray = FOLLOWER_KEYS.iter().find(|key| !table[key].is_null())?;
+        problems.push(format!("`{stray}` needs `for_each` and a table's name"));
+        return None;
     };
-    let after = range(table, "after", "2h..48h", |text| parse::duration(text).map(micros))?;
-    let repeat = range(table, "repeat", "1..5", parse::count)?.unwrap_or(1..=1);
-    ensure!((1..=MAX_REPEAT).contains(repeat.end()), "`repeat` must end at 1 to {MAX_REPEAT}");
-    let parent = Parent { table: parent.trim().to_ascii_lowercase(), filter: text(table, "where")? };
-    Ok(Some(Follower { parent, after: after.unwrap_or(0..=0), repeat }))
+    let after = range(table, "after", "2h..48h", |text| parse::duration(text).map(micros));
+    let repeat = range(table, "repeat", "1..5", parse::count).and_then(|repeat| {
+        let is_allowed = repeat.as_ref().is_none_or(|repeat| (1..=MAX_REPEAT).contains(repeat.end()));
+        ensure!(is_allowed, "`repeat` must end at 1 to {MAX_REPEAT}");
+        Ok(repeat)
+    });
+    let filter = problems.note(text(table, "where")).flatten();
+    Some(Follower {
+        parent: Parent { table: parent.trim().to_ascii_lowercase(), filter },
+        after: problems.note(after).flatten().unwrap_or(0..=0),
+        repeat: problems.note(repeat).flatten().unwrap_or(1..=1),
+    })
 }
 
 /// The value of a key as it was typed.

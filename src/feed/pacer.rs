@@ -14,6 +14,7 @@ use super::scheduler::Scheduler;
 use super::sizing::Sizing;
 use super::unsent::{Unsent, record_problem};
 use super::{Command, Feed, Span};
+use crate::load::micros;
 use crate::metrics::{Bottleneck, Metrics, Outcome, Recorder};
 use crate::net::{Failure, FailureKind};
 use crate::source::Source;
@@ -44,6 +45,7 @@ pub(super) struct Pacer {
     span: Span,
     unsent: Unsent,
     last_reservation: Option<Duration>,
+    has_input_times: bool,
     is_duration_optional: bool,
     /// What has been holding rows back, and since when.
     held_back: Option<(Bottleneck, Duration)>,
@@ -54,6 +56,7 @@ impl Pacer {
         let Feed { load, scheduler, source, protocol, sizing, metrics, span, .. } = feed;
         let unsent = Unsent::new(protocol, sizing.request_rows);
         Self {
+            has_input_times: source.input_times().is_some(),
             dispatch,
             commands,
             metrics,
@@ -87,6 +90,9 @@ impl Pacer {
         let rows_due = self.scheduler.rows_left().unwrap_or_else(|| self.scheduler.due_rows(metrics.now()));
         let rows_left = if end == Ok(End::Stopped) || has_input_ended_early {
             0
+        } else if self.has_input_times {
+            self.source.read_times_until(self.scheduler.time_limit().map_or(0, micros)).await;
+            u64::MAX
         } else {
             self.source.count_up_to(rows_due).await
         };

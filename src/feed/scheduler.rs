@@ -2,13 +2,17 @@
 
 mod by_rate;
 mod by_time;
+mod replay_times;
 mod row_times;
+mod scenario_times;
 mod volume;
 
 use std::time::Duration;
 
 pub use by_rate::ByRate;
 pub use by_time::ByTime;
+pub use replay_times::ReplayTimes;
+pub use scenario_times::ScenarioTimes;
 
 use super::schedule::DueTimes;
 use crate::metrics::{Recorder, Section};

@@ -47,7 +47,7 @@ fn assert_near(found: f64, truth: f64, tolerance: f64) {
 fn input(rows: usize) -> impl Iterator<Item = anyhow::Result<Replayed>> + Send {
     let texts: ArrayRef = Arc::new(LargeStringArray::from(vec!["x"; rows]));
     let all = RecordBatch::try_from_iter([("text", texts)]).unwrap();
-    [Ok(Replayed { batch: all, invalid: Vec::new(), unknown_keys: Vec::new() })].into_iter()
+    [Ok(Replayed { batch: all, invalid: Vec::new(), notes: Vec::new() })].into_iter()
 }
 
 fn healthy() -> impl Strategy<Value = Model> {

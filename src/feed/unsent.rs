@@ -123,7 +123,7 @@ fn of_valid_rows(due: DueTimes, valid: usize, invalid: &[(usize, Arc<str>)]) -> 
 pub(super) fn record_problem(problem: &InputProblem, section: Section, recorder: &mut Recorder) {
     let text = problem.to_string();
     match problem {
-        InputProblem::UnknownKey(_) => recorder.note(text),
+        InputProblem::Note(_) => recorder.note(text),
         _ if recorder.invalid(section, &text) => tracing::warn!("{text}"),
         _ => {}
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::STDIO;
+use super::{STDIO, listing};
 use crate::problems::Problems;
 
 /// The system's own limit on a chain of symbolic links is about this.
@@ -24,7 +24,11 @@ impl NamedFile {
 /// Refuses each output that is also an input or an output of another kind, under any name or link.
 pub fn check_outputs(outputs: &[NamedFile], inputs: &[NamedFile]) -> Result<(), Problems> {
     let identify = |file: &NamedFile| Some((file.role, Identity::of(&file.path)?));
-    let inputs: Vec<_> = inputs.iter().filter_map(identify).collect();
+    let files = |input: &NamedFile| {
+        let paths = listing::list(&input.path).unwrap_or_else(|_| vec![input.path.clone()]);
+        Vec::from_iter(paths.into_iter().filter_map(|path| identify(&NamedFile::new(input.role, path))))
+    };
+    let inputs: Vec<_> = inputs.iter().flat_map(files).collect();
     let (mut earlier_outputs, mut problems) = (Vec::new(), Problems::default());
     for output in outputs.iter().filter(|output| output.path != Path::new(STDIO)) {
         let Some((role, identity)) = identify(output) else { continue };

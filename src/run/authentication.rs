@@ -30,7 +30,7 @@ pub async fn authenticate(
     let (mut misfits, mut signed_in) = (Problems::default(), Vec::new());
     for ((feed, destination), definition) in feeds.iter().zip(destinations).zip(definitions) {
         target.warn_once(&definition.warnings);
-        match feed.dataset.fitted_to(definition.schema) {
+        match feed.dataset.fitted_to(definition.schema).and_then(|it| Ok(feed.with_time_units(it)?)) {
             Ok(dataset) => {
                 target.warn_once(dataset.warnings());
                 signed_in.push((destination, dataset));

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tokio::sync::oneshot;
 
 use crate::files::{self, STDIO};
 use crate::net::Failure;
 use crate::problems::Problems;
 use crate::schema::otel::{self, Signal};
 use crate::schema::{Bounds, Schema, TableName, TimeColumn};
-use crate::source::ReplayOptions;
+use crate::source::{self, ReplayOptions};
 use crate::transport::{Compression, Protocol, Transport};
 
 /// Spans and logs are dated up to the length of their trace after the time at which they are sent.
@@ -30,6 +31,7 @@ pub enum Dataset<S = SchemaSource> {
 #[expect(clippy::large_enum_variant, reason = "a run has one for each table")]
 pub enum SchemaSource {
     Given(Schema),
+    /// The table's own. A table that is yet to be made gets those of the input, if there is one.
     FromTable,
 }
 
@@ -58,7 +60,7 @@ impl<S> Dataset<S> {
     /// Whether a read may have to wait for another program, as with a pipe.
     pub(super) fn may_block(&self) -> bool {
         let mut paths = self.input().into_iter().flat_map(|input| &input.paths);
-        paths.any(|path| !files::input_metadata(path).is_ok_and(|file| file.is_file()))
+        paths.any(|path| files::input_metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir()))
     }
 
     /// How far the dataset dates a row ahead of its sending, beyond what its time column declares.
@@ -79,12 +81,26 @@ impl Dataset {
         }
     }
 
+    /// The dataset with the columns for a new table: those that are given, or else those of its input.
+    pub async fn for_new_table(&self) -> Result<Option<Dataset<Schema>>, Problems> {
+        let Self::Table { name, schema: SchemaSource::FromTable, input: Some(input) } = self.clone() else {
+            return Ok(self.if_known());
+        };
+        let (sender, inferred) = oneshot::channel();
+        // A plain thread, since a pipe may never give a row and must not hold up a signal or the exit.
+        std::thread::spawn(move || {
+            let schema = source::infer(&input);
+            sender.send(schema.map(|schema| Dataset::Table { name, schema, input: Some(input) })).ok();
+        });
+        inferred.await.map_err(Problems::one)?.map(Some).map_err(Problems::one)
+    }
+
     /// The table that an emulator needs for it. An emulator also takes each name as a prefix for telemetry.
-    pub fn emulated(&self) -> (TableName, Schema) {
-        match self.if_known() {
+    pub async fn emulated(&self) -> Result<(TableName, Schema), Problems> {
+        Ok(match self.for_new_table().await? {
             Some(Dataset::Table { name, schema, .. }) => (name, schema),
             _ => (self.name().clone(), Schema::sample()),
-        }
+        })
     }
 
     /// The dataset as it goes on the wire, given the table's own columns or why they cannot be read.

@@ -14,6 +14,7 @@ use crate::metrics::Metrics;
 use crate::problems::Problems;
 use crate::report::Check;
 use crate::schema::Schema;
+use crate::source::{ReplayChanges, settle_time_units};
 use crate::transport::{Carries, Compression, Protocol, Transport};
 use crate::units::show;
 
@@ -76,6 +77,7 @@ pub struct FeedPlan {
     pub transport: Transport,
     pub compression: Compression,
     pub load: Load,
+    pub changes: ReplayChanges,
     /// A scenario's checks for this table alone.
     pub checks: Vec<Check>,
     /// Whether any check needs this table's latency.
@@ -117,6 +119,13 @@ impl Output {
 }
 
 impl FeedPlan {
+    /// The dataset with what its input tells of the times that the replay sets or goes by.
+    pub fn with_time_units(&self, dataset: Dataset<Schema>) -> Result<Dataset<Schema>, Problems> {
+        let Dataset::Table { name, schema, input: Some(input) } = dataset else { return Ok(dataset) };
+        let schema = settle_time_units(schema, &input, &self.changes).map_err(Problems::one)?;
+        Ok(Dataset::Table { name, schema, input: Some(input) })
+    }
+
     pub fn protocol(&self, dataset: &Dataset<Schema>) -> Result<Arc<dyn Protocol>, Problems> {
         dataset.protocol(self.transport, self.compression)
     }
@@ -128,8 +137,18 @@ impl FeedPlan {
             let protocol = self.protocol(dataset)?;
             Feed::new(self.load.clone(), source, protocol, Metrics::default()).await.map_err(Problems::one)
         };
-        let Some(timeout) = self.input_timeout().filter(|_| dataset.may_block()) else { return feed.await };
-        tokio::time::timeout(timeout, feed).await.map_err(|_| {
+        self.wait_for_input(feed).await
+    }
+
+    /// Gives up on what needs a pipe's first row, once the run would be over.
+    pub(super) async fn wait_for_input<T>(
+        &self,
+        work: impl Future<Output = Result<T, Problems>>,
+    ) -> Result<T, Problems> {
+        let Some(timeout) = self.input_timeout().filter(|_| self.dataset.may_block()) else {
+            return work.await;
+        };
+        tokio::time::timeout(timeout, work).await.map_err(|_| {
             Problems::one(format!(
                 "the input gave no valid row in {}, the length of the run; check the program that writes it",
                 show::duration(timeout)

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 pub use fix::{explain, offer_fix};
 
 use super::target::Changes;
-use super::{Console, Plan, PrincipalPlan, Target, WorkspacePlan, sign_in};
+use super::{Console, FeedPlan, Plan, PrincipalPlan, Target, WorkspacePlan, sign_in};
 use crate::databricks::SetupStatement;
 use crate::net::Network;
 use crate::prompt;
@@ -33,7 +33,7 @@ pub async fn provision(
     is_catalog_agreed: bool,
 ) -> Result<Target> {
     let WorkspacePlan::Remote(connection, principal) = &plan.workspace else {
-        return Target::existing(plan, network, shared_console);
+        return Target::existing(plan, network, shared_console).await;
     };
     let (console, datasets) = (&**shared_console, || plan.feeds.iter().map(|feed| &feed.dataset));
     let given = if let PrincipalPlan::Given(credentials) = principal { Some(credentials) } else { None };
@@ -53,9 +53,9 @@ pub async fn provision(
             let sql = warehouse::require(warehouse_id, &admin, connection, console).await?;
             tables::execute(&statements, &sql, console).await
         };
-        for dataset in datasets().filter(|_| connection.create_table) {
+        for feed @ FeedPlan { dataset, .. } in plan.feeds.iter().filter(|_| connection.create_table) {
             let missing = tables::missing(&admin, dataset).await?;
-            let created = execute(tables::creations(&admin, dataset, &missing).await?).await;
+            let created = execute(tables::creations(&admin, feed, &missing, Some(console)).await?).await;
             created.with_context(|| TableNotCreated(format!("cannot create {}", dataset.name())))?;
             changes.note_created(missing);
         }

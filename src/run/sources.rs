@@ -8,7 +8,7 @@ use crate::load::Cadence;
 use crate::load::{Position, Shard};
 use crate::metrics::{IncidentInfo, TableInfo};
 use crate::schema::Schema;
-use crate::source::{Cursor, Generator, InScenario, Replay, Restamp, Scenario, Source, Telemetry};
+use crate::source::{Cursor, Generator, InScenario, Scenario, Source, Telemetry, replay};
 
 pub struct Sources {
     pub scenario: Option<Scenario>,
@@ -51,7 +51,7 @@ impl Sources {
         if let Dataset::Table { schema, input: None, .. } = dataset {
             let origin = match &self.scenario {
                 Some(scenario) => scenario.latest_timing().history().origin,
-                None => feed.load.clock.or(feed.load.start_at).unwrap_or_else(Utc::now).timestamp_micros(),
+                None => start_of(feed),
             };
             let place =
                 self.scenario.as_ref().map(|scenario| InScenario { scenario, earlier: &self.generators });
@@ -63,11 +63,12 @@ impl Sources {
         let Dataset::Table { schema, input: Some(input), .. } = dataset.clone() else {
             return Ok(Source::generated(Telemetry::new(feed.seed)));
         };
-        let restamp =
-            (!input.restamp.is_empty()).then(|| Restamp::new(&schema, &input.restamp)).transpose()?;
+        let (changes, looped, run) = (feed.changes.clone(), input.looped, (feed.seed, start_of(feed)));
         // Opening reads from stdin, which must not keep a signal waiting.
-        let replay = tokio::task::spawn_blocking(move || Replay::open(input, &schema)).await??;
-        Ok(Source::replayed(replay, restamp))
+        let (batches, rewrite) =
+            tokio::task::spawn_blocking(move || replay(input, &changes, &schema, run)).await??;
+        Ok(Source::read_from(looped, batches, rewrite)
+            .on_clock(feed.load.clock.map(|it| it.timestamp_micros())))
     }
 
     /// A table's rows from `position` on, if they have times of their own.
@@ -100,4 +101,9 @@ impl Sources {
                 .collect(),
         })
     }
+}
+
+/// The time of a feed's first row, in microseconds.
+fn start_of(feed: &FeedPlan) -> i64 {
+    feed.load.clock.or(feed.load.start_at).unwrap_or_else(Utc::now).timestamp_micros()
 }

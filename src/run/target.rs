@@ -62,9 +62,9 @@ impl Target {
     }
 
     /// The target of a plan that creates nothing in a workspace. It starts the emulator of `--local`.
-    pub fn existing(plan: &Plan, network: &Network, console: &Rc<dyn Console>) -> Result<Self> {
+    pub async fn existing(plan: &Plan, network: &Network, console: &Rc<dyn Console>) -> Result<Self> {
         match &plan.workspace {
-            WorkspacePlan::Local => Self::local(&plan.feeds, console),
+            WorkspacePlan::Local => Self::local(&plan.feeds, console).await,
             WorkspacePlan::Remote(connection, PrincipalPlan::Given(credentials)) => {
                 Ok(Self::new(connection, credentials.clone(), network, console))
             }
@@ -72,9 +72,13 @@ impl Target {
         }
     }
 
-    fn local(feeds: &[FeedPlan], console: &Rc<dyn Console>) -> Result<Self> {
-        let tables = feeds.iter().map(|feed| feed.dataset.emulated());
-        let emulator = Emulator::start(EmulatorOptions { tables: tables.collect(), ..Default::default() })?;
+    async fn local(feeds: &[FeedPlan], console: &Rc<dyn Console>) -> Result<Self> {
+        let mut tables = Vec::new();
+        for feed in feeds {
+            tables.push(feed.wait_for_input(feed.dataset.emulated()).await?);
+        }
+        let warnings = Vec::from_iter(tables.iter().flat_map(|(_, schema)| schema.warnings.clone()));
+        let emulator = Emulator::start(EmulatorOptions { tables, ..Default::default() })?;
         let connection = Connection {
             endpoint: emulator.url().parse()?,
             workspace_url: emulator.url().parse().map_err(anyhow::Error::msg)?,
@@ -88,6 +92,7 @@ impl Target {
         // No proxy could reach it.
         let target =
             Self::new(&connection, Credentials { client_id, client_secret }, &Network::default(), console);
+        target.warn_once(&warnings);
         Ok(Self { emulator: Some(emulator), is_emulated: true.into(), ..target })
     }
 

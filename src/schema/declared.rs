@@ -1,8 +1,10 @@
-//! From the columns that a table or its DDL declares to a schema of those that can be filled.
+//! From the columns that a table or its definition declares to a schema of those that can be filled.
 
-use serde_json::json;
+use serde_json::Value;
 
-use super::{Column, DataType, Schema, path_of, plausible};
+use super::constraints::Constraints;
+use super::resolve::{MAX_FIELDS_IN_ALL, column_name_problem};
+use super::{Column, DataType, MAX_NESTING, RawOptions, Schema, path_of, plausible};
 use crate::problems::Problems;
 use crate::text::excerpt;
 
@@ -13,12 +15,25 @@ pub fn not_taken(type_name: &str) -> String {
     format!("\"{}\" is not a type that Zerobus takes", excerpt(type_name, 60))
 }
 
-/// A column or a struct's field, as its definition has it.
+/// A table, as a reader found it.
+#[derive(Default)]
+pub struct Table {
+    /// Without its catalog and schema; or that of the record or message.
+    pub name: String,
+    pub columns: Vec<Declared>,
+    pub constraints: Constraints,
+    pub warnings: Vec<String>,
+    pub problems: Problems,
+}
+
+/// A column or a part of one, as its definition has it.
 pub struct Declared {
     pub name: String,
     pub data_type: DeclaredType,
     pub required: bool,
     pub comment: String,
+    /// What the type says of the values, such as the `choices` of an enum.
+    pub options: RawOptions,
     /// A generated or identity column, which the table fills by itself.
     pub is_computed: bool,
     pub is_partition: bool,
@@ -26,8 +41,13 @@ pub struct Declared {
 
 impl Declared {
     pub fn new(name: &str, data_type: DeclaredType, required: bool) -> Declared {
-        let (name, comment) = (name.to_owned(), String::new());
-        Declared { name, data_type, required, comment, is_computed: false, is_partition: false }
+        let (name, comment, options) = (name.to_owned(), String::new(), RawOptions::new());
+        Declared { name, data_type, required, comment, options, is_computed: false, is_partition: false }
+    }
+
+    pub fn with_option(mut self, key: &str, value: impl Into<Value>) -> Declared {
+        self.options.insert(key.to_owned(), value.into());
+        self
     }
 
     /// A struct of these fields. Arrow cannot skip a field, so one of an unsupported type rules out the struct.
@@ -35,32 +55,89 @@ impl Declared {
         fields.iter().map(Declared::column).collect::<Result<_, _>>().map(DataType::Struct)
     }
 
+    /// An array of such values.
+    pub fn in_array(&self) -> DeclaredType {
+        Ok(DataType::Array(self.part("element", false)?))
+    }
+
+    /// A map to such values.
+    pub fn in_map(&self, key: &Declared) -> DeclaredType {
+        Ok(DataType::Map { key: key.part("key", true)?, value: self.part("value", false)? })
+    }
+
+    fn part(&self, name: &str, required: bool) -> Result<Box<Column>, String> {
+        Ok(Box::new(Column { name: name.to_owned(), required, ..self.column()? }))
+    }
+
     fn column(&self) -> Result<Column, String> {
         let mut column = Column::unresolved(&self.name, self.data_type.clone()?, self.required);
         if !self.comment.is_empty() {
-            column.set(json!({"comment": self.comment}));
+            column.options.insert("comment".to_owned(), self.comment.as_str().into());
         }
+        column.options.extend(self.options.clone());
         Ok(column)
+    }
+
+    /// The column, or why Zerobus cannot write to it.
+    fn writable(&self) -> Result<Column, String> {
+        let column = self.column()?;
+        check_names(&column, "").map(|()| column)
     }
 }
 
-impl Schema {
-    /// Gives each column plausible values. `warnings` and `problems` are those that the reader found.
-    pub(super) fn from_declared(
-        declared: &[Declared],
-        mut warnings: Vec<String>,
-        mut problems: Problems,
-    ) -> Result<Schema, Problems> {
-        let to_fill = || declared.iter().filter(|declared| !declared.is_computed);
-        let has_others = to_fill().any(|declared| declared.data_type.is_ok());
-        let partition_values =
-            plausible::partition_values(to_fill().filter(|declared| declared.is_partition).count());
-        let mut columns = Vec::new();
-        for declared in to_fill() {
+fn check_names(column: &Column, parent: &str) -> Result<(), String> {
+    let path = path_of(parent, &column.name);
+    match column_name_problem(&column.name, parent.is_empty()) {
+        Some(problem) => Err(format!("column `{path}`: {problem}")),
+        None => column.parts().into_iter().try_for_each(|part| check_names(part, &path)),
+    }
+}
+
+/// The named types of Avro or protobuf that are being written out. They may hold themselves, or multiply.
+#[derive(Default)]
+pub struct Expansion {
+    open: Vec<String>,
+    fields: usize,
+}
+
+impl Expansion {
+    /// Starts on a type of so many fields, or says why it cannot be a column. [`Self::leave`] follows success.
+    pub fn enter(&mut self, name: &str, fields: usize) -> Result<(), String> {
+        let shown = excerpt(name, 60);
+        if self.open.iter().any(|open| open == name) {
+            return Err(format!("{shown} holds itself, which no type of a table can"));
+        }
+        if self.open.len() > MAX_NESTING {
+            return Err(format!("types nest deeper than the limit of {MAX_NESTING}"));
+        }
+        self.fields += fields;
+        if self.fields > MAX_FIELDS_IN_ALL {
+            return Err(format!("with {shown} there are over {MAX_FIELDS_IN_ALL} fields, the limit"));
+        }
+        self.open.push(name.to_owned());
+        Ok(())
+    }
+
+    pub fn leave(&mut self) {
+        self.open.pop();
+    }
+}
+
+impl Table {
+    /// Gives each column that can be filled plausible values.
+    pub fn into_schema(self) -> Result<Schema, Problems> {
+        let Table { name, columns: declared, mut constraints, mut warnings, mut problems } = self;
+        let (computed, to_fill): (Vec<_>, Vec<_>) = declared.iter().partition(|it| it.is_computed);
+        let to_fill = Vec::from_iter(to_fill.into_iter().map(|declared| (declared, declared.writable())));
+        let has_others = to_fill.iter().any(|(_, column)| column.is_ok());
+        let (mut columns, mut partitions) = (Vec::new(), Vec::new());
+        for (declared, column) in to_fill {
             let name = path_of("", &declared.name);
-            match declared.column() {
-                Ok(column) => columns
-                    .push(plausible::with_values(column, declared.is_partition.then_some(partition_values))),
+            match column {
+                Ok(column) => {
+                    partitions.extend(declared.is_partition.then_some(columns.len()));
+                    columns.push(column);
+                }
                 Err(reason) if declared.required => {
                     problems.add("", format!("{reason}, and `{name}` is NOT NULL"))
                 }
@@ -68,6 +145,14 @@ impl Schema {
                 Err(reason) => problems.add("", reason),
             }
         }
-        Ok(Schema { warnings, ..Schema::unresolved(columns).resolve(problems)? })
+        if columns.is_empty() && !problems.0.is_empty() {
+            return Err(problems);
+        }
+        // A key with an identity column is the table's own business.
+        let is_computed = |name: &String| computed.iter().any(|it| it.name.eq_ignore_ascii_case(name));
+        constraints.keys.retain(|key| !key.columns.iter().any(is_computed));
+        let schema = plausible::schema(&name, columns, &partitions, &constraints, problems)?;
+        warnings.extend(schema.warnings.iter().cloned());
+        Ok(Schema { warnings, ..schema })
     }
 }

@@ -2,7 +2,7 @@
 
 use arrow_array::types::Date32Type;
 use arrow_cast::parse::{Parser, string_to_datetime};
-use chrono::Utc;
+use chrono::{NaiveDate, Utc};
 
 use super::Bounds;
 
@@ -49,6 +49,20 @@ pub fn integer(text: &str) -> Option<i64> {
     text.parse().ok().or_else(|| scaled(text, 0)?.try_into().ok())
 }
 
+/// A number's digits from the first that is not 0.
+pub fn significant_digits(number: &str) -> impl Iterator<Item = u8> {
+    let mantissa = number.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
+    mantissa.filter(u8::is_ascii_digit).skip_while(|digit| *digit == b'0')
+}
+
+/// Whether `double`, which was read from `text`, is written with the same digits again.
+pub fn is_kept_by_double(text: &str, double: f64) -> bool {
+    let digits = |number| String::from_iter(significant_digits(number).map(char::from));
+    let mut buffer = zmij::Buffer::new();
+    double.is_finite()
+        && digits(text).trim_end_matches('0') == digits(buffer.format_finite(double)).trim_end_matches('0')
+}
+
 /// What a decimal of this precision holds, in units of its last place.
 pub fn decimal_bounds(precision: u8) -> Bounds<i128> {
     let max = 10_i128.pow(precision.into()) - 1;
@@ -57,14 +71,50 @@ pub fn decimal_bounds(precision: u8) -> Bounds<i128> {
 
 /// An ISO 8601 time in microseconds since the epoch. One without an offset is taken as UTC.
 pub fn timestamp(text: &str) -> Option<i64> {
+    if let Some(micros) = plain_timestamp(text.as_bytes()) {
+        return Some(micros);
+    }
     // BigQuery's exports name the zone.
     string_to_datetime(&Utc, text.strip_suffix(" UTC").unwrap_or(text))
         .ok()
         .map(|time| time.timestamp_micros())
 }
 
+/// The commonest forms, read several times faster than Arrow reads all: `2026-01-31T12:00:00.5Z` and shorter.
+fn plain_timestamp(text: &[u8]) -> Option<i64> {
+    let number = |digits: &[u8]| {
+        digits.iter().try_fold(0, |number, digit| {
+            digit.is_ascii_digit().then(|| number * 10 + u32::from(digit - b'0'))
+        })
+    };
+    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref rest @ ..] = text else { return None };
+    let day = NaiveDate::from_ymd_opt(
+        number(&[y1, y2, y3, y4])?.cast_signed(),
+        number(&[m1, m2])?,
+        number(&[d1, d2])?,
+    )?;
+    let time = match *rest {
+        [] => day.and_hms_opt(0, 0, 0),
+        [b'T' | b' ', h1, h2, b':', m1, m2, b':', s1, s2, ref rest @ ..] => {
+            let micros = match rest.strip_suffix(b"Z").or(rest.strip_suffix(b"+00:00")).unwrap_or(rest) {
+                [] => 0,
+                [b'.', digits @ ..] if (1..=6).contains(&digits.len()) => {
+                    number(digits)? * 10_u32.pow(6 - digits.len() as u32)
+                }
+                _ => return None,
+            };
+            day.and_hms_micro_opt(number(&[h1, h2])?, number(&[m1, m2])?, number(&[s1, s2])?, micros)
+        }
+        _ => None,
+    };
+    Some(time?.and_utc().timestamp_micros())
+}
+
 /// An ISO 8601 date in days since the epoch. Writers that have no dates add a time, which must be midnight.
 pub fn date(text: &str) -> Option<i64> {
+    if let Some(micros) = plain_timestamp(text.as_bytes()) {
+        return (micros % MICROS_PER_DAY == 0).then_some(micros / MICROS_PER_DAY);
+    }
     let Some((day, time)) = text.split_once(['T', 't', ' ']) else {
         return Date32Type::parse(text).map(i64::from);
     };

@@ -6,6 +6,8 @@ pub struct Pattern {
     pub first: String,
     /// For each digit or letter, its byte in `first` and how many characters can stand there.
     pub slots: Vec<(usize, u8)>,
+    /// The ASCII characters that stand for a letter, if not the capitals.
+    pub letters: Option<Vec<u8>>,
 }
 
 impl Pattern {
@@ -22,7 +24,23 @@ impl Pattern {
             slots.extend(count.map(|count| (first.len(), count)));
             first.push(lowest);
         }
-        Some(Pattern { first, slots })
+        Some(Pattern { first, slots, letters: None })
+    }
+
+    /// The same with these characters for its letters. `None` unless they are ASCII and all differ.
+    pub fn with_letters(&self, alphabet: &str) -> Option<Pattern> {
+        let letters = alphabet.as_bytes();
+        let differ = || letters.iter().enumerate().all(|(index, letter)| !letters[..index].contains(letter));
+        let count =
+            u8::try_from(letters.len()).ok().filter(|count| *count > 0 && alphabet.is_ascii() && differ())?;
+        let slot = |&(byte, digits): &(usize, u8)| {
+            (byte, if self.first.as_bytes()[byte] == b'A' { count } else { digits })
+        };
+        Some(Pattern {
+            first: self.first.clone(),
+            slots: self.slots.iter().map(slot).collect(),
+            letters: Some(letters.into()),
+        })
     }
 
     /// How many values it has, as [`combinations`] counts them.

@@ -1,5 +1,13 @@
 //! How a column's values are drawn: the options of a schema file, checked and with defaults filled in.
 
+mod format;
+mod time;
+
+use std::sync::Arc;
+
+pub use format::Format;
+pub use time::{Late, Time, TimeText, TimeUnit};
+
 use super::{Formula, Pattern};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +53,7 @@ pub enum Draw {
     /// Strings: `prefix`, then `length` characters of `alphabet`, which is not empty and need not be ASCII.
     Text {
         prefix: String,
-        length: Bounds<usize>,
+        length: Length,
         alphabet: Vec<char>,
     },
     /// Strings: `prefix`, then a value of the format, cut to the column's width.
@@ -72,8 +80,18 @@ pub enum Draw {
         draw: Box<Draw>,
         count: u64,
     },
+    /// Scalars: one of `parts`, none of which is a mix. Each has a weight, as [`Choices`] do.
+    Mix {
+        parts: Vec<Draw>,
+        weights: Vec<f64>,
+    },
+    /// Scalars: what `draw`, which does not change with time, gives one of the rows that `picks` counts from 1.
+    Pool {
+        draw: Box<Draw>,
+        picks: Numbers<i64>,
+    },
     Binary {
-        length: Bounds<usize>,
+        length: Length,
     },
     /// Both timestamp types, and BIGINT.
     Time(Time),
@@ -88,7 +106,7 @@ pub enum Draw {
     },
     /// Arrays and maps. A map's keys must come out distinct, even if that leaves it shorter than `length.min`.
     Collection {
-        length: Bounds<usize>,
+        length: Length,
     },
     /// Structs and variants, whose fields have recipes of their own.
     Fields,
@@ -119,6 +137,7 @@ impl Draw {
             }
             Draw::TimeTextWithin(bounds, _) => count(bounds.max.abs_diff(bounds.min)),
             Draw::Pattern(pattern) => count(pattern.count() - 1),
+            Draw::Pool { picks, .. } => count(picks.bounds.max.abs_diff(1)),
             Draw::Sequence(_) | Draw::TextSequence { .. } => 1,
             Draw::Date { range_days, .. } => count(2 * u64::from(*range_days)),
             Draw::Time(time) | Draw::TimeText(time, _) if time.late.is_none() => {
@@ -154,6 +173,15 @@ impl Bounds<f64> {
         let (min, max) = (inward(self.min, 1.0), inward(self.max, -1.0));
         (-exact < min && min <= max && max < exact).then_some(Bounds { min: min as i64, max: max as i64 })
     }
+}
+
+/// Of a string, a binary value or a collection. Both ends are included, and `min <= max`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Length {
+    pub min: usize,
+    pub max: usize,
+    /// Neither Zipf nor drift.
+    pub shape: Shape,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -232,9 +260,10 @@ pub struct Numbers<T> {
 }
 
 /// How numbers spread. Whatever the shape gives is held within the bounds. Every figure is finite.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
     Uniform,
+    Quantiles(Quantiles),
     /// `stddev` is not negative.
     Normal {
         mean: f64,
@@ -259,6 +288,15 @@ pub enum Shape {
         period_seconds: f64,
         noise: f64,
     },
+}
+
+/// Steps from each value to the next, within each of which numbers spread evenly.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quantiles {
+    /// At least two, in order.
+    pub values: Arc<[f64]>,
+    /// One for each step, as those of [`Choices`].
+    pub weights: Arc<[f64]>,
 }
 
 /// With this probability the value is drawn evenly from these bounds instead.
@@ -305,180 +343,4 @@ impl Route {
 pub enum Axis {
     Latitude,
     Longitude,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Uuid,
-    Ipv4,
-    Ipv6,
-    Mac,
-    Email,
-    Name,
-    City,
-    Country,
-    Url,
-    UserAgent,
-    Sentence,
-    FirstName,
-    LastName,
-    Phone,
-    Company,
-    Product,
-    Street,
-    PostalCode,
-    CountryCode,
-}
-
-impl Format {
-    /// No value of any format is longer.
-    pub const MAX_BYTES: usize = 200;
-    pub const NAMED: [(&str, Format); 19] = [
-        ("uuid", Format::Uuid),
-        ("ipv4", Format::Ipv4),
-        ("ipv6", Format::Ipv6),
-        ("mac", Format::Mac),
-        ("email", Format::Email),
-        ("name", Format::Name),
-        ("city", Format::City),
-        ("country", Format::Country),
-        ("url", Format::Url),
-        ("user_agent", Format::UserAgent),
-        ("sentence", Format::Sentence),
-        ("first_name", Format::FirstName),
-        ("last_name", Format::LastName),
-        ("phone", Format::Phone),
-        ("company", Format::Company),
-        ("product", Format::Product),
-        ("street", Format::Street),
-        ("postal_code", Format::PostalCode),
-        ("country_code", Format::CountryCode),
-    ];
-
-    /// What stands for it in a column of so many characters.
-    pub fn within(self, max_chars: usize) -> Format {
-        if self == Format::Country && max_chars <= 3 { Format::CountryCode } else { self }
-    }
-
-    /// Whether it tells something of a person, place or product, and so takes `of`.
-    pub fn describes_subject(self) -> bool {
-        use Format::*;
-        !matches!(self, Uuid | Ipv4 | Ipv6 | Mac | Url | UserAgent | Sentence)
-    }
-
-    /// How many unique values it has, and how many characters the longest takes. `None` if it cannot be unique.
-    pub fn unique_values(self) -> Option<(u64, usize)> {
-        let numbered = 10_u64.pow(12);
-        let (count, width) = match self {
-            Format::Uuid => (1 << 62, 0),
-            Format::Ipv4 => (222 * 256 * 256 * 254, 0),
-            Format::Ipv6 => (u64::MAX, 0),
-            Format::Mac => (1 << 47, 0),
-            Format::Email => (numbered, 50),
-            Format::Url | Format::Product => (numbered, 60),
-            Format::Phone => (100_000_000, 0),
-            Format::Name => (100_000, 25),
-            Format::Company => (30_000, 40),
-            Format::City => (80, 15),
-            Format::Country => (20, 15),
-            Format::CountryCode => (20, 0),
-            _ => return None,
-        };
-        Some((count, width.max(self.min_width())))
-    }
-
-    /// How many characters a column needs for it. Names and prose may be cut short, but not ids and addresses.
-    pub(super) fn min_width(self) -> usize {
-        match self {
-            Format::Uuid => 36,
-            Format::Ipv4 => 15,
-            Format::Ipv6 => 39,
-            Format::Mac | Format::Phone => 17,
-            Format::PostalCode => 9,
-            Format::CountryCode => 2,
-            _ => 1,
-        }
-    }
-}
-
-/// The row's time, plus `offset_micros`, give or take `jitter_micros`. No span is longer than 200 years.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Time {
-    pub offset_micros: i64,
-    /// Not negative.
-    pub jitter_micros: i64,
-    pub late: Option<Late>,
-    /// Microseconds, unless the column is a BIGINT.
-    pub unit: TimeUnit,
-}
-
-/// A time in UTC as ISO 8601 text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TimeText {
-    /// `2026-01-31T12:00:00.123Z`
-    Timestamp,
-    /// `2026-01-31`
-    Date,
-}
-
-impl TimeText {
-    pub(super) const NAMED: [(&str, TimeText); 2] =
-        [("iso_timestamp", TimeText::Timestamp), ("iso_date", TimeText::Date)];
-
-    pub fn length(self) -> usize {
-        match self {
-            TimeText::Timestamp => 24,
-            TimeText::Date => 10,
-        }
-    }
-
-    /// The shortest time that changes the text.
-    pub fn step_micros(self) -> i64 {
-        match self {
-            TimeText::Timestamp => 1_000,
-            TimeText::Date => super::literal::MICROS_PER_DAY,
-        }
-    }
-}
-
-/// With this probability the time is moved into the past, by anything up to `micros` (positive).
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Late {
-    pub probability: f64,
-    pub micros: i64,
-}
-
-/// What an integer that counts time since the epoch counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum TimeUnit {
-    #[value(name = "s")]
-    Seconds,
-    #[value(name = "ms")]
-    Millis,
-    #[value(name = "us")]
-    Micros,
-    #[value(name = "ns")]
-    Nanos,
-}
-
-impl TimeUnit {
-    /// An instant in microseconds, counted in this unit.
-    pub fn count(self, micros: i64) -> i64 {
-        match self {
-            TimeUnit::Seconds => micros.div_euclid(1_000_000),
-            TimeUnit::Millis => micros.div_euclid(1_000),
-            TimeUnit::Micros => micros,
-            TimeUnit::Nanos => micros.saturating_mul(1_000),
-        }
-    }
-
-    /// A count of this unit in microseconds, if that fits.
-    pub fn micros(self, count: i64) -> Option<i64> {
-        match self {
-            TimeUnit::Seconds => count.checked_mul(1_000_000),
-            TimeUnit::Millis => count.checked_mul(1_000),
-            TimeUnit::Micros => Some(count),
-            TimeUnit::Nanos => Some(count.div_euclid(1_000)),
-        }
-    }
 }

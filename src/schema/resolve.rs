@@ -7,10 +7,14 @@ mod cycles;
 mod draw;
 mod incidents;
 mod inference;
+mod length;
+mod mix;
 mod names;
 mod numbers;
 mod options;
 mod period;
+mod pool;
+mod quantiles;
 mod references;
 mod route;
 mod size;
@@ -29,7 +33,7 @@ use super::{
 };
 use crate::problems::Problems;
 
-const MAX_FIELDS_IN_ALL: usize = 20_000;
+pub(super) const MAX_FIELDS_IN_ALL: usize = 20_000;
 const MAX_NAME: usize = 255;
 const MAX_ROW_MIB: usize = 64;
 const MAX_CASES_MIB: usize = 8;
@@ -254,6 +258,11 @@ impl Resolver<'_> {
             _ => {}
         }
     }
+}
+
+/// Why Zerobus cannot take this name for a column, or for a field of a struct.
+pub(super) fn column_name_problem(name: &str, is_top_level: bool) -> Option<String> {
+    name_problem(name, Level { depth: usize::from(!is_top_level), in_variant: false })
 }
 
 fn name_problem(name: &str, level: Level) -> Option<String> {

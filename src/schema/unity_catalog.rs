@@ -3,17 +3,19 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::declared::{Declared, DeclaredType, not_taken};
-use super::{Column, DataType, Schema, TableName, ddl, path_of};
+use super::constraints::{Constraints, Key, check_in_property};
+use super::declared::{Declared, Table, not_taken};
+use super::spark::{field_type, is_computed, spark_field, spark_type, take_widths};
+use super::{DataType, Schema, TableName, ddl, path_of};
 use crate::problems::Problems;
 
-/// Where Spark keeps the declared type of a column that it stores as a plain string.
-const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";
-
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct TableReply {
-    #[serde(default)]
+    name: Option<String>,
     columns: Vec<TableColumn>,
+    table_constraints: Value,
+    properties: Value,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +44,9 @@ impl Schema {
         let columns = table.columns.iter().filter_map(|column| {
             column.declared().map_err(|problem| problems.add(&path_of("", &column.name), problem)).ok()
         });
-        Schema::from_declared(&columns.collect::<Vec<_>>(), Vec::new(), problems)
+        let (columns, constraints) = (columns.collect(), table.constraints());
+        let name = table.name.unwrap_or_default();
+        Table { name, columns, constraints, problems, ..Table::default() }.into_schema()
     }
 
     /// The `columns` of [`Schema::to_unity_catalog`].
@@ -79,6 +83,19 @@ impl Schema {
     }
 }
 
+impl TableReply {
+    fn constraints(&self) -> Constraints {
+        let keys = self.table_constraints.as_array().into_iter().flatten().filter_map(|constraint| {
+            let columns = Vec::deserialize(&constraint["primary_key_constraint"]["child_columns"]).ok()?;
+            Some(Key { name: String::new(), columns, is_primary: true })
+        });
+        let properties = self.properties.as_object().into_iter().flatten();
+        let checks =
+            properties.filter_map(|(key, sql)| Some(ddl::check(check_in_property(key)?, sql.as_str()?)));
+        Constraints { keys: keys.collect(), checks: checks.collect() }
+    }
+}
+
 impl TableColumn {
     fn declared(&self) -> Result<Declared, String> {
         let spark = match self.type_json.as_deref().map(str::trim) {
@@ -104,90 +121,5 @@ impl TableColumn {
             is_partition: self.partition_index.is_some_and(|index| index >= 0),
             ..Declared::new(&self.name, data_type.map_err(in_column), self.nullable == Some(false))
         })
-    }
-}
-
-/// Whether a field in Spark's JSON is a generated or identity column.
-pub(super) fn is_computed(field: &Value) -> bool {
-    let is_mark = |key: &String| key == "delta.generationExpression" || key.starts_with("delta.identity.");
-    field["metadata"].as_object().is_some_and(|metadata| metadata.keys().any(is_mark))
-}
-
-fn field_type(field: &Value) -> DeclaredType {
-    let mut data_type = spark_type(&field["type"])?;
-    if let Some(declared) = field["metadata"][DECLARED_TYPE].as_str() {
-        take_widths(&mut data_type, declared);
-    }
-    Ok(data_type)
-}
-
-fn spark_type(spark: &Value) -> DeclaredType {
-    let required = |key| spark[key] == false;
-    let named = |name| DataType::parse(name).map_err(|_| not_taken(name));
-    match (spark.as_str(), spark["type"].as_str()) {
-        (Some(collated), _) if collated.starts_with("string ") => DataType::parse("string"),
-        (Some(name), _) => named(name),
-        (_, Some("array")) => {
-            Ok(DataType::array(spark_type(&spark["elementType"])?, required("containsNull")))
-        }
-        (_, Some("map")) => {
-            let (key, value) = (spark_type(&spark["keyType"])?, spark_type(&spark["valueType"])?);
-            Ok(DataType::map(key, value, required("valueContainsNull")))
-        }
-        (_, Some("struct")) => {
-            let fields = spark["fields"].as_array().into_iter().flatten().map(|field| {
-                let name = field["name"].as_str().unwrap_or_default();
-                Ok(Column::unresolved(name, field_type(field)?, field["nullable"] == false))
-            });
-            fields.collect::<Result<_, _>>().map(DataType::Struct)
-        }
-        (_, Some(name)) => named(name),
-        (None, None) => Err("its type is missing".to_owned()),
-    }
-}
-
-/// Takes the lengths of VARCHAR and CHAR from the same type in SQL, since Spark's JSON may leave them out.
-fn take_widths(data_type: &mut DataType, sql: &str) {
-    fn copy(to: &mut DataType, from: &DataType) {
-        match (to, from) {
-            (DataType::String(to), DataType::String(from)) if from.limit().is_some() => *to = *from,
-            (DataType::Array(to), DataType::Array(from)) => copy(&mut to.data_type, &from.data_type),
-            (DataType::Map { key, value }, DataType::Map { key: from_key, value: from_value }) => {
-                copy(&mut key.data_type, &from_key.data_type);
-                copy(&mut value.data_type, &from_value.data_type);
-            }
-            (DataType::Struct(to), DataType::Struct(from)) => {
-                to.iter_mut().zip(from).for_each(|(to, from)| copy(&mut to.data_type, &from.data_type));
-            }
-            _ => {}
-        }
-    }
-    if let Ok(Ok(declared)) = ddl::data_type(sql) {
-        copy(data_type, &declared);
-    }
-}
-
-fn spark_field(column: &Column) -> Value {
-    json!({"name": column.name, "type": to_spark(&column.data_type), "nullable": !column.required, "metadata": {}})
-}
-
-/// A type in Spark's JSON. The lengths of strings are left to `type_text`: the SDK reads no `varchar(n)` here.
-fn to_spark(data_type: &DataType) -> Value {
-    match data_type {
-        DataType::Int => "integer".into(),
-        DataType::String(_) => "string".into(),
-        DataType::Struct(fields) => {
-            json!({"type": "struct", "fields": fields.iter().map(spark_field).collect::<Value>()})
-        }
-        DataType::Array(element) => {
-            json!({"type": "array", "elementType": to_spark(&element.data_type), "containsNull": !element.required})
-        }
-        DataType::Map { key, value } => json!({
-            "type": "map",
-            "keyType": to_spark(&key.data_type),
-            "valueType": to_spark(&value.data_type),
-            "valueContainsNull": !value.required,
-        }),
-        other => other.name().into(),
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::TableName;
-use super::unity_catalog::is_computed;
+use super::constraints::check_in_property;
+use super::spark::is_computed;
 use crate::text::excerpt;
 
 /// A warning about a name that Unity Catalog takes and Zerobus may not.
@@ -30,7 +31,7 @@ pub fn table_warnings(table: &TableName, reply: &str) -> Vec<String> {
             "column defaults",
             columns_where(&reply, |field| field["metadata"].get("CURRENT_DEFAULT").is_some()),
         ),
-        ("CHECK constraints", properties.filter_map(|key| key.strip_prefix("delta.constraints.")).collect()),
+        ("CHECK constraints", properties.filter_map(|key| check_in_property(key)).collect()),
     ];
     let reported = features.into_iter().filter(|(_, names)| !names.is_empty()).map(|(feature, names)| {
         let names = excerpt(&names.join(", "), 100);

@@ -136,8 +136,16 @@ impl Cursor {
         let times = timing.times_of(self.table, &numbers);
         let mut rows =
             Vec::from_iter(numbers.into_iter().zip(times).map(|(number, time)| Position { time, number }));
+        // An incident may change which rows meet a `where`.
+        let (all, lag, incidents) = (rows.len(), timing.lag(self.table).1, &timing.history().incidents);
+        let is_usual =
+            |row: &Position| incidents.iter().all(|it| !(it.start..it.end + lag).contains(&row.time));
+        if rows.iter().filter(|row| is_usual(row)).count() > all / 10 {
+            rows.retain(is_usual);
+        }
+        let tried = rows.len();
         self.generator.retain_existing(&mut rows, timing);
-        rows.len() as f64 / sampled as f64
+        rows.len() as f64 / tried.max(1) as f64 * all as f64 / sampled as f64
     }
 
     /// The highest planned rate over all shards, without incidents. For a table that follows another it is an estimate.

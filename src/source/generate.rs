@@ -12,12 +12,16 @@ mod formula;
 mod frame;
 mod incidents;
 mod languages;
+mod lengths;
+mod mix;
 mod nested;
 mod numbers;
 mod pattern;
 mod permutation;
 mod picks;
 mod places;
+mod pool;
+mod quantiles;
 mod roads;
 mod route;
 mod scalars;
@@ -45,6 +49,7 @@ use crate::load::Position;
 use crate::schema::{Column, DataType, Draw, Format, Layout, Path, Recipe, RowLimit, Schema};
 use cell::Cell;
 use frame::{Frame, Table};
+pub(super) use time_text::time_texts;
 
 /// Clones share the compiled columns.
 #[derive(Clone)]
@@ -318,7 +323,7 @@ impl<'a> Context<'a> {
             Draw::TextSequence { prefix, sequence, digits } => {
                 text::sequence(self, prefix, *sequence, *digits)
             }
-            Draw::Text { prefix, length, alphabet } => text::characters(self, prefix, *length, alphabet),
+            Draw::Text { prefix, length, alphabet } => text::characters(self, prefix, length, alphabet),
             Draw::Formatted { prefix, format, of } => of
                 .is_none()
                 .then(|| formats::fill(self, prefix, *format))
@@ -329,12 +334,14 @@ impl<'a> Context<'a> {
             Draw::Counter(counter) => counter::fill(self, *counter),
             Draw::Route(route) => route::fill(self, route),
             Draw::Unique { draw, count } => unique::fill(self, draw, *count),
-            Draw::Binary { length } => text::bytes(self, *length),
+            Draw::Mix { parts, weights } => mix::fill(self, parts, weights),
+            Draw::Pool { draw, picks } => pool::fill(self, draw, picks),
+            Draw::Binary { length } => text::bytes(self, length),
             Draw::Time(time) => scalars::integer_column(self, scalars::times(self, *time)),
             Draw::TimeText(time, form) => time_text::fill(scalars::times(self, *time), *form),
             Draw::TimeTextWithin(steps, form) => time_text::of_steps(numbers::evenly(self, *steps), *form),
             Draw::Date { offset_days, range_days } => scalars::dates(self, *offset_days, *range_days),
-            Draw::Collection { length } => nested::collection(self, *length),
+            Draw::Collection { length } => nested::collection(self, length),
             Draw::Fields => nested::fields(self),
         }
     }

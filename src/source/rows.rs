@@ -15,11 +15,14 @@ use tokio::sync::mpsc;
 use tokio::task::yield_now;
 use tokio::time::timeout;
 
-use super::{Cursor, Generate, InvalidRow, Made, Replay, Replayed, Restamp, Rows, SharedTime};
+use super::rewrite::TimedBatch;
+use super::{Cursor, Generate, InputTimes, InvalidRow, Made, Replayed, Rewrite, Rows, SharedTime};
 
 const BATCHES_READ_AHEAD: usize = 2;
 /// How long the rest of an input is read for, only to count it.
 const COUNTING_TIME: Duration = Duration::from_millis(300);
+/// The same, to find out which of its rows were due.
+const TIMING_TIME: Duration = Duration::from_secs(2);
 
 /// Makes a batch, on any thread.
 pub type MakeBatch = Box<dyn FnOnce() -> Result<Made> + Send>;
@@ -41,7 +44,8 @@ pub enum InputProblem {
     InvalidRow(InvalidRow),
     /// A generated row that lacks a required value, with the cause.
     Incomplete(Arc<str>),
-    UnknownKey(String),
+    /// Something to know of, such as a key that matches no column.
+    Note(String),
 }
 
 impl fmt::Display for InputProblem {
@@ -49,9 +53,7 @@ impl fmt::Display for InputProblem {
         match self {
             Self::InvalidRow(row) => write!(formatter, "invalid row at {row}"),
             Self::Incomplete(cause) => write!(formatter, "invalid row: {cause}"),
-            Self::UnknownKey(key) => {
-                write!(formatter, "the input's key {key} matches no column, and is dropped")
-            }
+            Self::Note(note) => formatter.write_str(note),
         }
     }
 }
@@ -64,7 +66,7 @@ enum Kind {
 }
 
 struct ReadAhead {
-    reader: mpsc::Receiver<Result<Replayed>>,
+    reader: mpsc::Receiver<Result<TimedBatch>>,
     looped: bool,
     ended: bool,
     batches: VecDeque<RecordBatch>,
@@ -77,8 +79,13 @@ struct ReadAhead {
     invalid: VecDeque<(u64, InvalidRow)>,
     /// Valid rows that an earlier run has sent.
     to_skip: u64,
-    unknown_keys: Vec<String>,
-    restamp: Option<Arc<Restamp>>,
+    notes: Vec<String>,
+    rewrite: Option<Arc<Rewrite>>,
+    /// Under `--speed`: when each row that has not been taken is due, and the scheduler's copy of that.
+    due: VecDeque<i64>,
+    times: InputTimes,
+    /// The time of a row that is due at the start, if rows are dated by when they are due.
+    clock: Option<i64>,
 }
 
 impl Source {
@@ -92,19 +99,15 @@ impl Source {
         Self::from(Kind::Dated(cursor.into(), end))
     }
 
-    pub fn replayed(replay: Replay, restamp: Option<Restamp>) -> Self {
-        Self::read_from(replay.is_looped(), replay, restamp)
-    }
-
     pub fn read_from(
         looped: bool,
-        input: impl Iterator<Item = Result<Replayed>> + Send + 'static,
-        restamp: Option<Restamp>,
+        input: impl Iterator<Item = Result<impl Into<TimedBatch>>> + Send + 'static,
+        rewrite: Option<Rewrite>,
     ) -> Self {
         let (batches, reader) = mpsc::channel(BATCHES_READ_AHEAD);
         // A plain thread, since a read of stdin may never return and must not hold up the exit.
         std::thread::spawn(move || {
-            let read = || input.map_while(|batch| batches.blocking_send(batch).ok()).count();
+            let read = || input.map_while(|batch| batches.blocking_send(batch.map(Into::into)).ok()).count();
             if catch_unwind(AssertUnwindSafe(read)).is_err() {
                 batches
                     .blocking_send(Err(anyhow!("reading the input crashed; this is a bug in zerobus-feeder")))
@@ -121,9 +124,52 @@ impl Source {
             reached: 0,
             invalid: VecDeque::new(),
             to_skip: 0,
-            unknown_keys: Vec::new(),
-            restamp: restamp.map(Arc::new),
+            notes: Vec::new(),
+            rewrite: rewrite.map(Arc::new),
+            due: VecDeque::new(),
+            times: InputTimes::default(),
+            clock: None,
         }))
+    }
+
+    /// An input that has been read whole, so that a test on paused time never waits for a thread.
+    #[cfg(test)]
+    pub fn read_ahead_of(batches: impl Iterator<Item = TimedBatch>) -> Self {
+        let mut source = Self::read_from(false, std::iter::empty::<Result<TimedBatch>>(), None);
+        let (sender, reader) = mpsc::channel(1000);
+        batches.for_each(|batch| _ = sender.try_send(Ok(batch)));
+        if let Kind::Replayed(read_ahead) = &mut source.kind {
+            read_ahead.reader = reader;
+        }
+        source
+    }
+
+    /// Under `--speed`, dates each row by when it is due after `clock`.
+    pub fn on_clock(mut self, clock: Option<i64>) -> Self {
+        if let Kind::Replayed(read_ahead) = &mut self.kind {
+            read_ahead.clock = clock;
+        }
+        self
+    }
+
+    /// When its rows are due, if the input's own times decide that. Ask once it has a row.
+    pub fn input_times(&self) -> Option<InputTimes> {
+        let Kind::Replayed(read_ahead) = &self.kind else { return None };
+        (!read_ahead.due.is_empty()).then(|| read_ahead.times.clone())
+    }
+
+    /// Reads on for a moment, only to tell the due times of the rows up to `limit`. It uses the input up.
+    pub async fn read_times_until(&mut self, limit: i64) {
+        let Kind::Replayed(ReadAhead { reader, times, due, .. }) = &mut self.kind else { return };
+        let mut last = due.back().copied().unwrap_or(0);
+        let read = async {
+            while last < limit {
+                let Some(Ok(batch)) = reader.recv().await else { return times.end() };
+                times.add(&batch.due);
+                last = batch.due.last().copied().unwrap_or(last);
+            }
+        };
+        timeout(TIMING_TIME, read).await.ok();
     }
 
     /// Goes on after the rows that earlier runs have sent, and tells how far it has come. A loop starts over.
@@ -174,7 +220,10 @@ impl Source {
         let Kind::Replayed(read_ahead) = &mut self.kind else { return Ok(()) };
         match read_ahead.reader.recv().await.transpose()? {
             Some(replayed) => read_ahead.add(replayed),
-            None => read_ahead.ended = true,
+            None => {
+                read_ahead.ended = true;
+                read_ahead.times.end();
+            }
         }
         // With no valid row left to take, the run has reached every invalid one so far.
         if read_ahead.read == read_ahead.taken {
@@ -186,8 +235,8 @@ impl Source {
     /// The next problem that has not been reported. An invalid row counts once the rows before it are taken.
     pub fn take_problem(&mut self) -> Option<InputProblem> {
         let Kind::Replayed(input) = &mut self.kind else { return None };
-        if !input.unknown_keys.is_empty() {
-            return Some(InputProblem::UnknownKey(input.unknown_keys.remove(0)));
+        if !input.notes.is_empty() {
+            return Some(InputProblem::Note(input.notes.remove(0)));
         }
         let (_, row) = input.invalid.pop_front_if(|(valid_before, _)| *valid_before < input.reached)?;
         Some(InputProblem::InvalidRow(row))
@@ -202,7 +251,7 @@ impl Source {
             while left < max
                 && let Some(Ok(replayed)) = reader.recv().await
             {
-                left += replayed.batch.num_rows() as u64;
+                left += replayed.replayed.batch.num_rows() as u64;
             }
             left.min(max)
         };
@@ -227,11 +276,11 @@ impl Source {
             }
             Kind::Dated(cursor, _) => Self::generated(cursor.generator.clone()).sampler(),
             Kind::Replayed(read_ahead) => {
-                let (batch, restamp) = (read_ahead.batches.front().cloned(), read_ahead.restamp.clone());
+                let (batch, rewrite) = (read_ahead.batches.front().cloned(), read_ahead.rewrite.clone());
                 Box::new(move |_, rows| {
                     let batch = batch.as_ref().map(|batch| batch.slice(0, rows.min(batch.num_rows())))?;
-                    let times = vec![Utc::now().timestamp_micros(); batch.num_rows()];
-                    restamp.as_ref().map_or(Some(batch.clone()), |restamp| restamp.apply(&batch, &times).ok())
+                    let rows = Rows::stepped(0, 1, vec![Utc::now().timestamp_micros(); batch.num_rows()]);
+                    rewrite.as_ref().map_or(Some(batch.clone()), |rewrite| rewrite.apply(&batch, &rows).ok())
                 })
             }
         }
@@ -257,7 +306,7 @@ impl Source {
         })
     }
 
-    fn take_numbered(&mut self, rows: Rows) -> MakeBatch {
+    fn take_numbered(&mut self, mut rows: Rows) -> MakeBatch {
         match &mut self.kind {
             Kind::Generated(generator) => {
                 let generator = generator.clone();
@@ -272,15 +321,17 @@ impl Source {
                 Box::new(move || generator.make(rows))
             }
             Kind::Replayed(read_ahead) => {
-                let (parts, restamp) = (read_ahead.take(rows.times.len()), read_ahead.restamp.clone());
+                let due = read_ahead.due.drain(..rows.times.len().min(read_ahead.due.len()));
+                for (time, due) in rows.times.iter_mut().zip(due) {
+                    *time = read_ahead.clock.map_or(*time, |clock| clock.saturating_add(due));
+                }
+                let (parts, rewrite) = (read_ahead.take(rows.times.len()), read_ahead.rewrite.clone());
                 Box::new(move || {
                     let batch = match parts.as_slice() {
                         [only] => only.clone(),
                         parts => concat_batches(&parts[0].schema(), parts)?,
                     };
-                    restamp
-                        .map_or(Ok(batch.clone()), |restamp| restamp.apply(&batch, &rows.times))
-                        .map(Made::from)
+                    rewrite.map_or(Ok(batch.clone()), |rewrite| rewrite.apply(&batch, &rows)).map(Made::from)
                 })
             }
         }
@@ -288,11 +339,14 @@ impl Source {
 }
 
 impl ReadAhead {
-    fn add(&mut self, Replayed { batch, invalid, unknown_keys }: Replayed) {
-        self.unknown_keys.extend(unknown_keys);
+    fn add(&mut self, TimedBatch { replayed: Replayed { batch, invalid, notes }, due }: TimedBatch) {
+        self.notes.extend(notes);
         let skipped = self.to_skip.min(batch.num_rows() as u64);
         self.to_skip -= skipped;
         let batch = batch.slice(skipped as usize, batch.num_rows() - skipped as usize);
+        let due = due.get(skipped as usize..).unwrap_or_default();
+        self.due.extend(due);
+        self.times.add(due);
         let placed =
             |row: InvalidRow| Some((self.read + (row.valid_before as u64).checked_sub(skipped)?, row));
         self.invalid.extend(Vec::from_iter(invalid.into_iter().filter_map(placed)));

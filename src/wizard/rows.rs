@@ -42,6 +42,10 @@ impl Wizard<'_> {
         if self.draft.gives_columns() && !settings.has(Key::SchemaFile) && !settings.has(Key::Preset) {
             return Ok(Question::Rate);
         }
+        let is_new = matches!(table, TableLookup::Missing) || settings.create_table || settings.local;
+        if is_new && settings.has(Key::InputFile) && !self.draft.gives_columns() {
+            return Ok(Question::Rate);
+        }
         let mismatch = match self.preview().and_then(|feed| feed.dataset.if_known()) {
             Some(Dataset::Table { schema, .. }) if !self.wants(Key::SchemaFile) => table.takes(&schema).err(),
             _ => None,
@@ -83,9 +87,10 @@ impl Wizard<'_> {
 
     pub async fn ask_schema_file(&mut self) -> Result<Question> {
         let (name, table) = (self.draft.settings.table_name.clone(), self.facts.table.clone());
+        let message = self.draft.settings.message.clone();
         let usable = async |text: &str| {
             let path = parse::path(text)?;
-            table.takes(&schema::load(&path, name.as_ref())?)?;
+            table.takes(&schema::load(&path, name.as_ref(), message.as_deref())?)?;
             Ok(path)
         };
         let last = self.draft.settings.texts(Key::SchemaFile).pop();

@@ -1,5 +1,6 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod bare_tables;
 mod compare;
 #[cfg(unix)]
 mod dashboard;
@@ -11,6 +12,7 @@ mod find_max;
 mod first_run;
 mod generate;
 mod generate_files;
+mod like;
 mod link_faults;
 mod load_shapes;
 mod manual;
@@ -21,11 +23,14 @@ mod provisioning;
 mod python_files;
 mod remembering;
 mod replay;
+mod replay_inputs;
+mod replay_timing;
 mod reports;
 mod rows;
 mod same_rows;
 mod scenario_reports;
 mod scenarios;
+mod schema_forms;
 mod schema_properties;
 mod schemas;
 mod secrecy;

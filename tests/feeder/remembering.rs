@@ -87,6 +87,13 @@ fn the_table_of_a_replay_is_not_remembered() {
 }
 
 #[test]
+fn neither_a_sample_nor_its_table_is_remembered() {
+    let (server, folder) = (Server::start(), Folder::new());
+    folder.feed(&server, "--like - --count 3").stdin(r#"{"event_id": "real"}"#).run().exits(0);
+    again(&folder, "").exits(2).says("missing table_name");
+}
+
+#[test]
 fn another_workspace_gets_nothing_that_was_remembered() {
     let (ours, theirs) = (Server::start(), Server::start());
     let folder = after_a_feed(&ours, "");

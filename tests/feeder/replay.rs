@@ -192,7 +192,8 @@ fn a_file_with_no_rows_to_read_fails_before_any_load() {
     let cases = [
         (&b""[..], "holds no rows"),
         (b" [ ]\n", "holds no rows"),
-        (b"id,name\n1,a\n", "must be JSON Lines"),
+        (b"[1, 2]\n", "must be JSON Lines"),
+        (b"id,name\n", "holds no rows"),
         (b"\xff\xfe{\0\"\0i\0d\0\"\0:\x001\0}\0\n\0", "saved as UTF-8"),
         (b"PAR1 and no more", "Parquet file that is damaged"),
     ];

@@ -111,13 +111,7 @@ fn replayed(schema: &Schema, input: &str) -> anyhow::Result<(Vec<String>, Vec<St
     let folder = Folder::new();
     let path = folder.write("rows", input).path("rows");
     let time_unit = Some(TimeUnit::Micros);
-    let options = ReplayOptions {
-        paths: vec![path],
-        looped: false,
-        time_unit,
-        restamp: Vec::new(),
-        shard: Default::default(),
-    };
+    let options = ReplayOptions { paths: vec![path], time_unit, ..ReplayOptions::default() };
     let (mut rows, mut invalid) = (Vec::new(), Vec::new());
     for part in Replay::open(options, schema)? {
         let part = part.unwrap();
@@ -142,7 +136,7 @@ proptest! {
             let Ok(schema) = Schema::from_json(&text) else { continue };
             prop_assert_eq!(&Schema::from_json(&schema.to_json()).unwrap(), &schema);
             let yaml = Folder::new().write("s.yaml", schema.to_yaml().unwrap()).clone();
-            prop_assert_eq!(&zerobus_feeder::schema::load(&yaml.path("s.yaml"), None).unwrap(), &schema);
+            prop_assert_eq!(&zerobus_feeder::schema::load(&yaml.path("s.yaml"), None, None).unwrap(), &schema);
             let in_catalog = Schema::from_unity_catalog(&schema.to_unity_catalog(&table).to_string()).unwrap();
             prop_assert_eq!(&schema.fit_to(&in_catalog).unwrap(), &schema);
             let rows = generated(&schema);

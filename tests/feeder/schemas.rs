@@ -82,7 +82,7 @@ fn a_nested_problem_has_its_whole_path() {
 fn names_that_zerobus_refuses_are_named() {
     let names = ["1st", "a b", "id.orig", "größe", "_metadata", "a", "A"];
     let columns = names.map(|name| json!({"name": name, "type": "int"}).to_string()).join(",");
-    let ddl = format!("CREATE TABLE t ({})", names.map(|name| format!("`{name}` INT")).join(", "));
+    let ddl = format!("CREATE TABLE t ({})", names.map(|name| format!("`{name}` INT NOT NULL")).join(", "));
     for mut outcome in [with_columns(&columns), convert("t.sql", ddl, "")] {
         for name in names.into_iter().filter(|name| *name != "a") {
             outcome = outcome.exits(2).says(&format!("column `{name}`"));
@@ -155,7 +155,7 @@ fn a_file_that_is_no_schema_says_why() {
             b"[\n{\"name\": \"a\", \"type\": \"int\", \"max\": 1, \"max\": 2}]",
             "line 2: this object has `max` twice",
         ),
-        (b"\xff\xfe{\0}\0", "save it as UTF-8"),
+        (b"\xff\xfe{\0}\0", "this is UTF-16 text"),
     ] {
         convert("schema.json", content, "").exits(2).says("schema.json").says(reason);
     }

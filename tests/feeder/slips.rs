@@ -230,7 +230,7 @@ fn several_files_are_looped_sharded_and_checked_as_one_input() {
     assert_eq!(numbers("-c conf/feeder.yaml --loop --count 7"), "1234512");
     assert_eq!(numbers("-c conf/feeder.yaml --shard 1/2 --seed 1"), "24");
 
-    folder.write("bad", "{\"n\": 6}\n{\"n\": \"x\"}").write("csv", "n\n1\n");
+    folder.write("bad", "{\"n\": 6}\n{\"n\": \"x\"}").write("csv", "other\n1\n");
     generate("--input-file conf/a --input-file bad").exits(1).says("bad, line 2: n:");
     assert_eq!(
         generate("--input-file conf/a --input-file csv").exits(2).says("cannot replay csv").stdout,

@@ -173,6 +173,7 @@ async fn a_plan_of_two_feeds_fills_verifies_and_reports_each_table() {
         transport: Transport::named(transport).unwrap(),
         compression: Default::default(),
         load: Load { rate: Rate::Max, count: Some(count), ..Load::default() },
+        changes: Default::default(),
         checks: Vec::new(),
         has_table_check: false,
         has_history: false,

@@ -1,64 +1,80 @@
-//! The rows of a scenario's table, each of which comes due at its own time.
+//! Rows that each come due at a time of their own, which a [`Timetable`] tells.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Reservation, Scheduler};
 use crate::feed::schedule::{DueTimes, Schedule};
-use crate::load::{Load, Stage, micros};
+use crate::load::{Load, Position, Stage, micros};
 use crate::metrics::{Recorder, Section};
-use crate::source::Cursor;
+use crate::source::Rows;
 
-/// Rows are found this many microseconds ahead, which is longer than the pacer ever sleeps.
-const LOOKAHEAD: i64 = 150_000;
-/// Bounds the memory of a backlog. Rows beyond it are found, and counted as due, when there is room.
-const MAX_FOUND: usize = 1 << 20;
-/// Going through more missed rows than this would hold up the end of the run, so their number is worked out.
-const MAX_COUNTED: u64 = 5_000_000;
+/// Rows in the order of their times, which are microseconds. They are found a little ahead.
+pub trait Timetable: Send + Sync {
+    /// The time at which the run's clock starts.
+    fn start(&self) -> i64;
+    /// No row has this time or a later one. `i64::MAX` while that is not known.
+    fn end(&self) -> i64;
+    fn time_limit(&self) -> Option<Duration>;
+    /// Whether its rows run out before any time limit.
+    fn ends_by_rows(&self) -> bool;
+
+    /// Finds the rows up to this point of the run as far as it can, and some more.
+    fn search(&mut self, elapsed: Duration);
+    /// The rows that have been found and not taken.
+    fn found(&self) -> &VecDeque<Position>;
+    /// Every row before this time has been found.
+    fn searched_until(&self) -> i64;
+    fn take(&mut self, rows: usize) -> Rows;
+    /// Drops the rows before `time` and tells about how many those were, if they cannot be gone through.
+    fn skip_uncountable(&mut self, time: i64) -> Option<u64>;
+
+    fn rows_left(&self) -> Option<u64>;
+    fn rate_at(&self, time: i64) -> f64;
+    fn peak_rate(&self) -> f64;
+    fn is_paused(&self) -> bool;
+    /// Multiplies the pace from `time` on, or else pauses or resumes, unless that is decided elsewhere.
+    fn change_pace(&mut self, _time: i64, _factor: Option<f64>) {}
+}
 
 pub struct ByTime {
-    cursor: Cursor,
+    rows: Box<dyn Timetable>,
     /// It tells the sections, and has no say in the rows.
     sections: Schedule,
-    time_limit: Option<Duration>,
     accounted_until: f64,
     /// How many of the rows that have not been taken are due, and have been accounted for.
     due: usize,
 }
 
 impl ByTime {
-    pub fn new(cursor: Cursor, load: &Load) -> Self {
+    pub fn new(rows: impl Timetable + 'static, load: &Load) -> Self {
         let steady = [Stage::hold(0.0, Duration::MAX)];
         let stages = if load.stages.is_empty() { &steady[..] } else { &load.stages };
-        Self {
-            time_limit: cursor.scenario().plan().time_limit(cursor.table()),
-            cursor,
-            sections: Schedule::new(stages, f64::INFINITY, load.warmup.as_secs_f64(), u64::MAX),
-            accounted_until: 0.0,
-            due: 0,
-        }
+        let sections = Schedule::new(stages, f64::INFINITY, load.warmup.as_secs_f64(), u64::MAX);
+        Self { rows: Box::new(rows), sections, accounted_until: 0.0, due: 0 }
     }
 
-    /// The scenario's time at this point of the run.
+    /// The timetable's time at this point of the run.
     fn time(&self, elapsed: Duration) -> i64 {
-        self.cursor.timing().live_start().saturating_add(micros(elapsed))
+        self.rows.start().saturating_add(micros(elapsed))
     }
 
     fn time_at(&self, seconds: f64) -> i64 {
-        self.cursor.timing().live_start().saturating_add((seconds * 1e6).round() as i64)
+        self.rows.start().saturating_add((seconds * 1e6).round() as i64)
     }
 
-    /// When a row of this time is due. The last rows of the history are due at once.
+    /// When a row of this time is due. The last rows of a history are due at once.
     fn elapsed(&self, time: i64) -> Duration {
-        Duration::from_micros(time.saturating_sub(self.cursor.timing().live_start()).max(0) as u64)
+        Duration::from_micros(time.saturating_sub(self.rows.start()).max(0) as u64)
     }
 
     fn end(&self) -> i64 {
-        self.cursor.timing().end(self.cursor.table()).unwrap_or(i64::MAX)
+        self.rows.end()
     }
 
     /// The section of a row of this time, and when that section ends.
     fn section_of(&self, time: i64) -> (Section, i64) {
-        let live_start = self.cursor.timing().live_start();
+        let live_start = self.rows.start();
         if time < live_start {
             return (Section::Warmup, live_start.min(self.end()));
         }
@@ -70,16 +86,7 @@ impl ByTime {
     }
 
     fn found_before(&self, time: i64) -> usize {
-        self.cursor.found().partition_point(|row| row.time < time)
-    }
-
-    /// Finds the rows that are due by `time`, and some more.
-    fn search(&mut self, time: i64) {
-        self.cursor.catch_up(time + 2 * LOOKAHEAD);
-        let end = self.end();
-        while self.cursor.found().len() < MAX_FOUND && !self.cursor.has_searched(end.min(time + LOOKAHEAD)) {
-            self.cursor.search(end.min(time + 2 * LOOKAHEAD));
-        }
+        self.rows.found().partition_point(|row| row.time < time)
     }
 
     /// Marks the rows before `time` as due, and returns how many that adds.
@@ -100,11 +107,19 @@ impl ByTime {
 
 impl Scheduler for ByTime {
     fn ends_by_count(&self) -> bool {
-        self.end() < self.time_limit.map_or(i64::MAX, |limit| self.time(limit))
+        self.rows.ends_by_rows()
     }
 
     fn is_paused(&self) -> bool {
-        self.cursor.scenario().is_paused()
+        self.rows.is_paused()
+    }
+
+    fn toggle_pause(&mut self, now: Duration) {
+        self.rows.change_pace(self.time(now), None);
+    }
+
+    fn scale(&mut self, by: f64, now: Duration) {
+        self.rows.change_pace(self.time(now), Some(by));
     }
 
     fn has_reached_count(&self) -> bool {
@@ -112,7 +127,7 @@ impl Scheduler for ByTime {
     }
 
     fn time_limit(&self) -> Option<Duration> {
-        self.time_limit
+        self.rows.time_limit()
     }
 
     fn length(&self) -> Option<Duration> {
@@ -120,19 +135,18 @@ impl Scheduler for ByTime {
     }
 
     fn rows_left(&self) -> Option<u64> {
-        let is_root = self.cursor.timing().root(self.cursor.table()) == self.cursor.table();
-        (is_root && self.end() < i64::MAX).then(|| self.cursor.estimate_rows(self.end()))
+        self.rows.rows_left()
     }
 
     fn left_in_section(&self, _: Duration) -> u64 {
-        let end = self.cursor.found().front().map_or(self.end(), |first| self.section_of(first.time).1);
-        if self.cursor.has_searched(end) { self.found_before(end) as u64 } else { u64::MAX }
+        let end = self.rows.found().front().map_or(self.end(), |first| self.section_of(first.time).1);
+        if self.rows.searched_until() >= end { self.found_before(end) as u64 } else { u64::MAX }
     }
 
     fn due_time(&self, rows: u64, now: Duration) -> Option<Duration> {
         let last = rows.min(self.left_in_section(now)).checked_sub(1)?;
-        let row = self.cursor.found().get(last as usize);
-        Some(self.elapsed(row.map_or(self.cursor.searched_until(), |row| row.time)))
+        let row = self.rows.found().get(last as usize);
+        Some(self.elapsed(row.map_or(self.rows.searched_until(), |row| row.time)))
     }
 
     fn due_rows(&self, now: Duration) -> u64 {
@@ -140,32 +154,29 @@ impl Scheduler for ByTime {
     }
 
     fn reserve(&mut self, rows: u64, now: Duration) -> Option<Reservation> {
-        let rows = self.cursor.take(rows.min(self.due_rows(now)) as usize);
-        let (section, _) = self.section_of(*rows.times.first()?);
-        self.due -= rows.times.len();
-        let due = DueTimes::Listed(rows.times.iter().map(|time| self.elapsed(*time)).collect());
-        Some(Reservation { section, rows, due: Some(due), advance: 0 })
+        let times = self.rows.found().iter().take(rows.min(self.due_rows(now)) as usize).map(|row| row.time);
+        let (section, _) = self.section_of(times.clone().next()?);
+        let (count, due) = (times.len(), DueTimes::Listed(times.map(|time| self.elapsed(time)).collect()));
+        self.due -= count;
+        Some(Reservation { section, rows: self.rows.take(count), due: Some(due), advance: 0 })
     }
 
     fn miss_until(&mut self, time: Duration, _: u64, recorder: &mut Recorder) {
+        self.rows.search(time);
         let end = self.time(time).min(self.end());
-        let is_accounted = end <= self.time_at(self.accounted_until);
-        let estimate = self.cursor.estimate_rows(end);
-        if estimate > MAX_COUNTED {
-            self.offer_late(
-                if is_accounted { estimate.saturating_sub(self.due as u64) as f64 } else { 0.0 },
-                recorder,
-            );
-            recorder.missed(self.section(recorder.now()), estimate);
+        // Rows that would have come due later were never asked for.
+        let share_offered = f64::from(end <= self.time_at(self.accounted_until));
+        if let Some(rows) = self.rows.skip_uncountable(end) {
+            self.offer_late(share_offered * rows.saturating_sub(self.due as u64) as f64, recorder);
             self.due = 0;
-            return self.cursor.skip_to(end);
+            return recorder.missed(self.section(recorder.now()), rows);
         }
         loop {
-            self.search(end);
             let newly_due = self.come_due(end);
-            self.offer_late(if is_accounted { newly_due } else { 0.0 }, recorder);
+            self.offer_late(share_offered * newly_due, recorder);
             let Some(missed) = self.reserve(u64::MAX, time) else { return };
             recorder.missed(missed.section, missed.rows.times.len() as u64);
+            self.rows.search(time);
         }
     }
 
@@ -178,18 +189,20 @@ impl Scheduler for ByTime {
     }
 
     fn rate(&self, now: Duration) -> Option<f64> {
-        Some(if self.time(now) < self.end() { self.cursor.rate_at(self.time(now)) } else { 0.0 })
+        Some(if self.time(now) < self.end() { self.rows.rate_at(self.time(now)) } else { 0.0 })
     }
 
     fn peak_rate(&self) -> f64 {
-        self.cursor.peak_rate() * self.cursor.scenario().max_factor()
+        self.rows.peak_rate()
     }
 
     fn account_until(&mut self, time: Duration, recorder: &mut Recorder) {
-        // The live start may have moved since the last call.
-        self.search(self.cursor.scenario().latest_timing().live_start() + micros(time));
+        self.rows.search(time);
         self.come_due(self.time(Duration::ZERO));
-        let until = self.length().map_or(time, |length| length.min(time)).as_secs_f64();
+        // Where the rows decide the run's length, it is not known to have lasted beyond those that have been found.
+        let known =
+            if self.ends_by_count() { self.rows.searched_until().min(self.end()) } else { self.end() };
+        let until = self.elapsed(known).min(time).as_secs_f64();
         let due_before = self.time(time) + 1;
         while self.accounted_until < until {
             let (section, section_end) = self.section_of(self.time_at(self.accounted_until));
@@ -211,86 +224,8 @@ impl Scheduler for ByTime {
         }
     }
 
-    /// A scenario with a hole would no longer add up, and its rows keep their times however late they leave.
+    /// A story with a hole would no longer add up, and the rows keep their times however late they leave.
     fn may_skip_late_rows(&self) -> bool {
         false
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::feed::simulation::{Finished, Simulation, cases, paced, seconds};
-    use crate::load::{Arrivals, Follows, Position, RatePlan, Shard};
-    use crate::net::FailureKind;
-    use crate::source::scenarios::{START, chain, generators, rows_before, steady};
-    use crate::source::{Scenario, Source};
-    use crate::transport::simulated::Model;
-
-    /// Runs one table for 10 s: random arrivals, or their followers. Also returns the rows that were due.
-    fn run(model: Model, rate: f64, follows: bool) -> (Finished, Vec<Position>) {
-        let root = RatePlan {
-            arrivals: Arrivals::Poisson,
-            backfill: seconds(5.0),
-            ..steady(rate, Some(seconds(10.0)))
-        };
-        let follower = Follows { parent: 0, after: 0..=2_000_000, repeat: 1..=3, duration: None };
-        let generator =
-            generators(&Scenario::new(chain(root, vec![follower]), None, 0)).remove(follows.into());
-        let (shard, from) = (Shard::default(), Position::at(START));
-        let (due, cursor) =
-            (rows_before(&generator, shard, from, START + 10_000_000), Cursor::new(&generator, shard, from));
-        let simulation = Simulation {
-            source: Source::generated(generator),
-            cursor,
-            ..Simulation::of(model, paced(rate, 10.0))
-        };
-        (simulation.run(), due)
-    }
-
-    proptest! {
-        #![proptest_config(cases(8))]
-
-        #[test]
-        fn a_healthy_server_gets_every_row_at_its_time(rate in 2.0..300.0, follows: bool, calls: bool) {
-            let (done, due) = run(Model { calls, ..Model::default() }, rate, follows);
-            prop_assert_eq!((done.truth.rows, done.rate()), (due.len() as u64, due.len() as f64 / 10.0));
-            prop_assert!(done.passes("eps>=100%") && done.passes("p99<160ms") && !done.passes("p50<150ms"));
-            prop_assert_eq!(done.snapshot.live.acked_until, due.last().map(|last| last.next()));
-        }
-
-        #[test]
-        fn a_slow_server_shows_in_the_rate_and_no_row_goes_uncounted(share in 0.2..0.7, follows: bool) {
-            let capacity = 500.0 * share;
-            let (done, due) = run(Model { capacity, ..Model::default() }, 500.0, follows);
-            prop_assert!((done.rate() / capacity - 1.0).abs() < 0.03, "{} of {capacity}", done.rate());
-            prop_assert_eq!(done.report.target_rate(), Some(due.len() as f64 / 10.0));
-            prop_assert_eq!(done.report.rows.acked + done.report.rows.missed, due.len() as u64);
-            prop_assert_eq!(done.snapshot.live.acked_until, Some(due[done.truth.rows as usize - 1].next()));
-        }
-    }
-
-    #[test]
-    fn no_gate_passes_while_the_server_is_stalled_or_away() {
-        for model in [
-            Model { stall: 0.0..20.0, ..Model::default() },
-            Model { outage: 0.001..20.0, ..Model::default() },
-        ] {
-            let (done, due) = run(model, 200.0, true);
-            assert_eq!((done.rate(), done.report.target_rate()), (0.0, Some(due.len() as f64 / 10.0)));
-            assert!(!done.passes("eps>=1%") && !done.passes("p50<5s"));
-        }
-    }
-
-    #[test]
-    fn a_refusal_leaves_the_position_before_the_first_row_that_was_not_stored() {
-        let model = Model { outage: 4.0..20.0, outage_kind: FailureKind::Refused, ..Model::default() };
-        let (done, due) = run(model, 200.0, true);
-        let (rows, position) = (done.report.rows, done.snapshot.live.acked_until.unwrap());
-        assert_eq!(due.partition_point(|row| *row < position) as u64, rows.acked);
-        assert!(rows.acked > 0 && rows.failed > 0);
-        assert_eq!(rows.sent + rows.missed, due.len() as u64);
     }
 }

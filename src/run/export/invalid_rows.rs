@@ -30,7 +30,7 @@ impl InvalidRows {
     pub(super) fn note(&self, problem: InputProblem) {
         let mut tally = self.tally.lock();
         let is_told = match &problem {
-            InputProblem::UnknownKey(_) => true,
+            InputProblem::Note(_) => true,
             InputProblem::InvalidRow(_) => {
                 tally.replayed += 1;
                 tally.replayed <= MAX_INVALID_LISTED as u64

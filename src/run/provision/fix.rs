@@ -6,7 +6,7 @@ use super::{tables, warehouse};
 use crate::databricks::{SetupStatement, Workspace};
 use crate::net::{Failure, FailureKind};
 use crate::prompt;
-use crate::run::{Dataset, FeedPlan, Target, sign_in};
+use crate::run::{FeedPlan, Target, sign_in};
 use crate::schema::TableName;
 
 /// Offers to create or grant what is missing. `Ok` means that it was done, and another try is in order.
@@ -61,11 +61,11 @@ impl Fix {
     async fn find(target: &Target, feeds: &[FeedPlan], failure: &Failure) -> Option<Self> {
         let is_fixable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
         let mut fixes = Vec::new();
-        for FeedPlan { dataset, .. } in feeds.iter().filter(|_| is_fixable && !target.is_local()) {
+        for feed in feeds.iter().filter(|_| is_fixable && !target.is_local()) {
             let writer = &target.credentials.client_id;
-            let mut fix = Self::as_seen_by(target.admin(), dataset, writer).await;
+            let mut fix = Self::as_seen_by(target.admin(), feed, writer).await;
             if fix.is_err() && target.connection.profile.is_some() {
-                fix = Self::as_seen_by(target.workspace(), dataset, writer).await;
+                fix = Self::as_seen_by(target.workspace(), feed, writer).await;
             }
             if fix.as_ref().is_ok_and(|fix| !fix.missing.is_empty() || failure.kind == FailureKind::Denied) {
                 fixes.extend(fix);
@@ -92,7 +92,7 @@ impl Fix {
     /// Asks the catalog, since the token endpoint has one answer for a missing table and a missing grant.
     async fn as_seen_by(
         workspace: Result<Workspace, Failure>,
-        dataset: &Dataset,
+        feed @ FeedPlan { dataset, .. }: &FeedPlan,
         writer: &str,
     ) -> Result<Self> {
         let (workspace, table) = (workspace?, dataset.name());
@@ -107,7 +107,11 @@ impl Fix {
         if !missing.is_empty() && !workspace.has_catalog_of(table).await? {
             diagnosis = format!("{diagnosis} {}", workspace.explain_missing_catalog(table).await);
         }
-        let mut statements = tables::creations(&workspace, dataset, &missing).await?;
+        // A mere suggestion is no reason to wait for a pipe.
+        let mut statements = match dataset.if_known().is_none() && dataset.may_block() {
+            true => Vec::new(),
+            false => tables::creations(&workspace, feed, &missing, None).await?,
+        };
         if missing.is_empty() || !statements.is_empty() {
             statements.extend(SetupStatement::grants(&dataset.tables(), writer));
         }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::databricks::{SetupStatement, Sql, Workspace};
 use crate::net::{Failure, FailureKind};
 use crate::problems::Problems;
-use crate::run::{Console, Dataset};
+use crate::run::{Console, Dataset, FeedPlan};
 use crate::schema::TableName;
 
 /// Stops at a missing catalog, unless it is to be created. A terminal is asked: it may be a typing slip.
@@ -43,12 +43,22 @@ pub async fn missing(admin: &Workspace, dataset: &Dataset) -> Result<Vec<TableNa
 }
 
 /// The statements that create the missing tables, and their catalog and schema if those are missing too.
+/// The `console` hears the notes on columns that come from an input.
 pub async fn creations(
     admin: &Workspace,
-    dataset: &Dataset,
+    feed: &FeedPlan,
     missing: &[TableName],
+    console: Option<&dyn Console>,
 ) -> Result<Vec<SetupStatement>> {
-    let Some(dataset) = dataset.if_known().filter(|_| !missing.is_empty()) else { return Ok(Vec::new()) };
+    if missing.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Some(dataset) = feed.wait_for_input(feed.dataset.for_new_table()).await? else {
+        return Ok(Vec::new());
+    };
+    if let Some(console) = console.filter(|_| feed.dataset.if_known().is_none()) {
+        dataset.warnings().iter().for_each(|warning| console.warn(warning));
+    }
     let mut statements = SetupStatement::create_parents(admin, dataset.name()).await?;
     let tables = dataset.tables().into_iter().zip(dataset.create_statements());
     let tables = tables.filter(|(name, _)| missing.contains(name));

@@ -2,29 +2,50 @@
 
 use sqlparser::tokenizer::Token;
 
+use super::conditions;
 use super::tokens::Cursor;
+use crate::schema::constraints::{Constraints, Key};
 use crate::schema::declared::{Declared, DeclaredType, not_taken};
 use crate::schema::{DataType, MAX_NESTING, path_of};
 
 /// Clauses that say nothing about a column's values, and whose arguments can be passed over.
-const IGNORED_CLAUSES: [&str; 8] =
-    ["DEFAULT", "MASK", "CONSTRAINT", "CHECK", "REFERENCES", "FOREIGN", "UNIQUE", "COLLATE"];
-const READ_CLAUSES: [&str; 6] = ["NOT", "COMMENT", "GENERATED", "PRIMARY", "FIRST", "AFTER"];
+const IGNORED_CLAUSES: [&str; 6] = ["DEFAULT", "MASK", "CONSTRAINT", "REFERENCES", "FOREIGN", "COLLATE"];
+const READ_CLAUSES: [&str; 8] =
+    ["NOT", "COMMENT", "GENERATED", "PRIMARY", "UNIQUE", "CHECK", "FIRST", "AFTER"];
 /// Types that Databricks has and Zerobus does not take. Unlike a misspelt type, they are valid SQL.
 const TYPES_NOT_TAKEN: [&str; 5] = ["interval", "void", "geometry", "geography", "time"];
 const INTERVAL_WORDS: [&str; 7] = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO"];
 
+/// Whether a name and a type are next.
+pub fn is_next(mut cursor: Cursor) -> bool {
+    cursor.name("").is_ok() && data_type(&mut cursor, "", 0).is_ok()
+}
+
 /// A column, and the comma after it unless it is the last of its list.
-pub fn listed_column(cursor: &mut Cursor, parent: &str, depth: usize) -> Result<Declared, String> {
-    let column = column(cursor, parent, depth)?;
+pub fn listed_column(
+    cursor: &mut Cursor,
+    parent: &str,
+    depth: usize,
+    constraints: &mut Constraints,
+) -> Result<Declared, String> {
+    let start = *cursor;
+    let mut column = column(cursor, parent, depth, constraints)?;
     if cursor.take(&Token::Comma) || matches!(cursor.peek(), Token::RParen | Token::Gt) {
+        if column.comment.is_empty() && cursor.line() != start.line() {
+            start.remark().clone_into(&mut column.comment);
+        }
         return Ok(column);
     }
     let path = path_of(parent, &column.name);
     Err(cursor.unexpected(&format!("a comma or a closing bracket after the column `{path}`")))
 }
 
-pub fn column(cursor: &mut Cursor, parent: &str, depth: usize) -> Result<Declared, String> {
+pub fn column(
+    cursor: &mut Cursor,
+    parent: &str,
+    depth: usize,
+    constraints: &mut Constraints,
+) -> Result<Declared, String> {
     let name = cursor.name("a column's name")?;
     cursor.take(&Token::Colon);
     let mut column = Declared::new(name, data_type(cursor, &path_of(parent, name), depth)?, false);
@@ -33,8 +54,14 @@ pub fn column(cursor: &mut Cursor, parent: &str, depth: usize) -> Result<Declare
             column.required = true;
         } else if cursor.take_words("COMMENT") {
             column.comment = std::iter::from_fn(|| cursor.take_string()).collect();
-        } else if cursor.take_words("PRIMARY KEY") {
-            column.required = true;
+        } else if cursor.at_any(&["PRIMARY", "UNIQUE"]) {
+            let is_primary = cursor.at_any(&["PRIMARY"]);
+            cursor.advance();
+            column.required |= is_primary;
+            constraints.keys.push(Key { name: String::new(), columns: vec![name.to_owned()], is_primary });
+            skip_arguments(cursor, depth);
+        } else if cursor.take_words("CHECK") {
+            constraints.checks.push(conditions::bracketed("", cursor));
             skip_arguments(cursor, depth);
         } else if cursor.take_words("GENERATED") {
             column.is_computed = true;
@@ -91,7 +118,7 @@ pub fn data_type(cursor: &mut Cursor, path: &str, depth: usize) -> Result<Declar
         _ => {
             let mut fields = Vec::new();
             while cursor.peek() != &Token::Gt {
-                fields.push(listed_column(cursor, path, depth + 1)?);
+                fields.push(listed_column(cursor, path, depth + 1, &mut Constraints::default())?);
             }
             Declared::as_struct(&fields)
         }

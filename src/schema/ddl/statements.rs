@@ -34,7 +34,12 @@ impl Statement<'_> {
         self.name.rsplit('.').zip(other.name.rsplit('.')).all(|(ours, theirs)| ours == theirs)
     }
 
-    fn creates(&self) -> bool {
+    /// The last part of its name.
+    pub fn table(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    pub fn creates(&self) -> bool {
         matches!(self.verb, Verb::Create | Verb::CreateIfAbsent)
     }
 
@@ -50,9 +55,11 @@ fn part_agreement(written: &str, wanted: &str) -> Option<usize> {
     if written == wanted {
         return Some(usize::MAX);
     }
-    let (head, rest) = written.split_once(['$', '{', '<'])?;
+    let (head, rest) = written.split_once(['$', '{', '<', '%'])?;
     let tail = rest.rsplit_once(['}', '>']).map_or("", |(_, tail)| tail);
-    wanted.strip_prefix(head)?.ends_with(tail).then_some(head.len() + tail.len())
+    // Of `{orders_table}` and `{users_table}`, the first is more likely to be `orders`.
+    let hint = usize::from(rest.contains(wanted));
+    wanted.strip_prefix(head)?.ends_with(tail).then_some(head.len() + tail.len() + hint)
 }
 
 pub fn find(mut cursor: Cursor<'_>) -> Vec<Statement<'_>> {

@@ -1,42 +1,48 @@
-//! The columns that a `CREATE TABLE` declares, and what `ALTER TABLE` then does to them.
+//! The columns and constraints that a `CREATE TABLE` declares, and what `ALTER TABLE` then does to them.
 
 use std::collections::HashMap;
 
 use sqlparser::tokenizer::Token;
 
-use super::columns;
 use super::tokens::Cursor;
+use super::{columns, constraints};
 use crate::schema::MAX_COLUMNS;
+use crate::schema::constraints::Constraints;
 use crate::schema::declared::Declared;
 
 pub struct TableDefinition {
     pub columns: Vec<Declared>,
+    pub constraints: Constraints,
 }
 
 impl TableDefinition {
     /// Reads a `CREATE TABLE`, from just inside its list of columns.
     pub fn create(mut cursor: Cursor) -> Result<TableDefinition, String> {
-        let (mut columns, mut primary_key) = (Vec::new(), Vec::new());
+        let (mut columns, mut constraints) = (Vec::new(), Constraints::default());
         while !cursor.take(&Token::RParen) {
-            if at_constraint(cursor) {
-                primary_key.extend(key_of_constraint(&mut cursor)?);
+            if constraints::is_next(cursor) {
+                constraints::read(&mut cursor, &mut constraints)?;
                 cursor.take(&Token::Comma);
             } else {
-                columns.push(columns::listed_column(&mut cursor, "", 0)?);
+                columns.push(columns::listed_column(&mut cursor, "", 0, &mut constraints)?);
             }
         }
         let mut partitions = Vec::new();
         while !cursor.at_statement_end() {
+            if cursor.take_words("TBLPROPERTIES") {
+                constraints::read_properties(&mut cursor, &mut constraints);
+                continue;
+            }
             if !cursor.take_words("PARTITIONED BY") {
                 cursor.skip();
                 continue;
             }
-            for (name, mut entry) in names_in_list(&mut cursor)? {
+            for (name, mut entry) in constraints::names_in_list(&mut cursor)? {
                 let mut after_name = entry;
                 after_name.advance();
                 // In Hive's style a partition column is declared here, with its type.
                 if matches!(after_name.peek(), Token::Word(_)) {
-                    columns.push(columns::listed_column(&mut entry, "", 0)?);
+                    columns.push(columns::listed_column(&mut entry, "", 0, &mut constraints)?);
                 }
                 partitions.push(name);
             }
@@ -46,12 +52,13 @@ impl TableDefinition {
         let mut mark = |name: &str, mark: fn(&mut Declared)| {
             by_name.entry(name.to_lowercase()).and_modify(|column| mark(column));
         };
-        primary_key.iter().for_each(|name| mark(name, |column| column.required = true));
+        let primary_key = constraints.keys.iter().filter(|key| key.is_primary).flat_map(|key| &key.columns);
+        primary_key.for_each(|name| mark(name, |column| column.required = true));
         partitions.iter().for_each(|name| mark(name, |column| column.is_partition = true));
-        Ok(TableDefinition { columns })
+        Ok(TableDefinition { columns, constraints })
     }
 
-    /// Applies an `ALTER TABLE`, read from after the table's name. What does not change columns is ignored.
+    /// Applies an `ALTER TABLE`, read from after the table's name. What does not bear on the rows is ignored.
     pub fn alter(&mut self, mut cursor: Cursor) -> Result<(), String> {
         let cursor = &mut cursor;
         if take_column_verb(cursor, "ADD") {
@@ -61,13 +68,30 @@ impl TableDefinition {
         } else if take_column_verb(cursor, "RENAME") {
             let index = self.find(cursor)?;
             cursor.take_words("TO");
-            cursor.name("the column's new name")?.clone_into(&mut self.columns[index].name);
+            let (new, old) = (cursor.name("the column's new name")?, &mut self.columns[index].name);
+            let in_keys = self.constraints.keys.iter_mut().flat_map(|key| &mut key.columns);
+            in_keys.filter(|name| name.eq_ignore_ascii_case(old)).for_each(|name| new.clone_into(name));
+            new.clone_into(old);
             Ok(())
         } else if ["ALTER", "CHANGE"]
             .iter()
             .any(|verb| take_column_verb(cursor, verb) || cursor.take_words(verb))
         {
             self.change(cursor)
+        } else if cursor.take_words("ADD") && constraints::is_next(*cursor) {
+            constraints::read(cursor, &mut self.constraints)
+        } else if cursor.take_words("DROP PRIMARY KEY") {
+            self.constraints.keys.retain(|key| !key.is_primary);
+            Ok(())
+        } else if cursor.take_words("DROP CONSTRAINT") {
+            cursor.take_words("IF EXISTS");
+            let name = constraints::name(cursor);
+            self.constraints.keys.retain(|key| !key.name.eq_ignore_ascii_case(&name));
+            self.constraints.checks.retain(|check| !check.name.eq_ignore_ascii_case(&name));
+            Ok(())
+        } else if cursor.take_words("SET TBLPROPERTIES") {
+            constraints::read_properties(cursor, &mut self.constraints);
+            Ok(())
         } else if cursor.at_any(&["REPLACE"]) {
             Err(cursor.problem("REPLACE COLUMNS is not read"))
         } else {
@@ -79,7 +103,7 @@ impl TableDefinition {
         cursor.take_words("IF NOT EXISTS");
         cursor.take(&Token::LParen);
         loop {
-            let column = columns::column(cursor, "", 0)?;
+            let column = columns::column(cursor, "", 0, &mut self.constraints)?;
             let place = if cursor.take_words("FIRST") {
                 0
             } else if cursor.take_words("AFTER") {
@@ -121,7 +145,11 @@ impl TableDefinition {
             } else if cursor.take_words("TYPE") {
                 let column = self.column(&mut target)?;
                 column.data_type = columns::data_type(cursor, &column.name, 0)?;
-            } else if !cursor.at_any(&["COMMENT", "SET", "UNSET", "DROP", "SYNC", "FIRST", "AFTER"]) {
+            } else if cursor.take_words("COMMENT") {
+                if let Ok(column) = self.column(&mut target) {
+                    column.comment = std::iter::from_fn(|| cursor.take_string()).collect();
+                }
+            } else if !cursor.at_any(&["SET", "UNSET", "DROP", "SYNC", "FIRST", "AFTER"]) {
                 return Err(cursor.unexpected("TYPE, SET, DROP or COMMENT"));
             }
             while !cursor.take(&Token::Comma) {
@@ -160,42 +188,4 @@ fn top_level_name<'a>(cursor: &mut Cursor<'a>) -> Result<&'a str, String> {
         Token::Period => Err(cursor.problem("a change within a struct is not read")),
         _ => Ok(name),
     }
-}
-
-/// Whether a constraint is next. A column may be called `constraint` or `check`, so the words after decide.
-fn at_constraint(mut cursor: Cursor) -> bool {
-    if cursor.take_words("CONSTRAINT") {
-        cursor.advance();
-    }
-    cursor.take_words("PRIMARY KEY")
-        || cursor.take_words("FOREIGN KEY")
-        || (["CHECK", "UNIQUE", "EXPECT"].iter().any(|word| cursor.take_words(word))
-            && cursor.take(&Token::LParen))
-}
-
-/// Moves past a constraint, and gives its columns if it is the primary key.
-fn key_of_constraint<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<&'a str>, String> {
-    let mut key = Vec::new();
-    while !matches!(cursor.peek(), Token::Comma | Token::RParen | Token::EOF) {
-        if cursor.take_words("PRIMARY KEY") {
-            key.extend(names_in_list(cursor)?.into_iter().map(|(name, _)| name));
-        } else {
-            cursor.skip();
-        }
-    }
-    Ok(key)
-}
-
-/// The first word of each entry of a list in brackets, with a cursor at it.
-fn names_in_list<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<(&'a str, Cursor<'a>)>, String> {
-    cursor.expect(&Token::LParen, "a list of columns in brackets")?;
-    let mut names = Vec::new();
-    while !cursor.take(&Token::RParen) {
-        let entry = *cursor;
-        names.push((cursor.name("a column's name")?, entry));
-        while !cursor.take(&Token::Comma) && !matches!(cursor.peek(), Token::RParen | Token::EOF) {
-            cursor.skip();
-        }
-    }
-    Ok(names)
 }

@@ -1,7 +1,7 @@
 //! SQL as a list of tokens, with a cursor for reading them.
 
 use sqlparser::dialect::Dialect;
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use crate::text::excerpt;
 
@@ -35,38 +35,50 @@ impl Dialect for LenientDialect {
     }
 }
 
-/// The tokens of `sql`, without spaces and comments.
-pub fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>, String> {
+pub struct Lexeme {
+    token: Token,
+    line: u64,
+    /// For the first token of a line, the `--` comment at the end of that line.
+    remark: Box<str>,
+}
+
+/// The tokens of `sql`, without spaces and comments, and with an end that no statement reaches past.
+pub fn tokenize(sql: &str, lines_before: usize) -> Result<Vec<Lexeme>, String> {
+    let line_of = |location: Location| location.line + lines_before as u64;
     let all = Tokenizer::new(&LenientDialect, sql)
         .tokenize_with_location()
-        .map_err(|error| format!("not valid SQL: {error}"))?;
-    let mut tokens = Vec::new();
-    for token in all {
-        let single = |single| TokenWithSpan::new(single, token.span);
-        match token.token {
-            // Between the cells of an exported notebook, which need no semicolon.
-            Token::Whitespace(Whitespace::SingleLineComment { comment, .. })
-                if comment.starts_with(" COMMAND --") =>
-            {
-                tokens.push(single(Token::SemiColon))
+        .map_err(|error| format!("line {}: not valid SQL: {}", line_of(error.location), error.message))?;
+    let (mut tokens, mut line) = (Vec::<Lexeme>::new(), 0);
+    for TokenWithSpan { token, span } in all {
+        line = line_of(span.start);
+        let single = |token| Lexeme { token, line, remark: Box::default() };
+        match token {
+            Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => {
+                // Between the cells of an exported notebook, which need no semicolon.
+                if comment.starts_with(" COMMAND --") {
+                    tokens.push(single(Token::SemiColon));
+                } else if let Some(first) = tokens.iter_mut().rev().take_while(|it| it.line == line).last() {
+                    first.remark = comment.trim().into();
+                }
             }
             Token::Whitespace(_) => {}
             // In a type these are brackets, not operators.
             Token::ShiftRight => tokens.extend([single(Token::Gt), single(Token::Gt)]),
             Token::Neq => tokens.extend([single(Token::Lt), single(Token::Gt)]),
-            _ => tokens.push(token),
+            _ => tokens.push(single(token)),
         }
     }
+    tokens.push(Lexeme { token: Token::EOF, line, remark: Box::default() });
     Ok(tokens)
 }
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
-    rest: &'a [TokenWithSpan],
+    rest: &'a [Lexeme],
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(tokens: &'a [TokenWithSpan]) -> Self {
+    pub fn new(tokens: &'a [Lexeme]) -> Self {
         Cursor { rest: tokens }
     }
 
@@ -82,6 +94,26 @@ impl<'a> Cursor<'a> {
 
     pub fn at_end(&self) -> bool {
         self.rest.is_empty()
+    }
+
+    pub fn is_before(&self, other: Cursor) -> bool {
+        self.rest.len() > other.rest.len()
+    }
+
+    pub fn line(&self) -> Option<u64> {
+        self.rest.first().map(|token| token.line)
+    }
+
+    /// The `--` comment at the end of the line that starts here.
+    pub fn remark(&self) -> &'a str {
+        self.rest.first().map_or("", |token| &token.remark)
+    }
+
+    /// The SQL from here to `end`, for a message.
+    pub fn text_before(&self, end: Cursor) -> String {
+        let words = self.rest[..self.rest.len() - end.rest.len()].iter().map(|it| it.token.to_string());
+        let spaced = Vec::from_iter(words).join(" ");
+        spaced.replace("( ", "(").replace(" )", ")").replace(" ,", ",").replace("< >", "<>")
     }
 
     /// Whether a statement ends here. Scripts that are run a piece at a time often have no semicolons.
@@ -145,7 +177,7 @@ impl<'a> Cursor<'a> {
                 Token::RParen | Token::RBracket => depth = depth.saturating_sub(1),
                 _ => {}
             }
-            if depth == 0 || self.at_end() {
+            if depth == 0 || self.peek() == &Token::EOF {
                 return;
             }
         }
@@ -153,15 +185,18 @@ impl<'a> Cursor<'a> {
 
     /// A problem at the next token, with its line.
     pub fn problem(&self, problem: &str) -> String {
-        match self.rest.first() {
-            Some(token) => format!("line {}: {problem}", token.span.start.line),
+        match self.line() {
+            Some(line) => format!("line {line}: {problem}"),
             None => problem.to_owned(),
         }
     }
 
     pub fn unexpected(&self, expected: &str) -> String {
-        let found =
-            if self.at_end() { "the end".to_owned() } else { excerpt(&format!("\"{}\"", self.peek()), 60) };
+        let found = match self.peek() {
+            Token::EOF => "the end".to_owned(),
+            Token::LBrace => "a placeholder; write out what it stands for".to_owned(),
+            token => excerpt(&format!("\"{token}\""), 60),
+        };
         self.problem(&format!("expected {expected}, found {found}"))
     }
 }

@@ -1,8 +1,9 @@
 //! A column's name as words, whatever its style.
 
-use super::rules::{INSTANTS, Rules, TIME_UNITS};
+use super::rules::{EVENTS, INSTANTS, PHRASES, QUALIFIERS, Rules, TIME_UNITS};
 
 /// A name as lower-case words, each after an underscore: `ClientIP` is `_client_ip`.
+#[derive(Clone, PartialEq)]
 pub struct NameWords(pub String);
 
 impl NameWords {
@@ -24,16 +25,34 @@ impl NameWords {
         NameWords(words)
     }
 
-    /// What one element of an array of this name would be called.
-    pub fn singular(&self) -> NameWords {
-        let ending = if self.0.ends_with("sses") || self.0.ends_with("uses") { "es" } else { "s" };
-        NameWords(self.0.strip_suffix(ending).unwrap_or(&self.0).to_owned())
+    /// The words that say what a column holds: `md5_of_body` is an `md5`, and `price_usd` a `price`.
+    pub fn head(self) -> NameWords {
+        if self.ends_with(PHRASES) {
+            return self;
+        }
+        let end = ["_of_", "_per_"].iter().filter_map(|link| self.0.find(link)).filter(|at| *at > 0).min();
+        let head = NameWords(self.0[..end.unwrap_or(self.0.len())].to_owned());
+        head.without(QUALIFIERS).filter(|rest| !rest.0.is_empty()).unwrap_or(head)
     }
 
-    /// The name without the first of these endings that it has.
-    fn without(&self, endings: &str) -> Option<NameWords> {
-        let stem = |ending| self.0.strip_suffix(ending)?.strip_suffix('_');
-        endings.split(' ').find_map(stem).map(|stem| NameWords(stem.to_owned()))
+    /// What one of the things in an array or a table of this name would be called.
+    pub fn singular(&self) -> NameWords {
+        let is_long = self.0.ends_with("sses") || self.0.ends_with("uses");
+        match self.0.strip_suffix("ies").filter(|stem| stem.ends_with(['t', 'r', 'n', 'c'])) {
+            Some(stem) => NameWords(format!("{stem}y")),
+            None => {
+                NameWords(self.0.strip_suffix(if is_long { "es" } else { "s" }).unwrap_or(&self.0).to_owned())
+            }
+        }
+    }
+
+    /// The name without the first of these endings that it has. One that starts with `^` must be all of it.
+    pub fn without(&self, endings: &str) -> Option<NameWords> {
+        let stem = |ending: &str| match ending.strip_prefix('^') {
+            Some(whole) => (self.0.strip_prefix('_')? == whole).then_some(""),
+            None => self.0.strip_suffix(ending)?.strip_suffix('_'),
+        };
+        endings.split_whitespace().find_map(stem).map(|stem| NameWords(stem.to_owned()))
     }
 
     pub fn ends_with(&self, endings: &str) -> bool {
@@ -48,15 +67,13 @@ impl NameWords {
         self.0.starts_with("_is_") || self.0.starts_with("_has_")
     }
 
-    pub fn is_instant(&self) -> bool {
-        self.ends_with(INSTANTS) || self.0 == "_time"
+    /// `ts_ms` and `start_ms` are; `response_time_ms` is not.
+    pub fn is_instant_with_unit(&self) -> bool {
+        let rest = TIME_UNITS.iter().find_map(|(units, _)| self.without(units));
+        rest.is_some_and(|rest| rest.is_instant() || rest.ends_with(EVENTS))
     }
 
-    /// The `format` of a BIGINT whose name says that it holds a time: `ts_ms` does, `response_time_ms` does not.
-    pub fn epoch_format(&self) -> Option<&'static str> {
-        let with_unit =
-            |(units, format): &(&str, &'static str)| self.without(units)?.is_instant().then_some(*format);
-        let usual = if self.ends_with("epoch unix") { "epoch_seconds" } else { "epoch_millis" };
-        TIME_UNITS.iter().find_map(with_unit).or(self.is_instant().then_some(usual))
+    pub fn is_instant(&self) -> bool {
+        self.ends_with(INSTANTS) || self.without("time").is_some_and(|event| event.ends_with(EVENTS))
     }
 }

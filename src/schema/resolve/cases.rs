@@ -101,7 +101,7 @@ pub fn recipe(
     if DRAW_OPTIONS.iter().any(|key| case.contains_key(*key)) {
         merged.retain(|key, _| !DRAW_OPTIONS.contains(&key.as_str()) && key != "weights");
     }
-    if case.contains_key("min_length") || case.contains_key("max_length") {
+    if ["min_length", "max_length", "length_distribution"].iter().any(|key| case.contains_key(*key)) {
         merged.shift_remove("length");
     }
     if ["references", "as"].iter().any(|key| case.contains_key(*key)) {

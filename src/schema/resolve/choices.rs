@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::numbers::{Domain, distribution};
-use super::options::{Options, float};
+use super::options::Options;
 use crate::schema::{Bounds, Choices, DataType, Shape, Values, literal};
 
 const MAX_CHOICES: usize = 100_000;
@@ -49,11 +49,7 @@ fn weights(options: &mut Options, count: usize) -> Option<Vec<f64>> {
             }
         };
     }
-    let expected = format!("a list of {count} numbers of 0 or more, one for each choice");
-    options.get("weights", &expected, |value| {
-        let list = value.as_array().filter(|list| list.len() == count)?;
-        list.iter().map(|weight| float(weight).filter(|weight| *weight >= 0.0)).collect()
-    })
+    options.weights(count, "choice")
 }
 
 /// Reads the values of a scalar type, and reports the first that does not fit.

@@ -3,7 +3,7 @@
 use super::names::Scope;
 use super::numbers::Domain;
 use super::options::{IGNORED_WITH_CHOICES, Options};
-use super::{choices, counter, period, route, subjects, unique};
+use super::{choices, counter, length, mix, period, pool, route, subjects, unique};
 use crate::schema::{
     Bounds, Column, DataType, Draw, Format, Late, Pattern, Recipe, Sequence, Shape, Time, TimeText, TimeUnit,
     Width,
@@ -16,17 +16,12 @@ const MAX_COLLECTION: usize = 100_000;
 const MAX_DAYS: i64 = 73_000;
 const MAX_SECONDS: f64 = MAX_DAYS as f64 * 86_400.0;
 const ALPHABET: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-const EPOCH_FORMATS: [(&str, TimeUnit); 4] = [
-    ("epoch_seconds", TimeUnit::Seconds),
-    ("epoch_millis", TimeUnit::Millis),
-    ("epoch_micros", TimeUnit::Micros),
-    ("epoch_nanos", TimeUnit::Nanos),
-];
 
 /// Options that each decide how a value is drawn, so that at most one of them applies.
-pub const DRAW_OPTIONS: [&str; 10] = [
+pub const DRAW_OPTIONS: [&str; 11] = [
     "expr",
     "references",
+    "mix",
     "choices",
     "sequence",
     "format",
@@ -37,7 +32,7 @@ pub const DRAW_OPTIONS: [&str; 10] = [
     "distribution",
 ];
 const OTHER_KEYS: &str = "required omit nullable null_probability per_entity cases weights anomaly offset_seconds \
-                          jitter_seconds late offset_days range_days fields element as of unique";
+                          jitter_seconds late offset_days range_days fields element as of unique pool length_distribution";
 
 /// Every option that some column takes.
 pub fn keys() -> impl Iterator<Item = &'static str> {
@@ -56,12 +51,12 @@ pub struct Placement<'a> {
 pub fn recipe(options: &mut Options, column: &Column, place: Placement) -> Recipe {
     let (draw, null_share) = if options.has("expr") || options.has("references") {
         (place.scope.read(options, column).map_or(Draw::Fields, Draw::Formula), 0.0)
-    } else if column.data_type.is_scalar()
-        && let Some((choices, null_share)) = choices::read(options, &column.data_type)
-    {
-        (Draw::Choices(choices), null_share)
-    } else {
+    } else if !column.data_type.is_scalar() {
         (draw(options, &column.data_type), 0.0)
+    } else if let Some(mix) = mix::read(options, |options| part_of_mix(options, column)) {
+        (mix, 0.0)
+    } else {
+        scalar(options, &column.data_type)
     };
 
     let draw = unique::read(options, draw, &column.data_type);
@@ -89,6 +84,26 @@ pub fn recipe(options: &mut Options, column: &Column, place: Placement) -> Recip
     Recipe { null_probability, per_entity, draw }
 }
 
+/// A scalar's draw, and the share of nulls among its choices.
+fn scalar(options: &mut Options, data_type: &DataType) -> (Draw, f64) {
+    if let Some((choices, null_share)) = choices::read(options, data_type) {
+        return (Draw::Choices(choices), null_share);
+    }
+    let draw = draw(options, data_type);
+    let moves = drifts(&draw)
+        || matches!(draw, Draw::Counter(_) | Draw::Time(_) | Draw::TimeText(..) | Draw::Date { .. });
+    (pool::read(options, draw, moves), 0.0)
+}
+
+fn part_of_mix(mut options: Options, column: &Column) -> Draw {
+    let (draw, null_share) = scalar(&mut options, &column.data_type);
+    if null_share > 0.0 {
+        options.report("choices", "cannot give nulls in a `mix`; use `null_probability` beside the `mix`");
+    }
+    options.finish(&keys().collect::<Vec<_>>(), "in this part of a `mix`");
+    draw
+}
+
 /// The share of nulls that the column asks for, which takes both of its options.
 fn null_probability(options: &mut Options) -> f64 {
     if options.flag("nullable") {
@@ -111,9 +126,9 @@ pub fn finish(options: Options, column: &Column) {
 
 fn drifts(draw: &Draw) -> bool {
     let shape = match draw {
-        Draw::Integer(numbers) => numbers.shape,
-        Draw::Float { numbers, .. } => numbers.shape,
-        Draw::Decimal(numbers) => numbers.shape,
+        Draw::Integer(numbers) => &numbers.shape,
+        Draw::Float { numbers, .. } => &numbers.shape,
+        Draw::Decimal(numbers) => &numbers.shape,
         _ => return false,
     };
     matches!(shape, Shape::Drift { .. })
@@ -141,7 +156,9 @@ fn draw(options: &mut Options, data_type: &DataType) -> Draw {
             .or_else(|| counter::read(options, Domain::decimal(precision, scale)))
             .unwrap_or_else(|| Draw::Decimal(Domain::decimal(precision, scale).numbers(options))),
         DataType::String(width) => string(options, *width),
-        DataType::Binary => Draw::Binary { length: length(options, Bounds { min: 16, max: 16 }, MAX_VALUE) },
+        DataType::Binary => {
+            Draw::Binary { length: length::read(options, Bounds { min: 16, max: 16 }, MAX_VALUE) }
+        }
         DataType::Date if let Some(days) = period::days(options) => period::evenly(days),
         DataType::Date => Draw::Date {
             offset_days: options.whole("offset_days", -MAX_DAYS, MAX_DAYS).unwrap_or(0) as i32,
@@ -150,7 +167,7 @@ fn draw(options: &mut Options, data_type: &DataType) -> Draw {
         DataType::Timestamp | DataType::TimestampNtz => instant(options, TimeUnit::Micros),
         DataType::Struct(_) => route::read(options).map_or(Draw::Fields, Draw::Route),
         DataType::Array(_) | DataType::Map { .. } => {
-            Draw::Collection { length: length(options, Bounds { min: 1, max: 3 }, MAX_COLLECTION) }
+            Draw::Collection { length: length::read(options, Bounds { min: 1, max: 3 }, MAX_COLLECTION) }
         }
         _ => Draw::Fields,
     }
@@ -161,7 +178,7 @@ fn integer(options: &mut Options, data_type: &DataType, limits: Bounds<i64>) -> 
         return Draw::Sequence(sequence);
     }
     if *data_type == DataType::Long
-        && let Some(unit) = options.keyword("format", &EPOCH_FORMATS)
+        && let Some(unit) = options.keyword("format", &TimeUnit::ALL.map(|unit| (unit.epoch_format(), unit)))
     {
         return instant(options, unit);
     }
@@ -239,7 +256,9 @@ fn string(options: &mut Options, width: Width) -> Draw {
     let expected = r"a string such as ??-###, in which a character follows each \";
     if let Some(pattern) = options.get("pattern", expected, |value| Pattern::parse(&prefix, value.as_str()?))
     {
-        let needed = pattern.first.chars().count();
+        let expected = "a string of ASCII characters that all differ";
+        let letters = options.get("alphabet", expected, |value| pattern.with_letters(value.as_str()?));
+        let (needed, pattern) = (pattern.first.chars().count(), letters.unwrap_or(pattern));
         if !width.holds(needed) {
             let name = DataType::String(width).name();
             options.report("pattern", format_args!("needs {needed} characters, more than {name} holds"));
@@ -254,28 +273,7 @@ fn string(options: &mut Options, width: Width) -> Draw {
         value.as_str().filter(|alphabet| !alphabet.is_empty())
     });
     let alphabet = alphabet.unwrap_or(ALPHABET).chars().collect();
-    Draw::Text { prefix, length: length(options, default, max_length), alphabet }
-}
-
-/// Reads `length`, or else `min_length` and `max_length`. The default of one never conflicts with the other.
-fn length(options: &mut Options, default: Bounds<usize>, max_length: usize) -> Bounds<usize> {
-    let read =
-        |options: &mut Options, key| options.whole(key, 0, max_length as i64).map(|length| length as usize);
-    if let Some(exact) = read(options, "length") {
-        options.skip("min_length", "beside `length`");
-        options.skip("max_length", "beside `length`");
-        return Bounds { min: exact, max: exact };
-    }
-    let (min, max) = match (read(options, "min_length"), read(options, "max_length")) {
-        (Some(min), Some(max)) => (min, max),
-        (Some(min), None) => (min, default.max.max(min)),
-        (None, Some(max)) => (default.min.min(max), max),
-        (None, None) => (default.min, default.max),
-    };
-    if min > max {
-        options.report("min_length", format_args!("({min}) is above `max_length` ({max})"));
-    }
-    Bounds { min, max }
+    Draw::Text { prefix, length: length::read(options, default, max_length), alphabet }
 }
 
 fn time(options: &mut Options, unit: TimeUnit) -> Time {

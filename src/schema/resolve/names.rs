@@ -181,8 +181,20 @@ impl<'a> Scope<'a> {
         if name[0] == ROW_INDEX {
             return format!("{ROW_INDEX} numbers the rows of one parent, so it needs `for_each`");
         }
-        let columns = self.owners().into_iter().flat_map(Column::parts).map(|column| column.name.as_str());
+        // Only a column with fields can stand before a dot.
+        let columns = self.owners().into_iter().flat_map(Column::parts);
+        let columns =
+            columns.filter(|it| name.len() == 1 || !it.parts().is_empty()).map(|it| it.name.as_str());
         if name.len() == 1 {
+            let surroundings = self.names.surroundings;
+            let has_it = |table: &&String| {
+                let mut columns =
+                    surroundings.table(table).into_iter().flat_map(|it| it.columns.iter().chain(&it.hidden));
+                columns.any(|column| column.name.eq_ignore_ascii_case(&name[0]))
+            };
+            if let Some(parent) = surroundings.parent.as_ref().map(|parent| &parent.table).filter(has_it) {
+                return format!("there is no column `{first}`; did you mean `{parent}.{first}`?");
+            }
             return format!("there is no column {}", with_advice(&name[0], columns));
         }
         let references = self.names.references.iter().filter_map(|reference| reference.path.last());

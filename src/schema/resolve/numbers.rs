@@ -4,6 +4,7 @@ use arrow_array::types::{Decimal128Type, DecimalType};
 use serde_json::Value;
 
 use super::options::{Options, digits};
+use super::quantiles;
 use crate::schema::{Anomaly, Bounds, DataType, Numbers, Shape, literal};
 
 /// How many standard deviations of a distribution fit within the bounds that it gets by default.
@@ -108,7 +109,7 @@ impl<T: Number> Domain<T> {
             options.object("distribution", |options| distribution(options, unit))
         };
         let shape = shape.unwrap_or(Shape::Uniform);
-        let default = self.default_bounds(shape);
+        let default = self.default_bounds(&shape);
         let bounds = self.bounds(options, default);
         let anomaly = options.object("anomaly", |options| {
             options.need(&["probability", "min", "max"]);
@@ -134,13 +135,8 @@ impl<T: Number> Domain<T> {
     }
 
     /// The type's usual range, widened so that it does not cut off the distribution.
-    fn default_bounds(&self, shape: Shape) -> Bounds<T> {
-        let (low, high) = match shape {
-            Shape::Normal { mean, stddev } => (mean - STDDEVS * stddev, mean + STDDEVS * stddev),
-            Shape::LogNormal { median, sigma } => (0.0, median * libm::exp(STDDEVS * sigma)),
-            Shape::Exponential { mean } => (0.0, MEANS * mean),
-            Shape::Uniform | Shape::Zipf { .. } | Shape::Drift { .. } => (0.0, 0.0),
-        };
+    fn default_bounds(&self, shape: &Shape) -> Bounds<T> {
+        let (low, high) = reach(shape).unwrap_or_default();
         let held = |number: f64, min: T, max: T| match T::nearest(number) {
             number if number < min => min,
             number if number > max => max,
@@ -153,10 +149,21 @@ impl<T: Number> Domain<T> {
     }
 }
 
+/// The lowest and the highest of nearly all that a shape gives, unless bounds decide that.
+pub fn reach(shape: &Shape) -> Option<(f64, f64)> {
+    Some(match *shape {
+        Shape::Normal { mean, stddev } => (mean - STDDEVS * stddev, mean + STDDEVS * stddev),
+        Shape::LogNormal { median, sigma } => (0.0, median * libm::exp(STDDEVS * sigma)),
+        Shape::Exponential { mean } => (0.0, MEANS * mean),
+        Shape::Quantiles(ref quantiles) => (*quantiles.values.first()?, *quantiles.values.last()?),
+        Shape::Uniform | Shape::Zipf { .. } | Shape::Drift { .. } => return None,
+    })
+}
+
 /// Reads a distribution's own options. The second argument is as the `unit` of [`distribution`].
 type ReadShape = fn(&mut Options, f64) -> Option<Shape>;
 
-const DISTRIBUTIONS: [(&str, ReadShape); 5] = [
+const DISTRIBUTIONS: [(&str, ReadShape); 6] = [
     ("normal", |options, unit| {
         options.need(&["mean", "stddev"]);
         let (mean, stddev) = (options.number("mean", "a number", |_| true), options.not_negative("stddev"));
@@ -172,6 +179,7 @@ const DISTRIBUTIONS: [(&str, ReadShape); 5] = [
         Some(Shape::Exponential { mean: in_units(options.positive("mean")?, unit) })
     }),
     ("zipf", |options, _| Some(Shape::Zipf { exponent: options.positive("exponent").unwrap_or(1.0) })),
+    ("quantiles", |options, unit| quantiles::read(options, |it| in_units(it, unit)).map(Shape::Quantiles)),
     ("uniform", |_, _| Some(Shape::Uniform)),
 ];
 
@@ -179,7 +187,7 @@ const DISTRIBUTIONS: [(&str, ReadShape); 5] = [
 pub fn distribution(options: &mut Options, unit: f64) -> Option<Shape> {
     options.need(&["kind"]);
     let Some(read) = options.keyword("kind", &DISTRIBUTIONS) else {
-        options.allow(["mean", "stddev", "median", "sigma", "exponent"]);
+        options.allow(["mean", "stddev", "median", "sigma", "exponent", "values", "weights"]);
         return None;
     };
     read(options, unit)

@@ -140,6 +140,18 @@ impl<'a> Options<'a> {
         })
     }
 
+    /// The `count` weights, one for `each` of something.
+    pub fn weights(&mut self, count: usize, each: &str) -> Option<Vec<f64>> {
+        self.get(
+            "weights",
+            &format!("a list of {count} numbers of 0 or more, one for each {each}"),
+            |value| {
+                let list = value.as_array().filter(|list| list.len() == count)?;
+                list.iter().map(|weight| float(weight).filter(|weight| *weight >= 0.0)).collect()
+            },
+        )
+    }
+
     /// `A..B`, or one value for both. `each` says what `read` takes.
     pub fn range<T: PartialOrd>(
         &mut self,
@@ -191,7 +203,8 @@ impl<'a> Options<'a> {
             } else if let Some(meant) = closest(key, asked.iter().chain(known).chain(&COMMENTS).copied()) {
                 self.report(key, format_args!("is not an option; did you mean `{meant}`?"));
             } else {
-                self.report(key, format_args!("is not an option; here there are {}", asked.join(", ")));
+                let options = Vec::from_iter(std::collections::BTreeSet::from_iter(asked.iter().copied()));
+                self.report(key, format_args!("is not an option; here there are {}", options.join(", ")));
             }
         }
     }

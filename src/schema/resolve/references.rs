@@ -51,7 +51,7 @@ pub fn declared(row: &Column, surroundings: &Surroundings, diagnostics: &mut Dia
             return references.push(reference);
         };
         let has_one_shape =
-            [known.shape, reference.shape].contains(&Shape::Uniform) || known.shape == reference.shape;
+            [&known.shape, &reference.shape].contains(&&Shape::Uniform) || known.shape == reference.shape;
         if known.table != reference.table || known.per_entity != reference.per_entity || !has_one_shape {
             let problem = format!(
                 "picks `{}` in another way than an earlier column does; make them agree, or add `as: NAME`",

@@ -1,6 +1,6 @@
 //! How large a row can get, so that one that would exhaust memory is refused beforehand.
 
-use crate::schema::{Column, DataType, Draw, Format, Recipe, Values};
+use crate::schema::{Column, DataType, Draw, Format, Values};
 
 /// Enough for any number, and for the bookkeeping of any value.
 const SMALL_VALUE: usize = 8;
@@ -11,7 +11,7 @@ pub fn max_row_bytes(columns: &[Column]) -> usize {
 }
 
 pub fn max_bytes(column: &Column) -> usize {
-    max_drawn_bytes(&column.recipe, parts(&column.data_type))
+    max_drawn_bytes(&column.recipe.draw, parts(&column.data_type))
 }
 
 fn parts(data_type: &DataType) -> usize {
@@ -23,12 +23,16 @@ fn parts(data_type: &DataType) -> usize {
     }
 }
 
-fn max_drawn_bytes(recipe: &Recipe, parts: usize) -> usize {
-    let bytes = match recipe.draw.plain() {
+fn max_drawn_bytes(draw: &Draw, parts: usize) -> usize {
+    let bytes = match draw.plain() {
         Draw::Cases(cases) => {
             let recipes = cases.recipes.iter().chain([&*cases.otherwise]);
-            recipes.map(|recipe| max_drawn_bytes(recipe, parts)).max().unwrap_or(0)
+            recipes.map(|recipe| max_drawn_bytes(&recipe.draw, parts)).max().unwrap_or(0)
         }
+        Draw::Mix { parts: draws, .. } => {
+            draws.iter().map(|it| max_drawn_bytes(it, parts)).max().unwrap_or(0)
+        }
+        Draw::Pool { draw, .. } => max_drawn_bytes(draw, parts),
         Draw::Choices(choices) => match &choices.values {
             Values::Texts(texts) => texts.iter().map(String::len).max().unwrap_or(0),
             Values::Bytes(values) => values.iter().map(Vec::len).max().unwrap_or(0),

@@ -1,6 +1,5 @@
 //! A cell: the row, time and position in collections that a value is drawn from.
 
-use crate::schema::Bounds;
 use crate::source::random::{Random, Seed, mix};
 
 #[derive(Clone, Copy)]
@@ -70,15 +69,4 @@ pub fn entries(collections: &[Cell], lengths: &[usize], positions: Seed) -> Vec<
         entries.truncate(end);
     }
     entries
-}
-
-impl Random {
-    #[inline(always)]
-    pub(super) fn length(&mut self, bounds: Bounds<usize>) -> usize {
-        if bounds.min == bounds.max {
-            bounds.min
-        } else {
-            bounds.min + self.index(bounds.max - bounds.min + 1)
-        }
-    }
 }

@@ -114,7 +114,7 @@ fn row_indices(frame: &Frame) -> ArrayRef {
     Arc::new(Int32Array::from_iter_values(frame.iter().map(|cell| (cell.number % max_repeat) as i32)))
 }
 
-fn with_nulls(values: ArrayRef, nulls: Option<NullBuffer>) -> ArrayRef {
+pub fn with_nulls(values: ArrayRef, nulls: Option<NullBuffer>) -> ArrayRef {
     let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else { return values };
     nullif(&values, &BooleanArray::new(!nulls.inner(), None)).expect("there is a flag for each value")
 }

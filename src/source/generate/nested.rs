@@ -6,9 +6,10 @@ use arrow_array::{ListArray, MapArray, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as Arrow;
 
+use super::lengths::Lengths;
 use super::scalars::each;
 use super::{Context, FillFn, cell, distinct};
-use crate::schema::{Bounds, DataType, Layout};
+use crate::schema::{DataType, Layout, Length};
 
 pub fn fields(context: Context) -> FillFn {
     let (DataType::Struct(fields) | DataType::Variant(fields)) = context.data_type else {
@@ -22,11 +23,12 @@ pub fn fields(context: Context) -> FillFn {
     })
 }
 
-pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
+pub fn collection(context: Context, length: &Length) -> FillFn {
     let (seed, positions) = (context.seed, context.seed.child("position"));
+    let length = Lengths::new(length);
     match (context.data_type, Layout::Generated.data_type(context.data_type)) {
         (DataType::Array(element), Arrow::List(item)) => {
-            let lengths = each(move |cell| cell.random(seed).length(length));
+            let lengths = each(move |cell| length.draw(&mut cell.random(seed)));
             let elements = context.part(element).column();
             Box::new(move |cells, nulls| {
                 let lengths = empty_where_null(lengths(cells), &nulls);
@@ -38,9 +40,8 @@ pub fn collection(context: Context, length: Bounds<usize>) -> FillFn {
             let Arrow::Struct(pair) = entry.data_type().clone() else { unreachable!("an entry is a struct") };
             let keys = distinct::MapKeys::new(context.part(map_key), &map_key.recipe, positions);
             let values = context.part(value).column();
-            let max_distinct = map_key.recipe.draw.max_distinct();
-            let length = Bounds { min: length.min.min(max_distinct), max: length.max.min(max_distinct) };
-            let lengths = each(move |cell| cell.random(seed).length(length));
+            let length = length.at_most(map_key.recipe.draw.max_distinct());
+            let lengths = each(move |cell| length.draw(&mut cell.random(seed)));
             Box::new(move |cells, nulls| {
                 let mut lengths = empty_where_null(lengths(cells), &nulls);
                 let (entries, keys) = keys.draw(cells, &mut lengths);

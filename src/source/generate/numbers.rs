@@ -1,5 +1,6 @@
 //! Integers, floats and decimals: a distribution, clamped to a range of the type's own values.
 
+use super::quantiles::Steps;
 use super::scalars::{decimal_column, each, float_column, integer_column};
 use super::shapes::{Drift, Zipf, between, log_normal};
 use super::{Context, DrawFn, FillFn};
@@ -19,7 +20,7 @@ pub fn decimals(context: Context, numbers: &Numbers<i128>) -> FillFn {
 }
 
 pub fn evenly(context: Context, bounds: Bounds<i64>) -> DrawFn<Vec<i64>> {
-    shaped(context, Shape::Uniform, bounds)
+    shaped(context, &Shape::Uniform, bounds)
 }
 
 fn sampler<R: ValueRange>(
@@ -27,7 +28,7 @@ fn sampler<R: ValueRange>(
     numbers: &Numbers<R::Value>,
     range: impl Fn(Bounds<R::Value>) -> R,
 ) -> DrawFn<Vec<R::Value>> {
-    let usual = shaped(context, numbers.shape, range(numbers.bounds));
+    let usual = shaped(context, &numbers.shape, range(numbers.bounds));
     let Some(anomaly) = numbers.anomaly else { return usual };
     let (seed, probability, outliers) =
         (context.seed.child("anomaly"), anomaly.probability, range(anomaly.bounds));
@@ -43,9 +44,9 @@ fn sampler<R: ValueRange>(
     })
 }
 
-fn shaped<R: ValueRange>(context: Context, shape: Shape, range: R) -> DrawFn<Vec<R::Value>> {
+pub fn shaped<R: ValueRange>(context: Context, shape: &Shape, range: R) -> DrawFn<Vec<R::Value>> {
     let seed = context.seed;
-    match shape {
+    match *shape {
         Shape::Uniform => each(move |cell| range.uniform(&mut cell.random(seed))),
         Shape::Normal { mean, stddev } => {
             each(move |cell| range.nearest(mean + stddev * cell.random(seed).normal()))
@@ -55,6 +56,10 @@ fn shaped<R: ValueRange>(context: Context, shape: Shape, range: R) -> DrawFn<Vec
         }
         Shape::Exponential { mean } => {
             each(move |cell| range.nearest(mean * cell.random(seed).exponential()))
+        }
+        Shape::Quantiles(ref quantiles) => {
+            let steps = Steps::new(quantiles);
+            each(move |cell| range.nearest(steps.draw(&mut cell.random(seed))))
         }
         Shape::Zipf { exponent } => {
             let zipf = Zipf::new((range.width() + 1.0) as u64, exponent);

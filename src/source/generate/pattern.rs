@@ -19,11 +19,16 @@ pub fn fill(context: Context, pattern: &Pattern, order: Option<Permutation>) -> 
 pub struct Template {
     first: Snippet,
     slots: Vec<(usize, u8)>,
+    letters: Option<Vec<u8>>,
 }
 
 impl Template {
     pub fn new(pattern: &Pattern) -> Self {
-        Self { first: Snippet::new(&pattern.first), slots: pattern.slots.clone() }
+        Self {
+            first: Snippet::new(&pattern.first),
+            slots: pattern.slots.clone(),
+            letters: pattern.letters.clone(),
+        }
     }
 
     #[inline(always)]
@@ -31,7 +36,11 @@ impl Template {
         let start = out.end;
         out.put_snippet(&self.first);
         for &(offset, count) in &self.slots {
-            *out.written_at(start + offset) += digits.next(count.into()) as u8;
+            let (byte, digit) = (out.written_at(start + offset), digits.next(count.into()));
+            *byte = match &self.letters {
+                Some(letters) if *byte == b'A' => letters[digit as usize],
+                _ => *byte + digit as u8,
+            };
         }
     }
 }

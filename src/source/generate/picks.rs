@@ -7,7 +7,7 @@ use arrow_buffer::NullBuffer;
 use super::Compiler;
 use super::cell::Cell;
 use super::frame::{Frame, Reference, Table};
-use super::shapes::{Zipf, log_normal};
+use super::shapes::{RealFn, Zipf, real};
 use crate::schema::{self, Shape};
 use crate::source::random::{Random, Seed};
 use crate::source::scenario::Timing;
@@ -20,7 +20,8 @@ pub fn reference(compiler: &Compiler, reference: &schema::Reference) -> Referenc
     let picker = Picker {
         table: table.clone(),
         seed: reference.path.iter().fold(compiler.seed.child("references"), |seed, name| seed.child(name)),
-        shape: reference.shape,
+        shape: reference.shape.clone(),
+        real: real(&reference.shape),
         zipfs: std::array::from_fn(|_| OnceLock::new()),
     };
     let per_entity = reference.per_entity;
@@ -35,6 +36,7 @@ struct Picker {
     table: Arc<Table>,
     seed: Seed,
     shape: Shape,
+    real: Option<RealFn>,
     /// For each power of two, since a table may grow. A rank past its last row is drawn again.
     zipfs: [OnceLock<Zipf>; 64],
 }
@@ -86,11 +88,8 @@ impl Picker {
 
     #[inline(always)]
     fn number(&self, random: &mut Random, count: u64, grows: bool) -> u64 {
-        let nearest = |real: f64| ((real + 0.5) as u64).min(count - 1);
         match self.shape {
-            Shape::Normal { mean, stddev } => nearest(mean + stddev * random.normal()),
-            Shape::LogNormal { median, sigma } => nearest(log_normal(median, sigma, random)),
-            Shape::Exponential { mean } => nearest(mean * random.exponential()),
+            _ if let Some(real) = &self.real => ((real(random) + 0.5) as u64).min(count - 1),
             Shape::Zipf { exponent } => {
                 let bits = count.next_power_of_two().trailing_zeros();
                 let ranks = if grows { 1 << bits } else { count };
@@ -102,7 +101,7 @@ impl Picker {
                     }
                 }
             }
-            Shape::Uniform | Shape::Drift { .. } => random.up_to(count - 1),
+            _ => random.up_to(count - 1),
         }
     }
 }

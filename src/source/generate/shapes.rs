@@ -4,7 +4,8 @@ use std::f64::consts::LOG2_E;
 
 use super::Cell;
 use super::choices::Weights;
-use crate::schema::Bounds;
+use super::quantiles::Steps;
+use crate::schema::{Bounds, Shape};
 use crate::source::random::{Random, Seed};
 
 /// The point `fraction` of the way from one end to the other. Their distance might overflow, so it is not used.
@@ -16,6 +17,22 @@ pub fn between(ends: Bounds<f64>, fraction: f64) -> f64 {
 #[inline(always)]
 pub fn log_normal(median: f64, sigma: f64, random: &mut Random) -> f64 {
     median * libm::exp2(sigma * random.normal() * LOG2_E)
+}
+
+pub type RealFn = Box<dyn Fn(&mut Random) -> f64 + Send + Sync>;
+
+/// Draws from a shape that needs no bounds; `None` for any other.
+pub fn real(shape: &Shape) -> Option<RealFn> {
+    Some(match *shape {
+        Shape::Normal { mean, stddev } => Box::new(move |random| mean + stddev * random.normal()),
+        Shape::LogNormal { median, sigma } => Box::new(move |random| log_normal(median, sigma, random)),
+        Shape::Exponential { mean } => Box::new(move |random| mean * random.exponential()),
+        Shape::Quantiles(ref quantiles) => {
+            let steps = Steps::new(quantiles);
+            Box::new(move |random| steps.draw(random))
+        }
+        Shape::Uniform | Shape::Zipf { .. } | Shape::Drift { .. } => return None,
+    })
 }
 
 /// The Zipf distribution: rank k, from 1, has the weight k^-exponent.

@@ -6,11 +6,12 @@ use std::sync::{Arc, Weak};
 use arrow_array::types::{ByteArrayType, LargeBinaryType, LargeUtf8Type};
 use parking_lot::Mutex;
 
+use super::lengths::Lengths;
 use super::permutation::{Digits, Permutation};
 use super::scalars::term;
 use super::{Cell, Context, FillFn};
 use crate::buffers::{ByteWriter, MAX_INTEGER_BYTES, Records, SHORT_BYTES, Snippet};
-use crate::schema::{Bounds, DataType, Format, Sequence};
+use crate::schema::{DataType, Format, Length, Sequence};
 use crate::source::random::{Random, Seed, multiply};
 
 pub fn byte_column<T: ByteArrayType<Offset = i64>>(
@@ -45,12 +46,12 @@ pub fn max_chars(context: Context, prefix: &str) -> usize {
     }
 }
 
-pub fn characters(context: Context, prefix: &str, length: Bounds<usize>, alphabet: &[char]) -> FillFn {
+pub fn characters(context: Context, prefix: &str, length: &Length, alphabet: &[char]) -> FillFn {
     let seed = context.seed;
     if alphabet.iter().all(char::is_ascii) && alphabet.len() <= 128 {
-        let pairs = pairs_of(alphabet);
+        let (pairs, lengths) = (pairs_of(alphabet), Lengths::new(length));
         return prefixed(prefix, length.max, move |cell, out| {
-            put_words(cell, seed, length, out, |random| eight_characters(&pairs, random));
+            put_words(cell, seed, &lengths, out, |random| eight_characters(&pairs, random));
         });
     }
     any_characters(context, prefix, length, alphabet, None)
@@ -60,11 +61,11 @@ pub fn characters(context: Context, prefix: &str, length: Bounds<usize>, alphabe
 pub fn any_characters(
     context: Context,
     prefix: &str,
-    length: Bounds<usize>,
+    length: &Length,
     alphabet: &[char],
     order: Option<Permutation>,
 ) -> FillFn {
-    let seed = context.seed;
+    let (seed, lengths) = (context.seed, Lengths::new(length));
     let encoded = |character: &char| {
         let mut bytes = [0; 4];
         character.encode_utf8(&mut bytes);
@@ -73,7 +74,7 @@ pub fn any_characters(
     let alphabet: Vec<_> = alphabet.iter().map(encoded).collect();
     prefixed(prefix, length.max * 4, move |cell, out| {
         let mut random = cell.random(seed);
-        let length = random.length(length);
+        let length = lengths.draw(&mut random);
         let mut digits = Digits::new(order.as_ref(), cell, random);
         for _ in 0..length {
             let (bytes, length) = &alphabet[digits.next(alphabet.len() as u64) as usize];
@@ -82,10 +83,10 @@ pub fn any_characters(
     })
 }
 
-pub fn bytes(context: Context, length: Bounds<usize>) -> FillFn {
-    let seed = context.seed;
+pub fn bytes(context: Context, length: &Length) -> FillFn {
+    let (seed, lengths) = (context.seed, Lengths::new(length));
     byte_column::<LargeBinaryType>(length.max, move |cell, out| {
-        put_words(cell, seed, length, out, Random::word)
+        put_words(cell, seed, &lengths, out, Random::word)
     })
 }
 
@@ -94,14 +95,14 @@ pub fn bytes(context: Context, length: Bounds<usize>) -> FillFn {
 fn put_words(
     cell: &Cell,
     seed: Seed,
-    bounds: Bounds<usize>,
+    lengths: &Lengths,
     out: &mut ByteWriter,
     word: impl Fn(&mut Random) -> u64,
 ) {
     let mut random = cell.random(seed);
-    let (start, length) = (out.end, random.length(bounds));
+    let (start, length) = (out.end, lengths.draw(&mut random));
     // Drawing short values at their maximum length costs less than a loop whose end cannot be predicted.
-    let filled = if bounds.max <= SHORT_BYTES { bounds.max } else { length };
+    let filled = if lengths.max <= SHORT_BYTES { lengths.max } else { length };
     for chunk in out.advance(filled.next_multiple_of(8)).as_chunks_mut().0 {
         *chunk = word(&mut random).to_le_bytes();
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_array::types::LargeUtf8Type;
+use arrow_buffer::NullBuffer;
 use chrono::{DateTime, Datelike, Timelike};
 
 use super::{DrawFn, FillFn};
@@ -15,13 +17,15 @@ pub fn of_steps(steps: DrawFn<Vec<i64>>, form: TimeText) -> FillFn {
 }
 
 pub fn fill(times: DrawFn<Vec<i64>>, form: TimeText) -> FillFn {
+    Box::new(move |cells, nulls| time_texts(&times(cells), form, nulls))
+}
+
+/// A column of times, which are given in microseconds since the epoch.
+pub fn time_texts(micros: &[i64], form: TimeText, nulls: Option<NullBuffer>) -> ArrayRef {
     let max_len = form.length() + MAX_INTEGER_BYTES;
-    Box::new(move |cells, nulls| {
-        let micros = times(cells);
-        let texts =
-            Records::write(cells.len(), nulls.as_ref(), max_len, |row, out| write(micros[row], form, out));
-        Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
-    })
+    let texts =
+        Records::write(micros.len(), nulls.as_ref(), max_len, |row, out| write(micros[row], form, out));
+    Arc::new(texts.into_array::<LargeUtf8Type>(nulls))
 }
 
 fn write(micros: i64, form: TimeText, out: &mut ByteWriter) {

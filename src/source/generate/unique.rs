@@ -28,7 +28,7 @@ pub fn fill(context: Context, draw: &Draw, count: u64) -> FillFn {
         Draw::Choices(list) => choices::chosen(context, &list.values, move |cell| order.of(cell) as usize),
         Draw::Pattern(pattern) => pattern::fill(context, pattern, Some(order)),
         Draw::Text { prefix, length, alphabet } => {
-            text::any_characters(context, prefix, *length, alphabet, Some(order))
+            text::any_characters(context, prefix, length, alphabet, Some(order))
         }
         Draw::Formatted { prefix, format, of } if format.describes_subject() => {
             subject::text(context, prefix, *format, of.as_deref(), true)

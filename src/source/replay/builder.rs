@@ -7,18 +7,28 @@ use arrow_array::{ArrayRef, ListArray, MapArray, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType as Arrow};
 
+use super::notes::Notes;
 use super::scalars::Scalars;
+use crate::schema::key_names::find_by_key;
 use crate::schema::{Column, DataType, Layout, Schema, TimeUnit};
+
+/// How many keys of an object are remembered with their fields, and how long they may be.
+const MAX_KNOWN_KEYS: usize = 5_000;
+const MAX_KNOWN_KEY: usize = 255;
 
 pub struct ColumnBuilder {
     pub name: String,
     pub required: bool,
     /// Whether `--restamp` sets the column, so that the file's value is ignored.
     pub is_overwritten: bool,
+    /// Whether the input has had a key for it.
+    pub is_seen: bool,
+    /// Its value where a row lacks it, from a `key=value` folder.
+    pub constant: Option<String>,
     /// One entry for each value so far: false for a null.
     pub present: Vec<bool>,
     pub contents: Contents,
-    batch_type: Arrow,
+    pub batch_type: Arrow,
 }
 
 pub enum Contents {
@@ -34,15 +44,6 @@ pub enum Contents {
 }
 
 impl ColumnBuilder {
-    /// A struct of all columns. Those that are named in `overwritten` ignore the file's values.
-    pub fn for_rows(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: &[String]) -> Self {
-        let mut columns = StructBuilder::new(&schema.columns, String::new(), time_unit);
-        for index in overwritten.iter().filter_map(|name| Column::position(&schema.columns, name)) {
-            columns.builders[index].is_overwritten = true;
-        }
-        Self::with_contents("", true, &DataType::Struct(schema.columns.clone()), Contents::Struct(columns))
-    }
-
     fn new(column: &Column, path: &str, time_unit: Option<TimeUnit>) -> Self {
         let collection = |keys, item| {
             let items = Box::new(Self::new(item, &format!("{path}[]"), time_unit));
@@ -53,15 +54,19 @@ impl ColumnBuilder {
                 Contents::Struct(StructBuilder::new(fields, format!("{path}."), time_unit))
             }
             DataType::Array(element) => collection(None, element),
-            DataType::Map { key, value } => collection(Some(Scalars::new(&key.data_type, time_unit)), value),
-            scalar => Contents::Scalars(Scalars::new(scalar, time_unit)),
+            DataType::Map { key, value } => collection(Some(Scalars::new(key, time_unit)), value),
+            _ => Contents::Scalars(Scalars::new(column, time_unit)),
         };
-        Self::with_contents(&column.name, column.required, &column.data_type, contents)
-    }
-
-    fn with_contents(name: &str, required: bool, data_type: &DataType, contents: Contents) -> Self {
-        let (name, batch_type) = (name.to_owned(), Layout::Replayed.data_type(data_type));
-        Self { name, required, is_overwritten: false, present: Vec::new(), contents, batch_type }
+        Self {
+            name: column.name.clone(),
+            required: column.required,
+            is_overwritten: false,
+            is_seen: false,
+            constant: None,
+            present: Vec::new(),
+            contents,
+            batch_type: Layout::Replayed.data_type(&column.data_type),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -76,7 +81,7 @@ impl ColumnBuilder {
     }
 
     /// Adds a null; or, to a required column, the empty value, which a null parent hides.
-    fn push_placeholder(&mut self) -> usize {
+    pub fn push_placeholder(&mut self) -> usize {
         self.present.push(self.required);
         match &mut self.contents {
             Contents::Scalars(scalars) => scalars.push_placeholder(self.required),
@@ -136,15 +141,27 @@ pub struct StructBuilder {
     pub builders: Vec<ColumnBuilder>,
     /// What stands before a key's name in its path, such as `items[].`; empty for the row.
     pub path: String,
-    pub unknown_keys: HashSet<String>,
+    unknown_keys: HashSet<String>,
     by_lower_case_name: HashMap<String, usize>,
+    /// The field of each key so far, and for each field its latest key.
+    known_keys: HashMap<String, Option<usize>>,
+    latest_keys: Vec<Option<String>>,
     /// Which field came after each field last time; the final entry is for the start of an object.
     /// Files keep their keys in one order, so this guess spares nearly every lookup.
     next_fields: Vec<usize>,
-    lower_case: String,
 }
 
 impl StructBuilder {
+    /// All columns. Those that are named in `overwritten` ignore the file's values.
+    pub fn for_rows(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: &[String]) -> Self {
+        let mut columns = Self::new(&schema.columns, String::new(), time_unit);
+        columns.visit(&mut |path, column, _| {
+            let path = format!("{path}{}", column.name);
+            column.is_overwritten = overwritten.iter().any(|name| name.eq_ignore_ascii_case(&path));
+        });
+        columns
+    }
+
     fn new(columns: &[Column], path: String, time_unit: Option<TimeUnit>) -> Self {
         let names = columns.iter().map(|column| column.name.to_ascii_lowercase());
         let builder =
@@ -154,20 +171,85 @@ impl StructBuilder {
             path,
             unknown_keys: HashSet::new(),
             by_lower_case_name: names.zip(0..).collect(),
+            known_keys: HashMap::new(),
+            latest_keys: vec![None; columns.len()],
             next_fields: vec![0; columns.len() + 1],
-            lower_case: String::new(),
         }
     }
 
-    /// The field that `key` names, ignoring case, when it comes after the field `previous`.
+    /// The field that `key` names, when it comes after the field `previous`.
+    #[inline]
     pub fn find(&mut self, key: &str, previous: Option<usize>) -> Option<usize> {
-        let next_field = &mut self.next_fields[previous.unwrap_or(self.builders.len())];
-        let guess = &self.builders[*next_field].name;
-        if guess != key && !guess.eq_ignore_ascii_case(key) {
-            key.clone_into(&mut self.lower_case);
-            self.lower_case.make_ascii_lowercase();
-            *next_field = *self.by_lower_case_name.get(&self.lower_case)?;
+        let previous = previous.unwrap_or(self.builders.len());
+        if self.latest_keys[self.next_fields[previous]].as_deref() != Some(key) {
+            self.next_fields[previous] = self.look_up(key)?;
         }
-        Some(*next_field)
+        Some(self.next_fields[previous])
+    }
+
+    fn look_up(&mut self, key: &str) -> Option<usize> {
+        let field = self.known_keys.get(key).copied().unwrap_or_else(|| {
+            let field =
+                find_by_key(key, |name| self.by_lower_case_name.get(&name.to_ascii_lowercase()).copied());
+            if self.known_keys.len() < MAX_KNOWN_KEYS && key.len() <= MAX_KNOWN_KEY {
+                self.known_keys.insert(key.to_owned(), field);
+            }
+            field
+        })?;
+        key.clone_into(self.latest_keys[field].get_or_insert_default());
+        self.builders[field].is_seen = true;
+        Some(field)
+    }
+
+    /// Settles that `key` names a field that its object has filled already, as `@time` and `time` may. A key
+    /// that had to be renamed gives way from now on, and is returned.
+    pub fn drop_rival(&mut self, field: usize, key: &str) -> Option<String> {
+        let is_renamed = |key: &str| !self.builders[field].name.eq_ignore_ascii_case(key);
+        let mut others = self.known_keys.iter().filter(|(other, it)| **it == Some(field) && *other != key);
+        let loser = match is_renamed(key) {
+            true => others.next().map(|_| key.to_owned())?,
+            false => others.find(|(other, _)| is_renamed(other))?.0.clone(),
+        };
+        self.known_keys.insert(loser.clone(), None);
+        self.latest_keys[field] = None;
+        Some(loser)
+    }
+
+    /// For each field, the position among `keys` of the one that fills it.
+    pub fn sources(&mut self, keys: &[&str], notes: &mut Notes) -> Vec<Option<usize>> {
+        let mut sources = vec![None; self.builders.len()];
+        for (position, key) in keys.iter().enumerate() {
+            let dropped = match self.look_up(key) {
+                Some(field) if sources[field].is_none() => sources[field].replace(position),
+                Some(field)
+                    if self.builders[field].name == *key
+                        && sources[field].is_some_and(|it| keys[it] != *key) =>
+                {
+                    sources[field].replace(position)
+                }
+                _ => Some(position),
+            };
+            dropped.into_iter().for_each(|position| self.note_unknown(keys[position], notes));
+        }
+        sources
+    }
+
+    pub fn note_unknown(&mut self, key: &str, notes: &mut Notes) {
+        notes.unknown_key(&self.path, key, &mut self.unknown_keys);
+    }
+
+    /// Visits each field at any depth, with the path before its name and whether its object has had any key.
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&str, &mut ColumnBuilder, bool)) {
+        let is_any_seen = self.builders.iter().any(|builder| builder.is_seen);
+        for mut builder in &mut self.builders {
+            visit(&self.path, builder, is_any_seen);
+            loop {
+                match &mut builder.contents {
+                    Contents::Collection { items, .. } => builder = items,
+                    Contents::Struct(fields) => break fields.visit(visit),
+                    Contents::Scalars(_) => break,
+                }
+            }
+        }
     }
 }

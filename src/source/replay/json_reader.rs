@@ -1,15 +1,13 @@
 //! Cuts JSON Lines, a JSON array, or a run of pretty-printed objects into records, without parsing them.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 
 use anyhow::Result;
 
-use super::{JsonRecord, Position, RecordReader};
+use super::record::{
+    BUFFER_BYTES, Bytes, Content, MAX_RECORD, Position, Record, RecordReader, check_length, utf8,
+};
 
-/// Three times the service's limit for a row, since JSON can be that much longer than what is sent.
-const MAX_RECORD_MIB: usize = 32;
-const MAX_RECORD: usize = MAX_RECORD_MIB << 20;
-const BUFFER_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,8 +21,9 @@ enum Framing {
 }
 
 pub struct JsonReader {
-    reader: BufReader<Box<dyn Read + Send>>,
-    is_pipe: bool,
+    reader: BufReader<Bytes>,
+    /// The lines are a log's, and need not be JSON.
+    is_plain: bool,
     framing: Framing,
     record: Vec<u8>,
     /// The line that the reader stands in.
@@ -33,17 +32,30 @@ pub struct JsonReader {
 }
 
 impl JsonReader {
-    pub fn new(source: Box<dyn Read + Send>, is_pipe: bool) -> JsonReader {
+    pub fn new(source: Bytes) -> JsonReader {
         let reader = BufReader::with_capacity(BUFFER_BYTES, source);
-        JsonReader { reader, is_pipe, framing: Framing::Unknown, record: Vec::new(), line: 1, elements: 0 }
+        JsonReader {
+            reader,
+            is_plain: false,
+            framing: Framing::Unknown,
+            record: Vec::new(),
+            line: 1,
+            elements: 0,
+        }
+    }
+
+    pub fn of_plain_lines(source: Bytes) -> JsonReader {
+        JsonReader { is_plain: true, framing: Framing::Lines, ..JsonReader::new(source) }
     }
 
     /// Moves to the start of the next record, if there is one.
     fn seek_record(&mut self) -> io::Result<bool> {
+        let (line, mut skipped) = (self.line, 0);
         loop {
             let Some(&byte) = self.reader.fill_buf()?.first() else { return Ok(false) };
             match (byte, self.framing) {
                 (b'\n', _) => self.line += 1,
+                _ if self.is_plain && byte != b'\r' => return Ok(true),
                 (b'[', Framing::Unknown | Framing::Bracketed { in_array: false }) => {
                     self.framing = Framing::Bracketed { in_array: true };
                 }
@@ -55,46 +67,57 @@ impl JsonReader {
                 _ => return Ok(true),
             }
             self.reader.consume(1);
+            skipped += 1;
+            check_length(skipped, line)?;
         }
     }
 
     fn read_line(&mut self) -> io::Result<()> {
-        self.reader.by_ref().take(MAX_RECORD as u64 + 1).read_until(b'\n', &mut self.record)?;
-        if !self.record.ends_with(b"\n") && self.record.len() > MAX_RECORD {
-            self.reader.skip_until(b'\n')?;
-        }
+        self.read_until(|chunk| memchr::memchr(b'\n', chunk).map(|end| end + 1))?;
         self.line += 1;
         Ok(())
     }
 
     /// Reads to the end of a value, of which `depth` brackets are open already.
     fn read_bracketed(&mut self, depth: usize) -> io::Result<()> {
-        let mut scanner = Scanner { depth, ..Scanner::default() };
+        let (mut scanner, mut lines) = (Scanner { depth, ..Scanner::default() }, 0);
+        self.read_until(|chunk| {
+            let end = scanner.find_end(chunk);
+            lines += memchr::memchr_iter(b'\n', &chunk[..end.unwrap_or(chunk.len())]).count() as u64;
+            end
+        })?;
+        self.line += lines;
+        Ok(())
+    }
+
+    /// Adds to the record, of which no more is kept than shows that it is too long.
+    fn read_until(&mut self, mut find_end: impl FnMut(&[u8]) -> Option<usize>) -> io::Result<()> {
+        let mut read = 0;
         loop {
             let chunk = self.reader.fill_buf()?;
-            let end = scanner.find_end(chunk);
-            let taken = &chunk[..end.unwrap_or(chunk.len())];
-            self.line += memchr::memchr_iter(b'\n', taken).count() as u64;
+            let end = find_end(chunk);
+            let length = end.unwrap_or(chunk.len());
             if self.record.len() <= MAX_RECORD {
-                self.record.extend_from_slice(taken);
+                self.record.extend_from_slice(&chunk[..length]);
             }
-            let (length, exhausted) = (taken.len(), chunk.is_empty());
             self.reader.consume(length);
-            if end.is_some() || exhausted {
+            if end.is_some() || length == 0 {
                 return Ok(());
             }
+            read += length;
+            check_length(read, self.line)?;
         }
     }
 }
 
 impl RecordReader for JsonReader {
-    fn next_record(&mut self) -> Result<Option<JsonRecord<'_>>> {
+    fn next_record(&mut self) -> Result<Option<Record<'_>>> {
         self.record.clear();
         if !self.seek_record()? {
             let cut_off =
                 std::mem::replace(&mut self.framing, Framing::Lines) == Framing::Bracketed { in_array: true };
-            let json = Err("the file ends before the array does; it may be cut off".to_owned());
-            return Ok(cut_off.then_some(JsonRecord { position: Position::Line(self.line), json }));
+            let content = Err("the file ends before the array does; it may be cut off".to_owned());
+            return Ok(cut_off.then_some(Record { position: Position::Line(self.line), content }));
         }
         let line = self.line;
         match self.framing {
@@ -114,22 +137,18 @@ impl RecordReader for JsonReader {
             Framing::Bracketed { in_array: true } => Position::Element { line, number: self.elements },
             _ => Position::Line(line),
         };
-        let json = match self.record.len() {
-            0..=MAX_RECORD => Ok(self.record.trim_ascii_end()),
-            _ => Err(format!("a row is longer than the limit of {MAX_RECORD_MIB} MiB")),
-        };
-        Ok(Some(JsonRecord { position, json }))
+        let kind = if self.is_plain { Content::Line } else { Content::Json };
+        let content = utf8(&self.record).map(|text| kind(text.trim_ascii_end()));
+        Ok(Some(Record { position, content }))
     }
 
-    fn may_block(&self) -> bool {
+    fn has_buffered_record(&self) -> bool {
         let waiting = self.reader.buffer().trim_ascii_start();
-        self.is_pipe
-            && match self.framing {
-                Framing::Bracketed { .. } => memchr::memchr(b'{', waiting)
-                    .and_then(|start| Scanner::default().find_end(&waiting[start..])),
-                _ => memchr::memchr(b'\n', waiting),
-            }
-            .is_none()
+        match self.framing {
+            Framing::Bracketed { .. } => memchr::memchr(b'{', waiting)
+                .is_some_and(|start| Scanner::default().find_end(&waiting[start..]).is_some()),
+            _ => waiting.contains(&b'\n'),
+        }
     }
 }
 

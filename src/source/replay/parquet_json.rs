@@ -1,4 +1,6 @@
-//! Writes Parquet's values as JSON that loses nothing, so that they meet the same checks as any other row.
+//! Writes Parquet's values as JSON that loses nothing, for the columns that cannot be taken whole.
+
+use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use arrow_array::cast::AsArray;
@@ -10,6 +12,8 @@ use arrow_schema::{DataType as Arrow, TimeUnit};
 use parquet_variant::Variant;
 use parquet_variant_json::VariantToJson;
 
+use crate::schema::infer::is_variant;
+use crate::schema::key_names::find_by_key;
 use crate::schema::{Column, DataType};
 
 /// Appends the JSON of the value at an index.
@@ -27,7 +31,9 @@ pub fn writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<Jso
 fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result<JsonWriter<'a>> {
     Ok(match array.data_type() {
         Arrow::Struct(_) => match (target, array.as_struct()) {
-            (Some(DataType::Variant(_)), parts) if is_variant(parts) => variant_writer(parts)?,
+            (None | Some(DataType::Variant(_) | DataType::String(_)), parts) if is_variant(parts) => {
+                variant_writer(parts, target.is_some())?
+            }
             (_, fields) => struct_writer(fields, target)?,
         },
         Arrow::List(_) => {
@@ -58,8 +64,8 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
                 }),
             )
         }
-        Arrow::Utf8 if target != Some(&DataType::Binary) => {
-            let strings = array.as_string::<i32>();
+        Arrow::LargeUtf8 if target != Some(&DataType::Binary) => {
+            let strings = array.as_string::<i64>();
             Box::new(move |index, json| string(json, strings.value(index)))
         }
         // Parquet's UUID.
@@ -70,15 +76,15 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
                 string(json, &[&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
             })
         }
-        Arrow::Utf8 | Arrow::Binary | Arrow::FixedSizeBinary(_) => {
+        Arrow::LargeUtf8 | Arrow::Binary | Arrow::FixedSizeBinary(_) => {
             let bytes = cast(array, &Arrow::Binary)?.as_binary::<i32>().clone();
-            // Some writers leave strings unmarked. Bytes that are not UTF-8 then go as a list, which is refused.
+            // Some writers leave strings unmarked. Bytes that are not UTF-8 stay as they are, and are refused.
             let is_text = target.is_some_and(|target| *target != DataType::Binary);
             Box::new(move |index, json| match (is_text, bytes.value(index)) {
                 (false, bytes) => string(json, &base64_simd::STANDARD.encode_to_string(bytes)),
                 (true, bytes) => match str::from_utf8(bytes) {
                     Ok(text) => string(json, text),
-                    Err(_) => Ok(serde_json::to_writer(json, bytes)?),
+                    Err(_) => Ok(json.write_all(bytes)?),
                 },
             })
         }
@@ -107,7 +113,7 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
             let is_bare = other.is_numeric() || *other == Arrow::Boolean;
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
             Box::new(move |index, json| match is_bare {
-                true => Ok(std::io::Write::write_fmt(json, format_args!("{}", formatter.value(index)))?),
+                true => Ok(write!(json, "{}", formatter.value(index))?),
                 false => string(json, &formatter.value(index).to_string()),
             })
         }
@@ -120,7 +126,8 @@ fn struct_writer<'a>(array: &'a StructArray, target: Option<&DataType>) -> Resul
     for (index, (field, values)) in array.fields().iter().zip(array.columns()).enumerate() {
         // Mostly a file has its table's order, which spares a search of a wide table.
         let in_place = columns.get(index).filter(|column| column.name.eq_ignore_ascii_case(field.name()));
-        let column = in_place.or_else(|| Some(&columns[Column::position(columns, field.name())?]));
+        let column = in_place
+            .or_else(|| Some(&columns[find_by_key(field.name(), |name| Column::position(columns, name))?]));
         let key = format!("{}{}:", if index == 0 { "" } else { "," }, serde_json::to_string(field.name())?);
         fields.push((key, writer(values, column.map(|column| &column.data_type))?));
     }
@@ -149,12 +156,8 @@ fn collection_writer<'a>(
     })
 }
 
-fn is_variant(parts: &StructArray) -> bool {
-    let has_bytes = |name| parts.column_by_name(name).is_some_and(|part| *part.data_type() == Arrow::Binary);
-    has_bytes("metadata") && (has_bytes("value") || parts.column_by_name("typed_value").is_some())
-}
-
-fn variant_writer(parts: &StructArray) -> Result<JsonWriter<'_>> {
+/// With `is_quoted` the JSON goes inside a string, as a column takes it, and otherwise as part of a greater value.
+fn variant_writer(parts: &StructArray, is_quoted: bool) -> Result<JsonWriter<'_>> {
     ensure!(
         parts.column_by_name("typed_value").is_none(),
         "it has a shredded VARIANT; export it as JSON text, or without shredding"
@@ -165,7 +168,7 @@ fn variant_writer(parts: &StructArray) -> Result<JsonWriter<'_>> {
     Ok(Box::new(move |index, json| {
         let variant = Variant::try_new(metadata.value(index), values.value(index))
             .context("it has a damaged VARIANT")?;
-        string(json, &variant.to_json_string()?)
+        (if is_quoted { string } else { literal })(json, &variant.to_json_string()?)
     }))
 }
 

@@ -1,74 +1,100 @@
-//! Parses a JSON record straight into the columns of a batch, and says where it does not fit.
+//! Parses JSON and cells straight into the columns of a batch, and says where they do not fit.
 
 use std::fmt;
 
-use anyhow::Result;
-use arrow_array::RecordBatch;
-use arrow_array::cast::AsArray;
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::builder::{ColumnBuilder, Contents, StructBuilder};
+use super::notes::Notes;
+use super::scalars::Pushed;
+use super::spelling::Spelling;
 use crate::encode::JsonKey;
-use crate::schema::{Schema, TimeUnit};
 use crate::text::excerpt;
 
-/// How many unknown keys are remembered. A file whose keys are data has no end of them.
-const MAX_UNKNOWN_KEYS: usize = 100;
-const MAX_UNKNOWN_KEY: usize = 255;
 /// Limits memory: `[{},{},...]` is short, but each of its structs takes a null for every field.
 const MAX_NULLS_PER_ROW: usize = 4_000_000;
 const BYTES_PER_NULL: usize = 8;
 
-pub struct RowParser {
-    rows: ColumnBuilder,
-    state: ParseState,
-}
-
-/// What the visitors collect while they parse a record.
+/// After an error, the columns may hold a part of the row, which the caller must take back.
 #[derive(Default)]
-struct ParseState {
+pub struct Parser {
     /// The path to an error, innermost first. They are gathered as the error unwinds, so a good row pays nothing.
     error_path: Vec<String>,
     nulls: usize,
-    unknown_keys: usize,
-    /// The paths of the unknown keys that have not been handed out yet.
-    new_keys: Vec<String>,
+    pub notes: Notes,
 }
 
-impl RowParser {
-    pub fn new(schema: &Schema, time_unit: Option<TimeUnit>, overwritten: &[String]) -> RowParser {
-        RowParser {
-            rows: ColumnBuilder::for_rows(schema, time_unit, overwritten),
-            state: ParseState::default(),
+impl Parser {
+    pub fn start_row(&mut self) {
+        self.nulls = 0;
+    }
+
+    /// About the memory that the row's nulls take.
+    pub fn null_bytes(&self) -> usize {
+        self.nulls * BYTES_PER_NULL
+    }
+
+    /// Adds a JSON object as the row at `index`.
+    pub fn row(&mut self, json: &str, columns: &mut StructBuilder, index: usize) -> Result<(), String> {
+        let mut deserializer = serde_json::Deserializer::from_str(json);
+        let read = deserializer.deserialize_map(RowVisitor { columns, index, state: self });
+        read.and_then(|()| deserializer.end()).map_err(|error| self.explain("", &error))
+    }
+
+    /// Adds a JSON value to one column.
+    pub fn value(&mut self, json: &str, builder: &mut ColumnBuilder) -> Result<(), String> {
+        let mut deserializer = serde_json::Deserializer::from_str(json);
+        let read = ValueVisitor { builder, state: self, in_collection: false }.deserialize(&mut deserializer);
+        read.and_then(|()| deserializer.end()).map_err(|error| self.explain(&builder.name, &error))
+    }
+
+    /// Adds a cell, which for a column with parts holds JSON.
+    #[inline]
+    pub fn cell(
+        &mut self,
+        cell: Option<&str>,
+        spelling: Spelling,
+        builder: &mut ColumnBuilder,
+    ) -> Result<(), String> {
+        let pushed = match (cell.filter(|_| !builder.is_overwritten), &mut builder.contents) {
+            (Some(cell), Contents::Scalars(scalars)) => scalars.push_cell(cell, spelling),
+            (Some(json), _) if !Spelling::is_null(json) => return self.value(json, builder),
+            _ => Ok(Pushed::Nothing),
+        };
+        match pushed {
+            Ok(Pushed::Value) => {
+                builder.present.push(true);
+                Ok(())
+            }
+            Ok(Pushed::Nothing) => {
+                self.absent(builder, "empty").map_err(|error| self.explain(&builder.name, &error))
+            }
+            Err(fault) => Err(format!("{}: {fault}", builder.name)),
         }
     }
 
-    /// Adds a row and gives about the bytes that it takes; or else what is wrong with it, and where.
-    pub fn push(&mut self, json: &[u8]) -> Result<usize, String> {
-        let text = str::from_utf8(json).map_err(|_| "is not UTF-8 text")?;
-        self.state.nulls = 0;
-        let mut deserializer = serde_json::Deserializer::from_str(text);
-        let rows_before = self.rows.len();
-        let row = ValueVisitor { builder: &mut self.rows, state: &mut self.state, in_collection: false };
-        if let Err(error) = deserializer.deserialize_map(row).and_then(|()| deserializer.end()) {
-            self.rows.truncate(rows_before);
-            let path: String = self.state.error_path.drain(..).rev().collect();
-            let separator = if path.is_empty() { "" } else { ": " };
-            return Err(format!("{}{separator}{}", path.trim_start_matches('.'), reason(&error)));
+    /// Adds a whole record to the column of `--raw-column`.
+    pub fn whole(&mut self, text: &str, is_json: bool, builder: &mut ColumnBuilder) -> Result<(), String> {
+        if let Contents::Scalars(scalars) = &mut builder.contents {
+            scalars.push_whole(text, is_json).map_err(|fault| format!("{}: {fault}", builder.name))?;
         }
-        Ok(json.len() + self.state.nulls * BYTES_PER_NULL)
+        builder.is_seen = true;
+        builder.present.push(true);
+        Ok(())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.rows.present.is_empty()
+    /// Fills a column that the row lacks.
+    pub fn missing(&mut self, builder: &mut ColumnBuilder) -> Result<(), String> {
+        self.fill(builder).map_err(|error| self.explain(&builder.name, &error))
     }
 
-    /// The rows so far, and the unknown keys that they brought.
-    pub fn finish(&mut self) -> Result<(RecordBatch, Vec<String>)> {
-        let batch = RecordBatch::from(self.rows.finish()?.as_struct());
-        Ok((batch, std::mem::take(&mut self.state.new_keys)))
+    #[cold]
+    fn explain(&mut self, column: &str, error: &serde_json::Error) -> String {
+        let path = String::from_iter([column.to_owned()].into_iter().chain(self.error_path.drain(..).rev()));
+        let separator = if path.is_empty() { "" } else { ": " };
+        format!("{}{separator}{}", path.trim_start_matches('.'), reason(error))
     }
 }
 
@@ -83,20 +109,23 @@ fn reason(error: &serde_json::Error) -> String {
     }
 }
 
-impl ParseState {
+impl Parser {
     /// Adds `step` to the path of an error, and passes the error on.
     fn at<E>(&mut self, step: fmt::Arguments, error: E) -> E {
         self.error_path.push(excerpt(&step.to_string(), 80));
         error
     }
 
-    fn unknown(&mut self, fields: &mut StructBuilder, key: &str) {
-        let remembered = &key[..key.floor_char_boundary(MAX_UNKNOWN_KEY)];
-        if self.unknown_keys < MAX_UNKNOWN_KEYS && !fields.unknown_keys.contains(remembered) {
-            self.unknown_keys += 1;
-            fields.unknown_keys.insert(remembered.to_owned());
-            self.new_keys.push(excerpt(&format!("{}{key}", fields.path), MAX_UNKNOWN_KEY));
+    fn fill<E: de::Error>(&mut self, builder: &mut ColumnBuilder) -> Result<(), E> {
+        let (Some(constant), Contents::Scalars(scalars)) = (&builder.constant, &mut builder.contents) else {
+            return self.absent(builder, "missing");
+        };
+        let pushed = scalars.push_cell(constant, Spelling::default());
+        match pushed.map_err(|fault| E::custom(format_args!("{fault} in a folder's name")))? {
+            Pushed::Value => builder.present.push(true),
+            Pushed::Nothing => self.absent(builder, "missing")?,
         }
+        Ok(())
     }
 
     fn absent<E: de::Error>(&mut self, builder: &mut ColumnBuilder, how: &str) -> Result<(), E> {
@@ -114,12 +143,23 @@ fn read_fields<'de, A: MapAccess<'de>>(
     mut object: A,
     fields: &mut StructBuilder,
     index: usize,
-    state: &mut ParseState,
+    state: &mut Parser,
 ) -> Result<(), A::Error> {
     let (mut previous, mut found) = (None, 0);
     while let Some(JsonKey(key)) = object.next_key()? {
-        let Some(field) = fields.find(&key, previous) else {
-            state.unknown(fields, &key);
+        let mut field = fields.find(&key, previous);
+        if let Some(filled) = field.filter(|field| fields.builders[*field].len() > index)
+            && let Some(loser) = fields.drop_rival(filled, &key)
+        {
+            fields.note_unknown(&loser, &mut state.notes);
+            field = field.filter(|_| loser != key);
+            if field.is_some() {
+                fields.builders[filled].truncate(index);
+                found -= 1;
+            }
+        }
+        let Some(field) = field else {
+            fields.note_unknown(&key, &mut state.notes);
             object.next_value::<IgnoredAny>()?;
             continue;
         };
@@ -139,18 +179,34 @@ fn read_fields<'de, A: MapAccess<'de>>(
     }
     if found < fields.builders.len() {
         for builder in fields.builders.iter_mut().filter(|builder| builder.len() == index) {
-            state
-                .absent(builder, "missing")
-                .map_err(|error| state.at(format_args!(".{}", builder.name), error))?;
+            state.fill(builder).map_err(|error| state.at(format_args!(".{}", builder.name), error))?;
         }
     }
     Ok(())
 }
 
-/// Reads the next value of one column, or the next row.
+struct RowVisitor<'a> {
+    columns: &'a mut StructBuilder,
+    index: usize,
+    state: &'a mut Parser,
+}
+
+impl<'de> Visitor<'de> for RowVisitor<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
+        read_fields(object, self.columns, self.index, self.state)
+    }
+}
+
+/// Reads the next value of one column.
 struct ValueVisitor<'a> {
     builder: &'a mut ColumnBuilder,
-    state: &'a mut ParseState,
+    state: &'a mut Parser,
     in_collection: bool,
 }
 
@@ -161,9 +217,9 @@ impl<'de> DeserializeSeed<'de> for ValueVisitor<'_> {
         let Contents::Scalars(scalars) = &mut self.builder.contents else {
             return deserializer.deserialize_any(self);
         };
-        match <&RawValue>::deserialize(deserializer)?.get() {
-            "null" => return self.visit_unit(),
-            json => scalars.push_json(json).map_err(de::Error::custom)?,
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        if json == "null" || scalars.push_json(json).map_err(de::Error::custom)? == Pushed::Nothing {
+            return self.visit_unit();
         }
         self.builder.present.push(true);
         Ok(())

@@ -1,4 +1,4 @@
-//! Gathers one scalar column from JSON text. Numbers are read from their own digits, so none is rounded.
+//! Gathers one scalar column from text. Numbers are read from their own digits, so none is rounded.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -8,36 +8,63 @@ use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray, LargeStringArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::ArrowError;
 
+use super::spelling::Spelling;
+use super::times;
 use super::well_formed::{self, Malformed};
-use crate::schema::{Bounds, DataType, Layout, TimeUnit, literal};
+use crate::schema::{Bounds, Column, DataType, Draw, Layout, TimeUnit, literal};
 use crate::source::arrays;
 use crate::text::excerpt;
 
-/// Counts that are probably seconds or milliseconds: as microseconds they lie in the first four months of 1970.
-const AMBIGUOUS_MICROS: Bounds<i64> = Bounds { min: 100_000_000, max: 10_000_000_000_000 };
+/// No double is written with more significant digits.
+const DOUBLE_DIGITS: usize = 17;
+/// The years 2000 to 2049 as spreadsheets count days.
+const SPREADSHEET_DAYS: Bounds<i64> = Bounds { min: 36_526, max: 54_788 };
+
+#[derive(PartialEq)]
+pub enum Pushed {
+    Value,
+    /// The text stands for NULL, which is for the caller to add.
+    Nothing,
+}
 
 pub struct Scalars {
-    data_type: DataType,
+    pub data_type: DataType,
     time_unit: Option<TimeUnit>,
+    /// What a time is counted in, in a BIGINT column.
+    count_unit: TimeUnit,
+    /// How a value was changed, if one was; and whether that has been told.
+    note: Option<&'static str>,
+    is_note_taken: bool,
     /// Each value that fits 64 bits (a float as its bits), or else where the value ends in `bytes`.
     slots: Vec<i64>,
     bytes: Vec<u8>,
 }
 
 impl Scalars {
-    pub fn new(data_type: &DataType, time_unit: Option<TimeUnit>) -> Scalars {
-        let data_type = data_type.clone();
-        Scalars { data_type, time_unit, slots: Vec::new(), bytes: Vec::new() }
+    pub fn new(column: &Column, time_unit: Option<TimeUnit>) -> Scalars {
+        let own_unit = if let Draw::Time(time) = &column.recipe.draw { time.unit } else { TimeUnit::Micros };
+        Scalars {
+            data_type: column.data_type.clone(),
+            time_unit,
+            count_unit: time_unit.unwrap_or(own_unit),
+            note: None,
+            is_note_taken: false,
+            slots: Vec::new(),
+            bytes: Vec::new(),
+        }
     }
 
     /// Takes a JSON value other than null. The error is the reason why it does not fit.
-    pub fn push_json(&mut self, json: &str) -> Result<(), String> {
+    pub fn push_json(&mut self, json: &str) -> Result<Pushed, String> {
         let Some(quoted) = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-            return match self.data_type {
-                DataType::String(_) | DataType::Binary => None,
-                _ => self.push_value(json),
-            }
-            .ok_or_else(|| self.rejection(json, json));
+            let pushed = if self.data_type == DataType::Binary {
+                None
+            } else {
+                self.push_value(json, Spelling::default())
+            };
+            return pushed
+                .map(|()| Pushed::Value)
+                .ok_or_else(|| self.rejection(json, json, Spelling::default()));
         };
         let text = match memchr::memchr(b'\\', quoted.as_bytes()) {
             None => Cow::Borrowed(quoted),
@@ -45,18 +72,65 @@ impl Scalars {
                 Cow::Owned(serde_json::from_str(json).map_err(|_| "holds half of a \\u surrogate pair")?)
             }
         };
-        // A variant comes as JSON inside a string; any other string is the variant's value itself.
-        let pushed = self.push_value(&text).or_else(|| match self.data_type {
-            DataType::Variant(_) if well_formed::check(&text) == Err(Malformed::Unreadable) => {
-                self.push_value(json)
+        match self.push_value(&text, Spelling::default()).or_else(|| self.push_as_variant_string(&text)) {
+            Some(()) => Ok(Pushed::Value),
+            None if text.is_empty() => Ok(Pushed::Nothing),
+            None => Err(self.rejection(&text, json, Spelling::default())),
+        }
+    }
+
+    /// Takes text that has no type of its own, as a cell of CSV or a folder's name.
+    #[inline]
+    pub fn push_cell(&mut self, cell: &str, spelling: Spelling) -> Result<Pushed, String> {
+        // Among decimal commas, `1.234` is over a thousand.
+        let may_mislead = spelling.decimal_mark == Some(',') && self.is_number() && cell.contains('.');
+        match !may_mislead && self.push_value(cell, spelling).is_some() {
+            true => Ok(Pushed::Value),
+            false => self.push_respelled(cell, spelling),
+        }
+    }
+
+    fn push_respelled(&mut self, cell: &str, spelling: Spelling) -> Result<Pushed, String> {
+        let text = cell.trim_ascii();
+        let pushed = match self.data_type {
+            DataType::String(_) => None,
+            DataType::Variant(_) => self.push_as_variant_string(cell),
+            _ if Spelling::is_null(text) => return Ok(Pushed::Nothing),
+            _ if self.is_number() => {
+                self.push_value(spelling.number(text).as_deref().unwrap_or(text), spelling)
             }
-            _ => None,
-        });
-        pushed.ok_or_else(|| self.rejection(&text, json))
+            _ => self.push_value(text, spelling),
+        };
+        pushed.map(|()| Pushed::Value).ok_or_else(|| self.rejection(text, &format!("\"{cell}\""), spelling))
+    }
+
+    /// Takes a whole record, into a STRING or a VARIANT.
+    pub fn push_whole(&mut self, text: &str, is_json: bool) -> Result<(), String> {
+        match self.data_type {
+            DataType::Variant(_) if !is_json => self.push_key(&serde_json::Value::from(text).to_string()),
+            _ => self.push_key(text),
+        }
     }
 
     pub fn push_key(&mut self, key: &str) -> Result<(), String> {
-        self.push_value(key).ok_or_else(|| self.rejection(key, key))
+        self.push_value(key, Spelling::default()).ok_or_else(|| self.rejection(key, key, Spelling::default()))
+    }
+
+    /// A variant comes as JSON inside a string; any other string is the variant's value itself.
+    fn push_as_variant_string(&mut self, text: &str) -> Option<()> {
+        let is_variant = matches!(self.data_type, DataType::Variant(_));
+        (is_variant && well_formed::check(text) == Err(Malformed::Unreadable)).then_some(())?;
+        self.push_whole(text, false).ok()
+    }
+
+    /// How values were changed on their way in. It is given once.
+    pub fn take_note(&mut self) -> Option<&'static str> {
+        self.note.filter(|_| !std::mem::replace(&mut self.is_note_taken, true))
+    }
+
+    fn is_number(&self) -> bool {
+        matches!(self.data_type, DataType::Float | DataType::Double | DataType::Decimal { .. })
+            || self.data_type.integer_bounds().is_some()
     }
 
     /// Adds the value behind a null, or a required value that a null parent hides. Arrow sends that too, so a
@@ -70,17 +144,22 @@ impl Scalars {
         self.slots.push(self.bytes.len() as i64);
     }
 
-    fn push_value(&mut self, text: &str) -> Option<()> {
+    fn push_value(&mut self, text: &str, spelling: Spelling) -> Option<()> {
         let slot = match &self.data_type {
             DataType::String(width) => {
                 let fits =
                     width.limit().is_none_or(|limit| text.len() <= limit || text.chars().count() <= limit);
                 fits.then(|| append(&mut self.bytes, text.as_bytes()))?
             }
-            DataType::Boolean => text.parse::<bool>().ok()?.into(),
+            DataType::Boolean => text.parse().ok().or_else(|| Spelling::boolean(text))?.into(),
             DataType::Float => text.parse::<f32>().ok().filter(|float| float.is_finite())?.to_bits().into(),
             DataType::Double => {
-                text.parse::<f64>().ok().filter(|float| float.is_finite())?.to_bits().cast_signed()
+                let double = text.parse::<f64>().ok().filter(|float| float.is_finite())?;
+                if text.len() > 15 && is_rounded(text, double) {
+                    self.note =
+                        Some("it has numbers with more digits than a DOUBLE holds, which are rounded");
+                }
+                double.to_bits().cast_signed()
             }
             DataType::Decimal { precision, scale } => {
                 let units = literal::scaled(text, *scale)?;
@@ -88,14 +167,24 @@ impl Scalars {
                 append(&mut self.bytes, &units.to_le_bytes())
             }
             DataType::Binary => append(&mut self.bytes, &literal::bytes(text)?),
-            DataType::Date => self.days(text).filter(|days| literal::DAYS.contains(days))?,
-            DataType::Timestamp | DataType::TimestampNtz => {
-                self.micros(text).filter(|micros| literal::MICROS.contains(micros))?
+            DataType::Date => {
+                let days = times::days(text, self.time_unit, spelling)
+                    .filter(|days| literal::DAYS.contains(days))?;
+                if text.len() == 5 && SPREADSHEET_DAYS.contains(&days) {
+                    self.note = Some(
+                        "its numbers are read as days since 1970, which is after 2069; if a spreadsheet counted \
+                         them from 1900, save them as dates",
+                    );
+                }
+                days
             }
+            DataType::Timestamp | DataType::TimestampNtz => times::micros(text, self.time_unit, spelling)
+                .filter(|micros| literal::MICROS.contains(micros))?,
             DataType::Variant(_) => {
                 well_formed::check(text).ok()?;
                 append(&mut self.bytes, text.as_bytes())
             }
+            DataType::Long => literal::integer(text).or_else(|| self.count_time(text, spelling))?,
             integer => {
                 let bounds = integer.integer_bounds()?;
                 literal::integer(text).filter(|number| bounds.contains(number))?
@@ -105,39 +194,41 @@ impl Scalars {
         Some(())
     }
 
-    fn days(&self, text: &str) -> Option<i64> {
-        let count = literal::integer(text);
-        count.filter(|days| literal::DAYS.contains(days)).or_else(|| {
-            // pandas writes a date as it does a timestamp.
-            let micros = count.and_then(|count| self.time_unit?.micros(count));
-            let midnight = micros.filter(|micros| micros % literal::MICROS_PER_DAY == 0);
-            midnight.map(|micros| micros / literal::MICROS_PER_DAY).or_else(|| literal::date(text))
-        })
-    }
-
-    fn micros(&self, text: &str) -> Option<i64> {
-        match (literal::integer(text), self.time_unit) {
-            (Some(count), Some(unit)) => unit.micros(count),
-            (Some(micros), None) => (!AMBIGUOUS_MICROS.contains(&micros)).then_some(micros),
-            (None, unit) => literal::timestamp(text).or_else(|| {
-                let count = text.parse::<f64>().ok().filter(|count| count.is_finite())?;
-                Some((count * (unit?.micros(1_000)? as f64 / 1e3)).round() as i64)
-            }),
-        }
-    }
-
-    /// Why `text` was refused; `json` is how the file spells it.
-    #[cold]
-    fn rejection(&self, text: &str, json: &str) -> String {
-        let shown = excerpt(json, 60);
-        let expected = match &self.data_type {
-            DataType::Timestamp | DataType::TimestampNtz
-                if self.time_unit.is_none() && text.parse::<f64>().is_ok() =>
-            {
-                return format!(
-                    "{shown} does not look like microseconds; say what it counts with --time-unit s|ms|us|ns"
-                );
+    fn count_time(&mut self, text: &str, spelling: Spelling) -> Option<i64> {
+        let micros = times::written(text, spelling)?;
+        let count = self.count_unit.count(micros);
+        // Nanoseconds end in the year 2262.
+        (count != i64::MAX && count != i64::MIN).then_some(())?;
+        self.note = Some(match self.count_unit {
+            TimeUnit::Seconds => "its times are sent as seconds since 1970; --time-unit picks another unit",
+            TimeUnit::Millis => {
+                "its times are sent as milliseconds since 1970; --time-unit picks another unit"
             }
+            TimeUnit::Micros => {
+                "its times are sent as microseconds since 1970; --time-unit picks another unit"
+            }
+            TimeUnit::Nanos => "its times are sent as nanoseconds since 1970; --time-unit picks another unit",
+        });
+        Some(count)
+    }
+
+    /// Why `text` was refused; `spelled` is how the file has it.
+    #[cold]
+    fn rejection(&self, text: &str, spelled: &str, spelling: Spelling) -> String {
+        let shown = excerpt(spelled, 60);
+        let is_time = matches!(self.data_type, DataType::Timestamp | DataType::TimestampNtz);
+        if let Some(reason) = times::wrong_unit(text, self.time_unit).filter(|_| is_time) {
+            return format!("{shown} {reason}");
+        }
+        let ambiguity = match self.data_type {
+            _ if self.is_number() => spelling.number_ambiguity(text),
+            DataType::Date | DataType::Timestamp | DataType::TimestampNtz => spelling.time_ambiguity(text),
+            _ => None,
+        };
+        if let Some(ambiguity) = ambiguity {
+            return format!("in {shown} {ambiguity}");
+        }
+        let expected = match &self.data_type {
             DataType::Timestamp | DataType::TimestampNtz => {
                 "an ISO 8601 time or a count since 1970, within the years 1 to 9999".to_owned()
             }
@@ -227,6 +318,13 @@ impl Scalars {
         self.truncate(0);
         Ok(array)
     }
+}
+
+/// Whether the number is other than a double that was written out in full.
+fn is_rounded(text: &str, double: f64) -> bool {
+    let is_long = text.len() > DOUBLE_DIGITS + 2 && literal::significant_digits(text).count() > DOUBLE_DIGITS;
+    (is_long || double.abs() >= (1_u64 << f64::MANTISSA_DIGITS) as f64)
+        && !literal::is_kept_by_double(text, double)
 }
 
 fn append(bytes: &mut Vec<u8>, value: &[u8]) -> i64 {

@@ -97,16 +97,18 @@ impl Curve {
         }
     }
 
-    /// The ramp in which the integral reaches the place of a row, if that row comes.
+    /// The ramp in which the integral reaches the place of a row, if that row comes. It is often that of `hint`.
     #[inline(always)]
-    fn ramp_of(&self, number: u64, place: f64) -> Option<&Ramp> {
-        let (guide, steps_per_row) = &self.guide;
-        let step = ((place * steps_per_row) as u32 as usize).min(guide.len() - 2);
-        let (low, high) = (guide[step] as usize, guide[step + 1] as usize);
-        // Of several ramps that start at one place, all but the last are empty.
-        let index = low + self.firsts[low..high].partition_point(|first| *first <= place);
-        let comes = number < self.rows && (index < self.ramps.len() || place < self.integral());
-        comes.then(|| &self.ramps[index - 1])
+    fn ramp_of(&self, number: u64, place: f64, hint: &mut usize) -> Option<&Ramp> {
+        if !matches!(self.firsts.get(*hint..), Some(&[first, next, ..]) if (first..next).contains(&place)) {
+            let (guide, steps_per_row) = &self.guide;
+            let step = ((place * steps_per_row) as u32 as usize).min(guide.len() - 2);
+            let (low, high) = (guide[step] as usize, guide[step + 1] as usize);
+            // Of several ramps that start at one place, all but the last are empty.
+            *hint = (low + self.firsts[low..high].partition_point(|first| *first <= place)).saturating_sub(1);
+        }
+        let comes = number < self.rows && (*hint + 1 < self.ramps.len() || place < self.integral());
+        comes.then(|| &self.ramps[*hint])
     }
 
     #[inline(always)]
@@ -118,14 +120,16 @@ impl Curve {
     /// `i64::MAX` for a row that never comes, or lies beyond the horizon.
     fn time_of(&self, number: u64) -> i64 {
         let place = self.place(number);
-        self.time_in(self.ramp_of(number, place), place)
+        self.time_in(self.ramp_of(number, place, &mut 0), place)
     }
 
     /// As [`Curve::time_of`]. Each step waits for the last, so short loops let the processor work on many rows at once.
     pub fn times_of(&self, numbers: &[u64]) -> Vec<i64> {
         let places = Vec::from_iter(numbers.iter().map(|number| self.place(*number)));
+        let mut hint = 0;
         let ramps =
-            Vec::from_iter(numbers.iter().zip(&places).map(|(number, place)| self.ramp_of(*number, *place)));
+            numbers.iter().zip(&places).map(|(number, place)| self.ramp_of(*number, *place, &mut hint));
+        let ramps = Vec::from_iter(ramps);
         ramps.iter().zip(&places).map(|(ramp, place)| self.time_in(*ramp, *place)).collect()
     }
 

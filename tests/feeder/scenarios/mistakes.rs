@@ -63,6 +63,13 @@ fn each_mistake_is_named_with_its_place() {
         ("low: 0.5", "low: 5", "line 5: traffic: expected `low` from 0 to 1"),
         ("low: 0.5", "time_zone: berlin", "a time zone such as Europe/Berlin"),
         ("table: orders", "table: lines", "incident `rush`: `rate` needs a table that has a rate"),
+        ("table: orders, rate: 3, set: {state:", "table: customers, set: {name:", "its table is filled once"),
+        ("where: orders.state", "where: state", "did you mean `orders.state`?"),
+        (
+            "{name: order_id, expr: orders.id}",
+            "{name: order_id, type: int, min: 1, max: 300, unique: true}",
+            "table `lines`: column `order_id` is `unique` and has 300 values, too few",
+        ),
         ("at: -4s", "key: q", "incident `rush`: expected `key` to be one letter other than q"),
         ("for: 2s", "four: 2s", "unknown key `four`; did you mean `for`?"),
         (
@@ -88,6 +95,28 @@ fn each_mistake_is_named_with_its_place() {
         }
     });
     assert_eq!(server.counters().requests, 0);
+}
+
+#[test]
+fn a_wrong_delay_is_the_only_mistake_that_it_causes() {
+    let folder = with_scenario(&SHOP.replace("after: 0s..1500ms", "after: 2h..1h"));
+    let run = folder.feeder("generate --config scenario.yaml --output out").run().exits(2);
+    assert!(!run.output().contains("`expr`") && !run.output().contains("`where`"), "{}", run.output());
+}
+
+#[test]
+fn what_is_allowed_but_seldom_meant_gets_a_warning() {
+    for (right, odd, warning) in [
+        ("at: -4s", "at: -1h", "incident `rush` is over before the history begins"),
+        (
+            "expr: orders.id",
+            "references: orders.id",
+            "for the one that it follows, write `expr: orders.COLUMN`",
+        ),
+    ] {
+        let folder = with_scenario(&SHOP.replace(right, odd));
+        folder.feeder("generate --config scenario.yaml --output out").run().exits(0).says(warning);
+    }
 }
 
 #[test]
