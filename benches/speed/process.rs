@@ -110,11 +110,9 @@ impl Bench {
     /// Feeds the emulator. Only a run that is meant to leave rows unconfirmed sets a drain timeout.
     pub fn feed(&self, emulator: &Emulator, cores: Cores, flags: &str) -> Result<Fed> {
         let url = &emulator.url;
-        let table =
-            if flags.contains("--namespace") { String::new() } else { format!("--table-name {TABLE}") };
         let arguments = format!(
             "--endpoint {url} --workspace-url {url} --workspace-id {WORKSPACE_ID} --client-id {CLIENT_ID} \
-             --client-secret {CLIENT_SECRET} {table} --seed 1 --report report.json {flags}"
+             --client-secret {CLIENT_SECRET} --table-name {TABLE} --seed 1 --report report.json {flags}"
         );
         let status = i32::from(flags.contains("--drain-timeout"));
         let cost = self.time(&mut self.command(FEEDER, cores, &arguments), status)?;

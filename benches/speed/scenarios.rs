@@ -6,7 +6,7 @@ use anyhow::Result;
 use zerobus_feeder::units::show;
 
 use crate::process::{Bench, Cores};
-use crate::throughput::{ROUNDS, SINK, median};
+use crate::throughput::{ROUNDS, median};
 use crate::{heading, row};
 
 pub fn speed(bench: &Bench) -> Result<()> {
@@ -35,18 +35,19 @@ pub fn speed(bench: &Bench) -> Result<()> {
 }
 
 pub fn history(bench: &Bench) -> Result<()> {
-    let sink = bench.emulator(&format!("{SINK} --preset retail --namespace main.shop"))?;
-    heading(&["`retail` at 50 orders a second, over Arrow", "Seconds", "Peak MiB"]);
-    for days in [1, 30] {
-        // With a larger window, the peak would tell of the machine's longest stall.
-        let flags = format!(
-            "--preset retail --namespace main.shop --transport arrow --eps 50 --backfill {days}d --duration 1s \
-             --restart --max-in-flight 256KiB"
-        );
-        let cost = bench.feed(&sink, Cores::First, &flags)?.cost;
+    heading(&["`generate` of `retail` at 50 orders a second", "CPU-seconds", "Peak MiB"]);
+    fs::create_dir(bench.path("dropped"))?;
+    // Thirty days are over 30 GB.
+    #[cfg(unix)]
+    for table in ["orders", "order_lines", "shipments", "deliveries"] {
+        std::os::unix::fs::symlink("/dev/null", bench.path(&format!("dropped/{table}.jsonl")))?;
+    }
+    for days in [1, 30].into_iter().filter(|days| cfg!(unix) || *days == 1) {
+        let flags = format!("--preset retail --eps 50 --backfill {days}d --output dropped");
+        let cost = bench.generate(Cores::Both, &flags, None)?;
         row(
             &show::counted(days, "day"),
-            [format!("{:.0}", cost.seconds), format!("{:.0}", cost.peak_mebibytes)],
+            [format!("{:.0}", cost.cpu_seconds), format!("{:.0}", cost.peak_mebibytes)],
         );
     }
     Ok(())

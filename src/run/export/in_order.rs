@@ -6,11 +6,15 @@
 use std::collections::BTreeMap;
 use std::panic::resume_unwind;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use crate::feed::cores;
+
+/// How long a thread that is far ahead waits for the others. There is a limit because one may have panicked.
+const MAX_WAIT: Duration = Duration::from_secs(1);
 
 /// Blocks until the jobs are done. An error ends it, after all that came before that has been handed on.
 pub fn in_order<Job, Done: Send>(
@@ -20,12 +24,18 @@ pub fn in_order<Job, Done: Send>(
 ) -> Result<()> {
     let jobs = Mutex::new(jobs.enumerate());
     let output = Mutex::new(Output { early: BTreeMap::new(), next: 0, has_failed: false, hand_on });
+    let (has_moved, max_early) = (Condvar::new(), cores());
     let work = || loop {
         let Some((index, job)) = jobs.lock().next() else { return Ok(()) };
         let done = job.and_then(&work);
-        if !output.lock().put(index, done)? {
+        let mut output = output.lock();
+        let goes_on = output.put(index, done);
+        has_moved.notify_all();
+        if !goes_on? {
             return Ok(());
         }
+        // A thread that the system holds up must not make the others' results pile up.
+        has_moved.wait_while_for(&mut output, |it| it.early.len() > max_early && !it.has_failed, MAX_WAIT);
     };
     thread::scope(|scope| {
         let threads = Vec::from_iter((0..cores()).map(|_| scope.spawn(work)));
