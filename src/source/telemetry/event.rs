@@ -6,7 +6,7 @@ use arrow_array::types::{Float64Type, Int64Type, LargeUtf8Type};
 use arrow_array::{
     ArrayRef, ArrowPrimitiveType, LargeStringArray, ListArray, PrimitiveArray, RecordBatch, StructArray,
 };
-use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{Field, Fields};
 
 use super::shop::ShopService;
@@ -94,7 +94,16 @@ fn object<const N: usize>(columns: [(&str, ArrayRef); N]) -> StructArray {
 }
 
 fn texts(events: &[ShopEvent], text: impl Fn(&ShopEvent) -> Text) -> ArrayRef {
-    Arc::new(events.iter().map(text).collect::<LargeStringArray>())
+    // Arrow's builder costs several calls for each value and each null.
+    let mut bytes = Vec::with_capacity(16 * events.len());
+    let ends = events.iter().map(|event| {
+        if let Some(text) = text(event) {
+            bytes.extend_from_slice(text.as_bytes());
+        }
+        bytes.len() as i64
+    });
+    let offsets = OffsetBuffer::new(std::iter::once(0).chain(ends).collect::<Vec<_>>().into());
+    Arc::new(LargeStringArray::new(offsets, bytes.into(), Some(present(events, text))))
 }
 
 fn numbers<T: ArrowPrimitiveType>(
