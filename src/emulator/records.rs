@@ -1,10 +1,9 @@
-//! The record stream, for JSON and protobuf rows. The SDK keeps its messages private, so they are declared here.
+//! The record stream, for rows of each record type. The SDK keeps its messages private, so they are declared here.
 
 use std::time::Duration;
 
 use bytes::Bytes;
 use prost::{Message, Oneof};
-use prost_reflect::MessageDescriptor;
 use tonic::Status;
 
 use super::refusal::bad_record;
@@ -14,6 +13,7 @@ use super::table::StoredTable;
 
 const PROTO: i32 = 1;
 const JSON: i32 = 2;
+const AVRO: i32 = 4;
 
 #[derive(Message)]
 pub struct StreamRequest {
@@ -39,6 +39,8 @@ struct Create {
     descriptor: Bytes,
     #[prost(int32, optional, tag = 4)]
     record_type: Option<i32>,
+    #[prost(string, tag = 5)]
+    avro_schema: String,
 }
 
 #[derive(Message)]
@@ -49,6 +51,8 @@ struct Record {
     proto: Option<Bytes>,
     #[prost(bytes = "bytes", optional, tag = 3)]
     json: Option<Bytes>,
+    #[prost(bytes = "bytes", optional, tag = 4)]
+    avro: Option<Bytes>,
 }
 
 #[derive(Message)]
@@ -59,6 +63,8 @@ struct Batch {
     proto: Option<List>,
     #[prost(message, optional, tag = 3)]
     json: Option<List>,
+    #[prost(message, optional, tag = 4)]
+    avro: Option<List>,
 }
 
 #[derive(Message)]
@@ -96,9 +102,40 @@ struct Closing {
     grace: Option<prost_types::Duration>,
 }
 
-pub enum RecordStream {
-    Json,
-    Proto(MessageDescriptor),
+/// Checks one record, and adds it to the rows.
+type CheckRecord = dyn Fn(Bytes, &mut DecodedRows) -> Result<(), String> + Send + Sync;
+
+pub struct RecordStream {
+    record_type: i32,
+    check: Box<CheckRecord>,
+}
+
+impl RecordStream {
+    fn new(create: Create, table: &StoredTable) -> Result<Self, Status> {
+        if !create.table_name.eq_ignore_ascii_case(&table.key) {
+            return Err(Status::invalid_argument("The table to write to is not the one in the header."));
+        }
+        let record_type = create.record_type.unwrap_or(PROTO);
+        let check: Box<CheckRecord> = match record_type {
+            JSON => Box::new(|record, rows| json::check_record(&record, rows)),
+            PROTO => {
+                let descriptor = proto::descriptor(create.descriptor, table).map_err(bad_record)?;
+                Box::new(move |record, rows| proto::check_record(&descriptor, record, rows))
+            }
+            other => return Err(Status::unimplemented(format!("The emulator has no record type {other}."))),
+        };
+        Ok(Self { record_type, check })
+    }
+
+    /// Of a message's field for each record type, the one for this stream's.
+    fn own<T>(&self, proto: Option<T>, json: Option<T>, avro: Option<T>) -> Result<T, Status> {
+        let field = match self.record_type {
+            JSON => json,
+            AVRO => avro,
+            _ => proto,
+        };
+        field.ok_or_else(|| Status::invalid_argument("The record's type is not the stream's record type."))
+    }
 }
 
 impl StreamProtocol for RecordStream {
@@ -109,14 +146,7 @@ impl StreamProtocol for RecordStream {
         let Some(Payload::Create(create)) = first.payload else {
             return Err(Status::invalid_argument("The first message must create the stream."));
         };
-        if !create.table_name.eq_ignore_ascii_case(&table.key) {
-            return Err(Status::invalid_argument("The table to write to is not the one in the header."));
-        }
-        match create.record_type.unwrap_or(PROTO) {
-            PROTO => proto::descriptor(create.descriptor, table).map(RecordStream::Proto).map_err(bad_record),
-            JSON => Ok(RecordStream::Json),
-            _ => Err(Status::unimplemented("The emulator takes JSON and protobuf records only.")),
-        }
+        Self::new(create, table)
     }
 
     fn opened(stream: u64) -> StreamResponse {
@@ -124,21 +154,13 @@ impl StreamProtocol for RecordStream {
     }
 
     fn read(&self, message: StreamRequest, rows: &mut DecodedRows) -> Result<i64, Status> {
-        let list = |record| List { records: vec![record] };
-        let (offset, proto, json) = match message.payload {
-            Some(Payload::Record(record)) => (record.offset, record.proto.map(list), record.json.map(list)),
-            Some(Payload::Batch(batch)) => (batch.offset, batch.proto, batch.json),
+        let (offset, records) = match message.payload {
+            Some(Payload::Record(it)) => (it.offset, vec![self.own(it.proto, it.json, it.avro)?]),
+            Some(Payload::Batch(it)) => (it.offset, self.own(it.proto, it.json, it.avro)?.records),
             _ => return Err(Status::invalid_argument("An open stream takes only records.")),
         };
-        let Some(List { records }) = (if matches!(self, RecordStream::Json) { json } else { proto }) else {
-            return Err(Status::invalid_argument("The record's type is not the stream's record type."));
-        };
         if !rows.skip(records.len()) {
-            let check = |record: Bytes| match self {
-                RecordStream::Json => json::check_record(&record, rows),
-                RecordStream::Proto(descriptor) => proto::check_record(descriptor, record, rows),
-            };
-            records.into_iter().try_for_each(check).map_err(bad_record)?;
+            records.into_iter().try_for_each(|record| (self.check)(record, rows)).map_err(bad_record)?;
         }
         Ok(offset)
     }

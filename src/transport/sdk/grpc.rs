@@ -1,11 +1,11 @@
-//! JSON and protobuf records on the SDK's gRPC stream.
+//! The SDK's gRPC stream of records, and its JSON and protobuf formats.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
-use databricks_zerobus_ingest_sdk::{AckCallback, EncodedRecord, ZerobusError, ZerobusStream};
+use databricks_zerobus_ingest_sdk::{AckCallback, EncodedRecord, StreamBuilder, ZerobusError, ZerobusStream};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
@@ -28,14 +28,14 @@ pub const GRPC_JSON: Transport = Transport(&Spec {
     compressions: &[],
     dbu_per_gb: DBU_PER_GB,
     limits: Limits::STREAMS,
-    protocol: |schema, _| Ok(Arc::new(Format::Json(JsonEncoder::new(schema).into()))),
+    protocol: |schema, _| Ok(protocol(JsonEncoder::new(schema))),
 });
 
 pub const GRPC_PROTO: Transport = Transport(&Spec {
     name: "grpc-proto",
     aliases: &["grpc-protobuf"],
     about: "protobuf rows on a gRPC stream; smaller",
-    protocol: |schema, _| Ok(Arc::new(Format::Proto(ProtoEncoder::new(schema)?.into()))),
+    protocol: |schema, _| Ok(protocol(ProtoEncoder::new(schema)?)),
     ..*GRPC_JSON.0
 });
 
@@ -48,26 +48,68 @@ const OFFSET_BYTES: usize = 3;
 const FLUSH_TIMEOUT_MS: u64 = 1;
 const CLOSING_TIME: Duration = Duration::from_millis(5);
 
-/// The format of the records.
-#[derive(Clone)]
-enum Format {
-    Json(Arc<JsonEncoder>),
-    Proto(Arc<ProtoEncoder>),
+/// One format of the records on a stream.
+pub(super) trait RecordFormat: Send + Sync + 'static {
+    fn transport(&self) -> Transport;
+
+    fn records(&self, batch: &RecordBatch) -> Records;
+
+    /// Names the format, with its schema if it has one.
+    fn declare<'a>(&self, builder: StreamBuilder<'a>) -> StreamBuilder<'a>;
+
+    /// How the SDK takes the bytes of a record; `None` where they are JSON text.
+    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord>;
 }
 
-impl Protocol for Format {
+impl RecordFormat for JsonEncoder {
     fn transport(&self) -> Transport {
-        match self {
-            Self::Json(_) => GRPC_JSON,
-            Self::Proto(_) => GRPC_PROTO,
-        }
+        GRPC_JSON
+    }
+
+    fn records(&self, batch: &RecordBatch) -> Records {
+        self.encode(batch)
+    }
+
+    fn declare<'a>(&self, builder: StreamBuilder<'a>) -> StreamBuilder<'a> {
+        builder.json()
+    }
+
+    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord> {
+        None
+    }
+}
+
+impl RecordFormat for ProtoEncoder {
+    fn transport(&self) -> Transport {
+        GRPC_PROTO
+    }
+
+    fn records(&self, batch: &RecordBatch) -> Records {
+        self.encode(batch)
+    }
+
+    fn declare<'a>(&self, builder: StreamBuilder<'a>) -> StreamBuilder<'a> {
+        builder.compiled_proto(self.descriptor().clone())
+    }
+
+    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord> {
+        Some(EncodedRecord::Proto)
+    }
+}
+
+pub(super) fn protocol(format: impl RecordFormat) -> Arc<dyn Protocol> {
+    Arc::new(RecordProtocol(Arc::new(format)))
+}
+
+struct RecordProtocol(Arc<dyn RecordFormat>);
+
+impl Protocol for RecordProtocol {
+    fn transport(&self) -> Transport {
+        self.0.transport()
     }
 
     fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
-        let records = match self {
-            Self::Json(encoder) => encoder.encode(batch),
-            Self::Proto(encoder) => encoder.encode(batch),
-        };
+        let records = self.0.records(batch);
         let (mut requests, oversized) =
             split(records.len(), max_rows, &self.transport().limits, |rows| records.byte_len(rows));
         requests.iter_mut().for_each(|request| request.bytes = message_bytes(&records, request));
@@ -79,7 +121,7 @@ impl Protocol for Format {
         destination: &Destination,
         in_flight: InFlight,
     ) -> Result<Box<dyn Connector>, Failure> {
-        let (sdk, format) = (Sdk::new(destination, METHOD)?, self.clone());
+        let (sdk, format) = (Sdk::new(destination, METHOD)?, self.0.clone());
         let open = move |authorized| RecordStream::open(authorized, format.clone(), in_flight.max);
         Ok(Box::new(move || sdk.open(open)))
     }
@@ -107,17 +149,17 @@ struct RecordStream {
     stream: ZerobusStream,
     authorized: Authorized,
     acks: Arc<Acks>,
-    format: Format,
+    format: Arc<dyn RecordFormat>,
 }
 
 impl RecordStream {
-    async fn open(authorized: Authorized, format: Format, in_flight: usize) -> Result<Self, ZerobusError> {
+    async fn open(
+        authorized: Authorized,
+        format: Arc<dyn RecordFormat>,
+        in_flight: usize,
+    ) -> Result<Self, ZerobusError> {
         let acks = Arc::new(Acks::default());
-        let builder = authorized.builder(acks.ended.clone());
-        let builder = match &format {
-            Format::Proto(encoder) => builder.compiled_proto(encoder.descriptor().clone()),
-            Format::Json(_) => builder.json(),
-        };
+        let builder = format.declare(authorized.builder(acks.ended.clone()));
         let builder = builder.recovery_timeout_ms(NEVER_MS).flush_timeout_ms(FLUSH_TIMEOUT_MS);
         let stream = builder.max_inflight_requests(in_flight).ack_callback(acks.clone()).build().await?;
         Ok(Self { stream, authorized, acks, format })
@@ -137,14 +179,12 @@ impl Connection for RecordStream {
     async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
         let records: &Records = encoded.payload();
         let rows = encoded.requests[request].rows.clone();
-        match self.format {
-            Format::Json(_) => {
+        match self.format.binary() {
+            None => {
                 self.ingest_records(records.texts(rows).map(|text| EncodedRecord::Json(text.to_owned())))
                     .await
             }
-            Format::Proto(_) => {
-                self.ingest_records(rows.map(|row| EncodedRecord::Proto(records.get(row).to_vec()))).await
-            }
+            Some(record) => self.ingest_records(rows.map(|row| record(records.get(row).to_vec()))).await,
         }
     }
 
