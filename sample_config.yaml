@@ -136,6 +136,8 @@ verify: false
 time_column:
 # Do not query the table for its latency.
 disable_table_latency: false
+# What you pay for a DBU, to see estimates in money: 0.35 in dollars, or 0.32EUR.
+dbu_price:
 # Default: zerobus_feeder.log in the working folder.
 log_file:
 

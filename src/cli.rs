@@ -70,7 +70,7 @@ enum Command {
     /// Search for the highest rate that the target sustains
     #[command(mut_args = Flags::hiding(Purpose::REFUSED_BY_FIND_MAX))]
     FindMax(find_max::Args),
-    /// Merge the JSON reports of shards, check a saved run, or write it in another format
+    /// Make one page of saved JSON reports, merge those of shards, or check a saved run
     Report(report::Args),
     /// Serve a local Zerobus and workspace, with faults on demand
     Emulator(Box<emulator::Args>),

@@ -1,21 +1,27 @@
 //! The finished run: its figures, its verdict and the formats it is written in.
 
+mod answer;
 mod check;
 mod comparison;
 mod cost;
 mod document;
+mod estimate;
+mod headline;
 mod html;
 mod junit;
 mod markdown;
 mod merge;
 mod opening;
+mod part;
 mod paths;
 mod progress;
+mod ranking;
 mod run;
 mod saved;
 mod scenario;
 mod search;
 mod sections;
+mod standings;
 mod sum;
 mod table;
 #[cfg(test)]
@@ -26,7 +32,8 @@ mod verification;
 mod workload;
 
 pub use check::Check;
-pub use document::Document;
+pub use cost::DbuPrice;
+pub use document::{Collection, Document, Heading};
 pub use merge::merge;
 pub use opening::{
     comparison_opening, hourly_volume, opening, scenario_opening, search_opening, volume_correction,
@@ -34,6 +41,7 @@ pub use opening::{
 pub use paths::ReportPaths;
 pub use progress::progress_line;
 pub use run::Report;
+pub use search::{CLIENT_LIMIT, step_result};
 pub use thresholds::Thresholds;
 pub use verdict::Verdict;
 pub use verification::Verification;

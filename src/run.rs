@@ -26,7 +26,7 @@ pub use console::{Console, sign_in};
 pub use continuation::ScenarioFile;
 pub use dataset::{Dataset, SchemaSource};
 pub use export::{Export, InvalidRows, Outputs};
-pub use find_max::find_max;
+pub use find_max::{find_max, find_max_of_each};
 pub use observer::{Observer, RunEvent};
 pub use plan::{Connection, FeedPlan, Output, Plan, PrincipalPlan, WorkspacePlan};
 pub use provision::{TableNotCreated, explain, provision};

@@ -46,6 +46,14 @@ pub fn listed(items: &[String]) -> String {
     }
 }
 
+/// As in `a, b and c`.
+pub fn in_words(items: &[&str]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// The candidate that `typed` most likely misspells.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::{Exit, gather_logged, send, warn};
 use crate::config::{self, Flags, Key, Purpose};
+use crate::metrics::RunInfo;
 use crate::report::comparison_opening;
-use crate::run::Comparison;
+use crate::run::{Comparison, Plan};
 use crate::transport::Transport;
 
 /// The settings that `--transports` takes the place of.
@@ -27,15 +28,20 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
         warn(format_args!("compare does not go by {}; choose with --transports", key.flag()));
     }
     send::run(draft, Purpose::Compare(&transports), async |ready, signals| {
-        let plans = Vec::from_iter(transports.iter().enumerate().map(|(index, &transport)| {
-            let mut settings = ready.draft.settings.clone();
-            settings.use_transport(transport);
-            (ready.plan.over(transport, index + 1 < transports.len()), settings.run_info())
-        }));
+        let plans = plans(ready, &transports);
         let comparison = signals.race(Comparison::prepare(&plans, &ready.target)).await?;
         ready.announce(&comparison.infos(), comparison_opening(&comparison.infos()))?;
         let finished = comparison.run(&ready.thresholds, signals).await;
         Ok(ready.publish(&finished.result, finished.cut_short_by))
     })
     .await
+}
+
+/// The plan over each transport, and what the settings tell of it.
+pub fn plans(ready: &send::Ready, transports: &[Transport]) -> Vec<(Plan, RunInfo)> {
+    Vec::from_iter(transports.iter().enumerate().map(|(index, &transport)| {
+        let mut settings = ready.draft.settings.clone();
+        settings.use_transport(transport);
+        (ready.plan.over(transport, index + 1 < transports.len()), settings.run_info())
+    }))
 }

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Exit, gather_logged, send};
+use super::compare::{IGNORED, plans};
+use super::{Exit, gather_logged, send, warn};
 use crate::config::{self, Flags, Purpose};
+use crate::feed::Feed;
 use crate::load::Rate;
 use crate::report::search_opening;
-use crate::run::find_max;
+use crate::run::{Comparison, Session, find_max, find_max_of_each};
+use crate::transport::Transport;
 use crate::units::parse;
 
 #[derive(clap::Args)]
@@ -19,6 +22,9 @@ pub struct Args {
     /// How long each rate is held; the result is held three times as long
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse::positive_duration)]
     step: Duration,
+    /// Search each of these transports in turn [default: that of --transport]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = config::transport)]
+    transports: Vec<Transport>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -29,11 +35,25 @@ fn ceiling(text: &str) -> Result<Rate> {
     Ok(rate)
 }
 
-pub async fn run(Args { ceiling, step, flags }: Args) -> Result<Exit> {
-    send::run(gather_logged(&flags), Purpose::FindMax, async |ready, signals| {
-        let connect = ready.connect(|feed| feed.externally_paced(ceiling), |info| search_opening(info, step));
-        let (connected, first) = (signals.race(connect).await?, ready.draft.settings.eps);
-        let finished = find_max(connected, (first, ceiling), step, &ready.thresholds, signals).await;
+pub async fn run(Args { ceiling, step, transports, flags }: Args) -> Result<Exit> {
+    let draft = gather_logged(&flags);
+    for key in IGNORED.iter().filter(|key| flags.has(**key) && !transports.is_empty()) {
+        warn(format_args!("--transports takes the place of {}", key.flag()));
+    }
+    send::run(draft, Purpose::FindMax(&transports), async |ready, signals| {
+        let (rates, pace) = ((ready.draft.settings.eps, ceiling), |feed: Feed| feed.externally_paced(ceiling));
+        let finished = if transports.len() < 2 {
+            let connected = signals.race(ready.connect(pace, |info| search_opening(&[info], step))).await?;
+            find_max(connected, rates, step, &ready.thresholds, signals).await
+        } else {
+            let plans = plans(ready, &transports);
+            let sessions = signals.race(Comparison::prepare(&plans, &ready.target)).await?.into_sessions();
+            let sessions = Vec::from_iter(sessions.into_iter().map(|session| session?.repaced(pace)));
+            let infos = Vec::from_iter(sessions.iter().flatten().flat_map(Session::infos));
+            ready.announce(&infos, search_opening(&infos, step))?;
+            let sessions = plans.iter().zip(sessions);
+            find_max_of_each(sessions, &ready.target, (rates, step), &ready.thresholds, signals).await
+        };
         Ok(ready.publish(&finished.result, finished.cut_short_by))
     })
     .await

@@ -38,7 +38,7 @@ pub async fn run(
     // Before all else, so that no old report is left to speak for a run that does not start.
     let paths = ReportPaths::prepare(&settings.reports, &inputs.map(PathBuf::as_path).collect::<Vec<_>>());
     let (path_problems, paths) = (paths.clone().map(drop), paths.unwrap_or_default());
-    let dashboard = !settings.no_dashboard && !paths.takes_stdout() && purpose != Purpose::FindMax;
+    let dashboard = !settings.no_dashboard && !paths.takes_stdout() && !purpose.is_search();
     let terminal = Rc::new(Terminal { questions: !settings.non_interactive, dashboard });
 
     let set_up = signals.race(wizard::set_up(&mut draft, purpose, path_problems, terminal)).await;
@@ -118,10 +118,7 @@ fn report_failure(
     let document = match purpose {
         Purpose::Feed | Purpose::Generate => Document::run(report),
         Purpose::Compare(_) => Document::comparison(vec![report]),
-        Purpose::FindMax => {
-            let why = report.first_failure().unwrap_or_default();
-            Document::search(Vec::new(), None, format!("The search could not start: {why}"))
-        }
+        Purpose::FindMax(_) => Document::search_not_started(report),
     };
     paths.write(&document).unwrap_or_else(warn);
 }

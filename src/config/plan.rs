@@ -27,7 +27,7 @@ impl Draft {
         let Feeds { feeds, scenario, file } = scenario::resolve(self, purpose, &mut problems);
         self.check_results(purpose, &feeds, &mut problems);
 
-        for feed in feeds.iter().filter(|_| !matches!(purpose, Purpose::Compare(_))) {
+        for feed in feeds.iter().filter(|_| !purpose.takes_turns()) {
             if !feed.transport.supports(feed.compression) && !self.is_faulty(Key::Transport) {
                 let taken =
                     transports::compressions(|it, names| format!("{it} takes {names}")).join(", and ");

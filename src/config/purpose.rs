@@ -11,7 +11,8 @@ use crate::transport::{Carries, Transport};
 pub enum Purpose<'a> {
     Feed,
     Compare(&'a [Transport]),
-    FindMax,
+    /// With the transports to search, or none for that of the settings.
+    FindMax(&'a [Transport]),
     /// Rows are written out, and not sent.
     Generate,
 }
@@ -34,20 +35,28 @@ impl Purpose<'_> {
 
     /// Overrides the settings that the command decides by itself.
     pub fn adapt(self, settings: &mut Settings) {
-        match self {
-            Self::Feed | Self::Generate => {}
-            // The dataset is the table's rows, unless there is nothing but telemetry.
-            Self::Compare(transports) => {
-                let first = transports.iter().min_by_key(|it| it.carries == Carries::Telemetry);
-                settings.use_transport(first.copied().unwrap_or_default());
-            }
-            Self::FindMax => settings.disable_table_latency = !settings.checks.iter().any(Check::needs_table),
+        let (Self::Compare(transports) | Self::FindMax(transports)) = self else { return };
+        // The dataset is the table's rows, unless there is nothing but telemetry.
+        if let Some(first) = transports.iter().min_by_key(|it| it.carries == Carries::Telemetry) {
+            settings.use_transport(*first);
         }
+        if self.is_search() {
+            settings.disable_table_latency = !settings.checks.iter().any(Check::needs_table);
+        }
+    }
+
+    pub fn is_search(self) -> bool {
+        matches!(self, Self::FindMax(_))
+    }
+
+    /// Whether it goes through a list of transports, of which some may not suit the settings.
+    pub(super) fn takes_turns(self) -> bool {
+        matches!(self, Self::Compare(_) | Self::FindMax([_, _, ..]))
     }
 
     /// Notes why the command cannot run a feed that is valid in itself.
     pub fn check(self, settings: &Settings, feed: &FeedPlan, problems: &mut Problems) {
-        if self == Self::FindMax {
+        if self.is_search() {
             for key in Self::REFUSED_BY_FIND_MAX.iter().filter(|key| settings.has(**key)) {
                 problems.push(format!(
                     "{key} does not go with find-max, whose run is set by --step and --ceiling"
@@ -57,13 +66,13 @@ impl Purpose<'_> {
                 problems.push(format!("check `{check}` cannot be measured for a single step of find-max"));
             }
         }
-        let Self::Compare(transports) = self else {
+        let (Self::Compare(transports) | Self::FindMax(transports @ [_, _, ..])) = self else {
             let protocol = feed.dataset.if_known().map(|it| it.protocol(feed.transport, feed.compression));
             return drop(problems.note_all(protocol.transpose()));
         };
         let input = Key::InputFile;
         if feed.dataset.reads_stdin() {
-            problems.push(format!("compare reads {input} once for each transport, so it needs a file"));
+            problems.push(format!("{input} is read once for each transport, so it needs a file"));
         }
         if let Some(it) = transports.iter().find(|it| it.carries == Carries::Telemetry && settings.has(input))
         {

@@ -16,7 +16,7 @@ pub(super) fn resolve(draft: &Draft, purpose: Purpose, problems: &mut Problems) 
             problems.push(format!("{key} needs {}", Key::InputFile));
         }
     }
-    if settings.speed.is_some() && matches!(purpose, Purpose::FindMax) {
+    if settings.speed.is_some() && purpose.is_search() {
         problems.push(format!("{} does not go with find-max, which sets the rate itself", Key::Speed));
     }
     ReplayChanges {

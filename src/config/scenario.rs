@@ -247,7 +247,7 @@ fn check(draft: &Draft, purpose: Purpose, scenario: &ScenarioPlan, problems: &mu
         ));
     }
     match purpose {
-        Purpose::FindMax if draft.has_tables() || !scenario.incidents.is_empty() => {
+        Purpose::FindMax(_) if draft.has_tables() || !scenario.incidents.is_empty() => {
             problems.push("find-max takes one table, without `tables` and `incidents`")
         }
         Purpose::Compare(_) if draft.has_tables() || has_backfill => {

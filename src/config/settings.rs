@@ -17,7 +17,7 @@ use super::transports::{RecordFormat, TransportName};
 use super::values::{self, Endpoint, MAX_REQUESTS, MAX_ROWS, choice, parsed, switch, up_to};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
 use crate::load::{Arrivals, BatchSize, MAX_STREAMS, Rate, Shard, Stage};
-use crate::report::Check;
+use crate::report::{Check, DbuPrice};
 use crate::schema::{Namespace, TableName, TimeUnit};
 use crate::transport::{Carries, Compression, Transport};
 use crate::units::parse;
@@ -138,6 +138,8 @@ declare_settings! {
         TimeColumn time_column: Option<String> = values::name, "--time-column COLUMN";
         /// Do not query the table for its latency
         DisableTableLatency disable_table_latency: bool = switch, "--no-table-latency";
+        /// What you pay for a DBU (0.35 in dollars, or 0.32EUR), to see estimates in money
+        DbuPrice dbu_price: Option<DbuPrice> = parsed, "--dbu-price PRICE";
         /// Where the log is appended [default: zerobus_feeder.log]
         LogFile log_file: Option<PathBuf> = parse::path, "--log-file FILE";
     }

@@ -16,7 +16,7 @@ use super::transports::{RecordFormat, TransportName};
 use super::values::{Endpoint, choice_name};
 use crate::databricks::{Cloud, Region, WorkspaceUrl};
 use crate::load::{Arrivals, BatchSize, Rate, Shard, Stage};
-use crate::report::Check;
+use crate::report::{Check, DbuPrice};
 use crate::schema::{Namespace, TableName, TimeUnit};
 use crate::transport::Compression;
 
@@ -43,6 +43,7 @@ macro_rules! written {
 
 written! {
     bool, String, u64, NonZeroUsize, TableName, Namespace, Speed, TrafficShape, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
+    DbuPrice => ToString::to_string;
     SecretString => |_| "****".to_owned();
     PathBuf => |path| path.display().to_string();
     Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");

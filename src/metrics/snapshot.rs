@@ -215,6 +215,8 @@ pub struct TableState {
     pub latency: Option<TableLatency>,
     /// The latest short windows, each with its time on the run's clock.
     pub recent: Vec<(Duration, TableLatency)>,
+    /// The short windows of the whole run, each with its seconds on the run's clock. Later ones are joined.
+    pub timeline: Vec<(f64, TableLatency)>,
     /// Why there is no figure, or no new one.
     pub note: Option<String>,
 }

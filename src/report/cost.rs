@@ -1,21 +1,142 @@
-//! What a volume costs: Zerobus bills by the gigabyte.
+//! What a volume costs: Zerobus bills DBUs by the gigabyte, and the user knows the price of a DBU.
 
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::Result;
+
+use super::Report;
+use crate::metrics::RunInfo;
 use crate::transport::Transport;
+use crate::units::parse::expected;
 use crate::units::show;
 
-/// `1.08 GB (0.154 DBU)`, at list rates.
-pub(super) fn priced(bytes: f64, transport: &str) -> String {
-    priced_together([(bytes, transport)])
+pub(super) const HOUR: f64 = 3600.0;
+/// A twelfth of a year, as cloud price lists count it.
+pub(super) const MONTH: f64 = 730.0 * HOUR;
+/// The settings that a cost depends on. A report keeps its settings, and so its price.
+const PRICE_SETTING: &str = "dbu_price";
+const PERSISTENT_SETTING: &str = "exactly_once";
+const DOLLARS: &str = "USD";
+const MAX_PRICE: f64 = 1e6;
+/// Fewer DBUs than this are not worth a mention beside their volume.
+const MIN_DBUS_SHOWN: f64 = 0.001;
+
+/// What the user pays for a DBU: `0.35` in dollars, or `0.32EUR`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DbuPrice {
+    pub(super) amount: f64,
+    pub(super) currency: String,
 }
 
-/// As [`priced`], for the sum of volumes that each have a transport of their own.
-pub(super) fn priced_together<'a>(volumes: impl IntoIterator<Item = (f64, &'a str)>) -> String {
-    let (bytes, dbus) = volumes.into_iter().fold((0.0, 0.0), |sum, (bytes, transport)| {
-        (sum.0 + bytes, sum.1 + bytes / 1e9 * Transport::named(transport).unwrap_or_default().dbu_per_gb)
-    });
-    match dbus {
-        0.0 => show::bytes(bytes),
-        ..0.001 => format!("{} (under 0.001 DBU)", show::bytes(bytes)),
-        dbus => format!("{} ({} DBU)", show::bytes(bytes), show::number(dbus)),
+impl DbuPrice {
+    /// `$0.0047`, `$3.40` or `1,235 EUR`.
+    pub(super) fn money(&self, dbus: f64) -> String {
+        let amount = match dbus * self.amount {
+            amount @ 0.1..99.995 => format!("{amount:.2}"),
+            amount => show::number(amount),
+        };
+        if self.currency == DOLLARS { format!("${amount}") } else { format!("{amount} {}", self.currency) }
+    }
+}
+
+impl FromStr for DbuPrice {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+        let (amount, currency) = match &text[number.len()..] {
+            "" => (number.strip_prefix('$').unwrap_or(number), DOLLARS),
+            code => (number, code),
+        };
+        let is_valid = |amount: &f64| *amount > 0.0 && *amount <= MAX_PRICE && currency.len() == 3;
+        let amount = amount.trim().parse().ok().filter(is_valid);
+        let amount = amount.ok_or_else(|| expected("the price of a DBU, such as 0.35 or 0.32EUR", text))?;
+        Ok(Self { amount, currency: currency.to_ascii_uppercase() })
+    }
+}
+
+impl fmt::Display for DbuPrice {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}{}", self.amount, if self.currency == DOLLARS { "" } else { &self.currency })
+    }
+}
+
+/// A volume, with what is known of its price.
+#[derive(Clone, Debug)]
+pub(super) struct Cost {
+    pub bytes: f64,
+    /// `None` where no price is published.
+    pub dbus: Option<f64>,
+    pub price: Option<DbuPrice>,
+}
+
+impl Cost {
+    /// Of bytes that a run is about to write.
+    pub fn planned(info: &RunInfo, bytes: f64) -> Self {
+        let setting = |name: &str| info.settings.iter().find(|(key, _)| key == name).map(|(_, value)| value);
+        Self::new(bytes, &info.transport, &setting)
+    }
+
+    /// Of bytes that a run of one table wrote.
+    pub fn of(report: &Report, bytes: f64) -> Self {
+        Self::new(bytes, &report.workload.transport, &|name| report.settings.get(name))
+    }
+
+    fn new<'a>(bytes: f64, transport: &str, setting: &dyn Fn(&str) -> Option<&'a String>) -> Self {
+        let dbu_per_gb = Transport::named(transport).and_then(|transport| transport.dbu_per_gb);
+        let dbu_per_gb = dbu_per_gb.filter(|_| setting(PERSISTENT_SETTING).is_none());
+        Self {
+            bytes,
+            dbus: dbu_per_gb.map(|rate| bytes / 1e9 * rate),
+            price: setting(PRICE_SETTING).and_then(|price| price.parse().ok()),
+        }
+    }
+
+    /// The sum has a price only if each volume in it has.
+    pub fn total(costs: impl IntoIterator<Item = Self>) -> Self {
+        let add = |sum: Self, cost: Self| Self {
+            bytes: sum.bytes + cost.bytes,
+            dbus: sum.dbus.zip(cost.dbus).map(|(a, b)| a + b),
+            price: sum.price.or(cost.price),
+        };
+        let nothing = Self { bytes: 0.0, dbus: Some(0.0), price: None };
+        costs.into_iter().filter(|cost| cost.bytes > 0.0).fold(nothing, add)
+    }
+
+    pub fn times(&self, factor: f64) -> Self {
+        Self { bytes: self.bytes * factor, dbus: self.dbus.map(|dbus| dbus * factor), ..self.clone() }
+    }
+
+    pub fn money(&self) -> Option<String> {
+        Some(self.price.as_ref()?.money(self.dbus?))
+    }
+
+    /// One figure, the nearest to money that is known: `$3.42`, `9.77 DBU` or `68.3 GB`.
+    pub fn brief(&self) -> String {
+        let dbus = self.dbus.map(|dbus| format!("{} DBU", show::number(dbus)));
+        self.money().or(dbus).unwrap_or_else(|| show::bytes(self.bytes))
+    }
+}
+
+/// `68.3 GB (9.77 DBU, $3.42)`.
+impl fmt::Display for Cost {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&show::bytes(self.bytes))?;
+        let Some(dbus) = self.dbus.filter(|dbus| *dbus >= MIN_DBUS_SHOWN) else { return Ok(()) };
+        let money = self.money().map(|money| format!(", {money}")).unwrap_or_default();
+        write!(formatter, " ({} DBU{money})", show::number(dbus))
+    }
+}
+
+impl Report {
+    /// The cost of so many bytes of each of its tables, each at its own transport's price.
+    pub(super) fn cost(&self, bytes: impl Fn(&Self) -> u64) -> Cost {
+        Cost::total(self.each_table().iter().map(|table| Cost::of(table, bytes(table) as f64)))
+    }
+
+    pub(super) fn set_price(&mut self, price: &DbuPrice) {
+        self.settings.insert(PRICE_SETTING.to_owned(), price.to_string());
+        self.tables.iter_mut().for_each(|table| table.set_price(price));
     }
 }

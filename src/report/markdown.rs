@@ -1,21 +1,32 @@
 //! Markdown, for a CI job's summary or a pull request.
 
+use super::document::Chapter;
 use super::table::Table;
 use super::{Document, Verdict};
 
 pub(super) fn render(document: &Document) -> String {
-    let mark = if document.verdict() == Verdict::Passed { "✅" } else { "❌" };
-    let mut parts = vec![format!("## {mark} {}: {}\n", document.status(), escape(&document.title()))];
-    parts.extend(document.tables().iter().map(table));
-    let settings = document.settings();
-    if !settings.rows.is_empty() {
-        parts.push(format!(
-            "<details><summary>{}</summary>\n\n{}\n</details>\n",
-            settings.title,
-            table(&settings)
-        ));
+    let mark = match document.verdict() {
+        Verdict::Passed if document.is_checked() => "✅ ",
+        Verdict::Passed => "",
+        Verdict::CheckFailed | Verdict::Failed => "❌ ",
+    };
+    let paragraph = |text: &String| escape(text) + "\n";
+    let mut blocks = vec![format!("## {mark}{}: {}\n", document.status(), escape(&document.title()))];
+    blocks.extend(Some(document.labels().join(" · ")).iter().filter(|it| !it.is_empty()).map(paragraph));
+    blocks.extend(document.conclusion().iter().map(paragraph));
+    for Chapter { part, title, conclusion } in document.chapters() {
+        blocks.extend(title.map(|title| format!("### {}", paragraph(&title))));
+        blocks.extend(conclusion.iter().map(paragraph));
+        for it in part.tables() {
+            blocks.extend([table(&it)].into_iter().chain(it.note.iter().map(paragraph)));
+        }
+        let settings = part.settings();
+        if !settings.rows.is_empty() {
+            let (title, table) = (settings.title, table(&settings));
+            blocks.push(format!("<details><summary>{title}</summary>\n\n{table}\n</details>\n"));
+        }
     }
-    parts.join("\n")
+    blocks.join("\n")
 }
 
 fn table(table: &Table) -> String {

@@ -17,10 +17,7 @@ const MAX_SKEW_SHARE: f64 = 0.1;
 /// Takes every shard's report, each with the name of its file. The checks in the result are
 /// still those of single shards, to be judged again.
 pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
-    let Some((_, first)) = reports.first() else { bail!("there is no report to merge") };
-    if reports.len() == 1 && first.workload.shard.is_none() {
-        return Ok(first.clone());
-    }
+    ensure!(!reports.is_empty(), "there is no report to merge");
     let shards = in_shard_order(&reports)?;
     let delays = start_delays(&shards);
     let mut total = whole(shards.iter().copied(), &delays);

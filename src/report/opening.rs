@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::cost::{priced, priced_together};
+use super::cost::{Cost, HOUR, MONTH};
 use super::table::Column::Words;
 use super::table::Table;
 use super::workload::Workload;
 use crate::metrics::{RunInfo, Snapshot, Tally, tables_title};
-use crate::text::printable;
+use crate::text::{in_words, printable};
 use crate::units::show;
 
 /// A row size that is off by more than this share is corrected, once so many rows have shown it.
@@ -67,13 +67,12 @@ pub fn scenario_opening(tables: &[&RunInfo]) -> String {
 fn hourly_volumes(tables: &[&RunInfo]) -> String {
     let (paced, at_max): (Vec<&RunInfo>, Vec<_>) =
         tables.iter().filter(|info| info.is_live()).partition(|info| info.peak_rate.is_some());
-    let hour =
-        paced.iter().map(|it| (it.peak_rate.unwrap_or_default() * it.row_bytes * 3600.0, &*it.transport));
+    let second = paced.iter().map(|it| Cost::planned(it, it.peak_rate.unwrap_or_default() * it.row_bytes));
     let about = if paced.iter().any(|info| has_peak(info)) { "At the peak, about" } else { "About" };
     let mut volumes =
-        Vec::from_iter((!paced.is_empty()).then(|| format!("{about} {} an hour", priced_together(hour))));
+        Vec::from_iter((!paced.is_empty()).then(|| format!("{about} {}", hour_and_month(&Cost::total(second)))));
     volumes.extend(
-        at_max.iter().map(|info| format!("{} in {}", hourly_volume(info, info.row_bytes), info.name())),
+        at_max.iter().map(|info| format!("In {}: {}", info.name(), hourly_volume(info, info.row_bytes))),
     );
     volumes.join(". ")
 }
@@ -109,25 +108,30 @@ fn shard(info: &RunInfo) -> String {
 
 /// A line about what is sent before the live part, if anything is.
 fn backfill(tables: &[&RunInfo]) -> String {
-    let volumes = tables.iter().map(|info| (info.backfill_bytes(), &*info.transport));
+    let volumes = tables.iter().map(|info| Cost::planned(info, info.backfill_bytes()));
     match tables.iter().fold(0, |rows, info| info.backfill_rows().saturating_add(rows)) {
         0 => String::new(),
         rows => format!(
             "\nThe backfill comes first: about {}, {}.",
             show::counted(rows, "row"),
-            priced_together(volumes)
+            Cost::total(volumes)
         ),
     }
 }
 
-/// The volume an hour and its price, as a sentence without its full stop.
+/// The volume of an hour and of a month with their prices, as a sentence without its full stop.
 pub fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
-    let hour_at = |rate: f64| priced(rate * row_bytes * 3600.0, &info.transport);
+    let at = |rate: f64| hour_and_month(&Cost::planned(info, rate * row_bytes));
     match info.peak_rate {
-        Some(rate) if has_peak(info) => format!("At the peak, about {} an hour", hour_at(rate)),
-        Some(rate) => format!("About {} an hour", hour_at(rate)),
-        None => format!("Each 100,000 rows/s is about {} an hour", hour_at(RATE_QUOTED_AT_MAX)),
+        Some(rate) if has_peak(info) => format!("At the peak, about {}", at(rate)),
+        Some(rate) => format!("About {}", at(rate)),
+        None => format!("Each 100,000 rows/s is about {}", at(RATE_QUOTED_AT_MAX)),
     }
+}
+
+fn hour_and_month(second: &Cost) -> String {
+    let basis = if second.dbus.is_some() { "estimated at list rates" } else { "with no published price" };
+    format!("{} an hour and {} a month, {basis}", second.times(HOUR), second.times(MONTH))
 }
 
 /// Corrects the row sizes of a run's tables and says so, if it has shown that the volume which they came to is off.
@@ -181,12 +185,14 @@ fn measured_row_bytes(info: &RunInfo, snapshot: &Snapshot) -> Option<f64> {
 pub fn comparison_opening(runs: &[&RunInfo]) -> String {
     let Some(first) = runs.first() else { return String::new() };
     let line = |info: &&RunInfo| {
-        let volume = |rows: u64| priced(rows as f64 * info.row_bytes, &info.transport);
+        let volume = |rows: u64| Cost::planned(info, rows as f64 * info.row_bytes);
         let amount = match info.count {
             Some(rows) => format!("{}, about {}", show::counted(rows, "row"), volume(rows)),
             None => format!("as many rows as it takes, about {} a million", volume(1_000_000)),
         };
-        format!("\n  {:<10}  {amount}", info.transport)
+        let month = info.peak_rate.map(|rate| Cost::planned(info, rate * info.row_bytes * MONTH));
+        let month = month.map(|cost| format!("; a month would be about {cost}")).unwrap_or_default();
+        format!("\n  {:<10}  {amount}{month}", info.transport)
     };
     let time = first.duration.map(|time| format!(" for {}", show::duration(time))).unwrap_or_default();
     format!(
@@ -199,17 +205,19 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
     )
 }
 
-/// What a capacity search may write. The peak rate is its ceiling.
-pub fn search_opening(info: &RunInfo, step: Duration) -> String {
-    let ceiling = info.peak_rate.unwrap_or_default();
+/// What the capacity search of each of these transports may write. The peak rate is its ceiling.
+pub fn search_opening(searches: &[&RunInfo], step: Duration) -> String {
+    let Some(first) = searches.first() else { return String::new() };
+    let cost = |info: &&RunInfo| Cost::planned(info, info.peak_rate.unwrap_or_default() * info.row_bytes);
+    let largest = searches.iter().map(cost).max_by(|a, b| a.bytes.total_cmp(&b.bytes)).unwrap_or(cost(first));
     format!(
         "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}; {}.",
-        printable(&info.table),
-        info.transport,
-        Workload::of(info).plan.rate(),
+        printable(&first.table),
+        in_words(&Vec::from_iter(searches.iter().map(|info| info.transport.as_str()))),
+        Workload::of(first).plan.rate(),
         show::duration(step),
-        priced(ceiling * info.row_bytes * step.as_secs_f64(), &info.transport),
-        billing(info),
+        largest.times(step.as_secs_f64()),
+        billing(first),
     )
 }
 

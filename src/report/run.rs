@@ -31,6 +31,9 @@ pub struct Report {
     pub(super) figures: Figures,
     pub(super) seconds: Seconds,
     pub(super) table_latency_seconds: Option<TableLatency>,
+    /// The latency of the rows that had last arrived, at these seconds on the run's clock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) table_latency_timeline: Vec<(f64, TableLatency)>,
     pub(super) reconnects: u64,
     pub(super) errors: Vec<ErrorCount>,
     pub(super) checks: Vec<CheckResult>,
@@ -112,6 +115,7 @@ impl Report {
             figures: Figures::of(&snapshot.measured),
             seconds: live.seconds,
             table_latency_seconds: live.table.latency,
+            table_latency_timeline: live.table.timeline.clone(),
             reconnects: live.reconnects,
             errors: live.errors.clone(),
             checks: Vec::new(),
@@ -182,6 +186,10 @@ impl Report {
     /// The rows acknowledged a second.
     pub fn actual_rate(&self) -> Option<f64> {
         self.figures.eps.actual
+    }
+
+    pub fn is_shard(&self) -> bool {
+        self.workload.shard.is_some()
     }
 
     pub(super) fn name(&self) -> &str {

@@ -38,6 +38,8 @@ impl Report {
             workload: Workload::of(&info),
             table_latency_seconds: (tables.iter().filter_map(|table| table.table_latency_seconds))
                 .reduce(TableLatency::slower),
+            // Each table was asked at times of its own.
+            table_latency_timeline: Vec::new(),
             errors: named_errors(errors),
             checks: Vec::new(),
             verify: Verification::total(tables.iter().filter_map(|table| table.verify.as_ref())),

@@ -1,7 +1,6 @@
 //! The parts of a run's report, in words.
 
 use super::Report;
-use super::cost::{priced, priced_together};
 use super::run;
 use super::table::Column::{self, Figures, Words};
 use super::table::Table;
@@ -19,10 +18,11 @@ pub(super) const FAILED: &str = "FAIL";
 const BELOW_ZERO: &str =
     "A table latency below zero means that this machine's clock is ahead of the cloud's.";
 
-pub(super) fn tables(report: &Report) -> Vec<Table> {
+pub(super) fn tables(report: &Report, cost: Table) -> Vec<Table> {
     vec![
         overview(report),
         latency(report),
+        cost,
         by_table(report),
         volume_by_table(report),
         stages(report),
@@ -34,24 +34,20 @@ pub(super) fn tables(report: &Report) -> Vec<Table> {
 
 pub(super) fn overview(report: &Report) -> Table {
     let seconds = report.seconds;
-    let cost = |bytes: &dyn Fn(&Report) -> f64| {
-        priced_together(report.each_table().iter().map(|it| (bytes(it), it.workload.transport.as_str())))
-    };
     let rate = report.figures.eps.actual.map(|actual| {
         let target = report.figures.eps.target.filter(|target| *target > 0.0);
         let share = |target| {
             format!(", {} of the target of {}", show::percent(actual / target), show::number(target))
         };
-        show::rate(actual) + &target.map(share).unwrap_or_default()
+        let mean = if report.stages.len() > 1 { " as the mean of all stages" } else { "" };
+        show::rate(actual) + mean + &target.map(share).unwrap_or_default()
     });
     let volume = report.row_bytes().map(|row_bytes| {
-        let runs_an_hour = report.figures.eps.actual.map(|rate| rate * 3600.0 / report.rows.acked as f64);
-        let hourly = runs_an_hour.map(|runs| cost(&|table| table.bytes as f64 * runs));
-        let hourly = hourly.map(|hourly| format!("; an hour is {hourly}")).unwrap_or_default();
-        format!("{}, {} a row{hourly}", cost(&|table| table.bytes as f64), show::bytes(row_bytes))
+        let (written, row) = (report.cost(|table| table.bytes), show::bytes(row_bytes));
+        format!("{written} written, {row} a row, with framing and before compression")
     });
     let backfill = report.backfill.map(|Backfill { rows, seconds, .. }| {
-        let volume = cost(&|table| table.backfill.map_or(0.0, |backfill| backfill.bytes as f64));
+        let volume = report.cost(|table| table.backfill.map_or(0, |backfill| backfill.bytes));
         format!("{} in {}; {volume}", ledger(rows), show::seconds(seconds))
     });
     let limits =
@@ -125,12 +121,14 @@ pub(super) fn latency(report: &Report) -> Table {
 fn by_table(report: &Report) -> Table {
     let row = |table: &Report| {
         let [rate, _, ack, scheduled] = achieved(&table.figures);
-        let passed = table.failure.is_none() && report.findings_of(table).iter().all(Finding::passed);
         let target = optional(table.figures.eps.target, show::number);
         let (name, transport) = (table.name().to_owned(), table.workload.transport.clone());
         // A table has not passed in a run that was cut short, though it may not be the cause.
-        let is_undecided = passed && report.outcome != Outcome::Completed;
-        let result = if is_undecided { show::NO_VALUE.to_owned() } else { result(passed) };
+        let result = match outcome(&report.findings_of(table)) {
+            failed if failed == FAILED || table.failure.is_some() => FAILED.to_owned(),
+            _ if report.outcome != Outcome::Completed => show::NO_VALUE.to_owned(),
+            result => result,
+        };
         [name, transport, show::count(table.rows.acked), rate, target, ack, scheduled, result]
     };
     let figures = ["Acked", "Rows/s", "Target", "Ack p99", "Sched. p99"].map(Figures);
@@ -145,7 +143,7 @@ fn volume_by_table(report: &Report) -> Table {
             table.name().to_owned(),
             show::count(backfill.rows.acked),
             show::count(table.rows.acked.saturating_add(backfill.rows.acked)),
-            priced(table.bytes as f64 + backfill.bytes as f64, &table.workload.transport),
+            table.cost(|table| table.bytes.saturating_add(backfill.bytes)).to_string(),
         ]
     };
     let columns = [Words("Table"), Figures("Backfilled"), Figures("All rows"), Words("Written")];
@@ -215,6 +213,12 @@ pub(super) fn checks(findings: &[Finding]) -> Table {
 
 pub(super) fn result(passed: bool) -> String {
     if passed { PASSED } else { FAILED }.to_owned()
+}
+
+/// A run or a table that met its demands has passed only if the user asked for a check.
+pub(super) fn outcome(findings: &[Finding]) -> String {
+    let passed = findings.iter().all(Finding::passed);
+    if passed && !findings.iter().any(|it| it.requested) { "done".to_owned() } else { result(passed) }
 }
 
 pub(super) fn limited_by(cause: Bottleneck) -> String {

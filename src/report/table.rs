@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Width, presets};
 
-use crate::text::printable;
+use crate::text::{printable, wrap};
 
 const MIN_WRAPPED_WIDTH: u16 = 30;
 
@@ -10,6 +10,8 @@ pub(super) struct Table {
     pub title: &'static str,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<String>>,
+    /// A remark under it.
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +40,11 @@ impl Table {
     ) -> Self {
         let rows =
             rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell)).collect()).collect();
-        Self { title, columns: columns.into_iter().collect(), rows }
+        Self { title, columns: columns.into_iter().collect(), rows, note: None }
+    }
+
+    pub fn with_note(self, note: String) -> Self {
+        Self { note: Some(printable(&note)), ..self }
     }
 
     /// A label and a value on each row, under no headings.
@@ -71,6 +77,13 @@ impl Table {
             table.set_constraints(others.iter().map(|_| ColumnConstraint::ContentWidth).chain([wrapped]));
             table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
         }
-        table.trim_fmt()
+        let note = self.note.iter().map(|note| indented(note, width));
+        Vec::from_iter([table.trim_fmt()].into_iter().chain(note)).join("\n")
     }
+}
+
+/// A paragraph that lines up with the tables, wrapped to a `width` if there is one.
+pub(super) fn indented(text: &str, width: Option<u16>) -> String {
+    let lines = wrap(text, width.map_or(usize::MAX, |width| usize::from(width.max(MIN_WRAPPED_WIDTH)) - 2));
+    format!("  {}", lines.join("\n  "))
 }

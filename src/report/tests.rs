@@ -252,7 +252,7 @@ fn a_search_is_judged_by_its_result_and_not_by_its_steps() {
         let json = serde_json::to_string(set).unwrap();
         assert!(json.contains("\"max_eps\":"));
         assert!(
-            matches!(&Document::parse(&json).unwrap()[..], [read @ Document::Search(_)] if read.to_string() == set.to_string())
+            matches!(&Collection::parse(&json).unwrap().reports[..], [read @ Document::Search(_)] if read.to_string() == set.to_string())
         );
     }
     insta::assert_snapshot!("search", found);

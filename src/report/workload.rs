@@ -74,6 +74,11 @@ impl Workload {
         .collect()
     }
 
+    /// Whether both wrote to the same table of the same service.
+    pub fn has_the_target_of(&self, other: &Self) -> bool {
+        self.host() == other.host() && self.table.eq_ignore_ascii_case(&other.table)
+    }
+
     /// Without the port, which an emulator picks anew at each start.
     fn host(&self) -> String {
         let url = Url::parse(&self.endpoint).ok();

@@ -43,6 +43,11 @@ impl<'a> Comparison<'a> {
         self.sessions.iter().flatten().flat_map(Session::infos).collect()
     }
 
+    /// The session of each plan, for a command that runs them in a way of its own.
+    pub fn into_sessions(self) -> Vec<Result<Session<'a>>> {
+        self.sessions
+    }
+
     /// Runs one session after another. One that fails gets a report too, and a signal ends them all.
     pub async fn run(self, thresholds: &Thresholds, signals: &mut Signals) -> Finished<Document> {
         let (mut runs, mut cut_short_by, mut backlog_warning) = (Vec::<Report>::new(), None, None);

@@ -8,10 +8,11 @@ mod tests;
 use std::pin::pin;
 use std::time::Duration;
 
-use super::{Connected, Finished, Signals};
+use super::{Connected, Finished, Plan, Session, Signals, StopSignal, Target};
 use crate::feed::Command;
 use crate::load::Rate;
-use crate::report::{Document, Thresholds};
+use crate::metrics::RunInfo;
+use crate::report::{CLIENT_LIMIT, Collection, Document, Report, Thresholds, step_result};
 use crate::units::show;
 use hold::Stepper;
 use search::{RateSearch, Trial};
@@ -55,9 +56,48 @@ pub async fn find_max(
         Rate::BytesPerSecond(_) => best.report.actual_rate(),
         _ => Some(best.rate),
     });
-    let reports = stepper.steps.into_iter().map(|step| step.report).collect();
+    let mut reports = Vec::from_iter(stepper.steps.into_iter().map(|step| step.report));
+    if let (Some(finished), []) = (&finished, &reports[..]) {
+        // It tells what was searched.
+        reports.push(finished.result[0].clone());
+        reports[0].shortfall = Some(conclusion.clone());
+    }
     let cut_short_by = finished.and_then(|finished| finished.cut_short_by);
     Finished { result: Document::search(reports, max_eps, conclusion), cut_short_by }
+}
+
+/// Searches one session after another, each with its plan. One that fails gets a report too, and a signal ends
+/// them all.
+pub async fn find_max_of_each(
+    sessions: impl ExactSizeIterator<Item = (&(Plan, RunInfo), anyhow::Result<Session<'_>>)>,
+    target: &Target,
+    (rates, length): ((Option<Rate>, Rate), Duration),
+    thresholds: &Thresholds,
+    signals: &mut Signals,
+) -> Finished<Document> {
+    let (mut all, mut cut_short_by, count) = (Collection::default(), None, sessions.len());
+    for (number, ((plan, info), session)) in (1..).zip(sessions) {
+        target.console.say(&format_args!("\n{} ({number} of {count})", plan.feeds[0].transport));
+        all.reports.push(match signals.race(async { session?.connect().await }).await {
+            Ok(connected) => {
+                let finished = find_max(connected, rates, length, thresholds, signals).await;
+                // A signal that came after this search's last step still cancels those that are to follow.
+                cut_short_by = finished.cut_short_by.or(signals.received.filter(|_| number < count));
+                finished.result
+            }
+            Err(error) => {
+                cut_short_by = error.downcast_ref::<StopSignal>().copied();
+                if cut_short_by.is_none() {
+                    target.console.warn(&error);
+                }
+                Document::search_not_started(Report::not_started(&target.describe(&plan.feeds[0], info), &error))
+            }
+        });
+        if cut_short_by.is_some() {
+            break;
+        }
+    }
+    Finished { result: Document::Collection(all), cut_short_by }
 }
 
 async fn take_steps(
@@ -72,7 +112,7 @@ async fn take_steps(
         let (number, shown) = (stepper.steps.len() + 1, stepper.show_rate(rate));
         say(format!("Step {number}: {verb} {shown} for {}", show::duration(length)));
         let step = stepper.hold(rate, length).await;
-        say(step.report.shortfall.as_ref().map_or("  passed".into(), |why| format!("  failed: {why}")));
+        say(format!("  {}", step_result(&step.report)));
         search.learn(step.report.shortfall.is_none());
     }
 }
@@ -85,7 +125,7 @@ fn conclusion(search: &RateSearch, stepper: &Stepper) -> String {
     };
     let at = format!("At {}, {why}.", stepper.show_rate(lowest.rate));
     match lowest.client_limit(stepper.last_at(search.confirmed)) {
-        Some(limit) => format!("This client set the limit, not the service: {}. {at}", limit.advice()),
+        Some(limit) => format!("{CLIENT_LIMIT}: {}. {at}", limit.advice()),
         None => at,
     }
 }

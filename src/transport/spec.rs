@@ -24,8 +24,8 @@ pub struct Spec {
     pub about: &'static str,
     pub carries: Carries,
     pub compressions: &'static [Compression],
-    /// The list price.
-    pub dbu_per_gb: f64,
+    /// The list price, if one is published.
+    pub dbu_per_gb: Option<f64>,
     pub limits: Limits,
     pub(super) protocol: SetUp,
 }
@@ -64,8 +64,8 @@ impl Limits {
     pub(super) const CALLS: Self = Self { concurrency: Some(64), ..Self::STREAMS };
 }
 
-/// The list price of every transport that carries rows.
-pub(super) const DBU_PER_GB: f64 = 0.143;
+/// The list price of gRPC, Arrow and REST.
+pub(super) const DBU_PER_GB: Option<f64> = Some(0.143);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Compression {

@@ -6,7 +6,6 @@ use super::table::TableLookup;
 use super::{Question, Wizard};
 use crate::config::Key;
 use crate::load::Rate;
-use crate::metrics::RunInfo;
 use crate::prompt;
 use crate::report::hourly_volume;
 use crate::run::{FeedPlan, Sources};
@@ -68,7 +67,7 @@ impl Wizard<'_> {
         };
         // A sample would use up the rows on stdin.
         let feed = plan.open(&dataset.filter(|it| !it.reads_stdin())?, &mut Sources::new(None)).await.ok()?;
-        let info = feed.describe(RunInfo::default());
+        let info = feed.describe(self.draft.settings.run_info());
         Some(hourly_volume(&info, info.row_bytes))
     }
 }

@@ -150,6 +150,12 @@ impl Recorder {
         table.latency = overall.or(table.latency);
         table.recent.extend(window.map(|window| (self.now, window)));
         table.recent.retain(|(at, _)| self.now.saturating_sub(*at).as_secs() <= RECENT_SECONDS as u64);
+        let (Some(window), now) = (window, self.now.as_secs_f64()) else { return };
+        // Points lie at least 1% of the run apart, so that a run of months has about a thousand.
+        match table.timeline.last_mut() {
+            Some((at, last)) if now < *at * 1.01 => *last = last.slower(window),
+            _ => table.timeline.push((now, window)),
+        }
     }
 
     /// Says why table latency has no figure or no new one, or what the figure leaves out.

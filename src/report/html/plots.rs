@@ -2,16 +2,18 @@
 
 use maud::{Markup, html};
 
-use super::chart::{Band, Chart, Line};
-use crate::metrics::{Interval, Latency, Percentiles};
+use super::bars;
+use super::chart::{Band, Chart, Line, colour};
+use crate::metrics::{Interval, Latency, Percentiles, TableLatency};
 use crate::report::Report;
+use crate::report::search::SearchReport;
+use crate::report::standings::Entry;
 use crate::units::show;
 
-/// The CSS classes that colour the lines of a comparison.
-const CLASSES: [&str; 5] = ["first", "second", "third", "fourth", "fifth"];
 /// The percentile curve ends at 99.999%, or sooner when there are too few rows to tell.
 const MAX_NINES: u32 = 5;
 const POINTS_PER_NINE: u32 = 45;
+const MIN_TABLE_POINTS: usize = 3;
 /// Round steps for an axis of time.
 const TIME_STEPS: [u32; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10_800];
 
@@ -40,49 +42,87 @@ pub(super) fn of_run(report: &Report) -> Markup {
         (time_chart("Rows a second", rates, show::compact, report))
         (time_chart("Latency over time", latencies, show::latency, report))
         (percentile_chart("Latency by percentile", &curves))
+        (table_latency(report))
     }
 }
 
-pub(super) fn of_comparison(runs: &[Report]) -> Markup {
-    let Some(longest) = runs.iter().max_by(|a, b| length(a).total_cmp(&length(b))) else { return html! {} };
-    let runs = || runs.iter().zip(CLASSES.into_iter().cycle());
-    let rates = runs().map(|(run, class)| rate_line(run, &run.workload.transport, class));
-    let curves: Vec<_> =
-        runs().map(|(run, class)| (run.workload.transport.as_str(), class, &run.measured.ack)).collect();
+/// Over time if the table was asked often enough to show a course, and otherwise by percentile.
+fn table_latency(report: &Report) -> Markup {
+    let Some(whole) = report.table_latency_seconds else { return html! {} };
+    if report.table_latency_timeline.len() < MIN_TABLE_POINTS {
+        return bars::of_table_latency(whole);
+    }
+    let line = |name, class, pick: fn(&TableLatency) -> f64| {
+        let points = report.table_latency_timeline.iter().map(|(at, table)| (*at, Some(pick(table) * 1000.0)));
+        Line::new(name, class, points.collect())
+    };
+    let lines = vec![line("p99", "third", |table| table.p99), line("p50", "first", |table| table.p50)];
+    time_chart("Time until queryable", lines, show::latency, report)
+}
+
+pub(super) fn of_comparison(entries: &[Entry]) -> Markup {
+    let runs = || entries.iter().enumerate().map(|(index, it)| (&*it.name, colour(index), it.headline.run));
+    let Some((.., longest)) = runs().max_by(|a, b| length(a.2).total_cmp(&length(b.2))) else { return html! {} };
+    let rates = runs().map(|(name, class, run)| rate_line(run, name, class));
+    let curves = Vec::from_iter(runs().map(|(name, class, run)| (name, class, &run.measured.ack)));
     html! {
         (time_chart("Rows acknowledged a second", rates.collect(), show::compact, longest))
         (percentile_chart("Ack latency by percentile", &curves))
     }
 }
 
-/// The steps in order of rate, which shows where the service stops keeping up.
-pub(super) fn of_search(steps: &[Report]) -> Markup {
-    let mut steps: Vec<_> = steps.iter().filter_map(|step| Some((step.figures.eps.target?, step))).collect();
-    steps.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let line = |name: &str, class, pick: fn(&Report) -> Option<f64>| Line {
-        name: name.to_owned(),
-        class,
-        points: steps.iter().map(|(target, step)| (*target, pick(step))).collect(),
-    };
-    let tick = show::axis_step(steps.last().map_or(0.0, |(target, _)| *target), 5);
-    let chart = |title, lines, show_value| {
-        let ticks =
-            (0..=5).map(|index| f64::from(index) * tick).map(|rate| (rate, show::compact(rate) + "/s"));
-        Chart { title, lines, end: tick * 5.0, ticks: ticks.collect(), show_value, bands: Vec::new() }
-            .render()
-    };
-    let rates = vec![
-        line("acknowledged", "first", |step| step.figures.eps.actual),
-        line("target", "target", |step| step.figures.eps.target),
-    ];
+pub(super) fn of_search(search: &SearchReport) -> Markup {
     let latencies = vec![
-        line("scheduled p99", "fourth", |step| Some(step.figures.latency_ms.scheduled?.p99)),
-        line("ack p50", "first", |step| Some(step.figures.latency_ms.ack?.p50)),
+        by_rate(search, "p99", "third", scheduled_p99),
+        by_rate(search, "median", "first", |step| Some(step.figures.latency_ms.overall()?.p50)),
     ];
+    let rates = vec![
+        by_rate(search, "acknowledged", "first", Report::actual_rate),
+        by_rate(search, "target", "target", Report::target_rate),
+    ];
+    let limit = search.confirmed().and_then(Report::target_rate).filter(|_| !search.is_at_ceiling());
     html! {
-        (chart("Rows a second, by target rate", rates, show::compact))
-        (chart("Latency, by target rate", latencies, show::latency))
+        (rate_chart("Time until durable, against rate", latencies, true, limit))
+        (rate_chart("Rows acknowledged a second, against rate", rates, false, limit))
     }
+}
+
+pub(super) fn of_searches(searches: &[&SearchReport], names: &[String]) -> Markup {
+    let searches = searches.iter().zip(names).enumerate();
+    let lines = searches.map(|(index, (search, name))| by_rate(search, name, colour(index), scheduled_p99));
+    rate_chart("Time until durable (p99), against rate", lines.collect(), true, None)
+}
+
+fn scheduled_p99(step: &Report) -> Option<f64> {
+    Some(step.figures.latency_ms.overall()?.p99)
+}
+
+/// The last step at each rate, in order of rate. That shows where the service stops keeping up.
+fn by_rate(search: &SearchReport, name: &str, class: &'static str, pick: fn(&Report) -> Option<f64>) -> Line {
+    let steps = search.runs.iter().rev();
+    let mut points = Vec::from_iter(steps.filter_map(|step| Some((step.target_rate()?, pick(step)))));
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    points.dedup_by_key(|(rate, _)| *rate);
+    let solid_until = search.confirmed().and_then(Report::target_rate).unwrap_or_default();
+    Line { solid_until, ..Line::new(name, class, points) }
+}
+
+fn rate_chart(title: &str, lines: Vec<Line>, is_latency: bool, limit: Option<f64>) -> Markup {
+    let highest = lines.iter().filter_map(|line| Some(line.points.last()?.0)).fold(0.0, f64::max);
+    let tick = show::axis_step(highest, 5);
+    let ticks = (0..=5).map(|index| f64::from(index) * tick).map(|rate| (rate, show::compact(rate) + "/s"));
+    let beyond = |from| Band { name: "not sustained".to_owned(), class: "warmup", from, until: tick * 5.0 };
+    Chart {
+        title,
+        lines,
+        end: tick * 5.0,
+        ticks: ticks.collect(),
+        show_value: if is_latency { show::latency } else { show::compact },
+        bands: Vec::from_iter(limit.map(beyond)),
+        may_be_logarithmic: is_latency,
+        note: is_latency.then_some("Each dot is a step of the search. A hollow one is at a rate that was not sustained."),
+    }
+    .render()
 }
 
 fn length(report: &Report) -> f64 {
@@ -105,11 +145,11 @@ fn over_time(
     value: &dyn Fn(&Interval) -> Option<f64>,
 ) -> Line {
     let points = report.timeline.points.iter().map(|point| (point.start + point.seconds / 2.0, value(point)));
-    Line { name: name.to_owned(), class, points: points.collect() }
+    Line::new(name, class, points.collect())
 }
 
 fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, report: &Report) -> Markup {
-    let end = length(report).max(1.0);
+    let end = lines.iter().filter_map(|line| Some(line.points.last()?.0)).fold(length(report).max(1.0), f64::max);
     let round = TIME_STEPS.map(f64::from).into_iter().find(|step| end / step <= 10.0);
     let step = round.unwrap_or((end / 36_000.0).ceil() * 3600.0);
     let ticks = (0..=10).map(|index| f64::from(index) * step).filter(|at| *at <= end);
@@ -123,8 +163,8 @@ fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, repo
     let incidents = report.incidents.iter().map(|it| band(&it.name, "incident", it.from, it.until));
     let bands =
         [band("warm-up", "warmup", 0.0, report.workload.plan.warmup_seconds)].into_iter().chain(incidents);
-    Chart { title, lines, end, ticks, show_value, bands: bands.filter(|band| band.until > 0.0).collect() }
-        .render()
+    let bands = bands.filter(|band| band.until > 0.0).collect();
+    Chart { title, lines, end, ticks, show_value, bands, may_be_logarithmic: false, note: None }.render()
 }
 
 /// Latency by percentile. Each further nine (90%, 99%, 99.9%) takes the same width, to give the tail room.
@@ -133,14 +173,10 @@ fn percentile_chart(title: &str, curves: &[(&str, &'static str, &Latency)]) -> M
     let nines = rows.checked_ilog10().unwrap_or(0).clamp(1, MAX_NINES);
     let line = |&(name, class, latency): &(&str, &'static str, &Latency)| {
         let places = (0..=nines * POINTS_PER_NINE).map(|index| f64::from(index) / f64::from(POINTS_PER_NINE));
-        Line {
-            name: name.to_owned(),
-            class,
-            points: places.map(|at| (at, latency.quantile(1.0 - 0.1f64.powf(at)))).collect(),
-        }
+        Line::new(name, class, places.map(|at| (at, latency.quantile(1.0 - 0.1f64.powf(at)))).collect())
     };
-    let labels = ["min", "p90", "p99", "p99.9", "p99.99", "p99.999"];
-    let ticks = (0..=nines).map(f64::from).zip(labels).chain([(2f64.log10(), "p50")]);
+    let labels = ["p50", "p90", "p99", "p99.9", "p99.99", "p99.999"];
+    let ticks = [2f64.log10()].into_iter().chain((1..=nines).map(f64::from)).zip(labels);
     Chart {
         title,
         lines: curves.iter().map(line).collect(),
@@ -148,6 +184,8 @@ fn percentile_chart(title: &str, curves: &[(&str, &'static str, &Latency)]) -> M
         ticks: ticks.map(|(at, label)| (at, label.to_owned())).collect(),
         show_value: show::latency,
         bands: Vec::new(),
+        may_be_logarithmic: true,
+        note: None,
     }
     .render()
 }

@@ -34,7 +34,7 @@ pub const OTLP: Transport = Transport(&Spec {
     about: "OpenTelemetry spans, logs and metrics, in three tables",
     carries: Carries::Telemetry,
     compressions: &[Compression::Gzip],
-    dbu_per_gb: 0.222,
+    dbu_per_gb: Some(0.222),
     limits: Limits::CALLS,
     protocol: |_, compression| Ok(Arc::new(Otlp(compression))),
 });
