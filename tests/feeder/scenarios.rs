@@ -190,21 +190,3 @@ fn a_table_that_is_refused_in_the_backfill_ends_the_run_before_its_live_part() {
     assert_eq!(run.rows("sent"), 0);
     assert!(run.figure("/backfill/rows/failed") > 0.0);
 }
-
-#[test]
-fn the_walk_through_in_the_manual_works() {
-    let page = include_str!("../../docs/scenarios.md");
-    let yaml: String =
-        page.split("```yaml\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
-    let folder = with_scenario(&yaml);
-    let tables = generate(&folder, "--config scenario.yaml --backfill 20m", &["sales", "servings"]);
-    let early = tables["sales"].iter().filter(|sale| int(sale, "sold_at") < CLOCK_MICROS - 360 * SECOND);
-    let mut served = BTreeMap::new();
-    tables["servings"].iter().for_each(|serving| *served.entry(int(serving, "sale_id")).or_insert(0) += 1);
-    assert!(early.clone().count() > 1000);
-    for sale in early {
-        let cups = if sale["payment"] == "ok" { int(sale, "cups") } else { 0 };
-        assert_eq!(served.get(&int(sale, "id")).copied().unwrap_or(0), cups);
-    }
-    folder.feeder("--config scenario.yaml --local --backfill 1m --duration 1s").run().exits(0);
-}

@@ -10,6 +10,7 @@
 mod authority;
 mod feeder;
 mod folder;
+mod page;
 mod proxy;
 mod server;
 #[cfg(unix)]
@@ -21,6 +22,7 @@ use std::time::{Duration, Instant};
 pub use authority::Authority;
 pub use feeder::{Feeder, Outcome, Running};
 pub use folder::Folder;
+pub use page::{Page, Step};
 pub use proxy::Proxy;
 pub use server::{Server, TABLE, columns, faults};
 
