@@ -24,6 +24,8 @@ pub struct Spec {
     pub about: &'static str,
     pub carries: Carries,
     pub compressions: &'static [Compression],
+    /// Whether it offers persistent streams, which store each row exactly once.
+    pub exactly_once: bool,
     /// The list price.
     pub dbu_per_gb: f64,
     pub limits: Limits,

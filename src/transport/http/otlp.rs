@@ -34,6 +34,7 @@ pub const OTLP: Transport = Transport(&Spec {
     about: "OpenTelemetry spans, logs and metrics, in three tables",
     carries: Carries::Telemetry,
     compressions: &[Compression::Gzip],
+    exactly_once: false,
     dbu_per_gb: 0.222,
     limits: Limits::CALLS,
     protocol: |_, compression| Ok(Arc::new(Otlp(compression))),

@@ -30,6 +30,7 @@ pub const REST: Transport = Transport(&Spec {
     about: "JSON rows in HTTPS requests",
     carries: Carries::Rows,
     compressions: &[],
+    exactly_once: false,
     dbu_per_gb: DBU_PER_GB,
     limits: Limits::CALLS,
     protocol: |schema, _| Ok(Arc::new(Rest(JsonEncoder::new(schema)))),

@@ -27,6 +27,7 @@ pub const ARROW: Transport = Transport(&Spec {
     about: "Arrow Flight batches; the fastest",
     carries: Carries::Rows,
     compressions: &[Compression::Zstd, Compression::Lz4],
+    exactly_once: false,
     dbu_per_gb: DBU_PER_GB,
     limits: Limits::STREAMS,
     protocol: |schema, compression| Ok(Arc::new(Arrow { encoder: ArrowEncoder::new(schema)?, compression })),

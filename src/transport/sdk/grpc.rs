@@ -26,6 +26,7 @@ pub const GRPC_JSON: Transport = Transport(&Spec {
     about: "JSON rows on a gRPC stream",
     carries: Carries::Rows,
     compressions: &[],
+    exactly_once: true,
     dbu_per_gb: DBU_PER_GB,
     limits: Limits::STREAMS,
     protocol: |schema, _| Ok(protocol(JsonEncoder::new(schema))),
