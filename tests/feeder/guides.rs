@@ -39,14 +39,16 @@ impl Reader {
         // The endpoint of a real workspace is discovered. The proxy keeps a run on loopback even if it tried that.
         let url = self.workspace.url();
         steps.map(|step| {
-            step.run(&self.folder, |it| it.env("ZEROBUS_SERVER_ENDPOINT", url).env("https_proxy", url)).exits(0)
+            step.run(&self.folder, |it| it.env("ZEROBUS_SERVER_ENDPOINT", url).env("https_proxy", url))
+                .exits(0)
         })
     }
 }
 
 #[test]
 fn the_first_feed_fills_a_table_and_the_second_needs_no_target() {
-    let reader = Reader::of("first-feed", &[("--duration 20s", "--count 40"), ("--duration 1m", "--count 30")]);
+    let reader =
+        Reader::of("first-feed", &[("--duration 20s", "--count 40"), ("--duration 1m", "--count 30")]);
     let [local, first, second, _doctor] = reader.follow();
     local.says("40 acked").says("scheduled");
     first.says("Created the service principal");
@@ -65,7 +67,9 @@ fn the_demo_serves_every_cup_that_was_paid_for() {
         &[("--config cafe.yaml", "--config cafe.yaml --backfill 20m --clock 2026-01-07T08:00:00Z --count 5")],
     );
     let [_generate, _local, _workspace] = reader.follow();
-    assert!(reader.folder.read("cafe/sales.csv").starts_with("id,sold_at,till,drink_id,cups,total,payment\n"));
+    assert!(
+        reader.folder.read("cafe/sales.csv").starts_with("id,sold_at,till,drink_id,cups,total,payment\n")
+    );
 
     let table = |name| reader.workspace.rows_of(&format!("my_catalog.cafe.{name}"));
     let int = |row: &Value, column| row[column].as_i64().unwrap();
@@ -87,7 +91,10 @@ fn sizing_goes_from_a_sample_to_one_page() {
         "sizing",
         &[
             ("--eps 20k --duration 30s", "--eps 20k --count 100"),
-            ("2m:2000 --stage 3m:2000..20000 --stage 10m:20000", "300ms:20 --stage 300ms:20..200 --stage 1s:200"),
+            (
+                "2m:2000 --stage 3m:2000..20000 --stage 10m:20000",
+                "300ms:20 --stage 300ms:20..200 --stage 1s:200",
+            ),
         ],
     );
     let sample = reader.folder.feeder("generate --preset orders --count 300 --seed 1 --output orders.jsonl");

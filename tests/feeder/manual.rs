@@ -8,9 +8,16 @@ fn reference_pages() -> impl Iterator<Item = Page> {
 
 /// Whether it needs neither a workspace nor a file of the reader's.
 fn is_offline(Step(command): &Step) -> bool {
-    ["--local", "generate ", "schema --transport", "schema --preset", "schema --schema-file", "report run.json"]
-        .iter()
-        .any(|sign| command.contains(sign))
+    [
+        "--local",
+        "generate ",
+        "schema --transport",
+        "schema --preset",
+        "schema --schema-file",
+        "report run.json",
+    ]
+    .iter()
+    .any(|sign| command.contains(sign))
 }
 
 #[test]
@@ -39,16 +46,19 @@ fn the_offline_commands_of_every_page_run() {
 
 #[test]
 fn the_schemas_and_the_scenario_of_the_manual_give_rows_without_a_warning() {
-    for (page, flag) in [("schemas", "--schema-file"), ("expressions", "--schema-file"), ("scenarios", "--config")] {
+    for (page, flag) in
+        [("schemas", "--schema-file"), ("expressions", "--schema-file"), ("scenarios", "--config")]
+    {
         let page = Page::read(format!("docs/{page}.md"));
-        let examples = Vec::from_iter(page.blocks().filter(|(language, _)| ["json", "yaml"].contains(language)));
+        let examples =
+            Vec::from_iter(page.blocks().filter(|(language, _)| ["json", "yaml"].contains(language)));
         assert!(!examples.is_empty());
         // The blocks of the page on scenarios add up to one file.
         let mut earlier = String::new();
         for (language, text) in examples {
             let (folder, file) = (Folder::new(), format!("example.{language}"));
             folder.write(&file, format!("{earlier}{text}"));
-            let run = folder.feeder(&format!("generate --output rows/ --backfill 3d --eps 0.001 {flag} {file}")).run();
+            let run = folder.feeder(&format!("generate --output rows/ {flag} {file}")).run();
             assert!(run.status == Some(0) && !run.stderr.contains("warning"), "{text}\n{}", run.stderr);
             if flag == "--config" {
                 earlier += text;
@@ -60,7 +70,8 @@ fn the_schemas_and_the_scenario_of_the_manual_give_rows_without_a_warning() {
 /// The anchors that GitHub gives a page's headings.
 fn anchors(page: &Page) -> Vec<String> {
     let prose = page.prose().to_lowercase();
-    let headings = prose.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
+    let headings =
+        prose.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
     let is_dropped = |letter: char| !letter.is_alphanumeric() && !" -_".contains(letter);
     headings.map(|heading| heading.replace(is_dropped, "").replace(' ', "-")).collect()
 }
@@ -74,7 +85,9 @@ fn every_link_leads_to_a_file_and_its_heading() {
         for link in links.filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };
-            if !target.exists() || !(anchor.is_empty() || anchors(&Page::read(target)).iter().any(|it| it == anchor)) {
+            if !target.exists()
+                || !(anchor.is_empty() || anchors(&Page::read(target)).iter().any(|it| it == anchor))
+            {
                 broken.push(format!("{} links to {link}", page.path.display()));
             }
         }
@@ -85,7 +98,9 @@ fn every_link_leads_to_a_file_and_its_heading() {
 #[test]
 fn the_index_lists_every_page() {
     let index = Page::read("docs/README.md");
-    for page in ["docs", "docs/guides"].into_iter().flat_map(Page::all_in).filter(|page| page.path != index.path) {
+    for page in
+        ["docs", "docs/guides"].into_iter().flat_map(Page::all_in).filter(|page| page.path != index.path)
+    {
         let name = page.path.file_name().unwrap().display();
         assert!(["(", "/"].iter().any(|before| index.text.contains(&format!("{before}{name})"))), "{name}");
     }

@@ -52,8 +52,9 @@ impl Page {
     pub fn steps(&self) -> Vec<Step> {
         let scripts = self.blocks().filter(|(language, _)| *language == "sh");
         let script = scripts.map(|(_, text)| text.replace("\\\n", "")).collect::<String>();
-        let commands =
-            script.lines().filter_map(|line| line.strip_prefix("zerobus-feeder ").or(line.strip_prefix("./run.sh ")));
+        let commands = script
+            .lines()
+            .filter_map(|line| line.strip_prefix("zerobus-feeder ").or(line.strip_prefix("./run.sh ")));
         commands.map(|command| Step(command.split(" #").next().unwrap().trim().to_owned())).collect()
     }
 }
@@ -64,7 +65,8 @@ pub struct Step(pub String);
 
 impl Step {
     pub fn run(&self, folder: &Folder, adjust: impl FnOnce(Feeder) -> Feeder) -> Outcome {
-        let (arguments, saved_as) = self.0.split_once(" > ").map_or((&*self.0, None), |(it, to)| (it, Some(to)));
+        let (arguments, saved_as) =
+            self.0.split_once(" > ").map_or((&*self.0, None), |(it, to)| (it, Some(to)));
         let parts = arguments.split('\'').zip([false, true].into_iter().cycle());
         let feeder = parts.fold(folder.feeder(""), |feeder, (part, is_quoted)| match is_quoted {
             true => feeder.arg(part),
