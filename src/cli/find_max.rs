@@ -41,7 +41,8 @@ pub async fn run(Args { ceiling, step, transports, flags }: Args) -> Result<Exit
         warn(format_args!("--transports takes the place of {}", key.flag()));
     }
     send::run(draft, Purpose::FindMax(&transports), async |ready, signals| {
-        let (rates, pace) = ((ready.draft.settings.eps, ceiling), |feed: Feed| feed.externally_paced(ceiling));
+        let (rates, pace) =
+            ((ready.draft.settings.eps, ceiling), |feed: Feed| feed.externally_paced(ceiling));
         let finished = if transports.len() < 2 {
             let connected = signals.race(ready.connect(pace, |info| search_opening(&[info], step))).await?;
             find_max(connected, rates, step, &ready.thresholds, signals).await

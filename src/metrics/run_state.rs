@@ -144,6 +144,7 @@ impl RunState {
                 .reduce(TableLatency::slower),
             recent,
             note: Some(named_notes(notes, live.count()).join("; ")).filter(|notes| !notes.is_empty()),
+            timeline: Vec::new(),
         }
     }
 }

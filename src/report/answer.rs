@@ -40,7 +40,10 @@ impl Answer {
 
     pub fn of_search(search: &SearchReport) -> Self {
         let Some((rate, step)) = search.max_eps.zip(search.confirmed()) else {
-            return Self::new(&["No sustained rate was found.".to_owned(), sentence(&search.conclusion)], vec![]);
+            return Self::new(
+                &["No sustained rate was found.".to_owned(), sentence(&search.conclusion)],
+                vec![],
+            );
         };
         let (headline, transport) = (Headline::of(step), &step.workload.transport);
         let bound = if search.is_at_ceiling() || search.is_client_limited() { "at least" } else { "up to" };
@@ -59,7 +62,8 @@ impl Answer {
             (ranked, _) => at_own_rates(standings, ranked),
         };
         sentences.extend(exceptions(standings));
-        let names = |ranking: &Ranking| standings.names(&ranking.leaders).into_iter().map(printable).collect();
+        let names =
+            |ranking: &Ranking| standings.names(&ranking.leaders).into_iter().map(printable).collect();
         Self {
             cheapest: names(&standings.cheapest),
             quickest: names(&standings.quickest),
@@ -88,7 +92,11 @@ fn trouble(run: &Report) -> Option<String> {
         (Some(failure), _) => format!("The run failed: {}", sentence(&failure.cause)),
         (None, Outcome::Interrupted) => "The run was interrupted.".to_owned(),
         _ if lost > 0 => {
-            format!("Of {}, {} failed or got no answer.", show::counted(run.rows.sent, "row"), show::count(lost))
+            format!(
+                "Of {}, {} failed or got no answer.",
+                show::counted(run.rows.sent, "row"),
+                show::count(lost)
+            )
         }
         _ => {
             let Finding { name, measured, .. } = run.findings().into_iter().find(|it| !it.passed())?;
@@ -116,7 +124,8 @@ fn achievement(headline: Headline) -> Option<String> {
         };
     };
     let (service, time) = (service(run), show::seconds(until - from));
-    let limit = headline.figures.bottleneck.map(|cause| format!(" (bottleneck: {cause})")).unwrap_or_default();
+    let limit =
+        headline.figures.bottleneck.map(|cause| format!(" (bottleneck: {cause})")).unwrap_or_default();
     Some(match headline.figures.eps.target {
         None => format!("At full speed, {} took {rate} {over}{limit}.", service.replace("The", "the")),
         Some(target) if !headline.has_kept_up() => format!(
@@ -179,7 +188,9 @@ fn at_same_rate(standings: &Standings, ranked: &[&Entry], rate: f64) -> Vec<Stri
     let median = |index: usize| standings.entries[index].headline.latency().map(|it| show::latency(it.p50));
     let quickest = &standings.quickest;
     sentences.extend(match against(standings, quickest, &median) {
-        Some(medians) => Some(format!("{}, with a median of {medians}.", verdict(standings, quickest, "quickest"))),
+        Some(medians) => {
+            Some(format!("{}, with a median of {medians}.", verdict(standings, quickest, "quickest")))
+        }
         None if ranked.len() == 1 => None,
         None if quickest.field.is_empty() => Some("The runs were too short to name a quickest.".to_owned()),
         None => Some("None is clearly the quickest.".to_owned()),
@@ -211,12 +222,12 @@ fn at_own_rates(standings: &Standings, ranked: &[&Entry]) -> Vec<String> {
     sentences.extend(month(example.headline));
     let cheapest = verdict(standings, &standings.cheapest, "cheapest");
     sentences.extend(saving(standings).map(|saving| format!("{cheapest} for each row, {saving}.")));
-    let limits: [(&str, fn(&Entry) -> bool); 2] =
-        [("The ceiling", |it| it.is_at_ceiling), ("This client", |it| it.is_client_limited)];
-    for (limit, applies) in limits {
-        let limited = Vec::from_iter(ranked.iter().copied().filter(|entry| applies(entry)));
+    let at_ceiling = Vec::from_iter(ranked.iter().copied().filter(|entry| entry.is_at_ceiling));
+    let by_client = Vec::from_iter(ranked.iter().copied().filter(|entry| entry.is_client_limited));
+    for (limit, limited) in [("The ceiling", at_ceiling), ("This client", by_client)] {
         if !limited.is_empty() {
-            sentences.push(format!("{limit}, not the service, set the limit for {}.", field(standings, &limited)));
+            sentences
+                .push(format!("{limit}, not the service, set the limit for {}.", field(standings, &limited)));
         }
     }
     sentences

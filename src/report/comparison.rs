@@ -66,7 +66,8 @@ fn remarks(entries: &[Entry]) -> Table {
         let cause = failure.or(run.figures.bottleneck.map(sections::limited_by));
         cause.into_iter().chain(run.deviation.clone()).map(|text| (name.as_str(), text))
     });
-    let notes = entries.iter().flat_map(|it| it.headline.run.notes.iter().map(|note| (&*it.name, note.clone())));
+    let notes =
+        entries.iter().flat_map(|it| it.headline.run.notes.iter().map(|note| (&*it.name, note.clone())));
     let notes = named_notes(notes, entries.len()).into_iter().map(|note| ("Note", note));
     Table::labelled("Limits, failures and notes", causes.chain(notes))
 }

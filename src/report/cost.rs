@@ -86,7 +86,8 @@ impl Cost {
     fn new<'a>(bytes: f64, transport: &str, setting: &dyn Fn(&str) -> Option<&'a String>) -> Self {
         // No price is published for persistent streams.
         let is_persistent = |it: &Transport| it.exactly_once && setting(PERSISTENT_SETTING).is_some();
-        let dbu_per_gb = Transport::named(transport).filter(|it| !is_persistent(it)).and_then(|it| it.dbu_per_gb);
+        let dbu_per_gb =
+            Transport::named(transport).filter(|it| !is_persistent(it)).and_then(|it| it.dbu_per_gb);
         Self {
             bytes,
             dbus: dbu_per_gb.map(|rate| bytes / 1e9 * rate),

@@ -151,7 +151,10 @@ impl Document {
             let has_failed = |part: &&Part| Verdict::of(&part.findings()) != Verdict::Passed;
             let failed = parts.iter().filter(has_failed).count();
             let failed = if failed == 0 { "none".to_owned() } else { failed.to_string() };
-            return vec![format!("Of these {} load tests, {failed} failed. Each has its conclusion below.", parts.len())];
+            return vec![format!(
+                "Of these {} load tests, {failed} failed. Each has its conclusion below.",
+                parts.len()
+            )];
         }
         // A conclusion tells its kind and its transports, but not its table or its turn.
         let kinds = Vec::from_iter(parts.iter().map(std::mem::discriminant));

@@ -69,8 +69,9 @@ fn hourly_volumes(tables: &[&RunInfo]) -> String {
         tables.iter().filter(|info| info.is_live()).partition(|info| info.peak_rate.is_some());
     let second = paced.iter().map(|it| Cost::planned(it, it.peak_rate.unwrap_or_default() * it.row_bytes));
     let about = if paced.iter().any(|info| has_peak(info)) { "At the peak, about" } else { "About" };
-    let mut volumes =
-        Vec::from_iter((!paced.is_empty()).then(|| format!("{about} {}", hour_and_month(&Cost::total(second)))));
+    let mut volumes = Vec::from_iter(
+        (!paced.is_empty()).then(|| format!("{about} {}", hour_and_month(&Cost::total(second)))),
+    );
     volumes.extend(
         at_max.iter().map(|info| format!("In {}: {}", info.name(), hourly_volume(info, info.row_bytes))),
     );

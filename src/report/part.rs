@@ -41,11 +41,14 @@ impl<'a> Part<'a> {
         let (ours, theirs) = (*self.runs().first()?, *other.runs().first()?);
         match (self, other) {
             (Self::Feed(_) | Self::Comparison(_), Self::Feed(_)) => {
-                let is_new = self.runs().iter().all(|run| run.workload.transport != theirs.workload.transport);
-                let alike = Workload { transport: ours.workload.transport.clone(), ..theirs.workload.clone() };
+                let is_new =
+                    self.runs().iter().all(|run| run.workload.transport != theirs.workload.transport);
+                let alike =
+                    Workload { transport: ours.workload.transport.clone(), ..theirs.workload.clone() };
                 let is_alike = ours.workload.differences(&alike).is_empty();
                 let is_plain = ours.tables.is_empty() && theirs.tables.is_empty();
-                (is_new && is_alike && is_plain).then(|| Self::Comparison([self.runs(), vec![theirs]].concat()))
+                (is_new && is_alike && is_plain)
+                    .then(|| Self::Comparison([self.runs(), vec![theirs]].concat()))
             }
             (Self::Search(_) | Self::Searches(_), Self::Search(search)) => {
                 let has_same_checks = ours.settings.get("checks") == theirs.settings.get("checks");
@@ -66,7 +69,8 @@ impl<'a> Part<'a> {
 
     /// The transport of each search.
     pub fn search_names(&self) -> Vec<String> {
-        let transport = |search: &&'a SearchReport| search.runs.first().map_or("", |it| &it.workload.transport);
+        let transport =
+            |search: &&'a SearchReport| search.runs.first().map_or("", |it| &it.workload.transport);
         numbered(self.searches().iter().map(transport).collect())
     }
 

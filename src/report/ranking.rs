@@ -56,7 +56,8 @@ impl Score {
 
     /// As [`Self::of_rate`] for a search, whose true result lies between the rate `found` and `bound`.
     pub fn of_search(found: f64, bound: f64) -> Self {
-        Self { value: found.recip(), best: bound.recip(), worst: found.recip() }.with_margin(SPEED_MARGIN, 0.0)
+        Self { value: found.recip(), best: bound.recip(), worst: found.recip() }
+            .with_margin(SPEED_MARGIN, 0.0)
     }
 
     fn sliced(value: f64, headline: Headline, figure: &dyn Fn(&[Interval]) -> Option<f64>) -> Option<Self> {

@@ -41,7 +41,8 @@ impl SearchReport {
     }
 
     pub(super) fn is_at_ceiling(&self) -> bool {
-        self.confirmed().is_some_and(|best| self.runs.iter().all(|step| step.target_rate() <= best.target_rate()))
+        self.confirmed()
+            .is_some_and(|best| self.runs.iter().all(|step| step.target_rate() <= best.target_rate()))
     }
 
     /// The rate that the transport is known not to sustain, or infinity.
@@ -90,7 +91,8 @@ pub fn step_result(step: &Report) -> String {
 pub(super) fn results(searches: &[&SearchReport], names: Vec<String>) -> [Table; 2] {
     let row = |(search, name): (&&SearchReport, &String)| {
         let unknown = || std::array::from_fn(|_| show::NO_VALUE.to_owned());
-        let [_, latencies @ ..] = search.confirmed().map_or_else(unknown, |it| sections::achieved(&it.figures));
+        let [_, latencies @ ..] =
+            search.confirmed().map_or_else(unknown, |it| sections::achieved(&it.figures));
         [name.clone(), search.highest_rate()].into_iter().chain(latencies)
     };
     let [_, latencies @ ..] = sections::ACHIEVED;

@@ -58,7 +58,8 @@ impl<'a> Standings<'a> {
             standings.excuse("fell short of that rate", &|entry| {
                 !entry.headline.has_kept_up() || entry.headline.rate() < Some(rate * KEEPING_UP)
             });
-            standings.quickest = standings.rank(&|_, headline| Score::of_latency(headline)).if_whole(&standings);
+            standings.quickest =
+                standings.rank(&|_, headline| Score::of_latency(headline)).if_whole(&standings);
         } else {
             standings.highest = standings.rank(&|_, headline| Score::of_rate(headline)).if_whole(&standings);
         }
@@ -122,7 +123,8 @@ impl<'a> Standings<'a> {
 
     fn rank(&self, score: &dyn Fn(usize, Headline) -> Option<Score>) -> Ranking {
         let ranked = self.entries.iter().enumerate().filter(|(_, entry)| entry.excuse.is_none());
-        let scores = Vec::from_iter(ranked.filter_map(|(index, it)| Some((index, score(index, it.headline)?))));
+        let scores =
+            Vec::from_iter(ranked.filter_map(|(index, it)| Some((index, score(index, it.headline)?))));
         Ranking { field: scores.iter().map(|(index, _)| *index).collect(), leaders: leaders(scores) }
     }
 }

@@ -1,5 +1,8 @@
 //! A comparison: the same rows over each transport in turn.
 
+#[cfg(test)]
+mod tests;
+
 use anyhow::Result;
 
 use super::{Finished, Plan, Session, Signals, StopSignal, Target};

@@ -90,7 +90,10 @@ pub async fn find_max_of_each(
                 if cut_short_by.is_none() {
                     target.console.warn(&error);
                 }
-                Document::search_not_started(Report::not_started(&target.describe(&plan.feeds[0], info), &error))
+                Document::search_not_started(Report::not_started(
+                    &target.describe(&plan.feeds[0], info),
+                    &error,
+                ))
             }
         });
         if cut_short_by.is_some() {

@@ -1,5 +1,6 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod answers;
 mod bare_tables;
 mod compare;
 #[cfg(unix)]

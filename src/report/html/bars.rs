@@ -45,7 +45,8 @@ pub(super) fn of_standings(standings: &Standings) -> Markup {
             class: if entry.excuse.is_some() { "unranked" } else { colour(index) },
             tag: ranking.leaders.contains(&index).then_some(tag),
             // The last step of a search that found no rate stands for nothing.
-            bar: bar(entry).filter(|_| standings.contest != Contest::Searches || entry.headline.run.shortfall.is_none()),
+            bar: bar(entry)
+                .filter(|_| standings.contest != Contest::Searches || entry.headline.run.shortfall.is_none()),
         });
         draw(title, about, &Vec::from_iter(rows))
     };
@@ -85,7 +86,8 @@ pub(super) fn of_standings(standings: &Standings) -> Markup {
 }
 
 pub(super) fn of_table_latency(table: TableLatency) -> Markup {
-    let figures = [("min", table.min), ("p50", table.p50), ("p95", table.p95), ("p99", table.p99), ("max", table.max)];
+    let figures =
+        [("min", table.min), ("p50", table.p50), ("p95", table.p95), ("p99", table.p99), ("max", table.max)];
     let rows = figures.map(|(name, seconds)| Row {
         name,
         class: colour(0),
@@ -98,7 +100,9 @@ pub(super) fn of_table_latency(table: TableLatency) -> Markup {
 /// Draws a panel, or nothing if no row has a bar.
 fn draw(title: &str, about: &str, rows: &[Row]) -> Markup {
     let bars = rows.iter().filter_map(|row| row.bar.as_ref());
-    let Some(longest) = bars.map(|bar| bar.tail.unwrap_or(bar.value)).reduce(f64::max) else { return html! {} };
+    let Some(longest) = bars.map(|bar| bar.tail.unwrap_or(bar.value)).reduce(f64::max) else {
+        return html! {};
+    };
     let width = |value: f64| format!("width:{:.1}%", value / longest * 100.0);
     html! {
         section.panel {

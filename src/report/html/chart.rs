@@ -77,7 +77,8 @@ impl Axis {
     fn new(lowest: f64, highest: f64, may_be_logarithmic: bool) -> Self {
         let is_logarithmic = may_be_logarithmic && lowest > 0.0 && highest > lowest * MIN_LOGARITHMIC_SPREAD;
         let grid = if is_logarithmic {
-            let [from, to] = [lowest.log10().floor(), highest.log10().ceil()].map(|it| it.clamp(-9.0, 9.0) as i32);
+            let [from, to] =
+                [lowest.log10().floor(), highest.log10().ceil()].map(|it| it.clamp(-9.0, 9.0) as i32);
             (from..=to).map(|power| 10f64.powi(power)).collect()
         } else {
             let step = show::axis_step(highest * 1.03, STEPS);

@@ -53,7 +53,8 @@ fn table_latency(report: &Report) -> Markup {
         return bars::of_table_latency(whole);
     }
     let line = |name, class, pick: fn(&TableLatency) -> f64| {
-        let points = report.table_latency_timeline.iter().map(|(at, table)| (*at, Some(pick(table) * 1000.0)));
+        let points =
+            report.table_latency_timeline.iter().map(|(at, table)| (*at, Some(pick(table) * 1000.0)));
         Line::new(name, class, points.collect())
     };
     let lines = vec![line("p99", "third", |table| table.p99), line("p50", "first", |table| table.p50)];
@@ -62,7 +63,9 @@ fn table_latency(report: &Report) -> Markup {
 
 pub(super) fn of_comparison(entries: &[Entry]) -> Markup {
     let runs = || entries.iter().enumerate().map(|(index, it)| (&*it.name, colour(index), it.headline.run));
-    let Some((.., longest)) = runs().max_by(|a, b| length(a.2).total_cmp(&length(b.2))) else { return html! {} };
+    let Some((.., longest)) = runs().max_by(|a, b| length(a.2).total_cmp(&length(b.2))) else {
+        return html! {};
+    };
     let rates = runs().map(|(name, class, run)| rate_line(run, name, class));
     let curves = Vec::from_iter(runs().map(|(name, class, run)| (name, class, &run.measured.ack)));
     html! {
@@ -120,7 +123,8 @@ fn rate_chart(title: &str, lines: Vec<Line>, is_latency: bool, limit: Option<f64
         show_value: if is_latency { show::latency } else { show::compact },
         bands: Vec::from_iter(limit.map(beyond)),
         may_be_logarithmic: is_latency,
-        note: is_latency.then_some("Each dot is a step of the search. A hollow one is at a rate that was not sustained."),
+        note: is_latency
+            .then_some("Each dot is a step of the search. A hollow one is at a rate that was not sustained."),
     }
     .render()
 }
@@ -149,7 +153,8 @@ fn over_time(
 }
 
 fn time_chart(title: &str, lines: Vec<Line>, show_value: fn(f64) -> String, report: &Report) -> Markup {
-    let end = lines.iter().filter_map(|line| Some(line.points.last()?.0)).fold(length(report).max(1.0), f64::max);
+    let end =
+        lines.iter().filter_map(|line| Some(line.points.last()?.0)).fold(length(report).max(1.0), f64::max);
     let round = TIME_STEPS.map(f64::from).into_iter().find(|step| end / step <= 10.0);
     let step = round.unwrap_or((end / 36_000.0).ceil() * 3600.0);
     let ticks = (0..=10).map(|index| f64::from(index) * step).filter(|at| *at <= end);

@@ -78,3 +78,26 @@ fn no_step_writes_more_than_a_volume_ceiling() {
     let confirmed = steps.last().unwrap().report.bytes as f64;
     assert!(found.is_some() && (0.99..1.01).contains(&(confirmed / 900e3)), "{confirmed}");
 }
+
+#[test]
+fn a_search_is_named_the_highest_only_for_a_higher_capacity() {
+    let search = |model| {
+        let (found, steps, _) = search_with(up_to(400.0, model), 3.0, &[]);
+        Document::search(steps.into_iter().map(|step| step.report).collect(), found, String::new())
+    };
+    let of = |capacity| Model { capacity, jitter: 0.02, ..Model::default() };
+    for (other, highest) in [
+        (of(200.0), &["grpc-json #2"][..]),
+        (of(1e6), &["grpc-json #2"]),
+        (of(50.0), &["grpc-json #1"]),
+        (Model { seed: 1, ..of(100.0) }, &[]),
+        (of(108.0), &[]),
+        (Model { outage: 7.0..12.0, ..of(100.0) }, &[]),
+    ] {
+        let reports = vec![search(of(100.0)), search(other.clone())];
+        let page = Document::Collection(Collection { reports, ..Collection::default() });
+        let answer = &serde_json::to_value(&page).unwrap()["answers"][0];
+        assert_eq!(answer["highest"], serde_json::json!(highest), "{other:?}: {page}");
+        assert!(page.to_string().starts_with("Completed") && !page.to_string().contains("FAIL"), "{page}");
+    }
+}
