@@ -24,7 +24,9 @@ endpoint:
 client_id: 00000000-0000-0000-0000-000000000000
 # Best left empty: set DATABRICKS_CLIENT_SECRET, or rely on the secret stored by an earlier run.
 client_secret:
-# A profile in ~/.databrickscfg, for discovery, provisioning and SQL.
+# In place of a secret: github-oidc, env-oidc or file-oidc. See docs/workspace.md for these and the other kinds.
+auth_type:
+# A profile in ~/.databrickscfg, for discovery, provisioning and SQL. Default: the CLI's, if no workspace is named.
 profile:
 # The SQL warehouse for create_table, table latency and verify.
 warehouse_id:

@@ -9,6 +9,7 @@ mod declare;
 mod draft;
 mod feed;
 mod flags;
+mod identities;
 mod incidents;
 mod layer;
 mod plan;

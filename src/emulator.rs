@@ -49,6 +49,12 @@ pub const ADMIN_TOKEN: &str = "emulated-token-admin";
 /// The administrator as a service principal.
 pub const ADMIN_CLIENT_ID: &str = "emulator-admin";
 pub const ADMIN_SECRET: &str = "emulated-secret-admin";
+/// The audience that a JWT must have.
+pub const ACCOUNT_ID: &str = "emulated-account";
+/// After the emulator's URL, what GitHub Actions gives a job as `ACTIONS_ID_TOKEN_REQUEST_URL`.
+pub const GITHUB_REQUEST_PATH: &str = "/github/token";
+/// And as `ACTIONS_ID_TOKEN_REQUEST_TOKEN`.
+pub const GITHUB_REQUEST_TOKEN: &str = "emulated-request-token";
 const TOKEN_PREFIX: &str = "emulated-token-";
 
 pub struct EmulatorOptions {

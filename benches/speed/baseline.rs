@@ -174,7 +174,7 @@ async fn send_records(
 }
 
 async fn post(url: &str, in_flight: usize, batches: impl Iterator<Item = Vec<Reading>>) -> Result<()> {
-    let credentials = Credentials { client_id: CLIENT_ID.into(), client_secret: CLIENT_SECRET.into() };
+    let credentials = Credentials::with_secret(CLIENT_ID, CLIENT_SECRET);
     let scope = Scope::Table {
         workspace_id: WORKSPACE_ID.parse()?,
         table: TABLE.parse().map_err(anyhow::Error::msg)?,

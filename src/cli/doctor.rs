@@ -62,7 +62,7 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     });
 
     target.workspace()?.sign_in().await?;
-    checklist.pass(format!("the workspace accepts client {}", target.credentials.client_id));
+    checklist.pass(format!("the workspace accepts {}", target.credentials));
 
     examine_tables(&plan.feeds, target, checklist).await
 }

@@ -87,8 +87,8 @@ pub(super) async fn with_columns(draft: &Draft, dataset: &Dataset) -> Result<Dat
 async fn table_columns(draft: &Draft, dataset: &Dataset) -> Result<Option<Schema>> {
     let (settings, table, has_input) = (&draft.settings, dataset.name(), dataset.input().is_some());
     let is_named = draft.has_tables() || settings.has(Key::TableName);
-    let has_workspace =
-        [Key::WorkspaceUrl, Key::Profile, Key::Endpoint].into_iter().any(|key| settings.has(key));
+    let has_workspace = !draft.has_default_profile()
+        && [Key::WorkspaceUrl, Key::Profile, Key::Endpoint].into_iter().any(|key| settings.has(key));
     if has_input && (settings.local || !is_named || !has_workspace) {
         return Ok(None);
     }

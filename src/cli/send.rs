@@ -91,6 +91,11 @@ impl Ready {
         if !feeds.is_empty() {
             self.draft.last_run.keep_secret(&self.draft.settings).unwrap_or_else(warn);
             say(opening);
+            let start_at = self.draft.settings.start_at;
+            let wait =
+                start_at.and_then(|start| (start - chrono::Utc::now()).to_std().ok()).unwrap_or_default();
+            self.target
+                .warn_of_expiry(feeds.iter().try_fold(wait, |sum, info| sum.checked_add(info.duration?)));
         }
         Ok(())
     }

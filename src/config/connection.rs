@@ -1,10 +1,11 @@
 //! Resolves where the workspace is, and who signs in to it.
 
 use anyhow::Result;
-use url::{Host, Url};
+use url::Url;
 
+use super::draft::default_profile;
 use super::{Draft, Endpoint, Key};
-use crate::databricks::{Access, Cloud, Credentials, Profile, SecretStore, WorkspaceUrl};
+use crate::databricks::{Access, AuthType, Cloud, Profile, WorkspaceUrl, is_loopback, variable};
 use crate::problems::Problems;
 use crate::run::{Connection, PrincipalPlan, WorkspacePlan};
 
@@ -16,6 +17,11 @@ impl Draft {
             return Vec::new();
         }
         let builds_endpoint = !self.mentions(Key::Endpoint);
+        let is_keyless = settings.auth_type.is_some_and(AuthType::is_federated);
+        let lacks_credentials =
+            !settings.create_sp && !is_keyless && !matches!(self.credentials(), Ok(Some(_)));
+        // The feeding identity may create its own table.
+        let needs_admin = settings.create_sp || (settings.create_table && lacks_credentials);
         let needed = [
             (Key::WorkspaceUrl, true),
             (Key::WorkspaceId, settings.known_workspace_id().is_none()),
@@ -23,9 +29,9 @@ impl Draft {
             (Key::Cloud, builds_endpoint && self.cloud().is_none()),
             (Key::TableName, !self.has_tables()),
             (Key::Namespace, self.needs_namespace()),
-            (Key::ClientId, !settings.create_sp),
-            (Key::ClientSecret, !settings.create_sp && !matches!(self.credentials(), Ok(Some(_)))),
-            (Key::Profile, settings.create_sp || settings.create_table),
+            (Key::ClientId, lacks_credentials),
+            (Key::ClientSecret, lacks_credentials),
+            (Key::Profile, needs_admin && self.environment_profile().is_none()),
         ];
         needed
             .into_iter()
@@ -39,24 +45,14 @@ impl Draft {
         self.missing().into_iter().filter(|key| Key::DISCOVERABLE.contains(key)).collect()
     }
 
-    /// The cloud as stated, or as the workspace's address or the profile reveals it.
+    /// The cloud as stated, or as the workspace's address, the profile or the environment reveals it.
     pub fn cloud(&self) -> Option<Cloud> {
         let settings = &self.settings;
         settings
             .cloud
             .or_else(|| settings.workspace_url.as_ref()?.cloud())
             .or_else(|| self.profile().ok()??.cloud)
-    }
-
-    /// The feeding identity, with the stored secret if no layer gave one.
-    pub fn credentials(&self) -> Result<Option<Credentials>> {
-        let settings = &self.settings;
-        let Some(client_id) = settings.client_id.clone() else { return Ok(None) };
-        let secret = match (&settings.client_secret, &settings.workspace_url) {
-            (None, Some(workspace)) => SecretStore::open()?.get(workspace, &client_id)?,
-            (given, _) => given.clone(),
-        };
-        Ok(secret.map(|client_secret| Credentials { client_id, client_secret }))
+            .or_else(|| variable("DATABRICKS_CLOUD")?.parse().ok())
     }
 
     /// The workspace and its identities, for discovery and for reading a table's definition.
@@ -67,7 +63,7 @@ impl Draft {
             Some(_) => self.profile().ok().flatten(),
             None => problems.note(self.signing_profile()).flatten(),
         };
-        if credentials.is_none() && !self.mentions(Key::Profile) {
+        if credentials.is_none() && !self.mentions(Key::Profile) && self.environment_profile().is_none() {
             problems.push(format!("missing {}, or {} and its secret", Key::Profile, Key::ClientId));
         }
         match &self.settings.workspace_url {
@@ -93,12 +89,16 @@ impl Draft {
         let must_sign_in = needs_profile
             || settings.create_sp
             || settings.create_table
+            || absent.contains(&Key::ClientId)
             || discoverable.iter().any(|key| *key != Key::WorkspaceId);
         let profile = if must_sign_in || settings.workspace_url.is_none() {
             problems.note(self.signing_profile()).flatten()
         } else {
             self.profile().ok().flatten()
         };
+        if absent.contains(&Key::WorkspaceUrl) {
+            problems.note(default_profile());
+        }
         let credentials = if settings.create_sp { None } else { problems.note(self.credentials()).flatten() };
         let stated = [
             settings.workspace_url.as_ref().map(WorkspaceUrl::url),
@@ -135,7 +135,7 @@ impl Draft {
         Some(WorkspacePlan::Remote(connection.into(), principal))
     }
 
-    /// The named profile, for work that it has to sign in for.
+    /// The profile, for work that it has to sign in for.
     fn signing_profile(&self) -> Result<Option<Profile>> {
         let profile = self.profile()?;
         profile.iter().try_for_each(|it| it.usable_sign_in().map(drop)).map_err(anyhow::Error::msg)?;
@@ -144,12 +144,7 @@ impl Draft {
 
     /// Refuses an address that would get credentials unencrypted.
     pub fn check_tls(&self, url: &Url) -> Result<(), Problems> {
-        let is_loopback = url.host().is_some_and(|host| match host {
-            Host::Domain(name) => name == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.is_loopback(),
-        });
-        if url.scheme() != "http" || is_loopback || self.settings.allow_http {
+        if url.scheme() != "http" || is_loopback(url) || self.settings.allow_http {
             return Ok(());
         }
         let (address, key) = (url.origin().ascii_serialization(), Key::AllowHttp);
@@ -160,7 +155,10 @@ impl Draft {
 fn missing(key: Key) -> String {
     let other_way = match (key, key.variables().first()) {
         (Key::Region | Key::Cloud, _) => format!(", or {}", Key::Endpoint),
-        (Key::Profile, _) => ", which --create-sp and --create-table act as".to_owned(),
+        (Key::Profile, _) => ", or DATABRICKS_TOKEN, which --create-sp and --create-table act as".to_owned(),
+        (Key::ClientSecret, Some(variable)) => {
+            format!(", or {variable} in the environment, or a keyless {}", Key::AuthType)
+        }
         (_, Some(variable)) => format!(", or {variable} in the environment"),
         (_, None) => String::new(),
     };

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::layer::{Fault, Layer, Origin, variable};
+use super::layer::{Fault, Layer, Origin};
 use super::remembered::{self, LastRun};
 use super::samples::Samples;
 use super::yaml::Content;
 use super::{Flags, Key, PresetName, Settings, Topic, conflicts, yaml};
-use crate::databricks::{Profile, Profiles, WorkspaceUrl};
+use crate::databricks::{AuthType, Profile, Profiles, SignInKeys, WorkspaceUrl, variable};
 use crate::files::{self, NamedFile};
 use crate::problems::Problems;
 use crate::units::parse;
@@ -30,6 +30,8 @@ pub struct Draft {
     /// The `--config` file cannot be read, or the flags contradict it, so what is missing cannot be told.
     is_config_unusable: bool,
     pub last_run: LastRun,
+    /// The settings that the default profile gave.
+    from_default_profile: Vec<Key>,
 }
 
 impl Draft {
@@ -51,10 +53,12 @@ impl Draft {
         };
 
         merge.add_scenario();
+        let mut from_default_profile = Vec::new();
         if merge.merged.settings.local {
             merge.merged.discard(&Key::remote_only());
         } else {
             merge.add_ambient_layers(flags.config.is_none());
+            from_default_profile = merge.add_default_profile();
         }
         let Merge { merged: Layer { settings, faults, .. }, warnings, input_files, last_run, content } =
             merge;
@@ -67,6 +71,7 @@ impl Draft {
             faults,
             is_config_unusable,
             last_run,
+            from_default_profile,
         };
         // Samples are read now, while a signal still ends the process by itself.
         draft.samples.learn(&draft.settings);
@@ -131,16 +136,14 @@ impl Draft {
         self.settings = merged.settings;
     }
 
-    /// The named profile, provided that it is for the workspace that the settings name.
-    pub fn profile(&self) -> Result<Option<Profile>> {
-        let Some(name) = &self.settings.profile else { return Ok(None) };
-        let profile = profiles()?.get(name)?;
-        ensure!(
-            !Layer::profile(&profile).names_another_workspace(&self.as_layer()),
-            "profile `{name}` is for {}, but the other settings name another workspace",
-            profile.host
-        );
-        Ok(Some(profile))
+    /// Whether the workspace is only that of the Databricks CLI's default profile.
+    pub fn has_default_profile(&self) -> bool {
+        !self.from_default_profile.is_empty()
+    }
+
+    /// Goes back to no workspace at all, so that the user can be asked for one.
+    pub fn drop_default_profile(&mut self) {
+        self.settings.clear(&std::mem::take(&mut self.from_default_profile));
     }
 
     /// Whether the setting was given in a form that could not be read.
@@ -170,7 +173,7 @@ impl Draft {
         self.faults.iter().filter(|fault| concerns(fault.key)).map(|fault| &fault.message).collect()
     }
 
-    fn as_layer(&self) -> Layer {
+    pub(super) fn as_layer(&self) -> Layer {
         Layer { settings: self.settings.clone(), ..Layer::default() }
     }
 }
@@ -178,6 +181,12 @@ impl Draft {
 /// The user's Databricks CLI profiles.
 pub fn profiles() -> Result<Profiles> {
     Profiles::load(profiles_file())
+}
+
+/// The profile that the Databricks CLI uses when none is named.
+pub(super) fn default_profile() -> Result<Option<Profile>> {
+    let file = profiles()?;
+    file.default_name().map(|name| file.get(name)).transpose()
 }
 
 fn profiles_file() -> PathBuf {
@@ -191,6 +200,10 @@ fn standing_input_files(flags: &Flags) -> Vec<NamedFile> {
         ("--config", flags.config.as_deref().and_then(|typed| parse::path(typed).ok())),
         ("the remembered file", Some(remembered::FILE.into())),
         ("the file of profiles", Some(profiles_file())),
+        (
+            "the file of the JWT",
+            SignInKeys::of_environment().get("oidc_token_filepath").and_then(|it| parse::path(&it).ok()),
+        ),
         ("SSL_CERT_FILE", variable("SSL_CERT_FILE").map(PathBuf::from)),
     ];
     files.into_iter().filter_map(|(role, path)| Some(NamedFile::new(role, path?))).collect()
@@ -316,8 +329,12 @@ impl Merge {
     /// Adds what was not stated for this run: the profile, the environment and the remembered file.
     fn add_ambient_layers(&mut self, may_remember: bool) {
         let stated_profile = self.add_profile();
-        let environment = Layer::environment();
-        if environment.names_another_workspace(&self.merged) && environment.mentions(Key::ClientSecret) {
+        let mut environment = Layer::environment();
+        // Editors and notebooks set kinds of their own, which must not stop a run that has other credentials.
+        let unknown_kind = environment.faults.extract_if(.., |fault| fault.key == Some(Key::AuthType));
+        self.warnings.extend(unknown_kind.map(|fault| format!("{}; it is not used", fault.message)));
+        let has_credentials = environment.mentions(Key::AuthType) || has_credentials_in_environment();
+        if environment.names_another_workspace(&self.merged) && has_credentials {
             self.warnings
                 .push("the environment names another workspace, so its credentials are not used".into());
         }
@@ -346,6 +363,24 @@ impl Merge {
         let _ = self.add_profile();
     }
 
+    /// Adds the default profile where the Databricks CLI would: nothing names a workspace or credentials.
+    /// Returns the settings that it gave.
+    fn add_default_profile(&mut self) -> Vec<Key> {
+        let stated = [Key::WorkspaceUrl, Key::Profile, Key::ClientId, Key::ClientSecret];
+        let is_open = !stated.iter().any(|key| self.merged.mentions(*key))
+            && !self.merged.settings.auth_type.is_some_and(AuthType::is_federated)
+            && !has_credentials_in_environment();
+        let Some(Ok(Some(profile))) = is_open.then(default_profile) else { return Vec::new() };
+        let (mut layer, before) = (Layer::profile(&profile), self.merged.settings.clone());
+        layer.settings.profile = Some(profile.name);
+        self.add(layer);
+        Key::CONNECTION
+            .iter()
+            .copied()
+            .filter(|key| self.merged.settings.has(*key) && !before.has(*key))
+            .collect()
+    }
+
     fn add_profile(&mut self) -> Result<()> {
         if let Some(name) = &self.merged.settings.profile {
             let profile = profiles()?.get(name)?;
@@ -353,6 +388,11 @@ impl Merge {
         }
         Ok(())
     }
+}
+
+fn has_credentials_in_environment() -> bool {
+    let keys = SignInKeys::of_environment();
+    keys.workspace_auth_type().or(keys.feeding_auth_type()).is_some() || keys.get("client_secret").is_some()
 }
 
 fn config_file(typed: &str) -> Result<yaml::Layers> {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::transports::TransportName;
 use super::values::MAX_STAGES;
 use super::{Key, Settings};
-use crate::databricks::Profile;
+use crate::databricks::{AuthType, Profile, variable};
 
 /// A long list may have the same mistake in every item.
 const MAX_FAULTS_PER_KEY: usize = 10;
@@ -49,6 +49,24 @@ impl Layer {
                 layer.read(key, &text, name);
             }
         }
+        if !layer.settings.has(Key::WorkspaceId) {
+            // The Databricks CLI also takes `none`, and ids that are not Zerobus's numeric one.
+            layer.discard(&[Key::WorkspaceId]);
+        }
+        if layer.names_another_workspace(&Self::databricks_workspace()) {
+            layer.discard(&[Key::WorkspaceId, Key::WarehouseId, Key::AuthType]);
+        }
+        layer
+    }
+
+    /// The workspace that Databricks' own variables are for. `DATABRICKS_WORKSPACE_URL` is not one of them.
+    pub fn databricks_workspace() -> Self {
+        let mut layer = Self::new(Origin::Environment);
+        if let Some(host) = Key::WorkspaceUrl.variables().iter().rev().find_map(|name| variable(name)) {
+            layer.read(Key::WorkspaceUrl, &host, "");
+        }
+        layer.settings.workspace_id =
+            Key::WorkspaceId.variables().iter().find_map(|name| variable(name)?.parse().ok());
         layer
     }
 
@@ -152,6 +170,9 @@ impl Layer {
         if other_principal {
             self.discard(&[Key::ClientSecret]);
         }
+        if higher.mentions(Key::ClientSecret) && self.settings.auth_type.is_some_and(AuthType::is_federated) {
+            self.discard(&[Key::AuthType]);
+        }
         if other_table && self.origin == Origin::Remembered {
             self.discard(&[Key::SchemaFile, Key::Preset]);
         }
@@ -175,9 +196,4 @@ impl Layer {
         }
         self.faults.append(&mut lower.faults);
     }
-}
-
-/// An environment variable, unless it is empty.
-pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|text| !text.trim().is_empty())
 }

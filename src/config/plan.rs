@@ -39,7 +39,9 @@ impl Draft {
             problems.push(format!("{} needs {} or {}", Key::CreateTable, Key::SchemaFile, Key::Preset));
         }
         let (profile, warehouse) = (Key::Profile, Key::WarehouseId);
-        if needs_sql && !settings.local && !self.mentions(profile) && !self.mentions(warehouse) {
+        let finds_warehouse =
+            self.mentions(profile) || settings.create_table || self.environment_profile().is_some();
+        if needs_sql && !settings.local && !finds_warehouse && !self.mentions(warehouse) {
             problems
                 .push(format!("--verify and `table.` checks run SQL, which needs {profile} or {warehouse}"));
         }
@@ -76,7 +78,8 @@ impl Draft {
             used.clear(&Key::Endpoint.alternatives());
         }
         if used.create_sp {
-            (used.client_id, used.client_secret) = (Some(target.credentials.client_id.clone()), None);
+            used.clear(&[Key::ClientSecret, Key::AuthType]);
+            used.client_id = target.credentials.client_id().map(str::to_owned);
         }
         used.warehouse_id = target.warehouse_id.clone().filter(|_| !used.local).or(used.warehouse_id);
         used

@@ -100,6 +100,8 @@ fn remembered_part(settings: &Settings) -> Settings {
     for &key in [Key::CONNECTION, DATA_KEYS, &[Key::Transport, Key::GrpcFormat, Key::Eps]].concat().iter() {
         part.copy(key, settings);
     }
+    // It goes with variables that the next run may not have.
+    part.auth_type = None;
     part
 }
 

@@ -15,7 +15,7 @@ use super::spelling::Written;
 use super::traffic::TrafficShape;
 use super::transports::{RecordFormat, TransportName};
 use super::values::{self, Endpoint, MAX_REQUESTS, MAX_ROWS, choice, parsed, switch, up_to};
-use crate::databricks::{Cloud, Region, WorkspaceUrl};
+use crate::databricks::{AuthType, Cloud, Region, WorkspaceUrl};
 use crate::load::{Arrivals, BatchSize, MAX_STREAMS, Rate, Shard, Stage};
 use crate::report::Check;
 use crate::schema::{Namespace, TableName, TimeUnit};
@@ -44,7 +44,9 @@ declare_settings! {
         ClientId client_id: Option<String> = values::identifier, "--client-id ID";
         /// The service principal's OAuth secret; DATABRICKS_CLIENT_SECRET keeps it out of the process list
         ClientSecret client_secret: Option<SecretString> = values::secret, "--client-secret SECRET";
-        /// A Databricks CLI profile, for discovery, provisioning and SQL
+        /// How to sign in; github-oidc, env-oidc and file-oidc need no secret [default: by the credentials at hand]
+        AuthType auth_type: Option<AuthType> = choice, "--auth-type KIND";
+        /// A Databricks CLI profile, for discovery, provisioning and SQL [default: the CLI's, if no workspace is named]
         Profile profile: Option<String> = values::name, "--profile NAME";
         /// The SQL warehouse for --create-table, table latency and --verify
         WarehouseId warehouse_id: Option<String> = values::identifier, "--warehouse-id ID";
@@ -142,11 +144,11 @@ declare_settings! {
         LogFile log_file: Option<PathBuf> = parse::path, "--log-file FILE";
     }
     Provisioning {
-        /// Create a service principal with a secret, and feed as it; needs --profile
+        /// Create a service principal with a secret, and feed as it; takes an admin's profile or token
         CreateSp create_sp: bool = switch, "--create-sp";
         /// That principal's name [default: zerobus-feeder]
         SpDisplayName sp_display_name: Option<String> = values::name, "--sp-display-name NAME";
-        /// Create the table and grant the principal access; needs --profile
+        /// Create the table and grant the principal access; as the profile or token, if there is one
         CreateTable create_table: bool = switch, "--create-table";
     }
     Terminal {
@@ -169,6 +171,7 @@ impl Key {
         Key::Endpoint,
         Key::ClientId,
         Key::ClientSecret,
+        Key::AuthType,
         Key::Profile,
         Key::WarehouseId,
     ];
@@ -233,6 +236,9 @@ impl Key {
             Key::ClientId => &["DATABRICKS_CLIENT_ID"],
             Key::ClientSecret => &["DATABRICKS_CLIENT_SECRET"],
             Key::WorkspaceUrl => &["DATABRICKS_WORKSPACE_URL", "DATABRICKS_HOST"],
+            Key::WorkspaceId => &["DATABRICKS_WORKSPACE_ID"],
+            Key::WarehouseId => &["DATABRICKS_WAREHOUSE_ID"],
+            Key::AuthType => &["DATABRICKS_AUTH_TYPE"],
             Key::Endpoint => &["ZEROBUS_SERVER_ENDPOINT"],
             Key::TableName => &["ZEROBUS_TABLE_NAME"],
             Key::Profile => &["DATABRICKS_CONFIG_PROFILE"],

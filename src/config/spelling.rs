@@ -14,7 +14,7 @@ use super::replay_changes::Speed;
 use super::traffic::TrafficShape;
 use super::transports::{RecordFormat, TransportName};
 use super::values::{Endpoint, choice_name};
-use crate::databricks::{Cloud, Region, WorkspaceUrl};
+use crate::databricks::{AuthType, Cloud, Region, WorkspaceUrl};
 use crate::load::{Arrivals, BatchSize, Rate, Shard, Stage};
 use crate::report::Check;
 use crate::schema::{Namespace, TableName, TimeUnit};
@@ -73,4 +73,5 @@ macro_rules! written_as_choice {
     };
 }
 
+written_as_choice!(AuthType);
 written_as_choice!(Cloud, PresetName, Arrivals, TimeUnit, TransportName, RecordFormat, Compression);

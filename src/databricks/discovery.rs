@@ -4,6 +4,7 @@ use http::StatusCode;
 use serde_json::Value;
 
 use super::host::{DISCOVERY_PATH, Discovery, OAUTH_METADATA_PATH, OWN_URL_FIX, WORKSPACE_OIDC_PATH};
+use super::principal::CALLER;
 use super::{Cloud, Region, Workspace};
 use crate::net::{Failure, FailureKind};
 
@@ -33,7 +34,7 @@ impl Workspace {
     /// Checks that the workspace accepts the token, which holding one does not prove.
     pub async fn check_token(&self) -> Result<(), Failure> {
         self.sign_in().await?;
-        optional(self.get("/api/2.0/preview/scim/v2/Me", &[]).await).map(drop)
+        optional(self.get(CALLER, &[]).await).map(drop)
     }
 
     pub async fn workspace_id(&self) -> Result<u64, Failure> {

@@ -43,12 +43,19 @@ impl Discovery {
 pub(super) struct TokenEndpoint {
     pub url: Url,
     pub is_shared_host: bool,
+    published_audience: Option<String>,
 }
 
 impl TokenEndpoint {
     /// The endpoint of a host that serves one workspace.
     pub fn usual(host: &Url) -> Self {
-        Self { url: with_path(host, &format!("{WORKSPACE_OIDC_PATH}/v1/token")), is_shared_host: false }
+        let url = with_path(host, &format!("{WORKSPACE_OIDC_PATH}/v1/token"));
+        Self { url, is_shared_host: false, published_audience: None }
+    }
+
+    /// The audience to ask an issuer of JWTs for, unless the user names one.
+    pub fn audience(&self) -> &str {
+        self.published_audience.as_deref().unwrap_or(self.url.as_str())
     }
 
     /// Follows the discovery document, but never to another host: the secret is meant for this one alone.
@@ -56,19 +63,23 @@ impl TokenEndpoint {
         let on_this_host = |url: &str| Url::parse(url).ok().filter(|url| url.origin() == host.origin());
         let discovery = Discovery(fetch(client, with_path(host, DISCOVERY_PATH)).await?);
         let is_shared_host = discovery.is_shared_host();
+        let published_audience =
+            discovery.0["token_federation_default_oidc_audiences"][0].as_str().map(str::to_owned);
         let oidc = discovery.oidc_endpoint().and_then(|endpoint| on_this_host(&endpoint));
         let path = match oidc.as_ref().map(|oidc| oidc.path().trim_end_matches('/')) {
             None if is_shared_host => {
                 let cause = format!("{} does not say where it issues tokens", host.authority());
                 return Err(Failure::refused(cause).with_fix(OWN_URL_FIX));
             }
-            None | Some(WORKSPACE_OIDC_PATH) => return Ok(Self { is_shared_host, ..Self::usual(host) }),
+            None | Some(WORKSPACE_OIDC_PATH) => {
+                return Ok(Self { is_shared_host, published_audience, ..Self::usual(host) });
+            }
             Some(path) => path,
         };
         let metadata = fetch(client, with_path(host, &format!("{path}{OAUTH_METADATA_PATH}"))).await;
         let published = metadata.ok().and_then(|metadata| on_this_host(metadata["token_endpoint"].as_str()?));
         let url = published.unwrap_or_else(|| with_path(host, &format!("{path}/v1/token")));
-        Ok(Self { url, is_shared_host })
+        Ok(Self { url, is_shared_host, published_audience })
     }
 }
 

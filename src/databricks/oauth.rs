@@ -1,25 +1,36 @@
 //! A service principal's tokens, from the workspace's OAuth endpoint.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::OnceCell;
 
+use super::federation::JwtSource;
 use super::host::{OWN_URL_FIX, TokenEndpoint};
 use super::{Grant, TokenSource, WorkspaceUrl};
 use crate::net::{Failure, FailureKind, HttpVersion, Network, Reply, masking};
 use crate::schema::TableName;
+use crate::text::printable;
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
-/// For a reply without `expires_in`. A token that ends sooner is refused, and then replaced.
-const DEFAULT_LIFETIME: Duration = Duration::from_secs(3600);
+/// For a token that is granted although this machine's clock has its JWT expired.
+const LIFETIME_DESPITE_CLOCK: Duration = Duration::from_secs(30);
 
+/// An identity that can feed.
 #[derive(Clone, Debug)]
-pub struct Credentials {
-    pub client_id: String,
-    pub client_secret: SecretString,
+pub enum Credentials {
+    Secret {
+        client_id: String,
+        client_secret: SecretString,
+    },
+    /// Without a client id, a policy of the whole account says whom the JWT stands for.
+    Federated {
+        client_id: Option<String>,
+        source: JwtSource,
+    },
 }
 
 /// What a token is for.
@@ -34,6 +45,7 @@ pub enum Scope {
 }
 
 struct TokenRequest {
+    network: Network,
     client: reqwest::Client,
     workspace: WorkspaceUrl,
     endpoint: OnceCell<TokenEndpoint>,
@@ -42,6 +54,17 @@ struct TokenRequest {
 }
 
 impl Credentials {
+    pub fn with_secret(client_id: impl Into<String>, secret: impl Into<SecretString>) -> Self {
+        Self::Secret { client_id: client_id.into(), client_secret: secret.into() }
+    }
+
+    pub fn client_id(&self) -> Option<&str> {
+        match self {
+            Self::Secret { client_id, .. } => Some(client_id),
+            Self::Federated { client_id, .. } => client_id.as_deref(),
+        }
+    }
+
     pub fn tokens(
         &self,
         network: &Network,
@@ -49,6 +72,7 @@ impl Credentials {
         scope: Scope,
     ) -> Result<TokenSource, Failure> {
         let request = Arc::new(TokenRequest {
+            network: network.clone(),
             client: network.client(workspace.url(), HttpVersion::One)?,
             workspace: workspace.clone(),
             endpoint: OnceCell::new(),
@@ -60,7 +84,8 @@ impl Credentials {
 
     /// Says where to get a secret, if this one is an access token instead.
     pub fn advice_on_access_token(&self, workspace: &WorkspaceUrl) -> Option<String> {
-        let kind = match self.client_secret.expose_secret() {
+        let Self::Secret { client_secret, .. } = self else { return None };
+        let kind = match client_secret.expose_secret() {
             secret if secret.starts_with("dapi") => "a personal access token",
             secret if secret.starts_with("eyJ") => "an access token",
             _ => return None,
@@ -71,36 +96,50 @@ impl Credentials {
             workspace.principals_page()
         ))
     }
+}
 
-    /// Registers the secret for masking, also in the form in which it travels.
-    fn register_secret(&self) {
-        let secret = self.client_secret.expose_secret();
-        masking::register(secret);
-        masking::register(&base64_simd::STANDARD.encode_to_string(format!("{}:{secret}", self.client_id)));
+impl fmt::Display for Credentials {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.client_id() {
+            Some(client_id) => write!(formatter, "client {}", printable(client_id)),
+            None => formatter.write_str("the JWT's subject"),
+        }
     }
 }
 
 impl TokenRequest {
     async fn send(self: Arc<Self>) -> Result<Grant, Failure> {
         let (host, endpoint) = (self.workspace.url().authority(), self.endpoint().await?);
-        let Credentials { client_id, client_secret } = &self.credentials;
-        self.credentials.register_secret();
-        let request = self.client.post(endpoint.url).timeout(REPLY_TIMEOUT).form(&self.form());
-        let request = request.basic_auth(client_id, Some(client_secret.expose_secret()));
-        let reply = Reply::fetch(host, request).await?;
-        let (status, body) = (reply.status, reply.json());
-
-        if let Some(token) = body["access_token"].as_str().filter(|_| status.is_success()) {
-            return Ok(Grant { access_token: token.into(), lifetime: lifetime(&body["expires_in"]) });
-        }
-        let [error, description] =
-            ["error", "error_description"].map(|key| body[key].as_str().unwrap_or_default());
-        let cause = format!(
-            "{host} gave no token for client {client_id}: HTTP {} {error}: {description}",
-            status.as_u16()
-        );
-        let failure = reply.failure(cause.trim_end_matches([' ', ':']));
-        Err(self.explain(error, endpoint.is_shared_host, failure))
+        let (mut request, mut form) =
+            (self.client.post(endpoint.url.clone()).timeout(REPLY_TIMEOUT), self.form());
+        let shown = match &self.credentials {
+            Credentials::Secret { client_id, client_secret } => {
+                let secret = client_secret.expose_secret();
+                masking::register(secret);
+                // The form in which it travels.
+                masking::register(&base64_simd::STANDARD.encode_to_string(format!("{client_id}:{secret}")));
+                form.push(("grant_type", "client_credentials".into()));
+                request = request.basic_auth(client_id, Some(secret));
+                None
+            }
+            Credentials::Federated { client_id, source } => {
+                let jwt = source.jwt(&self.network, endpoint.audience()).await?;
+                form.push(("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange".into()));
+                form.push(("subject_token_type", "urn:ietf:params:oauth:token-type:jwt".into()));
+                form.push(("subject_token", jwt.reveal().into()));
+                form.extend(client_id.clone().map(|id| ("client_id", id)));
+                Some((source, jwt))
+            }
+        };
+        let jwt_left = shown.as_ref().and_then(|(_, jwt)| jwt.time_left());
+        let reply = Reply::fetch(host, request.form(&form)).await?;
+        let grant = Grant::from_reply(&reply, host, &self.credentials.to_string()).map_err(|failure| {
+            let advice = shown.map(|(source, jwt)| source.advice(&jwt));
+            self.explain(reply.json()["error"].as_str().unwrap_or_default(), &endpoint, advice, failure)
+        })?;
+        // The token dies with its JWT, whatever `expires_in` claims.
+        let limit = jwt_left.map(|left| if left.is_zero() { LIFETIME_DESPITE_CLOCK } else { left });
+        Ok(Grant { lifetime: grant.lifetime.min(limit.unwrap_or(Duration::MAX)), ..grant })
     }
 
     async fn endpoint(&self) -> Result<TokenEndpoint, Failure> {
@@ -115,7 +154,7 @@ impl TokenRequest {
     }
 
     fn form(&self) -> Vec<(&'static str, String)> {
-        let mut form = vec![("grant_type", "client_credentials".into()), ("scope", "all-apis".into())];
+        let mut form = vec![("scope", "all-apis".into())];
         if let Scope::Table { workspace_id, table } = &self.scope {
             let privileges = |privileges: &[&str], object_type: &str, path: &str| {
                 json!({"type": "unity_catalog_privileges", "privileges": privileges,
@@ -137,7 +176,13 @@ impl TokenRequest {
         form
     }
 
-    fn explain(&self, error: &str, is_shared_host: bool, failure: Failure) -> Failure {
+    fn explain(
+        &self,
+        error: &str,
+        endpoint: &TokenEndpoint,
+        advice_on_jwt: Option<String>,
+        failure: Failure,
+    ) -> Failure {
         let fix = match (error, &self.scope) {
             _ if failure.is_transient() => return failure,
             ("invalid_authorization_details", Scope::Table { table, .. }) => {
@@ -147,21 +192,16 @@ impl TokenRequest {
                      --profile creates the table and grants these."
                 ));
             }
+            _ if advice_on_jwt.is_some() && error != "invalid_target" => &advice_on_jwt.unwrap_or_default(),
             ("invalid_client", _) => &self.credentials.advice_on_access_token(&self.workspace).unwrap_or(
                 "The client id or secret is wrong, has expired, or belongs to another workspace. Check \
                  --client-id, --client-secret and --workspace-url."
                     .into(),
             ),
             ("access_denied", _) => "This secret is limited in scope. Create one for all-apis.",
-            _ if is_shared_host => OWN_URL_FIX,
+            _ if endpoint.is_shared_host => OWN_URL_FIX,
             _ => "Check that --workspace-url and --workspace-id name one workspace.",
         };
-        Failure { kind: FailureKind::Refused, ..failure }.with_fix(fix)
+        failure.lasting().with_fix(fix)
     }
-}
-
-/// Reads `expires_in`, whose seconds come as a number or as a quoted one.
-fn lifetime(expires_in: &Value) -> Duration {
-    let seconds = expires_in.as_f64().or_else(|| expires_in.as_str()?.trim().parse().ok());
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(DEFAULT_LIFETIME)
 }

@@ -4,11 +4,12 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Workspace;
 use super::workspace::{Repeat, segment};
+use super::{Credentials, Workspace};
 use crate::net::{Failure, FailureKind};
 use crate::text::printable;
 
+pub(super) const CALLER: &str = "/api/2.0/preview/scim/v2/Me";
 const PRINCIPALS: &str = "/api/2.0/preview/scim/v2/ServicePrincipals";
 
 #[derive(Clone, Debug, Deserialize)]
@@ -47,6 +48,16 @@ impl Principal {
 }
 
 impl Workspace {
+    /// What grants know `credentials` by. Without a client id it is asked of this workspace, signed in with them.
+    pub async fn grantee(&self, credentials: &Credentials) -> Result<String, Failure> {
+        if let Some(client_id) = credentials.client_id() {
+            return Ok(client_id.to_owned());
+        }
+        let caller: serde_json::Value = self.get(CALLER, &[]).await?;
+        let name = caller["userName"].as_str().map(str::to_owned);
+        name.ok_or_else(|| self.not_a_workspace(CALLER, http::StatusCode::OK))
+    }
+
     /// The principals with this display name, which need not be unique.
     pub async fn principals_named(&self, name: &str) -> Result<Vec<Principal>, Failure> {
         Principal::check_name(name).map_err(Failure::refused)?;

@@ -1,14 +1,14 @@
 //! The profiles in `~/.databrickscfg`, read as the Databricks CLI reads them.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use secrecy::SecretString;
 
-use super::sign_in::{Invocation, TokenProgram};
-use super::{Cloud, Credentials, Grant, Scope, TokenSource, WorkspaceUrl};
+use super::sign_in::Invocation;
+use super::{Cloud, Credentials, Grant, Scope, SignIn, SignInKeys, TokenSource, WorkspaceUrl};
 use crate::files;
 use crate::net::{Failure, Network};
 use crate::text::{closest, excerpt, printable};
@@ -16,25 +16,6 @@ use crate::text::{closest, excerpt, printable};
 const SETTINGS_SECTION: &str = "__settings__";
 const DEFAULT_SECTION: &str = "DEFAULT";
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// Each key that implies a kind of sign-in, with the name of that kind in `auth_type`.
-const IMPLIED_AUTH_TYPES: [(&str, &str); 16] = [
-    ("token", "pat"),
-    ("client_id", "oauth-m2m"),
-    ("client_secret", "oauth-m2m"),
-    ("azure_use_msi", "azure-msi"),
-    ("azure_client_secret", "azure-client-secret"),
-    ("azure_client_id", "azure-client-secret"),
-    ("username", "basic"),
-    ("password", "basic"),
-    ("google_credentials", "google-credentials"),
-    ("google_service_account", "google-id"),
-    ("metadata_service_url", "metadata-service"),
-    ("oidc_token_env", "env-oidc"),
-    ("oidc_token_filepath", "file-oidc"),
-    ("databricks_id_token_filepath", "file-oidc"),
-    ("actions_id_token_request_url", "github-oidc"),
-    ("actions_id_token_request_token", "github-oidc"),
-];
 
 type Keys = HashMap<String, String>;
 
@@ -44,9 +25,10 @@ pub struct Profiles {
     sections: Vec<(String, Keys)>,
 }
 
-/// The identity for administration and SQL. It never feeds.
+/// The identity for administration and SQL.
 #[derive(Clone, Debug)]
 pub struct Profile {
+    /// Empty for the one that Databricks' variables make up.
     pub name: String,
     pub host: WorkspaceUrl,
     pub workspace_id: Option<u64>,
@@ -54,13 +36,6 @@ pub struct Profile {
     pub warehouse_id: Option<String>,
     /// A profile that cannot sign in still says where its workspace is, so the reason waits here.
     pub sign_in: Result<SignIn, String>,
-}
-
-#[derive(Clone, Debug)]
-pub enum SignIn {
-    Token(SecretString),
-    Principal(Credentials),
-    Program(TokenProgram),
 }
 
 impl Profiles {
@@ -109,9 +84,19 @@ impl Profiles {
 }
 
 impl Profile {
+    pub fn unnamed(host: &WorkspaceUrl, sign_in: Result<SignIn, String>) -> Self {
+        let (name, workspace_id, cloud) = (String::new(), host.workspace_id(), host.cloud());
+        Self { name, host: host.clone(), workspace_id, cloud, warehouse_id: None, sign_in }
+    }
+
+    /// Its credentials, if they are of a kind that can feed.
+    pub fn credentials(&self) -> Option<&Credentials> {
+        if let Ok(SignIn::Principal(credentials)) = &self.sign_in { Some(credentials) } else { None }
+    }
+
     /// How the profile signs in, or why it cannot.
     pub fn usable_sign_in(&self) -> Result<&SignIn, String> {
-        let reason = |reason| format!("profile `{}` cannot sign in: {reason}", self.name);
+        let reason = |reason| format!("{self} cannot sign in: {reason}");
         self.sign_in.as_ref().map_err(reason)
     }
 
@@ -123,13 +108,16 @@ impl Profile {
     }
 
     pub(super) fn tokens(&self, network: &Network) -> Result<TokenSource, Failure> {
+        let (network, host) = (network.clone(), self.host.url().clone());
         match self.usable_sign_in().map_err(Failure::refused)?.clone() {
             SignIn::Token(token) => Ok(TokenSource::new(move || {
                 std::future::ready(Ok(Grant { access_token: token.clone(), lifetime: Duration::MAX }))
             })),
-            SignIn::Principal(credentials) => credentials.tokens(network, &self.host, Scope::Workspace),
+            SignIn::Principal(credentials) => credentials.tokens(&network, &self.host, Scope::Workspace),
+            SignIn::Azure(principal) => {
+                Ok(TokenSource::new(move || principal.clone().grant(network.clone(), host.clone())))
+            }
             SignIn::Program(program) => {
-                let (network, host) = (network.clone(), self.host.url().clone());
                 Ok(TokenSource::new(move || program.clone().grant(network.clone(), host.clone())))
             }
         }
@@ -145,58 +133,18 @@ impl Profile {
             workspace_id: keys.get("workspace_id").and_then(|id| id.parse().ok()).or(host.workspace_id()),
             cloud,
             warehouse_id: keys.get("warehouse_id").cloned(),
-            sign_in: SignIn::from_keys(name, keys, cloud),
+            sign_in: SignInKeys::of_profile(name, keys).profile_sign_in(&host, cloud),
             host,
         })
     }
 }
 
-impl SignIn {
-    fn from_keys(profile: &str, keys: &Keys, cloud: Option<Cloud>) -> Result<Self, String> {
-        let optional = |key: &str| keys.get(key).map(String::as_str);
-        let databricks_cli = optional("databricks_cli_path").unwrap_or("databricks");
-        let tenant = optional("azure_tenant_id");
-        let auth_type = match optional("auth_type") {
-            Some(stated) => stated.to_ascii_lowercase(),
-            None => match implied_auth_type(keys)? {
-                Some(implied) => implied.into(),
-                None if tenant.is_some() => "azure-cli".into(),
-                None if cloud == Some(Cloud::Azure) || keys.contains_key("azure_workspace_resource_id") => {
-                    return Ok(Self::Program(TokenProgram::either_cli(databricks_cli, profile)));
-                }
-                None => "databricks-cli".into(),
-            },
-        };
-        let required = |key: &str| keys.get(key).cloned().ok_or(format!("`{auth_type}` needs `{key}`"));
-        match auth_type.as_str() {
-            "pat" => Ok(Self::Token(required("token")?.into())),
-            "oauth-m2m" => Ok(Self::Principal(Credentials {
-                client_id: required("client_id")?,
-                client_secret: required("client_secret")?.into(),
-            })),
-            "databricks-cli" => Ok(Self::Program(TokenProgram::databricks_cli(databricks_cli, profile))),
-            "azure-cli" => Ok(Self::Program(TokenProgram::azure_cli(tenant))),
-            other => Err(format!(
-                "its kind of sign-in, {}, is not supported; use a profile whose `auth_type` is pat, oauth-m2m, \
-                 databricks-cli or azure-cli",
-                excerpt(other, 40)
-            )),
+impl fmt::Display for Profile {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.name.as_str() {
+            "" => formatter.write_str("the identity in the environment"),
+            name => write!(formatter, "profile `{}`", printable(name)),
         }
-    }
-}
-
-/// The kind of sign-in that the profile's credentials are for, if it has any.
-fn implied_auth_type(keys: &Keys) -> Result<Option<&'static str>, String> {
-    let is_set = |key: &str| keys.get(key).is_some_and(|value| !value.eq_ignore_ascii_case("false"));
-    let mut found = IMPLIED_AUTH_TYPES.into_iter().filter(|(key, _)| is_set(key));
-    let Some((first, auth_type)) = found.next() else { return Ok(None) };
-    // A managed identity may be chosen by `azure_client_id`.
-    let conflicts = |&(key, other): &(&str, &str)| {
-        other != auth_type && (auth_type, key) != ("azure-msi", "azure_client_id")
-    };
-    match found.find(conflicts) {
-        Some((second, _)) => Err(format!("it has both `{first}` and `{second}`; choose with `auth_type`")),
-        None => Ok(Some(auth_type)),
     }
 }
 

@@ -4,27 +4,32 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use http::header::LOCATION;
 use serde_json::Value;
 use tokio::process::Command;
 use url::Url;
 
 use super::Grant;
-use crate::net::{Failure, FailureKind, HttpVersion, Network, with_path};
+use super::azure::{self, AZURE_DATABRICKS};
+use crate::net::{Failure, FailureKind, Network};
 use crate::text::printable;
 
 const PROGRAM_TIMEOUT: Duration = Duration::from_secs(45);
-const TENANT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a token without a readable expiry. Both programs keep their token, so asking again is cheap.
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(300);
 const AZURE_CLI: &str = if cfg!(windows) { "az.cmd" } else { "az" };
-/// The id by which every Azure tenant knows Azure Databricks.
-const AZURE_DATABRICKS: &str = "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d";
 /// What a Databricks CLI says when it has never been logged in to the host, or is the old one from pip.
 const NEVER_LOGGED_IN: [&str; 2] = ["OAuth is not configured", "No such command"];
-/// These belong to the feeding identity here, but to the Databricks CLI they would outrank the profile.
-const FEEDING_VARIABLES: [&str; 4] =
-    ["DATABRICKS_HOST", "DATABRICKS_TOKEN", "DATABRICKS_CLIENT_ID", "DATABRICKS_CLIENT_SECRET"];
+/// To the Databricks CLI these would outrank the profile that it is asked for.
+const OUTRANKING_VARIABLES: [&str; 8] = [
+    "DATABRICKS_HOST",
+    "DATABRICKS_AUTH_TYPE",
+    "DATABRICKS_TOKEN",
+    "DATABRICKS_CLIENT_ID",
+    "DATABRICKS_CLIENT_SECRET",
+    "DATABRICKS_OIDC_TOKEN_ENV",
+    "DATABRICKS_OIDC_TOKEN_FILEPATH",
+    "DATABRICKS_OIDC_TOKEN_FILE",
+];
 
 /// A program and its arguments.
 #[derive(Clone, Debug)]
@@ -38,7 +43,7 @@ impl Invocation {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.0);
         command.args(&self.1).kill_on_drop(true);
-        for variable in FEEDING_VARIABLES {
+        for variable in OUTRANKING_VARIABLES {
             command.env_remove(variable);
         }
         command
@@ -64,8 +69,8 @@ pub struct TokenProgram {
 
 impl TokenProgram {
     /// For an Azure profile that has only a host. The order is that of the Databricks CLI itself.
-    pub(super) fn either_cli(program: &str, profile: &str) -> Self {
-        Self { preferred: Some(Self::databricks_cli(program, profile).into()), ..Self::azure_cli(None) }
+    pub(super) fn or_azure_cli(preferred: Self) -> Self {
+        Self { preferred: Some(preferred.into()), ..Self::azure_cli(None) }
     }
 
     pub(super) async fn grant(self, network: Network, host: Url) -> Result<Grant, Failure> {
@@ -83,7 +88,7 @@ impl TokenProgram {
             }
         }
         let program = match self.needs_tenant {
-            true => Self::azure_cli(azure_tenant(&network, &host).await.as_deref()),
+            true => Self::azure_cli(azure::tenant(&network, &host).await.as_deref()),
             false => self,
         };
         program.run().await.map_err(|failure| match failure.kind {
@@ -92,8 +97,9 @@ impl TokenProgram {
         })
     }
 
-    pub(super) fn databricks_cli(program: &str, profile: &str) -> Self {
-        let auth = |action| Invocation::new(program, ["auth", action, "--profile", profile]);
+    /// `session` is `--profile` or `--host`, and its value.
+    pub(super) fn databricks_cli(program: &str, session: [&str; 2]) -> Self {
+        let auth = |action| Invocation::new(program, ["auth", action].into_iter().chain(session));
         Self { token: auth("token"), login: auth("login"), needs_tenant: false, preferred: None }
     }
 
@@ -143,16 +149,4 @@ impl TokenProgram {
 fn expiry(reply: &Value) -> Option<DateTime<Utc>> {
     let of_azure_cli = || DateTime::from_timestamp(reply["expires_on"].as_i64()?, 0);
     reply["expiry"].as_str().and_then(|time| time.parse().ok()).or_else(of_azure_cli)
-}
-
-/// The workspace's Azure tenant: the first segment of the address to which it sends a browser to sign in.
-async fn azure_tenant(network: &Network, workspace: &Url) -> Option<String> {
-    let client = network.client(workspace, HttpVersion::One).ok()?;
-    let reply = client.get(with_path(workspace, "/aad/auth")).timeout(TENANT_TIMEOUT).send().await.ok()?;
-    let location = Url::parse(reply.headers().get(LOCATION)?.to_str().ok()?).ok()?;
-    let tenant = location.path_segments()?.next()?;
-    // It becomes a program's argument, so nothing but a UUID will do.
-    let is_uuid = tenant.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && tenant.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    is_uuid.then(|| tenant.to_owned())
 }

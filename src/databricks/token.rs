@@ -10,19 +10,40 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::net::{Backoff, Failure, FailureKind, masking};
+use crate::net::{Backoff, Failure, FailureKind, Reply, masking};
 
 const RENEWAL_LEAD: Duration = Duration::from_secs(300);
 /// A token must still be good when the request that carries it arrives.
 const EXPIRY_MARGIN: Duration = Duration::from_secs(40);
 /// Keeps a server that grants very short tokens from causing a storm of renewals.
 const MIN_RENEWAL: Duration = Duration::from_millis(250);
+/// For a reply without `expires_in`. A token that ends sooner is refused, and then replaced.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(3600);
 const MAX_LIFETIME: Duration = Duration::from_secs(86_400);
 
 /// What an issuer hands out.
 pub struct Grant {
     pub access_token: SecretString,
     pub lifetime: Duration,
+}
+
+impl Grant {
+    /// Reads the reply of `host`'s OAuth endpoint to `client`.
+    pub(super) fn from_reply(reply: &Reply, host: &str, client: &str) -> Result<Self, Failure> {
+        let (status, body) = (reply.status, reply.json());
+        let Some(token) = body["access_token"].as_str().filter(|_| status.is_success()) else {
+            let [error, description] =
+                ["error", "error_description"].map(|key| body[key].as_str().unwrap_or_default());
+            let cause =
+                format!("{host} gave no token for {client}: HTTP {} {error}: {description}", status.as_u16());
+            return Err(reply.failure(cause.trim_end_matches([' ', ':'])));
+        };
+        // The seconds come as a number or as a quoted one.
+        let seconds =
+            body["expires_in"].as_f64().or_else(|| body["expires_in"].as_str()?.trim().parse().ok());
+        let lifetime = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        Ok(Self { access_token: token.into(), lifetime: lifetime.unwrap_or(DEFAULT_LIFETIME) })
+    }
 }
 
 #[derive(Clone)]

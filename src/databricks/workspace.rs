@@ -11,7 +11,6 @@ use serde_json::{Map, Value};
 use super::sign_in::Invocation;
 use super::{Credentials, Profile, Scope, TokenSource, WorkspaceUrl};
 use crate::net::{Failure, FailureKind, HttpVersion, Network, Reply, retry, with_path};
-use crate::text::printable;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(12);
 /// Ends the listing of a server that offers one more page for ever.
@@ -227,8 +226,7 @@ impl Workspace {
                 "Check the workspace URL, the network and HTTPS_PROXY.".to_owned()
             }
             (FailureKind::Unauthenticated, Some(profile)) if failure.fix.is_none() => format!(
-                "The workspace refuses the token of profile `{}`. {}",
-                printable(&profile.name),
+                "The workspace refuses the token of {profile}. {}",
                 self.login().map_or("Replace it.".into(), |login| format!("Run `{login}`."))
             ),
             _ => return failure,

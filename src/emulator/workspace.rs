@@ -2,6 +2,7 @@
 
 pub mod api;
 mod catalog;
+mod federation;
 mod formula;
 mod oauth;
 mod principals;

@@ -67,6 +67,11 @@ impl Failure {
         Self { fix: Some(fix.into()), ..self }
     }
 
+    /// An issuer's refusal as a final one, since its 401 or 403 is not about a token or a table.
+    pub fn lasting(self) -> Self {
+        if self.is_transient() { self } else { Self { kind: FailureKind::Refused, ..self } }
+    }
+
     /// A reply with an error status.
     pub fn from_status(status: StatusCode, headers: &HeaderMap, cause: impl AsRef<str>) -> Self {
         let kind = match status.as_u16() {

@@ -13,7 +13,7 @@ pub use fix::{explain, offer_fix};
 
 use super::target::Changes;
 use super::{Console, FeedPlan, Plan, PrincipalPlan, Target, WorkspacePlan, sign_in};
-use crate::databricks::SetupStatement;
+use crate::databricks::{SetupStatement, Workspace};
 use crate::net::Network;
 use crate::prompt;
 
@@ -62,7 +62,9 @@ pub async fn provision(
         let credentials = principal.credentials(&admin, &changes, console).await?;
         if connection.create_table {
             let tables = Vec::from_iter(datasets().flat_map(|dataset| dataset.tables()));
-            execute(SetupStatement::grants(&tables, &credentials.client_id)).await?;
+            let feeder = Workspace::as_principal(network, admin.url(), &credentials)?;
+            let grantee = feeder.with_id(Some(connection.workspace_id)).grantee(&credentials).await?;
+            execute(SetupStatement::grants(&tables, &grantee)).await?;
             changes.note_grants();
         }
         anyhow::Ok((credentials, changes))

@@ -13,11 +13,12 @@ use futures::future::join_all;
 pub(super) use changes::Changes;
 
 use super::{Connection, Console, Dataset, FeedPlan, Plan, PrincipalPlan, WorkspacePlan};
-use crate::databricks::{Access, Credentials, TableDefinition, Workspace};
+use crate::databricks::{Access, Credentials, Profile, TableDefinition, Workspace};
 use crate::emulator::{self, Emulator, EmulatorOptions};
 use crate::metrics::RunInfo;
 use crate::net::{Failure, FailureKind, Network, retry};
 use crate::transport::Destination;
+use crate::units::show;
 
 /// How long the start waits for a target in all, so that one that cannot be reached fails within 15 seconds.
 pub const TIMEOUT: Duration = Duration::from_secs(13);
@@ -88,10 +89,9 @@ impl Target {
             is_warehouse_remembered: false,
             create_table: false,
         };
-        let (client_id, client_secret) = (emulator::CLIENT_ID.into(), emulator::CLIENT_SECRET.into());
+        let credentials = Credentials::with_secret(emulator::CLIENT_ID, emulator::CLIENT_SECRET);
         // No proxy could reach it.
-        let target =
-            Self::new(&connection, Credentials { client_id, client_secret }, &Network::default(), console);
+        let target = Self::new(&connection, credentials, &Network::default(), console);
         target.warn_once(&warnings);
         Ok(Self { emulator: Some(emulator), is_emulated: true.into(), ..target })
     }
@@ -138,6 +138,24 @@ impl Target {
             self.is_emulated.set(true);
         }
         Ok(())
+    }
+
+    /// Warns of a JWT that cannot be replaced, unless the run is known to end before it does.
+    pub fn warn_of_expiry(&self, run_length: Option<Duration>) {
+        let admin = self.connection.profile.as_ref().and_then(Profile::credentials);
+        for credentials in admin.into_iter().chain([&self.credentials]) {
+            if let Credentials::Federated { source, .. } = credentials
+                && let Some(left) =
+                    source.time_left().filter(|left| run_length.is_none_or(|length| length >= *left))
+            {
+                self.warn_once(&[format!(
+                    "the JWT in {source} expires in {}, and the run {} outlast it. There is no token after that; \
+                     for a longer run, use file-oidc or github-oidc",
+                    show::duration(Duration::from_secs(left.as_secs())),
+                    if run_length.is_some() { "will" } else { "may" }
+                )]);
+            }
+        }
     }
 
     /// Reads the columns of the dataset's first table, and the warnings about all, as the feeding identity.

@@ -10,13 +10,14 @@ use crate::prompt;
 impl Wizard<'_> {
     pub async fn choose_principal(&mut self) -> Result<Question> {
         let settings = &self.draft.settings;
-        let is_open = self.asks_all || (settings.client_id.is_none() && !settings.create_sp);
+        let has_one = settings.client_id.is_some() || self.has_credentials();
+        let is_open = self.asks_all || (!has_one && !settings.create_sp);
         if is_open && self.has_profile() {
             let ways = [
                 ("Create one", "takes a workspace admin's profile"),
                 ("Use an existing one", "takes its client id and OAuth secret"),
             ];
-            let has_one = settings.client_id.is_some() && !settings.create_sp;
+            let has_one = has_one && !settings.create_sp;
             self.draft.settings.create_sp =
                 self.choose("Service principal", &ways, has_one.into()).await? == 0;
         }
@@ -24,7 +25,9 @@ impl Wizard<'_> {
     }
 
     pub async fn ask_client_id(&mut self) -> Result<Question> {
-        if self.wants(Key::ClientId) || self.facts.are_credentials_refused {
+        // A machine's profile and a JWT bring their own identity.
+        let is_implied = self.draft.settings.client_id.is_none() && self.has_credentials();
+        if (self.wants(Key::ClientId) && !is_implied) || self.facts.are_credentials_refused {
             let earlier = self.draft.settings.client_id.clone();
             self.ask(Key::ClientId, "Client id").await?;
             if earlier.is_some() && earlier != self.draft.settings.client_id {
@@ -42,12 +45,14 @@ impl Wizard<'_> {
             Some(known) => known,
             None => loop {
                 let client_id = self.draft.settings.client_id.clone().unwrap_or_default();
-                let typed = Credentials { client_id, client_secret: prompt::secret("Client secret").await? };
+                let secret = prompt::secret("Client secret").await?;
+                let typed = Credentials::with_secret(client_id, secret.clone());
                 if let Some(advice) = typed.advice_on_access_token(&url) {
                     prompt::refuse(advice);
                     continue;
                 }
-                self.draft.settings.client_secret = Some(typed.client_secret.clone());
+                self.draft.settings.client_secret = Some(secret);
+                self.draft.settings.auth_type.take_if(|kind| kind.is_federated());
                 self.answer = Some(Answer::Secret);
                 break typed;
             },
@@ -65,6 +70,10 @@ impl Wizard<'_> {
         // Stored now, so that it need not be typed again if a later question fails.
         self.draft.last_run.keep_secret(&self.draft.settings).unwrap_or_else(prompt::refuse);
         Ok(self.after_identity())
+    }
+
+    fn has_credentials(&self) -> bool {
+        matches!(self.draft.credentials(), Ok(Some(_)))
     }
 
     fn after_identity(&self) -> Question {

@@ -27,7 +27,10 @@ pub async fn set_up(
         console.warn(&"--interactive needs a terminal, so nothing is asked");
     }
     let asks = other_problems.is_ok() && console.may_ask() && (interactive || !draft.missing().is_empty());
-    if !asks {
+    if asks {
+        // Whoever is asked chooses the workspace, and may want the emulator.
+        draft.drop_default_profile();
+    } else {
         match discover(draft, network, &*console).await {
             Err(failure) if other_problems.is_err() => console.warn(&failure),
             outcome => outcome?,

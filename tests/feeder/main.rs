@@ -12,6 +12,7 @@ mod find_max;
 mod first_run;
 mod generate;
 mod generate_files;
+mod keyless;
 mod like;
 mod link_faults;
 mod load_shapes;

@@ -25,6 +25,9 @@ fn a_token_and_client_credentials_both_sign_in() {
     for keys in [
         format!("token = {ADMIN_TOKEN}"),
         format!("client_id = {ADMIN_CLIENT_ID}\nclient_secret = {ADMIN_SECRET}"),
+        format!(
+            "azure_tenant_id = t\nazure_client_id = {ADMIN_CLIENT_ID}\nazure_client_secret = {ADMIN_SECRET}"
+        ),
     ] {
         feed_with_profile(&Folder::new(), &server, &keys).run().exits(0).says("grew by exactly");
     }
@@ -46,13 +49,13 @@ fn a_profile_that_cannot_sign_in_says_why() {
 #[test]
 fn a_kind_of_sign_in_that_is_not_supported_is_refused_by_name() {
     let server = Server::start();
-    let azure_secret = "azure_tenant_id = t\nazure_client_id = c\nazure_client_secret = azure-s3cret";
     for (keys, kind) in [
-        (azure_secret, "azure-client-secret, is not supported"),
+        ("azure_client_secret = azure-s3cret", "needs `azure_client_id`"),
         ("azure_use_msi = true\nazure_client_id = c", "azure-msi, is not supported"),
         ("username = me\npassword = azure-s3cret", "basic, is not supported"),
         ("google_service_account = me@example.com", "google-id, is not supported"),
-        ("auth_type = github-oidc", "github-oidc, is not supported"),
+        ("auth_type = azure-devops-oidc", "azure-devops-oidc, is not supported"),
+        ("auth_type = github-oidc", "needs `client_id`"),
         ("client_secret = azure-s3cret", "needs `client_id`"),
         ("token = t\nazure_client_secret = azure-s3cret", "both `token` and `azure_client_secret`"),
     ] {

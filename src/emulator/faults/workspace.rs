@@ -10,6 +10,9 @@ pub struct WorkspaceFaults {
     /// Issue tokens that last this long, with `expires_in` as a string [default: 1h, as a number]
     #[arg(long, value_name = "DURATION", value_parser = parse::positive_duration)]
     pub token_lifetime: Option<Duration>,
+    /// Issue GitHub's JWTs for this long; a token that is got with one dies with it [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = parse::positive_duration)]
+    pub jwt_lifetime: Option<Duration>,
     /// Take this long over each token
     #[arg(long, value_name = "DURATION", value_parser = parse::duration)]
     pub token_delay: Option<Duration>,

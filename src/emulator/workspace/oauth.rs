@@ -10,15 +10,15 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::{IssuedToken, TokenScope, WorkspaceState, parents};
+use super::{IssuedToken, TokenScope, WorkspaceState, federation, parents};
 use crate::emulator::state::ServerState;
 use crate::emulator::web::{self, JsonReply};
-use crate::emulator::{TOKEN_PREFIX, WORKSPACE_ID};
+use crate::emulator::{ACCOUNT_ID, GITHUB_REQUEST_PATH, TOKEN_PREFIX, WORKSPACE_ID};
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
-const ACCOUNT_ID: &str = "emulated-account";
+const AZURE_DATABRICKS: &str = "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d";
 
-/// Answers the calls that need no token: the discovery documents and the token endpoint.
+/// Answers the calls that need no token: the discovery documents and the issuers of tokens.
 pub async fn serve(request: &Parts, body: &[u8], state: &ServerState) -> Option<JsonReply> {
     let is_shared = state.options.faults.workspace.shared_host;
     let scheme = if state.options.tls.is_some() { "https" } else { "http" };
@@ -27,21 +27,32 @@ pub async fn serve(request: &Parts, body: &[u8], state: &ServerState) -> Option<
     let path = request.uri.path();
     let document = match (request.method.as_str(), path, path.strip_prefix(&oidc)) {
         ("POST", _, Some("/v1/token")) => return Some(issue(request, body, state).await),
+        ("POST", ..) if is_entra_id(request) => return Some(issue(request, body, state).await),
+        ("GET", GITHUB_REQUEST_PATH, _) => {
+            return Some(federation::github_jwt(request, &state.options.faults.workspace));
+        }
         ("GET", _, Some("/.well-known/oauth-authorization-server")) => {
             json!({"token_endpoint": format!("{origin}{oidc}/v1/token")})
         }
         ("GET", "/.well-known/databricks-config", _) if is_shared => {
             let endpoint = format!("{origin}/oidc/accounts/{{account_id}}");
-            json!({"oidc_endpoint": endpoint, "account_id": ACCOUNT_ID, "host_type": "unified"})
+            json!({"oidc_endpoint": endpoint, "account_id": ACCOUNT_ID, "host_type": "unified",
+                   "token_federation_default_oidc_audiences": [ACCOUNT_ID]})
         }
         ("GET", "/.well-known/databricks-config", _) => {
             let endpoint = format!("{origin}{oidc}");
-            json!({"oidc_endpoint": endpoint, "workspace_id": WORKSPACE_ID, "cloud": "AWS", "host_type": "workspace"})
+            json!({"oidc_endpoint": endpoint, "workspace_id": WORKSPACE_ID, "cloud": "AWS", "host_type": "workspace",
+                   "token_federation_default_oidc_audiences": [ACCOUNT_ID]})
         }
         _ if path.starts_with("/oidc/") => return Some(oauth_error(404, "invalid_request", "Unknown path")),
         _ => return None,
     };
     Some((200, document))
+}
+
+/// Whether the call is meant for Microsoft Entra ID, whose path is `/TENANT/oauth2/token`.
+fn is_entra_id(request: &Parts) -> bool {
+    request.uri.path().ends_with("/oauth2/token")
 }
 
 fn host(request: &Parts) -> &str {
@@ -71,10 +82,13 @@ async fn issue(request: &Parts, body: &[u8], state: &ServerState) -> JsonReply {
     }
 
     let mut workspace = state.workspace.lock();
-    let Some(client) = workspace.authenticate(web::header(&request.headers, AUTHORIZATION)) else {
-        return oauth_error(401, "invalid_client", "Client authentication failed");
-    };
-    let mut scope = match workspace.scope(&client, &web::parameters(body), request) {
+    let form = web::parameters(body);
+    let (client, time_left) =
+        match workspace.authenticate(web::header(&request.headers, AUTHORIZATION), &form) {
+            Ok(authenticated) => authenticated,
+            Err(reply) => return reply,
+        };
+    let mut scope = match workspace.scope(&client, &form, request) {
         Ok(scope) => scope,
         Err(reply) => return reply,
     };
@@ -87,7 +101,10 @@ async fn issue(request: &Parts, body: &[u8], state: &ServerState) -> JsonReply {
     let (now, lifetime) = (Instant::now(), faults.token_lifetime.unwrap_or(TOKEN_LIFETIME));
     let token = format!("{TOKEN_PREFIX}{:032x}", rand::random::<u128>());
     workspace.tokens.retain(|_, token| token.expires > now);
-    workspace.tokens.insert(token.clone(), IssuedToken { client, scope, expires: now + lifetime });
+    // As in the service, a token dies with its JWT, and `expires_in` does not say so.
+    workspace
+        .tokens
+        .insert(token.clone(), IssuedToken { client, scope, expires: now + lifetime.min(time_left) });
     let expires_in = match faults.token_lifetime {
         Some(short) => json!(short.as_secs().to_string()),
         None => json!(lifetime.as_secs()),
@@ -96,11 +113,28 @@ async fn issue(request: &Parts, body: &[u8], state: &ServerState) -> JsonReply {
 }
 
 impl WorkspaceState {
-    fn authenticate(&self, authorization: &str) -> Option<String> {
-        let pair =
-            String::from_utf8(BASE64.decode_to_vec(authorization.strip_prefix("Basic ")?).ok()?).ok()?;
-        let (client, secret) = pair.split_once(':')?;
-        self.principal(client)?.has_secret(secret).then(|| client.to_owned())
+    /// The client, and how long its proof holds.
+    fn authenticate(
+        &self,
+        authorization: &str,
+        form: &HashMap<String, String>,
+    ) -> Result<(String, Duration), JsonReply> {
+        let field = |name| form.get(name).map_or("", String::as_str);
+        let basic = authorization
+            .strip_prefix("Basic ")
+            .and_then(|pair| String::from_utf8(BASE64.decode_to_vec(pair).ok()?).ok());
+        let found = if field("grant_type") == federation::TOKEN_EXCHANGE {
+            let (client, time_left) =
+                federation::exchange(form).map_err(|why| oauth_error(400, "invalid_grant", why))?;
+            self.principal(&client).filter(|_| basic.is_none()).map(|_| (client, time_left))
+        } else {
+            let pair = basic.as_deref().and_then(|pair| pair.split_once(':'));
+            let (client, secret) = pair.unwrap_or((field("client_id"), field("client_secret")));
+            self.principal(client)
+                .filter(|it| it.has_secret(secret))
+                .map(|_| (client.to_owned(), Duration::MAX))
+        };
+        found.ok_or_else(|| oauth_error(401, "invalid_client", "Client authentication failed"))
     }
 
     fn scope(
@@ -110,8 +144,15 @@ impl WorkspaceState {
         request: &Parts,
     ) -> Result<TokenScope, JsonReply> {
         let field = |name| form.get(name).map_or("", String::as_str);
-        if (field("grant_type"), field("scope")) != ("client_credentials", "all-apis") {
-            let description = "Expected client_credentials, with the scope all-apis";
+        if is_entra_id(request) {
+            // Its tokens are good for the workspace's API alone. Its other resource is Azure's own management.
+            let is_for_databricks = field("resource") == AZURE_DATABRICKS;
+            return Ok(if is_for_databricks { TokenScope::Workspace } else { TokenScope::OtherWorkspace });
+        }
+        let is_known_grant =
+            ["client_credentials", federation::TOKEN_EXCHANGE].contains(&field("grant_type"));
+        if !is_known_grant || field("scope") != "all-apis" {
+            let description = "Expected client_credentials or a token exchange, with the scope all-apis";
             return Err(oauth_error(400, "invalid_request", description));
         }
         if field("resource").is_empty() {

@@ -21,7 +21,7 @@ pub async fn offer_fix(target: &Target, feeds: &[FeedPlan], failure: Failure) ->
     {
         console.refuse(&fix.diagnosis);
         let action = if fix.missing.is_empty() { "Grant it" } else { "Create what is missing" };
-        let question = format!("{action} now, as profile `{}`?", profile.name);
+        let question = format!("{action} now, as {profile}?");
         // A missing catalog is a typing slip more often than not.
         let default = !fix.statements.iter().any(|statement| statement.creates_catalog);
         while prompt::unless_back(console.confirm(&question, default).await)? == Some(true) {
@@ -62,7 +62,7 @@ impl Fix {
         let is_fixable = matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound);
         let mut fixes = Vec::new();
         for feed in feeds.iter().filter(|_| is_fixable && !target.is_local()) {
-            let writer = &target.credentials.client_id;
+            let writer = &target.workspace().ok()?.grantee(&target.credentials).await.ok()?;
             let mut fix = Self::as_seen_by(target.admin(), feed, writer).await;
             if fix.is_err() && target.connection.profile.is_some() {
                 fix = Self::as_seen_by(target.workspace(), feed, writer).await;

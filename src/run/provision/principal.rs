@@ -38,7 +38,11 @@ pub async fn choose(
     loop {
         let namesakes = workspace.principals_named(&name).await?;
         if let Some(credentials) = stored(&namesakes, &store, workspace, network).await? {
-            announce(console, &format!("Using the service principal {name}"), &credentials.client_id);
+            announce(
+                console,
+                &format!("Using the service principal {name}"),
+                credentials.client_id().unwrap_or_default(),
+            );
             return Ok(Choice::Ready(credentials));
         }
         // A secret is shown only once, so none is made until it is sure to be kept.
@@ -83,7 +87,7 @@ impl Choice {
         SecretStore::open()?.put(workspace.url(), &principal.client_id, &client_secret)?;
         changes.note_secret();
         console.say(&"Created a secret for it, and stored it in this user's config folder");
-        Ok(Credentials { client_id: principal.client_id, client_secret })
+        Ok(Credentials::with_secret(principal.client_id, client_secret))
     }
 }
 
@@ -96,7 +100,7 @@ async fn stored(
 ) -> Result<Option<Credentials>> {
     for Principal { client_id, .. } in namesakes {
         let Some(client_secret) = store.get(workspace.url(), client_id)? else { continue };
-        let credentials = Credentials { client_id: client_id.clone(), client_secret };
+        let credentials = Credentials::with_secret(client_id, client_secret);
         match Workspace::as_principal(network, workspace.url(), &credentials)?.sign_in().await {
             Err(failure) if failure.kind == FailureKind::Refused => {}
             outcome => return Ok(outcome.map(|()| Some(credentials))?),
