@@ -12,6 +12,7 @@ mod find_max;
 mod first_run;
 mod generate;
 mod generate_files;
+mod guides;
 mod keyless;
 mod like;
 mod link_faults;
