@@ -14,6 +14,7 @@ mod first_run;
 mod generate;
 mod generate_files;
 mod guides;
+mod keyless;
 mod like;
 mod link_faults;
 mod load_shapes;
