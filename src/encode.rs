@@ -1,7 +1,8 @@
-//! A batch of rows as JSON, protobuf or OTLP bytes, or in the service's Arrow schema, or as part of a file.
+//! A batch of rows as JSON, protobuf, Avro or OTLP bytes, in the service's Arrow schema, or as part of a file.
 
 mod arrow;
 mod assemble;
+mod avro;
 mod csv;
 mod escapes;
 mod file;
@@ -17,6 +18,7 @@ mod wire_schema;
 
 pub use crate::buffers::Records;
 pub use arrow::ArrowEncoder;
+pub use avro::AvroEncoder;
 pub use file::{FileEncoder, FileFormat};
 pub use json::JsonEncoder;
 pub use natural::{Times, natural};

@@ -91,7 +91,9 @@ pub fn expand_help(help: &str) -> String {
 /// A phrase for each transport that compresses, made of it and the names of its compressions.
 pub(super) fn compressions(phrase: fn(&Transport, String) -> String) -> Vec<String> {
     let compressing = TRANSPORTS.iter().filter(|transport| !transport.compressions.is_empty());
-    compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect()
+    let mut phrases: Vec<_> = compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect();
+    phrases.dedup();
+    phrases
 }
 
 /// As in `a, b or c`, without repeats.

@@ -32,12 +32,12 @@ pub fn bad_offset(sent: i64, expected: i64) -> Status {
     Status::invalid_argument(with_error_code(text, 4002, 0))
 }
 
-/// Refuses an Arrow schema. `cause` is the service's name for this kind of mismatch.
-pub fn schema_mismatch(cause: &str, field: &str, problem: &str) -> Status {
+/// Refuses an Arrow or Avro schema. `cause` is the service's name for this kind of mismatch.
+pub fn schema_mismatch(format: &str, cause: &str, field: &str, problem: &str) -> Status {
     let metadata = HashMap::from([("error_code".into(), "8001".into()), ("causes".into(), cause.into())]);
     Status::with_error_details(
         Code::InvalidArgument,
-        with_error_code(format_args!("Arrow schema validation failed: field '{field}' {problem}"), 8001, 0),
+        with_error_code(format_args!("{format} schema validation failed: field '{field}' {problem}"), 8001, 0),
         ErrorDetails::with_error_info("SCHEMA_VALIDATION_FAILED", "zerobus.databricks.com", metadata),
     )
 }

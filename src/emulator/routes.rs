@@ -21,6 +21,7 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
     let (uri, state) = (request.uri().clone(), connection.state.clone());
     let rest_table = uri.path().strip_prefix("/zerobus/v1/tables/").and_then(|it| it.strip_suffix("/insert"));
     let counted = |request: http::Request<_>| request.map(|body| count_bytes(body, state.clone()));
+    let is_post = request.method() == Method::POST;
     match uri.path() {
         "/databricks.zerobus.Zerobus/EphemeralStream" => {
             stream::serve::<RecordStream>(counted(request), connection).await
@@ -37,7 +38,10 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
         "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => {
             otlp::serve::<ExportMetricsServiceRequest>(counted(request), &connection).await
         }
-        _ => match rest_table.filter(|_| request.method() == Method::POST) {
+        "/v1/traces" if is_post => otlp::http::serve::<ExportTraceServiceRequest>(counted(request), &connection).await,
+        "/v1/logs" if is_post => otlp::http::serve::<ExportLogsServiceRequest>(counted(request), &connection).await,
+        "/v1/metrics" if is_post => otlp::http::serve::<ExportMetricsServiceRequest>(counted(request), &connection).await,
+        _ => match rest_table.filter(|_| is_post) {
             Some(table) => rest::serve(counted(request), table, &connection).await,
             None => workspace::api::serve(request.map(Body::new), &state).await,
         },

@@ -4,6 +4,7 @@
 //! value in the form that `--record` writes; without, it may return a placeholder that needs no allocation.
 
 pub mod arrow;
+pub mod avro;
 pub mod json;
 pub mod proto;
 mod scalar;

@@ -32,20 +32,21 @@ pub struct ColumnWriter<'a> {
 impl<'a> ColumnWriter<'a> {
     /// `write` is called with each row that is not null, and writes at most `max_len` bytes.
     pub fn new(
-        nulls: Option<&'a NullBuffer>,
+        nulls: Option<&NullBuffer>,
         max_len: usize,
         write: impl Fn(usize, &mut ByteWriter) + 'a,
     ) -> Self {
+        let (has_nulls, nulls) = (nulls.is_some(), nulls.cloned());
         let write = move |block: &mut Block| {
             let (slots, first_row, shift) =
                 (block.slots.as_mut_slice(), block.first_row, usize::from(block.is_contiguous));
-            for index in non_null_rows(nulls, first_row, block.rows) {
+            for index in non_null_rows(nulls.as_ref(), first_row, block.rows) {
                 let mut out = ByteWriter::new(slots, block.ends[index] as usize);
                 write(first_row + index, &mut out);
                 block.ends[index + shift] = out.end as u32;
             }
         };
-        Self { max_len, has_nulls: nulls.is_some(), write: Box::new(write) }
+        Self { max_len, has_nulls, write: Box::new(write) }
     }
 }
 

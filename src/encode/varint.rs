@@ -1,4 +1,4 @@
-//! Protobuf's variable-length integers.
+//! The variable-length integers of protobuf and Avro.
 
 use crate::buffers::ByteWriter;
 

@@ -9,7 +9,7 @@ use prost_types::DescriptorProto;
 
 use crate::schema::{Column, DataType, Schema};
 
-/// A schema that protobuf and Arrow cannot carry. JSON carries any.
+/// A schema that protobuf, Arrow or Avro cannot carry. JSON carries any.
 #[derive(Debug, thiserror::Error)]
 pub enum Unsupported {
     #[error(
@@ -17,6 +17,11 @@ pub enum Unsupported {
          use --transport grpc-json or --transport rest"
     )]
     Shape { path: String, shape: &'static str },
+    #[error(
+        "column {path} is a map with {keys} keys, and Avro has only string keys; \
+         make them strings, or use --transport grpc-json or --transport rest"
+    )]
+    AvroKeys { path: String, keys: String },
     #[error("the Zerobus SDK refuses this schema ({0}); use --transport grpc-json or --transport rest")]
     Refused(SchemaError),
 }

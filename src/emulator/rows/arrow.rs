@@ -13,8 +13,12 @@ use tonic::Status;
 
 use super::scalar::{self, Scalar};
 use super::{Checked, DecodedRows, FieldValues};
-use crate::emulator::refusal::schema_mismatch as mismatch;
+use crate::emulator::refusal::schema_mismatch;
 use crate::schema::{Column, DataType};
+
+fn mismatch(cause: &str, field: &str, problem: &str) -> Status {
+    schema_mismatch("Arrow", cause, field, problem)
+}
 
 /// Checks that fields have the columns' order, types and nullability. Nullable columns may be left out.
 pub fn check_fields(fields: &arrow_schema::Fields, columns: &[Column]) -> Result<(), Status> {

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 
 use bytes::Bytes;
+use futures::future::try_join_all;
 use http::header::{CONTENT_TYPE, TE};
 use http::{HeaderMap, HeaderValue};
 use http_body_util::{BodyExt, Limited};
@@ -11,11 +12,13 @@ use parking_lot::Mutex;
 use tonic::Status;
 
 use crate::net::{Failure, FailureKind, HttpVersion, Reply, with_path};
-use crate::transport::{Destination, gateway};
+use crate::transport::{Destination, InFlight, gateway};
 
 /// A gRPC message follows a flag for compression and four bytes of length.
 pub const GRPC_FRAME_HEADER: usize = 5;
 const MAX_GRPC_REPLY: usize = 1 << 20;
+/// More would be a burst of handshakes that few runs need.
+const MAX_WARM_CONNECTIONS: usize = 64;
 
 /// An HTTP client for the endpoint.
 pub struct Client {
@@ -47,6 +50,16 @@ impl Client {
         destination.sign_in().await?;
         let http = destination.network.client(&destination.endpoint, version)?;
         Ok(Self { http, destination: destination.clone(), version, connections: Mutex::default() })
+    }
+
+    /// An HTTP/1.1 client that connects ahead of the rows, so that handshakes are not counted as latency.
+    pub async fn kept_alive(destination: &Destination, in_flight: InFlight) -> Result<Self, Failure> {
+        let client = Self::signed_in(destination, HttpVersion::One).await?;
+        // Any reply will do.
+        let warm = || client.fetch(client.http.get(client.url("/")));
+        warm().await?;
+        try_join_all((0..in_flight.usual.min(MAX_WARM_CONNECTIONS)).map(|_| warm())).await?;
+        Ok(client)
     }
 
     pub fn url(&self, path: &str) -> url::Url {

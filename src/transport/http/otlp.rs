@@ -1,29 +1,23 @@
 //! OTLP exports over gRPC. The requests are encoded already, so they go through the HTTP client as they are.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use bytes::Bytes;
-use flate2::write::GzEncoder;
 use http::HeaderValue;
 use http::header::AUTHORIZATION;
-use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceResponse;
-use prost::Message;
 use tonic::Code;
 use tonic_types::StatusExt;
 
 use super::client::{Client, GRPC_FRAME_HEADER, GrpcReply};
-use crate::encode::otlp_exports;
+use super::exports::{self, Body};
 use crate::net::{Failure, FailureKind, HttpVersion};
 use crate::schema::otel::Signal;
 use crate::transport::calls::{Caller, Calls};
 use crate::transport::destination::{TABLE_HEADER, Table};
-use crate::transport::encoded_batch::Request;
 use crate::transport::spec::{Limits, Spec};
 use crate::transport::stream::AckResult;
 use crate::transport::{
-    Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, Rejection, RequestRange,
+    Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, RequestRange,
     Stream, Transport, diagnosis, gateway,
 };
 
@@ -31,7 +25,7 @@ pub const OTLP: Transport = Transport(&Spec {
     name: "otlp",
     aliases: &[],
     family: "OTLP",
-    about: "OpenTelemetry spans, logs and metrics, in three tables",
+    about: "OpenTelemetry spans, logs and metrics over gRPC, in three tables",
     carries: Carries::Telemetry,
     compressions: &[Compression::Gzip],
     dbu_per_gb: 0.222,
@@ -41,28 +35,13 @@ pub const OTLP: Transport = Transport(&Spec {
 
 struct Otlp(Compression);
 
-/// One export, as a gRPC frame.
-struct Body {
-    signal: Signal,
-    bytes: Bytes,
-}
-
 impl Protocol for Otlp {
     fn transport(&self) -> Transport {
         OTLP
     }
 
     fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
-        let (mut requests, mut bodies, mut order) = (Vec::new(), Vec::new(), Vec::new());
-        for export in otlp_exports(batch, max_rows) {
-            let rows = order.len()..order.len() + export.rows.len();
-            requests.push(Request { rows, bytes: GRPC_FRAME_HEADER + export.body.len() });
-            order.extend(export.rows);
-            bodies.push(Body { signal: export.signal, bytes: frame(&export.body, self.0)?.into() });
-        }
-        let mut encoded = EncodedBatch::new(bodies, requests, Vec::new());
-        encoded.order = Some(order);
-        Ok(encoded)
+        exports::pack(batch, max_rows, GRPC_FRAME_HEADER, &|message| frame(&message, self.0).map(Into::into))
     }
 
     fn connector(&self, destination: &Destination, _: InFlight) -> Result<Box<dyn Connector>, Failure> {
@@ -82,8 +61,8 @@ struct Exports {
 
 impl Caller for Exports {
     async fn call(&self, range: &RequestRange) -> AckResult {
-        let body = &range.encoded.payload::<Vec<Body>>()[range.requests.start];
-        let table = &self.client.destination.tables[body.signal as usize];
+        let body = Body::of(range);
+        let table = body.table(&self.client.destination);
         table.authorized(|authorization| self.export(table, body, authorization)).await
     }
 
@@ -114,7 +93,7 @@ impl Exports {
                 ..diagnosis::from_grpc(&table.name, status.code(), &with_reason(status.message()))
             }),
             Some(_) => match frames.get(GRPC_FRAME_HEADER..) {
-                Some(reply) => rejection(table, reply),
+                Some(reply) => exports::rejection(table, reply),
                 None => Err(gateway::silent_refusal(&table.name, reason.as_deref())),
             },
             None if head.status.is_success() => Err(Failure::new(
@@ -138,26 +117,12 @@ fn path(signal: Signal) -> &'static str {
     }
 }
 
-/// The replies of the three services differ only in the names of their fields.
-fn rejection(table: &Table, reply: &[u8]) -> AckResult {
-    let reply = ExportTraceServiceResponse::decode(reply).map_err(|error| {
-        Failure::refused(format!("Zerobus: the reply is not OTLP: {error}")).with_fix("Check --endpoint.")
-    })?;
-    Ok(reply.partial_success.filter(|partial| partial.rejected_spans > 0).map(|partial| Rejection {
-        rows: partial.rejected_spans as u64,
-        failure: Failure::refused(format!("{} rejected events: {}", table.name, partial.error_message))
-            .with_fix("Compare the table with `zerobus-feeder schema --transport otlp --as sql`."),
-    }))
-}
-
 fn frame(message: &[u8], compression: Compression) -> std::io::Result<Vec<u8>> {
     let gzip = compression == Compression::Gzip;
     let mut frame = Vec::with_capacity(GRPC_FRAME_HEADER + message.len());
     frame.extend([u8::from(gzip), 0, 0, 0, 0]);
     if gzip {
-        let mut encoder = GzEncoder::new(frame, flate2::Compression::fast());
-        encoder.write_all(message)?;
-        frame = encoder.finish()?;
+        frame = exports::gzip(frame, message)?;
     } else {
         frame.extend_from_slice(message);
     }

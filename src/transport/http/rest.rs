@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use bytes::Bytes;
-use futures::future::try_join_all;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderValue, StatusCode};
+use http::HeaderValue;
 use serde_json::Value;
 use url::Url;
 
 use super::client::Client;
+use super::outcome::accepted;
 use crate::encode::{JsonEncoder, Records};
-use crate::net::{Failure, HttpVersion};
+use crate::net::Failure;
 use crate::transport::calls::{Caller, Calls};
 use crate::transport::encoded_batch::Request;
 use crate::transport::spec::{DBU_PER_GB, Limits, Spec};
@@ -20,7 +20,6 @@ use crate::transport::split::split;
 use crate::transport::stream::AckResult;
 use crate::transport::{
     Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, RequestRange, Stream, Transport,
-    diagnosis, gateway,
 };
 
 pub const REST: Transport = Transport(&Spec {
@@ -34,9 +33,6 @@ pub const REST: Transport = Transport(&Spec {
     limits: Limits::CALLS,
     protocol: |schema, _| Ok(Arc::new(Rest(JsonEncoder::new(schema)))),
 });
-
-/// More would be a burst of handshakes that few runs need.
-const MAX_WARM_CONNECTIONS: usize = 64;
 
 struct Rest(JsonEncoder);
 
@@ -59,8 +55,8 @@ impl Protocol for Rest {
         destination: &Destination,
         in_flight: InFlight,
     ) -> Result<Box<dyn Connector>, Failure> {
-        let (destination, connections) = (destination.clone(), in_flight.usual.min(MAX_WARM_CONNECTIONS));
-        Ok(Box::new(move || Inserts::open(destination, connections)))
+        let destination = destination.clone();
+        Ok(Box::new(move || Inserts::open(destination, in_flight)))
     }
 }
 
@@ -77,12 +73,8 @@ impl Caller for Inserts {
 }
 
 impl Inserts {
-    /// Connects ahead of the rows, so that handshakes are not counted as latency. Any reply will do.
-    async fn open(destination: Destination, connections: usize) -> Result<Box<dyn Stream>, Failure> {
-        let client = Client::signed_in(&destination, HttpVersion::One).await?;
-        let warm = || client.fetch(client.http.get(client.url("/")));
-        warm().await?;
-        try_join_all((0..connections).map(|_| warm())).await?;
+    async fn open(destination: Destination, in_flight: InFlight) -> Result<Box<dyn Stream>, Failure> {
+        let client = Client::kept_alive(&destination, in_flight).await?;
         let url = client.url(&format!("/zerobus/v1/tables/{}/insert", destination.tables[0].name));
         Ok(Calls::boxed(Self { client, url }))
     }
@@ -92,26 +84,12 @@ impl Inserts {
         let request = self.client.http.post(self.url.clone()).header(AUTHORIZATION, authorization);
         let request = request.header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let reply = self.client.fetch(request.body(body.clone())).await?;
-        let (status, text, reason) = (reply.status, &reply.body, gateway::reason(&reply.headers));
-        let json = serde_json::from_slice::<Value>(text);
-        if status.is_success() {
-            if text.is_empty() && reason.is_some() {
-                return Err(gateway::silent_refusal(&table.name, reason.as_deref()));
-            }
-            if json.is_ok() || text.is_empty() {
-                return Ok(None);
-            }
-            let cause = format!("{} answered with a page, not as Zerobus does", self.url.authority());
-            return Err(Failure::refused(cause).with_fix("Check --endpoint."));
+        accepted(&table.name, &reply)?;
+        if reply.body.is_empty() || serde_json::from_slice::<Value>(&reply.body).is_ok() {
+            return Ok(None);
         }
-        let json = json.unwrap_or_default();
-        let [code, message] = ["error_code", "message"].map(|key| json[key].as_str().unwrap_or_default());
-        let message = &gateway::with_reason(message, reason.as_deref());
-        let cause = format!("Zerobus: HTTP {}: {message}", format!("{} {code}", status.as_u16()).trim_end());
-        let failure = reply.failure(cause.trim_end_matches([' ', ':']));
-        // A gateway refuses a large request before the service can, and gives no code.
-        let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "OUT_OF_RANGE" } else { code };
-        Err(diagnosis::explain(&table.name, code, message, failure))
+        let cause = format!("{} answered with a page, not as Zerobus does", self.url.authority());
+        Err(Failure::refused(cause).with_fix("Check --endpoint."))
     }
 }
 
