@@ -25,7 +25,8 @@ pub use stream::{Connector, Rejection, Stream};
 pub use worker::{Event, Events, WorkerHandle};
 
 /// Every transport, the default first. Help, the wizard, sizing, `compare`, `doctor` and cost all read this.
-pub const TRANSPORTS: &[Transport] = &[sdk::GRPC_JSON, sdk::GRPC_PROTO, sdk::ARROW, http::REST, http::OTLP, http::OTLP_HTTP];
+pub const TRANSPORTS: &[Transport] =
+    &[sdk::GRPC_JSON, sdk::GRPC_PROTO, sdk::GRPC_AVRO, sdk::ARROW, http::REST, http::OTLP, http::OTLP_HTTP];
 
 impl Transport {
     pub fn named(name: &str) -> Option<Self> {

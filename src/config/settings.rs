@@ -110,7 +110,7 @@ declare_settings! {
     Transport {
         /// {transports} [default: {default transport}]
         Transport transport: Option<TransportName> = choice, "--transport NAME";
-        /// json or protobuf, for {default transport} [default: json]
+        /// json, protobuf or avro, for {default transport} [default: json]
         GrpcFormat grpc_format: Option<RecordFormat> = choice, "--record-format FORMAT";
         /// Connections for {streaming transports} [default: enough to stay under 70% of the stream quotas]
         Streams streams: Option<NonZeroUsize> = up_to::<{ MAX_STREAMS as u64 }, _>, "--streams N";

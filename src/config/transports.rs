@@ -24,6 +24,7 @@ pub enum RecordFormat {
     Json,
     #[value(alias = "proto")]
     Protobuf,
+    Avro,
 }
 
 impl TransportName {
@@ -31,6 +32,7 @@ impl TransportName {
         match (self, format) {
             (Self::Exact(transport), _) => transport,
             (Self::Grpc, Some(RecordFormat::Protobuf)) => Transport::named("grpc-proto").unwrap_or_default(),
+            (Self::Grpc, Some(RecordFormat::Avro)) => Transport::named("grpc-avro").unwrap_or_default(),
             (Self::Grpc, _) => Transport::named(GRPC).unwrap_or_default(),
         }
     }
@@ -91,7 +93,8 @@ pub fn expand_help(help: &str) -> String {
 /// A phrase for each transport that compresses, made of it and the names of its compressions.
 pub(super) fn compressions(phrase: fn(&Transport, String) -> String) -> Vec<String> {
     let compressing = TRANSPORTS.iter().filter(|transport| !transport.compressions.is_empty());
-    let mut phrases: Vec<_> = compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect();
+    let mut phrases: Vec<_> =
+        compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect();
     phrases.dedup();
     phrases
 }

@@ -7,7 +7,7 @@ use prost::{Message, Oneof};
 use tonic::Status;
 
 use super::refusal::bad_record;
-use super::rows::{DecodedRows, json, proto};
+use super::rows::{DecodedRows, avro, json, proto};
 use super::stream::{StreamPosition, StreamProtocol};
 use super::table::StoredTable;
 
@@ -121,6 +121,10 @@ impl RecordStream {
             PROTO => {
                 let descriptor = proto::descriptor(create.descriptor, table).map_err(bad_record)?;
                 Box::new(move |record, rows| proto::check_record(&descriptor, record, rows))
+            }
+            AVRO => {
+                let schema = avro::schema(&create.avro_schema, table)?;
+                Box::new(move |record, rows| avro::check_record(&schema, &record, rows))
             }
             other => return Err(Status::unimplemented(format!("The emulator has no record type {other}."))),
         };

@@ -37,7 +37,11 @@ pub fn schema_mismatch(format: &str, cause: &str, field: &str, problem: &str) ->
     let metadata = HashMap::from([("error_code".into(), "8001".into()), ("causes".into(), cause.into())]);
     Status::with_error_details(
         Code::InvalidArgument,
-        with_error_code(format_args!("{format} schema validation failed: field '{field}' {problem}"), 8001, 0),
+        with_error_code(
+            format_args!("{format} schema validation failed: field '{field}' {problem}"),
+            8001,
+            0,
+        ),
         ErrorDetails::with_error_info("SCHEMA_VALIDATION_FAILED", "zerobus.databricks.com", metadata),
     )
 }

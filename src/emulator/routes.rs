@@ -38,9 +38,15 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
         "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => {
             otlp::serve::<ExportMetricsServiceRequest>(counted(request), &connection).await
         }
-        "/v1/traces" if is_post => otlp::http::serve::<ExportTraceServiceRequest>(counted(request), &connection).await,
-        "/v1/logs" if is_post => otlp::http::serve::<ExportLogsServiceRequest>(counted(request), &connection).await,
-        "/v1/metrics" if is_post => otlp::http::serve::<ExportMetricsServiceRequest>(counted(request), &connection).await,
+        "/v1/traces" if is_post => {
+            otlp::http::serve::<ExportTraceServiceRequest>(counted(request), &connection).await
+        }
+        "/v1/logs" if is_post => {
+            otlp::http::serve::<ExportLogsServiceRequest>(counted(request), &connection).await
+        }
+        "/v1/metrics" if is_post => {
+            otlp::http::serve::<ExportMetricsServiceRequest>(counted(request), &connection).await
+        }
         _ => match rest_table.filter(|_| is_post) {
             Some(table) => rest::serve(counted(request), table, &connection).await,
             None => workspace::api::serve(request.map(Body::new), &state).await,

@@ -99,7 +99,9 @@ impl FieldEncoder {
                 let number = values[row];
                 out.put_varint((number << 1 ^ number >> 63) as u64)
             }),
-            ColumnView::Floats(values) => self.present(nulls, 4, |row, out| out.put(&values[row].to_le_bytes())),
+            ColumnView::Floats(values) => {
+                self.present(nulls, 4, |row, out| out.put(&values[row].to_le_bytes()))
+            }
             ColumnView::Doubles(values) => {
                 self.present(nulls, 8, |row, out| out.put(&values[row].to_le_bytes()))
             }

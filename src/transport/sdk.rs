@@ -1,6 +1,7 @@
 //! The official SDK, set up with our tokens, proxy rule and trust store, and with its recovery left to us.
 
 mod arrow;
+mod avro;
 mod grpc;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ use tonic::Code;
 use url::Url;
 
 pub(super) use arrow::ARROW;
+pub(super) use avro::GRPC_AVRO;
 pub(super) use grpc::{GRPC_JSON, GRPC_PROTO};
 
 use super::destination::{Destination, TABLE_HEADER, Table};

@@ -14,11 +14,12 @@ fn the_same_rows_land_once_for_each_transport() {
     let flags = "compare --eps 1000 --count 200 --clock 2026-01-01 --compression zstd --report report.json";
     let run = Folder::new().feeder(flags).to(&server).run().exits(0);
     let run = run.says("200 rows, about").says("once for each transport").says(" CPU ");
-    let table = run.stdout.lines().skip_while(|line| !line.contains("Bytes/row")).take(5);
+    let table =
+        run.stdout.lines().skip_while(|line| !line.contains("Bytes/row")).take(1 + ROW_TRANSPORTS.len());
     assert!(table.map(str::len).max().is_some_and(|width| width <= 80), "{}", run.stdout);
     assert_eq!(of_each_run(&run.report(), "/transport"), json!(ROW_TRANSPORTS));
-    assert_eq!(of_each_run(&run.report(), "/rows/acked"), json!([200, 200, 200, 200]));
-    assert_eq!((server.rows().len(), server.distinct_rows().len()), (800, 200));
+    assert_eq!(of_each_run(&run.report(), "/rows/acked"), json!(ROW_TRANSPORTS.map(|_| 200)));
+    assert_eq!((server.rows().len(), server.distinct_rows().len()), (200 * ROW_TRANSPORTS.len(), 200));
 }
 
 #[test]
@@ -67,6 +68,16 @@ fn a_transport_that_cannot_carry_the_rows_does_not_stop_the_others() {
 }
 
 #[test]
+fn the_two_transports_of_telemetry_can_be_compared_without_a_table_of_rows() {
+    let server = Server::start();
+    let flags =
+        "compare --transports otlp-http,otlp --eps 1000 --count 30 --compression gzip --report report.json";
+    let run = Folder::new().feeder(flags).to(&server).run().exits(0);
+    assert_eq!(of_each_run(&run.report(), "/transport"), json!(["otlp-http", "otlp"]));
+    assert_eq!(Vec::from_iter(server.counters().rows_by_table.into_values()), [20, 20, 20]);
+}
+
+#[test]
 fn input_that_suits_no_transport_is_refused_once() {
     let (server, folder) = (Server::with_columns("id INT"), Folder::new());
     folder.write("other.sql", "CREATE TABLE t (surplus INT)");
@@ -78,7 +89,7 @@ fn input_that_suits_no_transport_is_refused_once() {
 fn a_workspace_that_does_not_answer_is_waited_for_once() {
     let server = Server::with_faults("--token-delay 10m");
     let run = Folder::new().feeder("compare --count 5 --report report.json").to(&server).run().exits(1);
-    assert_eq!(of_each_run(&run.report(), "/outcome"), json!(["failed", "failed", "failed", "failed"]));
+    assert_eq!(of_each_run(&run.report(), "/outcome"), json!(ROW_TRANSPORTS.map(|_| "failed")));
     assert!(server.counters().token_calls < 4, "{:?}", server.counters());
 }
 

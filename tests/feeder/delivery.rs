@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use crate::support::{Folder, Outcome, Server, TRANSPORTS, each, tables_of};
+use crate::support::{
+    Folder, Outcome, Server, TELEMETRY_TRANSPORTS, TRANSPORTS, each, is_telemetry, tables_of,
+};
 
 /// Feeds `count` rows, and asserts that the report and the server agree that every one arrived.
 #[track_caller]
@@ -51,7 +53,7 @@ fn rows_that_a_silent_server_never_answered_are_unconfirmed() {
             format!("--transport {transport} --count 1000 --eps max --batch-size 100 --drain-timeout 4s");
         let run = Folder::new().feed(&server, &flags).run().exits(1);
         // An OTLP batch is split over three tables, so the silence can begin inside one.
-        let stored = if transport == "otlp" { server.counters().rows } else { 600 };
+        let stored = if is_telemetry(transport) { server.counters().rows } else { 600 };
         assert!((600..700).contains(&stored));
         assert_eq!(["acked", "unconfirmed", "failed"].map(|name| run.rows(name)), [stored, 1000 - stored, 0]);
     });
@@ -64,7 +66,7 @@ fn rotation_loses_nothing_and_is_no_error() {
         let run = delivers(&server, transport, 300, "--eps 150");
         assert!(server.counters().rotations > 0);
         assert_eq!(run.report()["errors"], json!([]));
-        assert!(transport == "rest" || run.figure("/reconnects") > 0.0);
+        assert!(["rest", "otlp-http"].contains(&transport) || run.figure("/reconnects") > 0.0);
         assert!(server.counters().rows - 300 <= run.rows("resent"));
     });
 }
@@ -126,7 +128,7 @@ fn a_token_endpoint_that_fails_once_at_the_start_is_asked_again() {
 
 #[test]
 fn streams_have_a_connection_each_and_share_the_rate() {
-    each(["grpc-json", "grpc-proto", "arrow"], |transport| {
+    each(["grpc-json", "grpc-proto", "grpc-avro", "arrow"], |transport| {
         let server = Server::start();
         let run = delivers(&server, transport, 400, "--eps 400 --streams 4");
         assert_eq!((server.counters().streams, server.counters().connections), (4, 4));
@@ -153,12 +155,15 @@ fn a_refusal_ends_the_run_and_only_stored_rows_count_as_acked() {
 
 #[test]
 fn events_that_an_export_rejects_are_not_acked() {
-    let server = Server::with_faults("--reject-events 2");
-    let flags = "--transport otlp --count 90 --eps 1000 --batch-size 30 --compression gzip --check lost<100%";
-    let run = Folder::new().feed(&server, flags).run().exits(0);
-    let stored = server.counters().rows;
-    assert!(stored > 0 && stored < 90, "{stored} stored: {}", run.output());
-    assert_eq!((run.rows("acked"), run.rows("failed")), (stored, 90 - stored));
+    each(TELEMETRY_TRANSPORTS, |transport| {
+        let server = Server::with_faults("--reject-events 2");
+        let flags = "--count 90 --eps 1000 --batch-size 30 --compression gzip --check lost<100%";
+        let run =
+            Folder::new().feed(&server, flags).flags(&format!("--transport {transport}")).run().exits(0);
+        let stored = server.counters().rows;
+        assert!(stored > 0 && stored < 90, "{stored} stored: {}", run.output());
+        assert_eq!((run.rows("acked"), run.rows("failed")), (stored, 90 - stored));
+    });
 }
 
 #[cfg(unix)]

@@ -252,7 +252,8 @@ fn a_row_has_the_same_values_on_every_transport() {
     let names: Vec<_> = Schema::sample().columns.into_iter().map(|column| column.name).collect();
     let query = format!("SELECT count(*), count(DISTINCT struct({})) FROM {TABLE}", names.join(", "));
     let caller = Caller::new(server.url());
-    wait_until("the rows are committed", || caller.sql(&query).unwrap()[0] == "200");
+    let rows = (50 * ROW_TRANSPORTS.len()).to_string();
+    wait_until("the rows are committed", || caller.sql(&query).unwrap()[0] == rows);
     assert_eq!(caller.sql(&query).unwrap()[1], "50");
 }
 

@@ -6,7 +6,7 @@ use std::thread;
 use zerobus_feeder::emulator::{CLIENT_ID, CLIENT_SECRET};
 
 use crate::support::{
-    Authority, Folder, Outcome, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each, tables_of,
+    Authority, Folder, Outcome, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each, is_telemetry, tables_of,
 };
 
 /// An endless run, which has to end by itself.
@@ -28,7 +28,9 @@ fn a_mistake_in_the_target_is_named_with_its_fix_and_not_retried() {
             ("", "--workspace-id 42", "--workspace-id"),
         ] {
             // Without a schema of its own, the feeder meets the mistake sooner: when it reads the table's.
-            for schema in ["", "--preset sample"].into_iter().take(if transport == "otlp" { 1 } else { 2 }) {
+            for schema in
+                ["", "--preset sample"].into_iter().take(if is_telemetry(transport) { 1 } else { 2 })
+            {
                 let server = Server::with_faults(server_faults);
                 fails(&server, transport, &format!("{schema} {flags}")).says(fix);
                 assert!(

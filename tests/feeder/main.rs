@@ -1,5 +1,6 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod avro;
 mod bare_tables;
 mod compare;
 #[cfg(unix)]
@@ -18,6 +19,7 @@ mod load_shapes;
 mod manual;
 mod measurement;
 mod network;
+mod otlp_http;
 mod profiles;
 mod provisioning;
 mod python_files;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use zerobus_feeder::schema::Schema;
 
-use crate::support::{Folder, ROW_TRANSPORTS, Server, columns, each};
+use crate::support::{Folder, Server, TELEMETRY_TRANSPORTS, columns, each, transports_for};
 
 const ROWS: usize = 90;
 const SEEDED: &str = "--seed 7 --clock 2026-01-01T00:00:00.123456Z --eps 3000 --count 90";
@@ -25,10 +25,11 @@ fn delivered(schema: &Schema, flags: &str) -> BTreeSet<String> {
 
 #[test]
 fn rows_do_not_depend_on_the_transport_the_batch_size_or_the_streams() {
-    for schema in [Schema::sample(), columns(EVERY_TYPE)] {
+    for types in ["", EVERY_TYPE, &EVERY_TYPE.replace("MAP<INT", "MAP<STRING")] {
+        let schema = if types.is_empty() { Schema::sample() } else { columns(types) };
         let expected = delivered(&schema, "");
         assert_eq!(expected.len(), ROWS);
-        each(ROW_TRANSPORTS, |transport| {
+        each(transports_for(types), |transport| {
             for shape in SHAPES {
                 assert_eq!(
                     delivered(&schema, &format!("--transport {transport} {shape}")),
@@ -42,23 +43,26 @@ fn rows_do_not_depend_on_the_transport_the_batch_size_or_the_streams() {
 
 #[test]
 fn compression_does_not_change_the_rows() {
-    each([("arrow", "zstd"), ("arrow", "lz4"), ("otlp", "gzip")], |(transport, compression)| {
-        let sent = |compression| {
-            delivered(&Schema::sample(), &format!("--transport {transport} --compression {compression}"))
-        };
-        assert_eq!(sent(compression), sent("none"));
-    });
+    each(
+        [("arrow", "zstd"), ("arrow", "lz4"), ("otlp", "gzip"), ("otlp-http", "gzip")],
+        |(transport, compression)| {
+            let sent = |compression| {
+                delivered(&Schema::sample(), &format!("--transport {transport} --compression {compression}"))
+            };
+            assert_eq!(sent(compression), sent("none"));
+        },
+    );
 }
 
 #[test]
-fn telemetry_does_not_depend_on_the_batch_size_and_fills_its_three_tables_evenly() {
+fn telemetry_does_not_depend_on_the_transport_or_the_batch_size_and_fills_its_three_tables_evenly() {
     let server = Server::start();
     Folder::new().feed(&server, &format!("{SEEDED} --transport otlp")).run().exits(0);
     assert_eq!(Vec::from_iter(server.counters().rows_by_table.into_values()), [30, 30, 30]);
-    for shape in SHAPES {
-        assert_eq!(
-            delivered(&Schema::sample(), &format!("--transport otlp {shape}")),
-            server.distinct_rows()
-        );
-    }
+    let expected = server.distinct_rows();
+    each(TELEMETRY_TRANSPORTS, |transport| {
+        for shape in SHAPES {
+            assert_eq!(delivered(&Schema::sample(), &format!("--transport {transport} {shape}")), expected);
+        }
+    });
 }

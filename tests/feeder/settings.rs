@@ -329,7 +329,7 @@ fn help_and_completions_know_every_flag() {
     for key in Key::ALL {
         assert!(help.contains(key.flag()) && completions.contains(key.flag()), "{key}");
     }
-    assert!(completions.contains("grpc grpc-json grpc-proto arrow"));
+    assert!(completions.contains("grpc grpc-json grpc-proto grpc-avro arrow"));
     assert!(help.contains("\nLoad:\n") && help.contains("\nExamples:\n"), "{help}");
     assert_eq!(output("--version"), format!("zerobus-feeder {}\n", env!("CARGO_PKG_VERSION")));
 }
@@ -353,5 +353,6 @@ fn the_help_names_each_transport_and_leaves_no_placeholder() {
     for transport in zerobus_feeder::transport::TRANSPORTS {
         assert!(help[0].contains(transport.name), "{transport}: {}", help[0]);
     }
+    assert_eq!(help[0].matches("gzip for").count(), 1, "{}", help[0]);
     assert!(!help.concat().contains('{'), "{help:?}");
 }

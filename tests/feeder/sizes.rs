@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Folder, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each};
+use crate::support::{Folder, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each, is_telemetry};
 
 /// A folder whose `schema.json` has one string of this many bytes.
 fn folder_with_rows_of(bytes: usize) -> Folder {
@@ -24,7 +24,7 @@ fn sending_stops_at_the_in_flight_limit_when_acks_are_withheld() {
         });
         // No OTLP event is under 50 bytes.
         let (rows, row_bytes) =
-            if transport == "otlp" { ("", 50) } else { ("--schema-file schema.json", 10_000) };
+            if is_telemetry(transport) { ("", 50) } else { ("--schema-file schema.json", 10_000) };
         let flags =
             format!("--transport {transport} {rows} --eps max --max-in-flight {LIMIT} --concurrency 1000");
         let run =
@@ -33,7 +33,7 @@ fn sending_stops_at_the_in_flight_limit_when_acks_are_withheld() {
         assert!((1..=LIMIT / row_bytes).contains(&run.rows("sent")), "{}", run.output());
         assert_eq!(run.rows("unconfirmed"), run.rows("sent"));
         // Small events take too long to fill the limit on a slow machine.
-        assert!(transport == "otlp" || run.output().contains("in-flight"), "{}", run.output());
+        assert!(is_telemetry(transport) || run.output().contains("in-flight"), "{}", run.output());
     });
 }
 

@@ -24,9 +24,20 @@ pub use folder::Folder;
 pub use proxy::Proxy;
 pub use server::{Server, TABLE, columns, faults};
 
-/// As `--transport` and the report spell them. All but the last carry the rows of a schema.
-pub const TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "arrow", "rest", "otlp"];
-pub const ROW_TRANSPORTS: [&str; 4] = ["grpc-json", "grpc-proto", "arrow", "rest"];
+/// As `--transport` and the report spell them.
+pub const TRANSPORTS: [&str; 7] =
+    ["grpc-json", "grpc-proto", "grpc-avro", "arrow", "rest", "otlp", "otlp-http"];
+pub const ROW_TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "grpc-avro", "arrow", "rest"];
+pub const TELEMETRY_TRANSPORTS: [&str; 2] = ["otlp", "otlp-http"];
+
+/// The transports that can carry these columns. Avro's maps have only string keys.
+pub fn transports_for(columns: &str) -> impl Iterator<Item = &'static str> {
+    ROW_TRANSPORTS.into_iter().filter(|transport| *transport != "grpc-avro" || !columns.contains("MAP<INT"))
+}
+
+pub fn is_telemetry(transport: &str) -> bool {
+    TELEMETRY_TRANSPORTS.contains(&transport)
+}
 
 /// A small scenario: 20 customers, their orders at 100 a second, and two lines for each order.
 pub const SHOP: &str = "
@@ -53,7 +64,7 @@ pub const SHOP_TABLES: [&str; 3] = ["customers", "orders", "lines"];
 
 /// How many tables a transport writes to, each with a token of its own.
 pub fn tables_of(transport: &str) -> u64 {
-    if transport == "otlp" { 3 } else { 1 }
+    if is_telemetry(transport) { 3 } else { 1 }
 }
 
 /// Only a hang takes this long, even on a loaded machine.

@@ -16,12 +16,17 @@ use zerobus_feeder::run::{
 use zerobus_feeder::schema::Preset;
 use zerobus_feeder::transport::Transport;
 
-use crate::support::{Folder, ROW_TRANSPORTS, Server, each};
+use crate::support::{Folder, ROW_TRANSPORTS, Server, each, transports_for};
 
 /// Feeds one seed over each transport, and gives the rows, which must be the same on all.
-fn rows_on_every_transport(start: impl Fn() -> Server + Sync, flags: &str, count: usize) -> BTreeSet<String> {
+fn rows_on(
+    transports: impl IntoIterator<Item = &'static str>,
+    start: impl Fn() -> Server + Sync,
+    flags: &str,
+    count: usize,
+) -> BTreeSet<String> {
     let stored = std::sync::Mutex::new(Vec::new());
-    each(ROW_TRANSPORTS, |transport| {
+    each(transports, |transport| {
         let server = start();
         let run = format!(
             "--transport {transport} --count {count} --eps 1000 --seed 5 --clock 2026-01-01T00:00:00Z"
@@ -36,7 +41,8 @@ fn rows_on_every_transport(start: impl Fn() -> Server + Sync, flags: &str, count
 
 fn fills_every_column(columns: impl IntoIterator<Item = String>) {
     let columns: Vec<String> = columns.into_iter().collect();
-    for row in rows_on_every_transport(|| Server::with_columns(&columns.join(", ")), "", 5) {
+    let listed = columns.join(", ");
+    for row in rows_on(transports_for(&listed), || Server::with_columns(&listed), "", 5) {
         let row: serde_json::Map<_, _> = serde_json::from_str(&row).unwrap();
         assert_eq!(row.len(), columns.len());
     }
@@ -76,13 +82,14 @@ fn a_table_of_nested_types_and_awkward_names_is_filled() {
         "timestamp ARRAY<STRUCT<flags: MAP<INT, BOOLEAN>>>",
     ];
     fills_every_column(columns.map(String::from));
+    fills_every_column(columns.map(|column| column.replace("MAP<INT", "MAP<STRING")));
 }
 
 #[test]
 fn each_preset_arrives_the_same_on_every_transport() {
     for preset in Preset::value_variants() {
         let flag = format!("--preset {}", preset.to_possible_value().unwrap().get_name());
-        rows_on_every_transport(|| Server::with_schema(preset.schema()), &flag, 20);
+        rows_on(ROW_TRANSPORTS, || Server::with_schema(preset.schema()), &flag, 20);
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Server, TRANSPORTS, columns, each, faults};
+use crate::support::{Folder, Server, TELEMETRY_TRANSPORTS, TRANSPORTS, columns, each, faults};
 
 /// It only counts rows, which keeps it light beside other tests.
 fn counting_server(flags: &str) -> Server {
@@ -152,9 +152,11 @@ fn a_refusal_that_is_only_in_a_header_is_no_ack_and_is_shown() {
 #[test]
 fn otlp_waits_for_as_long_as_the_server_asks() {
     // The server asks for a second each time, where the feeder's own waits would make five tries.
-    let server = Server::with_faults("--throttle 0s..1900ms");
-    Folder::new().feed(&server, "--transport otlp --count 1").run().exits(0);
-    assert!((1..=2).contains(&server.counters().throttled), "{:?}", server.counters());
+    each(TELEMETRY_TRANSPORTS, |transport| {
+        let server = Server::with_faults("--throttle 0s..1900ms");
+        Folder::new().feed(&server, &format!("--transport {transport} --count 1")).run().exits(0);
+        assert!((1..=2).contains(&server.counters().throttled), "{:?}", server.counters());
+    });
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn escape_goes_back_one_question_from_every_kind_and_undoes_its_answer() {
         answer(&mut terminal, question, "");
     }
     assert_eq!((terminal.finish(), server.counters().rows), (0, 5));
-    terminal.wait_for(&format!("Feeding {TABLE} over arrow"));
+    terminal.wait_for(&format!("Feeding {TABLE} over grpc-avro"));
 }
 
 #[test]
@@ -288,7 +288,7 @@ fn without_a_profile_each_wrong_answer_is_refused_where_it_is_typed() {
         ("Client id", "", ""),
         ("Client secret", CLIENT_SECRET, ""),
         ("Is that right?", "", ""),
-        ("Transport", &DOWN.repeat(2), "arrow"),
+        ("Transport", &DOWN.repeat(3), "arrow"),
         ("Table", "main.default.typo", "sees no such table"),
         ("Go on", "", ""),
         ("Table", TABLE, ""),

@@ -30,7 +30,8 @@ pub async fn export<E: ExportRequest>(
     table: &StoredTable,
     connection: &ClientConnection,
 ) -> Result<ExportResponse, Status> {
-    let (due, reply) = ingest(export, table, connection).inspect_err(|status| connection.state.count_refusal(status))?;
+    let (due, reply) =
+        ingest(export, table, connection).inspect_err(|status| connection.state.count_refusal(status))?;
     connection.wait_to_reply(due).await;
     Ok(reply)
 }

@@ -46,9 +46,13 @@ fn is_gzip(request: &Request) -> Result<bool, Status> {
     }
 }
 
-fn decode<E: ExportRequest>(body: Result<Vec<u8>, Status>, is_gzip: Result<bool, Status>) -> Result<E, Status> {
+fn decode<E: ExportRequest>(
+    body: Result<Vec<u8>, Status>,
+    is_gzip: Result<bool, Status>,
+) -> Result<E, Status> {
     let body = if is_gzip? { unzipped(&body?)? } else { body? };
-    E::decode(body.as_slice()).map_err(|error| Status::invalid_argument(format!("The body is not OTLP: {error}")))
+    E::decode(body.as_slice())
+        .map_err(|error| Status::invalid_argument(format!("The body is not OTLP: {error}")))
 }
 
 fn unzipped(body: &[u8]) -> Result<Vec<u8>, Status> {

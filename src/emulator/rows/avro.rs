@@ -31,10 +31,12 @@ fn mismatch(cause: &str, field: &str, problem: &str) -> Status {
 fn check_fields(record: &RecordSchema, columns: &[Column]) -> Result<(), Status> {
     for field in &record.fields {
         let column = columns.iter().find(|column| column.name == field.name);
-        let column = column.ok_or_else(|| mismatch("FIELD_NOT_IN_TABLE", &field.name, "is not in the table"))?;
+        let column =
+            column.ok_or_else(|| mismatch("FIELD_NOT_IN_TABLE", &field.name, "is not in the table"))?;
         check_type(&field.name, &field.schema, column)?;
     }
-    match columns.iter().find(|column| column.required && !record.lookup.contains_key(&column.name)) {
+    let is_missing = |column: &Column| record.fields.iter().all(|field| field.name != column.name);
+    match columns.iter().find(|column| column.required && is_missing(column)) {
         Some(column) => Err(mismatch("MISSING_REQUIRED_COLUMN", &column.name, "is required but missing")),
         None => Ok(()),
     }
@@ -42,7 +44,8 @@ fn check_fields(record: &RecordSchema, columns: &[Column]) -> Result<(), Status>
 
 fn check_type(field: &str, schema: &Avro, column: &Column) -> Result<(), Status> {
     let incompatible = |problem: &str| Err(mismatch("TYPE_INCOMPATIBLE", field, problem));
-    let branches = if let Avro::Union(union) = schema { union.variants() } else { std::slice::from_ref(schema) };
+    let branches =
+        if let Avro::Union(union) = schema { union.variants() } else { std::slice::from_ref(schema) };
     let (nulls, types): (Vec<_>, Vec<_>) = branches.iter().partition(|branch| matches!(branch, Avro::Null));
     if column.required && !nulls.is_empty() {
         return incompatible("is nullable, but its column is NOT NULL");
@@ -119,7 +122,9 @@ fn cell(found: &Value, column: &Column, keep: bool) -> Checked {
         (Value::Long(number) | Value::TimestampMicros(number) | Value::LocalTimestampMicros(number), _) => {
             Scalar::Integer(*number)
         }
-        (Value::TimestampMillis(time), _) => Scalar::Integer(time.checked_mul(1000).ok_or_else(out_of_range)?),
+        (Value::TimestampMillis(time), _) => {
+            Scalar::Integer(time.checked_mul(1000).ok_or_else(out_of_range)?)
+        }
         (Value::Float(number), _) => Scalar::Float((*number).into()),
         (Value::Double(number), _) => Scalar::Float(*number),
         (Value::String(text) | Value::Enum(_, text), _) => Scalar::Text(text),
@@ -148,7 +153,9 @@ fn cell(found: &Value, column: &Column, keep: bool) -> Checked {
 fn decimal_text(decimal: &Decimal, scale: u8) -> Option<String> {
     let bytes = Vec::try_from(decimal).ok()?;
     let sign = -i128::from(bytes.first()? >> 7);
-    let units = bytes.iter().try_fold(sign, |units, &byte| Some(units.checked_mul(256)? + i128::from(byte)))?;
-    let (sign, magnitude, one) = (if units < 0 { "-" } else { "" }, units.unsigned_abs(), 10u128.pow(scale.into()));
+    let units =
+        bytes.iter().try_fold(sign, |units, &byte| Some(units.checked_mul(256)? + i128::from(byte)))?;
+    let (sign, magnitude, one) =
+        (if units < 0 { "-" } else { "" }, units.unsigned_abs(), 10u128.pow(scale.into()));
     Some(format!("{sign}{}.{:02$}", magnitude / one, magnitude % one, scale.into()))
 }

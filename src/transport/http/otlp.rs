@@ -17,8 +17,8 @@ use crate::transport::destination::{TABLE_HEADER, Table};
 use crate::transport::spec::{Limits, Spec};
 use crate::transport::stream::AckResult;
 use crate::transport::{
-    Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, RequestRange,
-    Stream, Transport, diagnosis, gateway,
+    Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, RequestRange, Stream,
+    Transport, diagnosis, gateway,
 };
 
 pub const OTLP: Transport = Transport(&Spec {

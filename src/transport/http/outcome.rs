@@ -27,7 +27,9 @@ pub fn accepted(table: &TableName, reply: &Reply) -> Result<(), Failure> {
 /// The code's name and the message, from REST's JSON or from OTLP's protobuf `Status`, whose code may be absent.
 fn error_in(body: &[u8]) -> Option<(String, String)> {
     if let Ok(json) = serde_json::from_slice::<Value>(body) {
-        return Some(["error_code", "message"].map(|key| json[key].as_str().unwrap_or_default().into()).into());
+        return Some(
+            ["error_code", "message"].map(|key| json[key].as_str().unwrap_or_default().into()).into(),
+        );
     }
     let status = tonic_types::Status::decode(body).ok()?;
     let code = if status.code == 0 { String::new() } else { format!("{:?}", Code::from(status.code)) };

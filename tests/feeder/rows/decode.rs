@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::types::Value as Avro;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::types::{Decimal128Type, DecimalType, Float64Type, Int64Type};
 use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::DataType as Layout;
 use parquet_variant::{Variant, VariantMetadata};
@@ -11,7 +13,7 @@ use parquet_variant_json::VariantToJson;
 use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, Value as Proto};
 use prost_types::{FileDescriptorProto, FileDescriptorSet};
 use serde_json::{Map, Value};
-use zerobus_feeder::encode::{JsonEncoder, ProtoEncoder};
+use zerobus_feeder::encode::{AvroEncoder, JsonEncoder, ProtoEncoder};
 use zerobus_feeder::schema::{Column, DataType, Schema};
 
 pub fn json(schema: &Schema, batch: &RecordBatch) -> Vec<Value> {
@@ -28,6 +30,24 @@ pub fn proto(schema: &Schema, batch: &RecordBatch) -> Vec<Value> {
         comparable_object(&proto_value(&Proto::Message(message)), &schema.columns)
     };
     (0..records.len()).map(row).collect()
+}
+
+/// `None` if Avro cannot carry the schema.
+pub fn avro(schema: &Schema, batch: &RecordBatch) -> Option<Vec<Value>> {
+    let encoder = AvroEncoder::new(schema).ok()?;
+    let (writer, records) =
+        (apache_avro::Schema::parse_str(encoder.schema()).unwrap(), encoder.encode(batch));
+    let reader = GenericDatumReader::builder(&writer).build().unwrap();
+    let record = DataType::Struct(schema.columns.clone());
+    let row = |row| {
+        // The library reads the end of its input as nulls, so only a byte too many shows a short datum.
+        let padded = [records.get(row), &[0]].concat();
+        let mut rest = padded.as_slice();
+        let value = reader.read_value(&mut rest).unwrap();
+        assert_eq!(rest.len(), 1);
+        comparable(&avro_value(&value, &record), &record)
+    };
+    Some((0..records.len()).map(row).collect())
 }
 
 /// A batch in either layout: as it is generated, or as it is sent.
@@ -77,6 +97,30 @@ fn proto_value(value: &Proto) -> Value {
             object(message.fields().map(|(field, value)| (field.name().into(), proto_value(value))))
         }
         other => panic!("no column is sent as {other:?}"),
+    }
+}
+
+fn avro_value(value: &Avro, data_type: &DataType) -> Value {
+    match (value, data_type) {
+        (Avro::Union(_, value), _) => avro_value(value, data_type),
+        (Avro::Bytes(value), _) => base64(value),
+        (Avro::Decimal(value), &DataType::Decimal { precision, scale }) => {
+            let bytes = Vec::try_from(value).unwrap();
+            let units =
+                bytes.iter().fold(-i128::from(bytes[0] >> 7), |units, &byte| units << 8 | i128::from(byte));
+            Decimal128Type::format_decimal(units, precision, scale as i8).into()
+        }
+        (Avro::Array(values), DataType::Array(element)) => {
+            values.iter().map(|value| avro_value(value, &element.data_type)).collect()
+        }
+        (Avro::Map(map), DataType::Map { value: column, .. }) => {
+            object(map.iter().map(|(key, value)| (key.as_str().into(), avro_value(value, &column.data_type))))
+        }
+        (Avro::Record(fields), DataType::Struct(columns)) => object(
+            (fields.iter().zip(columns))
+                .map(|((name, value), column)| (name.as_str().into(), avro_value(value, &column.data_type))),
+        ),
+        _ => value.clone().try_into().unwrap(),
     }
 }
 

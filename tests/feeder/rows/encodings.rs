@@ -21,6 +21,10 @@ fn assert_all_encodings_agree(schema: &Schema, batch: &RecordBatch) {
     assert_eq!(decode::json(schema, batch), generated);
     assert_eq!(decode::proto(schema, batch), generated);
     assert_eq!(decode::arrow(schema, &sent), generated);
+    // Random schemas with maps have a test of their own for Avro.
+    if let Some(avro) = decode::avro(schema, batch) {
+        assert_eq!(avro, generated);
+    }
 }
 
 fn lines(schema: &Schema, batch: &RecordBatch) -> Vec<String> {
@@ -48,6 +52,16 @@ proptest! {
         let schema = schema(columns);
         let batch = batch(&schema, seed, 12).slice(2, 8);
         prop_assert_eq!(decode::json(&schema, &batch), decode::arrow(&schema, &batch));
+    }
+
+    #[test]
+    fn avro_carries_any_nesting_whose_maps_have_string_keys(
+        mut columns in random_schemas::columns(true), seed: u64, skipped in 0..12usize, count in 0..80usize,
+    ) {
+        random_schemas::use_string_keys(&mut columns);
+        let schema = schema(columns);
+        let batch = batch(&schema, seed, skipped + count + 1).slice(skipped, count);
+        prop_assert_eq!(decode::avro(&schema, &batch), Some(decode::arrow(&schema, &batch)));
     }
 
     #[test]
@@ -184,7 +198,19 @@ fn arrows_kernels_take_a_batch_as_it_is_and_the_wire_gets_the_services_forms() {
 #[test]
 fn a_decimal_has_all_its_places_in_every_encoding_at_every_scale() {
     let column = |scale: u32| {
-        let units = [0, -1, 99_999_999, -100_000_000, u64::MAX.into(), -1 << 64, 1 - 10_i128.pow(38)];
+        let units = [
+            0,
+            -1,
+            127,
+            128,
+            -128,
+            -129,
+            99_999_999,
+            -100_000_000,
+            u64::MAX.into(),
+            -1 << 64,
+            1 - 10_i128.pow(38),
+        ];
         let choices = units.map(|units| format!("{units}e-{scale}"));
         json!({"name": format!("c{scale}"), "type": format!("decimal(38,{scale})"), "choices": choices})
     };

@@ -94,3 +94,16 @@ pub fn columns(collections_nest: bool) -> impl Strategy<Value = Value> {
     });
     named(field(item.boxed()))
 }
+
+pub fn use_string_keys(columns: &mut Value) {
+    match columns {
+        Value::Array(fields) => fields.iter_mut().for_each(use_string_keys),
+        Value::Object(options) => {
+            if let Some(key) = options.get_mut("key").filter(|key| key["type"] != "string") {
+                *key = json!({"type": "string"});
+            }
+            options.values_mut().for_each(use_string_keys);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,35 @@
+//! Avro records on the SDK's gRPC stream.
+
+use arrow_array::RecordBatch;
+use databricks_zerobus_ingest_sdk::{EncodedRecord, StreamBuilder};
+
+use super::grpc::{GRPC_JSON, RecordFormat, protocol};
+use crate::encode::{AvroEncoder, Records};
+use crate::transport::Transport;
+use crate::transport::spec::Spec;
+
+pub const GRPC_AVRO: Transport = Transport(&Spec {
+    name: "grpc-avro",
+    aliases: &[],
+    about: "Avro rows on a gRPC stream; in Beta",
+    protocol: |schema, _| Ok(protocol(AvroEncoder::new(schema)?)),
+    ..*GRPC_JSON.0
+});
+
+impl RecordFormat for AvroEncoder {
+    fn transport(&self) -> Transport {
+        GRPC_AVRO
+    }
+
+    fn records(&self, batch: &RecordBatch) -> Records {
+        self.encode(batch)
+    }
+
+    fn declare<'a>(&self, builder: StreamBuilder<'a>) -> StreamBuilder<'a> {
+        builder.avro(self.schema())
+    }
+
+    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord> {
+        Some(EncodedRecord::Avro)
+    }
+}
