@@ -203,7 +203,10 @@ fn comparable(value: &Value, data_type: &DataType) -> Value {
 fn within_variant(value: &Value, data_type: &DataType) -> Value {
     let members = || value.as_object().unwrap().iter();
     match data_type {
-        DataType::Float => (value.as_f64().unwrap() as f32).to_string().parse::<f64>().unwrap().into(),
+        // Not through `Display`, which rounds a tie such as 377.578125 up, where JSON libraries round it to even.
+        DataType::Float => {
+            serde_json::from_str(&serde_json::to_string(&(value.as_f64().unwrap() as f32)).unwrap()).unwrap()
+        }
         DataType::Struct(fields) | DataType::Variant(fields) => {
             let data_type = |name| &fields[Column::position(fields, name).unwrap()].data_type;
             members().map(|(name, value)| (name.clone(), within_variant(value, data_type(name)))).collect()
