@@ -104,9 +104,9 @@ start_at:
 
 # --- Transport ---
 
-# grpc, grpc-json, grpc-proto, arrow, rest or otlp. Default: grpc.
+# grpc, grpc-json, grpc-proto, grpc-avro, arrow, rest, otlp or otlp-http. Default: grpc.
 transport:
-# For grpc: json or protobuf. Default: json.
+# For grpc: json, protobuf or avro. Default: json.
 grpc_format:
 # Connections for gRPC and Arrow. Default: enough to stay under 70% of the stream quotas.
 streams:
