@@ -29,8 +29,8 @@ impl Draft {
 
         for feed in feeds.iter().filter(|_| !matches!(purpose, Purpose::Compare(_))) {
             if !feed.transport.supports(feed.compression) && !self.is_faulty(Key::Transport) {
-                let taken =
-                    transports::compressions(|it, names| format!("{it} takes {names}")).join(", and ");
+                let taken = transports::compressions(|family, names| format!("{family} takes {names}"))
+                    .join(", and ");
                 problems.push(format!("{} does not suit {}: {taken}", Key::Compression, feed.transport));
             }
         }

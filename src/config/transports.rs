@@ -87,14 +87,15 @@ pub fn expand_help(help: &str) -> String {
         .replace("{telemetry transports}", &list(telemetry, " or "))
         .replace("{streaming transports}", &with_concurrency(None))
         .replace("{concurrencies}", &limits.join(", "))
-        .replace("{compressions}", &compressions(|it, names| format!("{names} for {}", it.family)).join("; "))
+        .replace("{compressions}", &compressions(|family, names| format!("{names} for {family}")).join("; "))
 }
 
-/// A phrase for each transport that compresses, made of it and the names of its compressions.
-pub(super) fn compressions(phrase: fn(&Transport, String) -> String) -> Vec<String> {
+/// A phrase for each family of transports that compresses, made of its name and those of its compressions.
+pub(super) fn compressions(phrase: fn(&str, String) -> String) -> Vec<String> {
     let compressing = TRANSPORTS.iter().filter(|transport| !transport.compressions.is_empty());
-    let mut phrases: Vec<_> =
-        compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect();
+    let mut phrases: Vec<_> = compressing
+        .map(|it| phrase(it.family, list(it.compressions.iter().map(choice_name), " or ")))
+        .collect();
     phrases.dedup();
     phrases
 }

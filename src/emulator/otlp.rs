@@ -4,6 +4,7 @@ mod events;
 mod export;
 pub mod http;
 
+use tonic::codec::CompressionEncoding::Gzip;
 use tower::service_fn;
 
 use super::connection::ClientConnection;
@@ -11,7 +12,7 @@ use super::web::{self, Request, Response};
 use super::{grpc, refusal};
 use events::ExportRequest;
 
-pub async fn serve<E: ExportRequest>(request: Request, connection: &ClientConnection) -> Response {
+pub async fn serve<E: ExportRequest>(mut request: Request, connection: &ClientConnection) -> Response {
     if connection.state.refuses_silently() {
         // A client that is still sending would miss the refusal.
         let _ = web::read(request.into_body()).await;
@@ -21,5 +22,9 @@ pub async fn serve<E: ExportRequest>(request: Request, connection: &ClientConnec
     let export = |call: tonic::Request<E>| async move {
         export::export(call.into_inner(), &*table.clone()?, connection).await.map(tonic::Response::new)
     };
-    grpc::method().unary(service_fn(export), request).await
+    // Like the OpenTelemetry Collector, it answers gzip with gzip, even unasked.
+    if let Some(encoding) = request.headers().get("grpc-encoding").cloned() {
+        request.headers_mut().insert("grpc-accept-encoding", encoding);
+    }
+    grpc::method().send_compressed(Gzip).unary(service_fn(export), request).await
 }

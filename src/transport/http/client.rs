@@ -16,7 +16,7 @@ use crate::transport::{Destination, InFlight, gateway};
 
 /// A gRPC message follows a flag for compression and four bytes of length.
 pub const GRPC_FRAME_HEADER: usize = 5;
-const MAX_GRPC_REPLY: usize = 1 << 20;
+pub const MAX_GRPC_REPLY: usize = 1 << 20;
 /// More would be a burst of handshakes that few runs need.
 const MAX_WARM_CONNECTIONS: usize = 64;
 

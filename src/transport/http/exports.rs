@@ -1,5 +1,6 @@
 //! What OTLP's exports have in common over gRPC and over HTTP: their bodies, and the reply to one.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use arrow_array::RecordBatch;
@@ -60,12 +61,14 @@ pub fn gzip(start: Vec<u8>, message: &[u8]) -> io::Result<Vec<u8>> {
 
 /// The replies of the three services differ only in the names of their fields.
 pub fn rejection(table: &Table, reply: &[u8]) -> AckResult {
-    let reply = ExportTraceServiceResponse::decode(reply).map_err(|error| {
-        Failure::refused(format!("Zerobus: the reply is not OTLP: {error}")).with_fix("Check --endpoint.")
-    })?;
+    let reply = ExportTraceServiceResponse::decode(reply).map_err(not_otlp)?;
     Ok(reply.partial_success.filter(|partial| partial.rejected_spans > 0).map(|partial| Rejection {
         rows: partial.rejected_spans as u64,
         failure: Failure::refused(format!("{} rejected events: {}", table.name, partial.error_message))
             .with_fix("Compare the table with `zerobus-feeder schema --transport otlp --as sql`."),
     }))
+}
+
+pub fn not_otlp(error: impl Display) -> Failure {
+    Failure::refused(format!("Zerobus: the reply is not OTLP: {error}")).with_fix("Check --endpoint.")
 }

@@ -1,14 +1,16 @@
 //! OTLP exports over gRPC. The requests are encoded already, so they go through the HTTP client as they are.
 
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use flate2::read::GzDecoder;
 use http::HeaderValue;
 use http::header::AUTHORIZATION;
 use tonic::Code;
 use tonic_types::StatusExt;
 
-use super::client::{Client, GRPC_FRAME_HEADER, GrpcReply};
+use super::client::{Client, GRPC_FRAME_HEADER, GrpcReply, MAX_GRPC_REPLY};
 use super::exports::{self, Body};
 use crate::net::{Failure, FailureKind, HttpVersion};
 use crate::schema::otel::Signal;
@@ -93,8 +95,10 @@ impl Exports {
                 retry_after: status.get_details_retry_info().and_then(|info| info.retry_delay),
                 ..diagnosis::from_grpc(&table.name, status.code(), &with_reason(status.message()))
             }),
-            Some(_) => match frames.get(GRPC_FRAME_HEADER..) {
-                Some(reply) => exports::rejection(table, reply),
+            Some(_) => match frames.split_at_checked(GRPC_FRAME_HEADER) {
+                Some(([0, ..], reply)) => exports::rejection(table, reply),
+                // Some servers compress the reply as the request was.
+                Some((_, reply)) => exports::rejection(table, &gunzip(reply).map_err(exports::not_otlp)?),
                 None => Err(gateway::silent_refusal(&table.name, reason.as_deref())),
             },
             None if head.status.is_success() => Err(Failure::new(
@@ -118,7 +122,7 @@ fn path(signal: Signal) -> &'static str {
     }
 }
 
-fn frame(message: &[u8], compression: Compression) -> std::io::Result<Vec<u8>> {
+fn frame(message: &[u8], compression: Compression) -> io::Result<Vec<u8>> {
     let gzip = compression == Compression::Gzip;
     let mut frame = Vec::with_capacity(GRPC_FRAME_HEADER + message.len());
     frame.extend([u8::from(gzip), 0, 0, 0, 0]);
@@ -130,4 +134,9 @@ fn frame(message: &[u8], compression: Compression) -> std::io::Result<Vec<u8>> {
     let length = (frame.len() - GRPC_FRAME_HEADER) as u32;
     frame[1..GRPC_FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
     Ok(frame)
+}
+
+fn gunzip(reply: &[u8]) -> io::Result<Vec<u8>> {
+    let mut message = Vec::new();
+    GzDecoder::new(reply).take(MAX_GRPC_REPLY as u64).read_to_end(&mut message).map(|_| message)
 }
