@@ -129,6 +129,12 @@ reports: []
 checks: []
 # An earlier JSON report, for checks such as "p99<+20%".
 baseline:
+# If that file does not exist, go on without the checks that need it.
+allow_missing_baseline: false
+# If the run passes, save it as the next baseline. It may be the same file.
+save_baseline:
+# Stop as soon as a check can no longer pass.
+fail_fast: false
 # Confirm with SQL that the table grew by the rows acknowledged.
 verify: false
 # The column with each row's time, for table latency, speed and shift_times.

@@ -24,8 +24,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::{Draft, Flags, Purpose, Topic};
+use crate::files;
 use crate::files::stdio::{self, say};
-use crate::files::{self, NamedFile};
+use crate::report::ReportPaths;
 use crate::text::printable;
 use exit::Exit;
 
@@ -128,8 +129,8 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
 /// The merged settings for a command that talks to a target, with its log started.
 fn gather_logged(flags: &Flags) -> Draft {
     let mut draft = Draft::gather(flags);
-    let reports = draft.settings.reports.iter().map(|path| NamedFile::new("--report", path));
-    let outputs: Vec<_> = reports.chain(log::files(&draft.settings)).collect();
+    let reports = ReportPaths::named(&draft.settings.reports, draft.settings.save_baseline.as_deref());
+    let outputs: Vec<_> = reports.into_iter().chain(log::files(&draft.settings)).collect();
     match files::check_outputs(&outputs, &draft.input_files) {
         Ok(()) => log::start(&draft.settings),
         Err(problems) => draft.refuse_outputs(problems),

@@ -1,6 +1,7 @@
 //! The row ledger and the latency histograms of a run, shared by all streams, and snapshots of them.
 
 mod bottleneck;
+mod check_status;
 mod history;
 mod latency;
 mod recorder;
@@ -22,6 +23,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 pub use bottleneck::{Bottleneck, Delays};
+pub use check_status::{CheckState, CheckStatus, EarlyStop};
 pub use latency::{Latency, PackedLatency, Percentiles};
 pub use recorder::{Ack, MAX_INVALID_LISTED, Recorder};
 pub use run_info::{IncidentInfo, RunInfo, TableInfo};

@@ -1,12 +1,15 @@
 //! The finished run: its figures, its verdict and the formats it is written in.
 
+mod baseline;
 mod check;
 mod comparison;
 mod cost;
 mod document;
 mod html;
 mod junit;
+mod live_checks;
 mod markdown;
+mod measure;
 mod merge;
 mod opening;
 mod paths;
@@ -25,8 +28,10 @@ mod verdict;
 mod verification;
 mod workload;
 
+pub use baseline::BaselineFile;
 pub use check::Check;
 pub use document::Document;
+pub use live_checks::{CheckedTable, LiveChecks};
 pub use merge::merge;
 pub use opening::{
     comparison_opening, hourly_volume, opening, scenario_opening, search_opening, volume_correction,

@@ -4,6 +4,7 @@
 
 mod authentication;
 mod backfill;
+mod check_watch;
 mod compare;
 mod console;
 mod continuation;

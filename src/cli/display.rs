@@ -13,6 +13,7 @@ use crate::feed::{Command, Control, Feed};
 use crate::metrics::{Metrics, Phase, RunInfo, RunState, named_errors, named_notes};
 use crate::report::progress_line;
 use crate::run::{Observer, RunEvent};
+use crate::text::printable;
 use crate::units::show;
 
 const LINE_EVERY: Duration = Duration::from_secs(2);
@@ -106,6 +107,11 @@ impl Display {
             false => errors.into_iter().map(|(_, error)| error.clone()).collect(),
         };
         errors.iter().for_each(|error| say(format_args!("warning: {}", error.cause)));
+        if let Some(stop) = &self.run.total.live.stopped_by
+            && self.told.insert((String::new(), stop.to_string()))
+        {
+            say(format_args!("note: {stop}: {}", printable(&stop.reason)));
+        }
     }
 
     /// Says what a signal has set off. The dashboard has a screen for that.

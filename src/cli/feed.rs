@@ -18,7 +18,8 @@ pub async fn run(flags: Flags) -> Result<Exit> {
             .remember(&ready.draft.settings, row_bytes, ready.draft.has_tables())
             .unwrap_or_else(warn);
         let infos = Vec::from_iter(connected.session.infos().cloned());
-        let Finished { result: mut reports, cut_short_by } = connected.run(signals).await;
+        let Finished { result: mut reports, cut_short_by } =
+            connected.checked_by(&ready.thresholds).run(signals).await;
         let mut report = if ready.draft.has_tables() {
             reports.iter_mut().zip(ready.table_thresholds()).for_each(|(table, own)| own.judge(table));
             Report::of_tables(&Vec::from_iter(&infos), reports)

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Exit;
 use super::terminal::publish;
 use crate::problems::Problems;
-use crate::report::{self, Check, Document, Report, ReportPaths, Thresholds};
+use crate::report::{self, BaselineFile, Check, Document, Report, ReportPaths, Thresholds};
 use crate::units::parse;
 
 #[derive(clap::Args)]
@@ -24,6 +24,12 @@ pub struct Args {
     /// An earlier JSON report, for checks such as 'p99<+20%'
     #[arg(long, value_name = "FILE", value_parser = parse::path)]
     baseline: Option<PathBuf>,
+    /// If the --baseline file does not exist, go on without the checks that need it
+    #[arg(long)]
+    allow_missing_baseline: bool,
+    /// If the run passes, save it as the next baseline; may be the --baseline file
+    #[arg(long, value_name = "FILE", value_parser = parse::path)]
+    save_baseline: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -38,8 +44,9 @@ pub fn run(args: Args) -> Result<Exit> {
         // The input and the output may have been swapped, so the output is left alone.
         return Err(problems.into());
     }
-    let inputs: Vec<_> = args.files.iter().chain(&args.baseline).map(PathBuf::as_path).collect();
-    let paths = problems.note_all(ReportPaths::prepare(&args.reports, &inputs));
+    let inputs: Vec<_> = args.files.iter().map(PathBuf::as_path).collect();
+    let baselines = [args.baseline.as_deref(), args.save_baseline.as_deref()];
+    let paths = problems.note_all(ReportPaths::prepare(&args.reports, &inputs, baselines));
     let paths = problems.or_some(paths)?;
 
     let only_converts = saved.len() == 1 && checks.is_empty() && args.baseline.is_none();
@@ -47,7 +54,7 @@ pub fn run(args: Args) -> Result<Exit> {
     for (name, report) in saved {
         match report {
             Document::Run(report) => runs.push((name, *report)),
-            _ if only_converts => return publish(&report, &paths),
+            _ if only_converts && args.save_baseline.is_none() => return publish(&report, &paths),
             _ => Err(Problems::one(format!(
                 "{name} holds the runs of compare or find-max, which cannot be merged or checked again"
             )))?,
@@ -62,7 +69,9 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {
     let checks = if checks.is_empty() { report.checks() } else { checks };
-    let thresholds = Thresholds::new(checks, args.baseline.as_deref())?;
+    let may_be_missing = args.allow_missing_baseline;
+    let baseline = args.baseline.as_deref().map(|path| BaselineFile { path, may_be_missing });
+    let thresholds = Thresholds::new(checks, baseline)?;
     thresholds.admit_saved(report)?;
     thresholds.judge(report);
     Ok(())

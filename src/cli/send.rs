@@ -33,10 +33,11 @@ pub async fn run(
 ) -> Result<Exit> {
     purpose.adapt(&mut draft.settings);
     let (mut signals, settings) = (signals::listen()?, &draft.settings);
-    let inputs = settings.baseline.iter().chain(&settings.schema_file).chain(&settings.like);
-    let inputs = inputs.chain(&settings.input_file);
+    let inputs = settings.schema_file.iter().chain(&settings.like).chain(&settings.input_file);
+    let baselines = [settings.baseline.as_deref(), settings.save_baseline.as_deref()];
     // Before all else, so that no old report is left to speak for a run that does not start.
-    let paths = ReportPaths::prepare(&settings.reports, &inputs.map(PathBuf::as_path).collect::<Vec<_>>());
+    let paths =
+        ReportPaths::prepare(&settings.reports, &Vec::from_iter(inputs.map(PathBuf::as_path)), baselines);
     let (path_problems, paths) = (paths.clone().map(drop), paths.unwrap_or_default());
     let dashboard = !settings.no_dashboard && !paths.takes_stdout() && purpose != Purpose::FindMax;
     let terminal = Rc::new(Terminal { questions: !settings.non_interactive, dashboard });

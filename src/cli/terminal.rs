@@ -15,6 +15,7 @@ use crate::metrics::RunInfo;
 use crate::prompt;
 use crate::report::{Document, ReportPaths};
 use crate::run::{Console, Observer};
+use crate::text::printable;
 
 /// Whether the settings allow questions and the dashboard, given a terminal.
 #[derive(Default)]
@@ -72,6 +73,7 @@ pub fn publish(document: &Document, paths: &ReportPaths) -> Result<Exit> {
         stdio::print(fitted(document, &io::stdout()) + "\n");
     }
     written?;
+    paths.save_baseline(document)?.iter().for_each(|outcome| say(printable(outcome)));
     Ok(document.verdict().into())
 }
 

@@ -103,7 +103,7 @@ impl Draft {
     /// Notes why the outputs cannot be written, and drops the reports so that no older one is removed.
     pub fn refuse_outputs(&mut self, problems: Problems) {
         self.faults.extend(problems.0.into_iter().map(|message| Fault { key: None, message }));
-        self.settings.clear(&[Key::Reports]);
+        self.settings.clear(&[Key::Reports, Key::SaveBaseline]);
     }
 
     /// Fails with what could not be read. Until that is fixed, asking for what is missing would be in vain.

@@ -4,7 +4,7 @@ use super::layer::Layer;
 use super::{Draft, Feeds, Key, Purpose, Settings, scenario, transports};
 use crate::load::Rate;
 use crate::problems::Problems;
-use crate::report::{Check, Thresholds};
+use crate::report::{BaselineFile, Check, Thresholds};
 use crate::run::{FeedPlan, Output, Plan, Target};
 
 impl Draft {
@@ -61,7 +61,12 @@ impl Draft {
     }
 
     pub fn thresholds(&self) -> Result<Thresholds, Problems> {
-        Thresholds::new(self.settings.checks.clone(), self.settings.baseline.as_deref())
+        let Settings { checks, baseline, allow_missing_baseline: may_be_missing, fail_fast, .. } =
+            &self.settings;
+        let baseline = baseline.as_deref().map(|path| BaselineFile { path, may_be_missing: *may_be_missing });
+        let mut thresholds = Thresholds::new(checks.clone(), baseline)?;
+        thresholds.fails_fast = *fail_fast;
+        Ok(thresholds)
     }
 
     /// The settings as a run uses them: with its seed, and whatever was inferred or provisioned.
@@ -94,6 +99,9 @@ impl Draft {
         if self.all_checks().next().is_some() && !is_bounded {
             problems
                 .push(format!("{} need a run that ends: give --duration, --count or --stage", Key::Checks));
+        }
+        if settings.fail_fast && self.all_checks().next().is_none() && !self.mentions(Key::Checks) {
+            problems.push(format!("{} stops for a check, and needs {}", Key::FailFast, Key::Checks));
         }
         let (baseline, no_latency) = (Key::Baseline, Key::DisableTableLatency);
         for check in feeds.iter().flat_map(|feed| &feed.checks).filter(|check| check.needs_baseline()) {

@@ -27,6 +27,9 @@ impl Purpose<'_> {
         Key::StartAt,
         Key::Verify,
         Key::Baseline,
+        Key::AllowMissingBaseline,
+        Key::SaveBaseline,
+        Key::FailFast,
         Key::Backfill,
         Key::Traffic,
         Key::Arrivals,
@@ -61,6 +64,9 @@ impl Purpose<'_> {
             let protocol = feed.dataset.if_known().map(|it| it.protocol(feed.transport, feed.compression));
             return drop(problems.note_all(protocol.transpose()));
         };
+        if settings.has(Key::SaveBaseline) {
+            problems.push(format!("{} does not go with compare: a baseline is one run", Key::SaveBaseline));
+        }
         let input = Key::InputFile;
         if feed.dataset.reads_stdin() {
             problems.push(format!("compare reads {input} once for each transport, so it needs a file"));

@@ -132,6 +132,12 @@ declare_settings! {
         Checks checks: Vec<Check> = parsed, "--check EXPR";
         /// An earlier JSON report, for checks such as 'p99<+20%'
         Baseline baseline: Option<PathBuf> = parse::path, "--baseline FILE";
+        /// If the --baseline file does not exist, go on without the checks that need it
+        AllowMissingBaseline allow_missing_baseline: bool = switch, "--allow-missing-baseline";
+        /// If the run passes, save it as the next baseline; may be the --baseline file
+        SaveBaseline save_baseline: Option<PathBuf> = parse::path, "--save-baseline FILE";
+        /// Stop as soon as a check can no longer pass
+        FailFast fail_fast: bool = switch, "--fail-fast";
         /// Confirm with SQL that the table grew by the rows acknowledged
         Verify verify: bool = switch, "--verify";
         /// The column with each row's time, for table latency, --speed and --shift-times [default: event_time, else the first that fits]

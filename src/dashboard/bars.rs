@@ -81,11 +81,13 @@ fn target(FrameData { info, .. }: FrameData, width: usize) -> Line<'static> {
     line
 }
 
-/// Draws the most important message: a pause, a bottleneck, an error or a note, in that order.
+/// Draws the most important message: an early stop, a pause, a bottleneck, an error or a note, in that order.
 pub(super) fn status(frame: &mut Frame, area: Rect, data: FrameData, is_open: bool) {
     let FrameData { run, info, snapshot, .. } = data;
     let live = &snapshot.live;
-    let (headline, style, detail) = if live.phase == Phase::Paused {
+    let (headline, style, detail) = if let Some(stop) = &live.stopped_by {
+        (format!("{} failed", printable(&stop.check)), theme::BAD, format!("stopping: {}", stop.reason))
+    } else if live.phase == Phase::Paused {
         let has_followers =
             run.tables.iter().filter_map(|(it, _)| it.scenario.as_ref()).any(|it| it.follows.is_some());
         let detail = match has_followers {
@@ -161,6 +163,12 @@ pub(super) fn compact_view(frame: &mut Frame, area: Rect, data: FrameData) {
         Some(format!("{} acked", show::count(rows.acked)).into()),
         Some(format!("{} in flight", show::count(rows.in_flight())).into()),
         Some(show::counted(errors::count(snapshot), "error").into()),
+        snapshot
+            .live
+            .checks
+            .iter()
+            .min_by_key(|it| it.state)
+            .map(|it| format!("{} {}", it.name(), it.state).into()),
         Some(faint("q stops; a larger window shows more").into()),
     ];
     frame.render_widget(Text::from_iter(lines.into_iter().flatten()), area);

@@ -5,15 +5,12 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::theme::{self, faint};
+use super::{strip, theme};
 use crate::metrics::{IncidentInfo, Phase, RunState};
 use crate::text::excerpt;
 use crate::units::show;
 
-const LABEL: &str = " Incidents";
 const MAX_NAME_WIDTH: usize = 24;
-/// Room for saying how many are left out.
-const MORE_WIDTH: usize = 11;
 
 /// In the order of their claim to a place on the screen.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -56,39 +53,14 @@ impl State {
 
 /// Up to `max_lines`, and none without incidents. If not all fit, those under way or planned go first.
 pub(super) fn lines(run: &RunState, width: u16, max_lines: usize) -> Vec<Line<'static>> {
-    let mut incidents =
-        Vec::from_iter(run.info.incidents().iter().filter_map(|it| Some((it, State::of(it, run)?))));
-    let (lines, left_out) = fill(&incidents, width.into(), max_lines);
-    if left_out == 0 {
-        return lines;
-    }
-    incidents.sort_by(|a, b| a.1.partial_cmp(&b.1).unwrap_or(std::cmp::Ordering::Equal));
-    let (mut lines, left_out) = fill(&incidents, usize::from(width).saturating_sub(MORE_WIDTH), max_lines);
-    if let Some(last) = lines.last_mut().filter(|_| left_out > 0) {
-        last.push_span(faint(format!("  +{left_out} more")));
-    }
-    lines
-}
-
-/// The lines, and the number of incidents for which they have no room.
-fn fill(incidents: &[(&IncidentInfo, State)], width: usize, max_lines: usize) -> (Vec<Line<'static>>, usize) {
-    let mut lines = Vec::<Line>::new();
-    for (index, (incident, state)) in incidents.iter().enumerate() {
+    let entry = |incident: &IncidentInfo| {
+        let state = State::of(incident, run)?;
         let (words, style) = state.words();
         let key = incident.key.map(|key| Span::styled(format!("[{key}] "), theme::ACCENT.bold()));
         let name = Span::styled(excerpt(&incident.name, MAX_NAME_WIDTH), theme::STRONG);
-        let entry = ["  ".into(), key.unwrap_or_default(), name, Span::styled(format!(" {words}"), style)];
-        let entry_width: usize = entry.iter().map(Span::width).sum();
-        if lines.last().is_none_or(|line| line.width() + entry_width > width) {
-            match lines.len() {
-                count if count == max_lines => return (lines, incidents.len() - index),
-                0 => lines.push(faint(LABEL).into()),
-                _ => lines.push(" ".repeat(LABEL.len()).into()),
-            }
-        }
-        lines.last_mut().into_iter().for_each(|line| line.extend(entry.clone()));
-    }
-    (lines, 0)
+        Some((state, key.unwrap_or_default() + name + Span::styled(format!(" {words}"), style)))
+    };
+    strip::lines("Incidents", run.info.incidents().iter().filter_map(entry).collect(), width, max_lines)
 }
 
 /// Thickens the stretch of a chart's `border` that lies under each incident, and names it there or beside it.

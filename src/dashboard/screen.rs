@@ -6,7 +6,7 @@
 //!                                         charts (four in a large window)
 //!                                         a line for each table, if there are several
 //!                                         latency of the last minute, and of the whole run
-//!  incidents, if there are any
+//!  incidents and checks, if there are any
 //!  status: what deserves attention now
 //!  footer: views and keys
 //! ```
@@ -20,8 +20,8 @@ use ratatui::text::Text;
 use super::keys::{Navigation, View};
 use super::plot::MIN_PANEL_HEIGHT;
 use super::{
-    FrameData, backfill, bars, cards, charts, distribution, errors, incidents, latency, popups, sample,
-    tables,
+    FrameData, backfill, bars, cards, charts, checks, distribution, errors, incidents, latency, popups,
+    sample, tables,
 };
 use crate::metrics::Phase;
 
@@ -41,10 +41,12 @@ pub(super) fn render(frame: &mut Frame, data: FrameData, navigation: &mut Naviga
             area.layout(&Layout::vertical([Length(2), Fill(1), Length(1), Length(1)]));
         bars::header(frame, header, data);
         if !matches!(data.run.total.live.phase, Phase::Connecting | Phase::Waiting) {
-            let incidents = incidents::lines(data.run, area.width, usize::from(area.height / 12));
-            let [above, below] = body.layout(&Layout::vertical([Fill(1), Length(incidents.len() as u16)]));
+            let max_lines = usize::from(area.height / 12);
+            let mut strips = incidents::lines(data.run, area.width, max_lines);
+            strips.extend(checks::lines(&data.run.total.live.checks, area.width, max_lines));
+            let [above, below] = body.layout(&Layout::vertical([Fill(1), Length(strips.len() as u16)]));
             view(frame, above, data, navigation);
-            frame.render_widget(Text::from(incidents), below);
+            frame.render_widget(Text::from(strips), below);
             bars::status(frame, status, data, navigation.is_open);
         }
         bars::footer(frame, footer, data, navigation);

@@ -8,6 +8,8 @@ use tokio::sync::mpsc;
 pub enum Command {
     /// Stops sending and drains. During the drain, ends it.
     Stop,
+    /// As `Stop`, but a feed that is draining already goes on with that.
+    StopSending,
     TogglePause,
     /// Multiplies the rate from now on.
     ScaleRate(f64),

@@ -325,7 +325,7 @@ impl Pacer {
         let recorder = &mut metrics.recorder();
         self.update_recorder(recorder);
         match command {
-            Command::Stop => return true,
+            Command::Stop | Command::StopSending => return true,
             Command::TogglePause => {
                 self.scheduler.toggle_pause(recorder.now());
                 recorder.deviated("a key paused it");

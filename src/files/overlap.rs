@@ -1,6 +1,6 @@
 //! Finds the outputs of a command that would overwrite one of its inputs, or each other.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::{STDIO, listing};
 use crate::problems::Problems;
@@ -13,11 +13,17 @@ const MAX_LINKS: usize = 40;
 pub struct NamedFile {
     role: &'static str,
     path: PathBuf,
+    /// The role of an input that this output is meant to replace.
+    replaces: Option<&'static str>,
 }
 
 impl NamedFile {
     pub fn new(role: &'static str, path: impl Into<PathBuf>) -> Self {
-        Self { role, path: path.into() }
+        Self { role, path: path.into(), replaces: None }
+    }
+
+    pub fn replacing(self, role: &'static str) -> Self {
+        Self { replaces: Some(role), ..self }
     }
 }
 
@@ -38,7 +44,8 @@ pub fn check_outputs(outputs: &[NamedFile], inputs: &[NamedFile]) -> Result<(), 
                 "{role} {path}: this command also {verb} that file, as {other}; choose another name"
             ));
         };
-        if let Some((input, _)) = inputs.iter().find(|(_, input)| *input == identity) {
+        let mut kept = inputs.iter().filter(|(role, _)| output.replaces != Some(*role));
+        if let Some((input, _)) = kept.find(|(_, input)| *input == identity) {
             refuse("reads", *input);
         } else if let Some((other, _)) =
             earlier_outputs.iter().find(|(other, file)| *other != role && *file == identity)
@@ -77,6 +84,16 @@ impl Identity {
     fn location(path: &Path) -> Option<Self> {
         let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
         let target = std::iter::successors(std::path::absolute(path).ok(), follow).take(MAX_LINKS).last()?;
-        Some(Self::Location(target.parent()?.canonicalize().ok()?.join(target.file_name()?)))
+        // Missing folders may yet be created, and `new/../name` is then `name`.
+        let mut place = PathBuf::new();
+        for part in target.components() {
+            if part == Component::ParentDir {
+                place.pop();
+            } else {
+                place.push(part);
+                place = place.canonicalize().unwrap_or(place);
+            }
+        }
+        if place.exists() { Self::of(&place) } else { Some(Self::Location(place)) }
     }
 }

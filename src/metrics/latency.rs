@@ -115,6 +115,12 @@ impl Latency {
         (!histogram.is_empty()).then(|| millis(histogram.value_at_quantile(share)))
     }
 
+    /// In milliseconds; `None` with no rows.
+    pub fn mean(&self) -> Option<f64> {
+        let histogram = self.histogram();
+        (!histogram.is_empty()).then(|| millis(histogram.mean().round() as u64))
+    }
+
     pub fn percentiles(&self) -> Option<Percentiles> {
         let histogram = self.histogram();
         let [p50, p95, p99, p999] =

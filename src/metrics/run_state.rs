@@ -88,6 +88,8 @@ impl RunState {
             errors: named_errors(errors),
             failure: named_errors(failures).into_iter().next(),
             notes: named_notes(notes, self.tables.len()),
+            checks: all().next().map(|live| live.checks.clone()).unwrap_or_default(),
+            stopped_by: all().find_map(|live| live.stopped_by.clone()),
             backfill: Backfill::total(self.tables.iter().map(|(info, table)| (info, table.live.backfill))),
             incidents: all()
                 .map(|live| &live.incidents)

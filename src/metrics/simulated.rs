@@ -129,6 +129,7 @@ pub fn scenario(live: usize, seconds: u64) -> Vec<(RunInfo, Snapshot)> {
             rows: Ledger { sent: rows, acked: rows, ..Ledger::default() },
             bytes: rows * ROW_BYTES,
             seconds: if index == 0 { 1.0 } else { 8.0 },
+            ..Backfill::default()
         };
         recorder.set_backfill(backfill, &Live::default());
         let span = |(name, from): (&str, f64)| IncidentSpan { name: name.into(), from, until: from + 20.0 };

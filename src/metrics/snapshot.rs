@@ -5,7 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bottleneck, Interval, Latency, Ledger, PackedLatency, Percentiles, RunInfo, Tally, Timeline};
+use super::{
+    Bottleneck, CheckStatus, EarlyStop, Interval, Latency, Ledger, PackedLatency, Percentiles, RunInfo,
+    Tally, Timeline,
+};
 use crate::load::Position;
 
 #[derive(Clone, Debug, Default)]
@@ -120,6 +123,9 @@ pub struct Live {
     pub failure: Option<ErrorCount>,
     /// Things to tell the user once, in the order in which they came up.
     pub notes: Vec<String>,
+    /// Those of the whole run, in the metrics of each of its tables. So is the next field.
+    pub checks: Arc<[CheckStatus]>,
+    pub stopped_by: Option<EarlyStop>,
     pub table: TableState,
     /// What a scenario sends before its live part. It counts in no other figure.
     pub backfill: Option<Backfill>,
@@ -162,6 +168,11 @@ pub struct Backfill {
     pub rows: Ledger,
     pub bytes: u64,
     pub seconds: f64,
+    /// They are in the run's list of errors too.
+    #[serde(default)]
+    pub errors: u64,
+    #[serde(default)]
+    pub reconnects: u64,
 }
 
 /// When an incident lasts, in seconds on the run's clock. They are negative in the history.

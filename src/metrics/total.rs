@@ -66,6 +66,8 @@ impl Backfill {
     pub fn add(&mut self, other: Self) {
         self.rows += other.rows;
         self.bytes = self.bytes.saturating_add(other.bytes);
+        self.errors = self.errors.saturating_add(other.errors);
+        self.reconnects = self.reconnects.saturating_add(other.reconnects);
         self.seconds = self.seconds.max(other.seconds);
     }
 

@@ -47,9 +47,10 @@ impl Document {
 
     /// The verdict in a word.
     pub(super) fn status(&self) -> &'static str {
-        let interrupted = self.runs().iter().any(|run| run.outcome == Outcome::Interrupted);
+        let interrupted =
+            self.runs().iter().any(|run| run.outcome == Outcome::Interrupted && run.stopped_by.is_none());
         match self.verdict() {
-            Verdict::Passed if self.findings().iter().any(|finding| finding.requested) => "Passed",
+            Verdict::Passed if self.findings().iter().any(|it| it.requested && !it.skipped) => "Passed",
             Verdict::Passed => "Completed",
             _ if interrupted => "Interrupted",
             Verdict::CheckFailed | Verdict::Failed => "Failed",

@@ -23,6 +23,7 @@ pub(super) fn render(document: &Document) -> String {
                     "\n"
                     testcase classname=(title) name=(printable(&finding.name)) time="0" {
                         @if !finding.passed() { failure message=(measured) type="check" { (measured) } }
+                        @if finding.skipped { skipped message=(measured) {} }
                         system-out { (measured) }
                     }
                 }

@@ -4,16 +4,20 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tempfile::NamedTempFile;
 
+use super::baseline::flaw;
 use super::{Document, html, junit, markdown};
 use crate::files::{self, NamedFile, STDIO, stdio};
 use crate::problems::Problems;
 
-/// The files that `--report` names.
+/// The files that `--report` and `--save-baseline` name.
 #[derive(Clone, Debug, Default)]
-pub struct ReportPaths(Vec<(PathBuf, Format)>);
+pub struct ReportPaths {
+    reports: Vec<(PathBuf, Format)>,
+    baseline: Option<PathBuf>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Format {
@@ -24,13 +28,25 @@ enum Format {
 }
 
 impl ReportPaths {
-    /// Tests that each path can be written, and removes an older report there, so that it cannot be taken
-    /// for the result of a run that never starts. If one of them is among the run's `inputs`, nothing is
-    /// removed.
-    pub fn prepare(paths: &[PathBuf], inputs: &[&Path]) -> Result<Self, Problems> {
-        let outputs: Vec<_> = paths.iter().map(|path| NamedFile::new("--report", path)).collect();
-        let inputs: Vec<_> = inputs.iter().map(|path| NamedFile::new("an input", path)).collect();
-        files::check_outputs(&outputs, &inputs)?;
+    /// The files as outputs of a command. The new baseline may take the place of the old one.
+    pub fn named(reports: &[PathBuf], new_baseline: Option<&Path>) -> Vec<NamedFile> {
+        let baseline =
+            new_baseline.map(|path| NamedFile::new("--save-baseline", path).replacing("--baseline"));
+        reports.iter().map(|path| NamedFile::new("--report", path)).chain(baseline).collect()
+    }
+
+    /// Makes each path's folder and tests that it can be written. An older report there is removed, so that it
+    /// cannot be taken for the result of a run that never starts. If one of them is among the run's `inputs`,
+    /// nothing is removed.
+    pub fn prepare(
+        paths: &[PathBuf],
+        inputs: &[&Path],
+        [old_baseline, new_baseline]: [Option<&Path>; 2],
+    ) -> Result<Self, Problems> {
+        let inputs = inputs.iter().map(|path| NamedFile::new("an input", path));
+        let inputs =
+            Vec::from_iter(inputs.chain(old_baseline.map(|path| NamedFile::new("--baseline", path))));
+        files::check_outputs(&Self::named(paths, new_baseline), &inputs)?;
 
         let mut prepared = Vec::new();
         let mut problems = Problems::default();
@@ -43,23 +59,39 @@ impl ReportPaths {
         }
         // Files first, since stdout may be blocked.
         prepared.sort_by_key(|(path, _)| path == STDIO);
-        problems.or(Self(prepared))
+        if let Some(path) = new_baseline {
+            problems
+                .note(prepare_baseline(path).with_context(|| format!("--save-baseline {}", path.display())));
+        }
+        problems.or(Self { reports: prepared, baseline: new_baseline.map(Path::to_owned) })
     }
 
     /// Whether JSON goes to stdout, which must then carry nothing else.
     pub fn takes_stdout(&self) -> bool {
-        self.0.iter().any(|(path, _)| path == STDIO)
+        self.reports.iter().any(|(path, _)| path == STDIO)
     }
 
     /// Writes every report. One that fails does not stop the others.
     pub fn write(&self, document: &Document) -> Result<()> {
         let mut failures = Vec::new();
-        for (path, format) in &self.0 {
+        for (path, format) in &self.reports {
             if let Err(error) = format.render(document).and_then(|text| save(path, text)) {
                 failures.push(format!("could not write the report {}: {error}", path.display()));
             }
         }
         if failures.is_empty() { Ok(()) } else { Err(anyhow!(failures.join("\n"))) }
+    }
+
+    /// Makes a run that passed the new baseline, if one is wanted. Returns what to tell the user.
+    pub fn save_baseline(&self, document: &Document) -> Result<Option<String>> {
+        let (Some(path), Document::Run(report)) = (&self.baseline, document) else { return Ok(None) };
+        let name = path.display();
+        if let Some(flaw) = flaw(report) {
+            return Ok(Some(format!("The baseline {name} is not saved, since this run {flaw}.")));
+        }
+        let saved = Format::Json.render(document).and_then(|text| save(path, text));
+        saved.with_context(|| format!("could not save the baseline {name}"))?;
+        Ok(Some(format!("Saved this run as the baseline {name}.")))
     }
 }
 
@@ -95,13 +127,20 @@ fn clear(path: &Path) -> Result<Format> {
     if path.exists() {
         fs::remove_file(path).map_err(|error| anyhow!("cannot replace it: {error}"))?;
     }
-    match temporary_file(path) {
-        Ok(_) => Ok(format),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            bail!("its folder does not exist; create it first")
-        }
-        Err(error) => bail!("cannot write in its folder: {}", error.kind()),
-    }
+    prepare_folder(path).map(|()| format)
+}
+
+/// The older baseline stays until a run has passed.
+fn prepare_baseline(path: &Path) -> Result<()> {
+    ensure!(Format::of(path).is_ok_and(|format| format == Format::Json), "the name must end in .json");
+    ensure!(!path.is_dir(), "it is a folder; name a file");
+    prepare_folder(path)
+}
+
+fn prepare_folder(path: &Path) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).map_err(|error| anyhow!("cannot create its folder: {error}"))?;
+    temporary_file(path).map(drop).map_err(|error| anyhow!("cannot write in its folder: {}", error.kind()))
 }
 
 fn save(path: &Path, text: String) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! What a run says while it lasts, where there is no dashboard.
 
 use crate::metrics::{Phase, RunInfo, Snapshot};
-use crate::text::printable;
+use crate::text::{listed, printable};
 use crate::units::show;
 
 /// The run as it stands, on one line. Latencies are those of the last two seconds.
@@ -12,9 +12,22 @@ pub fn progress_line(info: &RunInfo, snapshot: &Snapshot) -> String {
         _ => live_figures(snapshot),
     };
     let emulated = info.emulated.then(|| "emulated".to_owned());
-    let parts =
-        Vec::from_iter([done, phase(info, snapshot)].into_iter().chain(figures).chain([emulated]).flatten());
+    let parts = Vec::from_iter(
+        [done, phase(info, snapshot)]
+            .into_iter()
+            .chain(figures)
+            .chain([checks(snapshot), emulated])
+            .flatten(),
+    );
     format!("[{}] {}", show::clock(snapshot.clock()), parts.join(" | "))
+}
+
+/// Those that fail go first, since a long list is cut.
+fn checks(snapshot: &Snapshot) -> Option<String> {
+    let mut checks = Vec::from_iter(snapshot.live.checks.iter());
+    checks.sort_by_key(|status| status.state);
+    let states = Vec::from_iter(checks.iter().map(|status| format!("{} {}", status.name(), status.state)));
+    (!states.is_empty()).then(|| format!("checks: {}", listed(&states)))
 }
 
 fn any(amount: u64, what: &str) -> Option<String> {

@@ -9,8 +9,8 @@ use super::check::CheckResult;
 use super::workload::Workload;
 use super::{FORMAT, Verification};
 use crate::metrics::{
-    Backfill, Bottleneck, ErrorCount, IncidentSpan, Ledger, Live, Outcome, Percentiles, RunInfo, Seconds,
-    Snapshot, TableLatency, Tally, Timeline,
+    Backfill, Bottleneck, EarlyStop, ErrorCount, IncidentSpan, Ledger, Live, Outcome, Percentiles, RunInfo,
+    Seconds, Snapshot, TableLatency, Tally, Timeline,
 };
 use crate::net::Failure;
 
@@ -45,6 +45,9 @@ pub struct Report {
     /// How the load came to differ from the one that was asked for. No check passes then.
     #[serde(default)]
     pub deviation: Option<String>,
+    /// The check for which `--fail-fast` ended the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) stopped_by: Option<EarlyStop>,
     pub notes: Vec<String>,
     pub(super) version: String,
     pub(super) started_at: Option<DateTime<Utc>>,
@@ -120,6 +123,7 @@ impl Report {
             failure: live.failure.clone(),
             shortfall: None,
             deviation: live.deviation.clone(),
+            stopped_by: live.stopped_by.clone().filter(|_| outcome == Outcome::Interrupted),
             // History has no table latency, and needs no reason for that.
             notes: if info.is_live() { live.remarks().collect() } else { live.notes.clone() },
             version: env!("CARGO_PKG_VERSION").to_owned(),

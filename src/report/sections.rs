@@ -208,8 +208,8 @@ fn errors(report: &Report) -> Table {
 /// The user's checks, and any other demand that was not met.
 pub(super) fn checks(findings: &[Finding]) -> Table {
     let shown = findings.iter().filter(|finding| finding.requested || !finding.passed());
-    let rows =
-        shown.map(|finding| [result(finding.passed()), finding.name.clone(), finding.measured.clone()]);
+    let word = |it: &Finding| if it.skipped { "not checked".to_owned() } else { result(it.passed()) };
+    let rows = shown.map(|finding| [word(finding), finding.name.clone(), finding.measured.clone()]);
     Table::new("Checks", ["Result", "Check", "Measured"].map(Words), rows)
 }
 

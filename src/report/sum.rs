@@ -81,6 +81,7 @@ impl Report {
         // Each shard's query saw the rows of all of them, so the fullest answer is the run's.
         let answers = self.table_latency_seconds.into_iter().chain(part.table_latency_seconds);
         self.table_latency_seconds = answers.max_by_key(|answer| answer.rows);
+        self.stopped_by = self.stopped_by.take().or(part.stopped_by);
         self.deviation = self.deviation.take().or(part.deviation);
         part.backfill.into_iter().for_each(|backfill| self.backfill.get_or_insert_default().add(backfill));
         for error in part.errors {

@@ -1,41 +1,47 @@
-//! Holds a run to the user's checks. A check that cannot be decided fails, or is refused before the run.
+//! Holds a run to the user's checks. None passes without a figure and a limit.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::{Result, bail};
-
-use super::check::{CheckResult, Limit, Metric, Percentile, Timing};
+use super::baseline::{Baseline, BaselineFile};
+use super::check::{CheckResult, Limit, Metric};
+use super::measure::{in_words, measure, stand_in, unanswered, whole};
 use super::workload::{Workload, difference};
-use super::{Check, Document, Report, Verdict};
-use crate::metrics::{Ledger, Outcome, RunInfo};
+use super::{Check, Report};
+use crate::metrics::{Outcome, RunInfo};
 use crate::problems::Problems;
 use crate::units::show;
 
 /// The checks, and the baseline that some of them compare with.
 #[derive(Clone, Debug, Default)]
 pub struct Thresholds {
-    checks: Vec<Check>,
-    baseline: Option<Report>,
+    pub(super) checks: Vec<Check>,
+    baseline: Baseline,
+    /// Whether the run stops once a check can no longer pass.
+    pub fails_fast: bool,
 }
 
 impl Thresholds {
     /// Reads the baseline, and lists every check that could not be decided.
-    pub fn new(checks: Vec<Check>, baseline: Option<&Path>) -> Result<Self, Problems> {
-        let read = |path| read_baseline(path).map_err(|error| Problems::one(error.context("baseline")));
-        let (baseline, mut problems) = (baseline.map(read).transpose()?, Problems::default());
+    pub fn new(checks: Vec<Check>, baseline: Option<BaselineFile>) -> Result<Self, Problems> {
+        let read = |file| Baseline::read(file).map_err(|error| Problems::one(error.context("baseline")));
+        let (baseline, mut problems) =
+            (baseline.map(read).transpose()?.unwrap_or_default(), Problems::default());
         for check in checks.iter().filter(|check| check.needs_baseline()) {
             problems.push(match &baseline {
-                None => format!("check `{check}` compares with a baseline: add --baseline OLD.json"),
-                Some(baseline) if measure(baseline, check.metric).is_some() => continue,
-                Some(_) => format!("check `{check}`: the baseline does not have that figure"),
+                Baseline::NotGiven => {
+                    format!("check `{check}` compares with a baseline: add --baseline OLD.json")
+                }
+                Baseline::Run(baseline) if measure(baseline, check).is_none() => {
+                    format!("check `{check}`: the baseline does not have that figure")
+                }
+                _ => continue,
             });
         }
-        problems.or(Self { checks, baseline })
+        problems.or(Self { checks, baseline, fails_fast: false })
     }
 
     pub fn without_baseline(checks: Vec<Check>) -> Self {
-        Self { checks, baseline: None }
+        Self { checks, ..Self::default() }
     }
 
     /// Refuses a run, before it starts, that lacks the target for a check or cannot be compared with the baseline.
@@ -70,7 +76,7 @@ impl Thresholds {
         streams: usize,
         settings: &BTreeMap<String, String>,
     ) -> Option<String> {
-        let baseline = self.baseline.as_ref()?;
+        let baseline = self.baseline.run()?;
         let mut differences = run.differences(&baseline.workload);
         // The default number of streams follows from the rest.
         if differences.is_empty() {
@@ -93,135 +99,113 @@ impl Thresholds {
     pub fn judge(&self, report: &mut Report) {
         report.tables.iter_mut().for_each(|table| Self::without_baseline(table.checks()).judge(table));
         report.checks = self.checks.iter().map(|check| self.decide(check, report)).collect();
-        report.baseline = self.baseline.as_ref().and_then(|baseline| against_baseline(report, baseline));
+        report.baseline = match &self.baseline {
+            Baseline::NotGiven => None,
+            Baseline::Missing(path) => Some(format!("none yet: {} does not exist", path.display())),
+            Baseline::Run(baseline) => against_baseline(report, baseline),
+        };
+    }
+
+    pub(super) fn lacks_baseline_for(&self, check: &Check) -> bool {
+        check.needs_baseline() && matches!(self.baseline, Baseline::Missing(_))
+    }
+
+    /// What the check's percentage is of, if it has one.
+    fn reference(&self, check: &Check, report: &Report) -> Option<f64> {
+        match check.limit {
+            Limit::Amount(_) => None,
+            Limit::Share(_) => whole(report, check.metric),
+            Limit::Change(_) => measure(self.baseline.run()?, check),
+        }
+    }
+
+    /// The check's limit in the unit of its figure.
+    pub(super) fn bound(&self, check: &Check, report: &Report) -> Option<f64> {
+        Some(match check.limit {
+            Limit::Amount(amount) => amount,
+            Limit::Share(percent) => percent_of(percent, self.reference(check, report)?),
+            Limit::Change(percent) => percent_of(100.0 + percent, self.reference(check, report)?),
+        })
+    }
+
+    /// Whether `value` meets the check; `None` without a value or a limit.
+    pub(super) fn holds(&self, check: &Check, report: &Report, value: Option<f64>) -> Option<bool> {
+        Some(match (value?, check.limit) {
+            // No errors then and none now is no change, though 0 is not under 120% of 0.
+            (0.0, Limit::Change(percent)) if self.reference(check, report)? == 0.0 => {
+                check.operator.holds(0.0, percent)
+            }
+            (value, _) => check.operator.holds(value, self.bound(check, report)?),
+        })
     }
 
     fn decide(&self, check: &Check, report: &Report) -> CheckResult {
-        let Check { metric, operator, limit, .. } = *check;
-        let value = measure(report, metric);
-        let reference = match limit {
-            Limit::Amount(_) => None,
-            Limit::Share(_) => whole(report, metric),
-            Limit::Change(_) => self.baseline.as_ref().and_then(|baseline| measure(baseline, metric)),
-        };
-        // Rounded as rates are, so that a run which is exactly on target meets `eps>=100%`.
-        let percent_of = |percent: f64| reference.map(|whole| (whole * percent * 1e4).round() / 1e6);
-        let bound = match limit {
-            Limit::Amount(amount) => Some(amount),
-            Limit::Share(percent) => percent_of(percent),
-            Limit::Change(percent) => percent_of(100.0 + percent),
-        };
-        let measured = match (value, reference, limit) {
-            (None, ..) => match unanswered(report, metric) {
-                0 => "no data".to_owned(),
-                rows => format!("no data: {} never got an answer", show::counted(rows, "row")),
-            },
-            (Some(value), Some(whole), Limit::Share(_)) if whole > 0.0 => {
-                let share = show::percent(value / whole);
-                format!("{}, {share} of {}", in_words(metric, value), show::number(whole))
+        let value = measure(report, check);
+        let (mut passed, mut skipped) = (false, false);
+        let remark = match (&report.stopped_by, &report.deviation) {
+            (Some(stop), _) if stop.check == check.to_string() && stop.table == report.name => {
+                Some(stop.reason.as_str())
             }
-            (Some(value), Some(before), Limit::Change(_)) => change(metric, value, before),
-            (Some(value), ..) => in_words(metric, value),
+            (Some(_), _) => {
+                skipped = true;
+                Some("the run was stopped early")
+            }
+            _ if report.outcome != Outcome::Completed => Some("the run did not complete"),
+            (_, Some(deviation)) => Some(deviation.as_str()),
+            _ if value.is_some() && self.lacks_baseline_for(check) => {
+                skipped = true;
+                Some("there is no baseline yet")
+            }
+            _ => {
+                passed = self.holds(check, report, value) == Some(true);
+                None
+            }
         };
-        let is_incomplete = report.outcome != Outcome::Completed;
-        let flaw = is_incomplete.then_some("the run did not complete").or(report.deviation.as_deref());
+        let measured = self.describe(check, report, value);
+        let measured = remark.map(|remark| format!("{measured}; {remark}")).unwrap_or(measured);
         CheckResult {
             check: check.clone(),
             value,
-            passed: flaw.is_none()
-                && value.zip(bound).is_some_and(|(value, bound)| operator.holds(value, bound)),
-            limit: bound,
-            measured: flaw.map(|flaw| format!("{measured}; {flaw}")).unwrap_or(measured),
+            passed,
+            skipped,
+            limit: self.bound(check, report),
+            measured,
         }
     }
-}
 
-fn read_baseline(path: &Path) -> Result<Report> {
-    let Ok([Document::Run(report)]) = <[Document; 1]>::try_from(Document::read(path)?) else {
-        bail!("{} holds several runs, and a baseline is the report of one", path.display());
-    };
-    let flaw = match &report.deviation {
-        _ if report.outcome != Outcome::Completed => "did not complete".to_owned(),
-        _ if report.rows.lost() > 0 => format!("lost {}", show::counted(report.rows.lost(), "row")),
-        _ if report.verdict() != Verdict::Passed => {
-            format!("failed ({})", report.first_failure().unwrap_or_default())
-        }
-        Some(deviation) => format!("did not go as planned: {deviation}"),
-        None => return Ok(*report),
-    };
-    bail!("{} is of a run that {flaw}; record a new one", path.display())
-}
-
-/// The rows that have no place in this latency's histogram because they never got an answer.
-fn unanswered(report: &Report, metric: Metric) -> u64 {
-    let rows = report.measured.rows;
-    match metric {
-        Metric::Latency(Timing::Scheduled, _) => rows.unconfirmed.saturating_add(rows.missed),
-        Metric::Latency(Timing::Ack, _) => rows.unconfirmed,
-        _ => 0,
-    }
-}
-
-fn measure(report: &Report, metric: Metric) -> Option<f64> {
-    let rows = counted_rows(report, metric);
-    let latencies = report.figures.latency_ms;
-    match metric {
-        Metric::Eps => report.figures.eps.actual,
-        Metric::Missed => (rows.sent > 0 || rows.missed > 0).then_some(rows.missed as f64),
-        Metric::Lost => (rows.sent > 0).then_some(rows.lost() as f64),
-        Metric::Latency(Timing::Table, percentile) => {
-            let is_unknown = |it: &Report| it.measured.rows.acked > 0 && measure(it, metric).is_none();
-            let is_whole = !report.tables.iter().any(is_unknown);
-            let table = report.table_latency_seconds.filter(|table| table.rows > 0 && is_whole)?;
-            // The query has no p999, and the maximum is never below it.
-            Some(percentile.pick([table.p50, table.p95, table.p99, table.max, table.max]))
-        }
-        Metric::Latency(timing, percentile) => {
-            let (figures, histogram) = match latencies.scheduled.filter(|_| timing != Timing::Ack) {
-                Some(figures) => (figures, &report.measured.scheduled),
-                None => (latencies.ack?, &report.measured.ack),
+    /// The measurement in words, or why there is none.
+    fn describe(&self, check: &Check, report: &Report, value: Option<f64>) -> String {
+        let metric = check.metric;
+        let Some(value) = value else {
+            return match metric {
+                Metric::Latency(timing, _) if unanswered(report, timing) > 0 => {
+                    format!(
+                        "no data: {} never got an answer",
+                        show::counted(unanswered(report, timing), "row")
+                    )
+                }
+                _ => "no data".to_owned(),
             };
-            let unanswered = unanswered(report, metric);
-            if unanswered == 0 {
-                return Some(percentile.pick([
-                    figures.p50,
-                    figures.p95,
-                    figures.p99,
-                    figures.p999,
-                    figures.max,
-                ]));
+        };
+        let words = match (self.reference(check, report), check.limit) {
+            (Some(whole), Limit::Share(_)) if whole > 0.0 => {
+                format!(
+                    "{}, {} of {}",
+                    in_words(metric, value),
+                    show::percent(value / whole),
+                    show::number(whole)
+                )
             }
-            // A row with no answer is slower than any other, and a percentile that falls on one has no value.
-            let share = percentile.pick([0.5, 0.95, 0.99, 0.999, 1.0])
-                * (1.0 + unanswered as f64 / figures.count as f64);
-            histogram.quantile(share).filter(|_| share <= 1.0)
-        }
+            (Some(before), Limit::Change(_)) => change(metric, value, before),
+            _ => in_words(metric, value),
+        };
+        stand_in(check).map(|name| format!("{words}, going by the table's {name}")).unwrap_or(words)
     }
 }
 
-/// The rows that a metric counts. `lost` includes the warm-up, as the default demand that no row is lost does.
-fn counted_rows(report: &Report, metric: Metric) -> Ledger {
-    if metric == Metric::Lost { report.rows } else { report.measured.rows }
-}
-
-/// What a percentage of this metric is a share of.
-fn whole(report: &Report, metric: Metric) -> Option<f64> {
-    let rows = counted_rows(report, metric);
-    match metric {
-        Metric::Eps => report.figures.eps.target,
-        Metric::Missed => Some(rows.sent as f64 + rows.missed as f64),
-        Metric::Lost => Some(rows.sent as f64),
-        Metric::Latency(..) => None,
-    }
-}
-
-fn in_words(metric: Metric, value: f64) -> String {
-    match metric {
-        Metric::Latency(Timing::Table, _) => show::latency(value * 1000.0),
-        Metric::Latency(..) => show::latency(value),
-        Metric::Eps => show::rate(value),
-        Metric::Missed | Metric::Lost => show::counted(value as u64, "row"),
-    }
+/// Rounded as rates are, so that a run which is exactly on target meets `eps>=100%`.
+pub(super) fn percent_of(percent: f64, whole: f64) -> f64 {
+    (whole * percent * 1e4).round() / 1e6
 }
 
 fn change(metric: Metric, value: f64, before: f64) -> String {
@@ -232,7 +216,9 @@ fn change(metric: Metric, value: f64, before: f64) -> String {
 
 /// Compares the rate and p99 with the baseline, so that it tells something even when no check uses it.
 fn against_baseline(report: &Report, baseline: &Report) -> Option<String> {
-    let compared = |metric| Some(change(metric, measure(report, metric)?, measure(baseline, metric)?));
-    let p99 = Metric::Latency(Timing::Scheduled, Percentile::P99);
-    Some(format!("rate {}, p99 {}", compared(Metric::Eps)?, compared(p99)?))
+    let compared = |check: &str| {
+        let check: Check = check.parse().ok()?;
+        Some(change(check.metric, measure(report, &check)?, measure(baseline, &check)?))
+    };
+    Some(format!("rate {}, p99 {}", compared("eps=+0%")?, compared("p99=+0%")?))
 }

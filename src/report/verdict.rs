@@ -1,6 +1,6 @@
 //! Whether a run passed: the user's checks, and the demands that hold without being asked for.
 
-use super::check::Metric;
+use super::check::{CheckResult, Count, Metric};
 use super::{Check, Report, Verification};
 use crate::metrics::{Ledger, Outcome};
 use crate::units::show;
@@ -30,12 +30,14 @@ pub(super) struct Finding {
     pub verdict: Verdict,
     /// Whether the user asked for it, and so wants to see it pass.
     pub requested: bool,
+    /// It was not checked. That fails nothing, and must not be shown as a pass.
+    pub skipped: bool,
 }
 
 impl Finding {
     pub fn new(name: &str, measured: String, passed: bool, otherwise: Verdict) -> Self {
         let verdict = if passed { Verdict::Passed } else { otherwise };
-        Self { name: name.to_owned(), measured, verdict, requested: false }
+        Self { name: name.to_owned(), measured, verdict, requested: false, skipped: false }
     }
 
     fn requested(name: &str, measured: String, passed: bool) -> Self {
@@ -51,6 +53,7 @@ impl Finding {
         Self { name: format!("{subject}: {}", self.name), ..self }
     }
 
+    /// Whether it lets the run pass, as one that was skipped does.
     pub fn passed(&self) -> bool {
         self.verdict == Verdict::Passed
     }
@@ -76,12 +79,14 @@ impl Report {
     pub(super) fn findings(&self) -> Vec<Finding> {
         let ending = match (&self.failure, self.outcome) {
             (Some(failure), _) => failure.cause.clone(),
+            (None, Outcome::Interrupted) if let Some(stop) = &self.stopped_by => stop.to_string(),
             (None, Outcome::Completed) => "it reached its end".to_owned(),
             (None, Outcome::Interrupted) => "it was interrupted".to_owned(),
             (None, Outcome::Failed) => "it failed".to_owned(),
         };
-        let mut findings =
-            vec![Finding::new("the run completes", ending, self.is_complete(), Verdict::Failed)];
+        let is_stopped = self.stopped_by.is_some() && self.outcome != Outcome::Failed;
+        let otherwise = if is_stopped { Verdict::CheckFailed } else { Verdict::Failed };
+        let mut findings = vec![Finding::new("the run completes", ending, self.is_complete(), otherwise)];
         if self.tables.is_empty() {
             findings.extend(self.findings_of(self));
             return findings;
@@ -98,14 +103,17 @@ impl Report {
     /// The demands on one of its tables. A check replaces a default, be it the table's check or the total's.
     pub(super) fn findings_of(&self, table: &Self) -> Vec<Finding> {
         let (rows, backfill, mut findings) = (table.rows, table.backfill.map(|it| it.rows), Vec::new());
-        let is_checked =
-            |metric| self.checks.iter().chain(&table.checks).any(|result| result.check.metric == metric);
+        // A check that lacked its baseline has held the run to nothing, so its default stands.
+        let replaces = |result: &&CheckResult| !result.skipped || self.stopped_by.is_some();
+        let is_checked = |metric| {
+            self.checks.iter().chain(&table.checks).filter(replaces).any(|it| it.check.metric == metric)
+        };
         let none_lost = |name, rows: Ledger| {
             let (failed, unconfirmed) = (show::counted(rows.failed, "row"), show::count(rows.unconfirmed));
             let lost = format!("{failed} failed, {unconfirmed} unconfirmed");
             Finding::new(name, lost, rows.lost() == 0, Verdict::Failed)
         };
-        if !is_checked(Metric::Lost) {
+        if !is_checked(Metric::Count(Count::Lost)) {
             findings.push(none_lost("no row is lost", rows));
         }
         findings.extend(backfill.map(|rows| none_lost("no row of the backfill is lost", rows)));
@@ -114,12 +122,13 @@ impl Report {
             let measured = format!("all {} fell in the warm-up", show::counted(rows.sent, "row"));
             findings.push(Finding::new("some rows are measured", measured, false, Verdict::CheckFailed));
         }
-        let invalid = rows.invalid.saturating_add(backfill.map_or(0, |rows| rows.invalid));
+        let unchecked = if is_checked(Metric::Count(Count::Invalid)) { 0 } else { rows.invalid };
+        let invalid = unchecked.saturating_add(backfill.map_or(0, |rows| rows.invalid));
         if invalid > 0 {
             let invalid = format!("{} did not fit the table", show::counted(invalid, "row"));
             findings.push(Finding::new("every row is valid", invalid, false, Verdict::Failed));
         }
-        if is_bounded && !is_checked(Metric::Eps) && !is_checked(Metric::Missed) {
+        if is_bounded && !is_checked(Metric::Eps) && !is_checked(Metric::Count(Count::Missed)) {
             let due = rows.sent.saturating_add(rows.missed);
             let missed = format!("{} of {} missed", show::count(rows.missed), show::counted(due, "row"));
             let few = rows.missed as f64 <= due as f64 * MAX_MISSED_SHARE;
@@ -130,7 +139,10 @@ impl Report {
     }
 
     fn check_findings(&self) -> impl Iterator<Item = Finding> {
-        self.checks.iter().map(|it| Finding::requested(&it.check.to_string(), it.measured.clone(), it.passed))
+        self.checks.iter().map(|it| Finding {
+            skipped: it.skipped,
+            ..Finding::requested(&it.check.to_string(), it.measured.clone(), it.passed || it.skipped)
+        })
     }
 
     fn is_complete(&self) -> bool {

@@ -135,6 +135,8 @@ impl Progress {
         // A history has no schedule to miss.
         total.rows += Ledger { missed: 0, ..round.rows };
         total.bytes += round.bytes;
+        total.errors += round.live.errors.iter().map(|error| error.count).sum::<u64>();
+        total.reconnects += round.live.reconnects;
         total.seconds += round.elapsed.as_secs_f64();
         self.live.recorder().set_backfill(total, &round.live);
         total.rows

@@ -55,7 +55,7 @@ impl<'a> Comparison<'a> {
             let mut report = match signals.race(async { at_rate(session?, rate)?.connect().await }).await {
                 Ok(connected) => {
                     let metrics = connected.session.first().1.clone();
-                    let mut finished = connected.run(signals).await;
+                    let mut finished = connected.checked_by(thresholds).run(signals).await;
                     // A signal that came after this run's last ack still cancels the runs that are to follow.
                     cut_short_by = finished.cut_short_by.or(signals.received.filter(|_| number < count));
                     let mut report = finished.result.remove(0);

@@ -104,7 +104,7 @@ fn apply(command: &Command, scenario: &Scenario, metrics: &[Metrics]) {
             scenario.toggle_incident(name);
             record_incidents(scenario, metrics);
         }
-        Command::Stop | Command::Hold(..) => {}
+        Command::Stop | Command::StopSending | Command::Hold(..) => {}
     }
 }
 

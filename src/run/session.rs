@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::authentication::authenticate;
 use super::backfill::{BackfillTable, backfill};
+use super::check_watch::CheckWatch;
 use super::continuation::Saver;
 use super::feeds::Feeds;
 use super::observer::VolumeCheck;
@@ -22,7 +23,7 @@ use crate::load::Position;
 use crate::metrics::{Metrics, Outcome, RunInfo};
 use crate::net::Failure;
 use crate::problems::Problems;
-use crate::report::Report;
+use crate::report::{CheckedTable, LiveChecks, Report, Thresholds};
 use crate::schema::Schema;
 use crate::source::Scenario;
 use crate::transport::Destination;
@@ -208,6 +209,25 @@ impl<'a> Session<'a> {
 }
 
 impl Connected<'_> {
+    /// Shows how these checks and those of each table stand while it runs, and fails fast if they say so.
+    pub fn checked_by(mut self, thresholds: &Thresholds) -> Self {
+        let Session { plan, feeds, control, .. } = &self.session;
+        let tables = plan.feeds.iter().zip(feeds).map(|(planned, prepared)| {
+            CheckedTable::new(
+                prepared.info.clone(),
+                planned.checks.clone(),
+                planned.dataset.input().is_some(),
+            )
+        });
+        if let Some(checks) = LiveChecks::new(thresholds, tables.collect()) {
+            let metrics = feeds.iter().map(|it| it.feed.metrics().clone()).collect();
+            let watch = CheckWatch::new(checks, metrics, thresholds.fails_fast.then(|| control.clone()));
+            // First, so that the others see the states of the same moment.
+            self.observers.insert(0, Box::new(watch));
+        }
+        self
+    }
+
     /// Sends, drains and takes a last look at the tables. The first signal stops the sending, the next the wait.
     /// Each feed gets a report, which is not yet judged.
     pub async fn run(self, signals: &mut Signals) -> Finished<Vec<Report>> {
@@ -240,6 +260,7 @@ impl Connected<'_> {
                 Err(_) => {}
             }
         }
+        let has_failed_fast = metrics[0].recorder().live().stopped_by.is_some();
         let reports = infos.iter().zip(metrics).enumerate().map(|(index, (info, metrics))| {
             metrics.recorder().set_cpu_time(cpu);
             // The figure so far lacks the last rows, which may be the slowest.
@@ -251,7 +272,9 @@ impl Connected<'_> {
             report
         });
         let is_bounded = infos.iter().all(|info| info.bounded);
-        Finished { result: reports.collect(), cut_short_by: signals.cut_short(outcome, is_bounded) }
+        let signal =
+            signals.cut_short(outcome, is_bounded).filter(|_| !has_failed_fast || signals.received.is_some());
+        Finished { result: reports.collect(), cut_short_by: signal }
     }
 }
 

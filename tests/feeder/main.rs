@@ -1,6 +1,7 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
 mod bare_tables;
+mod checks;
 mod compare;
 #[cfg(unix)]
 mod dashboard;

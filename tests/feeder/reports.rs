@@ -60,7 +60,7 @@ fn a_run_that_does_not_start_leaves_no_older_report_and_sends_nothing() {
         ("--check p99<1s", "--duration"),
         ("--count 5 --check p99<+5%", "--baseline"),
         ("--count 5 --baseline old.json", "the baseline is a run with another"),
-        ("--count 5 --report nowhere/r.json", "folder does not exist"),
+        ("--count 5 --report old.json/r.json", "cannot create its folder"),
         ("--count 5 --report r.pdf", ".json, .xml"),
         ("--count 5 --schema-file absent.json", "absent.json"),
         ("--count 5 --eps fast", "--eps"),

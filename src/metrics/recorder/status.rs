@@ -1,11 +1,14 @@
 //! What the recorder is told besides rows: the run's phase, its errors and notes, and the table's latency.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Recorder;
 use crate::load::Position;
 use crate::metrics::history::RECENT_SECONDS;
-use crate::metrics::{Backfill, ErrorCount, IncidentSpan, Live, Phase, Section, TableLatency};
+use crate::metrics::{
+    Backfill, CheckStatus, EarlyStop, ErrorCount, IncidentSpan, Live, Phase, Section, TableLatency,
+};
 
 /// Servers can put an id in every message, so the list of causes needs an end.
 const MAX_CAUSES: usize = 50;
@@ -64,6 +67,14 @@ impl Recorder {
 
     pub fn set_incidents(&mut self, incidents: Vec<IncidentSpan>) {
         self.live.incidents = incidents;
+    }
+
+    pub fn set_checks(&mut self, checks: Arc<[CheckStatus]>) {
+        self.live.checks = checks;
+    }
+
+    pub fn stop_early(&mut self, stop: EarlyStop) {
+        self.live.stopped_by = Some(stop);
     }
 
     pub fn set_acked_until(&mut self, position: Option<Position>) {
