@@ -2,6 +2,7 @@
 
 mod avro;
 mod bare_tables;
+mod checks;
 mod compare;
 #[cfg(unix)]
 mod dashboard;
