@@ -1,6 +1,7 @@
 //! The finished run: its figures, its verdict and the formats it is written in.
 
 mod answer;
+mod baseline;
 mod check;
 mod comparison;
 mod cost;
@@ -9,7 +10,9 @@ mod estimate;
 mod headline;
 mod html;
 mod junit;
+mod live_checks;
 mod markdown;
+mod measure;
 mod merge;
 mod opening;
 mod part;
@@ -31,9 +34,11 @@ mod verdict;
 mod verification;
 mod workload;
 
+pub use baseline::BaselineFile;
 pub use check::Check;
 pub use cost::DbuPrice;
 pub use document::{Collection, Document, Heading};
+pub use live_checks::{CheckedTable, LiveChecks};
 pub use merge::merge;
 pub use opening::{
     comparison_opening, hourly_volume, opening, scenario_opening, search_opening, volume_correction,

@@ -112,7 +112,7 @@ declare_settings! {
     Transport {
         /// {transports} [default: {default transport}]
         Transport transport: Option<TransportName> = choice, "--transport NAME";
-        /// json or protobuf, for {default transport} [default: json]
+        /// json, protobuf or avro, for {default transport} [default: json]
         GrpcFormat grpc_format: Option<RecordFormat> = choice, "--record-format FORMAT";
         /// Connections for {streaming transports} [default: enough to stay under 70% of the stream quotas]
         Streams streams: Option<NonZeroUsize> = up_to::<{ MAX_STREAMS as u64 }, _>, "--streams N";
@@ -134,6 +134,12 @@ declare_settings! {
         Checks checks: Vec<Check> = parsed, "--check EXPR";
         /// An earlier JSON report, for checks such as 'p99<+20%'
         Baseline baseline: Option<PathBuf> = parse::path, "--baseline FILE";
+        /// If the --baseline file does not exist, go on without the checks that need it
+        AllowMissingBaseline allow_missing_baseline: bool = switch, "--allow-missing-baseline";
+        /// If the run passes, save it as the next baseline; may be the --baseline file
+        SaveBaseline save_baseline: Option<PathBuf> = parse::path, "--save-baseline FILE";
+        /// Stop as soon as a check can no longer pass
+        FailFast fail_fast: bool = switch, "--fail-fast";
         /// Confirm with SQL that the table grew by the rows acknowledged
         Verify verify: bool = switch, "--verify";
         /// The column with each row's time, for table latency, --speed and --shift-times [default: event_time, else the first that fits]

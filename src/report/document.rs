@@ -88,6 +88,11 @@ impl Document {
         Verdict::of(&self.findings())
     }
 
+    /// The feed, if that is all that it holds.
+    pub fn only_run(&self) -> Option<&Report> {
+        if let [Part::Feed(run)] = self.parts()[..] { Some(run) } else { None }
+    }
+
     pub(super) fn parts(&self) -> Vec<Part<'_>> {
         match self {
             Self::Run(report) => vec![Part::Feed(report)],
@@ -107,12 +112,13 @@ impl Document {
 
     /// Whether the user asked for any check. Without one, a run that went well has passed nothing.
     pub(super) fn is_checked(&self) -> bool {
-        self.findings().iter().any(|finding| finding.requested)
+        self.findings().iter().any(Finding::is_checked)
     }
 
     /// The verdict in a word.
     pub(super) fn status(&self) -> &'static str {
-        let interrupted = self.runs().iter().any(|run| run.outcome == Outcome::Interrupted);
+        let interrupted =
+            self.runs().iter().any(|run| run.outcome == Outcome::Interrupted && run.stopped_by.is_none());
         match self.verdict() {
             Verdict::Passed if self.is_checked() => "Passed",
             Verdict::Passed => "Completed",

@@ -197,7 +197,7 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
     };
     let time = first.duration.map(|time| format!(" for {}", show::duration(time))).unwrap_or_default();
     format!(
-        "Comparing {} on {}, each at {}{time}. It will write:{}\nEach row lands in the table once for each transport; {}.",
+        "Comparing {} on {}, each at {}{time}. It will write, estimated at list rates:{}\nEach row lands in the table once for each transport; {}.",
         show::counted(runs.len() as u64, "transport"),
         printable(&first.table),
         Workload::of(first).plan.rate(),
@@ -212,7 +212,7 @@ pub fn search_opening(searches: &[&RunInfo], step: Duration) -> String {
     let cost = |info: &&RunInfo| Cost::planned(info, info.peak_rate.unwrap_or_default() * info.row_bytes);
     let largest = searches.iter().map(cost).max_by(|a, b| a.bytes.total_cmp(&b.bytes)).unwrap_or(cost(first));
     format!(
-        "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}; {}.",
+        "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}, estimated at list rates; {}.",
         printable(&first.table),
         in_words(&Vec::from_iter(searches.iter().map(|info| info.transport.as_str()))),
         Workload::of(first).plan.rate(),

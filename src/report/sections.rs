@@ -206,8 +206,8 @@ fn errors(report: &Report) -> Table {
 /// The user's checks, and any other demand that was not met.
 pub(super) fn checks(findings: &[Finding]) -> Table {
     let shown = findings.iter().filter(|finding| finding.requested || !finding.passed());
-    let rows =
-        shown.map(|finding| [result(finding.passed()), finding.name.clone(), finding.measured.clone()]);
+    let word = |it: &Finding| if it.skipped { "not checked".to_owned() } else { result(it.passed()) };
+    let rows = shown.map(|finding| [word(finding), finding.name.clone(), finding.measured.clone()]);
     Table::new("Checks", ["Result", "Check", "Measured"].map(Words), rows)
 }
 
@@ -218,7 +218,7 @@ pub(super) fn result(passed: bool) -> String {
 /// A run or a table that met its demands has passed only if the user asked for a check.
 pub(super) fn outcome(findings: &[Finding]) -> String {
     let passed = findings.iter().all(Finding::passed);
-    if passed && !findings.iter().any(|it| it.requested) { "done".to_owned() } else { result(passed) }
+    if passed && !findings.iter().any(Finding::is_checked) { "done".to_owned() } else { result(passed) }
 }
 
 pub(super) fn limited_by(cause: Bottleneck) -> String {
