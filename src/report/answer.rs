@@ -91,7 +91,7 @@ fn trouble(run: &Report) -> Option<String> {
     Some(match (&run.failure, run.outcome) {
         (Some(failure), _) => format!("The run failed: {}", sentence(&failure.cause)),
         (None, _) if let Some(stop) = &run.stopped_by => {
-            format!("The run was cut short: {}", sentence(&stop.to_string()))
+            sentence(&stop.to_string())
         }
         (None, Outcome::Interrupted) => "The run was interrupted.".to_owned(),
         _ if lost > 0 => {
