@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::answer::Answer;
 use super::comparison::ComparisonReport;
 use super::cost::DbuPrice;
 use super::part::Part;
@@ -48,7 +49,7 @@ pub(super) struct Chapter<'a> {
     /// The only part of a document needs none, unless the user has given the document another title.
     pub title: Option<String>,
     /// Unless the document opens with it.
-    pub conclusion: Option<String>,
+    pub conclusion: Option<Answer>,
 }
 
 impl Document {
@@ -151,24 +152,25 @@ impl Document {
     }
 
     /// The paragraphs that it opens with: the conclusion of each part.
-    pub(super) fn conclusion(&self) -> Vec<String> {
+    pub(super) fn conclusion(&self) -> Vec<Answer> {
         let parts = self.parts();
         if parts.len() > MAX_OPENING_PARTS {
             let has_failed = |part: &&Part| Verdict::of(&part.findings()) != Verdict::Passed;
             let failed = parts.iter().filter(has_failed).count();
             let failed = if failed == 0 { "none".to_owned() } else { failed.to_string() };
-            return vec![format!(
-                "Of these {} load tests, {failed} failed. Each has its conclusion below.",
-                parts.len()
-            )];
+            let count = format!("Of these {} load tests, {failed} failed.", parts.len());
+            return vec![Answer::new(&[count], &["Each has its conclusion below.".to_owned()])];
         }
         // A conclusion tells its kind and its transports, but not its table or its turn.
         let kinds = Vec::from_iter(parts.iter().map(std::mem::discriminant));
         let repeats = kinds.iter().enumerate().any(|(index, kind)| kinds[..index].contains(kind));
         let needs_names = parts.len() > 1 && (repeats || self.tables().len() > 1);
-        let paragraph = |(number, part): (usize, &Part)| match needs_names {
-            true => format!("{number}. {}: {}", part.title(), part.answer().text),
-            false => part.answer().text,
+        let paragraph = |(number, part): (usize, &Part)| {
+            let mut answer = part.answer();
+            if needs_names {
+                answer.text.insert_str(0, &format!("{number}. {}: ", part.title()));
+            }
+            answer
         };
         (1..).zip(&parts).map(paragraph).collect()
     }
@@ -181,7 +183,7 @@ impl Document {
                 1 => self.given_title().map(|_| part.title()),
                 _ => Some(format!("{number}. {}", part.title())),
             },
-            conclusion: (count > MAX_OPENING_PARTS).then(|| part.answer().text),
+            conclusion: (count > MAX_OPENING_PARTS).then(|| part.answer()),
             part,
         });
         chapters.collect()
@@ -204,9 +206,11 @@ impl Document {
 impl fmt::Display for Document {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let width = formatter.width().and_then(|width| u16::try_from(width).ok()).filter(|&width| width > 0);
-        let paragraph = |words: &String| indented(words, width);
+        let paragraph = |answer: &Answer| indented(&answer.to_string(), width);
         let mut blocks = vec![format!("{}: {}", self.status(), self.title())];
-        blocks.extend(Some(self.labels().join(", ")).iter().filter(|it| !it.is_empty()).map(paragraph));
+        blocks.extend(
+            Some(self.labels().join(", ")).filter(|it| !it.is_empty()).map(|it| indented(&it, width)),
+        );
         blocks.extend(self.conclusion().iter().map(paragraph));
         for Chapter { part, title, conclusion } in self.chapters() {
             blocks.extend(title.into_iter().chain(conclusion.iter().map(paragraph)));

@@ -51,7 +51,7 @@ pub(super) fn table(estimates: &[Estimate]) -> Table {
     let price = estimates.iter().find_map(|estimate| estimate.second.price.as_ref());
     let shown = if price.is_some() { 3 } else { 2 };
     let row = |estimate: &Estimate| {
-        let cells = [HOUR, MONTH].map(|seconds| estimate.second.times(seconds)).map(|cost| {
+        let cells = [MONTH, HOUR].map(|seconds| estimate.second.times(seconds)).map(|cost| {
             let money = optional(cost.money(), |money| money);
             [show::number(cost.bytes / 1e9), optional(cost.dbus, show::number), money].into_iter().take(shown)
         });
@@ -59,7 +59,7 @@ pub(super) fn table(estimates: &[Estimate]) -> Table {
         let name = if estimate.transport.contains(',') { "all tables" } else { &estimate.transport };
         [name.to_owned(), show::number(estimate.eps)].into_iter().chain(cells.into_iter().flatten())
     };
-    let headings = [["GB/h", "DBU/h", "Cost/h"], ["GB/month", "DBU/month", "Cost/month"]];
+    let headings = [["GB/month", "DBU/month", "Cost/month"], ["GB/h", "DBU/h", "Cost/h"]];
     let headings = headings.into_iter().flat_map(|period| period.into_iter().take(shown).map(Figures));
     let columns = [Words("Estimate"), Figures("Rows/s")].into_iter().chain(headings);
 

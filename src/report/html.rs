@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::answer::Answer;
 use super::document::Chapter;
 use super::headline::Headline;
 use super::part::Part;
@@ -49,7 +50,7 @@ pub(super) fn render(document: &Document) -> String {
                         @for label in document.labels() { span.label { (label) } }
                     }
                 }
-                div.conclusion { @for paragraph in document.conclusion() { p { (paragraph) } } }
+                div.conclusion { @for answer in &document.conclusion() { (paragraph(answer)) } }
                 @if emulated > 0 {
                     p.notice {
                         "Emulated: " (if emulated == runs.len() { "these figures" } else { "the figures so marked" })
@@ -82,7 +83,7 @@ fn chapter(Chapter { part, title, conclusion }: &Chapter) -> Markup {
     let (checks, tables, settings) = (sections_of(&checks), sections_of(&tables), part.settings());
     html! {
         @if let Some(title) = title { h2.chapter { (title) } }
-        @if let Some(conclusion) = conclusion { div.conclusion { p { (conclusion) } } }
+        @if let Some(conclusion) = conclusion { div.conclusion { (paragraph(conclusion)) } }
         @match part {
             Part::Feed(run) => {
                 (tiles::of_run(run)) (checks) (plots::of_run(run)) (tables)
@@ -111,6 +112,10 @@ fn chapter(Chapter { part, title, conclusion }: &Chapter) -> Markup {
             section.settings { details { summary { (settings.title) } (draw_table(&settings)) } }
         }
     }
+}
+
+fn paragraph(answer: &Answer) -> Markup {
+    html! { p { (answer.text) @if !answer.caveats.is_empty() { " " small { (answer.caveats) } } } }
 }
 
 /// A table of a scenario, or a transport of a comparison.

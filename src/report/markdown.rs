@@ -13,10 +13,10 @@ pub(super) fn render(document: &Document) -> String {
     let paragraph = |text: &String| escape(text) + "\n";
     let mut blocks = vec![format!("## {mark}{}: {}\n", document.status(), escape(&document.title()))];
     blocks.extend(Some(document.labels().join(" · ")).iter().filter(|it| !it.is_empty()).map(paragraph));
-    blocks.extend(document.conclusion().iter().map(paragraph));
+    blocks.extend(document.conclusion().iter().map(|it| paragraph(&it.to_string())));
     for Chapter { part, title, conclusion } in document.chapters() {
         blocks.extend(title.map(|title| format!("### {}", paragraph(&title))));
-        blocks.extend(conclusion.iter().map(paragraph));
+        blocks.extend(conclusion.map(|it| paragraph(&it.to_string())));
         for it in part.tables() {
             blocks.extend([table(&it)].into_iter().chain(it.note.iter().map(paragraph)));
         }

@@ -212,7 +212,7 @@ pub fn search_opening(searches: &[&RunInfo], step: Duration) -> String {
     let cost = |info: &&RunInfo| Cost::planned(info, info.peak_rate.unwrap_or_default() * info.row_bytes);
     let largest = searches.iter().map(cost).max_by(|a, b| a.bytes.total_cmp(&b.bytes)).unwrap_or(cost(first));
     format!(
-        "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}, estimated at list rates; {}.",
+        "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes up to about {}; {}.",
         printable(&first.table),
         in_words(&Vec::from_iter(searches.iter().map(|info| info.transport.as_str()))),
         Workload::of(first).plan.rate(),

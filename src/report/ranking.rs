@@ -31,18 +31,18 @@ impl Score {
         let cost = headline.row_cost()?;
         let value = cost.dbus?;
         let row = |slice: &[Interval]| {
-            let (rows, bytes) = (sum(slice, |it| it.acked as f64), sum(slice, |it| it.bytes as f64));
-            (rows > 0.0).then(|| bytes / rows * value / cost.bytes)
+            sum(slice, |it| it.bytes as f64) / sum(slice, |it| it.acked as f64) * value / cost.bytes
         };
         let unsliced = Self { value, best: value * (1.0 - COST_SPREAD), worst: value * (1.0 + COST_SPREAD) };
-        Some(Self::sliced(value, headline, &row).unwrap_or(unsliced).with_margin(COST_MARGIN, 0.0))
+        let sliced = Self::sliced(value, headline, &row).filter(|score| score.worst.is_finite());
+        Some(sliced.unwrap_or(unsliced).with_margin(COST_MARGIN, 0.0))
     }
 
     /// The median time until a row is durable; `None` if the run was too short to show its noise.
     pub fn of_latency(headline: Headline) -> Option<Self> {
         let median = |slice: &[Interval]| {
             let latency = PackedLatency::sum(slice.iter().map(|point| &point.scheduled));
-            Some(latency.percentiles().map_or(f64::INFINITY, |figures| figures.p50))
+            latency.percentiles().map_or(f64::INFINITY, |figures| figures.p50)
         };
         let score = Self::sliced(headline.latency()?.p50, headline, &median)?;
         Some(score.with_margin(SPEED_MARGIN, LATENCY_MARGIN))
@@ -50,7 +50,7 @@ impl Score {
 
     /// The seconds a row; `None` if the run was too short to show its noise.
     pub fn of_rate(headline: Headline) -> Option<Self> {
-        let pace = |slice: &[Interval]| Some(sum(slice, |it| it.seconds) / sum(slice, |it| it.acked as f64));
+        let pace = |slice: &[Interval]| sum(slice, |it| it.seconds) / sum(slice, |it| it.acked as f64);
         Some(Self::sliced(headline.rate()?.recip(), headline, &pace)?.with_margin(SPEED_MARGIN, 0.0))
     }
 
@@ -60,7 +60,7 @@ impl Score {
             .with_margin(SPEED_MARGIN, 0.0)
     }
 
-    fn sliced(value: f64, headline: Headline, figure: &dyn Fn(&[Interval]) -> Option<f64>) -> Option<Self> {
+    fn sliced(value: f64, headline: Headline, figure: &dyn Fn(&[Interval]) -> f64) -> Option<Self> {
         let ((from, until), points) = (headline.span(), &headline.run.timeline.points);
         // A point's edges are a little off the whole second.
         let slack = headline.run.timeline.width / 10.0;
@@ -68,7 +68,11 @@ impl Score {
         let is_inside = |point: &Interval| point.start + headline.run.timeline.width <= until + slack;
         let points = Some(&points[..points.partition_point(is_inside)]).filter(|it| it.len() >= SLICES)?;
         let edge = |index: usize| index * points.len() / SLICES;
-        let figures = (0..SLICES).filter_map(|index| figure(&points[edge(index)..edge(index + 1)]));
+        let figures = (0..SLICES).map(|index| figure(&points[edge(index)..edge(index + 1)]));
+        // A slice without an ack means a stall, whose backlog may have spoilt all the others.
+        if !figures.clone().all(f64::is_finite) {
+            return Some(Self { value, best: 0.0, worst: f64::INFINITY });
+        }
         let (best, worst) = figures.fold((value, value), |(best, worst), it| (best.min(it), worst.max(it)));
         Some(Self { value, best, worst })
     }

@@ -168,6 +168,7 @@ impl Report {
             errors: after.errors.iter().filter_map(new_part).collect(),
             notes: after.notes[before.notes.len()..].to_vec(),
             streams: after.streams,
+            started_at: after.started_at,
             ..Live::default()
         };
         let snapshot = Snapshot {

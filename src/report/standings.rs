@@ -7,6 +7,7 @@ use super::ranking::{Score, leaders};
 use super::search::SearchReport;
 use crate::metrics::{Bottleneck, KEEPING_UP, Outcome};
 
+pub(super) const OTHER_DATA: &str = "sent other data, and cannot be ranked";
 const NO_RATE: &str = "sustained no rate";
 
 pub(super) struct Standings<'a> {
@@ -95,9 +96,7 @@ impl<'a> Standings<'a> {
         let digests = Vec::from_iter(standings.ranked().map(|it| &it.headline.run.workload.schema_digest));
         let usual = digests.iter().rev().max_by_key(|it| digests.iter().filter(|other| other == it).count());
         let usual = usual.map(|digest| (*digest).clone()).unwrap_or_default();
-        standings.excuse("sent other data and cannot be ranked", &|entry| {
-            entry.headline.run.workload.schema_digest != usual
-        });
+        standings.excuse(OTHER_DATA, &|entry| entry.headline.run.workload.schema_digest != usual);
         standings
     }
 

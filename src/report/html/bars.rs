@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::chart::colour;
 use crate::metrics::TableLatency;
 use crate::report::cost::MONTH;
-use crate::report::standings::{Contest, Entry, Ranking, Standings};
+use crate::report::standings::{Contest, Entry, OTHER_DATA, Ranking, Standings};
 use crate::text::printable;
 use crate::units::show;
 
@@ -68,7 +68,8 @@ pub(super) fn of_standings(standings: &Standings) -> Markup {
         ("highest", &standings.highest),
         &|entry| Some(Bar::new(entry.headline.figures.eps.actual?, show::number)),
     );
-    let is_same_for_all = rate.is_some() && standings.entries.iter().all(|entry| entry.excuse.is_none());
+    let is_same_for_all =
+        rate.is_some() && standings.entries.iter().all(|it| matches!(it.excuse, None | Some(OTHER_DATA)));
     html! {
         div.panels {
             @if !is_same_for_all { (rates) }

@@ -54,7 +54,7 @@ fn a_true_difference_is_named_if_the_run_is_long_enough_to_show_it() {
         (
             vec![run(0.2, |_| 487, 10.0), run(0.21, |_| 187, 10.0)],
             ["2", "", ""],
-            "60% less than grpc-json #1",
+            "59% less than grpc-json #1",
         ),
         (vec![run(0.2, |_| 487, 2.0), run(0.1, |_| 187, 2.0)], ["2", "", ""], "too short to name a quickest"),
         (
@@ -76,7 +76,8 @@ fn at_full_speed_only_a_higher_capacity_is_the_highest() {
         let model = Model { capacity, stall, ..Model::default() };
         Simulation { source: texts(|_| 20_000), ..Simulation::of(model, load) }
     };
-    for (capacity, stall, highest) in [(1000.0, 0.0..0.0, "2"), (520.0, 0.0..0.0, ""), (500.0, 3.0..12.0, "")]
+    for (capacity, stall, highest) in
+        [(1000.0, 0.0..0.0, "2"), (520.0, 0.0..0.0, ""), (500.0, 3.0..12.0, ""), (500.0, 0.0..9.0, "")]
     {
         let answer = compared([run(500.0, 0.0..0.0), run(capacity, stall)]);
         assert_eq!(named(&answer), ["", "", highest], "{answer}");
@@ -90,7 +91,8 @@ fn a_run_with_stages_speaks_of_the_highest_rate_that_it_held() {
     let model = Model { capacity: 100.0, ..Model::default() };
     let answer =
         answer(&Document::run(Simulation::of(model, Load { stages, ..Load::default() }).run().report));
-    let expected = "sustained 80 rows/s over grpc-json for 10s. It did not hold 200 rows/s. 99% of rows were durable within 1";
+    let expected = "sustained 80 rows/s over grpc-json for 10s, with 99% of rows durable within 1";
     assert!(answer["text"].as_str().unwrap().contains(expected), "{answer}");
+    assert!(answer["text"].as_str().unwrap().ends_with("The stage at 200 rows/s was not held."), "{answer}");
     assert_eq!(answer["costs"][0]["eps"], json!(80.0));
 }
