@@ -63,7 +63,7 @@ enum Command {
     Schema(schema::Args),
     /// Check settings, DNS, TLS, token, grants, tables and streams; write no row
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data, Topic::Transport]))]
-    Doctor(Flags),
+    Doctor(doctor::Args),
     /// Send the same rows over each transport in turn, and show the results side by side
     #[command(mut_args = Flags::hiding(compare::IGNORED))]
     Compare(compare::Args),
@@ -115,7 +115,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
     match command {
         Command::Generate(args) => generate::run(args).await,
         Command::Schema(args) => schema::run(args).await,
-        Command::Doctor(flags) => doctor::run(flags).await,
+        Command::Doctor(args) => doctor::run(args).await,
         Command::Emulator(args) => emulator::run(*args).await,
         Command::Compare(args) => compare::run(args).await,
         Command::FindMax(args) => find_max::run(args).await,

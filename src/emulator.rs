@@ -6,6 +6,8 @@ mod counters;
 mod faults;
 mod flight;
 mod grpc;
+mod kafka;
+mod mqtt;
 mod otlp;
 mod records;
 mod refusal;
@@ -14,6 +16,7 @@ mod routes;
 mod rows;
 mod server;
 mod sketches;
+mod socket;
 mod state;
 mod store;
 mod stream;
@@ -64,6 +67,8 @@ pub struct EmulatorOptions {
     /// Count rows without checking them.
     pub discard: bool,
     pub faults: Faults,
+    /// Is told of each refusal as it happens.
+    pub on_refusal: fn(&str),
 }
 
 /// PEM files: the certificate chain and its private key.
@@ -83,6 +88,7 @@ impl Default for EmulatorOptions {
             record: None,
             discard: false,
             faults: Faults::default(),
+            on_refusal: |_| {},
         }
     }
 }

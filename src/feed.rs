@@ -8,6 +8,7 @@ mod drain;
 mod freezes;
 mod jobs;
 mod pacer;
+mod pipeline;
 mod sample;
 mod schedule;
 mod scheduler;

@@ -5,8 +5,10 @@ pub(crate) mod masking;
 mod network;
 mod reply;
 mod retry;
+mod socket;
 
 pub use failure::{Failure, FailureKind};
 pub use network::{HttpVersion, Network, USER_AGENT, with_path};
 pub use reply::Reply;
 pub use retry::{Backoff, retry};
+pub use socket::{Dialer, Duplex, Socket};

@@ -6,8 +6,11 @@ mod diagnosis;
 mod encoded_batch;
 mod gateway;
 mod http;
+mod kafka;
 mod liveness;
+mod mqtt;
 mod ordered;
+mod pipelined;
 mod recovery;
 mod sdk;
 mod send_queue;
@@ -25,7 +28,8 @@ pub use stream::{Connector, Rejection, Stream};
 pub use worker::{Event, Events, WorkerHandle};
 
 /// Every transport, the default first. Help, the wizard, sizing, `compare`, `doctor` and cost all read this.
-pub const TRANSPORTS: &[Transport] = &[sdk::GRPC_JSON, sdk::GRPC_PROTO, sdk::ARROW, http::REST, http::OTLP];
+pub const TRANSPORTS: &[Transport] =
+    &[sdk::GRPC_JSON, sdk::GRPC_PROTO, sdk::ARROW, http::REST, kafka::KAFKA, mqtt::MQTT, http::OTLP];
 
 impl Transport {
     pub fn named(name: &str) -> Option<Self> {

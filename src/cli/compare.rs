@@ -13,16 +13,16 @@ pub const IGNORED: &[Key] = &[Key::Transport, Key::GrpcFormat];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The transports to compare, in this order
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = config::transport,
-          default_values_t = config::transports_of_rows())]
+    /// The transports to compare, in this order [default: all that can carry these rows to this workspace]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = config::transport)]
     transports: Vec<Transport>,
     #[command(flatten)]
     flags: Flags,
 }
 
 pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
-    let draft = gather_logged(&flags);
+    let (draft, may_skip) = (gather_logged(&flags), transports.is_empty());
+    let transports = if may_skip { config::transports_of_rows().collect() } else { transports };
     for key in IGNORED.iter().filter(|key| flags.has(**key)) {
         warn(format_args!("compare does not go by {}; choose with --transports", key.flag()));
     }
@@ -32,7 +32,7 @@ pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
             settings.use_transport(transport);
             (ready.plan.over(transport, index + 1 < transports.len()), settings.run_info())
         }));
-        let comparison = signals.race(Comparison::prepare(&plans, &ready.target)).await?;
+        let comparison = signals.race(Comparison::prepare(&plans, &ready.target, may_skip)).await?;
         ready.announce(&comparison.infos(), comparison_opening(&comparison.infos()))?;
         let finished = comparison.run(&ready.thresholds, signals).await;
         Ok(ready.publish(&finished.result, finished.cut_short_by))

@@ -1,21 +1,23 @@
 //! The `doctor` command: walks the way to the tables step by step, and writes no row.
 
 use std::rc::Rc;
+use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use dialoguer::console::{Term, style};
+use futures::future::join_all;
 use url::Url;
 
 use super::terminal::Terminal;
 use super::{Exit, gather_logged, signals};
-use crate::config::{Draft, Flags, Key, Purpose};
+use crate::config::{Draft, Flags, Key, Purpose, TransportList};
 use crate::databricks::TableDefinition;
 use crate::files::stdio;
 use crate::net::{Failure, HttpVersion, Network, retry};
-use crate::run::{self, Connection, Console, Dataset, FeedPlan, StopSignal, TIMEOUT, Target};
+use crate::run::{self, Console, Dataset, FeedPlan, Plan, StopSignal, TIMEOUT, Target};
 use crate::schema::{Schema, table_name_warning};
 use crate::text::wrap;
-use crate::transport::{Destination, InFlight};
+use crate::transport::Destination;
 use crate::units::show;
 use crate::wizard;
 
@@ -23,19 +25,29 @@ const STEPS: [&str; 7] = ["settings", "dns", "tls", "token", "grants", "table", 
 /// The columns of the mark and the step's name.
 const MARGIN: usize = 18;
 
-pub async fn run(flags: Flags) -> Result<Exit> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Try these transports, or all, and show which of them this workspace offers
+    #[arg(long, value_name = "A,B", value_parser = TransportList::from_str)]
+    transports: Option<TransportList>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     let (mut signals, mut checklist) = (signals::listen()?, Checklist { passed: 0, warnings: Vec::new() });
-    match signals.race(examine(gather_logged(&flags), &mut checklist)).await {
+    match signals.race(examine(gather_logged(&flags), transports.as_ref(), &mut checklist)).await {
         Err(error) if !error.is::<StopSignal>() => Ok(checklist.fail(&error)),
         outcome => outcome.map(|()| Exit::Success),
     }
 }
 
 /// Passes the steps in the order of [`STEPS`].
-async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
+async fn examine(mut draft: Draft, choice: Option<&TransportList>, checklist: &mut Checklist) -> Result<()> {
     let (network, terminal): (_, Rc<dyn Console>) =
         (&Network::from_environment(), Rc::new(Terminal::default()));
     draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
+    choice.inspect(|choice| Purpose::Compare(&choice.transports).adapt(&mut draft.settings));
     wizard::discover(&mut draft, network, &*terminal).await?;
     let plan = &draft.plan(Purpose::Feed)?;
     let target = &Target::existing(plan, network, &terminal).await?;
@@ -43,8 +55,9 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     let over = plan.feeds.iter().map(|feed| format!("over {}{emulated}", feed.transport));
     checklist.pass(by_table(&plan.feeds, over.collect(), " "));
 
-    let Connection { endpoint, workspace_url, .. } = &target.connection;
-    let mut hosts = vec![workspace_url.url(), endpoint];
+    let endpoints =
+        Vec::from_iter(plan.feeds.iter().map(|feed| target.connection.endpoint_of(feed.transport)));
+    let mut hosts = Vec::from_iter([target.connection.workspace_url.url()].into_iter().chain(&endpoints));
     hosts.dedup();
     let mut found = Vec::new();
     for host in &hosts {
@@ -64,12 +77,17 @@ async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
     target.workspace()?.sign_in().await?;
     checklist.pass(format!("the workspace accepts client {}", target.credentials.client_id));
 
-    examine_tables(&plan.feeds, target, checklist).await
+    examine_tables(plan, choice, target, checklist).await
 }
 
 /// Each step is passed for all tables before the next is tried for any.
-async fn examine_tables(feeds: &[FeedPlan], target: &Target, checklist: &mut Checklist) -> Result<()> {
-    let is_alone = feeds.len() == 1;
+async fn examine_tables(
+    plan: &Plan,
+    choice: Option<&TransportList>,
+    target: &Target,
+    checklist: &mut Checklist,
+) -> Result<()> {
+    let (feeds, is_alone) = (&plan.feeds, plan.feeds.len() == 1);
     let named = |feed: &FeedPlan, error: anyhow::Error| {
         if is_alone { error } else { error.context(feed.dataset.name().to_string()) }
     };
@@ -96,8 +114,13 @@ async fn examine_tables(feeds: &[FeedPlan], target: &Target, checklist: &mut Che
     }
     checklist.pass(summary(findings));
 
+    if let Some(choice) = choice {
+        checklist.pass(survey(choice, plan, &datasets, target).await?);
+        return Ok(());
+    }
     for ((feed, dataset), destination) in feeds.iter().zip(&datasets).zip(&destinations) {
-        check_stream(feed, dataset, destination).await.map_err(|error| named(feed, error))?;
+        let tried = async { Ok(run::try_stream(&*feed.protocol(dataset)?, destination).await?) };
+        tried.await.map_err(|error| named(feed, error))?;
     }
     let opened = feeds.iter().map(|feed| format!("{} opens", feed.transport));
     checklist.pass(summary(opened.collect()) + if is_alone { "; " } else { "\n" } + "no row was written");
@@ -105,7 +128,7 @@ async fn examine_tables(feeds: &[FeedPlan], target: &Target, checklist: &mut Che
 }
 
 async fn check_grants(feed: &FeedPlan, target: &Target, warnings: &mut Vec<String>) -> Result<Destination> {
-    let destination = target.destination(&feed.dataset)?;
+    let destination = target.destination(feed)?;
     if let Err(failure) = target.sign_in(&destination).await {
         warnings.extend(target.warnings_after(&feed.dataset, &failure).await);
         return Err(run::explain(target, std::slice::from_ref(feed), failure).await.into());
@@ -139,10 +162,26 @@ async fn check_table(
     Ok((fitted, finding))
 }
 
-async fn check_stream(feed: &FeedPlan, dataset: &Dataset<Schema>, destination: &Destination) -> Result<()> {
-    let connector = feed.protocol(dataset)?.connector(destination, InFlight::ONE)?;
-    let stream = retry(destination.host(), TIMEOUT, || connector.open()).await?;
-    tokio::time::timeout(TIMEOUT, stream.close()).await.context("the stream opens, but does not close")
+/// A line for each transport. It fails if one that was asked for by name does not open, or if none does.
+async fn survey(
+    choice: &TransportList,
+    plan: &Plan,
+    datasets: &[Dataset<Schema>],
+    target: &Target,
+) -> Result<String> {
+    let tries =
+        choice.transports.iter().map(|&transport| run::try_transport(transport, plan, datasets, target));
+    let results = join_all(tries).await;
+    let lines = choice.transports.iter().zip(&results).map(|(transport, result)| match result {
+        Ok(()) => format!("{transport} opens"),
+        Err(error) => format!("{transport} does not open: {}", format!("{error:#}").replace('\n', " ")),
+    });
+    let text = Vec::from_iter(lines).join("\n") + "\nno row was written";
+    ensure!(
+        if choice.is_all { results.iter().any(Result::is_ok) } else { results.iter().all(Result::is_ok) },
+        text
+    );
+    Ok(text)
 }
 
 /// A line for each different finding, after the tables of which it holds.

@@ -125,6 +125,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         record: args.record,
         discard: args.discard,
         faults: args.faults,
+        on_refusal: |cause| say(format_args!("Refused: {}", printable(cause))),
     };
     let emulator = Emulator::start(options).map_err(Problems::one)?;
 
@@ -154,8 +155,5 @@ fn tell_totals(counters: &Counters) {
     say(format_args!("Stored {rows} from {requests}."));
     for (table, rows) in &counters.rows_by_table {
         say(format_args!("  {table}: {}", show::count(*rows)));
-    }
-    if let Some(first) = counters.refusals.first() {
-        say(format_args!("The first refusal: {}", printable(first)));
     }
 }

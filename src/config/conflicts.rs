@@ -79,8 +79,9 @@ fn suits_endpoint(settings: &Settings, other: &Layer) -> bool {
         let (id, region) = (endpoint.workspace_id()?, settings.region.clone().or_else(named_region)?);
         let mut clouds =
             Cloud::value_variants().iter().filter(|cloud| settings.cloud.is_none_or(|ours| ours == **cloud));
-        clouds
-            .find(|cloud| cloud.endpoint(id, &region).parse().is_ok_and(|built: Endpoint| built == *endpoint))
+        clouds.find(|cloud| {
+            cloud.endpoint(id, &region).parse().is_ok_and(|built: Endpoint| built.url() == endpoint.url())
+        })
     };
     other.settings.endpoint.as_ref().and_then(is_built).is_some()
 }

@@ -125,6 +125,7 @@ impl Draft {
         };
         let connection = Connection {
             endpoint,
+            port: settings.endpoint.as_ref().and_then(|endpoint| endpoint.port),
             workspace_url: settings.workspace_url.clone()?,
             workspace_id,
             profile,

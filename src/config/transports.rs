@@ -1,6 +1,7 @@
 //! How the settings name and describe the transports. It all comes from their table, except `grpc`.
 
 use std::collections::BTreeSet;
+use std::str::FromStr;
 use std::sync::LazyLock;
 
 use clap::ValueEnum;
@@ -62,6 +63,23 @@ impl ValueEnum for TransportName {
 /// A transport by the name that `--transport` takes.
 pub fn transport(text: &str) -> anyhow::Result<Transport> {
     Ok(choice::<TransportName>(text)?.resolve(None))
+}
+
+/// Names with commas between them, or `all`.
+#[derive(Clone)]
+pub struct TransportList {
+    pub transports: Vec<Transport>,
+    pub is_all: bool,
+}
+
+impl FromStr for TransportList {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let is_all = text.trim().eq_ignore_ascii_case("all");
+        let named = || text.split(',').map(transport).collect();
+        Ok(Self { transports: if is_all { Ok(TRANSPORTS.to_vec()) } else { named() }?, is_all })
+    }
 }
 
 pub fn transports_of_rows() -> impl Iterator<Item = Transport> {

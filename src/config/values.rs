@@ -24,15 +24,19 @@ const MAX_NAME: usize = 255;
 
 /// The scheme, host and port of a Zerobus endpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Endpoint(Url);
+pub struct Endpoint {
+    url: Url,
+    /// As it was written. A `Url` forgets the scheme's own.
+    pub port: Option<u16>,
+}
 
 impl Endpoint {
     pub fn url(&self) -> &Url {
-        &self.0
+        &self.url
     }
 
     pub(super) fn workspace_id(&self) -> Option<u64> {
-        self.0.domain()?.split('.').next()?.parse().ok()
+        self.url.domain()?.split('.').next()?.parse().ok()
     }
 }
 
@@ -49,13 +53,20 @@ impl FromStr for Endpoint {
                 "expected an address such as https://1234567890123456.zerobus.us-west-2.cloud.databricks.com"
             );
         };
-        Ok(Self(url.join("/")?))
+        // Under a scheme that has no port of its own, every port is kept.
+        let unknown_scheme = format!("x{}", with_scheme.trim_start());
+        let port = Url::parse(&unknown_scheme).ok().and_then(|url| url.port());
+        Ok(Self { port: url.port().or(port), url: url.join("/")? })
     }
 }
 
 impl Display for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(self.0.as_str().trim_end_matches('/'))
+        let (scheme, host) = (self.url.scheme(), self.url.host_str().unwrap_or_default());
+        formatter.pad(&format!(
+            "{scheme}://{host}{}",
+            self.port.map(|port| format!(":{port}")).unwrap_or_default()
+        ))
     }
 }
 

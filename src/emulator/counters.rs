@@ -16,12 +16,13 @@ pub struct Counters {
     pub max_request_bytes: usize,
     /// The bodies of all ingest calls as they arrived, whatever came of them: REST bodies, and gRPC messages
     /// with their 5-byte headers, still compressed if they were sent so. A stream's opening message counts too.
+    /// Of Kafka the record batches count, and of MQTT the payloads.
     pub wire_bytes: u64,
     /// Connections made to the port, for any purpose.
     pub accepted_connections: u64,
     /// Connections that carried rows.
     pub connections: u64,
-    /// Record and Arrow streams opened.
+    /// Record and Arrow streams opened, and Kafka and MQTT connections that signed in.
     pub streams: u64,
     pub cuts: u64,
     /// Requests that were stored and never acknowledged.

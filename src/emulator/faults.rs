@@ -2,6 +2,7 @@
 
 mod workspace;
 
+use std::num::NonZeroU16;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -48,6 +49,18 @@ pub struct Faults {
     /// Ack at most this many rows a second, and queue the rest without limit
     #[arg(long, value_name = "ROWS", value_parser = parse::count)]
     pub capacity: Option<u64>,
+    /// Refuse Kafka, MQTT and persistent streams as previews that are switched off (4062)
+    #[arg(long)]
+    pub previews_off: bool,
+    /// Work on one request of a Kafka connection at a time, as Apache's broker does
+    #[arg(long)]
+    pub kafka_serial: bool,
+    /// Ask Kafka producers to pause when together they send more rows a second than this
+    #[arg(long, value_name = "ROWS", value_parser = parse::count)]
+    pub kafka_quota: Option<u64>,
+    /// The unacknowledged messages that an MQTT connection may have [default: 4096]
+    #[arg(long, value_name = "MESSAGES")]
+    pub mqtt_window: Option<NonZeroU16>,
     /// Refuse every ingest call with gRPC status 0 or an empty 400, and the cause only in a header
     #[arg(long)]
     pub silent_refusal: bool,

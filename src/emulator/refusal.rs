@@ -9,6 +9,7 @@ use tonic::metadata::MetadataValue;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use super::WORKSPACE_ID;
 use super::faults::InjectedError;
 use super::web::{self, Response};
 use crate::text::excerpt;
@@ -16,7 +17,7 @@ use crate::text::excerpt;
 const WRONG_AUDIENCE: &str = "Invalid token audience";
 /// The header in which the gateway in front of the service says why it refused a call.
 const REASON_HEADER: &str = "x-databricks-reason-phrase";
-const THROTTLE_RETRY_DELAY: Duration = Duration::from_secs(1);
+pub const THROTTLE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 fn with_error_code(text: impl Display, code: u32, state: u32) -> String {
     // A message travels in a header, and may quote a value of any size.
@@ -49,6 +50,12 @@ pub fn no_table(name: &str) -> Status {
 pub fn no_privilege(table: &str) -> Status {
     let text = format_args!("Authorization token is missing MODIFY privilege for a table {table}");
     Status::permission_denied(with_error_code(text, 3, 0))
+}
+
+pub fn preview_off(feature: &str) -> Status {
+    let text =
+        format_args!("Access denied: feature \"{feature}\" is not enabled for workspace \"{WORKSPACE_ID}\"");
+    Status::permission_denied(with_error_code(text, 4062, 0))
 }
 
 pub fn throttled() -> Status {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::Method;
+use http::{Method, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
@@ -39,7 +39,14 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
         }
         _ => match rest_table.filter(|_| request.method() == Method::POST) {
             Some(table) => rest::serve(counted(request), table, &connection).await,
-            None => workspace::api::serve(request.map(Body::new), &state).await,
+            None => {
+                let response = workspace::api::serve(request.map(Body::new), &state).await;
+                // Clients probe for paths and tables that need not exist.
+                if response.status().is_client_error() && response.status() != StatusCode::NOT_FOUND {
+                    (state.options.on_refusal)(&format!("{} for {}", response.status(), uri.path()));
+                }
+                response
+            }
         },
     }
 }

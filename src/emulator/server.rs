@@ -1,31 +1,35 @@
-//! Accepts connections, with or without TLS, and serves HTTP on them.
+//! Accepts connections, with or without TLS, and serves the protocol that each begins with.
 
 use std::convert::Infallible;
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::io::{AsyncRead, AsyncWrite, Interest};
+use tokio::io::{AsyncBufReadExt, BufReader, Interest};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::Instant;
 use tokio_rustls::TlsAcceptor;
-use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
 use super::TlsFiles;
 use super::bandwidth::BandwidthLimiter;
 use super::connection::ClientConnection;
 use super::routes::route;
+use super::socket::LINGER;
 use super::state::ServerState;
+use super::{kafka, mqtt};
+use crate::net::{Duplex, Socket};
 
 const FLOW_CONTROL_WINDOW: u32 = 4 << 20;
-const LINGER: Duration = Duration::from_secs(2);
 const CLIENT_CLOSE_POLL: Duration = Duration::from_secs(1);
 
 pub fn tls_acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
@@ -78,23 +82,23 @@ async fn serve_socket(
     connection: Arc<ClientConnection>,
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    let socket = socket.into_std()?;
+    let (address, socket) = (socket.local_addr()?, socket.into_std()?);
     // A black hole must keep the connection open after the HTTP server has dropped its socket.
     let duplicate = socket.try_clone()?;
     let socket = TcpStream::from_std(socket)?;
-    let socket = match limiter {
+    let socket: Socket = match limiter {
         Some(limiter) => {
             let (reader, writer) = tokio::io::split(socket);
-            Either::Left(tokio::io::join(limiter.limit(reader), writer))
+            Box::new(tokio::io::join(limiter.limit(reader), writer))
         }
-        None => Either::Right(socket),
+        None => Box::new(socket),
     };
     let state = &connection.state;
     tokio::select! {
         biased;
         () = state.fault_begins(state.options.faults.black_hole, connection.opened_at) => {}
         () = connection.cut.cancelled() => return Ok(()),
-        ended = serve_http(socket, tls, connection.clone()) => return ended,
+        ended = serve_client(socket, tls, address, connection.clone()) => return ended,
     }
     state.counters.lock().black_holed += 1;
     // Only a client's own close frees the socket, or a repeated fault would use up the file descriptors.
@@ -105,15 +109,33 @@ async fn serve_socket(
     Ok(())
 }
 
-async fn serve_http(
-    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+async fn serve_client(
+    socket: Socket,
     tls: Option<TlsAcceptor>,
+    address: SocketAddr,
     connection: Arc<ClientConnection>,
 ) -> io::Result<()> {
-    let socket = match tls {
-        Some(tls) => Either::Left(tls.accept(socket).await?),
-        None => Either::Right(socket),
+    let (name, socket): (_, Socket) = match tls {
+        Some(tls) => {
+            let socket = tls.accept(socket).await?;
+            (socket.get_ref().1.server_name().map(String::from), Box::new(socket))
+        }
+        None => (None, socket),
     };
+    // One byte tells the protocols apart, and later reads bypass so small a buffer.
+    let mut socket = Box::new(BufReader::with_capacity(1, socket));
+    match socket.fill_buf().await? {
+        [kafka::FIRST_BYTE] => {
+            let host = name.unwrap_or_else(|| address.ip().to_canonical().to_string());
+            kafka::serve(socket, connection, (host, address.port())).await
+        }
+        [mqtt::FIRST_BYTE] => mqtt::serve(socket, connection).await,
+        _ => serve_http(socket, connection).map(Ok).await,
+    }
+}
+
+/// Boxed, since the compiler cannot prove that hyper's future on a boxed socket may move between threads.
+fn serve_http(socket: impl Duplex + 'static, connection: Arc<ClientConnection>) -> BoxFuture<'static, ()> {
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http2()
         .initial_stream_window_size(FLOW_CONTROL_WINDOW)
@@ -124,16 +146,16 @@ async fn serve_http(
         let connection = connection.clone();
         async move { Ok::<_, Infallible>(route(request, connection).await) }
     });
-    let mut serving = Box::pin(http.serve_connection(TokioIo::new(socket), reply));
-    if shutdown.run_until_cancelled(serving.as_mut()).await.is_none() {
-        serving.as_mut().graceful_shutdown();
-        let _ = serving.as_mut().await;
-    }
-    drop(serving);
-    // `serve_socket` still holds the socket open. Closing it at once would answer the client's next bytes with
-    // a reset, which discards the last replies.
-    if shutdown.is_cancelled() {
-        tokio::time::sleep(LINGER).await;
-    }
-    Ok(())
+    Box::pin(async move {
+        let mut serving = Box::pin(http.serve_connection(TokioIo::new(socket), reply));
+        if shutdown.run_until_cancelled(serving.as_mut()).await.is_none() {
+            serving.as_mut().graceful_shutdown();
+            let _ = serving.as_mut().await;
+        }
+        drop(serving);
+        // `serve_socket` still holds the socket open.
+        if shutdown.is_cancelled() {
+            tokio::time::sleep(LINGER).await;
+        }
+    })
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::future::pending;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -13,6 +14,7 @@ use tonic::{Code, Status};
 
 use super::counters::{Counters, push_bounded};
 use super::faults::{FaultWindow, time_until};
+use super::table::StoredTable;
 use super::workspace::WorkspaceState;
 use super::{EmulatorOptions, refusal};
 
@@ -35,6 +37,8 @@ pub struct IngestState {
     pub rows_since_lost_ack: u64,
     /// When the queue behind a capacity limit will be empty.
     pub busy_until: Option<Instant>,
+    /// When the rows so far will be within `--kafka-quota`.
+    pub quota_used_until: Option<Instant>,
 }
 
 impl ServerState {
@@ -78,14 +82,32 @@ impl ServerState {
         self.options.faults.silent_refusal
     }
 
+    /// Refuses a feature that `--previews-off` has switched off.
+    pub fn check_preview(&self, feature: &str) -> Result<(), Status> {
+        if self.options.faults.previews_off { Err(refusal::preview_off(feature)) } else { Ok(()) }
+    }
+
+    /// Lets in a connection that shows its token once, for a protocol that is a `preview`.
+    pub fn sign_in(&self, token: &str, table: &str, preview: &str) -> Result<Arc<StoredTable>, Status> {
+        if self.options.faults.silent_refusal {
+            return Err(refusal::wrong_audience());
+        }
+        let table = self.workspace.lock().writable_table(token, table)?;
+        self.check_preview(preview)?;
+        self.counters.lock().streams += 1;
+        Ok(table)
+    }
+
     /// Counts an error on its way to a client.
     pub fn count_refusal(&self, status: &Status) {
-        let mut counters = self.counters.lock();
         match status.code() {
-            Code::ResourceExhausted => counters.throttled += 1,
+            Code::ResourceExhausted => self.counters.lock().throttled += 1,
             // The rest are rotation, and the client going away.
             Code::Unavailable | Code::Cancelled | Code::Unknown => {}
-            _ => push_bounded(&mut counters.refusals, status.message()),
+            _ => {
+                push_bounded(&mut self.counters.lock().refusals, status.message());
+                (self.options.on_refusal)(status.message());
+            }
         }
     }
 }

@@ -97,7 +97,16 @@ impl WorkspaceState {
                 found.and_then(|found| self.check_writable(&table).map(|()| found))
             }
             TokenScope::OtherWorkspace => Err(refusal::wrong_audience()),
+            TokenScope::Incomplete if table.is_empty() => Err(refusal::no_privilege("that it was asked for")),
             _ => found.and(Err(refusal::no_privilege(&table))),
+        }
+    }
+
+    /// The table that a token was asked for; empty if there is none.
+    pub fn table_of_token(&self, token: &str) -> String {
+        match self.valid_token(token).map(|token| &token.scope) {
+            Some(TokenScope::Table(table)) => table.clone(),
+            _ => String::new(),
         }
     }
 

@@ -121,6 +121,9 @@ impl Dispatch {
 
     fn add_worker(&mut self, connector: Box<dyn Connector>, stream: Option<Box<dyn Stream>>) {
         let (index, opening) = (self.workers.len(), stream.is_none());
+        if let Some(requests) = stream.as_ref().and_then(|stream| stream.max_requests()) {
+            self.window.limit_stream_requests(requests);
+        }
         let events = Events(index, self.event_sender.clone());
         self.workers.push(WorkerHandle::spawn(connector, stream, events, self.sizing.drain_timeout));
         self.window.widen(self.workers.len(), self.sizing.stream_window(self.workers.len()));
@@ -237,7 +240,8 @@ impl Dispatch {
     fn handle_event(&mut self, (worker, event): (usize, Event), recorder: &mut Recorder) {
         match event {
             Event::Acked(range, rejection, at) => {
-                self.record_ack(&range, rejection, at.saturating_duration_since(self.origin), recorder);
+                let at = at.saturating_duration_since(self.origin);
+                self.record_ack(worker, &range, rejection, at, recorder);
                 self.release(worker, &range);
             }
             Event::Failed(range) => {
@@ -274,6 +278,7 @@ impl Dispatch {
 
     fn record_ack(
         &mut self,
+        worker: usize,
         range: &RequestRange,
         rejection: Option<Rejection>,
         at: Duration,
@@ -282,11 +287,14 @@ impl Dispatch {
         let Some(pending) = self.pending.get(&range.id) else { return };
         (self.stuck_since, self.last_ack) = (self.stuck_since.max(at), self.last_ack.max(at));
         let sent_at = Some(pending.sent_at).filter(|sent_at| !self.freezes.has_delayed(*sent_at, at));
-        let latency = sent_at.map(|sent_at| at.saturating_sub(sent_at));
+        // A request that was rejected whole may never have left.
+        let is_taken = rejection.as_ref().is_none_or(|rejection| rejection.rows < range.row_count());
+        let latency = sent_at.filter(|_| is_taken).map(|sent_at| at.saturating_sub(sent_at));
         let weight = range.sizes().map(weight).sum();
         self.window.congestion.acked(weight, pending.departure, latency.filter(|_| !pending.was_resent));
-        if let Some(ack) = latency.map(|latency| latency.as_secs_f64()) {
-            let typical = self.typical_ack;
+        if let Some(latency) = latency {
+            self.window.acked(worker, at, latency);
+            let (typical, ack) = (self.typical_ack, latency.as_secs_f64());
             self.typical_ack = (typical + (ack - typical) * ACK_TIME_FALL).min(typical * ACK_TIME_RISE);
         }
 

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use super::pipeline::MAX_DEPTH;
 use crate::load::{BatchSize, Load, MAX_STREAMS};
 use crate::transport::{InFlight, Protocol, Transport};
 
@@ -43,6 +44,8 @@ pub(super) struct Sizing {
     pub row_bytes: f64,
     pub streams: usize,
     pub concurrency: Option<usize>,
+    /// Whether the number of a stream's requests follows how many the server works on together.
+    pub pipelines: bool,
     pub in_flight: InFlight,
     pub request_rows: usize,
     /// With a fixed batch size, rows are reserved in multiples of this.
@@ -69,6 +72,9 @@ impl Sizing {
             row_bytes,
             streams: 1,
             concurrency: load.concurrency.map(NonZeroUsize::get).or(transport.limits.concurrency),
+            pipelines: transport.limits.pipelines
+                && load.concurrency.is_none()
+                && load.batch_size == BatchSize::Auto,
             in_flight: InFlight::ONE,
             request_rows: usize::MAX,
             fixed_batch_rows: None,
@@ -124,9 +130,15 @@ impl Sizing {
         self.fixed_batch_rows.unwrap_or(1)
     }
 
+    /// The rows of a whole batch: the usual number, or more to fill so many bytes.
+    pub fn batch_rows_to_fill(&self, bytes: u64) -> u64 {
+        self.batch_rows.max(((bytes as f64).min(BATCH_BYTES.1) / self.row_bytes) as u64)
+    }
+
     /// The least time between two reservations of whatever is due, at this shard's `rate`.
     pub fn batch_interval(&self, rate: f64) -> Duration {
         let calls = self.concurrency.filter(|_| !self.is_concurrency_given);
+        let calls = calls.or(self.pipelines.then_some(MAX_DEPTH * self.streams));
         let call_interval =
             calls.map_or(0.0, |calls| MIN_CALL_CYCLE * self.requests_per_batch as f64 / calls as f64);
         let linger = if self.linger_rows > 1.0 { (self.linger_rows / rate).min(MAX_LINGER) } else { 0.0 };
@@ -168,7 +180,15 @@ impl Sizing {
     pub fn quota_rate(&self, rows: u64, all_rows: u64) -> f64 {
         let share = MAX_BACKFILL_STREAMS * rows as f64 / all_rows.max(1) as f64;
         let wanted = ((rows as f64 * self.row_share()).min(share.ceil()) as usize).max(1);
-        (self.given_streams.unwrap_or(wanted) as f64 / self.row_share()).floor().max(1.0)
+        let workspace_quota = self.transport.limits.workspace_rows_per_second.unwrap_or(f64::INFINITY);
+        let of_workspace =
+            workspace_quota * QUOTA_SHARE * rows.max(1) as f64 / all_rows.max(1) as f64 / self.shards;
+        self.given_streams
+            .map_or((wanted as f64 / self.row_share()).min(of_workspace), |streams| {
+                streams as f64 / self.row_share()
+            })
+            .floor()
+            .max(1.0)
     }
 
     /// The unacknowledged bytes that each of so many streams may hold.

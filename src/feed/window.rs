@@ -1,14 +1,18 @@
 //! Back-pressure: what each stream has in flight, and which one takes the next requests.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use super::congestion::Congestion;
+use super::pipeline::{MAX_DEPTH, Pipeline};
 use super::sizing::Sizing;
 use crate::metrics::Bottleneck;
 use crate::transport::{EncodedBatch, RequestRange};
 
 /// A row in flight takes about this much memory besides its bytes, so a tiny one counts as this large.
 const MIN_ROW_WEIGHT: usize = 48;
+/// A pipeline of this depth or less is full for want of larger requests, not of more.
+const SHALLOW: usize = 4;
 
 #[derive(Clone, Default)]
 struct StreamState {
@@ -16,6 +20,7 @@ struct StreamState {
     requests: usize,
     /// What keeps it from sending just now.
     blocked_by: Option<Bottleneck>,
+    pipeline: Option<Pipeline>,
 }
 
 #[derive(Default)]
@@ -29,6 +34,7 @@ pub(super) struct Window {
     streams: Vec<StreamState>,
     stream_bytes: u64,
     stream_requests: usize,
+    pipelines: bool,
     concurrency: usize,
     bytes: u64,
     requests: usize,
@@ -46,14 +52,38 @@ impl Window {
             is_byte_limit_given: sizing.given_window.is_some(),
             is_concurrency_given: sizing.is_concurrency_given,
             stream_requests: sizing.in_flight.max,
+            pipelines: sizing.pipelines,
             concurrency: sizing.concurrency.unwrap_or(usize::MAX),
             ..Self::default()
         }
     }
 
     pub fn widen(&mut self, streams: usize, stream_bytes: u64) {
-        self.streams.resize(streams, StreamState::default());
+        let stream = StreamState { pipeline: self.pipelines.then(Pipeline::new), ..StreamState::default() };
+        self.streams.resize(streams, stream);
         self.stream_bytes = stream_bytes;
+    }
+
+    /// Keeps to the server's own limit. Requests beyond it would wait unsent, and that would count as their ack time.
+    pub fn limit_stream_requests(&mut self, requests: usize) {
+        self.stream_requests = self.stream_requests.min(requests);
+    }
+
+    /// The limit on requests over all streams, if it is so low that they should be spread over an ack's time.
+    pub fn max_requests(&self) -> Option<usize> {
+        let depths = self.streams.iter().map(|stream| Some(stream.pipeline.as_ref()?.depth));
+        Some(self.concurrency).filter(|limit| *limit < usize::MAX).or_else(|| depths.sum())
+    }
+
+    /// The bytes that a batch should have to keep a shallow pipeline busy; 0 if it is deep, or there is none.
+    pub fn bytes_to_fill_pipeline(&self) -> u64 {
+        let Some(requests) = self.max_requests().filter(|_| self.pipelines) else { return 0 };
+        let limit = self.measured_limit().min(self.stream_bytes * self.streams.len() as u64);
+        if requests <= SHALLOW * self.streams.len() { limit / requests as u64 } else { 0 }
+    }
+
+    pub fn acked(&mut self, stream: usize, at: Duration, latency: Duration) {
+        self.streams[stream].pipeline.iter_mut().for_each(|pipeline| pipeline.acked(at, latency));
     }
 
     pub fn bytes_in_flight(&self) -> u64 {
@@ -86,7 +116,7 @@ impl Window {
         let gets_through = self.requests == 0 || self.bytes + weight <= self.measured_limit();
         has_bytes
             && gets_through
-            && stream.requests < self.stream_requests
+            && stream.requests < stream.pipeline.as_ref().map_or(self.stream_requests, |it| it.depth)
             && self.requests < self.concurrency
     }
 
@@ -133,7 +163,9 @@ impl Window {
     /// Why there is no room.
     pub fn blocker(&self) -> Bottleneck {
         // Behind a queue, a higher limit would only lengthen the wait.
-        let limit = if self.congestion.queue_rate().is_some() {
+        let is_queued =
+            |stream: &StreamState| stream.pipeline.as_ref().is_some_and(|it| it.depth < MAX_DEPTH);
+        let limit = if self.congestion.queue_rate().is_some() || self.streams.iter().any(is_queued) {
             Bottleneck::SlowAcks
         } else if self.requests >= self.concurrency {
             Bottleneck::Concurrency

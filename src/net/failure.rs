@@ -29,6 +29,8 @@ pub enum FailureKind {
     /// The identity lacks a grant, or the table that it asked for is missing.
     Denied,
     NotFound,
+    /// The workspace has not switched this preview on.
+    SwitchedOff,
     /// Any other refusal that retrying cannot fix.
     Refused,
     /// Something failed in this process, such as reading or encoding rows.

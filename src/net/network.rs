@@ -11,7 +11,7 @@ use url::Url;
 use super::{Failure, FailureKind};
 
 pub const USER_AGENT: &str = concat!("zerobus-feeder/", env!("CARGO_PKG_VERSION"));
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The system's roots, or those that `SSL_CERT_FILE` names; never a bundled set, which could be stale.
 static TRUSTED_ROOTS: LazyLock<rustls_native_certs::CertificateResult> =
@@ -75,12 +75,7 @@ impl Network {
     /// A client for calls to the host of `target` only.
     pub fn client(&self, target: &Url, version: HttpVersion) -> Result<reqwest::Client, Failure> {
         let proxy = self.proxy_for(target)?;
-        let mut roots = rustls::RootCertStore::empty();
-        if proxy.iter().chain([target]).any(|url| url.scheme() == "https") {
-            roots.add_parsable_certificates(Self::trusted_roots()?.iter().cloned());
-        }
-        #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
-        let mut tls = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let mut tls = tls_config(proxy.iter().chain([target]))?;
         let mut builder = ClientBuilder::new()
             .user_agent(format!("{USER_AGENT} os/{}", std::env::consts::OS))
             .connect_timeout(CONNECT_TIMEOUT)
@@ -97,6 +92,18 @@ impl Network {
         let client = builder.use_preconfigured_tls(tls).build();
         client.map_err(|error| Failure::refused(format!("cannot set up an HTTP client: {error}")))
     }
+}
+
+/// For connections to these hosts. The trust store is read only if one of them takes TLS.
+pub(super) fn tls_config<'a>(
+    mut hosts: impl Iterator<Item = &'a Url>,
+) -> Result<rustls::ClientConfig, Failure> {
+    let mut roots = rustls::RootCertStore::empty();
+    if hosts.any(|url| url.scheme() == "https") {
+        roots.add_parsable_certificates(Network::trusted_roots()?.iter().cloned());
+    }
+    #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
+    Ok(rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,17 +1,19 @@
 //! A comparison: the same rows over each transport in turn.
 
 use anyhow::Result;
+use futures::future::join_all;
 
-use super::{Finished, Plan, Session, Signals, StopSignal, Target};
+use super::{FeedPlan, Finished, Plan, Session, Signals, StopSignal, Target};
 use crate::load::Rate;
 use crate::metrics::RunInfo;
 use crate::net::Failure;
 use crate::problems::Problems;
 use crate::report::{Document, Report, Thresholds};
+use crate::units::show;
 
 pub struct Comparison<'a> {
     /// For each transport, a plan of one feed and what the settings tell of it.
-    plans: &'a [(Plan, RunInfo)],
+    plans: Vec<&'a (Plan, RunInfo)>,
     target: &'a Target,
     /// For each plan, its session or why it has none.
     sessions: Vec<Result<Session<'a>>>,
@@ -19,7 +21,9 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     /// Prepares a session for each plan. It fails only on input that suits no transport.
-    pub async fn prepare(plans: &'a [(Plan, RunInfo)], target: &'a Target) -> Result<Self> {
+    ///
+    /// If it `may_skip`, it leaves out the transports that cannot carry the rows, or that the workspace lacks.
+    pub async fn prepare(plans: &'a [(Plan, RunInfo)], target: &'a Target, may_skip: bool) -> Result<Self> {
         let mut sessions: Vec<Result<Session>> = Vec::new();
         for (plan, info) in plans {
             // All sign in at one workspace, so one that does not answer is waited for once.
@@ -35,6 +39,14 @@ impl<'a> Comparison<'a> {
         if sessions.iter().all(|session| session.as_ref().is_err_and(|error| error.is::<Problems>())) {
             sessions.drain(..).try_for_each(|session| session.map(drop))?;
         }
+        let reasons = sessions.iter().zip(plans).map(async |(session, (plan, _))| {
+            let reason = if may_skip { reason_to_skip(session, &plan.feeds[0]).await } else { None };
+            reason.map(|reason| format!("note: {} is left out: {reason}", plan.feeds[0].transport))
+        });
+        let notes = join_all(reasons).await;
+        notes.iter().flatten().for_each(|note| target.console.say(note));
+        let kept = plans.iter().zip(sessions).zip(&notes).filter(|(_, note)| note.is_none());
+        let (plans, sessions) = kept.map(|(kept, _)| kept).unzip();
         Ok(Self { plans, target, sessions })
     }
 
@@ -81,6 +93,27 @@ impl<'a> Comparison<'a> {
         }
         Finished { result: Document::comparison(runs), cut_short_by }
     }
+}
+
+async fn reason_to_skip(session: &Result<Session<'_>>, feed: &FeedPlan) -> Option<String> {
+    let session = match session {
+        Ok(session) => session,
+        Err(error) => return error.downcast_ref::<Problems>().map(|problems| problems.0.join("; ")),
+    };
+    let (row_bytes, limit) = (session.first().0.row_bytes, feed.transport.limits.row_bytes as f64);
+    if row_bytes > limit {
+        return Some(format!(
+            "a row of {} is over its limit of {}",
+            show::bytes(row_bytes),
+            show::bytes(limit)
+        ));
+    }
+    if !feed.transport.is_optional {
+        return None;
+    }
+    // A service in trouble is a result, and no reason to look away.
+    let failure = session.try_stream().await.err().filter(|it| !(it.is_transient() && it.is_from_zerobus))?;
+    Some(failure.to_string())
 }
 
 /// Paces a session at the first transport's rows a second, if given. A volume rate would otherwise be another

@@ -42,6 +42,8 @@ pub enum WorkspacePlan {
 #[derive(Clone)]
 pub struct Connection {
     pub endpoint: Url,
+    /// The port that the settings give the endpoint.
+    pub port: Option<u16>,
     pub workspace_url: WorkspaceUrl,
     pub workspace_id: u64,
     /// The identity for administration and SQL. It is present when anything is to be created.
@@ -105,6 +107,13 @@ impl Plan {
 }
 
 impl Connection {
+    /// The endpoint at the port that was given, or else at the transport's own.
+    pub fn endpoint_of(&self, transport: Transport) -> Url {
+        let mut endpoint = self.endpoint.clone();
+        endpoint.set_port(self.port.or(transport.port)).ok();
+        endpoint
+    }
+
     pub(super) fn access(&self, feeder: Option<&Credentials>) -> Access {
         let (url, id) = (self.workspace_url.clone(), Some(self.workspace_id));
         Access { url, id, profile: self.profile.clone(), credentials: feeder.cloned() }

@@ -15,7 +15,9 @@ use super::continuation::Saver;
 use super::feeds::Feeds;
 use super::observer::VolumeCheck;
 use super::provision::offer_fix;
+use super::quota::over_quota;
 use super::table_watch::TableWatch;
+use super::try_stream::try_stream;
 use super::{Dataset, Observer, Output, Plan, RunEvent, Signals, Sources, StopSignal, TIMEOUT, Target};
 use crate::feed::{Command, Control, Feed};
 use crate::load::Position;
@@ -117,8 +119,16 @@ impl<'a> Session<'a> {
         (&self.feeds[0].info, self.feeds[0].feed.metrics())
     }
 
+    /// Opens and closes one stream of the first feed.
+    pub(super) async fn try_stream(&self) -> Result<(), Failure> {
+        let (planned, PreparedFeed { dataset, destination, .. }) = (&self.plan.feeds[0], &self.feeds[0]);
+        let Ok(protocol) = planned.protocol(dataset) else { return Ok(()) };
+        try_stream(&*protocol, destination).await
+    }
+
     /// Opens the streams. If the user stops it from the dashboard, the error is a [`StopSignal`].
     pub async fn connect(mut self) -> Result<Connected<'a>> {
+        self.target.warn_once(&over_quota(&Vec::from_iter(self.infos())));
         self.confirm_backfill().await?;
         let (plan, target, began) = (self.plan, self.target, Instant::now());
         let watches = plan.feeds.iter().zip(&self.feeds).map(|(planned, prepared)| {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures::future::join_all;
+use url::Url;
 
 pub(super) use changes::Changes;
 
@@ -79,8 +80,10 @@ impl Target {
         }
         let warnings = Vec::from_iter(tables.iter().flat_map(|(_, schema)| schema.warnings.clone()));
         let emulator = Emulator::start(EmulatorOptions { tables, ..Default::default() })?;
+        let endpoint: Url = emulator.url().parse()?;
         let connection = Connection {
-            endpoint: emulator.url().parse()?,
+            port: endpoint.port(),
+            endpoint,
             workspace_url: emulator.url().parse().map_err(anyhow::Error::msg)?,
             workspace_id: emulator::WORKSPACE_ID.parse()?,
             profile: None,
@@ -107,15 +110,16 @@ impl Target {
             table: feed.dataset.name().to_string(),
             seed: feed.seed,
             shard: feed.load.shard.if_part(),
-            endpoint: self.connection.endpoint.origin().ascii_serialization(),
+            endpoint: self.connection.endpoint_of(feed.transport).origin().ascii_serialization(),
             workspace: self.connection.workspace_url.to_string(),
             emulated: self.is_emulated.get(),
             ..info.clone()
         }
     }
 
-    pub fn destination(&self, dataset: &Dataset) -> Result<Destination, Failure> {
-        let Connection { endpoint, workspace_url: url, workspace_id: id, .. } = &self.connection;
+    pub fn destination(&self, feed: &FeedPlan) -> Result<Destination, Failure> {
+        let Connection { workspace_url: url, workspace_id: id, .. } = &self.connection;
+        let (endpoint, dataset) = (&self.connection.endpoint_of(feed.transport), &feed.dataset);
         Destination::new(&self.network, endpoint, (url, *id), &self.credentials, dataset.tables())
     }
 

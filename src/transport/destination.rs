@@ -5,7 +5,7 @@ use http::HeaderValue;
 use url::Url;
 
 use crate::databricks::{Credentials, Scope, TokenSource, WorkspaceUrl};
-use crate::net::{Failure, FailureKind, Network};
+use crate::net::{Dialer, Failure, FailureKind, Network};
 use crate::schema::TableName;
 
 pub(super) const TABLE_HEADER: &str = "x-databricks-zerobus-table-name";
@@ -45,6 +45,10 @@ impl Destination {
 
     pub fn host(&self) -> &str {
         self.endpoint.authority()
+    }
+
+    pub(super) fn dialer(&self) -> Result<Dialer, Failure> {
+        Dialer::new(&self.network, &self.endpoint)
     }
 
     /// One try at a token for every table.

@@ -1,4 +1,4 @@
-//! What the service's errors mean, and what fixes them. gRPC and REST word them alike.
+//! What the service's errors mean, and what fixes them. Every transport words them alike.
 
 use tonic::Code;
 
@@ -26,12 +26,40 @@ pub(super) fn from_grpc(table: &TableName, code: Code, message: &str) -> Failure
     explain(table, &format!("{code:?}"), message, Failure::new(kind, format!("Zerobus: {code:?}: {message}")))
 }
 
+/// An error of a protocol with codes of its own. `code` is the gRPC status that comes nearest to the one `named`,
+/// and `preview` the protocol's name on the workspace's Previews page.
+pub(super) fn from_code(table: &TableName, code: Code, named: &str, message: &str, preview: &str) -> Failure {
+    // Such a protocol has one code for all that can go wrong in signing in.
+    let code = match service_code(message) {
+        Some(3) => Code::PermissionDenied,
+        Some(1521) => Code::Internal,
+        _ => code,
+    };
+    let cause = Failure::refused(format!("Zerobus: {named}: {message}").trim_end_matches([' ', ':'])).cause;
+    let failure = Failure { cause, ..from_grpc(table, code, message) };
+    match failure.kind {
+        FailureKind::Unauthenticated => failure.with_fix(format!(
+            "{WORKSPACE_FIX} If other transports work, this one may be switched off. {}",
+            preview_fix(&format!("\"{preview}\""))
+        )),
+        _ => failure,
+    }
+}
+
+fn preview_fix(feature: &str) -> String {
+    format!(
+        "A workspace admin can switch on {feature} on the workspace's Previews page, under their user menu."
+    )
+}
+
 /// Adds the fix. `status` is the name of the gRPC status, or REST's `error_code`.
 pub(super) fn explain(table: &TableName, status: &str, message: &str, failure: Failure) -> Failure {
     let failure = Failure { is_from_zerobus: is_from_zerobus(status, message), ..failure };
     let refused = |failure| Failure { kind: FailureKind::Refused, ..failure };
     match (service_code(message), failure.kind) {
         (Some(6002), _) => Failure { kind: FailureKind::Rotated, ..failure },
+        (Some(4062), _) => Failure { kind: FailureKind::SwitchedOff, ..failure }
+            .with_fix(format!("This preview is switched off. {}", preview_fix("the feature"))),
         (Some(4024), _) => refused(failure).with_fix(format!(
             "The token proves the grants, so the cause is the kind of table. Zerobus writes only to managed \
              Delta and streaming tables, and in some workspaces not to those in default storage. See what \
@@ -84,7 +112,7 @@ fn is_too_large(status: &str) -> bool {
 }
 
 /// The number in a message that ends in `Error Code: 4044, Error State: 3.`
-fn service_code(message: &str) -> Option<u32> {
+pub(super) fn service_code(message: &str) -> Option<u32> {
     let (_, rest) = message.rsplit_once("Error Code: ")?;
     rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
 }
@@ -122,6 +150,7 @@ mod tests {
                 Denied,
                 "on a.b.c itself",
             ),
+            (Code::PermissionDenied, "not enabled. Error Code: 4062", SwitchedOff, "Previews page"),
             (Code::Unauthenticated, "Invalid token audience", Unauthenticated, "--workspace-id"),
             (Code::NotFound, "cannot be found", NotFound, "--create-table"),
             (Code::OutOfRange, "too large", Refused, "10 MiB"),

@@ -28,6 +28,10 @@ pub struct Spec {
     pub exactly_once: bool,
     /// The list price.
     pub dbu_per_gb: f64,
+    /// Its own port, for an endpoint that names none. Otherwise it takes that of HTTP.
+    pub port: Option<u16>,
+    /// Whether a workspace may lack it, since it is a preview or its port is closed.
+    pub is_optional: bool,
     pub limits: Limits,
     pub(super) protocol: SetUp,
 }
@@ -47,6 +51,10 @@ pub struct Limits {
     /// The service's quotas for one stream.
     pub rows_per_second: f64,
     pub bytes_per_second: f64,
+    /// The default quota for all the streams of a workspace together.
+    pub workspace_rows_per_second: Option<f64>,
+    /// Whether a stream's requests may be worked on one at a time, so that they should be few and large.
+    pub pipelines: bool,
     /// The default limit on unanswered requests, where each is a call of its own.
     pub concurrency: Option<usize>,
     /// A request of several rows is cut here, well below the service's limit.
@@ -58,6 +66,8 @@ impl Limits {
     pub(super) const STREAMS: Self = Self {
         rows_per_second: 100e3,
         bytes_per_second: 100e6,
+        workspace_rows_per_second: None,
+        pipelines: false,
         concurrency: None,
         request_bytes: 1 << 20,
         // The service's 10 MiB, less the room that the SDK keeps for framing.

@@ -48,6 +48,11 @@ pub trait Stream: Send + 'static {
         0
     }
 
+    /// The most requests that the server lets it have unanswered, if it has named a number.
+    fn max_requests(&self) -> Option<usize> {
+        None
+    }
+
     /// Hands requests over without waiting for the server.
     async fn send(&mut self, range: RequestRange);
 
@@ -57,6 +62,11 @@ pub trait Stream: Send + 'static {
     /// Whether it has replaced its connection by itself since it was last asked.
     fn take_reconnected(&mut self) -> bool {
         false
+    }
+
+    /// Whether the server has asked for a pause with its latest acks. The stream keeps that pause by itself.
+    fn take_throttling(&mut self) -> Option<Failure> {
+        None
     }
 
     /// The unanswered requests that were sent first.

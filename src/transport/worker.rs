@@ -247,7 +247,10 @@ impl Worker {
                 if is_current {
                     self.recovery.acked();
                 }
-                if self.recovery.state == State::Flowing && std::mem::take(&mut self.is_recovering) {
+                if let Some(throttling) = self.stream.as_mut().and_then(|stream| stream.take_throttling()) {
+                    self.is_recovering = true;
+                    self.events.send(Event::Retrying(throttling));
+                } else if self.recovery.state == State::Flowing && std::mem::take(&mut self.is_recovering) {
                     self.events.send(Event::Flowing);
                 }
                 return;

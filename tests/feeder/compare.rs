@@ -17,8 +17,8 @@ fn the_same_rows_land_once_for_each_transport() {
     let table = run.stdout.lines().skip_while(|line| !line.contains("Bytes/row")).take(5);
     assert!(table.map(str::len).max().is_some_and(|width| width <= 80), "{}", run.stdout);
     assert_eq!(of_each_run(&run.report(), "/transport"), json!(ROW_TRANSPORTS));
-    assert_eq!(of_each_run(&run.report(), "/rows/acked"), json!([200, 200, 200, 200]));
-    assert_eq!((server.rows().len(), server.distinct_rows().len()), (800, 200));
+    assert_eq!(of_each_run(&run.report(), "/rows/acked"), json!(ROW_TRANSPORTS.map(|_| 200)));
+    assert_eq!((server.rows().len(), server.distinct_rows().len()), (200 * ROW_TRANSPORTS.len(), 200));
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn input_that_suits_no_transport_is_refused_once() {
 fn a_workspace_that_does_not_answer_is_waited_for_once() {
     let server = Server::with_faults("--token-delay 10m");
     let run = Folder::new().feeder("compare --count 5 --report report.json").to(&server).run().exits(1);
-    assert_eq!(of_each_run(&run.report(), "/outcome"), json!(["failed", "failed", "failed", "failed"]));
+    assert_eq!(of_each_run(&run.report(), "/outcome"), json!(ROW_TRANSPORTS.map(|_| "failed")));
     assert!(server.counters().token_calls < 4, "{:?}", server.counters());
 }
 

@@ -25,7 +25,7 @@ fn every_step_passes_on_every_transport_and_no_row_is_written() {
         assert!(!run.folder.path(".zerobus_feeder_last.yaml").exists());
     });
     let counters = server.counters();
-    assert_eq!((counters.rows, counters.streams, counters.statements.len()), (0, 3, 0));
+    assert_eq!((counters.rows, counters.streams, counters.statements.len()), (0, 5, 0));
 }
 
 #[test]

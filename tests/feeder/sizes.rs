@@ -61,8 +61,8 @@ fn a_row_over_the_size_limit_is_refused_once_with_its_size_and_never_sent() {
         let (server, folder) = (Server::with_columns("text STRING"), Folder::new());
         folder.write("rows.jsonl", &rows);
         let flags = format!("--transport {transport} --input-file rows.jsonl --eps max");
-        let run =
-            folder.feed(&server, &flags).run().exits(1).says("a row of 11000").says("the limit is 10420224");
+        let limit = if transport == "mqtt" { "the limit is 65508" } else { "the limit is 10420224" };
+        let run = folder.feed(&server, &flags).run().exits(1).says("a row of 11000").says(limit);
         assert_eq!(run.rows("failed") + run.rows("invalid"), 1);
         assert_eq!(server.rows(), [json!({"text": "small"})]);
         assert_eq!(server.counters().refusals, [""; 0]);

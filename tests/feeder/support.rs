@@ -25,8 +25,8 @@ pub use proxy::Proxy;
 pub use server::{Server, TABLE, columns, faults};
 
 /// As `--transport` and the report spell them. All but the last carry the rows of a schema.
-pub const TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "arrow", "rest", "otlp"];
-pub const ROW_TRANSPORTS: [&str; 4] = ["grpc-json", "grpc-proto", "arrow", "rest"];
+pub const TRANSPORTS: [&str; 7] = ["grpc-json", "grpc-proto", "arrow", "rest", "kafka", "mqtt", "otlp"];
+pub const ROW_TRANSPORTS: [&str; 6] = ["grpc-json", "grpc-proto", "arrow", "rest", "kafka", "mqtt"];
 
 /// A small scenario: 20 customers, their orders at 100 a second, and two lines for each order.
 pub const SHOP: &str = "

@@ -54,7 +54,10 @@ impl Pacer {
     fn max_rows(&self, now: Duration) -> u64 {
         let min_batch = self.sizing.min_batch_rows();
         // The first request is as small as it can be, so that its ack shows the time of one with no queue before it.
-        let max = if self.last_reservation.is_none() { min_batch } else { self.sizing.batch_rows };
+        let max = match self.last_reservation {
+            Some(_) => self.sizing.batch_rows_to_fill(self.dispatch.window.bytes_to_fill_pipeline()),
+            None => min_batch,
+        };
         max.min(self.scheduler.reservable(min_batch, now))
     }
 
@@ -75,8 +78,9 @@ impl Pacer {
             return TICK;
         }
         let share = self
-            .sizing
-            .concurrency
+            .dispatch
+            .window
+            .max_requests()
             .map_or(0.0, |calls| (self.unsent.requests_per_batch as f64 / calls as f64).min(1.0));
         let interval = self.sizing.batch_interval(self.scheduler.rate(now).unwrap_or(f64::INFINITY));
         // Much of a wide table's cost is for each batch, so more of them would only take more cores.

@@ -36,6 +36,8 @@ pub const OTLP: Transport = Transport(&Spec {
     compressions: &[Compression::Gzip],
     exactly_once: false,
     dbu_per_gb: 0.222,
+    port: None,
+    is_optional: false,
     limits: Limits::CALLS,
     protocol: |_, compression| Ok(Arc::new(Otlp(compression))),
 });

@@ -32,6 +32,8 @@ pub const REST: Transport = Transport(&Spec {
     compressions: &[],
     exactly_once: false,
     dbu_per_gb: DBU_PER_GB,
+    port: None,
+    is_optional: false,
     limits: Limits::CALLS,
     protocol: |schema, _| Ok(Arc::new(Rest(JsonEncoder::new(schema)))),
 });

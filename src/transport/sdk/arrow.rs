@@ -29,6 +29,8 @@ pub const ARROW: Transport = Transport(&Spec {
     compressions: &[Compression::Zstd, Compression::Lz4],
     exactly_once: false,
     dbu_per_gb: DBU_PER_GB,
+    port: None,
+    is_optional: false,
     limits: Limits::STREAMS,
     protocol: |schema, compression| Ok(Arc::new(Arrow { encoder: ArrowEncoder::new(schema)?, compression })),
 });

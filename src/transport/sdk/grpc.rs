@@ -28,6 +28,8 @@ pub const GRPC_JSON: Transport = Transport(&Spec {
     compressions: &[],
     exactly_once: true,
     dbu_per_gb: DBU_PER_GB,
+    port: None,
+    is_optional: false,
     limits: Limits::STREAMS,
     protocol: |schema, _| Ok(protocol(JsonEncoder::new(schema))),
 });
