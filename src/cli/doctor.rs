@@ -75,7 +75,7 @@ async fn examine(mut draft: Draft, choice: Option<&TransportList>, checklist: &m
     });
 
     target.workspace()?.sign_in().await?;
-    checklist.pass(format!("the workspace accepts client {}", target.credentials.client_id));
+    checklist.pass(format!("the workspace accepts {}", target.credentials));
 
     examine_tables(plan, choice, target, checklist).await
 }
