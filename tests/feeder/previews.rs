@@ -12,7 +12,7 @@ const OPTIONAL: [&str; 2] = ["kafka", "mqtt"];
 fn a_preview_that_is_off_says_where_to_switch_it_on_and_is_not_retried() {
     each(OPTIONAL, |transport| {
         let server = Server::with_faults("--previews-off");
-        let run = Folder::new().feed(&server, "--transport").arg(transport).run().exits(1);
+        let run = Folder::new().feed(&server, &format!("--transport {transport}")).run().exits(1);
         run.says("This preview is switched off").says("Previews page");
         assert_eq!(server.counters().refusals.len(), 1);
     });
