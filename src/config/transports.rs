@@ -25,6 +25,7 @@ pub enum RecordFormat {
     Json,
     #[value(alias = "proto")]
     Protobuf,
+    Avro,
 }
 
 impl TransportName {
@@ -32,6 +33,7 @@ impl TransportName {
         match (self, format) {
             (Self::Exact(transport), _) => transport,
             (Self::Grpc, Some(RecordFormat::Protobuf)) => Transport::named("grpc-proto").unwrap_or_default(),
+            (Self::Grpc, Some(RecordFormat::Avro)) => Transport::named("grpc-avro").unwrap_or_default(),
             (Self::Grpc, _) => Transport::named(GRPC).unwrap_or_default(),
         }
     }
@@ -103,13 +105,17 @@ pub fn expand_help(help: &str) -> String {
         .replace("{telemetry transports}", &list(telemetry, " or "))
         .replace("{streaming transports}", &with_concurrency(None))
         .replace("{concurrencies}", &limits.join(", "))
-        .replace("{compressions}", &compressions(|it, names| format!("{names} for {}", it.family)).join("; "))
+        .replace("{compressions}", &compressions(|family, names| format!("{names} for {family}")).join("; "))
 }
 
-/// A phrase for each transport that compresses, made of it and the names of its compressions.
-pub(super) fn compressions(phrase: fn(&Transport, String) -> String) -> Vec<String> {
+/// A phrase for each family of transports that compresses, made of its name and those of its compressions.
+pub(super) fn compressions(phrase: fn(&str, String) -> String) -> Vec<String> {
     let compressing = TRANSPORTS.iter().filter(|transport| !transport.compressions.is_empty());
-    compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect()
+    let mut phrases: Vec<_> = compressing
+        .map(|it| phrase(it.family, list(it.compressions.iter().map(choice_name), " or ")))
+        .collect();
+    phrases.dedup();
+    phrases
 }
 
 /// As in `a, b or c`, without repeats.

@@ -14,7 +14,8 @@ fn the_same_rows_land_once_for_each_transport() {
     let flags = "compare --eps 1000 --count 200 --clock 2026-01-01 --compression zstd --report report.json";
     let run = Folder::new().feeder(flags).to(&server).run().exits(0);
     let run = run.says("200 rows, about").says("once for each transport").says(" CPU ");
-    let table = run.stdout.lines().skip_while(|line| !line.contains("Bytes/row")).take(5);
+    let table =
+        run.stdout.lines().skip_while(|line| !line.contains("Bytes/row")).take(1 + ROW_TRANSPORTS.len());
     assert!(table.map(str::len).max().is_some_and(|width| width <= 80), "{}", run.stdout);
     assert_eq!(of_each_run(&run.report(), "/transport"), json!(ROW_TRANSPORTS));
     assert_eq!(of_each_run(&run.report(), "/rows/acked"), json!(ROW_TRANSPORTS.map(|_| 200)));
@@ -64,6 +65,16 @@ fn a_transport_that_cannot_carry_the_rows_does_not_stop_the_others() {
     let run = Folder::new().feeder(flags).to(&server).run().exits(1).says("grid");
     assert_eq!(of_each_run(&run.report(), "/outcome"), json!(["failed", "completed", "completed"]));
     assert_eq!(server.counters().rows, 60);
+}
+
+#[test]
+fn the_two_transports_of_telemetry_can_be_compared_without_a_table_of_rows() {
+    let server = Server::start();
+    let flags =
+        "compare --transports otlp-http,otlp --eps 1000 --count 30 --compression gzip --report report.json";
+    let run = Folder::new().feeder(flags).to(&server).run().exits(0);
+    assert_eq!(of_each_run(&run.report(), "/transport"), json!(["otlp-http", "otlp"]));
+    assert_eq!(Vec::from_iter(server.counters().rows_by_table.into_values()), [20, 20, 20]);
 }
 
 #[test]

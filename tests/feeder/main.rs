@@ -1,6 +1,8 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod avro;
 mod bare_tables;
+mod checks;
 mod compare;
 #[cfg(unix)]
 mod dashboard;
@@ -22,6 +24,7 @@ mod manual;
 mod measurement;
 mod mqtt;
 mod network;
+mod otlp_http;
 mod previews;
 mod profiles;
 mod provisioning;
