@@ -12,6 +12,8 @@ pub const GRPC_AVRO: Transport = Transport(&Spec {
     name: "grpc-avro",
     aliases: &[],
     about: "Avro rows on a gRPC stream; in Beta",
+    exactly_once: false,
+    is_optional: true,
     protocol: |schema, _| Ok(protocol(AvroEncoder::new(schema)?)),
     ..*GRPC_JSON.0
 });
