@@ -48,7 +48,8 @@ pub async fn run(Args { ceiling, step, transports, flags }: Args) -> Result<Exit
             find_max(connected, rates, step, &ready.thresholds, signals).await
         } else {
             let plans = plans(ready, &transports);
-            let sessions = signals.race(Comparison::prepare(&plans, &ready.target)).await?.into_sessions();
+            let sessions =
+                signals.race(Comparison::prepare(&plans, &ready.target, false)).await?.into_sessions();
             let sessions = Vec::from_iter(sessions.into_iter().map(|session| session?.repaced(pace)));
             let infos = Vec::from_iter(sessions.iter().flatten().flat_map(Session::infos));
             ready.announce(&infos, search_opening(&infos, step))?;

@@ -62,12 +62,13 @@ impl fmt::Display for DbuPrice {
     }
 }
 
-/// A volume, with what is known of its price.
+/// A volume, with its estimated price.
 #[derive(Clone, Debug)]
 pub(super) struct Cost {
     pub bytes: f64,
-    /// `None` where no price is published.
-    pub dbus: Option<f64>,
+    pub dbus: f64,
+    /// No list rate is published, so that of the default transport stands in.
+    pub is_assumed: bool,
     pub price: Option<DbuPrice>,
 }
 
@@ -90,34 +91,39 @@ impl Cost {
             Transport::named(transport).filter(|it| !is_persistent(it)).and_then(|it| it.dbu_per_gb);
         Self {
             bytes,
-            dbus: dbu_per_gb.map(|rate| bytes / 1e9 * rate),
+            dbus: bytes / 1e9 * dbu_per_gb.or(Transport::default().dbu_per_gb).unwrap_or_default(),
+            is_assumed: dbu_per_gb.is_none(),
             price: setting(PRICE_SETTING).and_then(|price| price.parse().ok()),
         }
     }
 
-    /// The sum has a price only if each volume in it has.
     pub fn total(costs: impl IntoIterator<Item = Self>) -> Self {
         let add = |sum: Self, cost: Self| Self {
             bytes: sum.bytes + cost.bytes,
-            dbus: sum.dbus.zip(cost.dbus).map(|(a, b)| a + b),
+            dbus: sum.dbus + cost.dbus,
+            is_assumed: sum.is_assumed || cost.is_assumed,
             price: sum.price.or(cost.price),
         };
-        let nothing = Self { bytes: 0.0, dbus: Some(0.0), price: None };
+        let nothing = Self { bytes: 0.0, dbus: 0.0, is_assumed: false, price: None };
         costs.into_iter().filter(|cost| cost.bytes > 0.0).fold(nothing, add)
     }
 
     pub fn times(&self, factor: f64) -> Self {
-        Self { bytes: self.bytes * factor, dbus: self.dbus.map(|dbus| dbus * factor), ..self.clone() }
+        Self { bytes: self.bytes * factor, dbus: self.dbus * factor, ..self.clone() }
     }
 
     pub fn money(&self) -> Option<String> {
-        Some(self.price.as_ref()?.money(self.dbus?))
+        Some(self.price.as_ref()?.money(self.dbus))
     }
 
-    /// One figure, the nearest to money that is known: `$3.42`, `9.77 DBU` or `68.3 GB`.
+    /// One figure: `$3.42`, or without a price `9.77 DBU`.
     pub fn brief(&self) -> String {
-        let dbus = self.dbus.map(|dbus| format!("{} DBU", show::number(dbus)));
-        self.money().or(dbus).unwrap_or_else(|| show::bytes(self.bytes))
+        self.money().unwrap_or_else(|| format!("{} DBU", show::number(self.dbus)))
+    }
+
+    /// The words that follow a figure for which no list rate is published.
+    pub fn caveat(&self) -> &'static str {
+        if self.is_assumed { " at an assumed price" } else { "" }
     }
 }
 
@@ -125,9 +131,11 @@ impl Cost {
 impl fmt::Display for Cost {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&show::bytes(self.bytes))?;
-        let Some(dbus) = self.dbus.filter(|dbus| *dbus >= MIN_DBUS_SHOWN) else { return Ok(()) };
+        if self.dbus < MIN_DBUS_SHOWN {
+            return Ok(());
+        }
         let money = self.money().map(|money| format!(", {money}")).unwrap_or_default();
-        write!(formatter, " ({} DBU{money})", show::number(dbus))
+        write!(formatter, " ({} DBU{money})", show::number(self.dbus))
     }
 }
 

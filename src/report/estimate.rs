@@ -17,6 +17,7 @@ pub(super) struct Estimate {
     hour: Amounts,
     month: Amounts,
     currency: Option<String>,
+    price_assumed: bool,
     #[serde(skip)]
     second: Cost,
 }
@@ -24,7 +25,7 @@ pub(super) struct Estimate {
 #[derive(Serialize)]
 struct Amounts {
     gb: f64,
-    dbu: Option<f64>,
+    dbu: f64,
     money: Option<f64>,
 }
 
@@ -33,8 +34,8 @@ impl Estimate {
     pub fn of(transport: &str, headline: Headline) -> Option<Self> {
         let second = headline.cost_of(1.0)?;
         let amounts = |seconds| {
-            let Cost { bytes, dbus, price } = second.times(seconds);
-            Amounts { gb: bytes / 1e9, dbu: dbus, money: dbus.zip(price).map(|(dbus, it)| dbus * it.amount) }
+            let Cost { bytes, dbus, price, .. } = second.times(seconds);
+            Amounts { gb: bytes / 1e9, dbu: dbus, money: price.map(|price| dbus * price.amount) }
         };
         Some(Self {
             transport: transport.to_owned(),
@@ -42,6 +43,7 @@ impl Estimate {
             hour: amounts(HOUR),
             month: amounts(MONTH),
             currency: second.price.as_ref().map(|price| price.currency.clone()),
+            price_assumed: second.is_assumed,
             second,
         })
     }
@@ -53,7 +55,7 @@ pub(super) fn table(estimates: &[Estimate]) -> Table {
     let row = |estimate: &Estimate| {
         let cells = [MONTH, HOUR].map(|seconds| estimate.second.times(seconds)).map(|cost| {
             let money = optional(cost.money(), |money| money);
-            [show::number(cost.bytes / 1e9), optional(cost.dbus, show::number), money].into_iter().take(shown)
+            [show::number(cost.bytes / 1e9), show::number(cost.dbus), money].into_iter().take(shown)
         });
         // A scenario's total lists all its tables' transports.
         let name = if estimate.transport.contains(',') { "all tables" } else { &estimate.transport };
@@ -71,9 +73,10 @@ pub(super) fn table(estimates: &[Estimate]) -> Table {
         Some(_) => "The runs had different prices; give --dbu-price for one.".to_owned(),
         None => "Give --dbu-price to see money.".to_owned(),
     };
-    let unpriced = estimates.iter().filter(|it| it.second.dbus.is_none()).map(|it| it.transport.as_str());
+    let unpriced = estimates.iter().filter(|it| it.price_assumed).map(|it| it.transport.as_str());
     if let unpriced @ [_, ..] = &Vec::from_iter(unpriced)[..] {
-        note += &format!(" No price is published for {}.", in_words(unpriced));
+        note +=
+            &format!(" No list rate is published for {}, so that of gRPC is assumed.", in_words(unpriced));
     }
     Table::new("Estimated cost", columns, estimates.iter().map(row)).with_note(note)
 }

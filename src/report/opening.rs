@@ -131,8 +131,8 @@ pub fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
 }
 
 fn hour_and_month(second: &Cost) -> String {
-    let basis = if second.dbus.is_some() { "estimated at list rates" } else { "with no published price" };
-    format!("{} an hour and {} a month, {basis}", second.times(HOUR), second.times(MONTH))
+    let basis = if second.is_assumed { "an assumed price" } else { "list rates" };
+    format!("{} an hour and {} a month, estimated at {basis}", second.times(HOUR), second.times(MONTH))
 }
 
 /// Corrects the row sizes of a run's tables and says so, if it has shown that the volume which they came to is off.
@@ -192,7 +192,8 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
             None => format!("as many rows as it takes, about {} a million", volume(1_000_000)),
         };
         let month = info.peak_rate.map(|rate| Cost::planned(info, rate * info.row_bytes * MONTH));
-        let month = month.map(|cost| format!("; a month would be about {cost}")).unwrap_or_default();
+        let month =
+            month.map(|cost| format!("; a month would be about {cost}{}", cost.caveat())).unwrap_or_default();
         format!("\n  {:<10}  {amount}{month}", info.transport)
     };
     let time = first.duration.map(|time| format!(" for {}", show::duration(time))).unwrap_or_default();

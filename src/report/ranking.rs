@@ -28,8 +28,8 @@ pub(super) struct Score {
 impl Score {
     /// The DBUs of a row; `None` without a published price.
     pub fn of_cost(headline: Headline) -> Option<Self> {
-        let cost = headline.row_cost()?;
-        let value = cost.dbus?;
+        let cost = headline.row_cost().filter(|cost| !cost.is_assumed)?;
+        let value = cost.dbus;
         let row = |slice: &[Interval]| {
             sum(slice, |it| it.bytes as f64) / sum(slice, |it| it.acked as f64) * value / cost.bytes
         };

@@ -13,7 +13,7 @@ fn text(report: &Value, part: usize) -> &str {
 #[test]
 fn an_estimate_is_the_bytes_that_the_server_got_at_the_list_rate_and_the_users_price() {
     each(
-        [("rest", 0.143, "0.5", "$"), ("otlp", 0.222, "0.5eur", " EUR")],
+        [("rest", 0.143, "0.5", "$"), ("kafka", 0.143, "$0.5", "$"), ("otlp", 0.222, "0.5eur", " EUR")],
         |(transport, rate, price, money)| {
             let server = Server::start();
             let flags =
@@ -27,6 +27,7 @@ fn an_estimate_is_the_bytes_that_the_server_got_at_the_list_rate_and_the_users_p
                 assert!((0.97..1.03).contains(&share), "{figure}: {share}");
             }
             let opening = run.stderr.lines().find(|line| line.contains("a month, estimated")).unwrap();
+            assert_eq!(opening.contains("assumed"), transport == "kafka", "{opening}");
             assert_eq!(opening.matches(money).count(), 2, "{opening}");
 
             let (report, markdown) = (run.report(), run.folder.read("r.md").replace('\\', ""));
@@ -53,6 +54,7 @@ fn an_estimate_is_the_bytes_that_the_server_got_at_the_list_rate_and_the_users_p
 fn a_transport_is_named_only_for_what_it_does_better() {
     let cases = [
         ("grpc-json,grpc-proto", "", json!(["grpc-proto"]), "% less than grpc-json"),
+        ("kafka,grpc-proto", "", json!([]), "kafka cannot be ranked by cost"),
         ("grpc-json,grpc-json", "", json!([]), "none is clearly the cheapest"),
         ("grpc-json,grpc-json", "--stall 1s..5s", json!([]), "grpc-json #2"),
         ("grpc-json,grpc-json", "--away 1s..3s", json!([]), "grpc-json #2"),

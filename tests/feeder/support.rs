@@ -27,9 +27,10 @@ pub use proxy::Proxy;
 pub use server::{Server, TABLE, columns, faults};
 
 /// As `--transport` and the report spell them.
-pub const TRANSPORTS: [&str; 7] =
-    ["grpc-json", "grpc-proto", "grpc-avro", "arrow", "rest", "otlp", "otlp-http"];
-pub const ROW_TRANSPORTS: [&str; 5] = ["grpc-json", "grpc-proto", "grpc-avro", "arrow", "rest"];
+pub const TRANSPORTS: [&str; 9] =
+    ["grpc-json", "grpc-proto", "grpc-avro", "arrow", "rest", "kafka", "mqtt", "otlp", "otlp-http"];
+pub const ROW_TRANSPORTS: [&str; 7] =
+    ["grpc-json", "grpc-proto", "grpc-avro", "arrow", "rest", "kafka", "mqtt"];
 pub const TELEMETRY_TRANSPORTS: [&str; 2] = ["otlp", "otlp-http"];
 
 /// The transports that can carry these columns. Avro's maps have only string keys.

@@ -31,9 +31,6 @@ pub(super) fn month(headline: Headline, transport: Option<&str>) -> Option<Strin
         Some(transport) => format!("{} over {transport}", show::rate(headline.rate()?)),
         None => "that rate".to_owned(),
     };
-    let price = match cost.dbus {
-        Some(_) => format!("and costs an estimated {}", cost.brief()),
-        None => "for which no price is published".to_owned(),
-    };
-    Some(format!("A month at {rate} is {}, {price}.", show::bytes(cost.bytes)))
+    let (volume, price) = (show::bytes(cost.bytes), cost.brief());
+    Some(format!("A month at {rate} is {volume}, and costs an estimated {price}{}.", cost.caveat()))
 }

@@ -2,7 +2,7 @@
 
 use super::phrases::{month, service, with_latency};
 use crate::report::Verdict;
-use crate::report::cost::MONTH;
+use crate::report::cost::{Cost, MONTH};
 use crate::report::standings::{Contest, Entry, OTHER_DATA, Ranking, Standings};
 use crate::text::in_words;
 use crate::units::show;
@@ -33,8 +33,8 @@ pub(super) fn caveats(standings: &Standings) -> Vec<String> {
         excuse => excuse.filter(|excuse| *excuse == OTHER_DATA),
     });
     sentences.extend(by_reason(standings, &|index, entry| {
-        let is_unpriced = entry.excuse.is_none() && !priced.is_empty() && !priced.contains(&index);
-        is_unpriced.then_some("cannot be ranked by cost, since no price is published")
+        let is_unpriced = entry.excuse.is_none() && !priced.contains(&index);
+        is_unpriced.then_some("cannot be ranked by cost: no price is published, so that of gRPC is assumed")
     }));
     sentences
 }
@@ -53,23 +53,22 @@ fn at_same_rate(standings: &Standings, ranked: &[&Entry], rate: f64) -> Vec<Stri
         return [sustained].into_iter().chain(month(only, None)).collect();
     }
     let (cheapest, quickest) = (&standings.cheapest, &standings.quickest);
-    let mut costs =
-        Vec::from_iter(cheapest.field.iter().filter_map(|it| standings.entries[*it].headline.cost_of(MONTH)));
-    costs.sort_by(|a, b| a.dbus.unwrap_or_default().total_cmp(&b.dbus.unwrap_or_default()));
-    let costs = Vec::from_iter(costs.iter().map(|cost| cost.brief()));
-    let cost = match (saving(standings), &costs[..]) {
-        (_, []) => "No price is published for them".to_owned(),
-        (Some(saving), [lowest, ..]) => {
+    let mut costs = Vec::from_iter(headlines.iter().filter_map(|headline| headline.cost_of(MONTH)));
+    costs.retain(|cost| !cost.is_assumed || cheapest.field.len() < 2);
+    costs.sort_by(|a, b| a.dbus.total_cmp(&b.dbus));
+    let figures = Vec::from_iter(costs.iter().map(Cost::brief));
+    let cost = match saving(standings).zip(figures.first()) {
+        Some((saving, lowest)) => {
             let from = if cheapest.leaders.len() > 1 { "from" } else { "at" };
             format!(
                 "{}, {from} an estimated {lowest} a month, {saving}",
                 verdict(standings, cheapest, "cheapest")
             )
         }
-        (None, [only]) => {
-            format!("A month over {} costs an estimated {only}", standings.names(&cheapest.field).concat())
+        None => {
+            let tie = if cheapest.field.len() > 1 { ", and none is clearly the cheapest" } else { "" };
+            format!("A month costs an estimated {}{tie}", range(figures))
         }
-        (None, _) => format!("A month costs an estimated {}, and none is clearly the cheapest", range(costs)),
     };
     let median = |index: usize| standings.entries[index].headline.latency().map(|it| show::latency(it.p50));
     let speed = match against(standings, quickest, &median) {
@@ -159,7 +158,7 @@ fn against(
 /// `60% less than grpc-json`, if some are the cheapest.
 fn saving(standings: &Standings) -> Option<String> {
     let (best, beaten) = (*standings.cheapest.leaders.first()?, standings.cheapest.beaten()?);
-    let dbus = |index: usize| standings.entries[index].headline.row_cost()?.dbus;
+    let dbus = |index: usize| standings.entries[index].headline.row_cost().map(|row| row.dbus);
     let percent = (1.0 - dbus(best)? / dbus(beaten)?) * 100.0;
     let up_to = if standings.cheapest.leaders.len() > 1 { "up to " } else { "" };
     Some(format!("{up_to}{percent:.0}% less than {}", standings.entries[beaten].name))

@@ -56,8 +56,8 @@ pub(super) fn of_standings(standings: &Standings) -> Markup {
     };
     let cost = |entry: &Entry| {
         let cost = entry.headline.row_cost()?.times(rate.map_or(BILLION, |rate| rate * MONTH));
-        let figure = if cost.dbus.is_some() { cost.brief() } else { "no price".to_owned() };
-        Some(Bar { value: cost.dbus.unwrap_or_default(), tail: None, figure })
+        let figure = if cost.is_assumed { format!("assumed {}", cost.brief()) } else { cost.brief() };
+        Some(Bar { value: cost.dbus, tail: None, figure })
     };
     let cost_of = rate.map_or("a billion rows".to_owned(), |rate| format!("a month at {}", show::rate(rate)));
     let is_search = standings.contest == Contest::Searches;

@@ -66,6 +66,12 @@ impl Line {
     }
 }
 
+/// The ticks of a logarithmic axis that covers these positive values. There is at least one.
+pub(super) fn powers_of_ten(lowest: f64, highest: f64) -> Vec<f64> {
+    let [from, to] = [lowest.log10().floor(), highest.log10().ceil()].map(|it| it.clamp(-9.0, 12.0) as i32);
+    (from..=to).map(|power| 10f64.powi(power)).collect()
+}
+
 /// The vertical axis.
 struct Axis {
     /// The values of the grid lines, rising.
@@ -77,9 +83,7 @@ impl Axis {
     fn new(lowest: f64, highest: f64, may_be_logarithmic: bool) -> Self {
         let is_logarithmic = may_be_logarithmic && lowest > 0.0 && highest > lowest * MIN_LOGARITHMIC_SPREAD;
         let grid = if is_logarithmic {
-            let [from, to] =
-                [lowest.log10().floor(), highest.log10().ceil()].map(|it| it.clamp(-9.0, 9.0) as i32);
-            (from..=to).map(|power| 10f64.powi(power)).collect()
+            powers_of_ten(lowest, highest)
         } else {
             let step = show::axis_step(highest * 1.03, STEPS);
             (0..=STEPS).map(|index| f64::from(index) * step).collect()
@@ -151,7 +155,7 @@ impl Chart<'_> {
                     }
                 }
                 @if self.note.is_some() || axis.is_logarithmic {
-                    p.note { (self.note.unwrap_or_default()) @if axis.is_logarithmic { " The scale is logarithmic." } }
+                    p.note { (self.note.unwrap_or_default()) @if axis.is_logarithmic { " The vertical scale is logarithmic." } }
                 }
             }
         }

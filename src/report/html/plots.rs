@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::bars;
-use super::chart::{Band, Chart, Line, colour};
+use super::chart::{Band, Chart, Line, colour, powers_of_ten};
 use crate::metrics::{Interval, Latency, Percentiles, TableLatency};
 use crate::report::Report;
 use crate::report::search::SearchReport;
@@ -14,6 +14,7 @@ use crate::units::show;
 const MAX_NINES: u32 = 5;
 const POINTS_PER_NINE: u32 = 45;
 const MIN_TABLE_POINTS: usize = 3;
+const MIN_LOGARITHMIC_RATE_SPREAD: f64 = 20.0;
 /// Round steps for an axis of time.
 const TIME_STEPS: [u32; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10_800];
 
@@ -110,16 +111,28 @@ fn by_rate(search: &SearchReport, name: &str, class: &'static str, pick: fn(&Rep
     Line { solid_until, ..Line::new(name, class, points) }
 }
 
-fn rate_chart(title: &str, lines: Vec<Line>, is_latency: bool, limit: Option<f64>) -> Markup {
-    let highest = lines.iter().filter_map(|line| Some(line.points.last()?.0)).fold(0.0, f64::max);
-    let tick = show::axis_step(highest, 5);
-    let ticks = (0..=5).map(|index| f64::from(index) * tick).map(|rate| (rate, show::compact(rate) + "/s"));
-    let beyond = |from| Band { name: "not sustained".to_owned(), class: "warmup", from, until: tick * 5.0 };
+fn rate_chart(title: &str, mut lines: Vec<Line>, is_latency: bool, limit: Option<f64>) -> Markup {
+    let rates = || lines.iter().flat_map(|line| &line.points).map(|(rate, _)| *rate);
+    let (lowest, highest) = (rates().fold(f64::MAX, f64::min), rates().fold(0.0, f64::max));
+    // A search doubles its rate, so on a linear axis most of its steps would huddle at the left.
+    let is_logarithmic = is_latency && lowest > 0.0 && highest > lowest * MIN_LOGARITHMIC_RATE_SPREAD;
+    let ticks = match is_logarithmic {
+        true => powers_of_ten(lowest, highest),
+        false => (0..=5).map(|index| f64::from(index) * show::axis_step(highest, 5)).collect(),
+    };
+    let place = |rate: f64| if is_logarithmic { (rate / ticks[0]).log10() } else { rate };
+    for line in &mut lines {
+        line.points.iter_mut().for_each(|(rate, _)| *rate = place(*rate));
+        line.solid_until = place(line.solid_until);
+    }
+    let end = place(ticks[ticks.len() - 1]);
+    let beyond =
+        |rate| Band { name: "not sustained".to_owned(), class: "warmup", from: place(rate), until: end };
     Chart {
         title,
         lines,
-        end: tick * 5.0,
-        ticks: ticks.collect(),
+        end,
+        ticks: ticks.iter().map(|rate| (place(*rate), show::compact(*rate) + "/s")).collect(),
         show_value: if is_latency { show::latency } else { show::compact },
         bands: Vec::from_iter(limit.map(beyond)),
         may_be_logarithmic: is_latency,

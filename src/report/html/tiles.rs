@@ -51,11 +51,8 @@ fn latency(label: &str, median_and_p99: Option<(f64, f64)>) -> Markup {
 
 fn month(headline: Headline) -> Markup {
     let Some(cost) = headline.cost_of(MONTH) else { return html! {} };
-    let detail = match (cost.dbus, cost.money()) {
-        (Some(dbus), Some(_)) => format!("{}, {} DBU", show::bytes(cost.bytes), show::number(dbus)),
-        (Some(_), None) => show::bytes(cost.bytes),
-        (None, _) => "no price is published".to_owned(),
-    };
+    let dbus = cost.money().map(|_| format!(", {} DBU", show::number(cost.dbus))).unwrap_or_default();
+    let detail = format!("{}{dbus}{}", show::bytes(cost.bytes), cost.caveat());
     tile("A month, estimated", &cost.brief(), &detail)
 }
 
