@@ -125,7 +125,7 @@ drain_timeout:
 
 # --- Results ---
 
-# Files ending in .json, .xml (JUnit), .md or .html. "-" is JSON on stdout.
+# Files ending in .json, .xml (JUnit), .md, .html or .csv. "-" is JSON on stdout.
 reports: []
 # What must hold, or the status is 3: ["p99<500ms", "eps>=99%", "lost<0.1%"].
 checks: []
@@ -144,6 +144,8 @@ verify: false
 time_column:
 # Do not query the table for its latency.
 disable_table_latency: false
+# Serve Prometheus metrics at /metrics: a port on this machine alone (9464), or an address (0.0.0.0:9464).
+metrics_listen:
 # Default: zerobus_feeder.log in the working folder.
 log_file:
 
@@ -163,6 +165,8 @@ interactive: false
 non_interactive: false
 # Print progress lines instead of the dashboard.
 no_dashboard: false
+# Print progress lines in this form: text on stderr, or json on stdout.
+progress:
 
 # --- Defaults ---
 

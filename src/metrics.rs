@@ -2,8 +2,11 @@
 
 mod bottleneck;
 mod check_status;
+mod error_kinds;
+mod exporter;
 mod history;
 mod latency;
+mod prometheus;
 mod recorder;
 mod run_info;
 mod run_state;
@@ -14,6 +17,7 @@ mod snapshot;
 mod tally;
 mod timeline;
 mod total;
+mod totals;
 mod trend;
 
 use std::sync::{Arc, OnceLock};
@@ -24,6 +28,8 @@ use tokio::time::Instant;
 
 pub use bottleneck::{Bottleneck, Delays};
 pub use check_status::{CheckState, CheckStatus, EarlyStop};
+pub use error_kinds::{ErrorKind, ErrorKinds};
+pub use exporter::Exporter;
 pub use latency::{Latency, PackedLatency, Percentiles};
 pub use recorder::{Ack, MAX_INVALID_LISTED, Recorder};
 pub use run_info::{IncidentInfo, RunInfo, TableInfo};

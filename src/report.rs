@@ -4,6 +4,7 @@ mod baseline;
 mod check;
 mod comparison;
 mod cost;
+mod csv;
 mod document;
 mod html;
 mod junit;
@@ -14,6 +15,7 @@ mod merge;
 mod opening;
 mod paths;
 mod progress;
+mod progress_json;
 mod run;
 mod saved;
 mod scenario;
@@ -37,7 +39,8 @@ pub use opening::{
     comparison_opening, hourly_volume, opening, scenario_opening, search_opening, volume_correction,
 };
 pub use paths::ReportPaths;
-pub use progress::progress_line;
+pub use progress::{ProgressFormat, progress_line};
+pub use progress_json::progress_json;
 pub use run::Report;
 pub use thresholds::Thresholds;
 pub use verdict::Verdict;

@@ -10,8 +10,9 @@ use super::{say, warn};
 use crate::dashboard::{Dashboard, KeyAction, SampleRows, ShownTable};
 use crate::encode::{JsonEncoder, Times, natural};
 use crate::feed::{Command, Control, Feed};
+use crate::files::stdio;
 use crate::metrics::{Metrics, Phase, RunInfo, RunState, named_errors, named_notes};
-use crate::report::progress_line;
+use crate::report::{ProgressFormat, progress_json, progress_line};
 use crate::run::{Observer, RunEvent};
 use crate::text::printable;
 use crate::units::show;
@@ -30,6 +31,7 @@ pub struct Display {
     /// Present until the dashboard is opened, if it may be.
     shown: Option<Vec<ShownTable>>,
     dashboard: Option<Dashboard>,
+    format: ProgressFormat,
     next_line: Instant,
     next_log: Instant,
     /// The notes and the causes of errors that have been said, each with its table.
@@ -37,7 +39,7 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(feeds: &[(&Feed, &RunInfo)], control: &Control, with_dashboard: bool) -> Self {
+    pub fn new(feeds: &[(&Feed, &RunInfo)], control: &Control, with_dashboard: bool, format: ProgressFormat) -> Self {
         let can_draw =
             io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let shown = |&(feed, info): &(&Feed, &RunInfo)| ShownTable {
@@ -51,6 +53,7 @@ impl Display {
             control: control.clone(),
             shown: (with_dashboard && can_draw).then(|| feeds.iter().map(shown).collect()),
             dashboard: None,
+            format,
             next_line: Instant::now(),
             next_log: Instant::now(),
             told: HashSet::new(),
@@ -88,7 +91,10 @@ impl Display {
         self.next_line = now + LINE_EVERY;
         if self.dashboard.is_none() {
             self.tell_news();
-            say(line);
+            match self.format {
+                ProgressFormat::Text => say(line),
+                ProgressFormat::Json => stdio::print(progress_json(&self.run) + "\n"),
+            }
         }
     }
 
@@ -141,6 +147,8 @@ impl Observer for Display {
             }
             RunEvent::Tick => self.write_line(),
             RunEvent::Stopping => self.acknowledge_stop(),
+            // A program gets the final counts, however short the run was.
+            RunEvent::Ended if self.format == ProgressFormat::Json => self.write_line(),
             RunEvent::Ended => self.dashboard = None,
         }
     }

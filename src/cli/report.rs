@@ -15,7 +15,7 @@ pub struct Args {
     /// JSON reports: that of one run, or that of every shard of one
     #[arg(value_name = "FILE", required = true, value_parser = parse::path)]
     files: Vec<PathBuf>,
-    /// Write a .json, .xml (JUnit), .md or .html report; - is JSON on stdout; may repeat
+    /// Write a .json, .xml (JUnit), .md, .html or .csv report; - is JSON on stdout; may repeat
     #[arg(long = "report", value_name = "PATH", value_parser = parse::path)]
     reports: Vec<PathBuf>,
     /// End with status 3 unless this holds, such as 'p99<500ms'; may repeat [default: the run's own checks]

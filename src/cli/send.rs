@@ -1,17 +1,18 @@
 //! What the commands that send rows share: signals, the set-up, connecting, and publishing the result.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, anyhow};
 
 use super::terminal::{Terminal, publish};
 use super::{Exit, log, say, signals, warn};
 use crate::config::{Draft, Purpose};
 use crate::feed::Feed;
-use crate::metrics::RunInfo;
+use crate::metrics::{Exporter, RunInfo};
 use crate::problems::Problems;
-use crate::report::{Document, Report, ReportPaths, Thresholds, scenario_opening};
+use crate::report::{Document, ProgressFormat, Report, ReportPaths, Thresholds, scenario_opening};
 use crate::run::{Connected, Plan, Session, Signals, StopSignal, Target};
 use crate::wizard;
 
@@ -38,11 +39,16 @@ pub async fn run(
     // Before all else, so that no old report is left to speak for a run that does not start.
     let paths =
         ReportPaths::prepare(&settings.reports, &Vec::from_iter(inputs.map(PathBuf::as_path)), baselines);
-    let (path_problems, paths) = (paths.clone().map(drop), paths.unwrap_or_default());
-    let dashboard = !settings.no_dashboard && !paths.takes_stdout() && purpose != Purpose::FindMax;
-    let terminal = Rc::new(Terminal { questions: !settings.non_interactive, dashboard });
+    let mut problems = Problems::default();
+    let mut paths = problems.note_all(paths).unwrap_or_default();
+    let exporter = settings.metrics_listen.and_then(|address| problems.note(serve_metrics(address)));
+    let progress = settings.progress.unwrap_or_default();
+    paths.has_json_progress = progress == ProgressFormat::Json;
+    let prints_lines = settings.no_dashboard || settings.progress.is_some() || paths.takes_stdout();
+    let dashboard = !prints_lines && purpose != Purpose::FindMax;
+    let terminal = Rc::new(Terminal { questions: !settings.non_interactive, dashboard, progress, exporter });
 
-    let set_up = signals.race(wizard::set_up(&mut draft, purpose, path_problems, terminal)).await;
+    let set_up = signals.race(wizard::set_up(&mut draft, purpose, problems.or(()), terminal)).await;
     let (plan, target, thresholds) = set_up.inspect_err(|error| {
         let thresholds = || draft.thresholds().unwrap_or_default();
         report_failure(error, purpose, &paths, &draft.settings.run_info(), thresholds);
@@ -56,6 +62,13 @@ pub async fn run(
         let info = ready.whole(&Vec::from_iter(&infos));
         report_failure(error, purpose, &ready.paths, &info, || ready.thresholds.clone());
     })
+}
+
+fn serve_metrics(address: SocketAddr) -> Result<Exporter> {
+    let exporter = Exporter::start(address)
+        .map_err(|error| anyhow!("--metrics-listen: cannot listen on {address}: {error}; choose another address"))?;
+    say(format_args!("Metrics are at {}", exporter.url()));
+    Ok(exporter)
 }
 
 impl Ready {

@@ -11,9 +11,9 @@ use super::{Exit, say, warn};
 use crate::databricks::Principal;
 use crate::feed::{Control, Feed};
 use crate::files::stdio;
-use crate::metrics::RunInfo;
+use crate::metrics::{Exporter, RunInfo};
 use crate::prompt;
-use crate::report::{Document, ReportPaths};
+use crate::report::{Document, ProgressFormat, ReportPaths};
 use crate::run::{Console, Observer};
 use crate::text::printable;
 
@@ -22,6 +22,9 @@ use crate::text::printable;
 pub struct Terminal {
     pub questions: bool,
     pub dashboard: bool,
+    pub progress: ProgressFormat,
+    /// It is told of every feed that is shown.
+    pub exporter: Option<Exporter>,
 }
 
 #[async_trait(?Send)]
@@ -35,7 +38,10 @@ impl Console for Terminal {
     }
 
     fn observers(&self, feeds: &[(&Feed, &RunInfo)], control: &Control) -> Vec<Box<dyn Observer>> {
-        vec![Box::new(Display::new(feeds, control, self.dashboard))]
+        if let Some(exporter) = &self.exporter {
+            feeds.iter().for_each(|(feed, info)| exporter.add(info, feed.metrics()));
+        }
+        vec![Box::new(Display::new(feeds, control, self.dashboard, self.progress))]
     }
 
     fn may_ask(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Every setting, declared once for flags, YAML and help.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -17,7 +18,7 @@ use super::transports::{RecordFormat, TransportName};
 use super::values::{self, Endpoint, MAX_REQUESTS, MAX_ROWS, choice, parsed, switch, up_to};
 use crate::databricks::{AuthType, Cloud, Region, WorkspaceUrl};
 use crate::load::{Arrivals, BatchSize, MAX_STREAMS, Rate, Shard, Stage};
-use crate::report::Check;
+use crate::report::{Check, ProgressFormat};
 use crate::schema::{Namespace, TableName, TimeUnit};
 use crate::transport::{Carries, Compression, Transport};
 use crate::units::parse;
@@ -128,7 +129,7 @@ declare_settings! {
         DrainTimeout drain_timeout: Option<Duration> = parse::duration, "--drain-timeout TIME";
     }
     Results {
-        /// Write a .json, .xml (JUnit), .md or .html report; - is JSON on stdout; may repeat
+        /// Write a .json, .xml (JUnit), .md, .html or .csv report; - is JSON on stdout; may repeat
         Reports reports: Vec<PathBuf> = parse::path, "--report PATH";
         /// End with status 3 unless this holds: 'p99<500ms', 'eps>=99%', 'lost<0.1%'; may repeat
         Checks checks: Vec<Check> = parsed, "--check EXPR";
@@ -146,6 +147,8 @@ declare_settings! {
         TimeColumn time_column: Option<String> = values::name, "--time-column COLUMN";
         /// Do not query the table for its latency
         DisableTableLatency disable_table_latency: bool = switch, "--no-table-latency";
+        /// Serve Prometheus metrics at /metrics: a port on this machine alone (9464), or an address (0.0.0.0:9464)
+        MetricsListen metrics_listen: Option<SocketAddr> = values::listen_address, "--metrics-listen ADDRESS";
         /// Where the log is appended [default: zerobus_feeder.log]
         LogFile log_file: Option<PathBuf> = parse::path, "--log-file FILE";
     }
@@ -164,6 +167,8 @@ declare_settings! {
         NonInteractive non_interactive: bool = switch, "--non-interactive";
         /// Print progress lines instead of the dashboard
         NoDashboard no_dashboard: bool = switch, "--no-dashboard";
+        /// Print progress lines in this form: text on stderr, or json on stdout
+        Progress progress: Option<ProgressFormat> = choice, "--progress FORMAT";
     }
 }
 

@@ -1,5 +1,6 @@
 //! How each kind of setting is written back as text.
 
+use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use super::transports::{RecordFormat, TransportName};
 use super::values::{Endpoint, choice_name};
 use crate::databricks::{AuthType, Cloud, Region, WorkspaceUrl};
 use crate::load::{Arrivals, BatchSize, Rate, Shard, Stage};
-use crate::report::Check;
+use crate::report::{Check, ProgressFormat};
 use crate::schema::{Namespace, TableName, TimeUnit};
 use crate::transport::Compression;
 
@@ -42,7 +43,7 @@ macro_rules! written {
 }
 
 written! {
-    bool, String, u64, NonZeroUsize, TableName, Namespace, Speed, TrafficShape, WorkspaceUrl, Region, Endpoint, Check, Shard => ToString::to_string;
+    bool, String, u64, NonZeroUsize, TableName, Namespace, Speed, TrafficShape, WorkspaceUrl, Region, Endpoint, Check, SocketAddr, Shard => ToString::to_string;
     SecretString => |_| "****".to_owned();
     PathBuf => |path| path.display().to_string();
     Duration => |duration| humantime::format_duration(*duration).to_string().replace(' ', "");
@@ -74,4 +75,4 @@ macro_rules! written_as_choice {
 }
 
 written_as_choice!(AuthType);
-written_as_choice!(Cloud, PresetName, Arrivals, TimeUnit, TransportName, RecordFormat, Compression);
+written_as_choice!(Cloud, PresetName, Arrivals, TimeUnit, TransportName, RecordFormat, ProgressFormat, Compression);

@@ -1,6 +1,7 @@
 //! How each kind of setting is read from text.
 
 use std::fmt::{self, Display};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU64;
 use std::str::FromStr;
 
@@ -108,6 +109,13 @@ pub(super) fn secret(text: &str) -> Result<SecretString> {
 
 pub(super) fn workspace_id(text: &str) -> Result<u64> {
     text.parse().map_err(|_| expected("the digits after o= in the workspace's address", text))
+}
+
+/// An IP address with a port. A port alone is on loopback, so that nothing is opened to the network by accident.
+pub(super) fn listen_address(text: &str) -> Result<SocketAddr> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
+    let address = port.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
+    address.map_err(|_| expected("a port such as 9464, or an IP address and a port such as 0.0.0.0:9464", text))
 }
 
 /// `50k`, `0.5/s`, `400MB/s` or `max`.

@@ -327,6 +327,7 @@ impl Dispatch {
 }
 
 pub(super) fn count_error(failure: &Failure, count: u64, recorder: &mut Recorder) {
+    recorder.count_kind(failure.kind.into(), count);
     if recorder.error(&failure.cause, failure.fix.as_deref(), count) {
         tracing::warn!("{}", failure.cause);
     }

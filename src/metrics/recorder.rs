@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use super::history::History;
 use super::sections::Sections;
 use super::tally::covering;
+use super::totals::Totals;
 use super::{Bottleneck, ErrorCount, Live, Phase, Section, Snapshot, Tally, Timeline};
 pub use status::MAX_INVALID_LISTED;
 
@@ -197,6 +198,10 @@ impl Recorder {
         self.live.seconds.drain = (self.now.as_secs_f64() - self.live.seconds.send).max(0.0);
         self.live.in_flight_bytes = 0;
         self.live.phase = Phase::Finished;
+    }
+
+    pub(super) fn totals(&self) -> Totals {
+        Totals::of(&self.live, &self.sections)
     }
 
     pub fn snapshot(&self) -> Snapshot {

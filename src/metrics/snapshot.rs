@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bottleneck, CheckStatus, EarlyStop, Interval, Latency, Ledger, PackedLatency, Percentiles, RunInfo,
+    Bottleneck, CheckStatus, EarlyStop, ErrorKinds, Interval, Latency, Ledger, PackedLatency, Percentiles, RunInfo,
     Tally, Timeline,
 };
 use crate::load::Position;
@@ -61,6 +61,12 @@ impl Snapshot {
             scheduled.add(&second.scheduled);
         }
         [ack.percentiles(), scheduled.percentiles()]
+    }
+
+    /// The names of the incidents that are under way.
+    pub fn incidents_under_way(&self) -> impl Iterator<Item = &str> {
+        let now = self.elapsed.as_secs_f64();
+        self.live.incidents.iter().filter(move |it| (it.from..it.until).contains(&now)).map(|it| &*it.name)
     }
 
     /// The seconds to show as the time: the backfill's while that lasts, and then the run's.
@@ -119,6 +125,8 @@ pub struct Live {
     pub reconnects: u64,
     /// Failures by cause, those that a retry overcame too.
     pub errors: Vec<ErrorCount>,
+    /// The same by their kinds, less those of the backfill.
+    pub error_kinds: ErrorKinds,
     /// The failure that ended the run.
     pub failure: Option<ErrorCount>,
     /// Things to tell the user once, in the order in which they came up.
@@ -163,6 +171,13 @@ pub enum Phase {
     Finished,
 }
 
+impl Phase {
+    /// Whether the live schedule is under way.
+    pub fn is_sending(self) -> bool {
+        matches!(self, Self::WarmingUp | Self::Sending | Self::Paused)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Backfill {
     pub rows: Ledger,
@@ -171,6 +186,8 @@ pub struct Backfill {
     /// They are in the run's list of errors too.
     #[serde(default)]
     pub errors: u64,
+    #[serde(skip)]
+    pub error_kinds: ErrorKinds,
     #[serde(default)]
     pub reconnects: u64,
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tempfile::NamedTempFile;
 
 use super::baseline::flaw;
-use super::{Document, html, junit, markdown};
+use super::{Document, csv, html, junit, markdown};
 use crate::files::{self, NamedFile, STDIO, stdio};
 use crate::problems::Problems;
 
@@ -17,6 +17,8 @@ use crate::problems::Problems;
 pub struct ReportPaths {
     reports: Vec<(PathBuf, Format)>,
     baseline: Option<PathBuf>,
+    /// Progress goes to stdout as JSON, as a report may.
+    pub has_json_progress: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +27,7 @@ enum Format {
     Junit,
     Markdown,
     Html,
+    Csv,
 }
 
 impl ReportPaths {
@@ -63,12 +66,12 @@ impl ReportPaths {
             problems
                 .note(prepare_baseline(path).with_context(|| format!("--save-baseline {}", path.display())));
         }
-        problems.or(Self { reports: prepared, baseline: new_baseline.map(Path::to_owned) })
+        problems.or(Self { reports: prepared, baseline: new_baseline.map(Path::to_owned), has_json_progress: false })
     }
 
     /// Whether JSON goes to stdout, which must then carry nothing else.
     pub fn takes_stdout(&self) -> bool {
-        self.reports.iter().any(|(path, _)| path == STDIO)
+        self.has_json_progress || self.reports.iter().any(|(path, _)| path == STDIO)
     }
 
     /// Writes every report. One that fails does not stop the others.
@@ -103,7 +106,8 @@ impl Format {
             Some("xml") => Self::Junit,
             Some("md") => Self::Markdown,
             Some("html" | "htm") => Self::Html,
-            _ => bail!("the name must end in .json, .xml (JUnit), .md or .html, or be - for JSON on stdout"),
+            Some("csv") => Self::Csv,
+            _ => bail!("the name must end in .json, .xml (JUnit), .md, .html or .csv, or be - for JSON on stdout"),
         })
     }
 
@@ -113,6 +117,7 @@ impl Format {
             Self::Json => serde_json::to_string(document)? + "\n",
             Self::Junit => junit::render(document),
             Self::Markdown => markdown::render(document),
+            Self::Csv => csv::render(document),
             Self::Html => html::render(document),
         })
     }

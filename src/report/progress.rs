@@ -4,6 +4,14 @@ use crate::metrics::{Phase, RunInfo, Snapshot};
 use crate::text::{listed, printable};
 use crate::units::show;
 
+/// How progress is printed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum ProgressFormat {
+    #[default]
+    Text,
+    Json,
+}
+
 /// The run as it stands, on one line. Latencies are those of the last two seconds.
 pub fn progress_line(info: &RunInfo, snapshot: &Snapshot) -> String {
     let done = snapshot.progress(info).map(|(share, _)| show::share_done(share));
@@ -59,9 +67,7 @@ fn live_figures(snapshot: &Snapshot) -> Vec<Option<String>> {
         .map(|target| format!(" of {}", show::number(target)))
         .unwrap_or_default();
     let [ack, scheduled] = snapshot.current_latencies();
-    let now = snapshot.elapsed.as_secs_f64();
-    let under_way = live.incidents.iter().filter(|incident| (incident.from..incident.until).contains(&now));
-    let under_way = Vec::from_iter(under_way.map(|incident| printable(&incident.name))).join(", ");
+    let under_way = Vec::from_iter(snapshot.incidents_under_way().map(printable)).join(", ");
     vec![
         Some(format!("{rate}{target} rows/s")),
         Some(format!("{} acked", show::count(rows.acked))),

@@ -136,6 +136,7 @@ impl Progress {
         total.rows += Ledger { missed: 0, ..round.rows };
         total.bytes += round.bytes;
         total.errors += round.live.errors.iter().map(|error| error.count).sum::<u64>();
+        total.error_kinds += round.live.error_kinds;
         total.reconnects += round.live.reconnects;
         total.seconds += round.elapsed.as_secs_f64();
         self.live.recorder().set_backfill(total, &round.live);

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::{Observer, RunEvent};
 use crate::feed::{Command, Control};
-use crate::metrics::{CheckStatus, EarlyStop, Metrics, Phase};
+use crate::metrics::{CheckStatus, EarlyStop, Metrics};
 use crate::report::LiveChecks;
 
 const UPDATE_EVERY: Duration = Duration::from_secs(1);
@@ -32,10 +32,7 @@ impl Observer for CheckWatch {
         self.last_updated = Instant::now();
         self.control.take_if(|_| matches!(event, RunEvent::Stopping));
         let snapshots = Vec::from_iter(self.metrics.iter().map(Metrics::snapshot));
-        let is_sending = snapshots.iter().any(|it| {
-            matches!(it.live.phase, Phase::WarmingUp | Phase::Sending | Phase::Paused)
-                && it.live.failure.is_none()
-        });
+        let is_sending = snapshots.iter().any(|it| it.live.phase.is_sending() && it.live.failure.is_none());
         let statuses: Arc<[CheckStatus]> = self.checks.update(snapshots).into();
         self.metrics.iter().for_each(|metrics| metrics.recorder().set_checks(statuses.clone()));
         if let Some(stop) = statuses.iter().find_map(EarlyStop::of)

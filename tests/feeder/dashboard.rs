@@ -100,8 +100,17 @@ fn a_tiny_window_still_shows_the_rate_and_stops() {
 }
 
 #[test]
+fn each_check_is_shown_with_its_state() {
+    let (folder, server) = (Folder::new(), Server::start());
+    let mut terminal = feed(&folder, &server, "--duration 10m --check lost=0 --check max<1ms");
+    terminal.wait_for("Checks  lost=0 passing  max<1ms FAILED");
+    terminal.press("q");
+    assert_eq!(terminal.finish(), 130);
+}
+
+#[test]
 fn there_is_no_dashboard_when_it_is_declined_or_stdout_is_for_json() {
-    each(["--no-dashboard", "--report -"], |flags| {
+    each(["--no-dashboard", "--progress text", "--report -"], |flags| {
         let (folder, server) = (Folder::new(), Server::start());
         let mut terminal = Terminal::start(&folder.feed(&server, flags).command, 200, 50);
         assert!(!terminal.wait_for(" in flight | ").contains("SENDING"));

@@ -20,6 +20,7 @@ mod link_faults;
 mod load_shapes;
 mod manual;
 mod measurement;
+mod monitoring;
 mod network;
 mod profiles;
 mod provisioning;

@@ -8,7 +8,7 @@ use ratatui::backend::TestBackend;
 
 use super::*;
 use crate::metrics::simulated::{self, HOSTILE};
-use crate::metrics::{Bottleneck, ErrorCount, IncidentInfo, RunInfo, RunState, Section, Snapshot};
+use crate::metrics::{Bottleneck, CheckState, CheckStatus, ErrorCount, IncidentInfo, RunInfo, RunState, Section, Snapshot};
 
 fn troubled_run() -> Snapshot {
     let mut recorder = simulated::run(&simulated::info(), 50);
@@ -127,6 +127,24 @@ fn scenario(tables: Vec<(RunInfo, Snapshot)>) -> RunState {
     let mut run = RunState::new(infos);
     run.update(snapshots);
     run
+}
+
+#[test]
+fn a_check_that_has_failed_is_shown_however_many_others_there_are() {
+    let status = |index| CheckStatus {
+        check: format!("p{index}<1s"),
+        table: (index == 40).then(|| "orders".into()),
+        state: if index == 40 { CheckState::Failed } else { CheckState::Passing },
+        value: None,
+        reason: None,
+    };
+    let mut tables = simulated::scenario(2, 50);
+    tables[0].1.live.checks = (1..=40).map(status).collect();
+    let run = scenario(tables);
+    for size in [(40, 10), (60, 16), (80, 24), (120, 36)] {
+        let screen = draw_run(&run, Navigation::default(), size, true).to_string();
+        assert!(screen.contains("orders: p40<1s FAILED"), "{screen}");
+    }
 }
 
 fn backfilling() -> RunState {

@@ -7,7 +7,7 @@ use super::Recorder;
 use crate::load::Position;
 use crate::metrics::history::RECENT_SECONDS;
 use crate::metrics::{
-    Backfill, CheckStatus, EarlyStop, ErrorCount, IncidentSpan, Live, Phase, Section, TableLatency,
+    Backfill, CheckStatus, EarlyStop, ErrorCount, ErrorKind, IncidentSpan, Live, Phase, Section, TableLatency,
 };
 
 /// Servers can put an id in every message, so the list of causes needs an end.
@@ -125,6 +125,7 @@ impl Recorder {
     /// Counts a row that does not fit the table, and returns whether its cause was listed.
     pub fn invalid(&mut self, section: Section, cause: &str) -> bool {
         self.sections.of(section).for_each(|tally| tally.rows.invalid += 1);
+        self.count_kind(ErrorKind::InvalidRow, 1);
         let fits = self.invalid_listed < MAX_INVALID_LISTED;
         let is_new = self.count_error(if fits { cause } else { OTHER_INVALID }, None, 1);
         self.invalid_listed += usize::from(is_new);
@@ -137,6 +138,10 @@ impl Recorder {
         let fits = errors.len() < MAX_CAUSES + self.invalid_listed
             || errors.iter().any(|error| error.cause == cause);
         if fits { self.count_error(cause, fix, count) } else { self.count_error(OTHER_CAUSES, None, count) }
+    }
+
+    pub fn count_kind(&mut self, kind: ErrorKind, count: u64) {
+        self.live.error_kinds.count(kind, count);
     }
 
     fn count_error(&mut self, cause: &str, fix: Option<&str>, count: u64) -> bool {
