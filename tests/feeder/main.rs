@@ -1,5 +1,6 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod avro;
 mod bare_tables;
 mod checks;
 mod compare;
@@ -22,6 +23,7 @@ mod manual;
 mod measurement;
 mod monitoring;
 mod network;
+mod otlp_http;
 mod profiles;
 mod provisioning;
 mod python_files;
