@@ -39,7 +39,12 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(feeds: &[(&Feed, &RunInfo)], control: &Control, with_dashboard: bool, format: ProgressFormat) -> Self {
+    pub fn new(
+        feeds: &[(&Feed, &RunInfo)],
+        control: &Control,
+        with_dashboard: bool,
+        format: ProgressFormat,
+    ) -> Self {
         let can_draw =
             io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let shown = |&(feed, info): &(&Feed, &RunInfo)| ShownTable {

@@ -65,8 +65,9 @@ pub async fn run(
 }
 
 fn serve_metrics(address: SocketAddr) -> Result<Exporter> {
-    let exporter = Exporter::start(address)
-        .map_err(|error| anyhow!("--metrics-listen: cannot listen on {address}: {error}; choose another address"))?;
+    let exporter = Exporter::start(address).map_err(|error| {
+        anyhow!("--metrics-listen: cannot listen on {address}: {error}; choose another address")
+    })?;
     say(format_args!("Metrics are at {}", exporter.url()));
     Ok(exporter)
 }

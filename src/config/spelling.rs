@@ -75,4 +75,13 @@ macro_rules! written_as_choice {
 }
 
 written_as_choice!(AuthType);
-written_as_choice!(Cloud, PresetName, Arrivals, TimeUnit, TransportName, RecordFormat, ProgressFormat, Compression);
+written_as_choice!(
+    Cloud,
+    PresetName,
+    Arrivals,
+    TimeUnit,
+    TransportName,
+    RecordFormat,
+    ProgressFormat,
+    Compression
+);

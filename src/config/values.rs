@@ -115,7 +115,8 @@ pub(super) fn workspace_id(text: &str) -> Result<u64> {
 pub(super) fn listen_address(text: &str) -> Result<SocketAddr> {
     let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
     let address = port.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
-    address.map_err(|_| expected("a port such as 9464, or an IP address and a port such as 0.0.0.0:9464", text))
+    address
+        .map_err(|_| expected("a port such as 9464, or an IP address and a port such as 0.0.0.0:9464", text))
 }
 
 /// `50k`, `0.5/s`, `400MB/s` or `max`.

@@ -16,7 +16,8 @@ pub enum ErrorKind {
 }
 
 /// In the order of [`ErrorKind`].
-const NAMES: [&str; 7] = ["unreachable", "unavailable", "throttled", "auth", "refused", "invalid_row", "local"];
+const NAMES: [&str; 7] =
+    ["unreachable", "unavailable", "throttled", "auth", "refused", "invalid_row", "local"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ErrorKinds([u64; NAMES.len()]);

@@ -58,7 +58,8 @@ impl Exporter {
     }
 
     async fn serve(self, listener: std::net::TcpListener) -> io::Result<Infallible> {
-        let (listener, places) = (TcpListener::from_std(listener)?, Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        let (listener, places) =
+            (TcpListener::from_std(listener)?, Arc::new(Semaphore::new(MAX_CONNECTIONS)));
         loop {
             let place = places.clone().acquire_owned().await;
             let Ok((socket, _)) = listener.accept().await else {

@@ -28,7 +28,9 @@ const COUNTERS: [Family<Counter>; 9] = [
     ("rows_invalid_total", "Rows that did not fit the table.", |it| it.rows.invalid),
     ("rows_resent_total", "Rows that were sent again, counted each time.", |it| it.rows.resent),
     ("acked_bytes_total", "Bytes of the acknowledged requests, before compression.", |it| it.bytes),
-    ("reconnects_total", "Times that a stream got going again after its connection ended.", |it| it.reconnects),
+    ("reconnects_total", "Times that a stream got going again after its connection ended.", |it| {
+        it.reconnects
+    }),
 ];
 const GAUGES: [Family<Gauge>; 4] = [
     ("target_rows_per_second", "The rate that is due now.", |it| it.target_rate),

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bottleneck, CheckStatus, EarlyStop, ErrorKinds, Interval, Latency, Ledger, PackedLatency, Percentiles, RunInfo,
-    Tally, Timeline,
+    Bottleneck, CheckStatus, EarlyStop, ErrorKinds, Interval, Latency, Ledger, PackedLatency, Percentiles,
+    RunInfo, Tally, Timeline,
 };
 use crate::load::Position;
 

@@ -40,12 +40,19 @@ fn line(report: &Report, point: &Interval) -> String {
     let time = time.map(|time| time.to_rfc3339_opts(SecondsFormat::Millis, true)).unwrap_or_default();
     let rate = |rows| rounded_rate(rows, point.seconds);
     // A step's own rows may have been acknowledged long after it, so its rate is not those over its length.
-    let acked_rate = if report.timeline.points.is_empty() { report.actual_rate() } else { rate(point.acked as f64) };
-    let latencies = |figures: Option<Percentiles>| figures.map_or([None; 4], |it| [it.p50, it.p95, it.p99, it.max].map(Some));
+    let acked_rate =
+        if report.timeline.points.is_empty() { report.actual_rate() } else { rate(point.acked as f64) };
+    let latencies = |figures: Option<Percentiles>| {
+        figures.map_or([None; 4], |it| [it.p50, it.p95, it.p99, it.max].map(Some))
+    };
     let mut cells = vec![text(&report.workload.table), text(&report.workload.transport), time];
-    cells.extend([Some(point.start), Some(point.seconds), point.offered.and_then(rate), acked_rate].map(number));
+    cells.extend(
+        [Some(point.start), Some(point.seconds), point.offered.and_then(rate), acked_rate].map(number),
+    );
     cells.extend([point.sent, point.acked, point.lost, point.bytes].map(|count| count.to_string()));
-    cells.extend([&point.ack, &point.scheduled].into_iter().flat_map(|it| latencies(it.percentiles())).map(number));
+    cells.extend(
+        [&point.ack, &point.scheduled].into_iter().flat_map(|it| latencies(it.percentiles())).map(number),
+    );
     cells.join(",") + "\n"
 }
 

@@ -66,7 +66,11 @@ impl ReportPaths {
             problems
                 .note(prepare_baseline(path).with_context(|| format!("--save-baseline {}", path.display())));
         }
-        problems.or(Self { reports: prepared, baseline: new_baseline.map(Path::to_owned), has_json_progress: false })
+        problems.or(Self {
+            reports: prepared,
+            baseline: new_baseline.map(Path::to_owned),
+            has_json_progress: false,
+        })
     }
 
     /// Whether JSON goes to stdout, which must then carry nothing else.
@@ -107,7 +111,9 @@ impl Format {
             Some("md") => Self::Markdown,
             Some("html" | "htm") => Self::Html,
             Some("csv") => Self::Csv,
-            _ => bail!("the name must end in .json, .xml (JUnit), .md, .html or .csv, or be - for JSON on stdout"),
+            _ => bail!(
+                "the name must end in .json, .xml (JUnit), .md, .html or .csv, or be - for JSON on stdout"
+            ),
         })
     }
 

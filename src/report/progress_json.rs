@@ -19,7 +19,8 @@ pub fn progress_json(run: &RunState) -> String {
     line["checks"] = json!(total.live.checks);
     line["incidents"] = total.incidents_under_way().collect();
     if info.scenario.is_some() {
-        let table = |(info, now): &(RunInfo, Snapshot)| joined(json!({"name": info.name()}), figures(info, now));
+        let table =
+            |(info, now): &(RunInfo, Snapshot)| joined(json!({"name": info.name()}), figures(info, now));
         line["tables"] = tables.iter().map(table).collect();
     }
     line.to_string()

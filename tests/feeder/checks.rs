@@ -73,6 +73,8 @@ fn fail_fast_stops_once_a_check_cannot_pass_and_names_it() {
         (20, "--away 1s..3s", "errors=0", "already", 3),
         // No ack ever comes, so the rows in flight are lost, and that comes first.
         (20, "--silence-after 0", "ack.p99.9<500ms", "had no ack within 500 ms", 1),
+        // Here most of the slow rows are due and cannot be sent.
+        (700, "--away 1s..10m", "p99<2s", "had no ack within 2 s", 1),
     ];
     each(cases, |(ack_ms, fault, check, reason, status)| {
         let drain = if status == 1 { "--drain-timeout 200ms" } else { "" };

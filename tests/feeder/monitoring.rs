@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
+use zerobus_feeder::emulator::WAREHOUSE_ID;
 
 use crate::support::{Folder, Running, SHOP, Server, TABLE, each};
 
@@ -22,15 +23,19 @@ fn address_of(feeder: &mut Running) -> String {
 /// The whole reply, or `None` once the feeder has gone.
 fn request(address: &str, line: &str) -> Option<String> {
     let (mut socket, mut reply) = (TcpStream::connect(address).ok()?, String::new());
-    socket.write_all(format!("{line} HTTP/1.1\r\nhost: {address}\r\n\r\n").as_bytes()).ok()?;
+    socket
+        .write_all(format!("{line} HTTP/1.1\r\nhost: {address}\r\nconnection: close\r\n\r\n").as_bytes())
+        .ok()?;
     socket.read_to_string(&mut reply).ok()?;
     Some(reply).filter(|reply| reply.ends_with('\n'))
 }
 
 fn scrape(address: &str) -> Option<Series> {
     let reply = request(address, "GET /metrics")?;
-    let samples = Vec::from_iter(reply.lines().filter_map(|line| line.strip_prefix(PREFIX)?.rsplit_once(' ')));
-    let series = Series::from_iter(samples.iter().map(|(name, value)| (name.to_string(), value.parse().unwrap())));
+    let samples =
+        Vec::from_iter(reply.lines().filter_map(|line| line.strip_prefix(PREFIX)?.rsplit_once(' ')));
+    let series =
+        Series::from_iter(samples.iter().map(|(name, value)| (name.to_string(), value.parse().unwrap())));
     assert_eq!(series.len(), samples.len(), "a series is there twice:\n{reply}");
     Some(series)
 }
@@ -45,8 +50,8 @@ fn sum(series: &Series, name: &str, label: &str) -> f64 {
 fn a_scrape_tells_what_the_server_did_and_has_every_metric_of_the_grafana_dashboard() {
     let (server, folder) = (Server::with_faults("--throttle 200ms..400ms"), Folder::new());
     // The second stage sends nothing, which leaves time to see the final counts.
-    let flags = "--transport rest --profile admin --stage 1s:200 --stage 10m:0 --warmup 500ms --metrics-listen 0";
-    let mut feeder = folder.write_admin_profile(&server).feed(&server, flags).spawn();
+    let flags = "--transport rest --stage 1s:200 --stage 10m:0 --warmup 500ms --metrics-listen 0";
+    let mut feeder = folder.feed(&server, flags).flags("--warehouse-id").arg(WAREHOUSE_ID).spawn();
     let address = address_of(&mut feeder);
     assert!(address.starts_with("127.0.0.1:"), "{address}");
     // A client that says nothing holds up no other.
@@ -70,7 +75,10 @@ fn a_scrape_tells_what_the_server_did_and_has_every_metric_of_the_grafana_dashbo
         assert_eq!(sum(&series, name, label), expected, "{name}: {series:#?}");
     }
     assert!(sum(&series, "errors_total", "kind=\"throttled\"") > 0.0, "{series:#?}");
-    assert!((0.02..15.0).contains(&(sum(&series, "scheduled_latency_seconds_sum", "") / 200.0)), "{series:#?}");
+    assert!(
+        (0.02..15.0).contains(&(sum(&series, "scheduled_latency_seconds_sum", "") / 200.0)),
+        "{series:#?}"
+    );
 
     let served = BTreeSet::from_iter(series.keys().filter_map(|key| key.split('{').next()));
     let names = |text: &'static str| {
@@ -79,7 +87,9 @@ fn a_scrape_tells_what_the_server_did_and_has_every_metric_of_the_grafana_dashbo
     };
     serde_json::from_str::<Value>(GRAFANA).unwrap();
     assert!(names(GRAFANA).len() > 10 && names(GRAFANA).is_subset(&served), "{:?}", names(GRAFANA));
-    for name in served.iter().filter(|name| !["_bucket", "_sum", "_count"].iter().any(|it| name.ends_with(it))) {
+    for name in
+        served.iter().filter(|name| !["_bucket", "_sum", "_count"].iter().any(|it| name.ends_with(it)))
+    {
         assert!(include_str!("../../docs/monitoring.md").contains(&format!("`{name}`")), "{name}");
     }
     for (line, status) in [("GET /", "404"), ("POST /metrics", "405"), ("GET /metrics?a=b", "200")] {
@@ -97,9 +107,11 @@ fn no_counter_falls_through_a_backfill_a_comparison_or_a_search() {
     ];
     each(cases, |(flags, label, at_least)| {
         let folder = Folder::new();
-        let mut feeder = folder.write("shop.yaml", SHOP).feeder(flags).flags("--local --metrics-listen 0").spawn();
+        let mut feeder =
+            folder.write("shop.yaml", SHOP).feeder(flags).flags("--local --metrics-listen 0").spawn();
         let (address, mut last) = (address_of(&mut feeder), Series::new());
-        let is_counter = |key: &str| ["_total{", "_bucket{", "_sum{", "_count{"].iter().any(|it| key.contains(it));
+        let is_counter =
+            |key: &str| ["_total{", "_bucket{", "_sum{", "_count{"].iter().any(|it| key.contains(it));
         // The port is free for another test once this feeder has ended.
         while let Some(now) = scrape(&address).filter(|_| !feeder.has_ended()) {
             for (key, before) in last.iter().filter(|(key, _)| is_counter(key)) {
@@ -115,10 +127,15 @@ fn no_counter_falls_through_a_backfill_a_comparison_or_a_search() {
 #[test]
 fn an_address_that_cannot_be_served_is_refused_before_any_load() {
     let (server, taken) = (Server::start(), TcpListener::bind("127.0.0.1:0").unwrap());
-    for (address, message) in
-        [(taken.local_addr().unwrap().port().to_string(), "choose another"), ("99999".into(), "expected a port")]
-    {
-        Folder::new().feed(&server, "--count 5 --metrics-listen").arg(address).run().exits(2).says(message);
+    for (address, message) in [
+        (taken.local_addr().unwrap().port().to_string(), "choose another"),
+        ("99999".into(), "expected a port"),
+    ] {
+        Folder::new()
+            .feed(&server, &format!("--count 5 --metrics-listen {address}"))
+            .run()
+            .exits(2)
+            .says(message);
     }
     assert!(server.rows().is_empty());
 }
@@ -126,14 +143,24 @@ fn an_address_that_cannot_be_served_is_refused_before_any_load() {
 #[test]
 fn json_progress_has_stdout_to_itself_and_ends_with_the_report_s_counts() {
     let folder = Folder::new();
-    let flags = "--local --config shop.yaml --duration 5s --progress json --check max<1ms --check lost=0 --report -";
+    let flags =
+        "--local --config shop.yaml --duration 5s --progress json --check max<1ms --check lost=0 --report -";
     let run = folder.write("shop.yaml", SHOP).feeder(flags).run().exits(3);
     let lines = run.json_lines();
     let [progress @ .., last, report] = &lines[..] else { panic!("{}", run.output()) };
-    assert_eq!((&last["type"], &last["phase"], &last["rows"]), (&json!("progress"), &json!("finished"), &report["rows"]));
-    assert_eq!((&last["tables"][1]["name"], &last["tables"][1]["rows"]), (&json!("orders"), &report["tables"][1]["rows"]));
+    assert_eq!(
+        (&last["type"], &last["phase"], &last["rows"]),
+        (&json!("progress"), &json!("finished"), &report["rows"])
+    );
+    assert_eq!(
+        (&last["tables"][1]["name"], &last["tables"][1]["rows"]),
+        (&json!("orders"), &report["tables"][1]["rows"])
+    );
     assert_eq!([0, 1].map(|index| &last["checks"][index]["state"]), ["failed", "passing"]);
-    assert!(progress.iter().any(|line| line["phase"] == "sending" && line["eps"]["target"].is_f64()), "{progress:?}");
+    assert!(
+        progress.iter().any(|line| line["phase"] == "sending" && line["eps"]["target"].is_f64()),
+        "{progress:?}"
+    );
     assert!(run.stderr.contains("Failed: ") && !run.stderr.contains(" in flight"), "{}", run.stderr);
 
     let alone = folder.feeder("--local --count 5 --eps 100 --progress json").run().exits(0).json_lines();
@@ -154,8 +181,14 @@ fn the_csv_timeline_adds_up_to_the_run_and_shows_a_stall() {
     let run = Folder::new().feed(&server, "--eps 100 --count 400 --report t.csv").run().exits(0);
     let lines = timeline(&run.folder);
     let column = |name: &str| Vec::from_iter(lines.iter().filter_map(|line| line[name].parse::<f64>().ok()));
-    assert_eq!(["sent", "acked", "bytes"].map(|name| column(name).iter().sum()), [400.0, 400.0, run.figure("/bytes")]);
-    assert_eq!(["table", "target_eps", "eps", "ack_p99_ms"].map(|name| &*lines[1][name]), [TABLE, "100", "0", ""]);
+    assert_eq!(
+        ["sent", "acked", "bytes"].map(|name| column(name).iter().sum::<f64>()),
+        [400.0, 400.0, run.figure("/bytes")]
+    );
+    assert_eq!(
+        ["table", "target_eps", "eps", "ack_p99_ms"].map(|name| &*lines[1][name]),
+        [TABLE, "100", "0", ""]
+    );
     assert!(column("scheduled_max_ms").iter().any(|ms| *ms > 2900.0), "{lines:?}");
 
     let mut report = run.report();

@@ -8,7 +8,9 @@ use ratatui::backend::TestBackend;
 
 use super::*;
 use crate::metrics::simulated::{self, HOSTILE};
-use crate::metrics::{Bottleneck, CheckState, CheckStatus, ErrorCount, IncidentInfo, RunInfo, RunState, Section, Snapshot};
+use crate::metrics::{
+    Bottleneck, CheckState, CheckStatus, ErrorCount, IncidentInfo, RunInfo, RunState, Section, Snapshot,
+};
 
 fn troubled_run() -> Snapshot {
     let mut recorder = simulated::run(&simulated::info(), 50);
