@@ -29,7 +29,7 @@ impl From<FailureKind> for ErrorKind {
             FailureKind::Unavailable | FailureKind::Rotated => Self::Unavailable,
             FailureKind::Throttled => Self::Throttled,
             FailureKind::Unauthenticated | FailureKind::Denied => Self::Auth,
-            FailureKind::NotFound | FailureKind::Refused => Self::Refused,
+            FailureKind::NotFound | FailureKind::Refused | FailureKind::SwitchedOff => Self::Refused,
             FailureKind::Local => Self::Local,
         }
     }
