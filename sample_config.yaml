@@ -118,6 +118,8 @@ batch_size:
 max_in_flight:
 # zstd or lz4 for Arrow, gzip for OTLP. Default: none.
 compression:
+# Store each row exactly once, on the persistent streams of grpc-json or grpc-proto. Default: false.
+exactly_once:
 # How long to wait for outstanding acks at the end. Default: until none has come for 30s.
 drain_timeout:
 

@@ -1,5 +1,6 @@
 //! A local Zerobus and workspace on one port. It checks rows, and keeps enough of them to answer queries.
 
+mod attachments;
 mod bandwidth;
 mod connection;
 mod counters;
@@ -7,6 +8,7 @@ mod faults;
 mod flight;
 mod grpc;
 mod otlp;
+mod persistent;
 mod records;
 mod refusal;
 mod rest;

@@ -5,6 +5,8 @@ mod congestion;
 mod control;
 mod dispatch;
 mod drain;
+#[cfg(test)]
+mod exactly_once_tests;
 mod freezes;
 mod jobs;
 mod pacer;

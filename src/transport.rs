@@ -8,6 +8,7 @@ mod gateway;
 mod http;
 mod liveness;
 mod ordered;
+mod persistent;
 mod recovery;
 mod sdk;
 mod send_queue;
@@ -20,6 +21,7 @@ mod worker;
 
 pub use destination::Destination;
 pub use encoded_batch::{EncodedBatch, RequestRange};
+pub use persistent::PersistentStreams;
 pub use spec::{Carries, Compression, InFlight, Protocol, Transport};
 pub use stream::{Connector, Rejection, Stream};
 pub use worker::{Event, Events, WorkerHandle};

@@ -25,20 +25,26 @@ const MARGIN: usize = 18;
 
 pub async fn run(flags: Flags) -> Result<Exit> {
     let (mut signals, mut checklist) = (signals::listen()?, Checklist { passed: 0, warnings: Vec::new() });
-    match signals.race(examine(gather_logged(&flags), &mut checklist)).await {
+    // Kept out here, so that its streams are retired after a signal too.
+    let mut target = None;
+    let examined = signals.race(examine(gather_logged(&flags), &mut target, &mut checklist)).await;
+    if let Some(target) = target {
+        target.retire_streams().await;
+    }
+    match examined {
         Err(error) if !error.is::<StopSignal>() => Ok(checklist.fail(&error)),
         outcome => outcome.map(|()| Exit::Success),
     }
 }
 
 /// Passes the steps in the order of [`STEPS`].
-async fn examine(mut draft: Draft, checklist: &mut Checklist) -> Result<()> {
+async fn examine(mut draft: Draft, target: &mut Option<Target>, checklist: &mut Checklist) -> Result<()> {
     let (network, terminal): (_, Rc<dyn Console>) =
         (&Network::from_environment(), Rc::new(Terminal::default()));
     draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
     wizard::discover(&mut draft, network, &*terminal).await?;
     let plan = &draft.plan(Purpose::Feed)?;
-    let target = &Target::existing(plan, network, &terminal).await?;
+    let target = &*target.insert(Target::existing(plan, network, &terminal).await?);
     let emulated = if target.is_emulated.get() { ", emulated" } else { "" };
     let over = plan.feeds.iter().map(|feed| format!("over {}{emulated}", feed.transport));
     checklist.pass(by_table(&plan.feeds, over.collect(), " "));
@@ -99,13 +105,14 @@ async fn examine_tables(feeds: &[FeedPlan], target: &Target, checklist: &mut Che
     for ((feed, dataset), destination) in feeds.iter().zip(&datasets).zip(&destinations) {
         check_stream(feed, dataset, destination).await.map_err(|error| named(feed, error))?;
     }
-    let opened = feeds.iter().map(|feed| format!("{} opens", feed.transport));
+    let kind = |feed: &FeedPlan| if feed.exactly_once { " a persistent stream" } else { "" };
+    let opened = feeds.iter().map(|feed| format!("{} opens{}", feed.transport, kind(feed)));
     checklist.pass(summary(opened.collect()) + if is_alone { "; " } else { "\n" } + "no row was written");
     Ok(())
 }
 
 async fn check_grants(feed: &FeedPlan, target: &Target, warnings: &mut Vec<String>) -> Result<Destination> {
-    let destination = target.destination(&feed.dataset)?;
+    let destination = target.destination(feed)?;
     if let Err(failure) = target.sign_in(&destination).await {
         warnings.extend(target.warnings_after(&feed.dataset, &failure).await);
         return Err(run::explain(target, std::slice::from_ref(feed), failure).await.into());

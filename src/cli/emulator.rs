@@ -155,6 +155,9 @@ fn tell_totals(counters: &Counters) {
     for (table, rows) in &counters.rows_by_table {
         say(format_args!("  {table}: {}", show::count(*rows)));
     }
+    if counters.unretired_streams > 0 {
+        say(format_args!("Not retired: {}.", show::counted(counters.unretired_streams, "persistent stream")));
+    }
     if let Some(first) = counters.refusals.first() {
         say(format_args!("The first refusal: {}", printable(first)));
     }

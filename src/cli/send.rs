@@ -48,7 +48,9 @@ pub async fn run(
     })?;
     log::record_settings(&draft.settings);
     let ready = Ready { draft, plan, target, thresholds, paths };
-    send(&ready, &mut signals).await.inspect_err(|error| {
+    let sent = send(&ready, &mut signals).await;
+    ready.target.retire_streams().await;
+    sent.inspect_err(|error| {
         let settings = ready.draft.settings.run_info();
         let infos =
             Vec::from_iter(ready.plan.feeds.iter().map(|feed| ready.target.describe(feed, &settings)));

@@ -33,6 +33,7 @@ pub(super) fn resolve(
         time_column: settings.time_column.clone(),
         transport: settings.chosen_transport(),
         compression: settings.compression.filter(|_| purpose != Purpose::Generate).unwrap_or_default(),
+        exactly_once: settings.exactly_once && purpose != Purpose::Generate,
         load: load(draft, purpose, problems),
         changes: replay_changes::resolve(draft, purpose, problems),
         checks: Vec::new(),

@@ -33,6 +33,11 @@ impl Draft {
                     transports::compressions(|it, names| format!("{it} takes {names}")).join(", and ");
                 problems.push(format!("{} does not suit {}: {taken}", Key::Compression, feed.transport));
             }
+            if feed.exactly_once && !feed.transport.exactly_once && !self.is_faulty(Key::Transport) {
+                let (key, offering) = (Key::ExactlyOnce, transports::offering_exactly_once());
+                problems
+                    .push(format!("{key} does not suit {}: turn it off, or use {offering}", feed.transport));
+            }
         }
         let has_columns = self.gives_columns() || self.mentions(Key::InputFile);
         if settings.create_table && !has_columns && !self.has_tables() && !settings.sends_telemetry() {

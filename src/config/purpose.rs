@@ -72,5 +72,9 @@ impl Purpose<'_> {
         if !transports.iter().any(|transport| transport.supports(feed.compression)) {
             problems.push(format!("{} suits none of these transports", Key::Compression));
         }
+        if feed.exactly_once && !transports.iter().any(|transport| transport.exactly_once) {
+            let (key, offering) = (Key::ExactlyOnce, super::transports::offering_exactly_once());
+            problems.push(format!("{key} suits none of these transports: add {offering}"));
+        }
     }
 }

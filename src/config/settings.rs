@@ -122,6 +122,8 @@ declare_settings! {
         MaxInFlight max_in_flight: Option<u64> = values::in_flight_bytes, "--max-in-flight SIZE";
         /// none; {compressions} [default: none]
         Compression compression: Option<Compression> = choice, "--compression NAME";
+        /// Store each row exactly once, on the persistent streams of {exactly-once transports}
+        ExactlyOnce exactly_once: bool = switch, "--exactly-once";
         /// How long to wait for outstanding acks at the end [default: until none has come for 30s]
         DrainTimeout drain_timeout: Option<Duration> = parse::duration, "--drain-timeout TIME";
     }

@@ -84,6 +84,7 @@ pub fn expand_help(help: &str) -> String {
         .replace("{default transport}", GRPC)
         .replace("{telemetry transports}", &list(telemetry, " or "))
         .replace("{streaming transports}", &with_concurrency(None))
+        .replace("{exactly-once transports}", &offering_exactly_once())
         .replace("{concurrencies}", &limits.join(", "))
         .replace("{compressions}", &compressions(|it, names| format!("{names} for {}", it.family)).join("; "))
 }
@@ -92,6 +93,10 @@ pub fn expand_help(help: &str) -> String {
 pub(super) fn compressions(phrase: fn(&Transport, String) -> String) -> Vec<String> {
     let compressing = TRANSPORTS.iter().filter(|transport| !transport.compressions.is_empty());
     compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect()
+}
+
+pub(super) fn offering_exactly_once() -> String {
+    list(TRANSPORTS.iter().filter(|it| it.exactly_once).map(Transport::to_string), " or ")
 }
 
 /// As in `a, b or c`, without repeats.

@@ -19,6 +19,19 @@ use super::values::max_values;
 /// Lets earlier acks out before a cut, so that a client that resends a large window still makes progress.
 const CUT_DELAY: Duration = Duration::from_millis(30);
 
+/// What became of a request's rows.
+pub enum Fate {
+    Dropped,
+    /// With the time at which their ack is due, unless it is lost.
+    Stored(Option<Instant>),
+}
+
+impl Fate {
+    pub fn ack_due(self) -> Option<Instant> {
+        if let Self::Stored(due) = self { due } else { None }
+    }
+}
+
 pub struct ClientConnection {
     pub state: Arc<ServerState>,
     /// Cancelled to drop the connection at once.
@@ -45,6 +58,10 @@ impl ClientConnection {
 
     /// Stores the rows and returns when their ack is due, or `None` if a fault means that no reply is sent.
     pub fn ingest(&self, rows: DecodedRows, bytes: usize) -> Result<Option<Instant>, Status> {
+        self.store(rows, bytes).map(Fate::ack_due)
+    }
+
+    pub fn store(&self, rows: DecodedRows, bytes: usize) -> Result<Fate, Status> {
         let (state, arrived) = (&self.state, rows.arrived_at);
         let (options, faults) = (&state.options, &state.options.faults);
         let _ = state.first_row.set(arrived);
@@ -54,7 +71,7 @@ impl ClientConnection {
 
         counters.connections += u64::from(!self.has_carried_rows.swap(true, Relaxed));
         if self.cut_pending.load(Relaxed) || reached(faults.silence_after, counters.rows) {
-            return Ok(None);
+            return Ok(Fate::Dropped);
         }
         if reached(faults.reject_after, counters.rows) {
             return Err(refusal::injected(faults.reject_as, faults.reject_text.as_deref(), &rows.table.key));
@@ -66,7 +83,7 @@ impl ClientConnection {
             ingest.rows_since_cut = 0;
             counters.cuts += 1;
             self.schedule_cut();
-            return Ok(None);
+            return Ok(Fate::Dropped);
         }
 
         if let (Some(file), Some(lines)) = (&mut ingest.record, rows.lines) {
@@ -87,7 +104,7 @@ impl ClientConnection {
             ingest.rows_since_lost_ack = 0;
             counters.lost_acks += 1;
             self.schedule_cut();
-            return Ok(None);
+            return Ok(Fate::Stored(None));
         }
         ingest.rows_since_lost_ack += rows.count;
 
@@ -98,7 +115,7 @@ impl ClientConnection {
             ingest.busy_until = Some(due);
         }
         due += options.ack_delay;
-        Ok(Some(due + state.remaining(faults.stall, due).unwrap_or_default()))
+        Ok(Fate::Stored(Some(due + state.remaining(faults.stall, due).unwrap_or_default())))
     }
 
     /// Waits until a REST or OTLP reply is due, which may be never, and then rotates an old connection.

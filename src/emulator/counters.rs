@@ -23,6 +23,10 @@ pub struct Counters {
     pub connections: u64,
     /// Record and Arrow streams opened.
     pub streams: u64,
+    /// Those of them that resumed a persistent stream.
+    pub resumes: u64,
+    /// Persistent streams that were created, and are not retired.
+    pub unretired_streams: u64,
     pub cuts: u64,
     /// Requests that were stored and never acknowledged.
     pub lost_acks: u64,

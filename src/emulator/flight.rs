@@ -12,6 +12,7 @@ use tonic::Status;
 
 use super::refusal::bad_record;
 use super::rows::{DecodedRows, arrow};
+use super::state::ServerState;
 use super::stream::{StreamPosition, StreamProtocol};
 use super::table::StoredTable;
 
@@ -28,7 +29,7 @@ impl StreamProtocol for FlightStream {
     type Request = FlightData;
     type Response = PutResult;
 
-    fn open(first: FlightData, table: &StoredTable) -> Result<Self, Status> {
+    fn open(first: FlightData, table: &StoredTable, _: &ServerState) -> Result<Self, Status> {
         let schema = Schema::try_from(&first).map_err(|error| {
             Status::invalid_argument(format!("The first message must be a schema: {error}"))
         })?;
@@ -36,8 +37,8 @@ impl StreamProtocol for FlightStream {
         Ok(FlightStream { schema: schema.into() })
     }
 
-    fn opened(_: u64) -> PutResult {
-        Self::ack(StreamPosition::START)
+    fn opened(&self, _: u64, position: StreamPosition) -> PutResult {
+        Self::ack(position)
     }
 
     fn read(&self, message: FlightData, rows: &mut DecodedRows) -> Result<i64, Status> {

@@ -8,21 +8,22 @@ use tonic::Status;
 
 use super::refusal::bad_record;
 use super::rows::{DecodedRows, json, proto};
+use super::state::ServerState;
 use super::stream::{StreamPosition, StreamProtocol};
 use super::table::StoredTable;
 
 const PROTO: i32 = 1;
 const JSON: i32 = 2;
-const AVRO: i32 = 4;
+pub const AVRO: i32 = 4;
 
 #[derive(Message)]
 pub struct StreamRequest {
     #[prost(oneof = "Payload", tags = "1, 2, 3")]
-    payload: Option<Payload>,
+    pub payload: Option<Payload>,
 }
 
 #[derive(Oneof)]
-enum Payload {
+pub enum Payload {
     #[prost(message, tag = 1)]
     Create(Create),
     #[prost(message, tag = 2)]
@@ -32,19 +33,19 @@ enum Payload {
 }
 
 #[derive(Message)]
-struct Create {
+pub struct Create {
     #[prost(string, tag = 1)]
-    table_name: String,
+    pub table_name: String,
     #[prost(bytes = "bytes", tag = 3)]
-    descriptor: Bytes,
+    pub descriptor: Bytes,
     #[prost(int32, optional, tag = 4)]
-    record_type: Option<i32>,
+    pub record_type: Option<i32>,
     #[prost(string, tag = 5)]
-    avro_schema: String,
+    pub avro_schema: String,
 }
 
 #[derive(Message)]
-struct Record {
+pub struct Record {
     #[prost(int64, tag = 1)]
     offset: i64,
     #[prost(bytes = "bytes", optional, tag = 2)]
@@ -56,7 +57,7 @@ struct Record {
 }
 
 #[derive(Message)]
-struct Batch {
+pub struct Batch {
     #[prost(int64, tag = 1)]
     offset: i64,
     #[prost(message, optional, tag = 2)]
@@ -79,25 +80,25 @@ pub struct StreamResponse {
     #[prost(message, optional, tag = 1)]
     created: Option<Created>,
     #[prost(message, optional, tag = 2)]
-    ack: Option<Ack>,
+    pub ack: Option<Ack>,
     #[prost(message, optional, tag = 3)]
-    closing: Option<Closing>,
+    pub closing: Option<Closing>,
 }
 
 #[derive(Message)]
-struct Created {
+pub struct Created {
     #[prost(string, tag = 1)]
-    stream_id: String,
+    pub stream_id: String,
 }
 
 #[derive(Message)]
-struct Ack {
+pub struct Ack {
     #[prost(int64, required, tag = 1)]
     offset: i64,
 }
 
 #[derive(Message)]
-struct Closing {
+pub struct Closing {
     #[prost(message, optional, tag = 1)]
     grace: Option<prost_types::Duration>,
 }
@@ -106,15 +107,13 @@ struct Closing {
 type CheckRecord = dyn Fn(Bytes, &mut DecodedRows) -> Result<(), String> + Send + Sync;
 
 pub struct RecordStream {
-    record_type: i32,
+    pub record_type: i32,
     check: Box<CheckRecord>,
 }
 
 impl RecordStream {
-    fn new(create: Create, table: &StoredTable) -> Result<Self, Status> {
-        if !create.table_name.eq_ignore_ascii_case(&table.key) {
-            return Err(Status::invalid_argument("The table to write to is not the one in the header."));
-        }
+    pub fn new(create: Create, table: &StoredTable) -> Result<Self, Status> {
+        check_table_name(&create.table_name, table)?;
         let record_type = create.record_type.unwrap_or(PROTO);
         let check: Box<CheckRecord> = match record_type {
             JSON => Box::new(|record, rows| json::check_record(&record, rows)),
@@ -138,18 +137,25 @@ impl RecordStream {
     }
 }
 
+pub fn check_table_name(name: &str, table: &StoredTable) -> Result<(), Status> {
+    if name.eq_ignore_ascii_case(&table.key) {
+        return Ok(());
+    }
+    Err(Status::invalid_argument("The table to write to is not the one in the header."))
+}
+
 impl StreamProtocol for RecordStream {
     type Request = StreamRequest;
     type Response = StreamResponse;
 
-    fn open(first: StreamRequest, table: &StoredTable) -> Result<Self, Status> {
+    fn open(first: StreamRequest, table: &StoredTable, _: &ServerState) -> Result<Self, Status> {
         let Some(Payload::Create(create)) = first.payload else {
             return Err(Status::invalid_argument("The first message must create the stream."));
         };
         Self::new(create, table)
     }
 
-    fn opened(stream: u64) -> StreamResponse {
+    fn opened(&self, stream: u64, _: StreamPosition) -> StreamResponse {
         StreamResponse { created: Some(Created { stream_id: stream.to_string() }), ..Default::default() }
     }
 

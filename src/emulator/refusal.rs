@@ -61,6 +61,10 @@ pub fn rotated(stream: u64) -> Status {
     Status::unavailable(with_error_code(text, 6002, 0))
 }
 
+pub fn shut_out() -> Status {
+    Status::unavailable("The stream was resumed on another connection, or retired.")
+}
+
 pub fn injected(error: InjectedError, text: Option<&str>, table: &str) -> Status {
     let status = match error {
         InjectedError::Record => bad_record("the emulator was told to refuse this record"),

@@ -12,6 +12,7 @@ use tonic::body::Body;
 
 use super::connection::ClientConnection;
 use super::flight::FlightStream;
+use super::persistent::{PersistentStream, serve_retire};
 use super::records::RecordStream;
 use super::state::ServerState;
 use super::web::Response;
@@ -25,6 +26,10 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
         "/databricks.zerobus.Zerobus/EphemeralStream" => {
             stream::serve::<RecordStream>(counted(request), connection).await
         }
+        "/databricks.zerobus.Zerobus/PersistentStream" => {
+            stream::serve::<PersistentStream>(counted(request), connection).await
+        }
+        "/databricks.zerobus.Zerobus/RetireStream" => serve_retire(request.map(Body::new), &state).await,
         "/arrow.flight.protocol.FlightService/DoPut" => {
             stream::serve::<FlightStream>(counted(request), connection).await
         }

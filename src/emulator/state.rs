@@ -11,6 +11,7 @@ use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep_until};
 use tonic::{Code, Status};
 
+use super::attachments::PersistentStreams;
 use super::counters::{Counters, push_bounded};
 use super::faults::{FaultWindow, time_until};
 use super::workspace::WorkspaceState;
@@ -25,6 +26,7 @@ pub struct ServerState {
     /// When the first row arrived. The times of faults count from it.
     pub first_row: SetOnce<Instant>,
     pub ingest: Mutex<IngestState>,
+    pub persistent: Mutex<PersistentStreams>,
 }
 
 /// What `--record` and the faults keep from one request to the next.
@@ -47,6 +49,7 @@ impl ServerState {
             counters: Mutex::default(),
             first_row: SetOnce::new(),
             ingest: Mutex::new(IngestState { record, ..IngestState::default() }),
+            persistent: Mutex::default(),
             options,
         })
     }

@@ -1,4 +1,4 @@
-//! Serves a record or Arrow stream: opening, offsets, delayed acks and rotation.
+//! Serves a record or Arrow stream: opening, offsets, resuming, delayed acks and rotation.
 
 use std::collections::VecDeque;
 use std::future::ready;
@@ -13,8 +13,10 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 use tower::service_fn;
 
-use super::connection::ClientConnection;
+use super::attachments::{Attachment, Watermark};
+use super::connection::{ClientConnection, Fate};
 use super::rows::DecodedRows;
+use super::state::ServerState;
 use super::table::StoredTable;
 use super::web::{Request, Response};
 use super::{grpc, refusal};
@@ -23,12 +25,16 @@ use super::{grpc, refusal};
 const ROTATION_GRACE: Duration = Duration::from_secs(2);
 
 /// The messages of one kind of stream.
-pub trait StreamProtocol: Sized + Send + 'static {
+pub trait StreamProtocol: Sized + Send + Sync + 'static {
     type Request: Message + Default + Send + 'static;
     type Response: Message + Send + 'static;
 
-    fn open(first: Self::Request, table: &StoredTable) -> Result<Self, Status>;
-    fn opened(stream: u64) -> Self::Response;
+    fn open(first: Self::Request, table: &StoredTable, state: &ServerState) -> Result<Self, Status>;
+    /// Only a persistent stream has one.
+    fn attachment(&self) -> Option<&Attachment> {
+        None
+    }
+    fn opened(&self, stream: u64, position: StreamPosition) -> Self::Response;
     /// Adds the message's rows, and returns its offset.
     fn read(&self, message: Self::Request, rows: &mut DecodedRows) -> Result<i64, Status>;
     fn ack(position: StreamPosition) -> Self::Response;
@@ -75,16 +81,34 @@ async fn run<P: StreamProtocol>(
     table: &StoredTable,
     connection: &ClientConnection,
 ) -> Result<(), Status> {
+    let Some(first) = calls.message().await? else { return Ok(()) };
+    let protocol = P::open(first, table, &connection.state)?;
+    let shut_out = protocol.attachment().map(|it| it.shut_out.clone()).unwrap_or_default();
+    let served = shut_out.run_until_cancelled(take_rows(&protocol, calls, replies, table, connection)).await;
+    served.unwrap_or_else(|| Err(refusal::shut_out()))
+}
+
+async fn take_rows<P: StreamProtocol>(
+    protocol: &P,
+    mut calls: Streaming<P::Request>,
+    replies: &mpsc::Sender<Result<P::Response, Status>>,
+    table: &StoredTable,
+    connection: &ClientConnection,
+) -> Result<(), Status> {
     let state = &connection.state;
     let send = async |reply| replies.send(Ok(reply)).await.map_err(|_| Status::cancelled("the client left"));
-    let Some(first) = calls.message().await? else { return Ok(()) };
-    let protocol = P::open(first, table)?;
     let id = {
         let mut counters = state.counters.lock();
         counters.streams += 1;
         counters.streams
     };
-    send(P::opened(id)).await?;
+    let mut start = StreamPosition::START;
+    if let Some(Watermark { offset, due }) = protocol.attachment().map(|it| *it.watermark.lock()) {
+        // The watermark is as good as an ack, so a resume is no way around a delay or a stall.
+        sleep_until(due).await;
+        start.offset = offset;
+    }
+    send(protocol.opened(id, start)).await?;
 
     // Checks and stores one message, advances the stream's position, and returns when the ack is due.
     let ingest = move |message: P::Request, position: &mut StreamPosition| {
@@ -94,9 +118,18 @@ async fn run<P: StreamProtocol>(
             return Err(refusal::bad_offset(offset, position.offset + 1));
         }
         *position = StreamPosition { offset, rows: position.rows + rows.count };
-        connection.ingest(rows, bytes)
+        let Some(attachment) = protocol.attachment() else { return connection.ingest(rows, bytes) };
+        let mut watermark = attachment.watermark.lock();
+        if attachment.shut_out.is_cancelled() {
+            return Err(refusal::shut_out());
+        }
+        let fate = connection.store(rows, bytes)?;
+        if let Fate::Stored(due) = fate {
+            *watermark = Watermark { offset, due: due.unwrap_or(watermark.due) };
+        }
+        Ok(fate.ack_due())
     };
-    let (mut received, mut acked) = (StreamPosition::START, StreamPosition::START);
+    let (mut received, mut acked) = (start, start);
     let mut pending_acks = VecDeque::<(Instant, StreamPosition)>::new();
     let mut next_ack = pin!(sleep(Duration::ZERO));
     let mut rotation = pin!(sleep(state.rotation_age()));

@@ -16,20 +16,24 @@ use crate::source::{Cursor, Generate, Rows, Source};
 use crate::transport::simulated::{Model, Server, Truth};
 use crate::transport::{Compression, TRANSPORTS};
 
-/// Rows of one string, whose length is a function of the row's number.
-struct Texts(fn(u64) -> usize);
+/// Rows of one string, which is a function of the row's number.
+struct Texts<F>(F);
 
-impl Generate for Texts {
+impl<F: Fn(u64) -> String + Send + Sync> Generate for Texts<F> {
     fn generate(&self, rows: &Rows) -> RecordBatch {
         let numbers = rows.numbers.iter().copied();
-        let texts: ArrayRef =
-            Arc::new(LargeStringArray::from_iter_values(numbers.map(|row| "x".repeat(self.0(row)))));
+        let texts: ArrayRef = Arc::new(LargeStringArray::from_iter_values(numbers.map(&self.0)));
         RecordBatch::try_from_iter([("text", texts)]).unwrap()
     }
 }
 
 pub fn texts(length: fn(u64) -> usize) -> Source {
-    Source::generated(Texts(length))
+    Source::generated(Texts(move |row| "x".repeat(length(row))))
+}
+
+/// Rows that all differ.
+pub fn numbered() -> Source {
+    Source::generated(Texts(|row: u64| row.to_string()))
 }
 
 pub fn seconds(seconds: f64) -> Duration {
@@ -71,6 +75,8 @@ pub struct Finished {
     pub report: Report,
     pub snapshot: Snapshot,
     pub truth: Truth,
+    /// The warnings about persistent streams that were not retired.
+    pub left_behind: Vec<String>,
 }
 
 impl Simulation {
@@ -93,8 +99,7 @@ impl Simulation {
             feed = feed.following(cursor).unwrap();
         }
         let server = Server::start(self.model);
-        let streams =
-            open(Box::new(server.clone()), "", feed.sizing.one_of(feeds), seconds(1.0)).await.unwrap();
+        let streams = open(server.connector(), "", feed.sizing.one_of(feeds), seconds(1.0)).await.unwrap();
         (feed, streams, server)
     }
 
@@ -112,9 +117,14 @@ impl Simulation {
             let handle = Handle { control: control.clone(), info: info.clone(), metrics: metrics.clone() };
             let (outcome, result) =
                 tokio::join!(feed.send(streams, tokio::time::Instant::now(), commands), other(handle));
-            let snapshot = metrics.snapshot();
+            let (snapshot, left_behind) = (metrics.snapshot(), server.created.retire_all().await);
             (
-                Finished { report: Report::new(&info, &snapshot, outcome), snapshot, truth: server.truth() },
+                Finished {
+                    report: Report::new(&info, &snapshot, outcome),
+                    snapshot,
+                    truth: server.truth(),
+                    left_behind,
+                },
                 result,
             )
         })

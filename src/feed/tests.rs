@@ -210,13 +210,6 @@ fn a_dead_connection_is_replaced_in_time_even_when_no_row_follows() {
 }
 
 #[test]
-fn what_the_server_has_committed_is_not_sent_again_and_the_stream_is_retired() {
-    let done = run(Model { outage: 1.0..2.0, resumes: true, ..Model::default() }, paced(200.0, 5.0));
-    assert_eq!((done.report.rows.acked, done.truth.rows, done.truth.retired_streams), (1000, 1000, 1));
-    assert!(run(Model { outage: 1.0..2.0, ..Model::default() }, paced(200.0, 5.0)).truth.rows > 1000);
-}
-
-#[test]
 fn the_drain_waits_while_acks_flow_unless_it_has_a_timeout() {
     let (model, load) = (Model { capacity: 10.0, ..Model::default() }, paced(1000.0, 2.0));
     let patient = run(model.clone(), load.clone());

@@ -7,6 +7,7 @@ use crate::load::{Shard, Stage};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunInfo {
     pub transport: String,
+    pub exactly_once: bool,
     pub table: String,
     pub endpoint: String,
     pub workspace: String,

@@ -22,6 +22,7 @@ impl RunInfo {
         let durations: Option<Vec<_>> = live().map(|table| table.duration).collect();
         Self {
             transport: transports.join(", "),
+            exactly_once: tables.iter().all(|table| table.exactly_once),
             table: Vec::from_iter(tables.iter().map(|table| table.table.as_str())).join(", "),
             schema_digest: format!("{:016x}", digest.finish()),
             streams: live().map(|table| table.streams).sum(),

@@ -18,7 +18,7 @@ const RATE_QUOTED_AT_MAX: f64 = 100_000.0;
 
 /// The table, the rate and the volume an hour: what the run is about to cost.
 pub fn opening(info: &RunInfo) -> String {
-    let (table, transport, billing) = (printable(&info.table), &info.transport, billing(info));
+    let (table, transport, billing) = (printable(&info.table), transport(info), billing(info));
     let backfill = backfill(&[info]);
     if !info.is_live() {
         return format!(
@@ -47,7 +47,7 @@ pub fn scenario_opening(tables: &[&RunInfo]) -> String {
             _ if info.duration != total.duration && info.bounded => format!("{}, {}", rate(info), end(info)),
             _ => rate(info),
         };
-        [info.name().to_owned(), info.transport.clone(), load]
+        [info.name().to_owned(), transport(info), load]
     };
     let lines = Table::new("", [Words(""); 3], tables.iter().map(line)).to_text(None);
     let (end, volumes) = match total.is_live() {
@@ -76,6 +76,14 @@ fn hourly_volumes(tables: &[&RunInfo]) -> String {
         at_max.iter().map(|info| format!("{} in {}", hourly_volume(info, info.row_bytes), info.name())),
     );
     volumes.join(". ")
+}
+
+fn transport(info: &RunInfo) -> String {
+    info.transport.clone() + delivery(info)
+}
+
+fn delivery(info: &RunInfo) -> &'static str {
+    if info.exactly_once { " (exactly once)" } else { "" }
 }
 
 fn rate(info: &RunInfo) -> String {
@@ -186,7 +194,7 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
             Some(rows) => format!("{}, about {}", show::counted(rows, "row"), volume(rows)),
             None => format!("as many rows as it takes, about {} a million", volume(1_000_000)),
         };
-        format!("\n  {:<10}  {amount}", info.transport)
+        format!("\n  {:<10}  {amount}{}", info.transport, delivery(info))
     };
     let time = first.duration.map(|time| format!(" for {}", show::duration(time))).unwrap_or_default();
     format!(
@@ -205,7 +213,7 @@ pub fn search_opening(info: &RunInfo, step: Duration) -> String {
     format!(
         "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}; {}.",
         printable(&info.table),
-        info.transport,
+        transport(info),
         Workload::of(info).plan.rate(),
         show::duration(step),
         priced(ceiling * info.row_bytes * step.as_secs_f64(), &info.transport),

@@ -66,6 +66,7 @@ pub(super) fn overview(report: &Report) -> Table {
     let [setup, send, drain] = [seconds.setup, seconds.send, seconds.drain].map(show::seconds);
     let client = [
         Some(show::counted(report.streams as u64, "stream")),
+        report.workload.exactly_once.then(|| "exactly once".to_owned()),
         Some(show::counted(report.reconnects, "reconnect")),
         report.cpu_seconds.map(|seconds| format!("{} of CPU", show::seconds(seconds))),
         Some(format!("seed {}", report.seed)),

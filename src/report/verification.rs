@@ -24,6 +24,9 @@ pub struct Verification {
     /// Rows that were not acknowledged, and may be in the table all the same.
     #[serde(default)]
     unacknowledged: u64,
+    /// No row may have a copy, however often it was resent.
+    #[serde(default)]
+    exactly_once: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +48,11 @@ impl Verification {
         let (found, error) = (growth.as_ref().ok().copied(), growth.err());
         Self { expected: rows.acked, found, error, resent: rows.resent, unacknowledged, ..Self::default() }
             .judged()
+    }
+
+    /// For a run that was to store each row exactly once.
+    pub fn without_copies(self) -> Self {
+        Self { exactly_once: true, resent: 0, ..self }.judged()
     }
 
     /// Adds the number of different rows, or why it is not known.
@@ -75,6 +83,7 @@ impl Verification {
             unique_column: None,
             resent: total.resent + table.resent,
             unacknowledged: total.unacknowledged + table.unacknowledged,
+            exactly_once: total.exactly_once && table.exactly_once,
         })?;
         Some(Self { passed: total.passed && total.has_rows(), ..total })
     }
@@ -105,6 +114,8 @@ impl Verification {
         let gap = |rows: i128| u64::try_from(rows).unwrap_or(u64::MAX);
         if most < acked {
             Conclusion::Short(gap(acked - most))
+        } else if self.exactly_once && found > may_be_stored {
+            Conclusion::Surplus(gap(found - may_be_stored))
         } else if least < may_be_stored {
             Conclusion::Undecided
         } else if least == may_be_stored {
@@ -131,6 +142,11 @@ impl Verification {
             Conclusion::Complete => format!("{grew}, which are resent or unacknowledged rows"),
             // An older saved report may have passed with a surplus, and keeps its verdict.
             Conclusion::Surplus(_) if self.passed => grew,
+            Conclusion::Surplus(_) if self.exactly_once => {
+                format!(
+                    "{grew}, though each was to be stored exactly once: they are copies, or another writer's"
+                )
+            }
             Conclusion::Surplus(rows) => format!(
                 "{grew}; {} cannot be from this run and may hide a loss, so use a table without other writers",
                 show::count(rows)
@@ -180,6 +196,24 @@ mod tests {
             let mut verification = Verification::new(rows, Ok(found));
             if let Some((distinct, column)) = distinct {
                 verification = verification.with_distinct(Ok(distinct), column);
+            }
+            assert_eq!(verification.passed, passed, "{verification:?}");
+            assert!(verification.describe().contains(words), "{}", verification.describe());
+        }
+    }
+
+    #[test]
+    fn exactly_once_passes_on_the_exact_count_alone_whatever_was_resent() {
+        let rows = Ledger { acked: 1000, resent: 50, ..Ledger::default() };
+        for (found, distinct, passed, words) in [
+            (1000, None, true, "exactly the 1,000"),
+            (1050, None, false, "copies"),
+            (1020, Some(1000), false, "copies"),
+            (1000, Some(997), false, "3 short"),
+        ] {
+            let mut verification = Verification::new(rows, Ok(found)).without_copies();
+            if let Some(distinct) = distinct {
+                verification = verification.with_distinct(Ok(distinct), Some("id".into()));
             }
             assert_eq!(verification.passed, passed, "{verification:?}");
             assert!(verification.describe().contains(words), "{}", verification.describe());

@@ -15,6 +15,8 @@ const RATE_TOLERANCE: f64 = 0.01;
 pub(super) struct Workload {
     pub emulator: bool,
     pub transport: String,
+    #[serde(default)]
+    pub exactly_once: bool,
     pub table: String,
     pub endpoint: String,
     pub schema_digest: String,
@@ -41,6 +43,7 @@ impl Workload {
         Self {
             emulator: info.emulated,
             transport: info.transport.clone(),
+            exactly_once: info.exactly_once,
             table: info.table.clone(),
             endpoint: info.endpoint.clone(),
             schema_digest: info.schema_digest.clone(),
@@ -65,6 +68,7 @@ impl Workload {
             difference("target", self.host(), other.host()),
             difference("table", self.table.to_lowercase(), other.table.to_lowercase()),
             difference("transport", &self.transport, &other.transport),
+            difference("delivery", self.delivery(), other.delivery()),
             (self.schema_digest != other.schema_digest).then(|| "schema".to_owned()),
             rates.map(|(ours, theirs)| format!("rate ({theirs}, not {ours})")),
             difference("share of the rows", share(self), share(other)),
@@ -72,6 +76,10 @@ impl Workload {
         .into_iter()
         .flatten()
         .collect()
+    }
+
+    fn delivery(&self) -> &'static str {
+        if self.exactly_once { "exactly once" } else { "at least once" }
     }
 
     /// Without the port, which an emulator picks anew at each start.

@@ -17,8 +17,7 @@ pub async fn authenticate(
     target: &Target,
     feeds: &[FeedPlan],
 ) -> Result<Vec<(Destination, Dataset<Schema>)>> {
-    let destinations =
-        feeds.iter().map(|feed| target.destination(&feed.dataset)).collect::<Result<Vec<_>, _>>()?;
+    let destinations = feeds.iter().map(|feed| target.destination(feed)).collect::<Result<Vec<_>, _>>()?;
     let definitions = match sign_in_to_all(target, feeds, &destinations).await {
         Ok(definitions) => definitions,
         Err((feed, failure)) => {

@@ -115,6 +115,11 @@ async fn send_round(
             () = sleep(PROGRESS_EVERY) => progress.iter().for_each(|table| _ = table.publish()),
         }
     };
+    if let Some(streams) =
+        tables.iter().find_map(|it| it.destination.persistent.as_ref()).filter(|_| !is_stopped)
+    {
+        streams.retire_unused().await;
+    }
     // The live rows would refer to rows that are missing.
     let has_lost = progress.iter().map(|table| table.publish().lost()).max() > Some(0);
     let own = [has_lost.then_some(Outcome::Failed), is_stopped.then_some(Outcome::Interrupted)];

@@ -76,6 +76,7 @@ pub struct FeedPlan {
     pub time_column: Option<String>,
     pub transport: Transport,
     pub compression: Compression,
+    pub exactly_once: bool,
     pub load: Load,
     pub changes: ReplayChanges,
     /// A scenario's checks for this table alone.
@@ -96,6 +97,7 @@ impl Plan {
             },
             transport,
             compression: Some(feed.compression).filter(|it| transport.supports(*it)).unwrap_or_default(),
+            exactly_once: feed.exactly_once && transport.exactly_once,
             load: Load { is_followed, ..feed.load.clone() },
             ..feed.clone()
         });

@@ -215,6 +215,7 @@ impl Connected<'_> {
         let (plan, control, infos) =
             (session.plan, session.control.clone(), Vec::from_iter(session.infos().cloned()));
         let metrics: Vec<_> = session.feeds.iter().map(|it| it.feed.metrics().clone()).collect();
+        let target = session.target;
         notify(&mut observers, RunEvent::Started);
         let mut sending = pin!(session.send(streams));
         let (outcomes, cpu) = loop {
@@ -228,6 +229,9 @@ impl Connected<'_> {
             }
         };
         notify(&mut observers, RunEvent::Ended);
+        for warning in target.retire_streams().await {
+            metrics.iter().for_each(|metrics| metrics.recorder().note(warning.clone()));
+        }
 
         // The run has one outcome: the worst of its feeds'.
         let mut outcome = outcomes.and_then(|outcomes| outcomes.into_iter().max());

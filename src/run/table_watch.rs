@@ -100,7 +100,7 @@ impl<'a> TableWatch<'a> {
         let since = run_column.map(|column| Since::run_start(column, start));
         let has_run_column = since.is_some();
         let key = RowKey::of(dataset).filter(|_| output.needs_sql() && !is_shard);
-        let counter = RowCounter::new(sql.clone(), dataset.tables(), since, key);
+        let counter = RowCounter::new(sql.clone(), dataset.tables(), since, key, feed.exactly_once);
         watch.counter = if output.verify {
             target.say_once("Counting the table's rows, for --verify".into());
             Some(counter.with_baseline(target).await.context("--verify cannot count the table")?)

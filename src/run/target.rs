@@ -17,7 +17,7 @@ use crate::databricks::{Access, Credentials, TableDefinition, Workspace};
 use crate::emulator::{self, Emulator, EmulatorOptions};
 use crate::metrics::RunInfo;
 use crate::net::{Failure, FailureKind, Network, retry};
-use crate::transport::Destination;
+use crate::transport::{Destination, PersistentStreams};
 
 /// How long the start waits for a target in all, so that one that cannot be reached fails within 15 seconds.
 pub const TIMEOUT: Duration = Duration::from_secs(13);
@@ -39,6 +39,7 @@ pub struct Target {
     pub is_emulated: Cell<bool>,
     /// The warnings given so far, since a comparison signs in once for each transport.
     warnings: RefCell<HashSet<String>>,
+    persistent_streams: PersistentStreams,
 }
 
 impl Target {
@@ -58,6 +59,7 @@ impl Target {
             emulator: None,
             is_emulated: Cell::new(false),
             warnings: RefCell::default(),
+            persistent_streams: PersistentStreams::default(),
         }
     }
 
@@ -104,6 +106,7 @@ impl Target {
     pub fn describe(&self, feed: &FeedPlan, info: &RunInfo) -> RunInfo {
         RunInfo {
             transport: feed.transport.to_string(),
+            exactly_once: feed.exactly_once,
             table: feed.dataset.name().to_string(),
             seed: feed.seed,
             shard: feed.load.shard.if_part(),
@@ -114,9 +117,21 @@ impl Target {
         }
     }
 
-    pub fn destination(&self, dataset: &Dataset) -> Result<Destination, Failure> {
+    pub fn destination(&self, feed: &FeedPlan) -> Result<Destination, Failure> {
         let Connection { endpoint, workspace_url: url, workspace_id: id, .. } = &self.connection;
-        Destination::new(&self.network, endpoint, (url, *id), &self.credentials, dataset.tables())
+        let mut destination =
+            Destination::new(&self.network, endpoint, (url, *id), &self.credentials, feed.dataset.tables())?;
+        destination.persistent = feed.exactly_once.then(|| self.persistent_streams.clone());
+        Ok(destination)
+    }
+
+    /// Retires every persistent stream. It warns of those that are left behind, and returns the warnings.
+    ///
+    /// Whatever opens streams must come here afterwards, also after an error or a signal.
+    pub async fn retire_streams(&self) -> Vec<String> {
+        let warnings = self.persistent_streams.retire_all().await;
+        warnings.iter().for_each(|warning| self.console.warn(warning));
+        warnings
     }
 
     /// The workspace as the feeding identity.

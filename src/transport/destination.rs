@@ -4,6 +4,7 @@ use futures::future::{join_all, try_join_all};
 use http::HeaderValue;
 use url::Url;
 
+use super::PersistentStreams;
 use crate::databricks::{Credentials, Scope, TokenSource, WorkspaceUrl};
 use crate::net::{Failure, FailureKind, Network};
 use crate::schema::TableName;
@@ -16,6 +17,8 @@ pub struct Destination {
     pub(super) endpoint: Url,
     /// In the order of the dataset's tables.
     pub(super) tables: Vec<Table>,
+    /// Where its streams are noted, if they are persistent ones.
+    pub persistent: Option<PersistentStreams>,
 }
 
 #[derive(Clone)]
@@ -40,6 +43,7 @@ impl Destination {
             network: network.clone(),
             endpoint: endpoint.clone(),
             tables: tables.collect::<Result<_, _>>()?,
+            persistent: None,
         })
     }
 

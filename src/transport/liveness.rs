@@ -2,6 +2,8 @@
 //!
 //! Silence alone proves nothing. A connection is dead when a request sent long after its oldest one has been
 //! answered. Where no such request exists, one is sent on a new connection: a hedge.
+//!
+//! A persistent stream needs no proof, since resuming it stores nothing twice.
 
 use std::time::Duration;
 
@@ -21,6 +23,8 @@ const MAX_COPY_AFTER: Duration = Duration::from_secs(22);
 const SMALL_REQUEST_BYTES: usize = 16 << 10;
 /// The longest wait decays by this factor, which halves it in about half a minute.
 const DECAY_PER_CHECK: f64 = 0.99;
+/// A resume may undo the work of a slow server or link, so each one without an ack between waits this much longer.
+const PATIENCE_GROWTH: u32 = 4;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -40,12 +44,15 @@ pub(super) struct Liveness {
     longest_wait: Duration,
     /// The oldest request, and when it was overtaken.
     overtaken: Option<((u64, usize), Instant)>,
+    /// The least silence before a persistent stream is resumed once more.
+    patience: Duration,
 }
 
 impl Liveness {
     pub fn new(drain_timeout: Duration, now: Instant) -> Self {
         let copy_after = drain_timeout.saturating_sub(TIME_TO_RECOVER).clamp(DOUBT_AFTER.0, MAX_COPY_AFTER);
-        Self { copy_after, last_check: now, last_event: now, longest_wait: Duration::ZERO, overtaken: None }
+        let (longest_wait, patience) = (Duration::ZERO, Duration::ZERO);
+        Self { copy_after, last_check: now, last_event: now, longest_wait, overtaken: None, patience }
     }
 
     fn doubt_after(&self) -> Duration {
@@ -54,7 +61,7 @@ impl Liveness {
 
     /// The stream has acknowledged `acked`, and `oldest` is what it still owes.
     pub fn acked(&mut self, acked: &RequestRange, oldest: Option<&RequestRange>, now: Instant) {
-        self.last_event = now;
+        (self.last_event, self.patience) = (now, Duration::ZERO);
         self.compare(acked, oldest, now);
         self.longest_wait =
             self.longest_wait.max(acked.sent_at().map_or(Duration::ZERO, |sent_at| now - sent_at));
@@ -75,8 +82,8 @@ impl Liveness {
         }
     }
 
-    /// Call it every [`CHECK_EVERY`].
-    pub fn check(&mut self, oldest: Option<&RequestRange>, now: Instant) -> Verdict {
+    /// Call it every [`CHECK_EVERY`]. A persistent stream is only ever alive or dead, so it has no hedge.
+    pub fn check(&mut self, oldest: Option<&RequestRange>, is_persistent: bool, now: Instant) -> Verdict {
         // After a freeze the answers may be waiting in the socket.
         if now - std::mem::replace(&mut self.last_check, now) > CHECK_EVERY + OVERTAKEN_GRACE / 2 {
             (self.last_event, self.overtaken) = (now, None);
@@ -89,10 +96,16 @@ impl Liveness {
         if silence < CHECK_EVERY {
             self.longest_wait = self.longest_wait.mul_f64(DECAY_PER_CHECK);
         }
+        let longer_than_ever = self.longest_wait.mul_f64(1.2);
         match self.overtaken.take_if(|(overtaken, at)| *overtaken != id || now - *at >= OVERTAKEN_GRACE) {
             Some((overtaken, _)) if overtaken == id => Verdict::Dead,
             _ if self.overtaken.is_some() || silence < self.doubt_after() => Verdict::Alive,
-            _ if silence < self.copy_after.max(self.longest_wait.mul_f64(1.2)) => Verdict::Silent,
+            _ if is_persistent && silence < self.patience.max(longer_than_ever) => Verdict::Alive,
+            _ if is_persistent => {
+                self.patience = PATIENCE_GROWTH * silence;
+                Verdict::Dead
+            }
+            _ if silence < self.copy_after.max(longer_than_ever) => Verdict::Silent,
             _ => Verdict::LongSilent,
         }
     }

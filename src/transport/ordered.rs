@@ -15,9 +15,9 @@ const ROTATION_GRACE: Duration = Duration::from_secs(1);
 
 /// Requests are counted from 0 on each connection, so one that resumes a stream subtracts the offset it began at.
 pub(super) trait Connection: Send + Sync + 'static {
-    /// See [`Stream::committed`].
-    fn committed(&self) -> usize {
-        0
+    /// See [`Stream::first_offset`].
+    fn first_offset(&self) -> Option<i64> {
+        None
     }
 
     /// Queues one request, and returns whether the connection was still open to it.
@@ -56,8 +56,8 @@ impl<C: Connection> Ordered<C> {
 
 #[async_trait]
 impl<C: Connection> Stream for Ordered<C> {
-    fn committed(&self) -> usize {
-        self.connection.committed()
+    fn first_offset(&self) -> Option<i64> {
+        self.connection.first_offset()
     }
 
     async fn send(&mut self, range: RequestRange) {
@@ -89,7 +89,9 @@ impl<C: Connection> Stream for Ordered<C> {
         (self.acked, failure) = self.connection.final_status(self.acked).await;
         let acked = std::iter::from_fn(|| self.take_acked()).collect();
         let oldest = self.oldest().and_then(RequestRange::sent_at);
-        if failure.is_none() && oldest.is_some_and(|sent_at| sent_at.elapsed() < ROTATION_GRACE) {
+        // A persistent stream does not wait for its last acks.
+        let has_waited = failure.is_none() && self.first_offset().is_none();
+        if has_waited && oldest.is_some_and(|sent_at| sent_at.elapsed() < ROTATION_GRACE) {
             self.outstanding.iter_mut().for_each(|unsent| unsent.attempt = None);
         }
         let cause =

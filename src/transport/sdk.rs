@@ -2,6 +2,8 @@
 
 mod arrow;
 mod grpc;
+mod records;
+mod retire;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,8 +11,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use databricks_zerobus_ingest_sdk::{
-    GrpcCode, GrpcStatus, HeadersProvider, ProxyConnector, StreamBuilder, TlsSettings, ZerobusError,
-    ZerobusResult, ZerobusSdk,
+    GrpcCode, GrpcStatus, HeadersProvider, PersistentStreamBuilder, ProxyConnector, StreamBuilder,
+    TlsSettings, ZerobusError, ZerobusResult, ZerobusSdk,
 };
 use http::HeaderValue;
 use parking_lot::Mutex;
@@ -68,10 +70,17 @@ impl Sdk {
         self: Arc<Self>,
         open: impl Fn(Authorized) -> Opening,
     ) -> Result<Box<dyn Stream>, Failure> {
+        self.connect(open).await.map(Ordered::boxed)
+    }
+
+    async fn connect<C, Opening: Future<Output = Result<C, ZerobusError>>>(
+        self: Arc<Self>,
+        open: impl Fn(Authorized) -> Opening,
+    ) -> Result<C, Failure> {
         let (sdk, open) = (&self, &open);
         let opened = self.table.authorized(|authorization| async move {
             match open(Authorized { sdk: sdk.clone(), authorization: authorization.clone() }).await {
-                Ok(connection) => Ok(Ordered::boxed(connection)),
+                Ok(connection) => Ok(connection),
                 Err(error) => Err(sdk.failure_to_open(error, authorization).await),
             }
         });
@@ -130,27 +139,37 @@ impl Sdk {
     }
 }
 
+/// Sets up either of the SDK's builders, which share no trait, for a stream that connects only once.
+/// `wants_to_reconnect` is cancelled when the SDK tries again.
+///
+/// Recovery is on only because the SDK heeds a rotation notice only then: it stops sending and
+/// collects the last acks, so that no row has to be sent twice.
+macro_rules! connecting_once {
+    ($builder:expr, $authorized:expr, $wants_to_reconnect:expr) => {
+        $builder
+            .table($authorized.sdk.table.name.to_string())
+            .headers_provider($authorized.headers($wants_to_reconnect))
+            .recovery(true)
+            .recovery_retries(0)
+            .server_lack_of_ack_timeout_ms(NEVER_MS)
+    };
+}
+
 impl Authorized {
-    /// Starts building a stream that connects only once. `wants_to_reconnect` is cancelled when the SDK tries again.
-    ///
-    /// Recovery is on only because the SDK heeds a rotation notice only then: it stops sending and
-    /// collects the last acks, so that no row has to be sent twice.
     fn builder(&self, wants_to_reconnect: CancellationToken) -> StreamBuilder<'_> {
+        connecting_once!(self.sdk.client.stream_builder(), self, wants_to_reconnect)
+    }
+
+    fn persistent_builder(&self, wants_to_reconnect: CancellationToken) -> PersistentStreamBuilder<'_> {
+        connecting_once!(self.sdk.client.persistent_stream_builder(), self, wants_to_reconnect)
+    }
+
+    fn headers(&self, wants_to_reconnect: CancellationToken) -> Arc<HeadersOnce> {
         let headers = HashMap::from([
             ("authorization", self.authorization.to_str().unwrap_or_default().to_owned()),
             (TABLE_HEADER, self.sdk.table.name.to_string()),
         ]);
-        self.sdk
-            .client
-            .stream_builder()
-            .table(self.sdk.table.name.to_string())
-            .headers_provider(Arc::new(HeadersOnce {
-                headers: Mutex::new(Some(headers)),
-                wants_to_reconnect,
-            }))
-            .recovery(true)
-            .recovery_retries(0)
-            .server_lack_of_ack_timeout_ms(NEVER_MS)
+        Arc::new(HeadersOnce { headers: Mutex::new(Some(headers)), wants_to_reconnect })
     }
 
     /// Reads how a closed stream ended, for [`Connection::final_status`]. Its `wait_for_offset` succeeds for what

@@ -14,9 +14,6 @@ pub trait Connector: Send + Sync {
     /// The connector of a further stream to the same place.
     fn another(&self) -> Box<dyn Connector>;
 
-    /// Tells the server that the stream will not be opened again.
-    async fn retire(&self) {}
-
     /// The bytes that are written to sockets and have not crossed the link; `None` where the system does not tell.
     fn unsent_bytes(&self) -> Option<u64> {
         send_queue::unsent_bytes()
@@ -42,10 +39,10 @@ where
 /// Every range that is sent comes back, whole or in parts, in an [`Answer`] or in the [`CloseResult`].
 #[async_trait]
 pub trait Stream: Send + 'static {
-    /// How many of the requests that the last connection left unanswered the server has stored, oldest first.
-    /// Those must not be sent again.
-    fn committed(&self) -> usize {
-        0
+    /// Only on a persistent stream: the offset of this connection's first request. The server has stored all
+    /// before it, and those must not be sent again.
+    fn first_offset(&self) -> Option<i64> {
+        None
     }
 
     /// Hands requests over without waiting for the server.

@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::RequestRange;
 use super::encoded_batch::{Attempt, take_oldest};
 use super::liveness::{CHECK_EVERY, Liveness, Verdict};
+use super::persistent::committed;
 use super::recovery::{Recovery, State};
 use super::stream::{Answer, Connector, Rejection, Stream};
 use crate::net::{Failure, FailureKind};
@@ -82,6 +83,7 @@ impl WorkerHandle {
             stream,
             events: events.clone(),
             waiting: VecDeque::new(),
+            acked_requests: 0,
             recovery: Recovery::default(),
             probe: None,
             liveness: Liveness::new(drain_timeout, Instant::now()),
@@ -127,6 +129,8 @@ struct Worker {
     events: Events,
     /// Not yet on the stream, oldest first.
     waiting: VecDeque<RequestRange>,
+    /// On a persistent stream, which keeps its requests in order, this is the offset of the oldest unanswered one.
+    acked_requests: i64,
     recovery: Recovery,
     /// After a failure, the one request that is sent to see whether the server is back.
     probe: Option<(u64, usize)>,
@@ -181,13 +185,12 @@ impl Worker {
         if let Some(stream) = self.stream {
             stream.close().await;
         }
-        self.connector.retire().await;
     }
 
     async fn open(&mut self) {
-        match open(&*self.connector).await {
+        let opened = open(&*self.connector).await;
+        match opened.and_then(|stream| self.ack_committed(stream.first_offset()).map(|()| stream)) {
             Ok(stream) => {
-                self.ack_committed(stream.committed());
                 self.stream = Some(stream);
                 if self.waiting.is_empty() {
                     self.recovery.idle();
@@ -202,12 +205,20 @@ impl Worker {
         }
     }
 
-    /// The server has these waiting requests already, and only their acks were lost.
-    fn ack_committed(&mut self, mut requests: usize) {
-        while let Some(range) = take_oldest(&mut self.waiting, requests) {
-            requests -= range.requests.len();
+    /// Acknowledges the waiting requests that a resumed stream has stored, and whose acks were lost.
+    fn ack_committed(&mut self, first_offset: Option<i64>) -> Result<(), Failure> {
+        let Some(first_offset) = first_offset else { return Ok(()) };
+        let have_left = self.waiting.iter().take_while(|range| range.attempt.is_some());
+        let unanswered = have_left.map(|range| range.requests.len() as i64).sum();
+        let mut committed = committed(first_offset, self.acked_requests, unanswered)?;
+        self.acked_requests = first_offset;
+        while let Some(range) = take_oldest(&mut self.waiting, committed) {
+            committed -= range.requests.len();
             self.events.send(Event::Acked(range, None, Instant::now()));
+            self.recovery.acked();
+            self.end_interruption();
         }
+        Ok(())
     }
 
     async fn send_oldest(&mut self) {
@@ -240,6 +251,7 @@ impl Worker {
             Ok(rejection) => {
                 let at = Instant::now();
                 self.liveness.acked(&range, self.stream.as_ref().and_then(|stream| stream.oldest()), at);
+                self.acked_requests += range.requests.len() as i64;
                 self.events.send(Event::Acked(range, rejection, at));
                 if is_of_this_epoch {
                     self.end_interruption();
@@ -318,10 +330,11 @@ impl Worker {
     fn check_liveness(&mut self) {
         let (oldest, now) = (self.stream.as_ref().and_then(|stream| stream.oldest()), Instant::now());
         let may_hedge = self.hedge.is_none() && now >= self.next_hedge && !self.is_refused;
-        match (self.liveness.check(oldest, now), oldest) {
+        let is_persistent = self.stream.as_ref().is_some_and(|stream| stream.first_offset().is_some());
+        match (self.liveness.check(oldest, is_persistent, now), oldest) {
             (Verdict::Dead, _) => {
                 let unanswered = self.stream.take().map(|stream| stream.abandon()).unwrap_or_default();
-                let cause = Failure::disconnected("the connection went silent, and a new one works");
+                let cause = Failure::disconnected("the connection went silent");
                 self.lose_stream(cause, unanswered);
             }
             (Verdict::LongSilent, Some(oldest)) if may_hedge => {

@@ -7,6 +7,7 @@ mod dashboard;
 mod delivery;
 mod doctor;
 mod emulator;
+mod exactly_once;
 mod failures;
 mod find_max;
 mod first_run;

@@ -172,6 +172,7 @@ async fn a_plan_of_two_feeds_fills_verifies_and_reports_each_table() {
         time_column: None,
         transport: Transport::named(transport).unwrap(),
         compression: Default::default(),
+        exactly_once: false,
         load: Load { rate: Rate::Max, count: Some(count), ..Load::default() },
         changes: Default::default(),
         checks: Vec::new(),

@@ -19,14 +19,21 @@ pub struct RowCounter {
     since: Option<Since>,
     /// Of the only table.
     key: Option<RowKey>,
+    exactly_once: bool,
     rows_before: u64,
     /// May be too high, which errs on the side of not passing.
     distinct_before: u64,
 }
 
 impl RowCounter {
-    pub fn new(sql: Sql, tables: Vec<TableName>, since: Option<Since>, key: Option<RowKey>) -> Self {
-        Self { sql, tables, since, key, rows_before: 0, distinct_before: 0 }
+    pub fn new(
+        sql: Sql,
+        tables: Vec<TableName>,
+        since: Option<Since>,
+        key: Option<RowKey>,
+        exactly_once: bool,
+    ) -> Self {
+        Self { sql, tables, since, key, exactly_once, rows_before: 0, distinct_before: 0 }
     }
 
     /// Counts the rows that are there before the run.
@@ -88,7 +95,7 @@ impl RowCounter {
                     latest = Some(now);
                 }
                 Err(failure) if failure.is_transient() && !is_overdue => {}
-                Err(failure) => return Verification::new(ledger, Err(failure.cause)),
+                Err(failure) => return self.verification(ledger, Err(failure.cause)),
             }
             sleep(POLL_INTERVAL).await;
         }
@@ -97,7 +104,7 @@ impl RowCounter {
     /// Counts once. Distinct rows cost a scan, so they are counted only when enough have come, and not twice.
     async fn verify(&self, ledger: Ledger, latest: Option<&Verification>) -> Result<Verification, Failure> {
         let growth = |now: u64, before: u64| (now as i64).saturating_sub_unsigned(before);
-        let counted = Verification::new(ledger, Ok(growth(self.count().await?, self.rows_before)));
+        let counted = self.verification(ledger, Ok(growth(self.count().await?, self.rows_before)));
         if let Some(latest) = latest.filter(|latest| latest.found == counted.found) {
             return Ok(latest.clone());
         }
@@ -108,11 +115,17 @@ impl RowCounter {
         let is_needed = !counted.is_short() && (unique.is_some() || !counted.passed);
         let Some(key) = self.key.as_ref().filter(|_| is_needed) else { return Ok(counted) };
         match self.count_distinct(key).await {
-            Ok((rows, distinct)) => Ok(Verification::new(ledger, Ok(growth(rows, self.rows_before)))
+            Ok((rows, distinct)) => Ok(self
+                .verification(ledger, Ok(growth(rows, self.rows_before)))
                 .with_distinct(Ok(growth(distinct, self.distinct_before)), unique)),
             Err(failure) if failure.is_transient() => Err(failure),
             Err(failure) => Ok(counted.with_distinct(Err(failure.cause), None)),
         }
+    }
+
+    fn verification(&self, ledger: Ledger, growth: Result<i64, String>) -> Verification {
+        let verification = Verification::new(ledger, growth);
+        if self.exactly_once { verification.without_copies() } else { verification }
     }
 
     async fn count(&self) -> Result<u64, Failure> {

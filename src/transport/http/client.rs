@@ -8,10 +8,12 @@ use http::{HeaderMap, HeaderValue};
 use http_body_util::{BodyExt, Limited};
 use hyper_util::client::legacy::connect::HttpInfo;
 use parking_lot::Mutex;
-use tonic::Status;
+use tonic::{Code, Status};
+use tonic_types::StatusExt;
 
 use crate::net::{Failure, FailureKind, HttpVersion, Reply, with_path};
-use crate::transport::{Destination, gateway};
+use crate::schema::TableName;
+use crate::transport::{Destination, diagnosis, gateway};
 
 /// A gRPC message follows a flag for compression and four bytes of length.
 pub const GRPC_FRAME_HEADER: usize = 5;
@@ -101,6 +103,31 @@ pub struct GrpcReply {
     /// The gateway's.
     pub reason: Option<String>,
     pub frames: Bytes,
+}
+
+impl GrpcReply {
+    /// The reply's message, or why a call about this table has none.
+    pub fn message(self, table: &TableName) -> Result<Bytes, Failure> {
+        let Self { head, status, reason, frames } = self;
+        let with_reason = |message: &str| gateway::with_reason(message, reason.as_deref());
+        match status {
+            Some(status) if status.code() != Code::Ok => Err(Failure {
+                retry_after: status.get_details_retry_info().and_then(|info| info.retry_delay),
+                ..diagnosis::from_grpc(table, status.code(), &with_reason(status.message()))
+            }),
+            Some(_) if frames.len() >= GRPC_FRAME_HEADER => Ok(frames.slice(GRPC_FRAME_HEADER..)),
+            Some(_) => Err(gateway::silent_refusal(table, reason.as_deref())),
+            None if head.status.is_success() => Err(Failure::new(
+                FailureKind::Unavailable,
+                with_reason("Zerobus: the reply ended without a gRPC status"),
+            )),
+            None => {
+                let cause = with_reason(&format!("Zerobus: HTTP {}", head.status.as_u16()));
+                let failure = Failure::from_status(head.status, &head.headers, cause);
+                Err(diagnosis::explain(table, "", "", failure))
+            }
+        }
+    }
 }
 
 /// The details are decoded here, because tonic panics on those that are not base64.

@@ -10,12 +10,10 @@ use http::HeaderValue;
 use http::header::AUTHORIZATION;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceResponse;
 use prost::Message;
-use tonic::Code;
-use tonic_types::StatusExt;
 
-use super::client::{Client, GRPC_FRAME_HEADER, GrpcReply};
+use super::client::{Client, GRPC_FRAME_HEADER};
 use crate::encode::otlp_exports;
-use crate::net::{Failure, FailureKind, HttpVersion};
+use crate::net::{Failure, HttpVersion};
 use crate::schema::otel::Signal;
 use crate::transport::calls::{Caller, Calls};
 use crate::transport::destination::{TABLE_HEADER, Table};
@@ -24,7 +22,7 @@ use crate::transport::spec::{Limits, Spec};
 use crate::transport::stream::AckResult;
 use crate::transport::{
     Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, Rejection, RequestRange,
-    Stream, Transport, diagnosis, gateway,
+    Stream, Transport,
 };
 
 pub const OTLP: Transport = Transport(&Spec {
@@ -107,27 +105,7 @@ impl Exports {
             request = request.header("grpc-encoding", "gzip");
         }
         let request = request.header(TABLE_HEADER, table.name.to_string()).body(body.bytes.clone());
-        let GrpcReply { head, status, reason, frames } = self.client.call_grpc(request).await?;
-        let with_reason = |message: &str| gateway::with_reason(message, reason.as_deref());
-        match status {
-            Some(status) if status.code() != Code::Ok => Err(Failure {
-                retry_after: status.get_details_retry_info().and_then(|info| info.retry_delay),
-                ..diagnosis::from_grpc(&table.name, status.code(), &with_reason(status.message()))
-            }),
-            Some(_) => match frames.get(GRPC_FRAME_HEADER..) {
-                Some(reply) => rejection(table, reply),
-                None => Err(gateway::silent_refusal(&table.name, reason.as_deref())),
-            },
-            None if head.status.is_success() => Err(Failure::new(
-                FailureKind::Unavailable,
-                with_reason("Zerobus: the reply ended without a gRPC status"),
-            )),
-            None => {
-                let cause = with_reason(&format!("Zerobus: HTTP {}", head.status.as_u16()));
-                let failure = Failure::from_status(head.status, &head.headers, cause);
-                Err(diagnosis::explain(&table.name, "", "", failure))
-            }
-        }
+        rejection(table, &self.client.call_grpc(request).await?.message(&table.name)?)
     }
 }
 
