@@ -24,7 +24,9 @@ endpoint:
 client_id: 00000000-0000-0000-0000-000000000000
 # Best left empty: set DATABRICKS_CLIENT_SECRET, or rely on the secret stored by an earlier run.
 client_secret:
-# A profile in ~/.databrickscfg, for discovery, provisioning and SQL.
+# In place of a secret: github-oidc, env-oidc or file-oidc. See docs/workspace.md for these and the other kinds.
+auth_type:
+# A profile in ~/.databrickscfg, for discovery, provisioning and SQL. Default: the CLI's, if no workspace is named.
 profile:
 # The SQL warehouse for create_table, table latency and verify.
 warehouse_id:
@@ -104,9 +106,9 @@ start_at:
 
 # --- Transport ---
 
-# grpc, grpc-json, grpc-proto, arrow, rest or otlp. Default: grpc.
+# grpc, grpc-json, grpc-proto, grpc-avro, arrow, rest, otlp or otlp-http. Default: grpc.
 transport:
-# For grpc: json or protobuf. Default: json.
+# For grpc: json, protobuf or avro. Default: json.
 grpc_format:
 # Connections for gRPC and Arrow. Default: enough to stay under 70% of the stream quotas.
 streams:
@@ -131,6 +133,12 @@ reports: []
 checks: []
 # An earlier JSON report, for checks such as "p99<+20%".
 baseline:
+# If that file does not exist, go on without the checks that need it.
+allow_missing_baseline: false
+# If the run passes, save it as the next baseline. It may be the same file.
+save_baseline:
+# Stop as soon as a check can no longer pass.
+fail_fast: false
 # Confirm with SQL that the table grew by the rows acknowledged.
 verify: false
 # The column with each row's time, for table latency, speed and shift_times.

@@ -68,7 +68,7 @@ async fn examine(mut draft: Draft, target: &mut Option<Target>, checklist: &mut 
     });
 
     target.workspace()?.sign_in().await?;
-    checklist.pass(format!("the workspace accepts client {}", target.credentials.client_id));
+    checklist.pass(format!("the workspace accepts {}", target.credentials));
 
     examine_tables(&plan.feeds, target, checklist).await
 }

@@ -33,10 +33,11 @@ pub async fn run(
 ) -> Result<Exit> {
     purpose.adapt(&mut draft.settings);
     let (mut signals, settings) = (signals::listen()?, &draft.settings);
-    let inputs = settings.baseline.iter().chain(&settings.schema_file).chain(&settings.like);
-    let inputs = inputs.chain(&settings.input_file);
+    let inputs = settings.schema_file.iter().chain(&settings.like).chain(&settings.input_file);
+    let baselines = [settings.baseline.as_deref(), settings.save_baseline.as_deref()];
     // Before all else, so that no old report is left to speak for a run that does not start.
-    let paths = ReportPaths::prepare(&settings.reports, &inputs.map(PathBuf::as_path).collect::<Vec<_>>());
+    let paths =
+        ReportPaths::prepare(&settings.reports, &Vec::from_iter(inputs.map(PathBuf::as_path)), baselines);
     let (path_problems, paths) = (paths.clone().map(drop), paths.unwrap_or_default());
     let dashboard = !settings.no_dashboard && !paths.takes_stdout() && purpose != Purpose::FindMax;
     let terminal = Rc::new(Terminal { questions: !settings.non_interactive, dashboard });
@@ -93,6 +94,11 @@ impl Ready {
         if !feeds.is_empty() {
             self.draft.last_run.keep_secret(&self.draft.settings).unwrap_or_else(warn);
             say(opening);
+            let start_at = self.draft.settings.start_at;
+            let wait =
+                start_at.and_then(|start| (start - chrono::Utc::now()).to_std().ok()).unwrap_or_default();
+            self.target
+                .warn_of_expiry(feeds.iter().try_fold(wait, |sum, info| sum.checked_add(info.duration?)));
         }
         Ok(())
     }

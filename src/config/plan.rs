@@ -4,7 +4,7 @@ use super::layer::Layer;
 use super::{Draft, Feeds, Key, Purpose, Settings, scenario, transports};
 use crate::load::Rate;
 use crate::problems::Problems;
-use crate::report::{Check, Thresholds};
+use crate::report::{BaselineFile, Check, Thresholds};
 use crate::run::{FeedPlan, Output, Plan, Target};
 
 impl Draft {
@@ -29,8 +29,8 @@ impl Draft {
 
         for feed in feeds.iter().filter(|_| !matches!(purpose, Purpose::Compare(_))) {
             if !feed.transport.supports(feed.compression) && !self.is_faulty(Key::Transport) {
-                let taken =
-                    transports::compressions(|it, names| format!("{it} takes {names}")).join(", and ");
+                let taken = transports::compressions(|family, names| format!("{family} takes {names}"))
+                    .join(", and ");
                 problems.push(format!("{} does not suit {}: {taken}", Key::Compression, feed.transport));
             }
             if feed.exactly_once && !feed.transport.exactly_once && !self.is_faulty(Key::Transport) {
@@ -44,7 +44,9 @@ impl Draft {
             problems.push(format!("{} needs {} or {}", Key::CreateTable, Key::SchemaFile, Key::Preset));
         }
         let (profile, warehouse) = (Key::Profile, Key::WarehouseId);
-        if needs_sql && !settings.local && !self.mentions(profile) && !self.mentions(warehouse) {
+        let finds_warehouse =
+            self.mentions(profile) || settings.create_table || self.environment_profile().is_some();
+        if needs_sql && !settings.local && !finds_warehouse && !self.mentions(warehouse) {
             problems
                 .push(format!("--verify and `table.` checks run SQL, which needs {profile} or {warehouse}"));
         }
@@ -66,7 +68,12 @@ impl Draft {
     }
 
     pub fn thresholds(&self) -> Result<Thresholds, Problems> {
-        Thresholds::new(self.settings.checks.clone(), self.settings.baseline.as_deref())
+        let Settings { checks, baseline, allow_missing_baseline: may_be_missing, fail_fast, .. } =
+            &self.settings;
+        let baseline = baseline.as_deref().map(|path| BaselineFile { path, may_be_missing: *may_be_missing });
+        let mut thresholds = Thresholds::new(checks.clone(), baseline)?;
+        thresholds.fails_fast = *fail_fast;
+        Ok(thresholds)
     }
 
     /// The settings as a run uses them: with its seed, and whatever was inferred or provisioned.
@@ -81,7 +88,8 @@ impl Draft {
             used.clear(&Key::Endpoint.alternatives());
         }
         if used.create_sp {
-            (used.client_id, used.client_secret) = (Some(target.credentials.client_id.clone()), None);
+            used.clear(&[Key::ClientSecret, Key::AuthType]);
+            used.client_id = target.credentials.client_id().map(str::to_owned);
         }
         used.warehouse_id = target.warehouse_id.clone().filter(|_| !used.local).or(used.warehouse_id);
         used
@@ -99,6 +107,9 @@ impl Draft {
         if self.all_checks().next().is_some() && !is_bounded {
             problems
                 .push(format!("{} need a run that ends: give --duration, --count or --stage", Key::Checks));
+        }
+        if settings.fail_fast && self.all_checks().next().is_none() && !self.mentions(Key::Checks) {
+            problems.push(format!("{} stops for a check, and needs {}", Key::FailFast, Key::Checks));
         }
         let (baseline, no_latency) = (Key::Baseline, Key::DisableTableLatency);
         for check in feeds.iter().flat_map(|feed| &feed.checks).filter(|check| check.needs_baseline()) {

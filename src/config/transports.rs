@@ -24,6 +24,7 @@ pub enum RecordFormat {
     Json,
     #[value(alias = "proto")]
     Protobuf,
+    Avro,
 }
 
 impl TransportName {
@@ -31,6 +32,7 @@ impl TransportName {
         match (self, format) {
             (Self::Exact(transport), _) => transport,
             (Self::Grpc, Some(RecordFormat::Protobuf)) => Transport::named("grpc-proto").unwrap_or_default(),
+            (Self::Grpc, Some(RecordFormat::Avro)) => Transport::named("grpc-avro").unwrap_or_default(),
             (Self::Grpc, _) => Transport::named(GRPC).unwrap_or_default(),
         }
     }
@@ -86,13 +88,17 @@ pub fn expand_help(help: &str) -> String {
         .replace("{streaming transports}", &with_concurrency(None))
         .replace("{exactly-once transports}", &offering_exactly_once())
         .replace("{concurrencies}", &limits.join(", "))
-        .replace("{compressions}", &compressions(|it, names| format!("{names} for {}", it.family)).join("; "))
+        .replace("{compressions}", &compressions(|family, names| format!("{names} for {family}")).join("; "))
 }
 
-/// A phrase for each transport that compresses, made of it and the names of its compressions.
-pub(super) fn compressions(phrase: fn(&Transport, String) -> String) -> Vec<String> {
+/// A phrase for each family of transports that compresses, made of its name and those of its compressions.
+pub(super) fn compressions(phrase: fn(&str, String) -> String) -> Vec<String> {
     let compressing = TRANSPORTS.iter().filter(|transport| !transport.compressions.is_empty());
-    compressing.map(|it| phrase(it, list(it.compressions.iter().map(choice_name), " or "))).collect()
+    let mut phrases: Vec<_> = compressing
+        .map(|it| phrase(it.family, list(it.compressions.iter().map(choice_name), " or ")))
+        .collect();
+    phrases.dedup();
+    phrases
 }
 
 pub(super) fn offering_exactly_once() -> String {

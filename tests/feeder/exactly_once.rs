@@ -135,7 +135,7 @@ fn it_applies_to_the_transports_that_offer_it() {
     let (server, folder) = (Server::start(), Folder::new());
     let feeder =
         |command: &str| folder.feeder(command).flags("--exactly-once --count 20 --eps 200").to(&server);
-    feeder("--transport arrow").run().exits(2).says("turn it off, or use grpc-json or grpc-proto");
+    feeder("--transport grpc-avro").run().exits(2).says("turn it off, or use grpc-json or grpc-proto");
     feeder("compare --transports arrow,rest").run().exits(2).says("suits none of these transports");
     let run = feeder("compare --transports grpc-proto,arrow --report report.json").run().exits(0);
     assert_eq!([0, 1].map(|index| run.report()["runs"][index]["exactly_once"].clone()), [true, false]);

@@ -1,6 +1,8 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod avro;
 mod bare_tables;
+mod checks;
 mod compare;
 #[cfg(unix)]
 mod dashboard;
@@ -13,12 +15,15 @@ mod find_max;
 mod first_run;
 mod generate;
 mod generate_files;
+mod guides;
+mod keyless;
 mod like;
 mod link_faults;
 mod load_shapes;
 mod manual;
 mod measurement;
 mod network;
+mod otlp_http;
 mod profiles;
 mod provisioning;
 mod python_files;

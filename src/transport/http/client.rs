@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 
 use bytes::Bytes;
+use futures::future::try_join_all;
 use http::header::{CONTENT_TYPE, TE};
 use http::{HeaderMap, HeaderValue};
 use http_body_util::{BodyExt, Limited};
@@ -13,11 +14,13 @@ use tonic_types::StatusExt;
 
 use crate::net::{Failure, FailureKind, HttpVersion, Reply, with_path};
 use crate::schema::TableName;
-use crate::transport::{Destination, diagnosis, gateway};
+use crate::transport::{Destination, InFlight, diagnosis, gateway};
 
 /// A gRPC message follows a flag for compression and four bytes of length.
 pub const GRPC_FRAME_HEADER: usize = 5;
-const MAX_GRPC_REPLY: usize = 1 << 20;
+pub const MAX_GRPC_REPLY: usize = 1 << 20;
+/// More would be a burst of handshakes that few runs need.
+const MAX_WARM_CONNECTIONS: usize = 64;
 
 /// An HTTP client for the endpoint.
 pub struct Client {
@@ -49,6 +52,16 @@ impl Client {
         destination.sign_in().await?;
         let http = destination.network.client(&destination.endpoint, version)?;
         Ok(Self { http, destination: destination.clone(), version, connections: Mutex::default() })
+    }
+
+    /// An HTTP/1.1 client that connects ahead of the rows, so that handshakes are not counted as latency.
+    pub async fn kept_alive(destination: &Destination, in_flight: InFlight) -> Result<Self, Failure> {
+        let client = Self::signed_in(destination, HttpVersion::One).await?;
+        // Any reply will do.
+        let warm = || client.fetch(client.http.get(client.url("/")));
+        warm().await?;
+        try_join_all((0..in_flight.usual.min(MAX_WARM_CONNECTIONS)).map(|_| warm())).await?;
+        Ok(client)
     }
 
     pub fn url(&self, path: &str) -> url::Url {
@@ -106,8 +119,8 @@ pub struct GrpcReply {
 }
 
 impl GrpcReply {
-    /// The reply's message, or why a call about this table has none.
-    pub fn message(self, table: &TableName) -> Result<Bytes, Failure> {
+    /// The reply's message with its frame's header, or why a call about this table has none.
+    pub fn frame(self, table: &TableName) -> Result<Bytes, Failure> {
         let Self { head, status, reason, frames } = self;
         let with_reason = |message: &str| gateway::with_reason(message, reason.as_deref());
         match status {
@@ -115,7 +128,7 @@ impl GrpcReply {
                 retry_after: status.get_details_retry_info().and_then(|info| info.retry_delay),
                 ..diagnosis::from_grpc(table, status.code(), &with_reason(status.message()))
             }),
-            Some(_) if frames.len() >= GRPC_FRAME_HEADER => Ok(frames.slice(GRPC_FRAME_HEADER..)),
+            Some(_) if frames.len() >= GRPC_FRAME_HEADER => Ok(frames),
             Some(_) => Err(gateway::silent_refusal(table, reason.as_deref())),
             None if head.status.is_success() => Err(Failure::new(
                 FailureKind::Unavailable,

@@ -24,7 +24,7 @@ pub(super) async fn retire(client: &Client, table: &Table, id: &str) -> Result<(
     let call = |authorization| async move {
         let request = client.grpc(METHOD).header(AUTHORIZATION, authorization);
         let request = request.header(TABLE_HEADER, table.name.to_string()).body(frame.clone());
-        client.call_grpc(request).await?.message(&table.name).map(drop)
+        client.call_grpc(request).await?.frame(&table.name).map(drop)
     };
     table.authorized(call).await
 }
