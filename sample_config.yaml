@@ -106,7 +106,7 @@ start_at:
 
 # --- Transport ---
 
-# grpc, grpc-json, grpc-proto, grpc-avro, arrow, rest, otlp or otlp-http. Default: grpc.
+# grpc, grpc-json, grpc-proto, grpc-avro, arrow, rest, kafka, mqtt, otlp or otlp-http. Default: grpc.
 transport:
 # For grpc: json, protobuf or avro. Default: json.
 grpc_format:

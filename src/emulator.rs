@@ -7,6 +7,8 @@ mod counters;
 mod faults;
 mod flight;
 mod grpc;
+mod kafka;
+mod mqtt;
 mod otlp;
 mod persistent;
 mod records;
@@ -16,6 +18,7 @@ mod routes;
 mod rows;
 mod server;
 mod sketches;
+mod socket;
 mod state;
 mod store;
 mod stream;
@@ -72,6 +75,8 @@ pub struct EmulatorOptions {
     /// Count rows without checking them.
     pub discard: bool,
     pub faults: Faults,
+    /// Is told of each refusal as it happens.
+    pub on_refusal: fn(&str),
 }
 
 /// PEM files: the certificate chain and its private key.
@@ -91,6 +96,7 @@ impl Default for EmulatorOptions {
             record: None,
             discard: false,
             faults: Faults::default(),
+            on_refusal: |_| {},
         }
     }
 }

@@ -10,6 +10,7 @@ mod exactly_once_tests;
 mod freezes;
 mod jobs;
 mod pacer;
+mod pipeline;
 mod sample;
 mod schedule;
 mod scheduler;

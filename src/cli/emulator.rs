@@ -125,6 +125,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         record: args.record,
         discard: args.discard,
         faults: args.faults,
+        on_refusal: |cause| say(format_args!("Refused: {}", printable(cause))),
     };
     let emulator = Emulator::start(options).map_err(Problems::one)?;
 
@@ -157,8 +158,5 @@ fn tell_totals(counters: &Counters) {
     }
     if counters.unretired_streams > 0 {
         say(format_args!("Not retired: {}.", show::counted(counters.unretired_streams, "persistent stream")));
-    }
-    if let Some(first) = counters.refusals.first() {
-        say(format_args!("The first refusal: {}", printable(first)));
     }
 }
