@@ -104,6 +104,7 @@ pub fn expand_help(help: &str) -> String {
         .replace("{default transport}", GRPC)
         .replace("{telemetry transports}", &list(telemetry, " or "))
         .replace("{streaming transports}", &with_concurrency(None))
+        .replace("{exactly-once transports}", &offering_exactly_once())
         .replace("{concurrencies}", &limits.join(", "))
         .replace("{compressions}", &compressions(|family, names| format!("{names} for {family}")).join("; "))
 }
@@ -116,6 +117,10 @@ pub(super) fn compressions(phrase: fn(&str, String) -> String) -> Vec<String> {
         .collect();
     phrases.dedup();
     phrases
+}
+
+pub(super) fn offering_exactly_once() -> String {
+    list(TRANSPORTS.iter().filter(|it| it.exactly_once).map(Transport::to_string), " or ")
 }
 
 /// As in `a, b or c`, without repeats.

@@ -7,12 +7,10 @@ use arrow_array::RecordBatch;
 use flate2::read::GzDecoder;
 use http::HeaderValue;
 use http::header::AUTHORIZATION;
-use tonic::Code;
-use tonic_types::StatusExt;
 
-use super::client::{Client, GRPC_FRAME_HEADER, GrpcReply, MAX_GRPC_REPLY};
+use super::client::{Client, GRPC_FRAME_HEADER, MAX_GRPC_REPLY};
 use super::exports::{self, Body};
-use crate::net::{Failure, FailureKind, HttpVersion};
+use crate::net::{Failure, HttpVersion};
 use crate::schema::otel::Signal;
 use crate::transport::calls::{Caller, Calls};
 use crate::transport::destination::{TABLE_HEADER, Table};
@@ -20,7 +18,7 @@ use crate::transport::spec::{Limits, Spec};
 use crate::transport::stream::AckResult;
 use crate::transport::{
     Carries, Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, RequestRange, Stream,
-    Transport, diagnosis, gateway,
+    Transport,
 };
 
 pub const OTLP: Transport = Transport(&Spec {
@@ -90,28 +88,10 @@ impl Exports {
             request = request.header("grpc-encoding", "gzip");
         }
         let request = request.header(TABLE_HEADER, table.name.to_string()).body(body.bytes.clone());
-        let GrpcReply { head, status, reason, frames } = self.client.call_grpc(request).await?;
-        let with_reason = |message: &str| gateway::with_reason(message, reason.as_deref());
-        match status {
-            Some(status) if status.code() != Code::Ok => Err(Failure {
-                retry_after: status.get_details_retry_info().and_then(|info| info.retry_delay),
-                ..diagnosis::from_grpc(&table.name, status.code(), &with_reason(status.message()))
-            }),
-            Some(_) => match frames.split_at_checked(GRPC_FRAME_HEADER) {
-                Some(([0, ..], reply)) => exports::rejection(table, reply),
-                // Some servers compress the reply as the request was.
-                Some((_, reply)) => exports::rejection(table, &gunzip(reply).map_err(exports::not_otlp)?),
-                None => Err(gateway::silent_refusal(&table.name, reason.as_deref())),
-            },
-            None if head.status.is_success() => Err(Failure::new(
-                FailureKind::Unavailable,
-                with_reason("Zerobus: the reply ended without a gRPC status"),
-            )),
-            None => {
-                let cause = with_reason(&format!("Zerobus: HTTP {}", head.status.as_u16()));
-                let failure = Failure::from_status(head.status, &head.headers, cause);
-                Err(diagnosis::explain(&table.name, "", "", failure))
-            }
+        match self.client.call_grpc(request).await?.frame(&table.name)?.split_at(GRPC_FRAME_HEADER) {
+            ([0, ..], reply) => exports::rejection(table, reply),
+            // Some servers compress the reply as the request was.
+            (_, reply) => exports::rejection(table, &gunzip(reply).map_err(exports::not_otlp)?),
         }
     }
 }
