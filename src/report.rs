@@ -5,6 +5,7 @@ mod baseline;
 mod check;
 mod comparison;
 mod cost;
+mod csv;
 mod document;
 mod estimate;
 mod headline;
@@ -18,6 +19,7 @@ mod opening;
 mod part;
 mod paths;
 mod progress;
+mod progress_json;
 mod ranking;
 mod run;
 mod saved;
@@ -44,7 +46,8 @@ pub use opening::{
     comparison_opening, hourly_volume, opening, scenario_opening, search_opening, volume_correction,
 };
 pub use paths::ReportPaths;
-pub use progress::progress_line;
+pub use progress::{ProgressFormat, progress_line};
+pub use progress_json::progress_json;
 pub use run::Report;
 pub use search::{CLIENT_LIMIT, step_result};
 pub use thresholds::Thresholds;

@@ -14,9 +14,8 @@ use crate::units::show;
 pub(super) const HOUR: f64 = 3600.0;
 /// A twelfth of a year, as cloud price lists count it.
 pub(super) const MONTH: f64 = 730.0 * HOUR;
-/// The settings that a cost depends on. A report keeps its settings, and so its price.
+/// A report keeps its settings, and so its price.
 const PRICE_SETTING: &str = "dbu_price";
-const PERSISTENT_SETTING: &str = "exactly_once";
 const DOLLARS: &str = "USD";
 const MAX_PRICE: f64 = 1e6;
 /// Fewer DBUs than this are not worth a mention beside their volume.
@@ -75,25 +74,23 @@ pub(super) struct Cost {
 impl Cost {
     /// Of bytes that a run is about to write.
     pub fn planned(info: &RunInfo, bytes: f64) -> Self {
-        let setting = |name: &str| info.settings.iter().find(|(key, _)| key == name).map(|(_, value)| value);
-        Self::new(bytes, &info.transport, &setting)
+        let price = info.settings.iter().find(|(key, _)| key == PRICE_SETTING).map(|(_, price)| price);
+        Self::new(bytes, &info.transport, info.exactly_once, price)
     }
 
     /// Of bytes that a run of one table wrote.
-    pub fn of(report: &Report, bytes: f64) -> Self {
-        Self::new(bytes, &report.workload.transport, &|name| report.settings.get(name))
+    pub fn of(Report { workload, settings, .. }: &Report, bytes: f64) -> Self {
+        Self::new(bytes, &workload.transport, workload.exactly_once, settings.get(PRICE_SETTING))
     }
 
-    fn new<'a>(bytes: f64, transport: &str, setting: &dyn Fn(&str) -> Option<&'a String>) -> Self {
+    fn new(bytes: f64, transport: &str, exactly_once: bool, price: Option<&String>) -> Self {
         // No price is published for persistent streams.
-        let is_persistent = |it: &Transport| it.exactly_once && setting(PERSISTENT_SETTING).is_some();
-        let dbu_per_gb =
-            Transport::named(transport).filter(|it| !is_persistent(it)).and_then(|it| it.dbu_per_gb);
+        let dbu_per_gb = Transport::named(transport).and_then(|it| it.dbu_per_gb).filter(|_| !exactly_once);
         Self {
             bytes,
             dbus: bytes / 1e9 * dbu_per_gb.or(Transport::default().dbu_per_gb).unwrap_or_default(),
             is_assumed: dbu_per_gb.is_none(),
-            price: setting(PRICE_SETTING).and_then(|price| price.parse().ok()),
+            price: price.and_then(|price| price.parse().ok()),
         }
     }
 

@@ -76,7 +76,7 @@ pub(super) fn table(estimates: &[Estimate]) -> Table {
     let unpriced = estimates.iter().filter(|it| it.price_assumed).map(|it| it.transport.as_str());
     if let unpriced @ [_, ..] = &Vec::from_iter(unpriced)[..] {
         note +=
-            &format!(" No list rate is published for {}, so that of gRPC is assumed.", in_words(unpriced));
+            &format!(" No list rate is published for {}, so the usual one is assumed.", in_words(unpriced));
     }
     Table::new("Estimated cost", columns, estimates.iter().map(row)).with_note(note)
 }

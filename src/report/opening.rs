@@ -18,7 +18,7 @@ const RATE_QUOTED_AT_MAX: f64 = 100_000.0;
 
 /// The table, the rate and the volume an hour: what the run is about to cost.
 pub fn opening(info: &RunInfo) -> String {
-    let (table, transport, billing) = (printable(&info.table), &info.transport, billing(info));
+    let (table, transport, billing) = (printable(&info.table), transport(info), billing(info));
     let backfill = backfill(&[info]);
     if !info.is_live() {
         return format!(
@@ -47,7 +47,7 @@ pub fn scenario_opening(tables: &[&RunInfo]) -> String {
             _ if info.duration != total.duration && info.bounded => format!("{}, {}", rate(info), end(info)),
             _ => rate(info),
         };
-        [info.name().to_owned(), info.transport.clone(), load]
+        [info.name().to_owned(), transport(info), load]
     };
     let lines = Table::new("", [Words(""); 3], tables.iter().map(line)).to_text(None);
     let (end, volumes) = match total.is_live() {
@@ -76,6 +76,14 @@ fn hourly_volumes(tables: &[&RunInfo]) -> String {
         at_max.iter().map(|info| format!("In {}: {}", info.name(), hourly_volume(info, info.row_bytes))),
     );
     volumes.join(". ")
+}
+
+fn transport(info: &RunInfo) -> String {
+    info.transport.clone() + delivery(info)
+}
+
+fn delivery(info: &RunInfo) -> &'static str {
+    if info.exactly_once { " (exactly once)" } else { "" }
 }
 
 fn rate(info: &RunInfo) -> String {
@@ -194,7 +202,7 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
         let month = info.peak_rate.map(|rate| Cost::planned(info, rate * info.row_bytes * MONTH));
         let month =
             month.map(|cost| format!("; a month would be about {cost}{}", cost.caveat())).unwrap_or_default();
-        format!("\n  {:<10}  {amount}{month}", info.transport)
+        format!("\n  {:<10}  {amount}{}{month}", info.transport, delivery(info))
     };
     let time = first.duration.map(|time| format!(" for {}", show::duration(time))).unwrap_or_default();
     format!(
@@ -211,11 +219,12 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
 pub fn search_opening(searches: &[&RunInfo], step: Duration) -> String {
     let Some(first) = searches.first() else { return String::new() };
     let cost = |info: &&RunInfo| Cost::planned(info, info.peak_rate.unwrap_or_default() * info.row_bytes);
+    let transports = Vec::from_iter(searches.iter().map(|info| transport(info)));
     let largest = searches.iter().map(cost).max_by(|a, b| a.bytes.total_cmp(&b.bytes)).unwrap_or(cost(first));
     format!(
         "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes up to about {}; {}.",
         printable(&first.table),
-        in_words(&Vec::from_iter(searches.iter().map(|info| info.transport.as_str()))),
+        in_words(&Vec::from_iter(transports.iter().map(String::as_str))),
         Workload::of(first).plan.rate(),
         show::duration(step),
         largest.times(step.as_secs_f64()),

@@ -34,7 +34,7 @@ pub(super) fn caveats(standings: &Standings) -> Vec<String> {
     });
     sentences.extend(by_reason(standings, &|index, entry| {
         let is_unpriced = entry.excuse.is_none() && !priced.contains(&index);
-        is_unpriced.then_some("cannot be ranked by cost: no price is published, so that of gRPC is assumed")
+        is_unpriced.then_some("cannot be ranked by cost: no price is published, so the usual one is assumed")
     }));
     sentences
 }
