@@ -1,8 +1,10 @@
+# yaml-language-server: $schema=docs/settings.schema.json
 # Every setting of zerobus-feeder. Use it with:  zerobus-feeder --config sample_config.yaml
 # Put your own workspace under "Target", or add --local to feed the emulator instead.
 #
 # A key here wins over its flag; flags and the environment fill in what is left out.
 # A key with nothing after it is the same as leaving it out. See docs/settings.md.
+# A value may come from the environment, as ${NAME} or ${NAME:-default}.
 
 # --- Target ---
 

@@ -10,6 +10,7 @@ mod feed;
 mod find_max;
 mod forget;
 mod generate;
+mod json_schema;
 mod log;
 mod report;
 mod schema;
@@ -76,6 +77,8 @@ enum Command {
     Emulator(Box<emulator::Args>),
     /// Delete the remembered settings and the log of this folder
     Forget(forget::Args),
+    /// Print the JSON Schema by which an editor completes and checks a settings or schema file
+    JsonSchema(json_schema::Args),
     /// Print shell completions
     Completions(completions::Args),
 }
@@ -121,6 +124,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
         Command::FindMax(args) => find_max::run(args).await,
         Command::Report(args) => report::run(args),
         Command::Forget(args) => forget::run(args),
+        Command::JsonSchema(args) => Ok(json_schema::run(args)),
         Command::Completions(args) => completions::run(args),
     }
 }

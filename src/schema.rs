@@ -11,6 +11,7 @@ mod fit;
 mod formula;
 pub(crate) mod infer;
 mod json;
+pub(crate) mod json_schema;
 pub(crate) mod key_names;
 mod keys;
 mod layout;
@@ -51,6 +52,7 @@ pub use recipe::{
     Anomaly, Axis, Bounds, Cases, Choices, Counter, Draw, Format, Late, Length, Numbers, Quantiles, Recipe,
     Route, Sequence, Shape, Time, TimeText, TimeUnit, Values,
 };
+pub(crate) use resolve::declarations::{FILE_KEYS, columns_json_schema, define_columns, is_flag_option};
 pub use row_limit::RowLimit;
 pub use table_name::{Namespace, TableName, quote_identifier};
 pub use time_column::TimeColumn;

@@ -8,12 +8,21 @@ use super::yaml::{Content, INCIDENTS};
 use crate::load::{IncidentPlan, micros};
 use crate::problems::Problems;
 use crate::schema::IncidentChanges;
+use crate::schema::json_schema::{COMMENTS, Entry, Form, entry};
 use crate::text::{closest, excerpt};
 use crate::units::parse::{self, expected};
 
 const MAX_INCIDENTS: usize = 100;
 const MAX_RATE: f64 = 1000.0;
-const KEYS: [&str; 9] = ["key", "at", "for", "table", "where", "set", "rate", "description", "comment"];
+pub(super) const KEYS: [Entry; 7] = [
+    entry("key", Form::Scalar, "The letter that starts it in the dashboard"),
+    entry("at", Form::Number, "When it starts, from the start of the run; negative for the history"),
+    entry("for", Form::Number, "How long it lasts"),
+    entry("table", Form::Scalar, "The table that it changes"),
+    entry("where", Form::Scalar, "An SQL condition that chooses the rows for `set`"),
+    entry("set", Form::Named(&Form::Defined("options")), "Other options for each column that it changes"),
+    entry("rate", Form::Number, "A factor on the table's rate"),
+];
 
 pub(super) fn read(
     content: &Content,
@@ -49,9 +58,10 @@ fn incident(name: &str, entry: &Value, tables: &[Table]) -> Result<(IncidentPlan
         "its name must have 1 to 60 characters"
     );
     let written = entry.as_object().context("expected its keys, such as `at: 5m` and `for: 2m`")?;
-    if let Some(unknown) = written.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        let advice = closest(unknown, KEYS)
-            .map_or(format!("there are {}", KEYS.join(", ")), |it| format!("did you mean `{it}`?"));
+    let known = [&KEYS.map(|key| key.name)[..], &COMMENTS].concat();
+    if let Some(unknown) = written.keys().find(|key| !known.contains(&key.as_str())) {
+        let advice = closest(unknown, known.iter().copied())
+            .map_or(format!("there are {}", known.join(", ")), |it| format!("did you mean `{it}`?"));
         bail!("unknown key `{}`; {advice}", excerpt(unknown, 40));
     }
     let length = text(entry, "for")?.context("needs `for`, how long it lasts")?;

@@ -83,9 +83,6 @@ impl Layer {
 
     /// Sets `key` from the text found at `place`. Empty text and `false` leave it unset, where that is safe.
     pub fn read(&mut self, key: Key, text: &str, place: impl Display) {
-        if self.faults.iter().filter(|fault| fault.key == Some(key)).count() >= MAX_FAULTS_PER_KEY {
-            return;
-        }
         let is_empty = text.trim().is_empty();
         let needs_value = match self.origin {
             // Without its input, a replay would fill the table with made-up rows, and never end.
@@ -103,8 +100,26 @@ impl Layer {
         }
     }
 
+    /// As [`Self::read`], for text that the variables `names` went into. A fault does not show what they hold.
+    pub fn read_unseen(&mut self, key: Key, text: &str, place: impl Display, names: &[String]) {
+        let known = self.faults.len();
+        self.read(key, text, "");
+        if let Some(fault) = self.faults.get_mut(known) {
+            let expected = fault
+                .message
+                .split_once(", not '")
+                .map(|(it, _)| it)
+                .filter(|it| it.starts_with(": expected "));
+            let (names, help) = (names.join(", "), format!("; see {} in --help", key.flag()));
+            let problem = if text.trim().is_empty() { "no value" } else { "a value that cannot be used" };
+            fault.message = format!("{place}: {names} gives {problem}{}", expected.unwrap_or(&help));
+        }
+    }
+
     pub fn fault(&mut self, key: Option<Key>, message: String) {
-        self.faults.push(Fault { key, message });
+        if key.is_none() || self.faults.iter().filter(|fault| fault.key == key).count() < MAX_FAULTS_PER_KEY {
+            self.faults.push(Fault { key, message });
+        }
     }
 
     /// Whether the layer gives the setting or tried to.

@@ -157,7 +157,7 @@ fn entry(top: &Draft, name: &str, own: &Layer, problems: &mut Problems) -> Table
 /// A mistake in one key leaves the others as they are, so that it causes no further ones.
 fn follower(table: &Value, problems: &mut Problems) -> Option<Follower> {
     let Some(parent) = problems.note(text(table, "for_each"))? else {
-        let stray = FOLLOWER_KEYS.iter().find(|key| !table[key].is_null())?;
+        let stray = FOLLOWER_KEYS.iter().map(|key| key.name).find(|key| !table[key].is_null())?;
         problems.push(format!("`{stray}` needs `for_each` and a table's name"));
         return None;
     };

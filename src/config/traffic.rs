@@ -8,11 +8,18 @@ use chrono::NaiveTime;
 use chrono_tz::{TZ_VARIANTS, Tz};
 
 use crate::load::Traffic;
+use crate::schema::json_schema::{Entry, Form, entry};
 use crate::text::{closest, excerpt};
 use crate::units::parse::{self, expected};
 
 const FLAT: &str = "flat";
-const KEYS: [&str; 5] = ["peak", "low", "weekend", "noise", "time_zone"];
+pub(super) const KEYS: [Entry; 5] = [
+    entry("peak", Form::Number, "The time of day with the full rate; 14:00 by default"),
+    entry("low", Form::Probability, "The share of that rate twelve hours later; 0.2 by default"),
+    entry("weekend", Form::Number, "The weekend's rate as a multiple of a weekday's"),
+    entry("noise", Form::Probability, "How far the rate may dip at random"),
+    entry("time_zone", Form::Scalar, "Such as Europe/Berlin; UTC by default"),
+];
 const DEFAULT_PEAK: NaiveTime = NaiveTime::from_hms_opt(14, 0, 0).unwrap();
 const MAX_WEEKEND: f64 = 100.0;
 
@@ -44,7 +51,11 @@ impl FromStr for TrafficShape {
                 "weekend" => traffic.weekend = up_to(MAX_WEEKEND)?,
                 "noise" => traffic.noise = up_to(1.0)?,
                 "time_zone" => traffic.time_zone = time_zone(value)?,
-                _ => bail!("there is no `{}`; there are {}", excerpt(key, 40), KEYS.join(", ")),
+                _ => bail!(
+                    "there is no `{}`; there are {}",
+                    excerpt(key, 40),
+                    KEYS.map(|it| it.name).join(", ")
+                ),
             }
         }
         Ok(Self(Some(traffic)))

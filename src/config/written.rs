@@ -3,7 +3,7 @@
 use serde_yaml::{Mapping, Value};
 
 use super::declare::Arity;
-use super::{Key, Settings, Topic, yaml};
+use super::{Key, Settings, Topic, variables, yaml};
 use crate::metrics::RunInfo;
 
 impl Settings {
@@ -27,8 +27,10 @@ impl Settings {
     /// A file that `--config` reads back as these settings. All but the target are defaults, so that flags such
     /// as `--eps` still apply.
     pub fn to_yaml(&self) -> anyhow::Result<String> {
+        let escaped =
+            self.public().map(|(key, texts)| (key, texts.iter().map(|it| variables::escape(it)).collect()));
         let (target, defaults): (Vec<_>, Vec<_>) =
-            self.public().partition(|(key, _)| key.declaration().topic == Topic::Target);
+            escaped.partition(|(key, _)| key.declaration().topic == Topic::Target);
         let mut file = mapping(target);
         if !defaults.is_empty() {
             file.insert(yaml::DEFAULTS.into(), mapping(defaults).into());
@@ -120,6 +122,7 @@ mod tests {
             r"[-+]?[0-9]{4,6}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9]:59:[56]0(\.[0-9]{1,11})?(Z|\+[0-9]4:30)?)?"
                 .to_owned(),
             r"(https?://)?[a-c0-9.`@:/?=\[\] ~]{1,16}".to_owned(),
+            r"[${}a]{1,8}".to_owned(),
             r"\PC{1,8}|null|true|auto|max".to_owned(),
         ];
         proptest::strategy::Union::new(shapes.map(|shape| proptest::string::string_regex(&shape).unwrap()))

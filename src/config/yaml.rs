@@ -6,7 +6,7 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -15,8 +15,10 @@ use serde_json::{Map, Value};
 use super::declare::Arity;
 use super::layer::{Layer, Origin};
 use super::values::MAX_STAGES;
+use super::variables::{self, Expanded};
 use super::{Key, Topic};
-use crate::schema;
+use crate::schema::json_schema::{COMMENTS, Entry, Form, SCHEMA_KEY, entry};
+use crate::schema::{self, FILE_KEYS};
 use crate::text::{closest, excerpt};
 
 /// Room for `MAX_STAGES`, written out in full.
@@ -28,12 +30,15 @@ const MAX_VALUE: usize = 4096;
 const MAX_LIST: usize = 1000;
 const MAX_TABLES: usize = 100;
 
-/// Keys that are no settings. Their values have any shape, and are read from the file's [`Value`].
-const COLUMN_KEYS: [&str; 2] = ["columns", "entities"];
-pub(super) const FOLLOWER_KEYS: [&str; 4] = ["for_each", "where", "after", "repeat"];
-const TABLES: &str = "tables";
+/// With `FILE_KEYS`, the keys that are no settings. Their values have any shape, and are read from the file's [`Value`].
+pub(super) const FOLLOWER_KEYS: [Entry; 4] = [
+    entry("for_each", Form::Scalar, "The table whose rows this one's follow"),
+    entry("where", Form::Scalar, "An SQL condition for the rows that are followed"),
+    entry("after", Form::Number, "How much later a row follows, such as 2h..48h"),
+    entry("repeat", Form::Number, "How many rows follow each, such as 1..5"),
+];
+pub(super) const TABLES: &str = "tables";
 pub(super) const INCIDENTS: &str = "incidents";
-const COMMENTS: [&str; 2] = ["description", "comment"];
 
 /// The settings of a file: those at its top, and those under `defaults`.
 pub(super) struct Layers {
@@ -56,8 +61,9 @@ pub(super) struct Content {
 impl Content {
     /// The part of `entry`, which is the file or one of its tables, that a schema file would hold.
     pub fn columns(entry: &Value) -> Option<schema::Document> {
-        let written = COLUMN_KEYS
+        let written = FILE_KEYS
             .iter()
+            .map(|key| key.name)
             .filter_map(|key| Some((key.to_string(), entry.get(key).filter(|it| !it.is_null())?.clone())));
         Some(Map::from_iter(written))
             .filter(|it| !it.is_empty())
@@ -82,8 +88,23 @@ pub(super) fn layers(text: &str, path: &Path, origin: Origin) -> Result<Layers> 
     schema::yaml::read(text, |deserializer| deserializer.deserialize_any(document))?;
     if has_content {
         content.value = schema::yaml::parse(text)?;
+        expand_content(&mut content.value, &mut (MAX_FILE_BYTES as usize))?;
     }
     Ok(Layers { top, defaults, content })
+}
+
+/// Expands the variables in what the file, or one of its tables, has besides settings.
+fn expand_content(section: &mut Value, room: &mut usize) -> Result<()> {
+    for (key, value) in section.as_object_mut().into_iter().flatten() {
+        if key == TABLES {
+            for (name, table) in value.as_object_mut().into_iter().flatten() {
+                expand_content(table, room).with_context(|| format!("table `{}`", excerpt(name, 60)))?;
+            }
+        } else if key == INCIDENTS || FILE_KEYS.iter().chain(&FOLLOWER_KEYS).any(|it| it.name == key) {
+            variables::expand_within(key, value, room)?;
+        }
+    }
+    Ok(())
 }
 
 /// The setting with this name, which may also be spelled as its flag is.
@@ -128,10 +149,26 @@ impl Document<'_> {
 
     /// The keys that this section takes besides settings.
     fn other_keys(&self) -> Vec<&'static str> {
+        let (columns, follower) = (FILE_KEYS.map(|key| key.name), FOLLOWER_KEYS.map(|key| key.name));
         match self.section {
-            Section::Top(..) => [&COLUMN_KEYS[..], &[DEFAULTS, TABLES, INCIDENTS], &COMMENTS].concat(),
+            Section::Top(..) => {
+                [&columns[..], &[DEFAULTS, TABLES, INCIDENTS, SCHEMA_KEY], &COMMENTS].concat()
+            }
             Section::Defaults => Vec::new(),
-            Section::Table(_) => [&COLUMN_KEYS[..], &FOLLOWER_KEYS, &COMMENTS].concat(),
+            Section::Table(_) => [&columns[..], &follower, &COMMENTS].concat(),
+        }
+    }
+
+    /// Sets `key` from a value as it is written.
+    fn read_setting(&mut self, key: Key, written: &str, place: &str) {
+        // We wrote it, from values that had been expanded already.
+        if self.layer.origin == Origin::Remembered {
+            return self.layer.read(key, written, place);
+        }
+        match variables::expand(written, key == Key::ClientSecret, MAX_VALUE) {
+            Ok(Expanded { text, names }) if names.is_empty() => self.layer.read(key, &text, place),
+            Ok(Expanded { text, names }) => self.layer.read_unseen(key, &text, place, &names),
+            Err(error) => self.layer.fault(Some(key), format!("{place}: {error}")),
         }
     }
 
@@ -162,7 +199,9 @@ impl Document<'_> {
     fn unknown_key(&mut self, name: &str) {
         // In `{client_secret:abc}` the key runs on into the value, which must not be shown.
         let name = name.split([':', '=']).next().unwrap_or_default();
-        let advice = match closest(name, Key::ALL.iter().map(|key| key.name()).chain(self.other_keys())) {
+        // Whoever writes `schema` means the columns, and not the key for editors.
+        let others = self.other_keys().into_iter().filter(|key| *key != SCHEMA_KEY);
+        let advice = match closest(name, Key::ALL.iter().map(|key| key.name()).chain(others)) {
             Some(similar) => format!("did you mean `{similar}`?"),
             None => "sample_config.yaml lists every key".to_owned(),
         };
@@ -241,7 +280,7 @@ impl<'de> Visitor<'de> for Document<'_> {
                 self.layer.fault(None, format!("{place} holds for all tables; move it to the top level"));
                 continue;
             }
-            texts.iter().for_each(|text| self.layer.read(key, text, &place));
+            texts.iter().for_each(|text| self.read_setting(key, text, &place));
         }
         Ok(())
     }
@@ -355,6 +394,9 @@ impl<'de> Visitor<'de> for &mut Items {
             while let Some((Scalar(key), Scalar(value))) =
                 map.next_entry()?.filter(|_| entries.len() < MAX_LIST)
             {
+                if variables::expand(&value, false, MAX_VALUE).is_ok_and(|it| it.text.contains(',')) {
+                    return Err(de::Error::custom(format!("`{}` takes one value", excerpt(&key, 40))));
+                }
                 entries.push(format!("{key}={value}"));
             }
             return self.visit_str(&entries.join(","));

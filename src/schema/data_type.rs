@@ -20,6 +20,7 @@ static NAMED: [(DataType, &[&str]); 12] = [
     (DataType::Timestamp, &["timestamp", "timestamp_ltz"]),
     (DataType::TimestampNtz, &["timestamp_ntz"]),
 ];
+const DECIMAL_ALIASES: [&str; 2] = ["dec", "numeric"];
 const OTHER_NAMES: [&str; 6] = ["decimal", "char", "variant", "struct", "array", "map"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,7 +95,7 @@ impl DataType {
             ("variant", None) => Ok(DataType::Variant(Vec::new())),
             ("varchar", Some(digits)) => Ok(DataType::String(Width::Varchar(width(digits)?))),
             ("char", digits) => Ok(DataType::String(Width::Char(width(digits.unwrap_or("1"))?))),
-            ("decimal" | "dec" | "numeric", arguments) => {
+            (_, arguments) if name == "decimal" || DECIMAL_ALIASES.contains(&name) => {
                 decimal(arguments.unwrap_or("10")).ok_or_else(|| {
                     format!(
                         "\"{shown}\" must be decimal(p,s) with p from 1 to {MAX_DECIMAL} and s from 0 to p"
@@ -110,6 +111,17 @@ impl DataType {
                 Err(format!("\"{shown}\" is not a type that Zerobus takes; {advice}"))
             }
         }
+    }
+
+    /// Every name that a type has without arguments.
+    pub(super) fn spellings() -> Vec<&'static str> {
+        NAMED
+            .iter()
+            .flat_map(|(_, names)| *names)
+            .copied()
+            .chain(OTHER_NAMES)
+            .chain(DECIMAL_ALIASES)
+            .collect()
     }
 
     /// The types that take no arguments.

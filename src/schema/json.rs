@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 pub(super) use self::exact::SAFE_DIGITS;
+use super::json_schema::SCHEMA_KEY;
 use super::{Column, DataType, Document, RawOptions, Route, Schema, Surroundings, path_of, unity_catalog};
 use crate::problems::Problems;
 use crate::text::{closest, excerpt};
@@ -27,6 +28,7 @@ pub(super) fn read(document: Value, surroundings: Surroundings) -> Result<Schema
         columns @ Value::Array(_) => RawOptions::from_iter([("columns".to_owned(), columns)]),
         _ => return Err(Problems::one(r#"expected an object such as {"columns": [...]}"#)),
     };
+    options.shift_remove(SCHEMA_KEY);
     let mut reader = Reader { problems: Problems::default(), words: &surroundings.words };
     let (found, problems) = (reader.take_columns(&mut options, "columns", ""), reader.problems);
     let Some((columns, hidden)) = found else { return Err(problems) };

@@ -4,6 +4,7 @@ mod cases;
 mod choices;
 mod counter;
 mod cycles;
+pub(super) mod declarations;
 mod draw;
 mod incidents;
 mod inference;

@@ -6,7 +6,6 @@ use std::fmt;
 use anyhow::{Result, anyhow, ensure};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_yaml::Location;
 
 use super::RawOptions;
 use super::json::SAFE_DIGITS;
@@ -49,12 +48,17 @@ fn nesting(text: &str) -> usize {
     depths.max().unwrap_or_default()
 }
 
-/// The parser's error, or a plainer one for a tab, of which it says only that no token can start with it.
+/// The parser's error, or a plainer one for a tab or a variable, of which it says only what it did not expect.
 fn explain(error: serde_yaml::Error, text: &str) -> anyhow::Error {
-    let is_tab = |place: &Location| text.as_bytes().get(place.index()) == Some(&b'\t');
-    match error.location().filter(is_tab) {
-        Some(place) => anyhow!("line {} is indented with a tab; YAML takes only spaces", place.line()),
-        None => error.into(),
+    let Some(place) = error.location() else { return error.into() };
+    match text.as_bytes().split_at_checked(place.index()) {
+        Some((_, [b'\t', ..])) => {
+            anyhow!("line {} is indented with a tab; YAML takes only spaces", place.line())
+        }
+        Some(([.., b'$'], [b'{', ..])) => {
+            anyhow!("line {}: inside [ ] or {{ }}, put a value with ${{ in quotes", place.line())
+        }
+        _ => error.into(),
     }
 }
 

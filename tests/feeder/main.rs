@@ -13,6 +13,7 @@ mod first_run;
 mod generate;
 mod generate_files;
 mod guides;
+mod json_schemas;
 mod keyless;
 mod like;
 mod link_faults;
@@ -47,6 +48,7 @@ mod table_queries;
 mod tables;
 mod unhealthy;
 mod value_options;
+mod variables;
 mod volume;
 #[cfg(unix)]
 mod wizard;

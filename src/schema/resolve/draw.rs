@@ -2,8 +2,8 @@
 
 use super::names::Scope;
 use super::numbers::Domain;
-use super::options::{IGNORED_WITH_CHOICES, Options};
-use super::{choices, counter, length, mix, period, pool, route, subjects, unique};
+use super::options::Options;
+use super::{choices, counter, declarations, length, mix, period, pool, route, subjects, unique};
 use crate::schema::{
     Bounds, Column, DataType, Draw, Format, Late, Pattern, Recipe, Sequence, Shape, Time, TimeText, TimeUnit,
     Width,
@@ -31,12 +31,10 @@ pub const DRAW_OPTIONS: [&str; 11] = [
     "drift",
     "distribution",
 ];
-const OTHER_KEYS: &str = "required omit nullable null_probability per_entity cases weights anomaly offset_seconds \
-                          jitter_seconds late offset_days range_days fields element as of unique pool length_distribution";
 
 /// Every option that some column takes.
 pub fn keys() -> impl Iterator<Item = &'static str> {
-    DRAW_OPTIONS.into_iter().chain(IGNORED_WITH_CHOICES).chain(OTHER_KEYS.split(' '))
+    declarations::OPTIONS.iter().map(|option| option.name)
 }
 
 /// Where a column stands, as far as that bears on its options.

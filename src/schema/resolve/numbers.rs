@@ -183,6 +183,10 @@ const DISTRIBUTIONS: [(&str, ReadShape); 6] = [
     ("uniform", |_, _| Some(Shape::Uniform)),
 ];
 
+pub fn distribution_kinds() -> Vec<&'static str> {
+    DISTRIBUTIONS.map(|(kind, _)| kind).into()
+}
+
 /// Reads a `distribution`. Its figures are multiplied by `unit`, which is 100 for a decimal of two places.
 pub fn distribution(options: &mut Options, unit: f64) -> Option<Shape> {
     options.need(&["kind"]);

@@ -5,10 +5,10 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use crate::problems::Problems;
+use crate::schema::json_schema::COMMENTS;
 use crate::schema::{Bounds, RawOptions, literal};
 use crate::text::{closest, excerpt};
 
-const COMMENTS: [&str; 2] = ["description", "comment"];
 /// The options that bound or shape a value, which `choices` overrides.
 pub const IGNORED_WITH_CHOICES: [&str; 9] = [
     "min",

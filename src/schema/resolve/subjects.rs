@@ -8,6 +8,8 @@ use crate::schema::placed::Placed;
 use crate::schema::{Axis, Draw};
 use crate::text::excerpt;
 
+pub const AXES: [(&str, Axis); 2] = [("latitude", Axis::Latitude), ("longitude", Axis::Longitude)];
+
 pub fn label(options: &mut Options) -> Option<String> {
     options.get("of", "a label such as customer", |value| {
         Some(value.as_str()?.trim().to_lowercase()).filter(|label| !label.is_empty())
@@ -16,7 +18,7 @@ pub fn label(options: &mut Options) -> Option<String> {
 
 /// Reads the `format` of a number that has so many digits, of which `places` follow the point.
 pub fn coordinate(options: &mut Options, digits: u8, places: u8) -> Option<Draw> {
-    let axis = options.keyword("format", &[("latitude", Axis::Latitude), ("longitude", Axis::Longitude)])?;
+    let axis = options.keyword("format", &AXES)?;
     let needed = if axis == Axis::Latitude { 2 } else { 3 };
     if digits - places < needed {
         options.report("format", format_args!("needs {needed} digits before the point, as in decimal(9,6)"));
