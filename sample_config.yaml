@@ -108,9 +108,9 @@ start_at:
 
 # --- Transport ---
 
-# grpc, grpc-json, grpc-proto, arrow, rest or otlp. Default: grpc.
+# grpc, grpc-json, grpc-proto, grpc-avro, arrow, rest, otlp or otlp-http. Default: grpc.
 transport:
-# For grpc: json or protobuf. Default: json.
+# For grpc: json, protobuf or avro. Default: json.
 grpc_format:
 # Connections for gRPC and Arrow. Default: enough to stay under 70% of the stream quotas.
 streams:
@@ -133,6 +133,12 @@ reports: []
 checks: []
 # An earlier JSON report, for checks such as "p99<+20%".
 baseline:
+# If that file does not exist, go on without the checks that need it.
+allow_missing_baseline: false
+# If the run passes, save it as the next baseline. It may be the same file.
+save_baseline:
+# Stop as soon as a check can no longer pass.
+fail_fast: false
 # Confirm with SQL that the table grew by the rows acknowledged.
 verify: false
 # The column with each row's time, for table latency, speed and shift_times.

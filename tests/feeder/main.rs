@@ -1,6 +1,8 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod avro;
 mod bare_tables;
+mod checks;
 mod compare;
 #[cfg(unix)]
 mod dashboard;
@@ -21,6 +23,7 @@ mod load_shapes;
 mod manual;
 mod measurement;
 mod network;
+mod otlp_http;
 mod profiles;
 mod provisioning;
 mod python_files;
