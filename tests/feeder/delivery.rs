@@ -128,7 +128,7 @@ fn a_token_endpoint_that_fails_once_at_the_start_is_asked_again() {
 
 #[test]
 fn streams_have_a_connection_each_and_share_the_rate() {
-    each(["grpc-json", "grpc-proto", "grpc-avro", "arrow"], |transport| {
+    each(["grpc-json", "grpc-proto", "grpc-avro", "arrow", "kafka", "mqtt"], |transport| {
         let server = Server::start();
         let run = delivers(&server, transport, 400, "--eps 400 --streams 4");
         assert_eq!((server.counters().streams, server.counters().connections), (4, 4));

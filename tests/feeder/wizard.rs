@@ -212,6 +212,17 @@ fn a_stale_profile_token_is_refused_at_its_own_question() {
 }
 
 #[test]
+fn a_default_profile_is_only_suggested_and_a_machines_needs_no_other_principal() {
+    let (folder, server) = (Folder::new(), Server::start());
+    let keys = format!("host = {}\nclient_id = {CLIENT_ID}\nclient_secret = {CLIENT_SECRET}", server.url());
+    std::fs::write(folder.home().join(".databrickscfg"), format!("[DEFAULT]\n{keys}")).unwrap();
+    let mut terminal = open(folder.feeder("--endpoint").arg(server.url()));
+    ["Where", "Databricks profile", "Is that right?"].iter().for_each(|it| answer(&mut terminal, it, ""));
+    let screen = terminal.wait_for("? Transport");
+    assert!(!screen.contains("Service principal") && !screen.contains("Client"), "{screen}");
+}
+
+#[test]
 fn a_personal_access_token_pasted_as_the_secret_is_recognised_and_not_sent() {
     let (folder, server) = (Folder::new(), Server::start());
     let mut terminal = open(without_secret(&folder, &server));
