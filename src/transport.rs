@@ -10,6 +10,7 @@ mod kafka;
 mod liveness;
 mod mqtt;
 mod ordered;
+mod persistent;
 mod pipelined;
 mod recovery;
 mod sdk;
@@ -23,6 +24,7 @@ mod worker;
 
 pub use destination::Destination;
 pub use encoded_batch::{EncodedBatch, RequestRange};
+pub use persistent::PersistentStreams;
 pub use spec::{Carries, Compression, InFlight, Protocol, Transport};
 pub use stream::{Connector, Rejection, Stream};
 pub use worker::{Event, Events, WorkerHandle};

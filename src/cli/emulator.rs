@@ -156,4 +156,7 @@ fn tell_totals(counters: &Counters) {
     for (table, rows) in &counters.rows_by_table {
         say(format_args!("  {table}: {}", show::count(*rows)));
     }
+    if counters.unretired_streams > 0 {
+        say(format_args!("Not retired: {}.", show::counted(counters.unretired_streams, "persistent stream")));
+    }
 }

@@ -115,6 +115,11 @@ async fn send_round(
             () = sleep(PROGRESS_EVERY) => progress.iter().for_each(|table| _ = table.publish()),
         }
     };
+    if let Some(streams) =
+        tables.iter().find_map(|it| it.destination.persistent.as_ref()).filter(|_| !is_stopped)
+    {
+        streams.retire_unused().await;
+    }
     // The live rows would refer to rows that are missing.
     let has_lost = progress.iter().map(|table| table.publish().lost()).max() > Some(0);
     let own = [has_lost.then_some(Outcome::Failed), is_stopped.then_some(Outcome::Interrupted)];
@@ -136,6 +141,7 @@ impl Progress {
         total.rows += Ledger { missed: 0, ..round.rows };
         total.bytes += round.bytes;
         total.errors += round.live.errors.iter().map(|error| error.count).sum::<u64>();
+        total.error_kinds += round.live.error_kinds;
         total.reconnects += round.live.reconnects;
         total.seconds += round.elapsed.as_secs_f64();
         self.live.recorder().set_backfill(total, &round.live);
