@@ -38,6 +38,11 @@ pub async fn provision(
     let (console, datasets) = (&**shared_console, || plan.feeds.iter().map(|feed| &feed.dataset));
     let given = if let PrincipalPlan::Given(credentials) = principal { Some(credentials) } else { None };
     let admin = || connection.access(given).workspace(network);
+    if connection.create_table && connection.profile.is_none() {
+        console.say(
+            &"With no --profile or DATABRICKS_TOKEN, --create-table acts as the service principal itself",
+        );
+    }
     let create = async |warehouse_id: &Option<String>| {
         let changes = Changes::default();
         if let Some(credentials) = given.filter(|_| !connection.create_table) {

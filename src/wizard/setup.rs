@@ -31,6 +31,9 @@ pub async fn set_up(
         // Whoever is asked chooses the workspace, and may want the emulator.
         draft.drop_default_profile();
     } else {
+        if let Some(profile) = draft.profile().ok().flatten().filter(|_| draft.has_default_profile()) {
+            console.say(&format_args!("Using the default {profile}, for {}", profile.host));
+        }
         match discover(draft, network, &*console).await {
             Err(failure) if other_problems.is_err() => console.warn(&failure),
             outcome => outcome?,

@@ -109,7 +109,7 @@ impl Wizard<'_> {
         if lacks_catalog {
             prompt::remark(workspace.explain_missing_catalog(&table).await);
         }
-        let agreed = if !self.has_profile() {
+        let agreed = if !self.has_profile() && !self.draft.settings.create_table {
             prompt::refuse("This service principal sees no such table, and creating one takes a profile.");
             self.confirm("Go on, and get the SQL that creates it?", false).await?
         } else if lacks_catalog {

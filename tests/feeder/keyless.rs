@@ -161,6 +161,7 @@ fn a_sign_in_that_cannot_work_says_what_to_do() {
         keeps_tokens(&run.exits(status).says(advice));
     });
     assert_eq!(server.counters().rows, 0);
+    keeps_tokens(&Folder::new().feeder(&format!("DATABRICKS_OIDC_TOKEN={good}")).run().exits(2));
 }
 
 #[test]
@@ -176,7 +177,9 @@ fn a_machines_profile_feeds_by_itself_and_the_default_one_needs_no_name() {
         let (folder, server) = (Folder::new(), Server::start());
         fs::write(folder.home().join("jwt"), jwt("x", ACCOUNT_ID, 600)).unwrap();
         write_profiles(&folder, format!("{profile}\nhost = {}", server.url()));
-        keeps_tokens(&feed(&folder, &server, &github(&server)).flags(flags).flags(BRIEF).run().exits(0));
+        let run = feed(&folder, &server, &github(&server)).flags(flags).flags(BRIEF).run().exits(0);
+        assert_eq!(run.stderr.contains("Using the default profile"), flags.is_empty(), "{}", run.stderr);
+        keeps_tokens(&run);
         assert_eq!(server.counters().rows, 5);
     });
 }

@@ -17,6 +17,7 @@ mod first_run;
 mod generate;
 mod generate_files;
 mod guides;
+mod json_schemas;
 mod kafka;
 mod keyless;
 mod like;
@@ -56,6 +57,7 @@ mod table_queries;
 mod tables;
 mod unhealthy;
 mod value_options;
+mod variables;
 mod volume;
 #[cfg(unix)]
 mod wizard;
