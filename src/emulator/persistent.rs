@@ -88,6 +88,7 @@ impl StreamProtocol for PersistentStream {
     type Response = StreamResponse;
 
     fn open(first: StreamRequest, table: &StoredTable, state: &ServerState) -> Result<Self, Status> {
+        state.check_preview("Persistent streams")?;
         let (create, id) = match first.payload {
             Some(Payload::New(New { create: Some(create) })) => (create, None),
             Some(Payload::Resume(Resume { stream_id, descriptor, record_type })) => {

@@ -1,6 +1,14 @@
 //! `--exactly-once` stores each row once, and leaves no stream behind however the run ends.
 
-use crate::support::{Folder, SHOP, SHOP_TABLES, Server, columns, each, faults};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use databricks_zerobus_ingest_sdk::{
+    EncodedRecord, HeadersProvider, PersistentStream, TlsSettings, ZerobusResult, ZerobusSdk,
+};
+
+use crate::emulator::Caller;
+use crate::support::{Folder, SHOP, SHOP_TABLES, Server, TABLE, columns, each, faults};
 use crate::table_queries::feed;
 
 #[test]
@@ -140,4 +148,46 @@ fn it_applies_to_the_transports_that_offer_it() {
     let run = feeder("compare --transports grpc-proto,arrow --report report.json").run().exits(0);
     assert_eq!([0, 1].map(|index| run.report()["runs"][index]["exactly_once"].clone()), [true, false]);
     assert_eq!((server.counters().rows, server.counters().unretired_streams), (40, 0));
+}
+
+#[test]
+fn a_workspace_without_the_preview_says_where_to_switch_it_on() {
+    let server = Server::with_faults("--previews-off");
+    let run = Folder::new().feed(&server, "--exactly-once --count 5").run().exits(1).says("Previews page");
+    assert!(!run.output().contains("left an empty stream"), "{}", run.output());
+}
+
+#[tokio::test]
+async fn the_emulator_shuts_out_the_older_connection_and_knows_only_its_own_streams() {
+    let server = Server::with_columns("id BIGINT");
+    let sdk = ZerobusSdk::builder().endpoint(server.url()).tls_config(Arc::new(TlsSettings::plaintext()));
+    let sdk = sdk.build().unwrap();
+    let token = std::thread::scope(|scope| scope.spawn(|| Caller::new(server.url()).token()).join().unwrap());
+    let headers = Arc::new(Token(token));
+    let builder = || {
+        sdk.persistent_stream_builder().table(TABLE).headers_provider(headers.clone()).json().recovery(false)
+    };
+    let send = async |stream: &PersistentStream| {
+        let offset = stream.ingest_record_offset(EncodedRecord::Json(r#"{"id":1}"#.into())).await?;
+        stream.wait_for_offset(offset).await.map(|()| offset)
+    };
+
+    let older = builder().build().await.unwrap();
+    assert_eq!(send(&older).await.unwrap(), 0);
+    let newer = builder().resume(older.stream_id().unwrap()).await.unwrap();
+    assert_eq!(newer.resume_watermark(), Some(0));
+    assert!(send(&older).await.is_err());
+    assert_eq!((send(&newer).await.unwrap(), server.counters().rows), (1, 2));
+    assert!(builder().resume("1").await.err().unwrap().to_string().contains("no such stream"));
+    assert_eq!(server.counters().unretired_streams, 1);
+}
+
+struct Token(String);
+
+#[async_trait::async_trait]
+impl HeadersProvider for Token {
+    async fn get_headers(&self) -> ZerobusResult<HashMap<&'static str, String>> {
+        let authorization = ("authorization", format!("Bearer {}", self.0));
+        Ok([authorization, ("x-databricks-zerobus-table-name", TABLE.into())].into())
+    }
 }
