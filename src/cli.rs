@@ -24,8 +24,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::{Draft, Flags, Purpose, Topic};
+use crate::files;
 use crate::files::stdio::{self, say};
-use crate::files::{self, NamedFile};
+use crate::report::ReportPaths;
 use crate::text::printable;
 use exit::Exit;
 
@@ -63,7 +64,7 @@ enum Command {
     Schema(schema::Args),
     /// Check settings, DNS, TLS, token, grants, tables and streams; write no row
     #[command(mut_args = Flags::showing(&[Topic::Target, Topic::Data, Topic::Transport]))]
-    Doctor(Flags),
+    Doctor(doctor::Args),
     /// Send the same rows over each transport in turn, and show the results side by side
     #[command(mut_args = Flags::hiding(compare::IGNORED))]
     Compare(compare::Args),
@@ -115,7 +116,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
     match command {
         Command::Generate(args) => generate::run(args).await,
         Command::Schema(args) => schema::run(args).await,
-        Command::Doctor(flags) => doctor::run(flags).await,
+        Command::Doctor(args) => doctor::run(args).await,
         Command::Emulator(args) => emulator::run(*args).await,
         Command::Compare(args) => compare::run(args).await,
         Command::FindMax(args) => find_max::run(args).await,
@@ -128,8 +129,8 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
 /// The merged settings for a command that talks to a target, with its log started.
 fn gather_logged(flags: &Flags) -> Draft {
     let mut draft = Draft::gather(flags);
-    let reports = draft.settings.reports.iter().map(|path| NamedFile::new("--report", path));
-    let outputs: Vec<_> = reports.chain(log::files(&draft.settings)).collect();
+    let reports = ReportPaths::named(&draft.settings.reports, draft.settings.save_baseline.as_deref());
+    let outputs: Vec<_> = reports.into_iter().chain(log::files(&draft.settings)).collect();
     match files::check_outputs(&outputs, &draft.input_files) {
         Ok(()) => log::start(&draft.settings),
         Err(problems) => draft.refuse_outputs(problems),

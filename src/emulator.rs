@@ -6,6 +6,8 @@ mod counters;
 mod faults;
 mod flight;
 mod grpc;
+mod kafka;
+mod mqtt;
 mod otlp;
 mod records;
 mod refusal;
@@ -14,6 +16,7 @@ mod routes;
 mod rows;
 mod server;
 mod sketches;
+mod socket;
 mod state;
 mod store;
 mod stream;
@@ -49,6 +52,12 @@ pub const ADMIN_TOKEN: &str = "emulated-token-admin";
 /// The administrator as a service principal.
 pub const ADMIN_CLIENT_ID: &str = "emulator-admin";
 pub const ADMIN_SECRET: &str = "emulated-secret-admin";
+/// The audience that a JWT must have.
+pub const ACCOUNT_ID: &str = "emulated-account";
+/// After the emulator's URL, what GitHub Actions gives a job as `ACTIONS_ID_TOKEN_REQUEST_URL`.
+pub const GITHUB_REQUEST_PATH: &str = "/github/token";
+/// And as `ACTIONS_ID_TOKEN_REQUEST_TOKEN`.
+pub const GITHUB_REQUEST_TOKEN: &str = "emulated-request-token";
 const TOKEN_PREFIX: &str = "emulated-token-";
 
 pub struct EmulatorOptions {
@@ -64,6 +73,8 @@ pub struct EmulatorOptions {
     /// Count rows without checking them.
     pub discard: bool,
     pub faults: Faults,
+    /// Is told of each refusal as it happens.
+    pub on_refusal: fn(&str),
 }
 
 /// PEM files: the certificate chain and its private key.
@@ -83,6 +94,7 @@ impl Default for EmulatorOptions {
             record: None,
             discard: false,
             faults: Faults::default(),
+            on_refusal: |_| {},
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod authentication;
 mod backfill;
+mod check_watch;
 mod compare;
 mod console;
 mod continuation;
@@ -14,12 +15,14 @@ mod find_max;
 mod observer;
 mod plan;
 mod provision;
+mod quota;
 mod session;
 mod signals;
 mod sources;
 mod table_watch;
 mod target;
 mod threads;
+mod try_stream;
 
 pub use compare::Comparison;
 pub use console::{Console, sign_in};
@@ -34,3 +37,4 @@ pub use session::{Connected, Finished, Session};
 pub use signals::{Signals, StopSignal};
 pub use sources::Sources;
 pub use target::{TIMEOUT, Target};
+pub use try_stream::{try_stream, try_transport};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::Method;
+use http::{Method, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
@@ -21,6 +21,7 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
     let (uri, state) = (request.uri().clone(), connection.state.clone());
     let rest_table = uri.path().strip_prefix("/zerobus/v1/tables/").and_then(|it| it.strip_suffix("/insert"));
     let counted = |request: http::Request<_>| request.map(|body| count_bytes(body, state.clone()));
+    let is_post = request.method() == Method::POST;
     match uri.path() {
         "/databricks.zerobus.Zerobus/EphemeralStream" => {
             stream::serve::<RecordStream>(counted(request), connection).await
@@ -37,9 +38,25 @@ pub async fn route(request: http::Request<Incoming>, connection: Arc<ClientConne
         "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => {
             otlp::serve::<ExportMetricsServiceRequest>(counted(request), &connection).await
         }
-        _ => match rest_table.filter(|_| request.method() == Method::POST) {
+        "/v1/traces" if is_post => {
+            otlp::http::serve::<ExportTraceServiceRequest>(counted(request), &connection).await
+        }
+        "/v1/logs" if is_post => {
+            otlp::http::serve::<ExportLogsServiceRequest>(counted(request), &connection).await
+        }
+        "/v1/metrics" if is_post => {
+            otlp::http::serve::<ExportMetricsServiceRequest>(counted(request), &connection).await
+        }
+        _ => match rest_table.filter(|_| is_post) {
             Some(table) => rest::serve(counted(request), table, &connection).await,
-            None => workspace::api::serve(request.map(Body::new), &state).await,
+            None => {
+                let response = workspace::api::serve(request.map(Body::new), &state).await;
+                // Clients probe for paths and tables that need not exist.
+                if response.status().is_client_error() && response.status() != StatusCode::NOT_FOUND {
+                    (state.options.on_refusal)(&format!("{} for {}", response.status(), uri.path()));
+                }
+                response
+            }
         },
     }
 }

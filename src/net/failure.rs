@@ -29,6 +29,8 @@ pub enum FailureKind {
     /// The identity lacks a grant, or the table that it asked for is missing.
     Denied,
     NotFound,
+    /// The workspace has not switched this preview on.
+    SwitchedOff,
     /// Any other refusal that retrying cannot fix.
     Refused,
     /// Something failed in this process, such as reading or encoding rows.
@@ -65,6 +67,11 @@ impl Failure {
 
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
         Self { fix: Some(fix.into()), ..self }
+    }
+
+    /// An issuer's refusal as a final one, since its 401 or 403 is not about a token or a table.
+    pub fn lasting(self) -> Self {
+        if self.is_transient() { self } else { Self { kind: FailureKind::Refused, ..self } }
     }
 
     /// A reply with an error status.

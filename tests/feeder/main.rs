@@ -1,6 +1,8 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod avro;
 mod bare_tables;
+mod checks;
 mod compare;
 #[cfg(unix)]
 mod dashboard;
@@ -13,12 +15,17 @@ mod first_run;
 mod generate;
 mod generate_files;
 mod guides;
+mod kafka;
+mod keyless;
 mod like;
 mod link_faults;
 mod load_shapes;
 mod manual;
 mod measurement;
+mod mqtt;
 mod network;
+mod otlp_http;
+mod previews;
 mod profiles;
 mod provisioning;
 mod python_files;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Folder, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each};
+use crate::support::{Folder, ROW_TRANSPORTS, Server, TRANSPORTS, columns, each, is_telemetry};
 
 /// A folder whose `schema.json` has one string of this many bytes.
 fn folder_with_rows_of(bytes: usize) -> Folder {
@@ -24,7 +24,7 @@ fn sending_stops_at_the_in_flight_limit_when_acks_are_withheld() {
         });
         // No OTLP event is under 50 bytes.
         let (rows, row_bytes) =
-            if transport == "otlp" { ("", 50) } else { ("--schema-file schema.json", 10_000) };
+            if is_telemetry(transport) { ("", 50) } else { ("--schema-file schema.json", 10_000) };
         let flags =
             format!("--transport {transport} {rows} --eps max --max-in-flight {LIMIT} --concurrency 1000");
         let run =
@@ -33,7 +33,7 @@ fn sending_stops_at_the_in_flight_limit_when_acks_are_withheld() {
         assert!((1..=LIMIT / row_bytes).contains(&run.rows("sent")), "{}", run.output());
         assert_eq!(run.rows("unconfirmed"), run.rows("sent"));
         // Small events take too long to fill the limit on a slow machine.
-        assert!(transport == "otlp" || run.output().contains("in-flight"), "{}", run.output());
+        assert!(is_telemetry(transport) || run.output().contains("in-flight"), "{}", run.output());
     });
 }
 
@@ -61,8 +61,8 @@ fn a_row_over_the_size_limit_is_refused_once_with_its_size_and_never_sent() {
         let (server, folder) = (Server::with_columns("text STRING"), Folder::new());
         folder.write("rows.jsonl", &rows);
         let flags = format!("--transport {transport} --input-file rows.jsonl --eps max");
-        let run =
-            folder.feed(&server, &flags).run().exits(1).says("a row of 11000").says("the limit is 10420224");
+        let limit = if transport == "mqtt" { "the limit is 65508" } else { "the limit is 10420224" };
+        let run = folder.feed(&server, &flags).run().exits(1).says("a row of 11000").says(limit);
         assert_eq!(run.rows("failed") + run.rows("invalid"), 1);
         assert_eq!(server.rows(), [json!({"text": "small"})]);
         assert_eq!(server.counters().refusals, [""; 0]);
