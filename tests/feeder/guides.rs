@@ -4,9 +4,18 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use serde_json::Value;
-use zerobus_feeder::emulator::ADMIN_TOKEN;
+use zerobus_feeder::emulator::{ACCOUNT_ID, ADMIN_TOKEN, GITHUB_REQUEST_PATH, GITHUB_REQUEST_TOKEN};
 
-use crate::support::{Folder, Outcome, Page, Server, faults};
+use crate::support::{Folder, Outcome, Page, Server, Step, faults};
+
+/// Replaces parts of a page, to keep its runs short and their checks independent of this machine's speed.
+fn shortened(mut page: Page, shortcuts: &[(&str, &str)]) -> Page {
+    for (long, short) in shortcuts {
+        assert!(page.text.contains(long), "{} no longer says {long:?}", page.path.display());
+        page.text = page.text.replace(long, short);
+    }
+    page
+}
 
 struct Reader {
     guide: Page,
@@ -15,13 +24,9 @@ struct Reader {
 }
 
 impl Reader {
-    /// Has saved the guide's files, and is logged in. `shortcuts` replace parts of its text, to keep the runs short.
+    /// Has saved the guide's files, and is logged in.
     fn of(guide: &str, shortcuts: &[(&str, &str)]) -> Self {
-        let mut guide = Page::read(format!("docs/guides/{guide}.md"));
-        for (long, short) in shortcuts {
-            assert!(guide.text.contains(long), "the guide no longer says {long:?}");
-            guide.text = guide.text.replace(long, short);
-        }
+        let guide = shortened(Page::read(format!("docs/guides/{guide}.md")), shortcuts);
         let workspace = Server::with(|options| {
             options.tables.clear();
             options.faults = faults("--catalog my_catalog");
@@ -33,15 +38,20 @@ impl Reader {
         Self { guide, folder, workspace }
     }
 
-    /// Runs the guide's `N` commands, which must all succeed.
-    fn follow<const N: usize>(&self) -> [Outcome; N] {
-        let steps: [_; N] = self.guide.steps().try_into().unwrap();
+    /// The guide's commands, of which there must be `N`.
+    fn steps<const N: usize>(&self) -> [Step; N] {
+        self.guide.steps().try_into().unwrap()
+    }
+
+    fn run(&self, step: &Step) -> Outcome {
         // The endpoint of a real workspace is discovered. The proxy keeps a run on loopback even if it tried that.
         let url = self.workspace.url();
-        steps.map(|step| {
-            step.run(&self.folder, |it| it.env("ZEROBUS_SERVER_ENDPOINT", url).env("https_proxy", url))
-                .exits(0)
-        })
+        step.run(&self.folder, |it| it.env("ZEROBUS_SERVER_ENDPOINT", url).env("https_proxy", url))
+    }
+
+    /// Runs the commands, which must all succeed.
+    fn follow<const N: usize>(&self) -> [Outcome; N] {
+        self.steps().map(|step| self.run(&step).exits(0))
     }
 }
 
@@ -91,15 +101,69 @@ fn sizing_goes_from_a_sample_to_one_page() {
         "sizing",
         &[
             ("--eps 20k --duration 30s", "--eps 20k --count 100"),
-            (
-                "2m:2000 --stage 3m:2000..20000 --stage 10m:20000",
-                "300ms:20 --stage 300ms:20..200 --stage 1s:200",
-            ),
+            ("2m:2000 --stage 3m:2000..20000 --stage 10m:20000", "500ms:2 --stage 500ms:2..20 --stage 1s:20"),
+            ("compare --eps 20k", "compare --eps 20k --count 20"),
+            ("--ceiling 200k --check 'p99<1s'", "--eps 10 --ceiling 10 --step 500ms --check 'p99<1h'"),
         ],
     );
     let sample = reader.folder.feeder("generate --preset orders --count 300 --seed 1 --output orders.jsonl");
     sample.run().exits(0);
-    let [_schema, generate, _local, _hold] = reader.follow();
+    let [_schema, generate, _local, _hold, _compare, _find_max, _report] = reader.follow();
     assert_eq!(generate.json_lines().len(), 5);
     assert!(reader.workspace.rows().iter().all(|row| row["order_id"].is_i64()));
+    let page = reader.folder.read("sizing.html");
+    for text in ["Orders at ten times the peak", "us-west-2", "payments", "estimated", "$", "kafka", "arrow"] {
+        assert!(page.contains(text), "the page lacks {text:?}");
+    }
+}
+
+#[test]
+fn the_nightly_gate_passes_fails_and_keeps_a_baseline_without_a_secret() {
+    let lenient = [("p99<1s", "p99<1h"), ("eps>=99%", "eps>0"), ("p95<+25%", "p95<+100000%")];
+    let reader = Reader::of("nightly-gate", &[&lenient[..], &[("--duration 10s", "--count 20")]].concat());
+    let [good, bad, compared, provision] = reader.steps();
+    reader.run(&good).exits(0);
+    assert!(reader.folder.read("reports/junit.xml").contains("p99&lt;1h"));
+    reader.run(&bad).exits(3);
+    reader.run(&compared).exits(0).says("not checked");
+    assert!(!reader.run(&compared).exits(0).stdout.contains("not checked"));
+    let created = reader.run(&provision).exits(0).stderr;
+    let client_id = created.split("client id ").nth(1).unwrap().split_whitespace().next().unwrap();
+
+    let short = ("--duration 2m --warmup 15s", "--count 20");
+    let workflow = Page::read("examples/github-actions/ingest-gate.yml");
+    let mut workflow = shortened(workflow, &[&lenient[..], &[short]].concat()).text;
+    let url = reader.workspace.url();
+    for (name, value) in [
+        ("DATABRICKS_HOST", url),
+        ("DATABRICKS_CLIENT_ID", client_id),
+        ("DATABRICKS_TOKEN_AUDIENCE", ACCOUNT_ID),
+        ("ZEROBUS_SERVER_ENDPOINT", url),
+        ("ZEROBUS_TABLE_NAME", "my_catalog.ci.gate"),
+        ("FEEDER_REPOSITORY", "owner/name"),
+    ] {
+        assert!(reader.guide.text.contains(&format!("| `{name}` |")), "the guide does not set {name}");
+        workflow = workflow.replace(&format!("${{{{ vars.{name} }}}}"), value);
+    }
+    assert!(!workflow.contains("vars.") && !workflow.contains("secrets."), "{workflow}");
+    let workflow: Value = serde_yaml::from_str(&workflow).unwrap();
+    let steps = workflow["jobs"]["gate"]["steps"].as_array().unwrap();
+    let feed = steps.iter().find(|step| step["name"] == "Feed and check").unwrap();
+    let command = Step(feed["run"].as_str().unwrap().strip_prefix("./zerobus-feeder ").unwrap().to_owned());
+
+    // Each night has a fresh machine, to which the cache brings the baseline.
+    let night = |runner: &Folder| {
+        let run = command.run(runner, |feeder| {
+            let variables = feed["env"].as_object().unwrap().iter();
+            let feeder = variables.fold(feeder, |it, (name, value)| it.env(name, value.as_str().unwrap()));
+            feeder
+                .env("ACTIONS_ID_TOKEN_REQUEST_URL", format!("{url}{GITHUB_REQUEST_PATH}?api-version=2.0"))
+                .env("ACTIONS_ID_TOKEN_REQUEST_TOKEN", GITHUB_REQUEST_TOKEN)
+        });
+        run.exits(0).folder.read("reports/junit.xml")
+    };
+    let (first, second) = (Folder::new(), Folder::new());
+    assert!(night(&first).contains("<skipped"));
+    assert!(!night(second.write("baseline.json", first.read("baseline.json"))).contains("<skipped"));
+    assert_eq!(reader.workspace.rows().len(), 10 + 20 + 20);
 }
