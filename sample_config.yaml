@@ -1,8 +1,10 @@
+# yaml-language-server: $schema=docs/settings.schema.json
 # Every setting of zerobus-feeder. Use it with:  zerobus-feeder --config sample_config.yaml
 # Put your own workspace under "Target", or add --local to feed the emulator instead.
 #
 # A key here wins over its flag; flags and the environment fill in what is left out.
 # A key with nothing after it is the same as leaving it out. See docs/settings.md.
+# A value may come from the environment, as ${NAME} or ${NAME:-default}.
 
 # --- Target ---
 
@@ -120,12 +122,14 @@ batch_size:
 max_in_flight:
 # zstd or lz4 for Arrow, gzip for OTLP. Default: none.
 compression:
+# Store each row exactly once, on the persistent streams of grpc-json or grpc-proto. Default: false.
+exactly_once:
 # How long to wait for outstanding acks at the end. Default: until none has come for 30s.
 drain_timeout:
 
 # --- Results ---
 
-# Files ending in .json, .xml (JUnit), .md or .html. "-" is JSON on stdout.
+# Files ending in .json, .xml (JUnit), .md, .html or .csv. "-" is JSON on stdout.
 reports: []
 # What must hold, or the status is 3: ["p99<500ms", "eps>=99%", "lost<0.1%"].
 checks: []
@@ -144,6 +148,10 @@ verify: false
 time_column:
 # Do not query the table for its latency.
 disable_table_latency: false
+# What you pay for a DBU, to see estimates in money: 0.35 in dollars, or 0.32EUR.
+dbu_price:
+# Serve Prometheus metrics at /metrics: a port on this machine alone (9464), or an address (0.0.0.0:9464).
+metrics_listen:
 # Default: zerobus_feeder.log in the working folder.
 log_file:
 
@@ -163,6 +171,8 @@ interactive: false
 non_interactive: false
 # Print progress lines instead of the dashboard.
 no_dashboard: false
+# Print progress lines in this form: text on stderr, or json on stdout.
+progress:
 
 # --- Defaults ---
 

@@ -10,6 +10,7 @@ mod feed;
 mod find_max;
 mod forget;
 mod generate;
+mod json_schema;
 mod log;
 mod report;
 mod schema;
@@ -71,12 +72,14 @@ enum Command {
     /// Search for the highest rate that the target sustains
     #[command(mut_args = Flags::hiding(Purpose::REFUSED_BY_FIND_MAX))]
     FindMax(find_max::Args),
-    /// Merge the JSON reports of shards, check a saved run, or write it in another format
+    /// Make one page of saved JSON reports, merge those of shards, or check a saved run
     Report(report::Args),
     /// Serve a local Zerobus and workspace, with faults on demand
     Emulator(Box<emulator::Args>),
     /// Delete the remembered settings and the log of this folder
     Forget(forget::Args),
+    /// Print the JSON Schema by which an editor completes and checks a settings or schema file
+    JsonSchema(json_schema::Args),
     /// Print shell completions
     Completions(completions::Args),
 }
@@ -122,6 +125,7 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
         Command::FindMax(args) => find_max::run(args).await,
         Command::Report(args) => report::run(args),
         Command::Forget(args) => forget::run(args),
+        Command::JsonSchema(args) => Ok(json_schema::run(args)),
         Command::Completions(args) => completions::run(args),
     }
 }

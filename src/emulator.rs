@@ -1,5 +1,6 @@
 //! A local Zerobus and workspace on one port. It checks rows, and keeps enough of them to answer queries.
 
+mod attachments;
 mod bandwidth;
 mod connection;
 mod counters;
@@ -9,6 +10,7 @@ mod grpc;
 mod kafka;
 mod mqtt;
 mod otlp;
+mod persistent;
 mod records;
 mod refusal;
 mod rest;

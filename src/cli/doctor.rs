@@ -36,21 +36,33 @@ pub struct Args {
 
 pub async fn run(Args { transports, flags }: Args) -> Result<Exit> {
     let (mut signals, mut checklist) = (signals::listen()?, Checklist { passed: 0, warnings: Vec::new() });
-    match signals.race(examine(gather_logged(&flags), transports.as_ref(), &mut checklist)).await {
+    // Kept out here, so that its streams are retired after a signal too.
+    let mut target = None;
+    let examined =
+        signals.race(examine(gather_logged(&flags), transports.as_ref(), &mut target, &mut checklist)).await;
+    if let Some(target) = target {
+        target.retire_streams().await;
+    }
+    match examined {
         Err(error) if !error.is::<StopSignal>() => Ok(checklist.fail(&error)),
         outcome => outcome.map(|()| Exit::Success),
     }
 }
 
 /// Passes the steps in the order of [`STEPS`].
-async fn examine(mut draft: Draft, choice: Option<&TransportList>, checklist: &mut Checklist) -> Result<()> {
+async fn examine(
+    mut draft: Draft,
+    choice: Option<&TransportList>,
+    target: &mut Option<Target>,
+    checklist: &mut Checklist,
+) -> Result<()> {
     let (network, terminal): (_, Rc<dyn Console>) =
         (&Network::from_environment(), Rc::new(Terminal::default()));
     draft.settings.clear(&[Key::CreateSp, Key::CreateTable]);
     choice.inspect(|choice| Purpose::Compare(&choice.transports).adapt(&mut draft.settings));
     wizard::discover(&mut draft, network, &*terminal).await?;
     let plan = &draft.plan(Purpose::Feed)?;
-    let target = &Target::existing(plan, network, &terminal).await?;
+    let target = &*target.insert(Target::existing(plan, network, &terminal).await?);
     let emulated = if target.is_emulated.get() { ", emulated" } else { "" };
     let over = plan.feeds.iter().map(|feed| format!("over {}{emulated}", feed.transport));
     checklist.pass(by_table(&plan.feeds, over.collect(), " "));
@@ -122,7 +134,8 @@ async fn examine_tables(
         let tried = async { Ok(run::try_stream(&*feed.protocol(dataset)?, destination).await?) };
         tried.await.map_err(|error| named(feed, error))?;
     }
-    let opened = feeds.iter().map(|feed| format!("{} opens", feed.transport));
+    let kind = |feed: &FeedPlan| if feed.exactly_once { " a persistent stream" } else { "" };
+    let opened = feeds.iter().map(|feed| format!("{} opens{}", feed.transport, kind(feed)));
     checklist.pass(summary(opened.collect()) + if is_alone { "; " } else { "\n" } + "no row was written");
     Ok(())
 }

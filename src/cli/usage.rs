@@ -2,8 +2,8 @@
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
-/// How Databricks begins an OAuth secret and a personal access token.
-const SECRET_PREFIXES: [&str; 2] = ["dose", "dapi"];
+/// How Databricks begins an OAuth secret and a personal access token, and how a JWT begins.
+const SECRET_PREFIXES: [&str; 3] = ["dose", "dapi", "eyJ"];
 /// Longer than any misspelt command.
 const MIN_SECRET_LENGTH: usize = 16;
 

@@ -109,7 +109,12 @@ impl Draft {
         // Other mistakes keep the workspace from being asked, and what it would tell is then not missing.
         let has_other_mistakes = !problems.0.is_empty() || absent != discoverable;
         let absent = absent.into_iter().filter(|key| !(has_other_mistakes && self.may_be_discovered(*key)));
-        absent.for_each(|key| problems.push(missing(key)));
+        for key in absent {
+            let admin = profile.as_ref().filter(|it| key == Key::ClientId && it.sign_in.is_ok());
+            let why = admin
+                .map(|it| format!("; {it} cannot write rows, but --create-sp makes a principal that can"));
+            problems.push(missing(key) + &why.unwrap_or_default());
+        }
 
         let workspace_id = settings.known_workspace_id()?;
         let endpoint = match &settings.endpoint {

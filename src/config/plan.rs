@@ -27,11 +27,16 @@ impl Draft {
         let Feeds { feeds, scenario, file } = scenario::resolve(self, purpose, &mut problems);
         self.check_results(purpose, &feeds, &mut problems);
 
-        for feed in feeds.iter().filter(|_| !matches!(purpose, Purpose::Compare(_))) {
+        for feed in feeds.iter().filter(|_| !purpose.takes_turns()) {
             if !feed.transport.supports(feed.compression) && !self.is_faulty(Key::Transport) {
                 let taken = transports::compressions(|family, names| format!("{family} takes {names}"))
                     .join(", and ");
                 problems.push(format!("{} does not suit {}: {taken}", Key::Compression, feed.transport));
+            }
+            if feed.exactly_once && !feed.transport.exactly_once && !self.is_faulty(Key::Transport) {
+                let (key, offering) = (Key::ExactlyOnce, transports::offering_exactly_once());
+                problems
+                    .push(format!("{key} does not suit {}: turn it off, or use {offering}", feed.transport));
             }
         }
         let has_columns = self.gives_columns() || self.mentions(Key::InputFile);

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::cost::{priced, priced_together};
+use super::cost::{Cost, HOUR, MONTH};
 use super::table::Column::Words;
 use super::table::Table;
 use super::workload::Workload;
 use crate::metrics::{RunInfo, Snapshot, Tally, tables_title};
-use crate::text::printable;
+use crate::text::{in_words, printable};
 use crate::units::show;
 
 /// A row size that is off by more than this share is corrected, once so many rows have shown it.
@@ -18,7 +18,7 @@ const RATE_QUOTED_AT_MAX: f64 = 100_000.0;
 
 /// The table, the rate and the volume an hour: what the run is about to cost.
 pub fn opening(info: &RunInfo) -> String {
-    let (table, transport, billing) = (printable(&info.table), &info.transport, billing(info));
+    let (table, transport, billing) = (printable(&info.table), transport(info), billing(info));
     let backfill = backfill(&[info]);
     if !info.is_live() {
         return format!(
@@ -47,7 +47,7 @@ pub fn scenario_opening(tables: &[&RunInfo]) -> String {
             _ if info.duration != total.duration && info.bounded => format!("{}, {}", rate(info), end(info)),
             _ => rate(info),
         };
-        [info.name().to_owned(), info.transport.clone(), load]
+        [info.name().to_owned(), transport(info), load]
     };
     let lines = Table::new("", [Words(""); 3], tables.iter().map(line)).to_text(None);
     let (end, volumes) = match total.is_live() {
@@ -67,15 +67,23 @@ pub fn scenario_opening(tables: &[&RunInfo]) -> String {
 fn hourly_volumes(tables: &[&RunInfo]) -> String {
     let (paced, at_max): (Vec<&RunInfo>, Vec<_>) =
         tables.iter().filter(|info| info.is_live()).partition(|info| info.peak_rate.is_some());
-    let hour =
-        paced.iter().map(|it| (it.peak_rate.unwrap_or_default() * it.row_bytes * 3600.0, &*it.transport));
+    let second = paced.iter().map(|it| Cost::planned(it, it.peak_rate.unwrap_or_default() * it.row_bytes));
     let about = if paced.iter().any(|info| has_peak(info)) { "At the peak, about" } else { "About" };
-    let mut volumes =
-        Vec::from_iter((!paced.is_empty()).then(|| format!("{about} {} an hour", priced_together(hour))));
+    let mut volumes = Vec::from_iter(
+        (!paced.is_empty()).then(|| format!("{about} {}", hour_and_month(&Cost::total(second)))),
+    );
     volumes.extend(
-        at_max.iter().map(|info| format!("{} in {}", hourly_volume(info, info.row_bytes), info.name())),
+        at_max.iter().map(|info| format!("In {}: {}", info.name(), hourly_volume(info, info.row_bytes))),
     );
     volumes.join(". ")
+}
+
+fn transport(info: &RunInfo) -> String {
+    info.transport.clone() + delivery(info)
+}
+
+fn delivery(info: &RunInfo) -> &'static str {
+    if info.exactly_once { " (exactly once)" } else { "" }
 }
 
 fn rate(info: &RunInfo) -> String {
@@ -109,25 +117,30 @@ fn shard(info: &RunInfo) -> String {
 
 /// A line about what is sent before the live part, if anything is.
 fn backfill(tables: &[&RunInfo]) -> String {
-    let volumes = tables.iter().map(|info| (info.backfill_bytes(), &*info.transport));
+    let volumes = tables.iter().map(|info| Cost::planned(info, info.backfill_bytes()));
     match tables.iter().fold(0, |rows, info| info.backfill_rows().saturating_add(rows)) {
         0 => String::new(),
         rows => format!(
             "\nThe backfill comes first: about {}, {}.",
             show::counted(rows, "row"),
-            priced_together(volumes)
+            Cost::total(volumes)
         ),
     }
 }
 
-/// The volume an hour and its price, as a sentence without its full stop.
+/// The volume of an hour and of a month with their prices, as a sentence without its full stop.
 pub fn hourly_volume(info: &RunInfo, row_bytes: f64) -> String {
-    let hour_at = |rate: f64| priced(rate * row_bytes * 3600.0, &info.transport);
+    let at = |rate: f64| hour_and_month(&Cost::planned(info, rate * row_bytes));
     match info.peak_rate {
-        Some(rate) if has_peak(info) => format!("At the peak, about {} an hour", hour_at(rate)),
-        Some(rate) => format!("About {} an hour", hour_at(rate)),
-        None => format!("Each 100,000 rows/s is about {} an hour", hour_at(RATE_QUOTED_AT_MAX)),
+        Some(rate) if has_peak(info) => format!("At the peak, about {}", at(rate)),
+        Some(rate) => format!("About {}", at(rate)),
+        None => format!("Each 100,000 rows/s is about {}", at(RATE_QUOTED_AT_MAX)),
     }
+}
+
+fn hour_and_month(second: &Cost) -> String {
+    let basis = if second.is_assumed { "an assumed price" } else { "list rates" };
+    format!("{} an hour and {} a month, estimated at {basis}", second.times(HOUR), second.times(MONTH))
 }
 
 /// Corrects the row sizes of a run's tables and says so, if it has shown that the volume which they came to is off.
@@ -181,16 +194,19 @@ fn measured_row_bytes(info: &RunInfo, snapshot: &Snapshot) -> Option<f64> {
 pub fn comparison_opening(runs: &[&RunInfo]) -> String {
     let Some(first) = runs.first() else { return String::new() };
     let line = |info: &&RunInfo| {
-        let volume = |rows: u64| priced(rows as f64 * info.row_bytes, &info.transport);
+        let volume = |rows: u64| Cost::planned(info, rows as f64 * info.row_bytes);
         let amount = match info.count {
             Some(rows) => format!("{}, about {}", show::counted(rows, "row"), volume(rows)),
             None => format!("as many rows as it takes, about {} a million", volume(1_000_000)),
         };
-        format!("\n  {:<10}  {amount}", info.transport)
+        let month = info.peak_rate.map(|rate| Cost::planned(info, rate * info.row_bytes * MONTH));
+        let month =
+            month.map(|cost| format!("; a month would be about {cost}{}", cost.caveat())).unwrap_or_default();
+        format!("\n  {:<10}  {amount}{}{month}", info.transport, delivery(info))
     };
     let time = first.duration.map(|time| format!(" for {}", show::duration(time))).unwrap_or_default();
     format!(
-        "Comparing {} on {}, each at {}{time}. It will write:{}\nEach row lands in the table once for each transport; {}.",
+        "Comparing {} on {}, each at {}{time}. It will write, estimated at list rates:{}\nEach row lands in the table once for each transport; {}.",
         show::counted(runs.len() as u64, "transport"),
         printable(&first.table),
         Workload::of(first).plan.rate(),
@@ -199,17 +215,20 @@ pub fn comparison_opening(runs: &[&RunInfo]) -> String {
     )
 }
 
-/// What a capacity search may write. The peak rate is its ceiling.
-pub fn search_opening(info: &RunInfo, step: Duration) -> String {
-    let ceiling = info.peak_rate.unwrap_or_default();
+/// What the capacity search of each of these transports may write. The peak rate is its ceiling.
+pub fn search_opening(searches: &[&RunInfo], step: Duration) -> String {
+    let Some(first) = searches.first() else { return String::new() };
+    let cost = |info: &&RunInfo| Cost::planned(info, info.peak_rate.unwrap_or_default() * info.row_bytes);
+    let transports = Vec::from_iter(searches.iter().map(|info| transport(info)));
+    let largest = searches.iter().map(cost).max_by(|a, b| a.bytes.total_cmp(&b.bytes)).unwrap_or(cost(first));
     format!(
-        "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes at most {}; {}.",
-        printable(&info.table),
-        info.transport,
-        Workload::of(info).plan.rate(),
+        "Searching for the highest rate that {} sustains over {}, up to {}.\nA step of {} writes up to about {}; {}.",
+        printable(&first.table),
+        in_words(&Vec::from_iter(transports.iter().map(String::as_str))),
+        Workload::of(first).plan.rate(),
         show::duration(step),
-        priced(ceiling * info.row_bytes * step.as_secs_f64(), &info.transport),
-        billing(info),
+        largest.times(step.as_secs_f64()),
+        billing(first),
     )
 }
 

@@ -53,6 +53,11 @@ impl Finding {
         Self { name: format!("{subject}: {}", self.name), ..self }
     }
 
+    /// Whether it is a check of the user's that was carried out.
+    pub fn is_checked(&self) -> bool {
+        self.requested && !self.skipped
+    }
+
     /// Whether it lets the run pass, as one that was skipped does.
     pub fn passed(&self) -> bool {
         self.verdict == Verdict::Passed

@@ -1,5 +1,8 @@
 //! A comparison: the same rows over each transport in turn.
 
+#[cfg(test)]
+mod tests;
+
 use anyhow::Result;
 use futures::future::join_all;
 
@@ -53,6 +56,11 @@ impl<'a> Comparison<'a> {
     /// The runs that are ready.
     pub fn infos(&self) -> Vec<&RunInfo> {
         self.sessions.iter().flatten().flat_map(Session::infos).collect()
+    }
+
+    /// The session of each plan, for a command that runs them in a way of its own.
+    pub fn into_sessions(self) -> Vec<Result<Session<'a>>> {
+        self.sessions
     }
 
     /// Runs one session after another. One that fails gets a report too, and a signal ends them all.

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use tokio_util::codec::LengthDelimitedCodec;
 
 use super::pipelined::{Flow, Incoming, Pipelined, Session};
-use super::spec::{DBU_PER_GB, Limits, Spec};
+use super::spec::{Limits, Spec};
 use super::split::split;
 use super::stream::AckResult;
 use super::{Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Stream, Transport};
@@ -34,7 +34,7 @@ pub const KAFKA: Transport = Transport(&Spec {
     carries: Carries::Rows,
     compressions: &[],
     exactly_once: false,
-    dbu_per_gb: DBU_PER_GB,
+    dbu_per_gb: None,
     port: Some(9092),
     is_optional: true,
     limits: Limits {

@@ -17,7 +17,7 @@ use tokio_util::codec::Encoder;
 use super::destination::TABLE_HEADER;
 use super::encoded_batch::{Oversized, Request};
 use super::pipelined::{Flow, Frames, Incoming, Pipelined, Session, exchange};
-use super::spec::{DBU_PER_GB, Limits, Spec};
+use super::spec::{Limits, Spec};
 use super::stream::AckResult;
 use super::{
     Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Rejection, Stream, Transport,
@@ -34,7 +34,7 @@ pub const MQTT: Transport = Transport(&Spec {
     carries: Carries::Rows,
     compressions: &[],
     exactly_once: false,
-    dbu_per_gb: DBU_PER_GB,
+    dbu_per_gb: None,
     port: Some(8883),
     is_optional: true,
     // The service's window of 4,096 messages at 150 ms an ack, and its packet of 64 KiB.

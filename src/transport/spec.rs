@@ -26,8 +26,8 @@ pub struct Spec {
     pub compressions: &'static [Compression],
     /// Whether it offers persistent streams, which store each row exactly once.
     pub exactly_once: bool,
-    /// The list price.
-    pub dbu_per_gb: f64,
+    /// The list price, if one is published.
+    pub dbu_per_gb: Option<f64>,
     /// Its own port, for an endpoint that names none. Otherwise it takes that of HTTP.
     pub port: Option<u16>,
     /// Whether a workspace may lack it, since it is a preview or its port is closed.
@@ -76,8 +76,8 @@ impl Limits {
     pub(super) const CALLS: Self = Self { concurrency: Some(64), ..Self::STREAMS };
 }
 
-/// The list price of every transport that carries rows.
-pub(super) const DBU_PER_GB: f64 = 0.143;
+/// The list price of gRPC, Arrow and REST.
+pub(super) const DBU_PER_GB: Option<f64> = Some(0.143);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Compression {

@@ -1,5 +1,6 @@
 //! Tests of the real binary, over real sockets on loopback. A file per topic; the harness is in `support`.
 
+mod answers;
 mod avro;
 mod bare_tables;
 mod checks;
@@ -9,12 +10,14 @@ mod dashboard;
 mod delivery;
 mod doctor;
 mod emulator;
+mod exactly_once;
 mod failures;
 mod find_max;
 mod first_run;
 mod generate;
 mod generate_files;
 mod guides;
+mod json_schemas;
 mod kafka;
 mod keyless;
 mod like;
@@ -22,6 +25,7 @@ mod link_faults;
 mod load_shapes;
 mod manual;
 mod measurement;
+mod monitoring;
 mod mqtt;
 mod network;
 mod otlp_http;
@@ -53,6 +57,7 @@ mod table_queries;
 mod tables;
 mod unhealthy;
 mod value_options;
+mod variables;
 mod volume;
 #[cfg(unix)]
 mod wizard;
