@@ -112,7 +112,8 @@ fn sizing_goes_from_a_sample_to_one_page() {
     assert_eq!(generate.json_lines().len(), 5);
     assert!(reader.workspace.rows().iter().all(|row| row["order_id"].is_i64()));
     let page = reader.folder.read("sizing.html");
-    for text in ["Orders at ten times the peak", "us-west-2", "payments", "estimated", "$", "kafka", "arrow"] {
+    for text in ["Orders at ten times the peak", "us-west-2", "payments", "estimated", "$", "kafka", "arrow"]
+    {
         assert!(page.contains(text), "the page lacks {text:?}");
     }
 }
