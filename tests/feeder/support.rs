@@ -8,6 +8,7 @@
 //! ```
 
 mod authority;
+mod binary;
 mod feeder;
 mod folder;
 mod page;
@@ -24,6 +25,8 @@ pub use feeder::{Feeder, Outcome, Running};
 pub use folder::Folder;
 pub use page::{Page, Step};
 pub use proxy::Proxy;
+#[cfg(target_os = "linux")]
+pub use server::assert_record_holds;
 pub use server::{Server, TABLE, columns, faults};
 
 /// As `--transport` and the report spell them.

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 use zerobus_feeder::emulator::{CLIENT_ID, CLIENT_SECRET, WORKSPACE_ID};
 
+use super::binary::binary;
 use super::{Folder, Server, TABLE, TIMEOUT, happens_within};
 
 pub struct Feeder {
@@ -23,7 +24,7 @@ pub struct Feeder {
 
 impl Feeder {
     pub(super) fn new(folder: &Folder) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_zerobus-feeder"));
+        let mut command = Command::new(binary());
         command.current_dir(folder.work()).env_clear().stdin(Stdio::null());
         command.envs(["HOME", "USERPROFILE", "APPDATA"].map(|name| (name, folder.home())));
         // Windows cannot open a socket without it.
@@ -48,10 +49,15 @@ impl Feeder {
     }
 
     /// Adds each of the flags that reach the server's table, unless it was given already.
-    pub fn to(mut self, server: &Server) -> Self {
+    pub fn to(self, server: &Server) -> Self {
+        self.at(server.url())
+    }
+
+    /// As [`Self::to`], for an emulator in a process of its own.
+    pub fn at(mut self, url: &str) -> Self {
         for (flag, value) in [
-            ("--endpoint", server.url()),
-            ("--workspace-url", server.url()),
+            ("--endpoint", url),
+            ("--workspace-url", url),
             ("--workspace-id", WORKSPACE_ID),
             ("--client-id", CLIENT_ID),
             ("--client-secret", CLIENT_SECRET),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
@@ -82,7 +83,7 @@ impl Server {
 
     /// The stored rows in order of arrival, in the same form whatever transport carried them.
     pub fn rows(&self) -> Vec<Value> {
-        self.recorded().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        recorded(self.record.path()).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// As [`Self::rows`], for one table of a server that has several.
@@ -94,28 +95,34 @@ impl Server {
 
     /// The stored rows as JSON text, without the repeats that resending causes.
     pub fn distinct_rows(&self) -> BTreeSet<String> {
-        self.recorded().lines().map(String::from).collect()
+        recorded(self.record.path()).lines().map(String::from).collect()
     }
 
-    /// Asserts that `count` different rows were stored, each at least once.
     #[track_caller]
     pub fn assert_holds(&self, count: u64) {
-        // Two OTLP data points can be alike without either being resent, so those are only counted.
-        let (recorded, is_point) = (self.recorded(), |row: &&str| row.contains("\"metric_type\""));
-        let points = recorded.lines().filter(is_point).count() as u64;
-        let others = BTreeSet::from_iter(recorded.lines().filter(|row| !is_point(row))).len() as u64;
-        let points_due = if points == 0 { 0..=0 } else { count / 3..=count.div_ceil(3).min(points) };
-        assert!(
-            points_due.map(|due| due + others).any(|held| held == count),
-            "{others} rows and {points} points"
-        );
+        assert_record_holds(self.record.path(), count);
     }
+}
 
-    /// A line for each row, without its table's name.
-    fn recorded(&self) -> String {
-        let record = fs::read_to_string(&self.record).unwrap();
-        record.lines().flat_map(|line| [table_and_row(line).map_or(line, |(_, row)| row), "\n"]).collect()
-    }
+/// Asserts that an emulator has recorded `count` different rows, each at least once. Returns how many it has in all.
+#[track_caller]
+pub fn assert_record_holds(record: &Path, count: u64) -> u64 {
+    // Two OTLP data points can be alike without either being resent, so those are only counted.
+    let (recorded, is_point) = (recorded(record), |row: &&str| row.contains("\"metric_type\""));
+    let points = recorded.lines().filter(is_point).count() as u64;
+    let others = BTreeSet::from_iter(recorded.lines().filter(|row| !is_point(row))).len() as u64;
+    let points_due = if points == 0 { 0..=0 } else { count / 3..=count.div_ceil(3).min(points) };
+    assert!(
+        points_due.map(|due| due + others).any(|held| held == count),
+        "{others} rows and {points} points"
+    );
+    recorded.lines().count() as u64
+}
+
+/// A line for each row, without its table's name.
+fn recorded(record: &Path) -> String {
+    let record = fs::read_to_string(record).unwrap();
+    record.lines().flat_map(|line| [table_and_row(line).map_or(line, |(_, row)| row), "\n"]).collect()
 }
 
 fn table_and_row(line: &str) -> Option<(&str, &str)> {
