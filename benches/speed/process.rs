@@ -14,8 +14,8 @@ use wait4::Wait4;
 use zerobus_feeder::emulator::{CLIENT_ID, CLIENT_SECRET, WORKSPACE_ID};
 
 use crate::authority::Authority;
+use crate::binary::binary;
 
-pub const FEEDER: &str = env!("CARGO_BIN_EXE_zerobus-feeder");
 pub const TABLE: &str = "main.default.events";
 
 /// Where a process may run. Only Linux is told.
@@ -55,6 +55,14 @@ impl Bench {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        Ok(fs::write(self.path(name), content)?)
+    }
+
+    pub fn megabytes(&self, name: &str) -> Result<f64> {
+        Ok(fs::metadata(self.path(name))?.len() as f64 / 1e6)
     }
 
     /// `arguments` are split at spaces. The process sees none of the user's settings or proxies.
@@ -97,7 +105,7 @@ impl Bench {
     /// An emulator over TLS, on the second core.
     pub fn emulator(&self, flags: &str) -> Result<Emulator> {
         let files = self.authority.server_files();
-        let mut command = self.command(FEEDER, Cores::Second, &format!("emulator {flags}"));
+        let mut command = self.command(binary(), Cores::Second, &format!("emulator {flags}"));
         command.arg("--tls-cert").arg(files.certificate).arg("--tls-key").arg(files.key);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let url = BufReader::new(child.stdout.take().context("no pipe")?).lines().next();
@@ -115,13 +123,18 @@ impl Bench {
              --client-secret {CLIENT_SECRET} --table-name {TABLE} --seed 1 --report report.json {flags}"
         );
         let status = i32::from(flags.contains("--drain-timeout"));
-        let cost = self.time(&mut self.command(FEEDER, cores, &arguments), status)?;
+        let cost = self.time(&mut self.command(binary(), cores, &arguments), status)?;
         Ok(Fed { cost, report: serde_json::from_slice(&fs::read(self.path("report.json"))?)? })
+    }
+
+    /// Runs a command that needs no emulator, on one core.
+    pub fn run(&self, arguments: &str) -> Result<Cost> {
+        self.time(&mut self.command(binary(), Cores::First, arguments), 0)
     }
 
     /// Writes what `generate` prints to `output`, or to nowhere.
     pub fn generate(&self, cores: Cores, flags: &str, output: Option<&Path>) -> Result<Cost> {
-        let mut command = self.command(FEEDER, cores, &format!("generate --seed 1 {flags}"));
+        let mut command = self.command(binary(), cores, &format!("generate --seed 1 {flags}"));
         if let Some(path) = output {
             command.stdout(File::create(path)?);
         }

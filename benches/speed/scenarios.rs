@@ -35,19 +35,19 @@ pub fn speed(bench: &Bench) -> Result<()> {
 }
 
 pub fn history(bench: &Bench) -> Result<()> {
-    heading(&["`generate` of `retail` at 50 orders a second", "CPU-seconds", "Peak MiB"]);
+    heading(&["`generate` of `retail` at 5 orders a second", "CPU-seconds", "Peak MiB"]);
     fs::create_dir(bench.path("dropped"))?;
-    // Thirty days are over 30 GB.
+    // Thirty days are over 3 GB.
     #[cfg(unix)]
     for table in ["orders", "order_lines", "shipments", "deliveries"] {
         std::os::unix::fs::symlink("/dev/null", bench.path(&format!("dropped/{table}.jsonl")))?;
     }
     for days in [1, 30].into_iter().filter(|days| cfg!(unix) || *days == 1) {
-        let flags = format!("--preset retail --eps 50 --backfill {days}d --output dropped");
+        let flags = format!("--preset retail --eps 5 --backfill {days}d --output dropped");
         let cost = bench.generate(Cores::Both, &flags, None)?;
         row(
             &show::counted(days, "day"),
-            [format!("{:.0}", cost.cpu_seconds), format!("{:.0}", cost.peak_mebibytes)],
+            [format!("{:.1}", cost.cpu_seconds), format!("{:.0}", cost.peak_mebibytes)],
         );
     }
     Ok(())

@@ -1,7 +1,5 @@
 //! The tables that are timed besides the sample and the presets.
 
-use std::fs;
-
 use anyhow::Result;
 
 use crate::process::Bench;
@@ -56,56 +54,8 @@ pub fn shapes(bench: &Bench) -> Result<Vec<(String, String)>> {
     let mut shapes = vec![("sample".to_owned(), String::new())];
     shapes.extend(presets.map(|preset| (preset.to_owned(), format!("--preset {preset}"))));
     for (index, (name, extension, text)) in files.into_iter().enumerate() {
-        fs::write(bench.path(&format!("shape{index}.{extension}")), text)?;
+        bench.write(&format!("shape{index}.{extension}"), text)?;
         shapes.push((name.to_owned(), format!("--schema-file shape{index}.{extension}")));
     }
     Ok(shapes)
-}
-
-/// Each generator option, as the type and options of a column.
-pub fn options() -> Vec<(String, String)> {
-    let plain = [
-        ("string", r#""string""#),
-        ("alphabet", r#""string", "alphabet": "äöüß\"xyz""#),
-        ("choices", r#""string", "choices": ["created", "paid", "shipped"]"#),
-        ("weights", r#""string", "choices": ["created", "paid", "shipped"], "weights": [7, 2, 1]"#),
-        ("sequence", r#""string", "prefix": "id-", "sequence": {"start": 1}"#),
-        ("long", r#""long""#),
-        ("double", r#""double""#),
-        ("decimal(38,10)", r#""decimal(38,10)""#),
-        ("binary", r#""binary""#),
-        ("null_probability", r#""long", "nullable": true, "null_probability": 0.2"#),
-        ("normal", r#""double", "max": 100, "distribution": {"kind": "normal", "mean": 50, "stddev": 9}"#),
-        (
-            "lognormal",
-            r#""double", "max": 999, "distribution": {"kind": "lognormal", "median": 50, "sigma": 1}"#,
-        ),
-        ("exponential", r#""double", "max": 999, "distribution": {"kind": "exponential", "mean": 50}"#),
-        ("zipf", r#""long", "distribution": {"kind": "zipf", "exponent": 1.2}"#),
-        ("per_entity", r#""string", "per_entity": true"#),
-        ("drift", r#""double", "drift": {"period_seconds": 60, "noise": 0.01}"#),
-        ("anomaly", r#""long", "anomaly": {"probability": 0.01, "min": -9, "max": -1}"#),
-        ("late", r#""timestamp", "late": {"probability": 0.1, "seconds": 60}"#),
-        ("cases", r#""long", "cases": {"column": "kind", "when": {"a": {"max": 9}, "b": {"min": 99}}}"#),
-        ("epoch_millis", r#""long", "format": "epoch_millis""#),
-        ("of", r#""string", "format": "email", "of": "user""#),
-        ("unique", r#""long", "unique": true"#),
-        ("pattern", r#""string", "pattern": "??-#####""#),
-        ("counter", r#""double", "counter": {"per_second": "1..5"}"#),
-        ("route", r#""struct", "route": {"center": [52.5, 13.4]}"#),
-        ("expr", r#""string", "expr": "CASE WHEN kind = 'a' THEN upper(kind) ELSE concat(kind, '-') END""#),
-    ];
-    let formats =
-        ["uuid", "ipv4", "ipv6", "mac", "email", "name", "city", "country", "url", "user_agent", "sentence"];
-    let formats = formats.map(|format| (format.to_owned(), format!(r#""string", "format": "{format}""#)));
-    plain.into_iter().map(|(name, options)| (name.to_owned(), options.to_owned())).chain(formats).collect()
-}
-
-/// A schema of ten columns with these options.
-pub fn with_option(options: &str) -> String {
-    let columns: String =
-        (0..10).map(|index| format!(r#", {{"name": "column_{index}", "type": {options}}}"#)).collect();
-    format!(
-        r#"{{"entities": 1000, "columns": [{{"name": "kind", "type": "string", "choices": ["a", "b", "c"]}}{columns}]}}"#
-    )
 }
