@@ -1,5 +1,7 @@
 //! What an hour and a month would cost at a run's rate, as a table and as JSON.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::Report;
@@ -20,6 +22,8 @@ pub(super) struct Estimate {
     price_assumed: bool,
     #[serde(skip)]
     second: Cost,
+    #[serde(skip)]
+    is_exactly_once: bool,
 }
 
 #[derive(Serialize)]
@@ -45,6 +49,7 @@ impl Estimate {
             currency: second.price.as_ref().map(|price| price.currency.clone()),
             price_assumed: second.is_assumed,
             second,
+            is_exactly_once: headline.run.workload.exactly_once,
         })
     }
 }
@@ -73,8 +78,12 @@ pub(super) fn table(estimates: &[Estimate]) -> Table {
         Some(_) => "The runs had different prices; give --dbu-price for one.".to_owned(),
         None => "Give --dbu-price to see money.".to_owned(),
     };
-    let unpriced = estimates.iter().filter(|it| it.price_assumed).map(|it| it.transport.as_str());
-    if let unpriced @ [_, ..] = &Vec::from_iter(unpriced)[..] {
+    let unpriced = estimates.iter().filter(|it| it.price_assumed).map(|it| match it.is_exactly_once {
+        true => "exactly-once streams",
+        false if it.transport.contains(',') => "some of the tables",
+        false => &it.transport,
+    });
+    if let unpriced @ [_, ..] = &Vec::from_iter(BTreeSet::from_iter(unpriced))[..] {
         note +=
             &format!(" No list rate is published for {}, so the usual one is assumed.", in_words(unpriced));
     }

@@ -45,9 +45,9 @@ impl<'a> Part<'a> {
                     self.runs().iter().all(|run| run.workload.transport != theirs.workload.transport);
                 let alike =
                     Workload { transport: ours.workload.transport.clone(), ..theirs.workload.clone() };
-                let is_alike = ours.workload.differences(&alike).is_empty();
+                let is_alike = || ours.workload.differences(&alike).is_empty();
                 let is_plain = ours.tables.is_empty() && theirs.tables.is_empty();
-                (is_new && is_alike && is_plain)
+                (is_new && is_plain && is_alike())
                     .then(|| Self::Comparison([self.runs(), vec![theirs]].concat()))
             }
             (Self::Search(_) | Self::Searches(_), Self::Search(search)) => {

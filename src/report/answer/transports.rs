@@ -34,7 +34,10 @@ pub(super) fn caveats(standings: &Standings) -> Vec<String> {
     });
     sentences.extend(by_reason(standings, &|index, entry| {
         let is_unpriced = entry.excuse.is_none() && !priced.contains(&index);
-        is_unpriced.then_some("cannot be ranked by cost: no price is published, so the usual one is assumed")
+        is_unpriced.then_some(match entry.headline.run.workload.exactly_once {
+            true => "cannot be ranked by cost, since no price is published for exactly-once streams",
+            false => "cannot be ranked by cost, since no price is published",
+        })
     }));
     sentences
 }
