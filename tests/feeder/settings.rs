@@ -51,14 +51,14 @@ fn with_nothing_set_everything_missing_is_listed() {
 #[test]
 fn bad_and_missing_settings_are_listed_together() {
     let yaml = "# Mine\ntabel_name: a.b.c\nstreams: 0\nschema_file: absent.json\n";
-    let run = with_config(yaml, "--eps fast --cloud ibm --check p98<1s --shard 0/2")
+    let run = with_config(yaml, "--eps fast --cloud ibm --check p980<1s --shard 0/2")
         .exits(2)
         .says("feeder.yaml, line 2: unknown key `tabel_name`; did you mean `table_name`?")
         .says("feeder.yaml, line 3: streams: expected a whole number from 1 to 1024, not '0'")
         .says("absent.json")
         .says("--eps: expected rows a second")
         .says("--cloud: expected one of aws, azure, gcp, not 'ibm'")
-        .says("p98")
+        .says("p980")
         .says("needs seed (--seed)")
         .says("missing client_id");
     assert!(!run.stderr.contains("missing cloud"), "{}", run.stderr);
