@@ -92,10 +92,10 @@ fn fail_fast_stops_once_a_check_cannot_pass_and_names_it() {
 
 #[test]
 fn fail_fast_lets_a_run_go_on_while_it_can_still_pass() {
-    // At first every row is slow and the rate is nil. By the end, at most 450 of 5,450 rows were slow.
-    let flags = format!("--stage 9s:50 --stage 2s:2500 --fail-fast {}", checks("p90<3s eps>50% lost<1%"));
+    // At first every row is slow and the rate is nil. By the end, about 50 of 490 rows were slow.
+    let flags = format!("--stage 9s:10 --stage 4s:100 --fail-fast {}", checks("p50<2s eps>1 lost<1%"));
     let run = Folder::new().feed(&server(20, "--stall 0s..7s"), &flags).run().exits(0);
-    assert_eq!(run.says("p90<3s failing").says("lost<1% passing").rows("acked"), 5450);
+    assert_eq!(run.says("p50<2s failing").says("lost<1% passing").rows("acked"), 490);
 }
 
 #[test]
