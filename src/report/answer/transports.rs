@@ -89,8 +89,9 @@ fn at_own_rates(standings: &Standings, ranked: &[&Entry]) -> Vec<String> {
     let rate = |index: usize| standings.entries[index].headline.rate().map(show::rate);
     let example = if let Some(rates) = against(standings, highest, &rate) {
         let best = &standings.entries[highest.leaders[0]];
-        let (highest, latency) = (verdict(standings, highest, "highest"), with_latency(&[best.headline]));
-        sentences.push(format!("{highest}, at {rates}{latency}."));
+        let (names, latency) = (in_words(&standings.names(&highest.leaders)), with_latency(&[best.headline]));
+        let verb = if is_search { "sustained" } else { "reached" };
+        sentences.push(format!("{names} {verb} the highest rate, {rates}{latency}."));
         best
     } else {
         let headlines = Vec::from_iter(ranked.iter().map(|entry| entry.headline));
@@ -99,11 +100,11 @@ fn at_own_rates(standings: &Standings, ranked: &[&Entry]) -> Vec<String> {
         sentences.push(format!(
             "{} {} {} rows/s over {}{}{}.",
             service(headlines[0].run),
-            if is_search { "sustained" } else { "took" },
+            if is_search { "sustained a highest rate of" } else { "took" },
             range(rates.into_iter().map(show::number).collect()),
             field(standings, ranked),
             with_latency(&headlines),
-            if ranked.len() > 1 { format!("; {}", undecided(highest, "highest")) } else { String::new() },
+            if ranked.len() > 1 { format!("; {}", undecided(highest, "winner")) } else { String::new() },
         ));
         standings.cheapest.leaders.first().map_or(ranked[0], |index| &standings.entries[*index])
     };
