@@ -29,6 +29,7 @@ mod recipe;
 mod replayed;
 mod resolve;
 mod row_limit;
+pub(crate) mod signatures;
 mod spark;
 mod sql;
 mod table_name;

@@ -32,26 +32,40 @@ const CASES: &[(&str, u64, Case)] = &[
     ("References to a follower", 1_000_000, |bench, size| scenario(bench, &references(size, "a"))),
     ("Incidents", 100, |bench, size| {
         let incident = |index| {
-            format!("  i{index}: {{table: orders, at: {index}s, for: 1m, rate: 1.01, set: {{n: {{max: 9}}}}}}\n")
+            format!(
+                "  i{index}: {{table: orders, at: {index}s, for: 1m, rate: 1.01, set: {{n: {{max: 9}}}}}}\n"
+            )
         };
-        scenario(bench, &format!("{}incidents:\n{}", orders(500_000, ""), String::from_iter((0..size).map(incident))))
+        scenario(
+            bench,
+            &format!("{}incidents:\n{}", orders(500_000, ""), String::from_iter((0..size).map(incident))),
+        )
     }),
     ("Days of backfill, sent", 3000, |bench, size| {
-        let flags = format!("--backfill {size}d --eps 0.0002 --traffic low=0.5 --arrivals poisson --duration 1ms");
+        let flags =
+            format!("--backfill {size}d --eps 0.0002 --traffic low=0.5 --arrivals poisson --duration 1ms");
         feed(bench, &format!("tables:\n  orders: {{{COLUMNS}}}\n"), &flags)
     }),
     ("Columns in JSON", 2000, |bench, size| {
-        let columns = Vec::from_iter((0..size).map(|index| json!({"name": format!("c{index}"), "type": "string"})));
+        let columns =
+            Vec::from_iter((0..size).map(|index| json!({"name": format!("c{index}"), "type": "string"})));
         schema(bench, "json", &json!({"columns": columns}).to_string())
     }),
     ("Computed columns", 2000, |bench, size| {
         let column = |index| format!("- {{name: c{index}, expr: n + {index}}}\n");
-        schema(bench, "yaml", &format!("- {{name: n, type: int}}\n{}", String::from_iter((1..size).map(column))))
+        schema(
+            bench,
+            "yaml",
+            &format!("- {{name: n, type: int}}\n{}", String::from_iter((1..size).map(column))),
+        )
     }),
     ("Columns in DDL", 2000, |bench, size| schema(bench, "sql", &ddl(size))),
-    ("Columns in Python", 2000, |bench, size| schema(bench, "py", &format!(r#"spark.sql("""{}""")"#, ddl(size)))),
+    ("Columns in Python", 2000, |bench, size| {
+        schema(bench, "py", &format!(r#"spark.sql("""{}""")"#, ddl(size)))
+    }),
     ("Columns in Avro", 2000, |bench, size| {
-        let fields = Vec::from_iter((0..size).map(|index| json!({"name": format!("c{index}"), "type": "string"})));
+        let fields =
+            Vec::from_iter((0..size).map(|index| json!({"name": format!("c{index}"), "type": "string"})));
         schema(bench, "avsc", &json!({"type": "record", "name": "R", "fields": fields}).to_string())
     }),
     ("Columns in protobuf", 2000, |bench, size| {
@@ -100,7 +114,7 @@ pub fn start(bench: &Bench) -> Result<()> {
         row(name, [millis(|cost| cost.seconds), millis(|cost| cost.cpu_seconds)]);
         anyhow::Ok(())
     };
-    for command in ["--version", "generate", "schema --preset retail --as sql"] {
+    for command in ["--version", "generate", "schema --preset retail --as yaml"] {
         time(&format!("`{command}`"), &|| bench.run(command))?;
     }
     time("A feed of one row", &|| Ok(bench.feed(&sink, Cores::Both, "--count 1")?.cost))
@@ -152,17 +166,17 @@ fn schema(bench: &Bench, extension: &str, text: &str) -> Result<Cost> {
     bench.run(&format!("generate --schema-file schema.{extension}"))
 }
 
-/// One real shard's report stands for all, with its seconds repeated for five minutes.
+/// One real shard's report stands for all, with its seconds repeated for a minute.
 fn merge(bench: &Bench, shards: u64) -> Result<Cost> {
     let flags = format!("--shard 0/{shards} --eps {} --duration 1s", 1000 * shards);
-    bench.feed(&bench.emulator(SINK)?, Cores::Both, &flags)?;
+    bench.feed(&bench.emulator("--discard")?, Cores::Both, &flags)?;
     let mut report: Value = serde_json::from_slice(&fs::read(bench.path("report.json"))?)?;
     let point = |second| {
         let mut point = report["timeline"]["points"][0].clone();
         point["start"] = json!(second);
         point
     };
-    report["timeline"]["points"] = (0..300).map(point).collect();
+    report["timeline"]["points"] = (0..60).map(point).collect();
     let (report, mut command) = (report.to_string(), "report --report merged.html".to_owned());
     for shard in 0..shards {
         let own = report.replacen(r#""shard":{"index":0"#, &format!(r#""shard":{{"index":{shard}"#), 1);

@@ -23,8 +23,11 @@ pub fn cost(bench: &Bench) -> Result<()> {
         "Scheduled p99 less ack p99",
     ]);
     for transport in TRANSPORTS {
-        let feed = |server, flags: &str| bench.feed(server, Cores::Both, &format!("--transport {transport} {flags}"));
-        let (start, full) = (feed(&sink, "--count 1")?.cost.cpu_seconds, at_max(bench, &sink, transport, "")?);
+        let feed = |server, flags: &str| {
+            bench.feed(server, Cores::Both, &format!("--transport {transport} {flags}"))
+        };
+        let (start, full) =
+            (feed(&sink, "--count 1")?.cost.cpu_seconds, at_max(bench, &sink, transport, "")?);
         let full_speed = full.figure("/rows/acked") / (full.cost.cpu_seconds - start);
         let name = format!("{transport} at full speed, with acks at once");
         row(&name, ["", &show::compact(full_speed), "", ""].map(String::from));
@@ -36,7 +39,10 @@ pub fn cost(bench: &Bench) -> Result<()> {
                 format!("{:.1}%", 100.0 * seconds / fed.figure("/seconds/send")),
                 show::compact(speed),
                 percent(speed / full_speed),
-                format!("{:.1} ms", fed.figure("/latency_ms/scheduled/p99") - fed.figure("/latency_ms/ack/p99")),
+                format!(
+                    "{:.1} ms",
+                    fed.figure("/latency_ms/scheduled/p99") - fed.figure("/latency_ms/ack/p99")
+                ),
             ];
             row(&format!("{transport} at {}", show::compact(rate)), cells);
         }
@@ -47,7 +53,12 @@ pub fn cost(bench: &Bench) -> Result<()> {
 pub fn memory(bench: &Bench) -> Result<()> {
     let answering = bench.emulator("--discard --ack-delay 20ms")?;
     let silent = bench.emulator("--discard --silence-after 0")?;
-    heading(&["Peak MiB (rows in flight)", "1,000 rows/s", "max, acks withheld", "The same with --batch-size 1"]);
+    heading(&[
+        "Peak MiB (rows in flight)",
+        "1,000 rows/s",
+        "max, acks withheld",
+        "The same with --batch-size 1",
+    ]);
     for transport in TRANSPORTS {
         let peak = |emulator, flags: &str| {
             let flags = format!("--transport {transport} --duration 400ms {flags}");

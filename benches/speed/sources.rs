@@ -47,10 +47,16 @@ pub fn formats(bench: &Bench) -> Result<()> {
 
 pub fn replay(bench: &Bench) -> Result<()> {
     let sink = bench.emulator(SINK)?;
-    heading(&["Replay over gRPC JSON", "Rows per CPU-second", "MB of JSON per CPU-second", "`--like`, CPU-seconds"]);
+    heading(&[
+        "Replay over gRPC JSON",
+        "Rows per CPU-second",
+        "MB of JSON per CPU-second",
+        "`--like`, CPU-seconds",
+    ]);
     for rows in REPLAYED_ROWS {
         write_inputs(bench, rows)?;
-        let changed = ["--speed 1000000x --shift-times", "--eps max --restamp event_time --regenerate event_id"];
+        let changed =
+            ["--speed 1000000x --shift-times", "--eps max --restamp event_time --regenerate event_id"];
         let plain = INPUTS.map(|file| (file, "--eps max"));
         for (file, flags) in plain.into_iter().chain(changed.map(|flags| ("rows.parquet", flags))) {
             let fed = bench.feed(&sink, Cores::First, &format!("--input-file {file} {flags}"))?;
@@ -59,8 +65,11 @@ pub fn replay(bench: &Bench) -> Result<()> {
                 "" => format!("{:.2}", bench.run(&format!("generate --like {file}"))?.cpu_seconds),
                 _ => String::new(),
             };
-            let cells =
-                [show::compact(fed.rows_per_cpu_second()), format!("{:.0}", fed.megabytes_per_cpu_second()), like];
+            let cells = [
+                show::compact(fed.rows_per_cpu_second()),
+                format!("{:.0}", fed.megabytes_per_cpu_second()),
+                like,
+            ];
             row(format!("{file}, {} {}", show::counted(rows, "row"), changes.trim()).trim_end(), cells);
         }
     }

@@ -12,40 +12,40 @@ const ROWS: usize = 300_000;
 
 /// Each as the type and the options of a column.
 const OPTIONS: &[(&str, &str)] = &[
-        ("string", r#""string""#),
-        ("alphabet", r#""string", "alphabet": "äöüß\"xyz""#),
-        ("choices", r#""string", "choices": ["created", "paid", "shipped"]"#),
-        ("weights", r#""string", "choices": ["created", "paid", "shipped"], "weights": [7, 2, 1]"#),
-        ("sequence", r#""string", "prefix": "id-", "sequence": {"start": 1}"#),
-        ("long", r#""long""#),
-        ("double", r#""double""#),
-        ("decimal(38,10)", r#""decimal(38,10)""#),
-        ("binary", r#""binary""#),
-        ("null_probability", r#""long", "nullable": true, "null_probability": 0.2"#),
-        ("normal", r#""double", "max": 100, "distribution": {"kind": "normal", "mean": 50, "stddev": 9}"#),
-        (
-            "lognormal",
-            r#""double", "max": 999, "distribution": {"kind": "lognormal", "median": 50, "sigma": 1}"#,
-        ),
-        ("exponential", r#""double", "max": 999, "distribution": {"kind": "exponential", "mean": 50}"#),
-        ("zipf", r#""long", "distribution": {"kind": "zipf", "exponent": 1.2}"#),
-        ("per_entity", r#""string", "per_entity": true"#),
-        ("drift", r#""double", "drift": {"period_seconds": 60, "noise": 0.01}"#),
-        ("anomaly", r#""long", "anomaly": {"probability": 0.01, "min": -9, "max": -1}"#),
-        ("late", r#""timestamp", "late": {"probability": 0.1, "seconds": 60}"#),
-        ("cases", r#""long", "cases": {"column": "kind", "when": {"a": {"max": 9}, "b": {"min": 99}}}"#),
-        ("epoch_millis", r#""long", "format": "epoch_millis""#),
-        ("of", r#""string", "format": "email", "of": "user""#),
-        ("unique", r#""long", "unique": true"#),
-        ("pattern", r#""string", "pattern": "??-#####""#),
-        ("counter", r#""double", "counter": {"per_second": "1..5"}"#),
-        ("route", r#""struct", "route": {"center": [52.5, 13.4]}"#),
+    ("string", r#""string""#),
+    ("alphabet", r#""string", "alphabet": "äöüß\"xyz""#),
+    ("choices", r#""string", "choices": ["created", "paid", "shipped"]"#),
+    ("weights", r#""string", "choices": ["created", "paid", "shipped"], "weights": [7, 2, 1]"#),
+    ("sequence", r#""string", "prefix": "id-", "sequence": {"start": 1}"#),
+    ("long", r#""long""#),
+    ("double", r#""double""#),
+    ("decimal(38,10)", r#""decimal(38,10)""#),
+    ("binary", r#""binary""#),
+    ("null_probability", r#""long", "nullable": true, "null_probability": 0.2"#),
+    ("normal", r#""double", "max": 100, "distribution": {"kind": "normal", "mean": 50, "stddev": 9}"#),
+    ("lognormal", r#""double", "max": 999, "distribution": {"kind": "lognormal", "median": 50, "sigma": 1}"#),
+    ("exponential", r#""double", "max": 999, "distribution": {"kind": "exponential", "mean": 50}"#),
+    ("zipf", r#""long", "distribution": {"kind": "zipf", "exponent": 1.2}"#),
+    ("per_entity", r#""string", "per_entity": true"#),
+    ("drift", r#""double", "drift": {"period_seconds": 60, "noise": 0.01}"#),
+    ("anomaly", r#""long", "anomaly": {"probability": 0.01, "min": -9, "max": -1}"#),
+    ("late", r#""timestamp", "late": {"probability": 0.1, "seconds": 60}"#),
+    ("cases", r#""long", "cases": {"column": "kind", "when": {"a": {"max": 9}, "b": {"min": 99}}}"#),
+    ("epoch_millis", r#""long", "format": "epoch_millis""#),
+    ("of", r#""string", "format": "email", "of": "user""#),
+    ("unique", r#""long", "unique": true"#),
+    ("pattern", r#""string", "pattern": "??-#####""#),
+    ("counter", r#""double", "counter": {"per_second": "1..5"}"#),
+    ("route", r#""struct", "route": {"center": [52.5, 13.4]}"#),
     ("unique string", r#""string", "unique": true"#),
     ("unique email", r#""string", "format": "email", "unique": true"#),
     ("mix", r#""string", "mix": [{"pattern": "A-###", "weight": 9}, {"format": "uuid"}]"#),
     ("pool", r#""string", "format": "email", "pool": {"size": 5000}"#),
     ("quantiles", r#""double", "distribution": {"kind": "quantiles", "values": [0, 0, 10, 500]}"#),
-    ("length_distribution", r#""string", "max_length": 60, "length_distribution": {"kind": "exponential", "mean": 9}"#),
+    (
+        "length_distribution",
+        r#""string", "max_length": 60, "length_distribution": {"kind": "exponential", "mean": 9}"#,
+    ),
     ("time between", r#""timestamp", "min": "1950-01-01", "max": "2005-01-01""#),
     ("iso_timestamp", r#""string", "format": "iso_timestamp""#),
     ("iso_date", r#""string", "format": "iso_date""#),
@@ -96,7 +96,8 @@ pub fn expressions(bench: &Bench) -> Result<()> {
 fn time_each<'a>(bench: &Bench, cases: impl Iterator<Item = (&'a str, String)>) -> Result<()> {
     let mut costs = Vec::new();
     for (name, keys) in cases {
-        let columns = String::from_iter((0..COLUMNS).map(|index| format!(r#", {{"name": "column_{index}", {keys}}}"#)));
+        let columns =
+            String::from_iter((0..COLUMNS).map(|index| format!(r#", {{"name": "column_{index}", {keys}}}"#)));
         bench.write("values.json", format!(r#"{{"entities": 1000, "columns": [{OPERANDS}{columns}]}}"#))?;
         let seconds = |rows| {
             let flags = format!("--schema-file values.json --count {rows}");

@@ -4,8 +4,11 @@ use std::mem::take;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{ArrayRef, DictionaryArray, Int32Array, LargeStringArray, RecordBatch};
 use arrow_schema::{Fields, Schema};
+use fnv::FnvHashMap;
 use parking_lot::Mutex;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
@@ -14,6 +17,10 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::natural::{Times, natural};
+
+/// A column whose dictionary outgrows this is written without one. A large one saves little and costs much time.
+const MAX_DICTIONARY_BYTES: usize = 16 << 10;
+const FEW_TEXTS: usize = 64;
 
 pub struct ParquetEncoder {
     factory: ArrowRowGroupWriterFactory,
@@ -30,6 +37,7 @@ impl ParquetEncoder {
         // Indexes of pages would be kept in memory until the file ends.
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
+            .set_dictionary_page_size_limit(MAX_DICTIONARY_BYTES)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
         // This gives the parts of lists and maps the names that the format prescribes.
@@ -48,7 +56,8 @@ impl ParquetEncoder {
         for batch in batches {
             let (batch, mut writers) = (natural(&batch?, Times::Typed)?, columns.iter_mut());
             for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-                for (leaf, writer) in compute_leaves(field, column)?.iter().zip(&mut writers) {
+                let column = as_dictionary(column).unwrap_or_else(|| column.clone());
+                for (leaf, writer) in compute_leaves(field, &column)?.iter().zip(&mut writers) {
                     writer.write(leaf)?;
                 }
             }
@@ -74,4 +83,24 @@ impl ParquetEncoder {
         file.flush()?;
         Ok(take(file.inner_mut()))
     }
+}
+
+/// A column of few different strings as a dictionary, so that the writer hashes and compares each only once.
+fn as_dictionary(column: &ArrayRef) -> Option<ArrayRef> {
+    let texts = column.as_string_opt::<i64>()?;
+    let (mut known, mut values) = (FnvHashMap::default(), Vec::new());
+    let mut keys = Vec::with_capacity(column.len());
+    for text in (0..column.len()).map(|row| texts.value(row)) {
+        keys.push(*known.entry(text).or_insert_with(|| {
+            values.push(text);
+            values.len() as i32 - 1
+        }));
+        if values.len() > FEW_TEXTS {
+            return None;
+        }
+    }
+    let keys = Int32Array::new(keys.into(), column.nulls().cloned());
+    Some(Arc::new(
+        DictionaryArray::<Int32Type>::try_new(keys, Arc::new(LargeStringArray::from(values))).ok()?,
+    ))
 }

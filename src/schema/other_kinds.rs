@@ -2,37 +2,13 @@
 
 use serde_json::Value;
 
+use super::signatures::{EXPORT_AS_DATA, GIVE_COLUMNS, Kind, USE_AS_DATA, UTF_16};
 use crate::text::{closest, excerpt};
 
-const USE_AS_DATA: &str = "use --like FILE for rows like its own, or --input-file FILE to replay it";
-const GIVE_COLUMNS: &str = "copy its table's CREATE TABLE to a .sql file";
-const CONVERT: &str =
-    "convert it with `iconv -f UTF-16 -t UTF-8`, or in PowerShell with `Set-Content -Encoding utf8`";
-const EXPORT: &str = "export its rows as CSV or Parquet, and pass those to --like or --input-file";
-const UNPACK: &str = "unpack it if it holds a schema; if it holds rows, pass it to --like or --input-file";
-
-/// How a kind of file starts, its name, and what to do.
-const SIGNATURES: [(&[u8], &str, &str); 15] = [
-    (b"PAR1", "a Parquet file", USE_AS_DATA),
-    (b"\x1f\x8b", "a gzip file", UNPACK),
-    (b"\x28\xb5\x2f\xfd", "a zstd file", UNPACK),
-    (b"\xd0\xcf\x11\xe0", "an Excel or other Office file", EXPORT),
-    (b"PK\x03\x04", "a ZIP archive", "unpack it, and name the file that has the schema"),
-    (b"Obj\x01", "an Avro data file", "save its schema as .avsc, with `avro-tools getschema`"),
-    (b"ORC\n", "an ORC file", EXPORT),
-    (b"ARROW1", "an Arrow file", EXPORT),
-    (b"SQLite format", "an SQLite database", EXPORT),
-    (b"%PDF", "a PDF file", GIVE_COLUMNS),
-    (b"\xff\xfe", "UTF-16 text", CONVERT),
-    (b"\xfe\xff", "UTF-16 text", CONVERT),
-    (b"<?xml", "an XML file", GIVE_COLUMNS),
-    (b"<!DOCTYPE", "an HTML page", "export the notebook as source or as .ipynb, or save the raw file"),
-    (b"<html", "an HTML page", "export the notebook as source or as .ipynb, or save the raw file"),
-];
 const EXTENSIONS: [(&str, &str, &str); 13] = [
-    ("xlsx xlsm xls ods", "an Excel or other spreadsheet file", EXPORT),
+    ("xlsx xlsm xls ods", "an Excel or other spreadsheet file", EXPORT_AS_DATA),
     ("dbc", "a Databricks archive", "export the notebook as source or as .ipynb"),
-    ("orc", "an ORC file", EXPORT),
+    ("orc", "an ORC file", EXPORT_AS_DATA),
     ("desc pb binpb", "compiled protobuf", "name the .proto file"),
     ("avdl", "Avro IDL", "make an .avsc of it, with `avro-tools idl2schemata`"),
     ("scala sc", "Scala code", GIVE_COLUMNS),
@@ -67,12 +43,10 @@ pub fn by_unknown_extension(extension: &str) -> Option<String> {
 
 /// By its first bytes.
 pub fn by_start(start: &[u8]) -> Option<String> {
-    match (SIGNATURES.iter().find(|(signature, ..)| start.starts_with(signature)), start) {
-        (Some((_, kind, advice)), _) => Some(refusal(kind, advice)),
-        (None, [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..]) => {
-            Some(refusal("UTF-16 text", CONVERT))
-        }
-        (None, _) => start.contains(&0).then(|| refusal("a binary file", GIVE_COLUMNS)),
+    let is_wide = matches!(start, [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..]);
+    match Kind::of(start).or(is_wide.then_some(&UTF_16)) {
+        Some(kind) => Some(refusal(kind.name, kind.advice_for_schema)),
+        None => start.contains(&0).then(|| refusal("a binary file", GIVE_COLUMNS)),
     }
 }
 

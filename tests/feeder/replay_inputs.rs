@@ -240,7 +240,7 @@ fn what_is_ambiguous_or_broken_in_csv_is_named() {
         (b"1,a\n2,b\n", 2, "line 1 holds values where the header should be"),
         (b"x,y\n1,2\n", 2, "none of the names in its CSV header (`x`, `y`) is a column"),
         (b"PK\x03\x04", 2, "an Excel workbook"),
-        (b"Obj\x01", 2, "it is an Avro file"),
+        (b"Obj\x01", 2, "it is an Avro data file"),
         (&gzip("n\n1\n")[..14], 2, "its compressed data is damaged or cut off"),
     ];
     each(cases, |(input, status, reason)| {

@@ -3,7 +3,7 @@
 //! Each entity counts at a steady pace of its own, but by a clock that drifts ahead and falls behind. That clock
 //! never runs backwards, and it ticks in whole microseconds, so no rounding can make the number fall.
 
-use super::numbers::ValueRange;
+use super::numbers::{ValueRange, truncate};
 use super::scalars::{each, number_column};
 use super::shapes::{Drift, between};
 use super::{Context, FillFn};
@@ -28,7 +28,7 @@ pub fn fill(context: Context, counter: Counter) -> FillFn {
             time.saturating_add((swing * MAX_DRIFT_MICROS * drift.level(&entity)) as i64)
         };
         let elapsed = clock(cell.time.max(origin)).saturating_sub(clock(origin));
-        start.saturating_add((pace * elapsed as f64 / 1e6) as i128).min(counter.max)
+        start.saturating_add(truncate(pace * elapsed as f64 / 1e6)).min(counter.max)
     });
     number_column(context, counter.places, units)
 }

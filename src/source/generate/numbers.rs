@@ -97,6 +97,16 @@ pub fn round(real: f64) -> f64 {
     if real.abs() < WHOLE { real + shift - shift } else { real }
 }
 
+/// As `real as i128`, which is a slow call.
+#[inline(always)]
+pub fn truncate(real: f64) -> i128 {
+    #[inline(never)]
+    fn wide(real: f64) -> i128 {
+        real as i128
+    }
+    if real.abs() < 1e18 { i128::from(real as i64) } else { wide(real) }
+}
+
 impl ValueRange for Bounds<i64> {
     type Value = i64;
 
@@ -142,9 +152,7 @@ impl ValueRange for Bounds<i128> {
 
     #[inline(always)]
     fn nearest(self, real: f64) -> i128 {
-        // Converting to 128 bits is a slow call.
-        let whole = if real.abs() < 1e18 { i128::from(round(real) as i64) } else { round(real) as i128 };
-        whole.clamp(self.min, self.max)
+        truncate(round(real)).clamp(self.min, self.max)
     }
 
     fn above_min(self, steps: u64) -> i128 {

@@ -43,12 +43,14 @@ struct Picker {
 
 impl Picker {
     fn pick(&self, cells: &[Cell], timing: &Timing) -> (Vec<Cell>, Option<NullBuffer>) {
-        let table = self.table.index;
-        let fixed =
-            timing.fixed_count(table).filter(|_| cells.iter().all(|it| it.time >= timing.history().origin));
-        let counts = Vec::from_iter(
-            cells.iter().map(|cell| fixed.unwrap_or_else(|| timing.numbers_by(table, cell.time))),
-        );
+        let (table, origin) = (self.table.index, timing.history().origin);
+        let fixed = timing.fixed_count(table).filter(|_| cells.iter().all(|it| it.time >= origin));
+        if let Some(count @ 1..) = fixed {
+            let pick =
+                |cell: &Cell| Cell::of_row(self.number(&mut cell.random(self.seed), count, false), origin);
+            return (cells.iter().map(pick).collect(), None);
+        }
+        let counts = Vec::from_iter(cells.iter().map(|cell| timing.numbers_by(table, cell.time)));
         let grows = timing.fixed_count(table).is_none();
         let attempt = |cell: &Cell, count: u64| {
             if count == 0 { 0 } else { self.number(&mut cell.random(self.seed), count, grows) }

@@ -3,6 +3,7 @@
 //! An entity drives some of the town's tours, in an order of its own, and then the same again. So whole rounds are
 //! a division, and the rest is a search. Times and lengths are whole numbers, so that the distance never falls.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow_array::StructArray;
@@ -16,6 +17,8 @@ use crate::source::arrays;
 use crate::source::random::Seed;
 
 const TOURS_PER_ROUND: usize = 8;
+/// The rounds of so many entities are worked out only once.
+const KNOWN_ROUNDS: u64 = 8192;
 
 /// Where a field of the struct gets its values.
 enum Field {
@@ -31,16 +34,19 @@ pub fn fill(context: Context, route: &Route) -> FillFn {
         None => Field::Other(context.part(column).column()),
     }));
     let layout = Layout::Generated.fields(columns);
-    let fleet = Fleet {
+    let mut fleet = Fleet {
         seed: context.seed,
         entities: context.entities(),
         origin: context.siblings.compiler.origin,
         speeds: route.speed_kmh,
         tours: roads::tours(route, context.seed),
+        known: Vec::new(),
     };
+    let entities = (0..fleet.entities.min(KNOWN_ROUNDS)).map(|number| Cell::of_row(number, 0));
+    fleet.known = entities.map(|entity| fleet.round(entity)).collect();
     Box::new(move |frame, nulls| {
         // Short loops let the processor wait for the memory of many rows at once.
-        let on_tours = fleet.on_tours(frame);
+        let on_tours = Vec::from_iter(frame.iter().map(|cell| fleet.on_tour(cell)));
         let on_legs = Vec::from_iter(on_tours.iter().map(on_leg));
         let states = Vec::from_iter(on_legs.iter().map(|it| fleet.state(it)));
         let values = fields.iter().map(|field| match *field {
@@ -62,6 +68,7 @@ struct Fleet {
     origin: i64,
     speeds: Bounds<f64>,
     tours: Vec<Tour>,
+    known: Vec<Round>,
 }
 
 /// How long an entity has been on a tour or a leg, and the millimetres that it had come before that.
@@ -79,8 +86,10 @@ fn on_leg<'a>(&On { part: tour, micros, mm }: &On<'a, Tour>) -> On<'a, Leg> {
 
 /// The tours that an entity drives again and again.
 #[derive(Clone, Copy)]
-struct Round<'a> {
-    tours: [&'a Tour; TOURS_PER_ROUND],
+struct Round {
+    /// Of the entity's cell.
+    id: u64,
+    tours: [u16; TOURS_PER_ROUND],
     micros: i64,
     mm: i64,
     /// How far into the round it is at the origin.
@@ -89,9 +98,10 @@ struct Round<'a> {
 }
 
 impl Fleet {
-    fn round(&self, entity: Cell) -> Round<'_> {
+    fn round(&self, entity: Cell) -> Round {
         let mut random = entity.random(self.seed);
-        let tours: [&Tour; TOURS_PER_ROUND] = std::array::from_fn(|_| random.pick(&self.tours));
+        let indices = std::array::from_fn(|_| random.index(self.tours.len()) as u16);
+        let tours = indices.map(|index| &self.tours[usize::from(index)]);
         let (micros, mm) = tours.iter().fold((0, 0), |sum, it| (sum.0 + it.micros, sum.1 + it.mm));
 
         // At the origin it is somewhere on its first tour.
@@ -99,35 +109,29 @@ impl Fleet {
         let (begun, ends) = (first.starts[index], *first.starts.get(index + 1).unwrap_or(&first.micros));
         let into_leg = random.up_to((ends - begun - 1) as u64) as i64;
         let origin_mm = first.legs[index].start_mm + progress(&first.legs[index], into_leg).0;
-        Round { tours, micros, mm, origin_micros: begun + into_leg, origin_mm }
-    }
-
-    fn on_tours(&self, cells: &[Cell]) -> Vec<On<'_, Tour>> {
-        // A batch often has many rows of each entity.
-        let mut known = vec![None; cells.len().min(self.entities as usize).next_power_of_two()];
-        let last = known.len() - 1;
-        let on_tour = |cell: &Cell| {
-            let entity = cell.of_entity(self.entities);
-            let slot = &mut known[entity.number as usize & last];
-            slot.take_if(|(id, _)| *id != entity.id);
-            self.on_tour(&slot.get_or_insert_with(|| (entity.id, self.round(entity))).1, cell.time)
-        };
-        cells.iter().map(on_tour).collect()
+        Round { id: entity.id, tours: indices, micros, mm, origin_micros: begun + into_leg, origin_mm }
     }
 
     #[inline]
-    fn on_tour<'a>(&self, round: &Round<'a>, time: i64) -> On<'a, Tour> {
-        let elapsed = time.saturating_sub(self.origin).max(0).saturating_add(round.origin_micros);
+    fn on_tour(&self, cell: &Cell) -> On<'_, Tour> {
+        let entity = cell.of_entity(self.entities);
+        // Each entry of a collection has a round of its own.
+        let known = self.known.get(entity.number as usize).filter(|round| round.id == entity.id);
+        let round = known.copied().unwrap_or_else(|| self.round(entity));
+        let elapsed = cell.time.saturating_sub(self.origin).max(0).saturating_add(round.origin_micros);
         let (mut micros, mut mm) =
             (elapsed % round.micros, (elapsed / round.micros).saturating_mul(round.mm));
-        let mut tour = round.tours[0];
-        for next in &round.tours[1..] {
-            if micros < tour.micros {
-                break;
-            }
-            (micros, mm, tour) = (micros - tour.micros, mm.saturating_add(tour.mm), next);
+        // Which tour it is on is hard to predict, so there is no branch on that.
+        let tour = |place: usize| &self.tours[usize::from(round.tours[place])];
+        let (into_round, mut end, mut passed) = (micros, 0, 0);
+        for tour in (0..TOURS_PER_ROUND - 1).map(tour) {
+            end += tour.micros;
+            let (over_micros, over_mm) =
+                select_unpredictable(end <= into_round, (tour.micros, tour.mm), (0, 0));
+            (micros, mm) = (micros - over_micros, mm.saturating_add(over_mm));
+            passed += usize::from(end <= into_round);
         }
-        On { part: tour, micros, mm: mm - round.origin_mm }
+        On { part: tour(passed), micros, mm: mm - round.origin_mm }
     }
 
     /// The values of [`Route::FIELDS`].

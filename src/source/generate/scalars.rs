@@ -91,12 +91,22 @@ pub fn number_column(context: Context, places: u8, units: DrawFn<Vec<i128>>) -> 
         DataType::Decimal { .. } => decimal_column(context, units),
         DataType::Float | DataType::Double => float_column(
             context,
-            Box::new(move |cells| units(cells).iter().map(|it| *it as f64 / scale).collect()),
+            Box::new(move |cells| units(cells).iter().map(|it| to_float(*it) / scale).collect()),
         ),
         _ => {
             integer_column(context, Box::new(move |cells| units(cells).iter().map(|it| *it as i64).collect()))
         }
     }
+}
+
+/// As `units as f64`, which is a slow call. The compiler would make that call for every value if it were inlined.
+#[inline(always)]
+fn to_float(units: i128) -> f64 {
+    #[inline(never)]
+    fn wide(units: i128) -> f64 {
+        units as f64
+    }
+    i64::try_from(units).map_or_else(|_| wide(units), |units| units as f64)
 }
 
 pub fn decimal_column(context: Context, units: DrawFn<Vec<i128>>) -> FillFn {

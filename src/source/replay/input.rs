@@ -14,27 +14,11 @@ use super::json_reader::JsonReader;
 use super::parquet_reader::ParquetReader;
 use super::record::{BUFFER_BYTES, Bytes, RecordReader};
 use crate::files::{listing, pipe};
+use crate::schema::signatures::Kind;
 
 /// How much of a CSV file shows how it is written.
 const HEAD_BYTES: usize = 256 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-const EXPORT: &str = "export it as Parquet, JSON Lines or CSV";
-const UNPACK: &str = "unpack it, or use gzip or zstd";
-/// How other kinds of file begin, what they are, and what to do about it.
-const REFUSED: [(&[u8], &str, &str); 12] = [
-    (b"PAR1", "Parquet in a pipe or compressed as a whole", "save it as a plain file"),
-    (b"PK\x03\x04", "a zip archive or an Excel workbook", "unpack it, or save the sheet as CSV"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook", "save the sheet as CSV"),
-    (b"Obj\x01", "an Avro file", EXPORT),
-    (b"ORC\n", "an ORC file", EXPORT),
-    (b"ARROW1", "an Arrow file", EXPORT),
-    (b"SQLite format 3", "an SQLite database", EXPORT),
-    (b"<?xml", "XML", EXPORT),
-    (b"BZh9", "compressed with bzip2", UNPACK),
-    (b"\xfd7zXZ", "compressed with xz", UNPACK),
-    (b"\x04\x22\x4d\x18", "compressed with LZ4", UNPACK),
-    (b"version https://git-lfs", "a Git LFS pointer", "fetch its data with `git lfs pull`"),
-];
 const DATA_ENDINGS: [&str; 6] = ["csv", "tsv", "json", "jsonl", "ndjson", "parquet"];
 /// The endings of what people keep beside their data.
 const STRAY_ENDINGS: [&str; 19] = [
@@ -79,11 +63,8 @@ impl Input {
         let (head, bytes) = peek(decoded(bytes)?, |head| {
             head.len() >= HEAD_BYTES || starts_as_json(head) || (is_pipe && lines(head).count() > 2)
         })?;
-        if let Some((_, kind, advice)) = REFUSED.iter().find(|(start, ..)| head.starts_with(start)) {
-            bail!("it is {kind}; {advice}");
-        }
-        if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
-            bail!("it is UTF-16 text, and must be saved as UTF-8");
+        if let Some(kind) = Kind::of(&head) {
+            bail!("it is {}; {}", kind.name, kind.advice_for_rows);
         }
         let is_named = |endings: &[&str]| has_ending(path, endings);
         let is_object = |line: &[u8]| line.starts_with(b"{\"") && !line.starts_with(b"{\"\"");

@@ -100,7 +100,8 @@ impl Curve {
     /// The ramp in which the integral reaches the place of a row, if that row comes. It is often that of `hint`.
     #[inline(always)]
     fn ramp_of(&self, number: u64, place: f64, hint: &mut usize) -> Option<&Ramp> {
-        if !matches!(self.firsts.get(*hint..), Some(&[first, next, ..]) if (first..next).contains(&place)) {
+        let first = |ramp| self.firsts.get(ramp).copied().unwrap_or(f64::INFINITY);
+        if !(first(*hint)..first(*hint + 1)).contains(&place) {
             let (guide, steps_per_row) = &self.guide;
             let step = ((place * steps_per_row) as u32 as usize).min(guide.len() - 2);
             let (low, high) = (guide[step] as usize, guide[step + 1] as usize);
@@ -126,7 +127,13 @@ impl Curve {
     /// As [`Curve::time_of`]. Each step waits for the last, so short loops let the processor work on many rows at once.
     pub fn times_of(&self, numbers: &[u64]) -> Vec<i64> {
         let places = Vec::from_iter(numbers.iter().map(|number| self.place(*number)));
-        let mut hint = 0;
+        // The rows of a batch often all lie in one ramp.
+        let (last, mut hint) = (numbers.iter().copied().max().unwrap_or(0), 0);
+        if let Some(ramp) = self.ramp_of(last, self.place(last), &mut hint)
+            && places.iter().all(|place| *place >= ramp.rows_before)
+        {
+            return places.iter().map(|place| self.time_in(Some(ramp), *place)).collect();
+        }
         let ramps =
             numbers.iter().zip(&places).map(|(number, place)| self.ramp_of(*number, *place, &mut hint));
         let ramps = Vec::from_iter(ramps);
