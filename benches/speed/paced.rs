@@ -44,7 +44,8 @@ pub fn cost(bench: &Bench) -> Result<()> {
                     fed.figure("/latency_ms/scheduled/p99") - fed.figure("/latency_ms/ack/p99")
                 ),
             ];
-            row(&format!("{transport} at {}", show::compact(rate)), cells);
+            let remark = if fed.figure("/eps/actual") < 0.98 * rate { ", which it missed" } else { "" };
+            row(&format!("{transport} at {}{remark}", show::compact(rate)), cells);
         }
     }
     Ok(())

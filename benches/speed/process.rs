@@ -87,13 +87,13 @@ impl Bench {
         command
     }
 
-    /// Runs it to its end, which must be with `status`.
-    pub fn time(&self, command: &mut Command, status: i32) -> Result<Cost> {
+    /// Runs it to its end, which must be with one of these statuses.
+    pub fn time(&self, command: &mut Command, statuses: &[i32]) -> Result<Cost> {
         // What the last feed was remembered with would apply to this command too.
         fs::remove_file(self.path(".zerobus_feeder_last.yaml")).ok();
         let (messages, start) = (self.path("messages.txt"), Instant::now());
         let ended = command.stderr(File::create(&messages)?).spawn()?.wait4()?;
-        let is_expected = ended.status.code() == Some(status);
+        let is_expected = ended.status.code().is_some_and(|status| statuses.contains(&status));
         ensure!(is_expected, "{command:?} ended with {}: {}", ended.status, fs::read_to_string(messages)?);
         Ok(Cost {
             cpu_seconds: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
@@ -122,14 +122,15 @@ impl Bench {
             "--endpoint {url} --workspace-url {url} --workspace-id {WORKSPACE_ID} --client-id {CLIENT_ID} \
              --client-secret {CLIENT_SECRET} --table-name {TABLE} --seed 1 --report report.json {flags}"
         );
-        let status = i32::from(flags.contains("--drain-timeout"));
-        let cost = self.time(&mut self.command(binary(), cores, &arguments), status)?;
+        // A paced run that falls behind ends with 3.
+        let statuses: &[i32] = if flags.contains("--drain-timeout") { &[1] } else { &[0, 3] };
+        let cost = self.time(&mut self.command(binary(), cores, &arguments), statuses)?;
         Ok(Fed { cost, report: serde_json::from_slice(&fs::read(self.path("report.json"))?)? })
     }
 
     /// Runs a command that needs no emulator, on one core.
     pub fn run(&self, arguments: &str) -> Result<Cost> {
-        self.time(&mut self.command(binary(), Cores::First, arguments), 0)
+        self.time(&mut self.command(binary(), Cores::First, arguments), &[0])
     }
 
     /// Writes what `generate` prints to `output`, or to nowhere.
@@ -138,7 +139,7 @@ impl Bench {
         if let Some(path) = output {
             command.stdout(File::create(path)?);
         }
-        self.time(&mut command, 0)
+        self.time(&mut command, &[0])
     }
 }
 

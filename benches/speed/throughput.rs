@@ -63,7 +63,7 @@ pub fn against_baseline(bench: &Bench) -> Result<()> {
             );
             let arguments = format!("{} {yardstick} {their_size} {SECONDS} {}", baseline::COMMAND, sink.url);
             let mut command = bench.command(std::env::current_exe()?, Cores::First, &arguments);
-            let cost = bench.time(command.stdout(File::create(&printed)?), 0)?;
+            let cost = bench.time(command.stdout(File::create(&printed)?), &[0])?;
             theirs.push(fs::read_to_string(&printed)?.trim().parse::<f64>()? / cost.cpu_seconds);
         }
         let (ours, theirs) = (median(ours), median(theirs));
