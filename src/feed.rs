@@ -176,9 +176,9 @@ impl Feed {
         &self.metrics
     }
 
-    /// The most streams that it will open.
-    pub fn max_streams(&self) -> usize {
-        self.sizing.max_streams()
+    /// How many threads it should be given; less than 1 if it can share one.
+    pub fn threads(&self) -> f64 {
+        self.sizing.threads()
     }
 
     /// For showing rows while the run lasts: given how many were sent, it makes up to so many like the next.

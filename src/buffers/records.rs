@@ -42,12 +42,22 @@ impl Records {
 
     /// Rows of JSON as text. One check of their UTF-8 serves them all.
     pub fn texts(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = &str> {
-        let mut rest = str::from_utf8(&self.bytes[self.slices().range(rows.clone())]).expect("JSON is text");
+        let mut rest = simdutf8::basic::from_utf8(self.joined(rows.clone())).expect("JSON is text");
         rows.map(move |row| {
             let text;
             (text, rest) = rest.split_at(self.byte_len(row..row + 1));
             text
         })
+    }
+
+    /// The bytes of these rows, end to end.
+    pub fn joined(&self, rows: Range<usize>) -> &[u8] {
+        &self.bytes[self.slices().range(rows)]
+    }
+
+    /// The bytes of all rows, end to end.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
     }
 
     /// Rows of JSON as JSON Lines.

@@ -33,6 +33,8 @@ use crate::net::Socket;
 pub const FIRST_BYTE: u8 = 0;
 const PREVIEW: &str = "Zerobus Ingest Kafka Endpoint";
 const MECHANISM: &str = "OAUTHBEARER";
+/// Only Produce needs more. Decoded, a request can take many times its size.
+const MAX_OTHER_REQUEST_BYTES: usize = 64 << 10;
 const BROKER: BrokerId = BrokerId(1);
 /// Fetch and version 0 of the handshake are not served. librdkafka falls back to ancient forms unless it sees them.
 const VERSIONS: [(ApiKey, i16, i16); 6] = [
@@ -80,6 +82,7 @@ impl Broker {
         let (key, version) = (header.request_api_key, header.request_api_version);
         let offered = VERSIONS.iter().find(|(api, ..)| *api as i16 == key);
         let &(api, min, max) = offered.with_context(|| format!("API {key} is not offered"))?;
+        ensure!(api == ApiKey::Produce || bytes <= MAX_OTHER_REQUEST_BYTES, "{api:?} has {bytes} bytes");
         if api == ApiKey::ApiVersions {
             let (version, error_code) =
                 if version > max { (0, ResponseError::UnsupportedVersion.code()) } else { (version, 0) };

@@ -38,14 +38,24 @@ impl JsonEncoder {
         self.encode_columns(batch.columns(), batch.num_rows())
     }
 
+    /// Each row after a comma, as the elements of an array.
+    pub fn encode_elements(&self, batch: &RecordBatch) -> Records {
+        objects(b",{", &self.members, batch.columns(), batch.num_rows())
+    }
+
     pub(super) fn encode_columns(&self, columns: &[ArrayRef], rows: usize) -> Records {
-        objects(&self.members, columns, rows)
+        objects(b"{", &self.members, columns, rows)
     }
 }
 
-fn objects(members: &[Member], columns: &[ArrayRef], rows: usize) -> Records {
+fn objects<const N: usize>(
+    start: &'static [u8; N],
+    members: &[Member],
+    columns: &[ArrayRef],
+    rows: usize,
+) -> Records {
     let mut writers = Vec::with_capacity(members.len() + 2);
-    writers.push(ColumnWriter::new(None, 1, |_, out| out.put_byte(b'{')));
+    writers.push(ColumnWriter::new(None, N, move |_, out| out.put(start)));
     writers.extend(writers_of(members, columns));
     writers.push(ColumnWriter::new(None, 1, |_, out| {
         out.drop_trailing(b',');
@@ -162,7 +172,7 @@ impl Member {
                 })
             }
             ColumnView::Struct(columns) => {
-                let objects = objects(&self.children, columns, array.len());
+                let objects = objects(b"{", &self.children, columns, array.len());
                 let max_len = objects.slices().max_len();
                 self.around(array, max_len, move |row, out| objects.slices().put(row, max_len, out))
             }

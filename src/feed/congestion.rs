@@ -7,6 +7,7 @@ use std::time::Duration;
 /// At `max` nothing tells what the path takes, so the limit starts here and grows with the acks.
 const FIRST_LIMIT: f64 = (1 << 20) as f64;
 const MIN_LIMIT: f64 = (256 << 10) as f64;
+const WIDE_LIMIT: f64 = (32 << 20) as f64;
 /// With no queue in sight, the limit is at least this many times what was just delivered.
 const GROWTH: f64 = 4.0;
 /// The server's own time varies, so only what exceeds this multiple of the quickest ack counts as queueing.
@@ -44,6 +45,16 @@ impl Congestion {
 
     pub fn limit(&self) -> u64 {
         self.limit as u64
+    }
+
+    /// Whether the path takes so much that the size of a request hardly shows in its figures.
+    pub fn is_wide(&self) -> bool {
+        self.limit >= WIDE_LIMIT
+    }
+
+    /// The most that one request should weigh. A larger one would keep a busy server silent, and look lost.
+    pub fn max_request_weight(&self) -> f64 {
+        self.queue_rate.map_or(f64::INFINITY, |rate| rate * self.target())
     }
 
     /// The bytes a second that get through, if requests are queueing somewhere beyond this process.

@@ -141,7 +141,8 @@ impl Dispatch {
 
     /// The cause to name for rows that are held back. While no ack comes, a default limit is not to blame.
     pub fn blame(&self, cause: Bottleneck, now: Duration) -> Bottleneck {
-        let is_limit = matches!(cause, Bottleneck::InFlightLimit | Bottleneck::Concurrency);
+        let is_limit =
+            matches!(cause, Bottleneck::InFlightLimit | Bottleneck::StreamWindow | Bottleneck::Concurrency);
         if is_limit && self.is_silent(now) && !self.window.has_given_limits() {
             Bottleneck::SlowAcks
         } else {
@@ -212,7 +213,7 @@ impl Dispatch {
             let position = |row: Option<usize>| Some(outgoing.rows.as_ref()?.position(row?));
             let first_row = position(range.rows().next());
             if first_row.is_some() {
-                self.sent_until = position(range.rows().last()).map(Position::next);
+                self.sent_until = position(range.rows().next_back()).map(Position::next);
             }
             self.pending.insert(
                 self.last_id,
@@ -308,12 +309,17 @@ impl Dispatch {
         }
         if rows > 0 {
             // A partial success does not say which rows it left out.
-            let due = pending
-                .due
-                .as_ref()
-                .map(|due| Vec::from_iter(range.rows().take(rows as usize).map(|row| due.of(row as u64))))
-                .unwrap_or_default();
-            let ready_at = due.iter().take(self.sizing.min_batch_rows() as usize).next_back().copied();
+            let acked = range.runs().scan(rows as usize, |left, run| {
+                let count = run.len().min(*left);
+                *left -= count;
+                Some(run.start..run.start + count)
+            });
+            let due = pending.due.as_ref().map(|due| due.grouped(acked, at)).unwrap_or_default();
+            let ready_at = pending.due.as_ref().and_then(|due| {
+                let last_of_first_request =
+                    range.rows().nth(rows.min(self.sizing.min_batch_rows()) as usize - 1)?;
+                Some(due.of(last_of_first_request as u64))
+            });
             let (section, bytes) = (pending.section, bytes * rows / sent);
             recorder.acked(Ack { section, rows, bytes, sent_at, arrived_at: at, ready_at, due: &due });
         }

@@ -27,6 +27,7 @@ const MAX_LATENESS: Duration = Duration::from_secs(10);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 /// Keeps the live figures moving at a slow rate.
 const MAX_SLEEP: Duration = Duration::from_millis(100);
+const MAX_EVENT_DELAY: Duration = Duration::from_millis(4);
 
 /// Why the sending ended, if not by a failure.
 #[derive(PartialEq)]
@@ -162,13 +163,16 @@ impl Pacer {
                 timer.as_mut().reset(self.dispatch.origin + wake_at);
             }
             self.dispatch.freezes.sleep_until(wake_at);
-            let refill = self.source.refill(self.sizing.batch_rows);
+            // Acks carry their own times, so they can wait for a batch that is about to be made anyway.
+            let is_waiting_for_events =
+                wake_at > now + MAX_EVENT_DELAY || matches!(action, Action::HeldBy(_));
+            let refill = self.source.refill(self.sizing.large_batch_rows);
             tokio::select! {
                 biased;
                 Some(command) = self.commands.recv() => if self.handle_command(command) {
                     return Ok(End::Stopped);
                 },
-                () = self.dispatch.next_event() => {}
+                () = self.dispatch.next_event(), if is_waiting_for_events => {}
                 () = self.unsent.jobs.progress() => {}
                 read = refill => read.map_err(local_failure)?,
                 () = &mut timer => {}

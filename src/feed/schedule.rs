@@ -1,12 +1,16 @@
 //! When each row is due: row n is due where the integral of the rate reaches n. Times are seconds.
 //! Where the rate is a volume, a "row" here is a byte.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::load::{Ramp, Stage};
 use crate::metrics::Section;
+
+/// Latencies within one part in this many share a histogram entry.
+const SAME_LATENCY: u32 = 2048;
+const USUAL_GROUPS: usize = 64;
 
 /// A ramp within one section of the run.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +61,44 @@ impl DueTimes {
                 duration(segment.due(position.saturating_add(row.saturating_mul(*stride))))
             }
             Self::Listed(times) => times[row as usize],
+        }
+    }
+
+    /// Groups rows whose latencies, at an ack at this time, are the same to a histogram. Each group is given as its
+    /// earliest due time and its number of rows.
+    pub fn grouped(
+        &self,
+        runs: impl Iterator<Item = Range<usize>>,
+        acked_at: Duration,
+    ) -> Vec<(Duration, u64)> {
+        let (mut groups, mut alike) = (Vec::with_capacity(USUAL_GROUPS), 0..0);
+        for Range { mut start, end } in runs {
+            while start < end {
+                if !alike.contains(&start) {
+                    let due = self.of(start as u64);
+                    let span = acked_at.saturating_sub(due) / SAME_LATENCY;
+                    alike = start..start.saturating_add(self.rows_within(start, due, span));
+                    groups.push((due, 0));
+                }
+                let rows = end.min(alike.end) - start;
+                groups.last_mut().into_iter().for_each(|(_, count)| *count += rows as u64);
+                start += rows;
+            }
+        }
+        groups
+    }
+
+    /// How many rows from `row` on, which is `due` then, are due no more than `span` later.
+    fn rows_within(&self, row: usize, due: Duration, span: Duration) -> usize {
+        match self {
+            Self::Spaced { segment, stride, .. } => {
+                // On a ramp, the slower end decides.
+                let [from, until] = [due, due + span].map(|time| segment.rate_at(time.as_secs_f64()));
+                ((from.min(until) * span.as_secs_f64() / *stride as f64) as usize).saturating_add(1)
+            }
+            Self::Listed(times) => {
+                times[row..].iter().take_while(|it| (due..=due + span).contains(it)).count()
+            }
         }
     }
 }
@@ -187,6 +229,23 @@ mod tests {
     fn a_slow_rate_sends_each_row_when_due() {
         assert_eq!(due_times(&steady(0.5, 10.0), 0..100), [0.0, 2.0, 4.0, 6.0, 8.0]);
         assert_eq!(due_times(&steady(0.1, 30.0), 0..100).len(), 3);
+    }
+
+    #[test]
+    fn grouping_due_times_moves_no_latency_by_a_histograms_precision() {
+        for (from, to, stride) in [(1e6, 1e6, 1), (1e6, 0.0, 3), (0.0, 1e6, 1), (10.0, 10.0, 1)] {
+            let segment = Schedule::new(&[stage(0.01, from, to)], FOREVER, 0.0, u64::MAX).segments()[0];
+            let (spaced, rows) =
+                (DueTimes::Spaced { segment, position: 0, stride }, segment.end_row / stride);
+            let exact = Vec::from_iter((0..rows).map(|row| spaced.of(row)));
+            for times in [spaced, DueTimes::Listed(exact.clone().into())] {
+                let acked_at = Duration::from_millis(150);
+                let groups = times.grouped([0..1, 1..exact.len()].into_iter(), acked_at);
+                let grouped = groups.iter().flat_map(|&(due, rows)| std::iter::repeat_n(due, rows as usize));
+                assert!(groups.len() < 200 && grouped.clone().count() == exact.len());
+                assert!(grouped.zip(&exact).all(|(due, exact)| *exact - due <= acked_at / 2000));
+            }
+        }
     }
 
     #[test]

@@ -22,10 +22,10 @@ pub(super) const USUAL_ACK_SECONDS: f64 = 0.2;
 /// The default number of calls is spread over at least this many seconds, so that their size can be foretold.
 const MIN_CALL_CYCLE: f64 = 0.15;
 
-/// The shortest time between two requests of whatever is due. It is also the timer's resolution.
+/// The timer's resolution.
 pub(super) const TICK: Duration = Duration::from_millis(1);
-/// Below this many rows a tick, waking up costs far more than the rows do, so every other tick is left out.
-const FEW_ROWS: f64 = 5.0;
+/// How long a row may wait for others and for its batch to be made. Waking up for a batch costs as much as 500 rows.
+const MAX_WAIT: Duration = Duration::from_micros(2900);
 /// A request waits until its rows are this many times its overhead, for at most these seconds.
 const ROWS_PER_OVERHEAD: f64 = 4.0;
 const MAX_LINGER: f64 = 0.1;
@@ -36,6 +36,12 @@ const STREAM_REQUESTS: (usize, usize) = (8_192, 65_536);
 /// Rows that are made together: enough to spread the cost of a batch, few enough to stay in the CPU's cache.
 const BATCH_ROWS: f64 = 1000.0;
 const BATCH_BYTES: (f64, f64) = (128e3, 1e6);
+
+/// About what sending takes of a fast core, and how many times that is allowed for, since cores and rows vary.
+const SECONDS_PER_ROW: f64 = 100e-9;
+const SECONDS_PER_BYTE: f64 = 0.7e-9;
+const SECONDS_PER_REQUEST: f64 = 1.5e-6;
+const THREAD_HEADROOM: f64 = 4.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Sizing {
@@ -51,6 +57,8 @@ pub(super) struct Sizing {
     /// With a fixed batch size, rows are reserved in multiples of this.
     pub fixed_batch_rows: Option<u64>,
     pub batch_rows: u64,
+    /// For a path that is wide. On a narrow one, so large a request would make the figures coarse.
+    pub large_batch_rows: u64,
     pub drain_timeout: Duration,
     pub is_concurrency_given: bool,
     pub given_window: Option<u64>,
@@ -79,6 +87,7 @@ impl Sizing {
             request_rows: usize::MAX,
             fixed_batch_rows: None,
             batch_rows: 1,
+            large_batch_rows: 1,
             drain_timeout: load.drain_timeout.unwrap_or(DEFAULT_DRAIN_TIMEOUT),
             is_concurrency_given: load.concurrency.is_some(),
             requests_per_batch: protocol.requests_per_batch(),
@@ -99,7 +108,11 @@ impl Sizing {
         let rows_in = |bytes: f64| bytes / self.row_bytes;
         // Half a window, so that one batch can travel while the last waits for its ack.
         let largest = BATCH_BYTES.1.min(self.stream_window(self.streams) as f64 / 2.0);
-        self.batch_rows = BATCH_ROWS.max(rows_in(BATCH_BYTES.0)).min(rows_in(largest)).max(1.0) as u64;
+        let within_limits = |rows: f64| rows.min(rows_in(largest)).max(1.0) as u64;
+        let usual = BATCH_ROWS.max(rows_in(BATCH_BYTES.0));
+        let due_together = |rate: f64| rate / self.shards * (MAX_WAIT + TICK).as_secs_f64();
+        let large = self.peak_rate.map_or(2.0 * usual, |rate| usual.max(due_together(rate)));
+        (self.batch_rows, self.large_batch_rows) = (within_limits(usual), within_limits(large));
         if let BatchSize::Rows(rows) = batch_size {
             self.request_rows = rows.get();
             // Rows rotate over a dataset's tables, so a request's worth of each is due at about the same time.
@@ -109,6 +122,7 @@ impl Sizing {
             // Rows that waited long for their turn would carry a stale time.
             let units = self.concurrency.map_or(u64::MAX, |calls| (calls / requests) as u64);
             self.batch_rows = (self.batch_rows / unit).min(units).max(1) * unit;
+            self.large_batch_rows = self.batch_rows;
         }
     }
 
@@ -130,27 +144,26 @@ impl Sizing {
         self.fixed_batch_rows.unwrap_or(1)
     }
 
-    /// The rows of a whole batch: the usual number, or more to fill so many bytes.
-    pub fn batch_rows_to_fill(&self, bytes: u64) -> u64 {
-        self.batch_rows.max(((bytes as f64).min(BATCH_BYTES.1) / self.row_bytes) as u64)
+    /// The rows that fill so many bytes, as far as a batch may go.
+    pub fn rows_in_batch_of(&self, bytes: u64) -> u64 {
+        ((bytes as f64).min(BATCH_BYTES.1) / self.row_bytes) as u64
     }
 
     /// The least time between two reservations of whatever is due, at this shard's `rate`.
-    pub fn batch_interval(&self, rate: f64) -> Duration {
+    pub fn batch_interval(&self, rate: f64, making_time: Duration) -> Duration {
         let calls = self.concurrency.filter(|_| !self.is_concurrency_given);
         let calls = calls.or(self.pipelines.then_some(MAX_DEPTH * self.streams));
         let call_interval =
             calls.map_or(0.0, |calls| MIN_CALL_CYCLE * self.requests_per_batch as f64 / calls as f64);
         let linger = if self.linger_rows > 1.0 { (self.linger_rows / rate).min(MAX_LINGER) } else { 0.0 };
-        let ticks = if rate * TICK.as_secs_f64() < FEW_ROWS { 2 * TICK } else { TICK };
-        Duration::from_secs_f64(linger.max(call_interval)).max(ticks)
+        Duration::from_secs_f64(linger.max(call_interval)).max(MAX_WAIT.saturating_sub(making_time)).max(TICK)
     }
 
     /// The rows that a reservation usually has at the peak rate.
     pub fn usual_batch_rows(&self) -> usize {
-        let due = |rate: f64| rate * self.batch_interval(rate).as_secs_f64();
+        let due = |rate: f64| rate * self.batch_interval(rate, Duration::ZERO).as_secs_f64();
         let rows = self.peak_rate.map_or(self.batch_rows, |rate| due(rate / self.shards).round() as u64);
-        self.fixed_batch_rows.unwrap_or(rows.clamp(1, self.batch_rows)) as usize
+        self.fixed_batch_rows.unwrap_or(rows.clamp(1, self.large_batch_rows)) as usize
     }
 
     /// Whether making so many rows is worth waking another thread for.
@@ -158,7 +171,16 @@ impl Sizing {
         rows as f64 * self.row_bytes >= BATCH_BYTES.0 / 2.0
     }
 
-    pub fn max_streams(&self) -> usize {
+    /// How many threads its streams should have, as a share of one. A spare thread is woken in vain for each batch.
+    pub fn threads(&self) -> f64 {
+        let requests_per_row = 1.0 / self.request_rows as f64;
+        let row_seconds =
+            SECONDS_PER_ROW + self.row_bytes * SECONDS_PER_BYTE + requests_per_row * SECONDS_PER_REQUEST;
+        let busy = self.peak_rate.map_or(f64::INFINITY, |rate| rate / self.shards * row_seconds);
+        (busy * THREAD_HEADROOM).min(self.max_streams() as f64)
+    }
+
+    fn max_streams(&self) -> usize {
         self.streams_for(self.peak_rate.unwrap_or(0.0))
     }
 

@@ -150,6 +150,16 @@ fn a_run_that_ends_by_its_count_is_no_faster_than_its_link() {
 }
 
 #[test]
+fn a_very_slow_server_gets_requests_that_it_can_answer_in_time() {
+    on_streams_and_calls(Model { capacity: 100.0, ..Model::default() }, |model| {
+        let load = Load { max_in_flight: Some(400_000), ..paced(400.0, 60.0) };
+        let done = run(model, load);
+        assert_eq!((done.report.rows.resent, done.report.rows.unconfirmed), (0, 0), "{}", done.report);
+        assert_near(done.rate(), 100.0, 0.05);
+    });
+}
+
+#[test]
 fn a_narrow_link_holds_a_few_seconds_of_rows_and_is_named() {
     for (bandwidth, load) in [(1e6, at_max(10.0)), (250e3, at_max(20.0)), (250e3, paced(5000.0, 20.0))] {
         on_streams_and_calls(Model { bandwidth, ..Model::default() }, |model| {

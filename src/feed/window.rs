@@ -13,6 +13,8 @@ use crate::transport::{EncodedBatch, RequestRange};
 const MIN_ROW_WEIGHT: usize = 48;
 /// A pipeline of this depth or less is full for want of larger requests, not of more.
 const SHALLOW: usize = 4;
+/// A stall makes the path look very narrow, and must not cut batches down to single rows.
+const MIN_BATCH_ROWS: u64 = 100;
 
 #[derive(Clone, Default)]
 struct StreamState {
@@ -34,6 +36,7 @@ pub(super) struct Window {
     streams: Vec<StreamState>,
     stream_bytes: u64,
     stream_requests: usize,
+    is_limited_by_server: bool,
     pipelines: bool,
     concurrency: usize,
     bytes: u64,
@@ -66,6 +69,7 @@ impl Window {
 
     /// Keeps to the server's own limit. Requests beyond it would wait unsent, and that would count as their ack time.
     pub fn limit_stream_requests(&mut self, requests: usize) {
+        self.is_limited_by_server |= requests < self.stream_requests;
         self.stream_requests = self.stream_requests.min(requests);
     }
 
@@ -75,8 +79,19 @@ impl Window {
         Some(self.concurrency).filter(|limit| *limit < usize::MAX).or_else(|| depths.sum())
     }
 
+    /// The rows of a whole batch, as suits what the acks have shown of the path.
+    pub fn batch_rows(&self, sizing: &Sizing) -> u64 {
+        if sizing.fixed_batch_rows.is_some() {
+            return sizing.batch_rows;
+        }
+        let usual = if self.congestion.is_wide() { sizing.large_batch_rows } else { sizing.batch_rows };
+        let wanted = usual.max(sizing.rows_in_batch_of(self.bytes_to_fill_pipeline()));
+        let allowed = self.congestion.max_request_weight() / sizing.row_bytes.max(MIN_ROW_WEIGHT as f64);
+        wanted.min((allowed as u64).max(MIN_BATCH_ROWS))
+    }
+
     /// The bytes that a batch should have to keep a shallow pipeline busy; 0 if it is deep, or there is none.
-    pub fn bytes_to_fill_pipeline(&self) -> u64 {
+    fn bytes_to_fill_pipeline(&self) -> u64 {
         let Some(requests) = self.max_requests().filter(|_| self.pipelines) else { return 0 };
         let limit = self.measured_limit().min(self.stream_bytes * self.streams.len() as u64);
         if requests <= SHALLOW * self.streams.len() { limit / requests as u64 } else { 0 }
@@ -169,6 +184,10 @@ impl Window {
             Bottleneck::SlowAcks
         } else if self.requests >= self.concurrency {
             Bottleneck::Concurrency
+        } else if self.is_limited_by_server
+            && self.streams.iter().all(|it| it.requests >= self.stream_requests)
+        {
+            Bottleneck::StreamWindow
         } else if self.measured_limit() < self.stream_bytes * self.streams.len() as u64 {
             Bottleneck::SlowAcks
         } else {

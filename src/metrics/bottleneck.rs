@@ -11,6 +11,8 @@ pub enum Bottleneck {
     GeneratorCpu,
     Input,
     InFlightLimit,
+    /// The server's own limit on a stream's unanswered requests.
+    StreamWindow,
     Concurrency,
     Throttling,
     Reconnects,
@@ -33,6 +35,7 @@ impl Bottleneck {
             Self::InFlightLimit => {
                 "every byte in flight is waiting for its ack: raise --streams or --max-in-flight"
             }
+            Self::StreamWindow => "the service lets a stream have no more rows in flight: raise --streams",
             Self::Concurrency => "every request is waiting for its ack: raise --concurrency or --batch-size",
             Self::Throttling => "the service asks for less: lower the rate, or have the quota raised",
             Self::Reconnects => "connections keep ending: see the errors",
@@ -49,6 +52,7 @@ impl fmt::Display for Bottleneck {
             Self::GeneratorCpu => "generator CPU",
             Self::Input => "input",
             Self::InFlightLimit => "in-flight limit",
+            Self::StreamWindow => "stream window",
             Self::Concurrency => "concurrency limit",
             Self::Throttling => "throttling",
             Self::Reconnects => "reconnects",

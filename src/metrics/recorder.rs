@@ -12,8 +12,6 @@ use super::{Bottleneck, ErrorCount, Live, Phase, Section, Snapshot, Tally, Timel
 pub use status::MAX_INVALID_LISTED;
 
 const SECOND: Duration = Duration::from_secs(1);
-/// Rows whose scheduled latencies are within one part in this many share a histogram entry.
-const SAME_LATENCY: u32 = 4096;
 
 /// The server's acknowledgment of some rows. Times are on the run's clock.
 pub struct Ack<'a> {
@@ -25,8 +23,8 @@ pub struct Ack<'a> {
     pub arrived_at: Duration,
     /// When its first request could have left, with all of its rows due; `None` at `max`.
     pub ready_at: Option<Duration>,
-    /// The due time of each row; empty at `max`.
-    pub due: &'a [Duration],
+    /// Due times, each with its number of rows; empty at `max`.
+    pub due: &'a [(Duration, u64)],
 }
 
 #[derive(Clone, Default)]
@@ -138,14 +136,10 @@ impl Recorder {
         self.live.last_ack = ack.or(self.live.last_ack);
     }
 
-    fn record_scheduled(&mut self, section: Section, arrived_at: Duration, mut due: &[Duration]) {
-        while let Some(&first) = due.first() {
-            let latency = arrived_at.saturating_sub(first);
-            let alike = first..=first + latency / SAME_LATENCY;
-            let rows = due.iter().take_while(|due| alike.contains(*due)).count();
-            self.sections.of(section).for_each(|tally| tally.scheduled.record(latency, rows as u64));
-            self.history.latencies.scheduled.record(latency, rows as u64);
-            due = &due[rows..];
+    fn record_scheduled(&mut self, section: Section, arrived_at: Duration, due: &[(Duration, u64)]) {
+        let tallies = self.sections.of(section).map(|tally| &mut tally.scheduled);
+        for histogram in tallies.chain([&mut self.history.latencies.scheduled]) {
+            due.iter().for_each(|&(due, rows)| histogram.record(arrived_at.saturating_sub(due), rows));
         }
     }
 
@@ -238,7 +232,7 @@ mod tests {
         section: Section,
         (rows, bytes): (u64, u64),
         sent: Duration,
-        due: &[Duration],
+        due: &[(Duration, u64)],
     ) {
         let (sent_at, arrived_at) = (Some(sent), recorder.now());
         recorder.acked(Ack {
@@ -247,7 +241,7 @@ mod tests {
             bytes,
             sent_at,
             arrived_at,
-            ready_at: due.first().copied(),
+            ready_at: due.first().map(|(time, _)| *time),
             due,
         });
     }
@@ -260,7 +254,7 @@ mod tests {
         ack_now(&mut recorder, Section::Warmup, (5, 50), millis(0), &[]);
         recorder.sent(STAGE, 1);
         recorder.advance(millis(902));
-        ack_now(&mut recorder, STAGE, (1, 10), millis(900), &[millis(901)]);
+        ack_now(&mut recorder, STAGE, (1, 10), millis(900), &[(millis(901), 1)]);
         let snapshot = recorder.snapshot();
         assert_eq!((snapshot.rows.acked, snapshot.bytes, snapshot.measured.rows.acked), (6, 60, 1));
         assert_eq!(snapshot.measured.ack.quantile(1.0), Some(2.0));

@@ -91,7 +91,7 @@ pub fn run(info: &RunInfo, seconds: u64) -> Recorder {
                 sent_at: Some(sent(row)),
                 arrived_at: at,
                 ready_at: Some(due(row)),
-                due: &[due(row)],
+                due: &[(due(row), 1)],
             }),
             false => recorder.sent(stage_of(due(row)), 1),
         }

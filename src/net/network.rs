@@ -94,6 +94,15 @@ impl Network {
     }
 }
 
+/// Makes every TLS client of this process offer X25519 first, as browsers do. The library's first choice, P-384,
+/// takes ten times as long, and a run may open hundreds of connections.
+pub fn prefer_x25519() {
+    #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
+    let mut provider = rustls::crypto::ring::default_provider();
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    provider.install_default().ok();
+}
+
 /// For connections to these hosts. The trust store is read only if one of them takes TLS.
 pub(super) fn tls_config<'a>(
     mut hosts: impl Iterator<Item = &'a Url>,

@@ -8,7 +8,7 @@ use super::{Failure, FailureKind};
 
 const FIRST_WAIT: Duration = Duration::from_millis(100);
 const MAX_WAIT: Duration = Duration::from_secs(3);
-const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A host that refuses connections at the first call is mistyped more often than it is restarting.
 const UNREACHABLE_TRIES: u32 = 4;
 /// What the official SDK allows for opening a stream: four tries of 15 s each, 2 s apart.

@@ -4,6 +4,7 @@ use std::future::ready;
 use std::io;
 use std::sync::Arc;
 
+use anyhow::anyhow;
 use futures::FutureExt;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::Matcher;
@@ -72,7 +73,8 @@ impl Dialer {
         if let Some(credentials) = rule.as_ref().and_then(|rule| rule.basic_auth()) {
             tunnel = tunnel.with_auth(credentials.clone());
         }
-        Ok(tunnel.oneshot(target).boxed().await?.into_inner())
+        let opened = tunnel.oneshot(target).boxed().await;
+        Ok(opened.map_err(|error| anyhow!("the proxy opened no tunnel to this port ({error})"))?.into_inner())
     }
 
     async fn secure(&self, socket: Socket, url: &Url) -> anyhow::Result<Socket> {

@@ -109,6 +109,8 @@ async fn reason_to_skip(session: &Result<Session<'_>>, feed: &FeedPlan) -> Optio
         Err(error) => return error.downcast_ref::<Problems>().map(|problems| problems.0.join("; ")),
     };
     let (row_bytes, limit) = (session.first().0.row_bytes, feed.transport.limits.row_bytes as f64);
+    // A packet may have to hold the table's name too.
+    let limit = limit - feed.dataset.name().to_string().len() as f64;
     if row_bytes > limit {
         return Some(format!(
             "a row of {} is over its limit of {}",

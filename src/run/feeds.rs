@@ -26,11 +26,9 @@ pub struct Feeds {
 impl Feeds {
     /// Opens the streams of every feed. Each stream gets `timeout` to do so.
     pub async fn connect(feeds: &[(&Feed, &Destination)], timeout: Duration) -> Result<Self, Failure> {
-        let threads =
-            Threads::start(feeds.iter().map(|(feed, _)| feed.max_streams()).sum::<usize>().clamp(1, cores()))
-                .map_err(|error| {
-                    Failure::new(FailureKind::Local, format!("cannot start a thread: {error}"))
-                })?;
+        let wanted = feeds.iter().map(|(feed, _)| feed.threads()).sum::<f64>().ceil() as usize;
+        let threads = Threads::start(wanted.clamp(1, cores()))
+            .map_err(|error| Failure::new(FailureKind::Local, format!("cannot start a thread: {error}")))?;
         let connect = |(feed, destination): &(&Feed, &Destination)| {
             let (streams, destination) =
                 (feed.connect(destination, feeds.len(), timeout), Destination::clone(destination));

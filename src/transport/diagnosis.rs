@@ -5,6 +5,9 @@ use tonic::Code;
 use crate::net::{Failure, FailureKind};
 use crate::schema::TableName;
 
+/// The service's code for a fault that passes, as while a new table starts up.
+pub(super) const TRANSIENT_FAULT: u32 = 1521;
+
 const SCHEMA_FIX: &str = "The rows do not match the table. Compare it with `zerobus-feeder schema --as sql`, or \
                           leave out --schema-file to use the table's own columns.";
 const WORKSPACE_FIX: &str = "Check that --workspace-id and --region (or --endpoint) belong to the workspace at \
@@ -32,7 +35,7 @@ pub(super) fn from_code(table: &TableName, code: Code, named: &str, message: &st
     // Such a protocol has one code for all that can go wrong in signing in.
     let code = match service_code(message) {
         Some(3) => Code::PermissionDenied,
-        Some(1521) => Code::Internal,
+        Some(TRANSIENT_FAULT) => Code::Internal,
         _ => code,
     };
     let cause = Failure::refused(format!("Zerobus: {named}: {message}").trim_end_matches([' ', ':'])).cause;

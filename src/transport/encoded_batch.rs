@@ -102,12 +102,17 @@ impl RequestRange {
         self.sizes().map(|(rows, _)| rows as u64).sum()
     }
 
-    /// Where its rows stood in the batch that was packed.
-    pub fn rows(&self) -> impl Iterator<Item = usize> {
-        let positions =
-            self.encoded.requests[self.requests.clone()].iter().flat_map(|request| request.rows.clone());
-        positions
-            .map(|position| self.encoded.order.as_ref().map_or(position, |order| order[position] as usize))
+    /// Where its rows stood in the batch that was packed, as runs of neighbours.
+    pub fn runs(&self) -> impl DoubleEndedIterator<Item = Range<usize>> {
+        let order = self.encoded.order.as_deref();
+        self.encoded.requests[self.requests.clone()].iter().flat_map(move |Request { rows, .. }| {
+            let scattered = order.map_or(&[][..], |order| &order[rows.clone()]).iter();
+            scattered.map(|&row| row as usize..row as usize + 1).chain(order.is_none().then(|| rows.clone()))
+        })
+    }
+
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.runs().flatten()
     }
 
     /// The id and the index of its first request, which no other unanswered range has.

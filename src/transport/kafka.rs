@@ -21,7 +21,7 @@ use super::split::split;
 use super::stream::AckResult;
 use super::{Carries, Connector, Destination, EncodedBatch, InFlight, Protocol, Stream, Transport};
 use crate::encode::JsonEncoder;
-use crate::net::{Backoff, Dialer, Failure};
+use crate::net::{Dialer, Failure, MAX_RETRY_AFTER};
 use crate::schema::TableName;
 use errors::WORKSPACE_QUOTA;
 use handshake::Handshake;
@@ -87,8 +87,9 @@ struct Producer {
     request: ProduceRequest,
     closes_at: Option<Instant>,
     /// The service has asked for a pause until then.
-    throttled_until: Option<Instant>,
-    throttling: Option<Failure>,
+    throttled_until: Instant,
+    /// Whether a reply has come during a pause, since that was last asked.
+    is_throttled: bool,
 }
 
 impl Producer {
@@ -111,8 +112,8 @@ impl Producer {
                 version,
                 request: request.with_topic_data(vec![topic]),
                 closes_at: lifetime.and_then(|it| signed_in_at.checked_add(it.mul_f64(USED_LIFETIME))),
-                throttled_until: None,
-                throttling: None,
+                throttled_until: signed_in_at,
+                is_throttled: false,
             };
             Ok(Pipelined::boxed(producer, handshake.frames))
         });
@@ -157,10 +158,10 @@ impl Session for Producer {
                 ..errors::failure(&self.table, partition.error_code, message)
             });
         }
-        if retry_after.is_some() {
-            let throttling = self.throttling.insert(Failure { retry_after, ..errors::throttled() });
-            self.throttled_until = Some(Instant::now() + Backoff::asked_for(throttling));
-        }
+        let now = Instant::now();
+        self.throttled_until =
+            self.throttled_until.max(now + retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
+        self.is_throttled |= now < self.throttled_until;
         Incoming::Ack(u64::from(id as u32))
     }
 
@@ -169,14 +170,16 @@ impl Session for Producer {
     }
 
     fn flow(&mut self, now: Instant, _: &mut BytesMut) -> Flow {
-        match self.throttled_until.filter(|until| now < *until) {
-            _ if self.closes_at.is_some_and(|at| now >= at) => Flow::Closing,
-            Some(until) => Flow::HeldUntil(until),
-            None => Flow::Open(self.closes_at),
+        if now < self.throttled_until {
+            Flow::HeldUntil(self.throttled_until)
+        } else if self.closes_at.is_some_and(|at| now >= at) {
+            Flow::Closing
+        } else {
+            Flow::Open(self.closes_at)
         }
     }
 
     fn take_throttling(&mut self) -> Option<Failure> {
-        self.throttling.take()
+        std::mem::take(&mut self.is_throttled).then(errors::throttled)
     }
 }

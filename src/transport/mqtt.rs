@@ -16,7 +16,7 @@ use tokio_util::codec::Encoder;
 
 use super::destination::TABLE_HEADER;
 use super::encoded_batch::{Oversized, Request};
-use super::pipelined::{Flow, Frames, Incoming, Pipelined, Session, exchange};
+use super::pipelined::{Flow, Frames, Incoming, Pipelined, Session, exchange, no_reply};
 use super::spec::{Limits, Spec};
 use super::stream::AckResult;
 use super::{
@@ -53,6 +53,8 @@ const MAX_PACKET_BYTES: u32 = 268_435_460;
 const PUBLISH: u8 = 0x32;
 /// A feed is refused if this many rows are too large before any has fitted.
 const MAX_OVERSIZED_AT_START: usize = 16;
+/// Each size is an error of its own, and they must leave room in the list for others.
+const MAX_OVERSIZED_LISTED: usize = 5;
 
 struct Mqtt(JsonEncoder);
 
@@ -101,8 +103,7 @@ impl Publisher {
             let mut frames = Frames::new(dialer.connect().await?, Codec::new(MAX_INCOMING_BYTES, 0));
             let mut connect = BytesMut::new();
             write(connect_packet(&table.name, &authorization).into(), &mut connect);
-            let closed =
-                || Failure::disconnected(format!("{host} closed the connection without an MQTT reply"));
+            let closed = || no_reply(host, "MQTT");
             let accepted = match exchange(&mut frames, &connect).await.ok_or_else(closed)? {
                 Ok((Packet::ConnectAck(reply), _)) => reply,
                 Ok(_) => return Err(errors::not_mqtt(host, "its first packet is not a CONNACK")),
@@ -138,12 +139,15 @@ impl Publisher {
     }
 
     fn refuse(&mut self, bytes: usize) -> AckResult {
-        let failure = Oversized { bytes, limit: self.max_row_bytes }.failure();
+        let mut failure = Oversized { bytes, limit: self.max_row_bytes }.failure();
         self.oversized_rows += 1;
         if self.oversized_rows >= MAX_OVERSIZED_AT_START && !self.has_fitted.load(Relaxed) {
             return Err(
                 failure.with_fix("A row must fit one MQTT packet. Shorten it, or use another --transport.")
             );
+        }
+        if self.oversized_rows > MAX_OVERSIZED_LISTED {
+            failure.cause = format!("further rows are over the limit of {} bytes", self.max_row_bytes);
         }
         Ok(Some(Rejection { rows: 1, failure }))
     }

@@ -11,22 +11,23 @@ use async_trait::async_trait;
 use bytes::BytesMut;
 use futures::StreamExt;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::time::{Instant, Sleep, sleep};
+use tokio::time::{Instant, Sleep, sleep, timeout};
 use tokio_util::codec::{Decoder, FramedRead};
 use tokio_util::io::poll_write_buf;
 
-use super::encoded_batch::take_oldest;
+use super::encoded_batch::{Attempt, take_oldest};
 use super::stream::{AckResult, Answer, CloseResult, Stream};
 use super::{EncodedBatch, RequestRange};
 use crate::net::{Failure, FailureKind, Socket};
 
 /// Requests are gathered up to this size for one write.
 const WRITE_BYTES: usize = 64 << 10;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A socket whose incoming bytes are cut into frames.
 pub(super) type Frames<Codec> = FramedRead<Socket, Codec>;
 
-/// One frame, or why there is none. `None` is the end of the connection.
+/// One frame, or why there is none. `None` is the end of the connection, or of the wait.
 pub(super) type Received<Codec> = Option<Result<<Codec as Decoder>::Item, <Codec as Decoder>::Error>>;
 
 /// Writes a request of a handshake, and reads its reply.
@@ -34,7 +35,13 @@ pub(super) async fn exchange<Codec: Decoder>(frames: &mut Frames<Codec>, request
     let socket = frames.get_mut();
     // A server that has hung up may have said why, so a failed write is left for the read to find.
     let _ = async { socket.write_all(request).await.and(socket.flush().await) }.await;
-    frames.next().await
+    timeout(HANDSHAKE_TIMEOUT, frames.next()).await.ok()?
+}
+
+/// What a port of another protocol usually does.
+pub(super) fn no_reply(host: &str, protocol: &str) -> Failure {
+    Failure::disconnected(format!("{host} gave no {protocol} reply"))
+        .with_fix(format!("Check --endpoint. Without a port in it, {protocol}'s own is used."))
 }
 
 /// What a protocol keeps for a connection that has signed in.
@@ -200,7 +207,8 @@ impl<S: Session> Pipelined<S> {
                 self.outcomes.push_back(answer.map_or(Outcome::Unanswered, |it| Outcome::Other(it.into())));
             }
             let Some(taken) = take_oldest(&mut self.queued, self.outcomes.len() - before) else { return };
-            self.written.push_back(taken);
+            let attempt = taken.attempt.map(|attempt| Attempt { sent_at: Instant::now(), ..attempt });
+            self.written.push_back(RequestRange { attempt, ..taken });
         }
     }
 
@@ -287,8 +295,9 @@ impl<S: Session> Stream for Pipelined<S> {
         self.session.take_throttling()
     }
 
+    /// Those that wait out a pause have not left, so their silence means nothing.
     fn oldest(&self) -> Option<&RequestRange> {
-        self.written.front().or(self.queued.front())
+        self.written.front()
     }
 
     async fn close_result(mut self: Box<Self>) -> CloseResult {

@@ -30,6 +30,15 @@ fn a_request_to_pause_is_heeded_and_named_and_no_row_is_sent_twice() {
 }
 
 #[test]
+fn a_long_pause_is_not_taken_for_a_dead_connection() {
+    // The first request is one batch, which is worth 9 s of this quota.
+    let server = Server::with_faults("--kafka-quota 10");
+    let flags = "--transport kafka --eps 200 --batch-size 90 --count 180";
+    let run = Folder::new().feed(&server, flags).run().exits(0);
+    assert_eq!((run.figure("/reconnects"), run.rows("resent"), server.counters().streams), (0.0, 0, 1));
+}
+
+#[test]
 fn a_session_is_left_before_it_expires_so_nothing_is_resent() {
     let server = Server::with_faults("--rotate-every 1500ms");
     let run = Folder::new().feed(&server, "--transport kafka --eps 200 --count 500").run().exits(0);

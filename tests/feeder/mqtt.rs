@@ -8,7 +8,13 @@ use crate::support::{Folder, Server, TABLE, faults};
 fn no_more_rows_are_out_than_the_server_allows() {
     let flags = "--transport mqtt --eps max --count 300";
     let server = Server::with_faults("--mqtt-window 10");
-    assert_eq!(Folder::new().feed(&server, flags).run().exits(0).rows("acked"), 300);
+    let run = Folder::new().feed(&server, flags).run().exits(0);
+    assert_eq!(run.rows("acked"), 300);
+    assert!(
+        ["stream_window", "machine"].iter().any(|it| run.report()["bottleneck"] == *it),
+        "{}",
+        run.output()
+    );
     assert_eq!(server.counters().refusals, [""; 0]);
 
     let silent = Server::with_faults("--mqtt-window 10 --silence-after 0");

@@ -54,10 +54,7 @@ impl Pacer {
     fn max_rows(&self, now: Duration) -> u64 {
         let min_batch = self.sizing.min_batch_rows();
         // The first request is as small as it can be, so that its ack shows the time of one with no queue before it.
-        let max = match self.last_reservation {
-            Some(_) => self.sizing.batch_rows_to_fill(self.dispatch.window.bytes_to_fill_pipeline()),
-            None => min_batch,
-        };
+        let max = self.last_reservation.map_or(min_batch, |_| self.dispatch.window.batch_rows(&self.sizing));
         max.min(self.scheduler.reservable(min_batch, now))
     }
 
@@ -82,7 +79,9 @@ impl Pacer {
             .window
             .max_requests()
             .map_or(0.0, |calls| (self.unsent.requests_per_batch as f64 / calls as f64).min(1.0));
-        let interval = self.sizing.batch_interval(self.scheduler.rate(now).unwrap_or(f64::INFINITY));
+        let interval = self
+            .sizing
+            .batch_interval(self.scheduler.rate(now).unwrap_or(f64::INFINITY), self.unsent.making_time);
         // Much of a wide table's cost is for each batch, so more of them would only take more cores.
         Duration::from_secs_f64(self.dispatch.typical_ack * share).max(interval).max(self.unsent.making_time)
     }

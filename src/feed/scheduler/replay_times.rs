@@ -195,7 +195,9 @@ mod tests {
         let slow = Model { capacity: 100.0, ..Model::default() };
         let done = bursts(slow.clone(), None).run();
         assert!(
-            (done.rate() - 100.0).abs() < 2.0 && (done.report.target_rate().unwrap() - 526.0).abs() < 1.0
+            (done.rate() - 100.0).abs() < 2.0 && (done.report.target_rate().unwrap() - 526.0).abs() < 1.0,
+            "{}",
+            done.report
         );
         for (model, rate) in [(slow, 100.0), (Model { stall: 0.0..30.0, ..Model::default() }, 0.0)] {
             let done = bursts(model, Some(16.0)).run();

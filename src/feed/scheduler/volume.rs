@@ -2,8 +2,9 @@
 
 /// No more than this many seconds of the volume are ever being made on an estimate.
 const MAX_ESTIMATED_SECONDS: f64 = 0.1;
-/// The first reservation has at most this many rows, and each later one at most as many more as have been measured.
+/// The first reservation has at most this many rows, and later ones grow by one for so many that have been measured.
 const FIRST_ROWS: u64 = 100;
+const MEASURED_PER_ESTIMATED: u64 = 8;
 
 pub(super) struct Volume {
     bytes_per_second: f64,
@@ -32,7 +33,7 @@ impl Volume {
     /// How many more rows may be reserved on an estimate. With nothing else being made, `min` always may.
     pub fn reservable(&self, min: u64, bytes_per_second: f64) -> u64 {
         let max = ((bytes_per_second * MAX_ESTIMATED_SECONDS / self.mean_row_bytes()) as u64)
-            .min(FIRST_ROWS + self.rows);
+            .min(FIRST_ROWS + self.rows / MEASURED_PER_ESTIMATED);
         Some(max.max(min).saturating_sub(self.estimated_rows)).filter(|rows| *rows >= min).unwrap_or(0)
     }
 

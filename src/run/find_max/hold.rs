@@ -92,7 +92,7 @@ impl Step {
             .zip(best.and_then(median))
             .is_some_and(|(here, best)| here < best * SATURATED_LATENCY_FACTOR);
         self.tally.longest_delay().filter(|cause| match cause {
-            Bottleneck::InFlightLimit | Bottleneck::Concurrency => has_headroom,
+            Bottleneck::InFlightLimit | Bottleneck::StreamWindow | Bottleneck::Concurrency => has_headroom,
             cause => cause.is_client() || *cause == Bottleneck::Network,
         })
     }

@@ -19,6 +19,7 @@ use crate::transport::spec::Spec;
 use crate::transport::stream::AckResult;
 use crate::transport::{
     Compression, Connector, Destination, EncodedBatch, InFlight, Protocol, RequestRange, Stream, Transport,
+    diagnosis,
 };
 
 pub const OTLP_HTTP: Transport = Transport(&Spec {
@@ -95,6 +96,7 @@ impl Posts {
         let reply = self.client.fetch(request.body(body.bytes.clone())).await?;
         match accepted(&table.name, &reply) {
             Ok(()) => exports::rejection(table, &reply.body),
+            Err(failure) if diagnosis::service_code(&failure.cause) == Some(diagnosis::TRANSIENT_FAULT) => Err(failure),
             // Besides throttling, the specification lets a client try again after these three alone.
             Err(failure)
                 if failure.kind == FailureKind::Unavailable && !matches!(reply.status.as_u16(), 502..=504) =>

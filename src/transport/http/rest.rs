@@ -11,10 +11,9 @@ use url::Url;
 
 use super::client::Client;
 use super::outcome::accepted;
-use crate::encode::{JsonEncoder, Records};
+use crate::encode::JsonEncoder;
 use crate::net::Failure;
 use crate::transport::calls::{Caller, Calls};
-use crate::transport::encoded_batch::Request;
 use crate::transport::spec::{DBU_PER_GB, Limits, Spec};
 use crate::transport::split::split;
 use crate::transport::stream::AckResult;
@@ -45,10 +44,15 @@ impl Protocol for Rest {
     }
 
     fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
-        let records = self.0.encode(batch);
+        let records = self.0.encode_elements(batch);
         let (mut requests, oversized) =
             split(records.len(), max_rows, &REST.limits, |rows| records.byte_len(rows));
-        let bodies: Vec<Bytes> = requests.iter().map(|request| body(&records, request)).collect();
+        let bodies: Vec<Bytes> = match requests.as_slice() {
+            [_] if oversized.is_empty() => vec![array(records.into_bytes())],
+            _ => {
+                requests.iter().map(|request| array(records.joined(request.rows.clone()).to_vec())).collect()
+            }
+        };
         requests.iter_mut().zip(&bodies).for_each(|(request, body)| request.bytes = body.len());
         Ok(EncodedBatch::new(bodies, requests, oversized))
     }
@@ -96,12 +100,11 @@ impl Inserts {
     }
 }
 
-fn body(records: &Records, request: &Request) -> Bytes {
-    let mut array = Vec::with_capacity(request.bytes + request.rows.len() + 1);
-    for row in request.rows.clone() {
-        array.push(if array.is_empty() { b'[' } else { b',' });
-        array.extend_from_slice(records.get(row));
-    }
-    array.push(b']');
-    array.into()
+/// Makes an array of elements that each follow a comma.
+fn array(mut elements: Vec<u8>) -> Bytes {
+    elements[0] = b'[';
+    elements.push(b']');
+    // A request is kept until its ack, and should hold no more memory than the window counts.
+    elements.shrink_to_fit();
+    elements.into()
 }

@@ -16,7 +16,7 @@ use tokio_util::codec::LengthDelimitedCodec;
 use super::{errors, messages};
 use crate::net::{Failure, Socket};
 use crate::schema::TableName;
-use crate::transport::pipelined::{Frames, exchange};
+use crate::transport::pipelined::{Frames, exchange, no_reply};
 
 const API_VERSIONS: VersionRange = VersionRange { min: 0, max: 3 };
 /// In version 0 the token would travel outside Kafka's frames.
@@ -112,7 +112,7 @@ impl<'a> Handshake<'a> {
         let mut out = BytesMut::new();
         messages::write(request, version, 0, &mut out)?;
         let host = self.host;
-        let closed = || Failure::disconnected(format!("{host} closed the connection without a Kafka reply"));
+        let closed = || no_reply(host, "Kafka");
         match exchange(&mut self.frames, &out).await {
             Some(Ok(frame)) => Ok(frame.freeze()),
             Some(Err(error)) => Err(messages::malformed(host, &error).unwrap_or_else(closed)),

@@ -1,9 +1,10 @@
 //! Avro records on the SDK's gRPC stream.
 
 use arrow_array::RecordBatch;
-use databricks_zerobus_ingest_sdk::{EncodedRecord, StreamBuilder};
+use databricks_zerobus_ingest_sdk::StreamBuilder;
 
-use super::grpc::{GRPC_JSON, RecordFormat, protocol};
+use super::grpc::{GRPC_JSON, protocol};
+use super::records::{RecordFormat, RecordType};
 use crate::encode::{AvroEncoder, Records};
 use crate::transport::Transport;
 use crate::transport::spec::Spec;
@@ -31,7 +32,7 @@ impl RecordFormat for AvroEncoder {
         builder.avro(self.schema())
     }
 
-    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord> {
-        Some(EncodedRecord::Avro)
+    fn record_type(&self) -> RecordType {
+        RecordType::Avro
     }
 }

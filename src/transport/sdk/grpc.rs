@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use databricks_zerobus_ingest_sdk::{EncodedRecord, PersistentStreamBuilder, StreamBuilder};
+use databricks_zerobus_ingest_sdk::{PersistentStreamBuilder, StreamBuilder};
 
-pub(super) use super::records::RecordFormat;
-use super::records::connector;
+use super::records::{RecordFormat, RecordType, connector};
 use crate::encode::{JsonEncoder, ProtoEncoder, Records};
 use crate::net::Failure;
 use crate::transport::encoded_batch::Request;
@@ -54,8 +53,8 @@ impl RecordFormat for JsonEncoder {
         builder.json()
     }
 
-    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord> {
-        None
+    fn record_type(&self) -> RecordType {
+        RecordType::Json
     }
 
     fn declare_persistent<'a>(&self, builder: PersistentStreamBuilder<'a>) -> PersistentStreamBuilder<'a> {
@@ -76,8 +75,8 @@ impl RecordFormat for ProtoEncoder {
         builder.compiled_proto(self.descriptor().clone())
     }
 
-    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord> {
-        Some(EncodedRecord::Proto)
+    fn record_type(&self) -> RecordType {
+        RecordType::Proto
     }
 
     fn declare_persistent<'a>(&self, builder: PersistentStreamBuilder<'a>) -> PersistentStreamBuilder<'a> {

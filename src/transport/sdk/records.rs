@@ -30,6 +30,13 @@ const PERSISTENT_METHOD: &str = "/databricks.zerobus.Zerobus/PersistentStream";
 const FLUSH_TIMEOUT_MS: u64 = 1;
 const CLOSING_TIME: Duration = Duration::from_millis(5);
 
+/// The forms in which the SDK takes a record.
+pub(super) enum RecordType {
+    Json,
+    Proto,
+    Avro,
+}
+
 /// One format of the records on a stream.
 pub(super) trait RecordFormat: Send + Sync + 'static {
     fn transport(&self) -> Transport;
@@ -39,8 +46,7 @@ pub(super) trait RecordFormat: Send + Sync + 'static {
     /// Names the format, with its schema if it has one.
     fn declare<'a>(&self, builder: StreamBuilder<'a>) -> StreamBuilder<'a>;
 
-    /// How the SDK takes the bytes of a record; `None` where they are JSON text.
-    fn binary(&self) -> Option<fn(Vec<u8>) -> EncodedRecord>;
+    fn record_type(&self) -> RecordType;
 
     /// As [`Self::declare`], for a format whose transport offers exactly once.
     fn declare_persistent<'a>(&self, builder: PersistentStreamBuilder<'a>) -> PersistentStreamBuilder<'a> {
@@ -192,12 +198,14 @@ impl Connection for RecordStream {
     async fn ingest(&self, encoded: &EncodedBatch, request: usize) -> bool {
         let records: &Records = encoded.payload();
         let rows = encoded.requests[request].rows.clone();
-        match self.format.binary() {
-            None => {
+        let bytes = rows.clone().map(|row| records.get(row).to_vec());
+        match self.format.record_type() {
+            RecordType::Json => {
                 self.ingest_records(records.texts(rows).map(|text| EncodedRecord::Json(text.to_owned())))
                     .await
             }
-            Some(record) => self.ingest_records(rows.map(|row| record(records.get(row).to_vec()))).await,
+            RecordType::Proto => self.ingest_records(bytes.map(EncodedRecord::Proto)).await,
+            RecordType::Avro => self.ingest_records(bytes.map(EncodedRecord::Avro)).await,
         }
     }
 
