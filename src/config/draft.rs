@@ -53,6 +53,7 @@ impl Draft {
         };
 
         merge.add_scenario();
+        merge.warnings.extend(stray_baseline(&merge.merged.settings));
         let mut from_default_profile = Vec::new();
         if merge.merged.settings.local {
             merge.merged.discard(&Key::remote_only());
@@ -388,6 +389,15 @@ impl Merge {
         }
         Ok(())
     }
+}
+
+/// With a mistyped name, a baseline that may be missing would be missing every night.
+fn stray_baseline(settings: &Settings) -> Option<String> {
+    let (read, saved) = settings.baseline.as_ref().zip(settings.save_baseline.as_ref())?;
+    (settings.allow_missing_baseline && !read.exists() && saved.exists()).then(|| {
+        let (read, saved) = (read.display(), saved.display());
+        format!("the baseline {read} does not exist, but {saved} does; did you mean --baseline {saved}?")
+    })
 }
 
 fn has_credentials_in_environment() -> bool {

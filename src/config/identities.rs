@@ -12,6 +12,11 @@ impl Draft {
         let settings = &self.settings;
         let federated = |auth_type| self.feeding_keys().credentials(auth_type).map_err(Error::msg);
         if let Some(stated) = settings.auth_type.filter(|it| it.is_federated()) {
+            ensure!(
+                self.are_variables_ours(),
+                "--auth-type would send the environment's JWT to this workspace, but DATABRICKS_HOST or \
+                 DATABRICKS_WORKSPACE_ID names another; unset that variable, or make it agree"
+            );
             return federated(stated).map(Some);
         }
         if let Some(client_id) = &settings.client_id {

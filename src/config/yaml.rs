@@ -167,6 +167,11 @@ impl Document<'_> {
         }
         match variables::expand(written, key == Key::ClientSecret, MAX_VALUE) {
             Ok(Expanded { text, names }) if names.is_empty() => self.layer.read(key, &text, place),
+            // A CI system sets a variable that was never defined to nothing. A default says that this is meant.
+            Ok(Expanded { text, names }) if text.trim().is_empty() && !written.contains(":-") => {
+                let (names, advice) = (names.join(", "), "to allow that, put :- before the closing brace");
+                self.layer.fault(Some(key), format!("{place}: {names} gives no value; {advice}"));
+            }
             Ok(Expanded { text, names }) => self.layer.read_unseen(key, &text, place, &names),
             Err(error) => self.layer.fault(Some(key), format!("{place}: {error}")),
         }

@@ -123,6 +123,14 @@ pub struct Traffic {
     pub time_zone: Tz,
 }
 
+impl Traffic {
+    /// The mean rate of a week, as a share of the peak.
+    pub fn mean_level(&self) -> f64 {
+        let weekly = (5.0 + 2.0 * self.weekend) / 7.0 / self.weekend.max(1.0);
+        (1.0 + self.low) / 2.0 * weekly * (1.0 - self.noise / 2.0)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Arrivals {
     #[default]

@@ -1,7 +1,7 @@
 //! Latency histograms, which count every sample and store none.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
@@ -93,11 +93,7 @@ impl Latency {
     }
 
     fn recorded(&self) -> Vec<(u64, u64)> {
-        let histogram = self.histogram();
-        histogram
-            .iter_recorded()
-            .map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()))
-            .collect()
+        recorded(&self.histogram())
     }
 
     /// Each latency that occurred, in rising order and in milliseconds, with its number of rows.
@@ -136,6 +132,11 @@ impl PartialEq for Latency {
     }
 }
 
+/// The highest microseconds of each bucket that has rows, with their number.
+fn recorded(histogram: &Histogram<u64>) -> Vec<(u64, u64)> {
+    histogram.iter_recorded().map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value())).collect()
+}
+
 fn with_digits(digits: u8) -> Histogram<u64> {
     Histogram::new(digits).expect("HDR histograms take up to five digits")
 }
@@ -146,6 +147,10 @@ fn decode(mut bytes: &[u8]) -> Result<Histogram<u64>, String> {
         .map_err(|error| format!("a histogram is damaged: {error}"))?;
     histogram.auto(true);
     Ok(histogram)
+}
+
+fn from_text(text: &str) -> Result<Histogram<u64>, String> {
+    decode(&base64_simd::STANDARD.decode_to_vec(text).map_err(|_| "a histogram is not base64")?)
 }
 
 fn millis(micros: u64) -> f64 {
@@ -166,24 +171,41 @@ impl TryFrom<String> for Latency {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let bytes = base64_simd::STANDARD.decode_to_vec(text).map_err(|_| "a histogram is not base64")?;
-        let mut latency = Self(Form::Open(Box::new(decode(&bytes)?)));
+        let mut latency = Self(Form::Open(Box::new(from_text(&text)?)));
         latency.shrink();
         Ok(latency)
     }
 }
 
 /// A finished histogram, kept coarse and sparse so that hundreds of them are small.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(into = "Latency", from = "Latency")]
-pub struct PackedLatency {
-    buckets: Arc<[(u64, u64)]>,
-    percentiles: Option<Percentiles>,
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(into = "Latency", try_from = "String")]
+pub struct PackedLatency(Arc<Packed>);
+
+#[derive(Debug, Default)]
+struct Packed {
+    /// As [`recorded`] gives them.
+    buckets: Vec<(u64, u64)>,
+    /// Worked out on demand, since those of a thousand shards are only added up.
+    percentiles: OnceLock<Option<Percentiles>>,
 }
 
 impl PackedLatency {
+    fn new(mut buckets: Vec<(u64, u64)>) -> Self {
+        buckets.sort_by_key(|(micros, _)| *micros);
+        let joined = buckets.chunk_by(|a, b| a.0 == b.0);
+        let joined = joined.map(|same| (same[0].0, same.iter().fold(0, |sum, it| it.1.saturating_add(sum))));
+        Self(Arc::new(Packed { buckets: joined.collect(), percentiles: OnceLock::new() }))
+    }
+
+    fn of(histogram: &Histogram<u64>) -> Self {
+        let coarse = with_digits(PACKED_DIGITS);
+        let buckets = recorded(histogram).into_iter();
+        Self::new(buckets.map(|(micros, rows)| (coarse.highest_equivalent(micros), rows)).collect())
+    }
+
     pub fn percentiles(&self) -> Option<Percentiles> {
-        self.percentiles
+        *self.0.percentiles.get_or_init(|| Latency::from(self.clone()).percentiles())
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -191,32 +213,35 @@ impl PackedLatency {
     }
 
     pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        coarse(parts.into_iter().flat_map(|part| part.buckets.iter().copied())).into()
+        Self::new(parts.into_iter().flat_map(|part| part.0.buckets.iter().copied()).collect())
     }
 }
 
-fn coarse(buckets: impl Iterator<Item = (u64, u64)>) -> Latency {
-    let mut latency = Latency(Form::Open(Box::new(with_digits(PACKED_DIGITS))));
-    buckets.for_each(|(micros, rows)| latency.record_micros(micros, rows));
-    latency
+impl PartialEq for PackedLatency {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.buckets == other.0.buckets
+    }
 }
 
 impl From<&Latency> for PackedLatency {
     fn from(latency: &Latency) -> Self {
-        let coarse = coarse(latency.recorded().into_iter());
-        Self { buckets: coarse.recorded().into(), percentiles: coarse.percentiles() }
+        Self::of(&latency.histogram())
     }
 }
 
-impl From<Latency> for PackedLatency {
-    fn from(latency: Latency) -> Self {
-        Self::from(&latency)
+impl TryFrom<String> for PackedLatency {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Ok(Self::of(&from_text(&text)?))
     }
 }
 
 impl From<PackedLatency> for Latency {
     fn from(packed: PackedLatency) -> Self {
-        coarse(packed.buckets.iter().copied())
+        let mut latency = Self(Form::Open(Box::new(with_digits(PACKED_DIGITS))));
+        packed.0.buckets.iter().for_each(|&(micros, rows)| latency.record_micros(micros, rows));
+        latency
     }
 }
 
@@ -240,6 +265,18 @@ mod tests {
         let figures = of(&[(150, 980), (2000, 20)]).percentiles().unwrap();
         assert_eq!(figures.count, 1000);
         assert!((figures.p95 - 150.0).abs() < 0.15 && (figures.p99 - 2000.0).abs() < 2.0, "{figures:?}");
+    }
+
+    #[test]
+    fn packed_histograms_add_up_like_their_samples_and_read_back_the_same() {
+        let packed = |samples: &[(u64, u64)]| PackedLatency::from(&of(samples));
+        let sum = PackedLatency::sum([&packed(&[(150, 7), (900, 1)]), &packed(&[(1, 3), (150, 2)])]);
+        assert_eq!(sum, packed(&[(1, 3), (150, 9), (900, 1)]));
+        assert!((sum.percentiles().unwrap().p50 / 150.0 - 1.0).abs() < 0.01);
+        assert_eq!(
+            serde_json::from_str::<PackedLatency>(&serde_json::to_string(&sum).unwrap()).unwrap(),
+            sum
+        );
     }
 
     #[test]

@@ -49,6 +49,10 @@ impl RunInfo {
         self.scenario.as_ref().is_none_or(|table| !table.is_history_only)
     }
 
+    pub fn traffic_level(&self) -> Option<f64> {
+        self.scenario.as_ref()?.traffic_level
+    }
+
     pub fn incidents(&self) -> &[IncidentInfo] {
         self.scenario.as_ref().map_or(&[], |table| &table.incidents)
     }
@@ -72,8 +76,8 @@ pub struct TableInfo {
     /// All of its rows come before the live part, as those of a table that is filled once do.
     pub is_history_only: bool,
     pub is_filled_once: bool,
-    /// Its rate varies with the time of day, below the peak.
-    pub has_traffic: bool,
+    /// Where its rate varies with the time of day: the mean over a week, as a share of the peak.
+    pub traffic_level: Option<f64>,
     /// About how many rows this shard sends before the live part.
     pub backfill_rows: u64,
     /// The mean bytes of those, which go in large requests.

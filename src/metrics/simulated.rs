@@ -116,7 +116,7 @@ pub fn scenario(live: usize, seconds: u64) -> Vec<(RunInfo, Snapshot)> {
                 follows: (index == 2).then(|| "orders".into()),
                 is_history_only: index == 0,
                 is_filled_once: index == 0,
-                has_traffic: index > 0,
+                traffic_level: (index > 0).then_some(0.5),
                 backfill_row_bytes: info().row_bytes,
                 backfill_rows: if index == 0 { 2000 } else { 400_000 },
                 incidents: if index == 1 { incidents.into() } else { Vec::new() },

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -137,6 +138,8 @@ pub struct Live {
     pub table: TableState,
     /// What a scenario sends before its live part. It counts in no other figure.
     pub backfill: Option<Backfill>,
+    /// The history's rows are dated before this, and no live row is.
+    pub history_until: Option<DateTime<Utc>>,
     /// Those of the whole scenario, the past and the planned ones too.
     pub incidents: Vec<IncidentSpan>,
     /// In a scenario, every row before this one has been acknowledged.

@@ -16,7 +16,7 @@ use super::verdict::Finding;
 use crate::metrics::Outcome;
 use crate::text::{excerpt, printable};
 use crate::units::show;
-use phrases::{month, service, with_latency};
+use phrases::{brevity, month, service, with_latency};
 
 /// The rest of a cause is in the tables.
 const MAX_CAUSE_LENGTH: usize = 200;
@@ -40,11 +40,14 @@ impl Answer {
 
     pub fn of_feed(run: &Report) -> Self {
         let headline = Headline::of(run);
-        let not_held =
-            headline.rate_not_held().map(|it| format!("The stage at {} was not held.", show::rate(it)));
+        let not_held = headline.stage_not_held().map(|stage| match show::rate(stage.to) {
+            rate if stage.from == stage.to => format!("The stage at {rate} was not held."),
+            rate => format!("The ramp to {rate} was not held."),
+        });
         let sentences = [trouble(run), achievement(headline), month(headline, None), not_held];
         let costs = Vec::from_iter(Estimate::of(&run.workload.transport, headline));
-        Self { costs, ..Self::new(&Vec::from_iter(sentences.into_iter().flatten()), &[]) }
+        let sentences = Vec::from_iter(sentences.into_iter().flatten());
+        Self { costs, ..Self::new(&sentences, brevity([headline]).as_slice()) }
     }
 
     pub fn of_search(search: &SearchReport) -> Self {

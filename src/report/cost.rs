@@ -31,10 +31,19 @@ pub struct DbuPrice {
 impl DbuPrice {
     /// `$0.0047`, `$3.40` or `1,235 EUR`.
     pub(super) fn money(&self, dbus: f64) -> String {
-        let amount = match dbus * self.amount {
+        self.with_currency(match dbus * self.amount {
             amount @ 0.1..99.995 => format!("{amount:.2}"),
             amount => show::number(amount),
-        };
+        })
+    }
+
+    /// With every digit that the user gave: `$0.325`, `$0.50`.
+    pub(super) fn exact(&self) -> String {
+        let cents = format!("{:.2}", self.amount);
+        self.with_currency(if cents.parse() == Ok(self.amount) { cents } else { self.amount.to_string() })
+    }
+
+    fn with_currency(&self, amount: String) -> String {
         if self.currency == DOLLARS { format!("${amount}") } else { format!("{amount} {}", self.currency) }
     }
 }

@@ -43,7 +43,7 @@ impl Estimate {
         };
         Some(Self {
             transport: transport.to_owned(),
-            eps: headline.rate()?,
+            eps: headline.weekly_rate().or(headline.rate())?,
             hour: amounts(HOUR),
             month: amounts(MONTH),
             currency: second.price.as_ref().map(|price| price.currency.clone()),
@@ -73,7 +73,7 @@ pub(super) fn table(estimates: &[Estimate]) -> Table {
     let mut note = "These are estimates at list rates, for a month of 730 hours. ".to_owned();
     note += &match price {
         Some(price) if estimates.iter().all(|it| it.second.price.as_ref() == Some(price)) => {
-            format!("A DBU is {}.", price.money(1.0))
+            format!("A DBU is {}.", price.exact())
         }
         Some(_) => "The runs had different prices; give --dbu-price for one.".to_owned(),
         None => "Give --dbu-price to see money.".to_owned(),

@@ -3,6 +3,7 @@
 use super::Report;
 use super::cost::Cost;
 use super::run::Figures;
+use crate::load::Stage;
 use crate::metrics::{KEEPING_UP, Percentiles, Tally};
 
 #[derive(Clone, Copy)]
@@ -17,29 +18,35 @@ pub(super) struct Headline<'a> {
 impl<'a> Headline<'a> {
     /// The mean of a ramp and a hold is a rate at which the run never stayed, so the hold is taken.
     pub fn of(run: &'a Report) -> Self {
-        let held = Self::holds(run).filter(|hold| hold.has_kept_up() && hold.measured.rows.lost() == 0);
+        let is_steady = |stage: &Self| stage.plan().is_some_and(|plan| plan.from == plan.to);
+        let held = Self::stages(run).filter(|stage| is_steady(stage) && stage.is_held());
         let highest = held.max_by(|a, b| a.target().total_cmp(&b.target()));
         highest.unwrap_or(Self { run, figures: &run.figures, measured: &run.measured, stage: None })
     }
 
-    /// The stages of a steady rate that were measured.
-    fn holds(run: &'a Report) -> impl Iterator<Item = Self> {
-        let stages = run.workload.plan.stages.iter().zip(&run.stages).enumerate();
-        let holds = stages.filter(|(_, (plan, stage))| {
-            plan.from == plan.to && plan.to > 0.0 && stage.figures.eps.actual.is_some()
-        });
-        holds.map(move |(index, (_, stage))| Self {
+    /// The stages that asked for rows and were measured.
+    fn stages(run: &'a Report) -> impl Iterator<Item = Self> {
+        let stages = run.stages.iter().enumerate().map(move |(index, stage)| Self {
             run,
             figures: &stage.figures,
             measured: &stage.measured,
             stage: Some(index),
-        })
+        });
+        stages.filter(|stage| stage.target() > 0.0 && stage.figures.eps.actual.is_some())
     }
 
-    /// The lowest rate above this one that a stage asked for and did not hold.
-    pub fn rate_not_held(self) -> Option<f64> {
-        let higher = Self::holds(self.run).map(Self::target).filter(|target| *target > self.target());
-        higher.reduce(f64::min).filter(|_| self.stage.is_some())
+    fn plan(self) -> Option<&'a Stage> {
+        self.run.workload.plan.stages.get(self.stage?)
+    }
+
+    fn is_held(self) -> bool {
+        self.has_kept_up() && self.measured.rows.lost() == 0
+    }
+
+    /// Where one stage speaks for the run: the lightest of the others that was not held, be it higher or lower.
+    pub fn stage_not_held(self) -> Option<&'a Stage> {
+        let not_held = Self::stages(self.run).filter(|stage| self.stage.is_some() && !stage.is_held());
+        not_held.min_by(|a, b| a.target().total_cmp(&b.target()))?.plan()
     }
 
     /// The rows acknowledged a second, if any were.
@@ -79,8 +86,18 @@ impl<'a> Headline<'a> {
         (rows > 0).then(|| cost.times(1.0 / rows as f64))
     }
 
-    /// The cost of going on at its rate for so many seconds.
+    /// Where the rate follows the time of day: the mean rate of a week, of which the run saw only a moment.
+    pub fn weekly_rate(self) -> Option<f64> {
+        let tables = self.run.each_table();
+        let has_traffic = tables.iter().any(|table| table.workload.plan.mean_eps.is_some());
+        has_traffic.then(|| tables.iter().map(Report::long_run_rate).sum())
+    }
+
+    /// The cost of going on for so many seconds: at its rate, or with its daily traffic.
     pub fn cost_of(self, seconds: f64) -> Option<Cost> {
-        Some(self.row_cost()?.times(self.rate()? * seconds))
+        let cost = self.row_cost()?.times(self.rate()?);
+        let of_table = |it: &Report| Cost::of(it, it.row_bytes().unwrap_or_default() * it.long_run_rate());
+        let of_week = self.weekly_rate().map(|_| Cost::total(self.run.each_table().iter().map(of_table)));
+        Some(of_week.unwrap_or(cost).times(seconds))
     }
 }

@@ -81,6 +81,7 @@ impl CheckedTable {
         let snapshot = Snapshot { timeline: Timeline::default(), stages: Vec::new(), ..snapshot };
         let mut report = Report::new(&self.info, &snapshot, Outcome::Completed);
         report.figures.eps.actual = rate.or(report.figures.eps.actual);
+        report.figures.eps_counted.get_or_insert_default();
         report
     }
 

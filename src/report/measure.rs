@@ -90,6 +90,10 @@ fn counted(report: &Report, count: Count) -> Option<u64> {
     let amount = match count {
         Count::Missed => rows.missed,
         Count::Lost => rows.lost(),
+        // A report of the first release did not count them, and has a rate without the time that it was counted in.
+        Count::Resent if report.figures.eps.actual.is_some() && report.figures.eps_counted.is_none() => {
+            return None;
+        }
         Count::Resent => rows.resent,
         Count::Invalid => rows.invalid,
         Count::Reconnects => report.reconnects,

@@ -89,7 +89,7 @@ fn delivery(info: &RunInfo) -> &'static str {
 fn rate(info: &RunInfo) -> String {
     let rate = Workload::of(info).plan.rate();
     let Some(table) = &info.scenario else { return rate };
-    let peak = if table.has_traffic && info.stages.is_empty() { " at the peak" } else { "" };
+    let peak = if table.traffic_level.is_some() && info.stages.is_empty() { " at the peak" } else { "" };
     match &table.follows {
         Some(parent) => format!("about {rate}{peak}, following {parent}"),
         None => format!("{rate}{peak}"),
@@ -97,7 +97,7 @@ fn rate(info: &RunInfo) -> String {
 }
 
 fn has_peak(info: &RunInfo) -> bool {
-    !info.stages.is_empty() || info.scenario.as_ref().is_some_and(|table| table.has_traffic)
+    !info.stages.is_empty() || info.traffic_level().is_some()
 }
 
 fn end(info: &RunInfo) -> String {

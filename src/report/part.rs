@@ -10,6 +10,22 @@ use super::{Report, comparison, estimate, sections};
 use crate::metrics::tables_title;
 use crate::text::printable;
 
+/// The settings that change a run's figures, besides those of its workload.
+const SHAPING: [&str; 12] = [
+    "duration",
+    "count",
+    "warmup",
+    "traffic",
+    "arrivals",
+    "input_file",
+    "speed",
+    "streams",
+    "concurrency",
+    "batch_size",
+    "max_in_flight",
+    "compression",
+];
+
 pub(super) enum Part<'a> {
     Feed(&'a Report),
     /// Those of `compare`, or feeds that differ only in their transport.
@@ -45,7 +61,10 @@ impl<'a> Part<'a> {
                     self.runs().iter().all(|run| run.workload.transport != theirs.workload.transport);
                 let alike =
                     Workload { transport: ours.workload.transport.clone(), ..theirs.workload.clone() };
-                let is_alike = || ours.workload.differences(&alike).is_empty();
+                let is_alike = || {
+                    ours.workload.differences(&alike).is_empty()
+                        && SHAPING.iter().all(|key| ours.settings.get(*key) == theirs.settings.get(*key))
+                };
                 let is_plain = ours.tables.is_empty() && theirs.tables.is_empty();
                 (is_new && is_plain && is_alike())
                     .then(|| Self::Comparison([self.runs(), vec![theirs]].concat()))

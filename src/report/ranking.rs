@@ -38,13 +38,14 @@ impl Score {
         Some(sliced.unwrap_or(unsliced).with_margin(COST_MARGIN, 0.0))
     }
 
-    /// The median time until a row is durable; `None` if the run was too short to show its noise.
+    /// The median time from sending to the ack, which leaves out the feeder's own wait to fill a batch. It is `None`
+    /// if the run was too short to show its noise.
     pub fn of_latency(headline: Headline) -> Option<Self> {
         let median = |slice: &[Interval]| {
-            let latency = PackedLatency::sum(slice.iter().map(|point| &point.scheduled));
+            let latency = PackedLatency::sum(slice.iter().map(|point| &point.ack));
             latency.percentiles().map_or(f64::INFINITY, |figures| figures.p50)
         };
-        let score = Self::sliced(headline.latency()?.p50, headline, &median)?;
+        let score = Self::sliced(headline.figures.latency_ms.ack?.p50, headline, &median)?;
         Some(score.with_margin(SPEED_MARGIN, LATENCY_MARGIN))
     }
 

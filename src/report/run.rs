@@ -211,6 +211,12 @@ impl Report {
         (self.rows.acked > 0).then(|| self.bytes as f64 / self.rows.acked as f64)
     }
 
+    /// The rows a second that it would send if it went on.
+    pub(super) fn long_run_rate(&self) -> f64 {
+        let shards = self.workload.shard.map_or(1.0, |shard| shard.count as f64);
+        self.workload.plan.mean_eps.map(|rate| rate / shards).or(self.actual_rate()).unwrap_or_default()
+    }
+
     /// The share of one core that the feed used.
     pub(super) fn cpu_share(&self) -> Option<f64> {
         let seconds = self.seconds.send + self.seconds.drain;

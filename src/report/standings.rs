@@ -6,6 +6,7 @@ use super::headline::Headline;
 use super::ranking::{Score, leaders};
 use super::search::SearchReport;
 use crate::metrics::{Bottleneck, KEEPING_UP, Outcome};
+use crate::transport::{Carries, Transport};
 
 pub(super) const OTHER_DATA: &str = "sent other data, and cannot be ranked";
 const NO_RATE: &str = "sustained no rate";
@@ -93,9 +94,12 @@ impl<'a> Standings<'a> {
         let [cheapest, quickest, highest] = Default::default();
         let mut standings = Self { entries, contest, cheapest, quickest, highest };
         // Telemetry is not the table's rows.
-        let digests = Vec::from_iter(standings.ranked().map(|it| &it.headline.run.workload.schema_digest));
-        let usual = digests.iter().rev().max_by_key(|it| digests.iter().filter(|other| other == it).count());
-        let usual = usual.map(|digest| (*digest).clone()).unwrap_or_default();
+        let workloads = Vec::from_iter(standings.ranked().map(|entry| &entry.headline.run.workload));
+        let usual = workloads.iter().rev().max_by_key(|it| {
+            let has_rows = Transport::named(&it.transport).is_none_or(|it| it.carries == Carries::Rows);
+            (has_rows, workloads.iter().filter(|other| other.schema_digest == it.schema_digest).count())
+        });
+        let usual = usual.map(|workload| workload.schema_digest.clone()).unwrap_or_default();
         standings.excuse(OTHER_DATA, &|entry| entry.headline.run.workload.schema_digest != usual);
         standings
     }

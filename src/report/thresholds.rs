@@ -140,11 +140,20 @@ impl Thresholds {
     }
 
     fn decide(&self, check: &Check, report: &Report) -> CheckResult {
-        let value = measure(report, check);
+        let (value, limit) = (measure(report, check), self.bound(check, report));
         let (mut passed, mut skipped) = (false, false);
         let remark = match (&report.stopped_by, &report.deviation) {
             (Some(stop), _) if stop.check == check.to_string() && stop.table == report.name => {
                 Some(stop.reason.as_str())
+            }
+            // Rows that were lost while it stopped are not to go unmentioned.
+            (Some(_), _)
+                if matches!(check.metric, Metric::Count(_))
+                    && value
+                        .zip(limit)
+                        .is_some_and(|(it, limit)| it > 0.0 && check.operator.is_exceeded(it, limit)) =>
+            {
+                None
             }
             (Some(_), _) => {
                 skipped = true;
@@ -163,14 +172,7 @@ impl Thresholds {
         };
         let measured = self.describe(check, report, value);
         let measured = remark.map(|remark| format!("{measured}; {remark}")).unwrap_or(measured);
-        CheckResult {
-            check: check.clone(),
-            value,
-            passed,
-            skipped,
-            limit: self.bound(check, report),
-            measured,
-        }
+        CheckResult { check: check.clone(), value, passed, skipped, limit, measured }
     }
 
     /// The measurement in words, or why there is none.

@@ -91,12 +91,19 @@ impl Report {
         };
         let is_stopped = self.stopped_by.is_some() && self.outcome != Outcome::Failed;
         let otherwise = if is_stopped { Verdict::CheckFailed } else { Verdict::Failed };
-        let mut findings = vec![Finding::new("the run completes", ending, self.is_complete(), otherwise)];
-        if self.tables.is_empty() {
-            findings.extend(self.findings_of(self));
-            return findings;
+        let mut findings = self.demands();
+        // The check that stopped the run is the one failure.
+        if !(is_stopped && findings.iter().any(|it| it.requested && !it.passed())) {
+            findings.insert(0, Finding::new("the run completes", ending, self.is_complete(), otherwise));
         }
-        findings.extend(self.check_findings());
+        findings
+    }
+
+    fn demands(&self) -> Vec<Finding> {
+        if self.tables.is_empty() {
+            return self.findings_of(self);
+        }
+        let mut findings = Vec::from_iter(self.check_findings());
         // Each table's count speaks for itself, unless there was nothing to count.
         findings.extend(self.verify.iter().filter(|verify| !verify.has_rows()).map(Finding::of_verify));
         for table in &self.tables {

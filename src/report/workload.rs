@@ -33,6 +33,9 @@ pub(super) struct LoadPlan {
     /// Where the rate was a volume. `peak_eps` is then an estimate from a sample.
     #[serde(default)]
     pub bytes_per_second: Option<f64>,
+    /// Where the rate follows the time of day: its mean over a week.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_eps: Option<f64>,
     pub seconds: Option<f64>,
     pub warmup_seconds: f64,
     pub stages: Vec<Stage>,
@@ -52,6 +55,9 @@ impl Workload {
                 bounded: info.bounded,
                 peak_eps: info.peak_rate,
                 bytes_per_second: info.volume_rate,
+                mean_eps: (info.peak_rate.zip(info.traffic_level()))
+                    .filter(|_| info.stages.is_empty() && info.is_live())
+                    .map(|(peak, level)| peak * level),
                 seconds: info.duration.map(|duration| duration.as_secs_f64()),
                 warmup_seconds: info.warmup.as_secs_f64(),
                 stages: info.stages.clone(),

@@ -78,6 +78,7 @@ async fn send_round(
     for (index, table) in tables.iter_mut().enumerate().filter(|(index, _)| wanted(*index)) {
         let Some(cursor) = sources.cursor(index, table.plan.load.shard, table.position) else { continue };
         table.position = table.position.max(Position::at(until));
+        table.metrics.recorder().set_history_until(until);
         let Load { streams, concurrency, max_in_flight, drain_timeout, .. } = table.plan.load;
         let load = Load { streams, concurrency, max_in_flight, drain_timeout, ..Load::default() };
         let (rows, protocol) = (cursor.estimate_rows(until), table.plan.protocol(table.dataset)?);

@@ -20,6 +20,8 @@ pub struct Comparison<'a> {
     target: &'a Target,
     /// For each plan, its session or why it has none.
     sessions: Vec<Result<Session<'a>>>,
+    /// Why each of the other transports is left out.
+    notes: Vec<String>,
 }
 
 impl<'a> Comparison<'a> {
@@ -44,13 +46,13 @@ impl<'a> Comparison<'a> {
         }
         let reasons = sessions.iter().zip(plans).map(async |(session, (plan, _))| {
             let reason = if may_skip { reason_to_skip(session, &plan.feeds[0]).await } else { None };
-            reason.map(|reason| format!("note: {} is left out: {reason}", plan.feeds[0].transport))
+            reason.map(|reason| format!("{} is left out: {reason}", plan.feeds[0].transport))
         });
         let notes = join_all(reasons).await;
-        notes.iter().flatten().for_each(|note| target.console.say(note));
+        notes.iter().flatten().for_each(|note| target.console.say(&format_args!("note: {note}")));
         let kept = plans.iter().zip(sessions).zip(&notes).filter(|(_, note)| note.is_none());
         let (plans, sessions) = kept.map(|(kept, _)| kept).unzip();
-        Ok(Self { plans, target, sessions })
+        Ok(Self { plans, target, sessions, notes: notes.into_iter().flatten().collect() })
     }
 
     /// The runs that are ready.
@@ -93,6 +95,7 @@ impl<'a> Comparison<'a> {
                     Report::not_started(&self.target.describe(feed, info), &error)
                 }
             };
+            report.notes.extend(self.notes.iter().cloned());
             thresholds.judge(&mut report);
             runs.push(report);
             if cut_short_by.is_some() {

@@ -4,8 +4,7 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::{Dataset, FeedPlan};
-use crate::load::Cadence;
-use crate::load::{Position, Shard};
+use crate::load::{Cadence, Position, Shard, Traffic};
 use crate::metrics::{IncidentInfo, TableInfo};
 use crate::schema::Schema;
 use crate::source::{Cursor, Generator, InScenario, Scenario, Source, Telemetry, replay};
@@ -90,10 +89,8 @@ impl Sources {
             },
             is_history_only: cursor.is_some() && timing.end(table).is_some_and(|end| end <= live_start),
             is_filled_once: matches!(plan.tables[table].cadence, Cadence::Once(_)),
-            has_traffic: plan.tables[timing.root(table)]
-                .cadence
-                .rate()
-                .is_some_and(|it| it.traffic.is_some()),
+            traffic_level: (plan.tables[timing.root(table)].cadence.rate())
+                .and_then(|rate| rate.traffic.as_ref().map(Traffic::mean_level)),
             backfill_row_bytes: 0.0,
             backfill_rows: cursor.map_or(0, |cursor| cursor.estimate_rows(live_start)),
             incidents: incidents

@@ -35,6 +35,7 @@ const SHORT_ARRIVAL_TIMEOUT: Duration = Duration::from_secs(10);
 const LAST_QUERY_TIMEOUT: Duration = Duration::from_secs(5);
 /// The highest p95 that Databricks has stated for the time from an ack to the table.
 const SLOW_COMMIT: Duration = Duration::from_secs(30);
+const TOO_SHORT: &str = "the run ended before its rows had reached the table; that takes about 5 s";
 
 /// Whether table latency may be measured, as far as can be told before the table's own columns are read.
 pub fn may_have_time_column(feed: &FeedPlan) -> bool {
@@ -88,7 +89,8 @@ impl<'a> TableWatch<'a> {
         }
         let (sql, measured) = (sql.map_err(Problems::one)?, measured.ok());
 
-        let run_column = run_column(feed, dataset);
+        // --verify counts the history too, whose rows are dated long before the run.
+        let run_column = run_column(feed, dataset).filter(|_| !(feed.has_history && output.verify));
         let columns = run_column.iter().chain(measured.iter().map(|(_, column)| column));
         // The last rows of a run that has just ended must not pass for the first of this one.
         let gap = match dataset.max_time_lead() {
@@ -126,7 +128,9 @@ impl<'a> TableWatch<'a> {
         self.stop.cancel();
         let (drained, Snapshot { rows: mut ledger, live, .. }) = (Instant::now(), self.metrics.snapshot());
         let polling = self.polling.take().filter(|_| ledger.acked > 0);
-        ledger += live.backfill.unwrap_or_default().rows;
+        if self.counter.as_mut().is_some_and(|counter| !counter.leave_out_history(live.history_until)) {
+            ledger += live.backfill.unwrap_or_default().rows;
+        }
         if polling.is_none() && !self.output.verify {
             return None;
         }
@@ -152,7 +156,13 @@ impl<'a> TableWatch<'a> {
             if let Some(polling) = polling
                 && let Ok(poller) = polling.await
             {
-                poller.finish(Arrival::of(count.as_ref(), self.is_shard), drained, deadline).await;
+                let arrival = match Arrival::of(count.as_ref(), self.is_shard) {
+                    Arrival::Incomplete(_) if wait.is_zero() && count.iter().any(Verification::is_short) => {
+                        Arrival::Incomplete(TOO_SHORT.into())
+                    }
+                    arrival => arrival,
+                };
+                poller.finish(arrival, drained, deadline).await;
             }
         };
         if !self.output.needs_sql() {

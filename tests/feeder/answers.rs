@@ -113,6 +113,8 @@ fn feeds_a_comparison_and_searches_make_one_page_that_can_be_read_again() {
         .exits(3)
         .says("Transports compared")
         .says("rest: max<1ms");
+    folder.feeder("--transport rest --eps 100 --count 20 --batch-size 1 --report one.json").to(&server).run();
+    assert!(!folder.feeder("report feed.json one.json").run().exits(0).stdout.contains("compared"));
     // A title leaves a run's report what it was.
     folder.feeder("report feed.json --title Monday --report titled.json").run().exits(0);
     folder.feeder("report feed.json --baseline titled.json --check p99<+1%").run().exits(0);
@@ -124,4 +126,31 @@ fn a_transport_that_cannot_be_searched_does_not_stop_the_others() {
     let flags = "find-max --transports grpc-proto,rest --eps 20 --ceiling 20 --step 1s --report report.json";
     let run = Folder::new().feeder(flags).to(&server).run().exits(1).says("grpc-proto sustained no rate");
     assert!(run.figure("/reports/1/max_eps") > 0.0 && run.report()["answers"][0]["highest"] == json!([]));
+}
+
+#[test]
+fn telemetry_never_takes_the_place_of_the_tables_rows_in_a_ranking() {
+    let flags = "compare --local --transports otlp,otlp-http,rest --eps 100 --count 20 --dbu-price 0.325";
+    let run = Folder::new().feeder(flags).run().exits(0).says("otlp and otlp-http sent other data");
+    run.says("A DBU is $0.325.").says("So short a run");
+}
+
+#[test]
+fn a_lighter_stage_that_collapsed_is_in_the_conclusion() {
+    let flags = "--stage 2s:100 --stage 4s:10 --stage 3s:20";
+    let run = Folder::new().feed(&Server::with_faults("--stall 6s..12s"), flags).run();
+    let conclusion = run.report();
+    assert!(text(&conclusion, 0).contains("sustained 100 rows/s"), "{}", run.stdout);
+    assert!(text(&conclusion, 0).ends_with("0 rows/s was not held."), "{}", run.stdout);
+}
+
+#[test]
+fn a_month_of_daily_traffic_costs_the_same_at_any_hour() {
+    each(["03:00", "15:00"], |peak| {
+        let flags =
+            format!("--local --eps 1000 --duration 1s --traffic peak={peak},low=0.2,weekend=1,noise=0");
+        let run = Folder::new().feeder(&flags).flags("--report report.json").run().says("mean of 600 rows/s");
+        let gb = run.figure("/bytes") / run.rows("acked") as f64 * 600.0 * 3600.0 / 1e9;
+        assert!((run.figure("/answers/0/costs/0/hour/gb") / gb - 1.0).abs() < 1e-6);
+    });
 }

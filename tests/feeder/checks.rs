@@ -91,6 +91,25 @@ fn fail_fast_stops_once_a_check_cannot_pass_and_names_it() {
 }
 
 #[test]
+fn fail_fast_has_one_failure_for_each_check_that_failed_and_hides_no_loss() {
+    let flags = "--eps 100 --duration 10m --fail-fast --check ack.max<500ms --check lost=0 --report r.xml";
+    for (fault, drain, lost) in [("", "", "skip"), ("--silence-after 0", "--drain-timeout 200ms", "fail")] {
+        let run = Folder::new().feed(&server(700, fault), flags).flags(drain).run().exits(3);
+        assert_eq!(results(&run.report()), ["fail", lost]);
+        assert_eq!(run.folder.read("r.xml").matches("<failure").count(), if lost == "fail" { 2 } else { 1 });
+        run.folder.feeder("report report.json --check reconnects<100").run().says("Failed: ");
+    }
+}
+
+#[test]
+fn a_report_of_the_first_release_passes_no_check_on_what_it_did_not_count() {
+    let folder = Folder::new();
+    folder.write("old.json", include_str!("fixtures/report-format-1.json"));
+    folder.feeder("report old.json --check lost=0").run().exits(0);
+    folder.feeder("report old.json --check resent=0").run().exits(3).says("no data");
+}
+
+#[test]
 fn fail_fast_lets_a_run_go_on_while_it_can_still_pass() {
     // At first every row is slow and the rate is nil. By the end, about 50 of 490 rows were slow.
     let flags = format!("--stage 9s:10 --stage 4s:100 --fail-fast {}", checks("p50<2s eps>1 lost<1%"));
@@ -134,6 +153,9 @@ fn a_rolling_baseline_starts_by_itself_and_moves_only_on_a_pass() {
     assert_eq!(results(&second.report()), ["pass", "pass"]);
     let kept = folder.read("new/base.json");
     assert_eq!(kept, folder.read("report.json"));
+    let mistyped = ROLLING.replacen("base.json", "bass.json", 1);
+    let run = folder.feed(&healthy, &format!("{SHORT} {mistyped} --check max<1ms")).run();
+    run.says("did you mean --baseline new/base.json?");
 
     night(&server(20, "--lose-ack-every 10"), "--check resent<+20%").exits(3).says("against 0 rows");
     assert_eq!(folder.read("new/base.json"), kept);

@@ -198,6 +198,7 @@ fn no_credentials_go_to_another_workspace_than_their_own() {
         (token.clone(), format!("{elsewhere} --create-sp --auth-type pat")),
         (format!("{token} DATABRICKS_WORKSPACE_URL={}", theirs.url()), "--create-sp".into()),
         (format!("{} DATABRICKS_OIDC_TOKEN={jwt}", host(&ours)), elsewhere.clone()),
+        (format!("{} DATABRICKS_OIDC_TOKEN={jwt}", host(&ours)), format!("{elsewhere} --auth-type env-oidc")),
         (format!("{} DATABRICKS_OIDC_TOKEN={jwt} DATABRICKS_AUTH_TYPE=env-oidc", host(&ours)), elsewhere),
     ];
     each(cases, |(variables, flags)| {

@@ -31,7 +31,7 @@ fn compare_leaves_out_what_is_switched_off_unless_it_was_named() {
 fn compare_leaves_out_what_cannot_carry_the_rows() {
     let server = Server::with_columns("grid ARRAY<ARRAY<INT>>");
     let run = Folder::new().feeder("compare --count 5 --eps 100").to(&server).run().exits(0);
-    run.says("grpc-proto is left out").says("grid");
+    assert!(run.says("grid").stdout.contains("grpc-proto is left out"));
 }
 
 #[test]

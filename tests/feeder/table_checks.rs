@@ -92,6 +92,16 @@ fn a_run_without_a_check_has_no_figure_for_a_part_of_its_rows() {
 }
 
 #[test]
+fn a_history_does_not_stand_in_for_live_rows() {
+    each([("", true), ("--lose 100 --lose-after 1300", false)], |(fault, is_whole)| {
+        let server = Server::with(|options| options.faults = faults(fault));
+        let run = feed(&server, "--preset sample --backfill 1m --eps 20 --duration 12s").run().exits(0);
+        assert_eq!(run.report()["table_latency_seconds"].is_object(), is_whole, "{}", run.output());
+        assert_eq!(run.output().contains("no figure, because the table is"), !is_whole);
+    });
+}
+
+#[test]
 fn a_default_run_has_a_figure_for_all_its_rows_and_none_is_negative() {
     each(["--local", "--local --preset clickstream", "--local --transport otlp"], |flags| {
         let run =

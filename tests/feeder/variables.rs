@@ -27,7 +27,7 @@ fn a_variable_gives_one_value_whatever_it_holds() {
     each(cases, |(written, value, expected)| {
         let column =
             format!("{{name: a, type: string, choices: ['{written}'], required: '${{UNSET:-true}}'}}");
-        let yaml = format!("# ${{UNSET}}\ncount: ${{UNSET:-2}}\ncolumns: [{column}]");
+        let yaml = format!("# ${{UNSET}}\ncount: ${{UNSET:-2}}\nseed: ${{EMPTY:-}}\ncolumns: [{column}]");
         assert_eq!(generate(&yaml, value).exits(0).json_lines(), vec![json!({"a": expected}); 2]);
     });
 }
@@ -67,6 +67,9 @@ fn a_mistake_names_the_variable_and_never_shows_what_it_holds() {
         ("eps: ${X}", "5\ncount: hunter2", "cannot be used"),
         ("table_name: ${X}", HIDDEN, "${X} gives a value that cannot be used"),
         ("checks: ${X}", HIDDEN, "${X} gives a value that cannot be used"),
+        ("eps: ${EMPTY}", "", "${EMPTY} gives no value"),
+        ("baseline: ${EMPTY}", "", "put :- before the closing brace"),
+        ("count: ${EMPTY:-}", "", "${EMPTY} gives no value"),
         ("count: ${EMPTY}", "", "${EMPTY} gives no value"),
         ("traffic: {peak: '${X}'}", "15:00,low=0", "`peak` takes one value"),
         ("message: ${X}", &long, "longer than the limit"),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use chrono::DateTime;
+
 use super::Recorder;
 use crate::load::Position;
 use crate::metrics::history::RECENT_SECONDS;
@@ -79,6 +81,10 @@ impl Recorder {
 
     pub fn set_acked_until(&mut self, position: Option<Position>) {
         self.live.acked_until = self.live.acked_until.max(position);
+    }
+
+    pub fn set_history_until(&mut self, micros: i64) {
+        self.live.history_until = DateTime::from_timestamp_micros(micros);
     }
 
     pub fn reconnected(&mut self) {

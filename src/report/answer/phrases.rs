@@ -5,6 +5,8 @@ use crate::report::cost::MONTH;
 use crate::report::headline::Headline;
 use crate::units::show;
 
+const MIN_TELLING_SECONDS: f64 = 4.5;
+
 pub(super) fn service(run: &Report) -> &'static str {
     if run.workload.emulator { "The emulator" } else { "Zerobus" }
 }
@@ -27,10 +29,21 @@ pub(super) fn with_latency(headlines: &[Headline]) -> String {
 /// The cost of a month at the rate that was just named, or at that of `transport`.
 pub(super) fn month(headline: Headline, transport: Option<&str>) -> Option<String> {
     let cost = headline.cost_of(MONTH)?;
-    let rate = match transport {
-        Some(transport) => format!("{} over {transport}", show::rate(headline.rate()?)),
-        None => "that rate".to_owned(),
+    let over = transport.map(|transport| format!(" over {transport}"));
+    let rate = match (headline.weekly_rate(), over) {
+        (Some(rate), over) => {
+            format!("the daily traffic's mean of {}{}", show::rate(rate), over.unwrap_or_default())
+        }
+        (None, Some(over)) => format!("{}{over}", show::rate(headline.rate()?)),
+        (None, None) => "that rate".to_owned(),
     };
     let (volume, price) = (show::bytes(cost.bytes), cost.brief());
     Some(format!("A month at {rate} is {volume}, and costs an estimated {price}{}.", cost.caveat()))
+}
+
+/// A caveat for runs that were over before a queue could build up.
+pub(super) fn brevity<'a>(headlines: impl IntoIterator<Item = Headline<'a>>) -> Option<String> {
+    let spans = headlines.into_iter().filter(|it| it.rate().is_some()).map(Headline::span);
+    let longest = spans.map(|(from, until)| until - from).reduce(f64::max)?;
+    (longest < MIN_TELLING_SECONDS).then(|| "So short a run does not show what can be kept up.".to_owned())
 }

@@ -1,6 +1,6 @@
 //! The conclusion about several transports: what they sustained, and which of them are ahead.
 
-use super::phrases::{month, service, with_latency};
+use super::phrases::{brevity, month, service, with_latency};
 use crate::report::Verdict;
 use crate::report::cost::{Cost, MONTH};
 use crate::report::standings::{Contest, Entry, OTHER_DATA, Ranking, Standings};
@@ -19,6 +19,7 @@ pub(super) fn conclusion(standings: &Standings) -> Vec<String> {
     sentences.extend(by_reason(standings, &|_, entry| match entry.excuse {
         Some(OTHER_DATA) => None,
         None if entry.headline.run.verdict() != Verdict::Passed => Some("failed a check"),
+        None if entry.headline.stage_not_held().is_some() => Some("did not hold every stage"),
         excuse => excuse,
     }));
     sentences
@@ -39,6 +40,8 @@ pub(super) fn caveats(standings: &Standings) -> Vec<String> {
             false => "cannot be ranked by cost, since no price is published",
         })
     }));
+    let ranked = standings.ranked().filter(|_| standings.contest != Contest::Searches);
+    sentences.extend(brevity(ranked.map(|entry| entry.headline)));
     sentences
 }
 
@@ -73,9 +76,12 @@ fn at_same_rate(standings: &Standings, ranked: &[&Entry], rate: f64) -> Vec<Stri
             format!("A month costs an estimated {}{tie}", range(figures))
         }
     };
-    let median = |index: usize| standings.entries[index].headline.latency().map(|it| show::latency(it.p50));
+    let median =
+        |index: usize| Some(show::latency(standings.entries[index].headline.figures.latency_ms.ack?.p50));
     let speed = match against(standings, quickest, &median) {
-        Some(medians) => format!("{}, with a median of {medians}", verdict(standings, quickest, "quickest")),
+        Some(medians) => {
+            format!("{}, with a median ack after {medians}", verdict(standings, quickest, "quickest"))
+        }
         None => undecided(quickest, "quickest"),
     };
     vec![sustained, format!("{cost}; {speed}.")]

@@ -74,8 +74,8 @@ pub(super) fn of_standings(standings: &Standings) -> Markup {
         div.panels {
             @if !is_same_for_all { (rates) }
             (panel("Estimated cost", &cost_of, ("cheapest", &standings.cheapest), &cost))
-            (panel("Time until durable", if is_search { "median / p99, at that rate" } else { latency },
-                ("quickest", &standings.quickest), &|entry| entry.headline.latency().map(|it| Bar::of_latency(it.p50, it.p99))))
+            (panel("Time from sending to the ack", if is_search { "median / p99, at that rate" } else { latency },
+                ("quickest", &standings.quickest), &|entry| entry.headline.figures.latency_ms.ack.map(|it| Bar::of_latency(it.p50, it.p99))))
             (panel("Size of a row", "before compression", none, &|entry| {
                 Some(Bar::new(entry.headline.row_cost()?.bytes, show::bytes))
             }))

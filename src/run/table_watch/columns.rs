@@ -20,7 +20,7 @@ pub fn run_column(feed: &FeedPlan, dataset: &Dataset<Schema>) -> Option<TimeColu
     if let (Dataset::Table { schema, input: None, .. }, None) = (dataset, feed.load.clock) {
         columns.extend(schema.columns.iter().filter_map(|it| schema.time_column(Some(&it.name)).ok()));
     }
-    columns.into_iter().find(|column| !column.has_nulls && !feed.has_history)
+    columns.into_iter().find(|column| !column.has_nulls)
 }
 
 /// What tells a row from the others. A copy has the same key, so there are at least as many rows as keys.

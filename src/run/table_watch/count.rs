@@ -1,5 +1,6 @@
 //! Counts the rows that the table has gained from this run.
 
+use chrono::{DateTime, Utc};
 use tokio::time::{Instant, sleep};
 
 use super::columns::RowKey;
@@ -63,6 +64,13 @@ impl RowCounter {
             self.distinct_before = distinct;
         }
         Ok(self)
+    }
+
+    /// Counts only the rows dated after a scenario's history, if a time column tells them apart, and says whether.
+    pub fn leave_out_history(&mut self, until: Option<DateTime<Utc>>) -> bool {
+        let (Some(since), Some(until)) = (&mut self.since, until) else { return false };
+        *since = Since::run_start(since.column.clone(), until);
+        true
     }
 
     /// Waits for earlier rows that are not yet committed, because they would count as this run's.

@@ -29,3 +29,19 @@ fn wave(seed: Seed, step: i64, length: i64) -> f64 {
     let (index, progress) = (step.div_euclid(length), step.rem_euclid(length) as f64 / length as f64);
     height(index) + (height(index + 1) - height(index)) * progress * progress * (3.0 - 2.0 * progress)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mean_level_is_that_of_many_weeks() {
+        for (low, weekend, noise) in [(0.05, 1.0, 0.0), (0.3, 0.2, 0.5), (0.0, 3.0, 1.0)] {
+            let traffic =
+                Traffic { peak: Default::default(), low, weekend, noise, time_zone: chrono_tz::Europe::Rome };
+            let steps = 200 * 7 * 96;
+            let mean = (0..steps).map(|step| level(&traffic, Seed::new(1), step)).sum::<f64>() / steps as f64;
+            assert!((mean / traffic.mean_level() - 1.0).abs() < 0.02, "{traffic:?}: {mean}");
+        }
+    }
+}
