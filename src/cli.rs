@@ -86,7 +86,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run() -> Exit {
-    crate::net::prefer_x25519();
+    crate::net::prefer_fast_tls();
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         let arguments: Vec<String> = std::env::args_os().map(|text| text.to_string_lossy().into()).collect();
         usage::explain(error, Cli::command(), &arguments[1..]).exit()

@@ -8,7 +8,7 @@ mod retry;
 mod socket;
 
 pub use failure::{Failure, FailureKind};
-pub use network::{HttpVersion, Network, USER_AGENT, prefer_x25519, with_path};
+pub use network::{HttpVersion, Network, USER_AGENT, prefer_fast_tls, with_path};
 pub use reply::Reply;
 pub use retry::{Backoff, MAX_RETRY_AFTER, retry};
 pub use socket::{Dialer, Duplex, Socket};

@@ -75,7 +75,7 @@ impl FileEncoder {
         }
         for batch in batches {
             let lines = match self {
-                Self::Jsonl(encoder) => encoder.encode(&batch?).lines(),
+                Self::Jsonl(encoder) => encoder.encode_lines(&batch?),
                 _ => csv::lines(&batch?)?,
             };
             // A part of lines is usually one batch, which this does not copy.

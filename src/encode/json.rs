@@ -40,16 +40,21 @@ impl JsonEncoder {
 
     /// Each row after a comma, as the elements of an array.
     pub fn encode_elements(&self, batch: &RecordBatch) -> Records {
-        objects(b",{", &self.members, batch.columns(), batch.num_rows())
+        objects(b",{", b"}", &self.members, batch.columns(), batch.num_rows())
+    }
+
+    pub(super) fn encode_lines(&self, batch: &RecordBatch) -> Vec<u8> {
+        objects(b"{", b"}\n", &self.members, batch.columns(), batch.num_rows()).into_bytes()
     }
 
     pub(super) fn encode_columns(&self, columns: &[ArrayRef], rows: usize) -> Records {
-        objects(b"{", &self.members, columns, rows)
+        objects(b"{", b"}", &self.members, columns, rows)
     }
 }
 
-fn objects<const N: usize>(
+fn objects<const N: usize, const M: usize>(
     start: &'static [u8; N],
+    end: &'static [u8; M],
     members: &[Member],
     columns: &[ArrayRef],
     rows: usize,
@@ -57,9 +62,9 @@ fn objects<const N: usize>(
     let mut writers = Vec::with_capacity(members.len() + 2);
     writers.push(ColumnWriter::new(None, N, move |_, out| out.put(start)));
     writers.extend(writers_of(members, columns));
-    writers.push(ColumnWriter::new(None, 1, |_, out| {
+    writers.push(ColumnWriter::new(None, M, move |_, out| {
         out.drop_trailing(b',');
-        out.put_byte(b'}');
+        out.put(end);
     }));
     assemble(rows, &writers)
 }
@@ -172,7 +177,7 @@ impl Member {
                 })
             }
             ColumnView::Struct(columns) => {
-                let objects = objects(b"{", &self.children, columns, array.len());
+                let objects = objects(b"{", b"}", &self.children, columns, array.len());
                 let max_len = objects.slices().max_len();
                 self.around(array, max_len, move |row, out| objects.slices().put(row, max_len, out))
             }

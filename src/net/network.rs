@@ -94,12 +94,15 @@ impl Network {
     }
 }
 
-/// Makes every TLS client of this process offer X25519 first, as browsers do. The library's first choice, P-384,
-/// takes ten times as long, and a run may open hundreds of connections.
-pub fn prefer_x25519() {
+/// Makes every TLS client of this process offer X25519 and AES-128 first, as browsers do. Of the library's first
+/// choices, P-384 takes ten times as long for each connection, and AES-256 a third longer for each byte.
+pub fn prefer_fast_tls() {
     #[expect(deprecated, reason = "the SDK is built on ring, and rustls takes one provider")]
     let mut provider = rustls::crypto::ring::default_provider();
     provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    provider
+        .cipher_suites
+        .sort_by_key(|suite| suite.suite() != rustls::CipherSuite::TLS13_AES_128_GCM_SHA256);
     provider.install_default().ok();
 }
 

@@ -12,6 +12,8 @@ use tokio::task::JoinError;
 
 /// A name lookup cannot be cancelled, and is not waited for.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
+/// How many tasks a busy thread runs between looks at its sockets. With Tokio's 61, acks wait and queues grow.
+const POLLS_PER_READ: u32 = 8;
 
 pub(super) struct Threads {
     handle: Handle,
@@ -27,6 +29,7 @@ impl Threads {
         let runtime = Builder::new_multi_thread()
             .worker_threads(workers)
             .thread_name("feed")
+            .event_interval(POLLS_PER_READ)
             .on_thread_stop(move || {
                 *total.lock() += ThreadTime::try_now().map_or(Duration::ZERO, |time| time.as_duration())
             })

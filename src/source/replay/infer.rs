@@ -12,7 +12,7 @@ use super::spelling::Spelling;
 use super::{NO_OBJECTS, ReplayOptions, cannot_replay, list_files, name, without_panic};
 use crate::files::{listing, pipe};
 use crate::schema::infer::{Fields, Observed};
-use crate::schema::{DataType, Schema, Width};
+use crate::schema::{DataType, Schema, Width, literal};
 
 /// The sample, which up to so many files share, spread evenly over the input.
 const SAMPLE_ROWS: usize = 50_000;
@@ -118,6 +118,10 @@ impl Sample<'_> {
 /// A cell has no type of its own, so it is taken for whatever it spells.
 fn observe_cell(column: &mut Observed, cell: Option<&str>, spelling: Spelling) {
     let Some(cell) = cell.filter(|cell| !Spelling::is_null(cell)).map(str::trim_ascii) else { return };
+    let is_iso = matches!(cell.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _] | [.., b'Z']);
+    if is_iso && literal::timestamp(cell).is_some() {
+        return column.text(cell);
+    }
     // Digits in groups with neither mark are a telephone number as often as not, and `12e345` is a code.
     let is_plain = cell.bytes().all(|byte| byte.is_ascii_digit()) || cell.contains(['-', '+']);
     let is_grouped = spelling.decimal_mark.is_some() && !cell.contains(['e', 'E']);

@@ -102,7 +102,7 @@ pub trait RecordReader: Send {
 pub fn utf8(bytes: &[u8]) -> Result<&str, String> {
     match bytes.len() {
         0..=MAX_RECORD => {
-            str::from_utf8(bytes).map_err(|_| "is not UTF-8 text; save the file as UTF-8".into())
+            simdutf8::basic::from_utf8(bytes).map_err(|_| "is not UTF-8 text; save the file as UTF-8".into())
         }
         _ => Err(too_long()),
     }

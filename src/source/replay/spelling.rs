@@ -50,6 +50,9 @@ impl Spelling {
 
     /// `1.234,5` and `1,234.5` as `1234.5`.
     pub fn number(self, text: &str) -> Option<String> {
+        if !text.starts_with(|first| matches!(first, '0'..='9' | '-' | '−')) {
+            return None;
+        }
         let (mantissa, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
         let mark =
             decimal_mark(mantissa).or(self.decimal_mark).or((!mantissa.contains(',')).then_some('.'))?;
@@ -106,8 +109,10 @@ impl Spelling {
 
     /// Why `text` cannot be read as a time, if the reason is that it could be two.
     pub fn time_ambiguity(self, text: &str) -> Option<&'static str> {
-        let ([a, b, year], _) = date_parts(text).filter(|_| self.time(text).is_none())?;
-        if a.len() <= 2 && b.len() <= 3 && year.len() == 2 && text.contains('/') {
+        let ([a, b, year], rest) = date_parts(text).filter(|_| self.time(text).is_none())?;
+        // Base64 and paths have slashes too.
+        let is_date = is_digits(a) && (rest.is_empty() || rest.starts_with([' ', ',']));
+        if is_date && a.len() <= 2 && b.len() <= 3 && year.len() == 2 && text.contains('/') {
             return Some("a year of two digits is ambiguous; write dates as 2026-01-31");
         }
         let is_one = Spelling { is_day_first: Some(true), ..self }.time(text).is_some();
@@ -177,4 +182,16 @@ fn clock(text: &str) -> Option<String> {
     let seconds = if minutes.contains(':') { "" } else { ":00" };
     let zone = zone.trim_start().trim_start_matches("UTC").trim_start_matches("GMT");
     Some(format!("{hour:02}:{}{seconds}{zone}", minutes.replace(',', ".")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_date_is_ambiguous_for_its_short_year() {
+        let is_ambiguous = |text| Spelling::default().time_ambiguity(text).is_some();
+        assert_eq!(["1/2/26", "31/Jan/26 10:00"].map(is_ambiguous), [true; 2]);
+        assert_eq!(["a/b/26", "1/x/26Qz0A=="].map(is_ambiguous), [false; 2]);
+    }
 }
