@@ -130,6 +130,18 @@ fn a_queue_that_grows_by_less_than_a_second_is_not_keeping_up() {
 }
 
 #[test]
+fn a_burst_of_milliseconds_is_no_faster_than_its_server() {
+    on_streams_and_calls(Model { capacity: 4000.0, ..Model::default() }, |model| {
+        for rate in [100e3, 1e6, 1e9] {
+            let load =
+                Load { count: Some(2000), duration: None, batch_size: batches_of(100), ..paced(rate, 1.0) };
+            let done = run(model.clone(), load);
+            assert!((2900.0..=4000.0).contains(&done.rate()) && !done.passes("eps>=99%"), "{}", done.report);
+        }
+    });
+}
+
+#[test]
 fn a_stage_inside_an_outage_has_no_rate_and_the_others_keep_theirs() {
     let stages = vec![Stage { duration: seconds(3.0), from: 100.0, to: 100.0 }; 3];
     let done = run(Model { stall: 2.9..6.1, ..Model::default() }, Load { stages, ..Load::default() });

@@ -11,6 +11,8 @@ use super::{Bottleneck, Delays, Latency};
 pub const KEEPING_UP: f64 = 0.99;
 /// The last rows of a section that keeps up take at most this many seconds longer than its quickest.
 const GRACE_SECONDS: f64 = 1.0;
+/// The rows of a section that keeps up leave within twice its length and these seconds, which allow for batching.
+const MAX_SEND_DELAY: f64 = 0.01;
 /// Latency is rising when it gains both these seconds and this share of the section in each third of it.
 const MIN_RISE: (f64, f64) = (0.01, 0.0025);
 /// At `max`, this machine is the limit when it lost this share of the time.
@@ -162,7 +164,7 @@ impl Tally {
         during.into_iter().chain(own).max_by(|a, b| a.rate.total_cmp(&b.rate))
     }
 
-    /// Whether it was paced, all its rows were answered in time, and no queue was growing.
+    /// Whether it was paced, all its rows left and were answered in time, and no queue was growing.
     fn has_kept_up(&self) -> bool {
         let (Some(_), Some((_, end)), Some((first_ack, _))) = (self.offered, self.planned, self.acks) else {
             return false;
@@ -170,6 +172,7 @@ impl Tally {
         // With no ack before the end, a slow server cannot be told from one that is down.
         let usual_wait = if first_ack <= end { self.arrivals.trend.lowest() } else { 0.0 };
         self.rows.acked + self.rows.failed == self.rows.sent
+            && self.sending_seconds() <= 2.0 * length(self.planned) + MAX_SEND_DELAY
             && self.arrivals.longest_late_wait <= usual_wait + GRACE_SECONDS
             && self.rising_latency().is_none()
     }
@@ -269,6 +272,16 @@ mod tests {
         assert_eq!(blamed((0.0, 5.0), (0.15, 5.15)), Some(Bottleneck::GeneratorCpu));
         assert_eq!(blamed((0.0, 5.0), (0.15, 8.0)), Some(Bottleneck::SlowAcks));
         assert_eq!(blamed((0.0, 0.01), (0.15, 0.16)), Some(Bottleneck::SlowAcks));
+    }
+
+    #[test]
+    fn rows_that_left_long_after_a_short_schedule_did_not_keep_up() {
+        let rate = |last_send: f64| {
+            let mut tally = thousand_rows(Some(1000.0), (0.0, last_send), (0.15, 0.2), 1000);
+            (tally.planned, tally.arrivals.until) = (Some((0.0, 0.001)), Some(0.2));
+            tally.actual_rate()
+        };
+        assert_eq!((rate(0.004), rate(0.05)), (Some(1e6), Some(5000.0)));
     }
 
     #[test]

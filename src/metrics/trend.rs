@@ -2,7 +2,8 @@
 
 /// There are at most this many points, and at least half as many once the first width is outgrown.
 const MAX_POINTS: usize = 18;
-const FIRST_WIDTH_SECONDS: f64 = 0.01;
+/// Narrow enough that even a burst has three thirds. It doubles to 10 ms and beyond.
+const FIRST_WIDTH_SECONDS: f64 = 0.01 / (1 << 20) as f64;
 
 /// The lowest latency of each stretch of a section. A pause raises the highest, and only a queue the lowest.
 #[derive(Clone, Debug, PartialEq)]
