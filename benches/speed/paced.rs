@@ -8,7 +8,7 @@ use crate::throughput::{SINK, TRANSPORTS, at_max};
 use crate::{heading, percent, row};
 
 const RATES: [f64; 3] = [1e3, 100e3, 1e6];
-const SECONDS: f64 = 1.5;
+const SECONDS: f64 = 5.0;
 /// A rate above this share of a transport's full speed would measure the machine.
 const MAX_SHARE: f64 = 0.6;
 

@@ -55,8 +55,10 @@ pub fn replay(bench: &Bench) -> Result<()> {
     ]);
     for rows in REPLAYED_ROWS {
         write_inputs(bench, rows)?;
-        let changed =
-            ["--speed 1000000x --shift-times", "--eps max --restamp event_time --regenerate event_id"];
+        let changed = [
+            "--speed 1000000x --streams 1 --shift-times",
+            "--eps max --restamp event_time --regenerate event_id",
+        ];
         let plain = INPUTS.map(|file| (file, "--eps max"));
         for (file, flags) in plain.into_iter().chain(changed.map(|flags| ("rows.parquet", flags))) {
             let fed = bench.feed(&sink, Cores::First, &format!("--input-file {file} {flags}"))?;

@@ -25,7 +25,7 @@ pub const TRANSPORTS: [&str; 11] = [
 ];
 /// One transport for each encoding of a table's rows. REST, Kafka and MQTT carry the same JSON.
 const ENCODINGS: [&str; 4] = ["grpc-json", "grpc-proto", "grpc-avro", "arrow"];
-const SECONDS: f64 = 0.6;
+const SECONDS: f64 = 1.5;
 pub const ROUNDS: usize = 3;
 
 /// With no schema among the flags, the feeder reads the emulator's.
