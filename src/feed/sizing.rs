@@ -36,6 +36,8 @@ const STREAM_REQUESTS: (usize, usize) = (8_192, 65_536);
 /// Rows that are made together: enough to spread the cost of a batch, few enough to stay in the CPU's cache.
 const BATCH_ROWS: f64 = 1000.0;
 const BATCH_BYTES: (f64, f64) = (128e3, 1e6);
+/// One thread hands out all batches, so the highest rates need fewer of them.
+const MAX_PACED_BATCH_BYTES: f64 = 2e6;
 
 /// About what sending takes of a fast core, and how many times that is allowed for, since cores and rows vary.
 const SECONDS_PER_ROW: f64 = 100e-9;
@@ -107,12 +109,22 @@ impl Sizing {
     fn size_batches(&mut self, batch_size: BatchSize) {
         let rows_in = |bytes: f64| bytes / self.row_bytes;
         // Half a window, so that one batch can travel while the last waits for its ack.
-        let largest = BATCH_BYTES.1.min(self.stream_window(self.streams) as f64 / 2.0);
-        let within_limits = |rows: f64| rows.min(rows_in(largest)).max(1.0) as u64;
+        let half_window = self.stream_window(self.streams) as f64 / 2.0;
+        let within = |rows: f64, bytes: f64| rows.min(rows_in(bytes.min(half_window))).max(1.0) as u64;
         let usual = BATCH_ROWS.max(rows_in(BATCH_BYTES.0));
-        let due_together = |rate: f64| rate / self.shards * (MAX_WAIT + TICK).as_secs_f64();
-        let large = self.peak_rate.map_or(2.0 * usual, |rate| usual.max(due_together(rate)));
-        (self.batch_rows, self.large_batch_rows) = (within_limits(usual), within_limits(large));
+        let due_together = |rate: f64| rate * (self.request_interval().max(MAX_WAIT) + TICK).as_secs_f64();
+        // Where requests are few, the remainder of a batch that is cut would take one of them.
+        let max_paced_bytes = if self.concurrency.is_some() || self.pipelines {
+            BATCH_BYTES.1 * self.requests_per_batch as f64
+        } else {
+            MAX_PACED_BATCH_BYTES
+        };
+        let large = match self.peak_rate {
+            Some(rate) => within(due_together(rate / self.shards), max_paced_bytes),
+            None => within(2.0 * usual, BATCH_BYTES.1),
+        };
+        self.batch_rows = within(usual, BATCH_BYTES.1);
+        self.large_batch_rows = large.max(self.batch_rows);
         if let BatchSize::Rows(rows) = batch_size {
             self.request_rows = rows.get();
             // Rows rotate over a dataset's tables, so a request's worth of each is due at about the same time.
@@ -151,12 +163,17 @@ impl Sizing {
 
     /// The least time between two reservations of whatever is due, at this shard's `rate`.
     pub fn batch_interval(&self, rate: f64, making_time: Duration) -> Duration {
+        let linger = if self.linger_rows > 1.0 { (self.linger_rows / rate).min(MAX_LINGER) } else { 0.0 };
+        let shortest = MAX_WAIT.saturating_sub(making_time).max(TICK);
+        Duration::from_secs_f64(linger).max(self.request_interval()).max(shortest)
+    }
+
+    /// The time between batches that spreads a default number of requests over an ack's time.
+    fn request_interval(&self) -> Duration {
         let calls = self.concurrency.filter(|_| !self.is_concurrency_given);
         let calls = calls.or(self.pipelines.then_some(MAX_DEPTH * self.streams));
-        let call_interval =
-            calls.map_or(0.0, |calls| MIN_CALL_CYCLE * self.requests_per_batch as f64 / calls as f64);
-        let linger = if self.linger_rows > 1.0 { (self.linger_rows / rate).min(MAX_LINGER) } else { 0.0 };
-        Duration::from_secs_f64(linger.max(call_interval)).max(MAX_WAIT.saturating_sub(making_time)).max(TICK)
+        let seconds = calls.map(|calls| MIN_CALL_CYCLE * self.requests_per_batch as f64 / calls as f64);
+        Duration::from_secs_f64(seconds.unwrap_or(0.0))
     }
 
     /// The rows that a reservation usually has at the peak rate.
@@ -225,6 +242,7 @@ mod tests {
     use super::*;
     use crate::load::{Rate, Shard};
     use crate::schema::Schema;
+    use crate::transport::TRANSPORTS;
 
     fn sizing(rate: Rate, row_bytes: f64, shards: u64) -> Sizing {
         let load = Load { rate, shard: Shard { index: 0, count: shards }, ..Load::default() };
@@ -240,6 +258,18 @@ mod tests {
         assert_eq!(streams(Rate::RowsPerSecond(500e3), 300.0, 4), 2);
         assert_eq!(streams(Rate::BytesPerSecond(400e6), 10e3, 1), 6);
         assert_eq!(streams(Rate::Max, 300.0, 1), 1);
+    }
+
+    #[test]
+    fn the_default_calls_can_carry_a_million_rows_a_second() {
+        let load = Load { rate: Rate::RowsPerSecond(1e6), ..Load::default() };
+        for transport in TRANSPORTS.iter().filter(|transport| transport.limits.concurrency.is_some()) {
+            let protocol = transport.protocol(&Schema::sample(), Default::default()).unwrap();
+            let sizing = Sizing::new(&load, &*protocol, 290.0);
+            let rows = sizing.large_batch_rows as usize / sizing.requests_per_batch;
+            assert!(rows * 290 <= transport.limits.request_bytes, "{transport} cuts {rows} rows");
+            assert!(rows * sizing.in_flight.max >= 160_000, "{transport} sends {rows} rows");
+        }
     }
 
     #[test]
