@@ -248,7 +248,8 @@ fn an_answer_longer_than_the_window_can_be_edited() {
     );
     assert_eq!(terminal.finish(), 0);
     let screen = terminal.screen();
-    assert!(screen.contains("Rows a second · 70.5") && !screen.contains("0000"), "{screen}");
+    let (questions, _) = screen.split_once("Feeding").unwrap();
+    assert!(questions.contains("Rows a second · 70.5") && !questions.contains("0000"), "{screen}");
 }
 
 #[test]
