@@ -88,8 +88,6 @@ struct Producer {
     closes_at: Option<Instant>,
     /// The service has asked for a pause until then.
     throttled_until: Instant,
-    /// Whether a reply has come during a pause, since that was last asked.
-    is_throttled: bool,
 }
 
 impl Producer {
@@ -113,7 +111,6 @@ impl Producer {
                 request: request.with_topic_data(vec![topic]),
                 closes_at: lifetime.and_then(|it| signed_in_at.checked_add(it.mul_f64(USED_LIFETIME))),
                 throttled_until: signed_in_at,
-                is_throttled: false,
             };
             Ok(Pipelined::boxed(producer, handshake.frames))
         });
@@ -158,10 +155,8 @@ impl Session for Producer {
                 ..errors::failure(&self.table, partition.error_code, message)
             });
         }
-        let now = Instant::now();
-        self.throttled_until =
-            self.throttled_until.max(now + retry_after.unwrap_or_default().min(MAX_RETRY_AFTER));
-        self.is_throttled |= now < self.throttled_until;
+        let pause = retry_after.unwrap_or_default().min(MAX_RETRY_AFTER);
+        self.throttled_until = self.throttled_until.max(Instant::now() + pause);
         Incoming::Ack(u64::from(id as u32))
     }
 
@@ -179,7 +174,7 @@ impl Session for Producer {
         }
     }
 
-    fn take_throttling(&mut self) -> Option<Failure> {
-        std::mem::take(&mut self.is_throttled).then(errors::throttled)
+    fn throttling(&self) -> Option<Failure> {
+        (Instant::now() < self.throttled_until).then(errors::throttled)
     }
 }

@@ -73,8 +73,8 @@ pub(super) trait Session: Send + 'static {
     /// Whether requests may be written now. It may add a packet of its own to `out`.
     fn flow(&mut self, now: Instant, out: &mut BytesMut) -> Flow;
 
-    /// See [`Stream::take_throttling`].
-    fn take_throttling(&mut self) -> Option<Failure> {
+    /// See [`Stream::throttling`].
+    fn throttling(&self) -> Option<Failure> {
         None
     }
 
@@ -291,8 +291,8 @@ impl<S: Session> Stream for Pipelined<S> {
         poll_fn(|context| self.poll_answer(context)).await
     }
 
-    fn take_throttling(&mut self) -> Option<Failure> {
-        self.session.take_throttling()
+    fn throttling(&self) -> Option<Failure> {
+        self.session.throttling()
     }
 
     /// Those that wait out a pause have not left, so their silence means nothing.

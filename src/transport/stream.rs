@@ -61,8 +61,8 @@ pub trait Stream: Send + 'static {
         false
     }
 
-    /// Whether the server has asked for a pause with its latest acks. The stream keeps that pause by itself.
-    fn take_throttling(&mut self) -> Option<Failure> {
+    /// Whether a pause that the server asked for with an ack still lasts. The stream keeps it by itself.
+    fn throttling(&self) -> Option<Failure> {
         None
     }
 

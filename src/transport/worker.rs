@@ -259,7 +259,7 @@ impl Worker {
                 if is_current {
                     self.recovery.acked();
                 }
-                if let Some(throttling) = self.stream.as_mut().and_then(|stream| stream.take_throttling()) {
+                if let Some(throttling) = self.stream.as_ref().and_then(|stream| stream.throttling()) {
                     self.is_recovering = true;
                     self.events.send(Event::Retrying(throttling));
                 } else if self.recovery.state == State::Flowing && std::mem::take(&mut self.is_recovering) {

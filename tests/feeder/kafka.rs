@@ -30,6 +30,14 @@ fn a_request_to_pause_is_heeded_and_named_and_no_row_is_sent_twice() {
 }
 
 #[test]
+fn a_pause_is_named_when_its_replies_arrive_together() {
+    let server = Server::with_faults("--kafka-quota 500 --stall 0s..1s");
+    let flags = "--transport kafka --eps 2000 --duration 2s";
+    let run = Folder::new().feed(&server, flags).run();
+    assert!(["throttling", "machine"].iter().any(|it| run.report()["bottleneck"] == *it), "{}", run.output());
+}
+
+#[test]
 fn a_long_pause_is_not_taken_for_a_dead_connection() {
     // The first request is one batch, which is worth 9 s of this quota.
     let server = Server::with_faults("--kafka-quota 10");
