@@ -2,7 +2,6 @@
 
 mod compare;
 mod completions;
-mod display;
 mod doctor;
 mod emulator;
 pub mod exit;
@@ -11,15 +10,10 @@ mod find_max;
 mod forget;
 mod generate;
 mod json_schema;
-mod log;
 mod report;
 mod schema;
 mod send;
-mod signals;
-mod terminal;
 mod usage;
-
-use std::fmt::Display;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -27,8 +21,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::config::{Draft, Flags, Purpose, Topic};
 use crate::files;
 use crate::files::stdio::{self, say};
+use crate::log::{self, warn};
 use crate::report::ReportPaths;
-use crate::text::printable;
+use crate::run::Signals;
 use exit::Exit;
 
 const EXAMPLES: &str = "\
@@ -109,7 +104,7 @@ pub fn run() -> Exit {
 /// Runs the command, and waits until stdout has taken its results.
 async fn complete(cli: Cli) -> Exit {
     let exit = dispatch(cli).await.unwrap_or_else(|error| Exit::after(&error));
-    match stdio::finish_stdout(signals::any_received()).await {
+    match stdio::finish_stdout(Signals::any_received()).await {
         Ok(()) => exit,
         Err(error) => exit.max(Exit::after(&error)),
     }
@@ -135,18 +130,12 @@ async fn dispatch(cli: Cli) -> Result<Exit> {
 fn gather_logged(flags: &Flags) -> Draft {
     let mut draft = Draft::gather(flags);
     let reports = ReportPaths::named(&draft.settings.reports, draft.settings.save_baseline.as_deref());
-    let outputs: Vec<_> = reports.into_iter().chain(log::files(&draft.settings)).collect();
+    let log_file = draft.settings.log_file.as_deref();
+    let outputs: Vec<_> = reports.into_iter().chain(log::files(log_file)).collect();
     match files::check_outputs(&outputs, &draft.input_files) {
-        Ok(()) => log::start(&draft.settings),
+        Ok(()) => log::start(log_file),
         Err(problems) => draft.refuse_outputs(problems),
     }
     draft.warnings.iter().for_each(warn);
     draft
-}
-
-/// Tells the user, and the log, of something that does not stop the command.
-fn warn(message: impl Display) {
-    let message = printable(&format!("{message:#}"));
-    tracing::warn!("{message}");
-    say(format_args!("warning: {message}"));
 }

@@ -42,6 +42,6 @@ pub use remembered::forget;
 pub use scenario::Feeds;
 pub use settings::{Key, Settings};
 pub use tables::DEFAULT_NAMESPACE;
-pub use transports::{TransportList, expand_help, transport, transports_of_rows};
+pub use transports::{expand_help, transport, transport_list, transports_of_rows};
 pub use values::{Endpoint, rate};
 pub use written::shell_word;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use futures::future::try_join_all;
 
-use super::{Exit, say, signals, warn};
+use super::{Exit, say, warn};
 use crate::config::{DEFAULT_NAMESPACE, Draft, Flags, Key, PresetName, Purpose, shell_word};
 use crate::emulator::{
     CLIENT_ID, CLIENT_SECRET, Counters, Emulator, EmulatorOptions, Faults, TlsFiles, WAREHOUSE_ID,
@@ -16,6 +16,7 @@ use crate::emulator::{
 };
 use crate::files::{self, NamedFile, stdio};
 use crate::problems::Problems;
+use crate::run::Signals;
 use crate::schema::{Namespace, TableName};
 use crate::text::printable;
 use crate::units::{parse, show};
@@ -129,7 +130,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let emulator = Emulator::start(options).map_err(Problems::one)?;
 
-    let mut signals = signals::listen()?;
+    let mut signals = Signals::listen()?;
     let url = emulator.url();
     stdio::print(format!("{url}\n"));
     say(format_args!(

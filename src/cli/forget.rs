@@ -1,11 +1,9 @@
 //! The `forget` command.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
-use super::{Exit, log, say};
-use crate::{config, files};
+use super::{Exit, say};
+use crate::{config, log};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,12 +14,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let mut deleted = config::forget(args.secret)?;
-    let log = PathBuf::from(log::DEFAULT_PATH);
-    for path in [log::older(&log), log] {
-        if files::remove(&path)? {
-            deleted.push(path.display().to_string());
-        }
-    }
+    deleted.extend(log::delete()?.iter().map(|path| path.display().to_string()));
     if deleted.is_empty() {
         say("There is nothing to forget in this folder.");
     }

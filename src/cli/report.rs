@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Exit;
-use super::terminal::publish;
 use crate::problems::Problems;
 use crate::report::{
     self, BaselineFile, Check, Collection, DbuPrice, Document, Heading, Report, ReportPaths, Thresholds,
 };
+use crate::terminal::publish;
 use crate::units::parse;
 
 #[derive(clap::Args)]
@@ -98,7 +98,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Err(Problems::one("--save-baseline needs the report of one feed, or those of its shards"))?;
     }
     args.dbu_price.iter().for_each(|price| page.set_price(price));
-    publish(&page, &paths)
+    publish(&page, &paths).map(Exit::from)
 }
 
 fn judge(report: &mut Report, checks: Vec<Check>, args: &Args) -> Result<(), Problems> {

@@ -6,14 +6,14 @@ use std::rc::Rc;
 
 use anyhow::{Error, Result, anyhow};
 
-use super::terminal::{Terminal, publish};
-use super::{Exit, log, say, signals, warn};
+use super::{Exit, say, warn};
 use crate::config::{Draft, Purpose};
 use crate::feed::Feed;
 use crate::metrics::{Exporter, RunInfo};
 use crate::problems::Problems;
 use crate::report::{Document, ProgressFormat, Report, ReportPaths, Thresholds, scenario_opening};
 use crate::run::{Connected, Plan, Session, Signals, StopSignal, Target};
+use crate::terminal::{Terminal, publish};
 use crate::wizard;
 
 /// All that a command needs in order to send rows and report on them.
@@ -33,7 +33,7 @@ pub async fn run(
     send: impl AsyncFnOnce(&Ready, &mut Signals) -> Result<Exit>,
 ) -> Result<Exit> {
     purpose.adapt(&mut draft.settings);
-    let (mut signals, settings) = (signals::listen()?, &draft.settings);
+    let (mut signals, settings) = (Signals::listen()?, &draft.settings);
     let inputs = settings.schema_file.iter().chain(&settings.like).chain(&settings.input_file);
     let baselines = [settings.baseline.as_deref(), settings.save_baseline.as_deref()];
     // Before all else, so that no old report is left to speak for a run that does not start.
@@ -53,7 +53,8 @@ pub async fn run(
         let thresholds = || draft.thresholds().unwrap_or_default();
         report_failure(error, purpose, &paths, &draft.settings.run_info(), thresholds);
     })?;
-    log::record_settings(&draft.settings);
+    let pairs = Vec::from_iter(draft.settings.listing().iter().map(|(key, value)| format!("{key}={value}")));
+    tracing::info!("settings: {}", pairs.join("; "));
     let ready = Ready { draft, plan, target, thresholds, paths };
     let sent = send(&ready, &mut signals).await;
     ready.target.retire_streams().await;
@@ -119,7 +120,7 @@ impl Ready {
 
     /// Publishes the result. The status is the verdict's, unless a signal cut the run short.
     pub fn publish(&self, result: &Document, cut_short_by: Option<StopSignal>) -> Exit {
-        let verdict = publish(result, &self.paths).unwrap_or_else(|error| Exit::after(&error));
+        let verdict = publish(result, &self.paths).map_or_else(|error| Exit::after(&error), Exit::from);
         cut_short_by.map_or(verdict, Exit::from)
     }
 }

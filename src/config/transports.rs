@@ -1,13 +1,13 @@
 //! How the settings name and describe the transports. It all comes from their table, except `grpc`.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 use std::sync::LazyLock;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
 use super::values::{choice, choice_name};
+use crate::run::TransportList;
 use crate::transport::{Carries, TRANSPORTS, Transport};
 
 const GRPC: &str = "grpc";
@@ -68,20 +68,10 @@ pub fn transport(text: &str) -> anyhow::Result<Transport> {
 }
 
 /// Names with commas between them, or `all`.
-#[derive(Clone)]
-pub struct TransportList {
-    pub transports: Vec<Transport>,
-    pub is_all: bool,
-}
-
-impl FromStr for TransportList {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> anyhow::Result<Self> {
-        let is_all = text.trim().eq_ignore_ascii_case("all");
-        let named = || text.split(',').map(transport).collect();
-        Ok(Self { transports: if is_all { Ok(TRANSPORTS.to_vec()) } else { named() }?, is_all })
-    }
+pub fn transport_list(text: &str) -> anyhow::Result<TransportList> {
+    let is_all = text.trim().eq_ignore_ascii_case("all");
+    let named = || text.split(',').map(transport).collect();
+    Ok(TransportList { transports: if is_all { Ok(TRANSPORTS.to_vec()) } else { named() }?, is_all })
 }
 
 pub fn transports_of_rows() -> impl Iterator<Item = Transport> {

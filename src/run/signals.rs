@@ -1,5 +1,7 @@
 //! Requests to stop, and when one decides the exit status.
 
+mod listen;
+
 use anyhow::Result;
 use futures::stream::{BoxStream, StreamExt};
 

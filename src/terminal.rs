@@ -1,4 +1,8 @@
-//! The terminal as a run's console, and as the place for its summary.
+//! What a run prints and asks: the terminal as its console, the summary, and `doctor`'s checklist.
+
+mod checklist;
+mod display;
+mod summary;
 
 use std::fmt;
 use std::io::{self, IsTerminal};
@@ -6,16 +10,18 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::display::Display;
-use super::{Exit, say, warn};
+pub use checklist::print_step;
+pub use summary::publish;
+
 use crate::databricks::Principal;
 use crate::feed::{Control, Feed};
-use crate::files::stdio;
+use crate::files::stdio::say;
+use crate::log::warn;
 use crate::metrics::{Exporter, RunInfo};
 use crate::prompt;
-use crate::report::{Document, ProgressFormat, ReportPaths};
+use crate::report::ProgressFormat;
 use crate::run::{Console, Observer};
-use crate::text::printable;
+use display::Display;
 
 /// Whether the settings allow questions and the dashboard, given a terminal.
 #[derive(Default)]
@@ -66,27 +72,5 @@ impl Console for Terminal {
 
     async fn ask_principal_name(&self) -> Result<String> {
         prompt::text("Name", None, async |name| Principal::check_name(name).map(|()| name.to_owned())).await
-    }
-}
-
-/// Writes the reports and prints the summary. A failure of stdout counts when the program ends.
-pub fn publish(document: &Document, paths: &ReportPaths) -> Result<Exit> {
-    let written = paths.write(document);
-    tracing::info!("summary:\n{document}");
-    if paths.takes_stdout() {
-        say(fitted(document, &io::stderr()));
-    } else {
-        stdio::print(fitted(document, &io::stdout()) + "\n");
-    }
-    written?;
-    paths.save_baseline(document)?.iter().for_each(|outcome| say(printable(outcome)));
-    Ok(document.verdict().into())
-}
-
-/// The summary, wrapped to a terminal's width. A file or a pipe gets whole lines, which can be searched.
-fn fitted(document: &Document, stream: &impl IsTerminal) -> String {
-    match stream.is_terminal().then(crossterm::terminal::size) {
-        Some(Ok((columns, _))) => format!("{document:width$}", width = columns.into()),
-        _ => document.to_string(),
     }
 }

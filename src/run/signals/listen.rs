@@ -1,4 +1,4 @@
-//! The signals that ask the program to stop.
+//! The operating system's signals that ask the program to stop.
 
 use std::io;
 use std::sync::LazyLock;
@@ -6,23 +6,25 @@ use std::sync::LazyLock;
 use futures::stream::{BoxStream, StreamExt, poll_fn, select_all};
 use tokio_util::sync::CancellationToken;
 
-use crate::run::{Signals, StopSignal};
+use super::{Signals, StopSignal};
 
 static ANY_RECEIVED: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
 
-/// Resolves once any signal has come since the first [`listen`], also one that was dealt with.
-pub async fn any_received() {
-    ANY_RECEIVED.cancelled().await;
-}
+impl Signals {
+    /// Resolves once any signal has come since the first [`Self::listen`], also one that was dealt with.
+    pub async fn any_received() {
+        ANY_RECEIVED.cancelled().await;
+    }
 
-/// Starts to listen. From then on, a signal no longer ends the process by itself.
-pub fn listen() -> io::Result<Signals> {
-    let (signals, mut any) = (select_all(listeners()?), select_all(listeners()?));
-    tokio::spawn(async move {
-        any.next().await;
-        ANY_RECEIVED.cancel();
-    });
-    Ok(Signals::new(signals.boxed()))
+    /// Starts to listen. From then on, a signal no longer ends the process by itself.
+    pub fn listen() -> io::Result<Self> {
+        let (signals, mut any) = (select_all(listeners()?), select_all(listeners()?));
+        tokio::spawn(async move {
+            any.next().await;
+            ANY_RECEIVED.cancel();
+        });
+        Ok(Self::new(signals.boxed()))
+    }
 }
 
 /// A listener as a stream of what its signal means. Windows has a type of listener for each signal.

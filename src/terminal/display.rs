@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{say, warn};
 use crate::dashboard::{Dashboard, KeyAction, SampleRows, ShownTable};
 use crate::encode::{JsonEncoder, Times, natural};
 use crate::feed::{Command, Control, Feed};
-use crate::files::stdio;
+use crate::files::stdio::{self, say};
+use crate::log::warn;
 use crate::metrics::{Metrics, Phase, RunInfo, RunState, named_errors, named_notes};
 use crate::report::{ProgressFormat, progress_json, progress_line};
 use crate::run::{Observer, RunEvent};

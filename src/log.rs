@@ -1,5 +1,6 @@
 //! The log file: appended to by every run, and bounded in size.
 
+use std::fmt::Display;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,11 +12,10 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::config::Settings;
-use crate::files::{BackgroundWriter, NamedFile, stdio};
+use crate::files::{self, BackgroundWriter, NamedFile, stdio};
 use crate::text::printable;
 
-pub const DEFAULT_PATH: &str = "zerobus_feeder.log";
+const DEFAULT_PATH: &str = "zerobus_feeder.log";
 /// A full log becomes the one older log, so together they stay near twice this.
 const MAX_FILE_BYTES: u64 = 5 << 20;
 
@@ -23,16 +23,27 @@ const MAX_FILE_BYTES: u64 = 5 << 20;
 static WRITER: LazyLock<BackgroundWriter> = LazyLock::new(|| BackgroundWriter::start("log"));
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
-/// The files that the log may write to.
-pub fn files(settings: &Settings) -> [NamedFile; 2] {
-    let path = path(settings);
+/// The files that the log may write to, if `--log-file` is `chosen`.
+pub fn files(chosen: Option<&Path>) -> [NamedFile; 2] {
+    let path = path(chosen);
     [NamedFile::new("--log-file", &path), NamedFile::new("the older part of --log-file", older(&path))]
 }
 
+/// Deletes the default log of this folder, and returns the files that there were.
+pub fn delete() -> anyhow::Result<Vec<PathBuf>> {
+    let mut deleted = Vec::new();
+    for file in [older(&path(None)), path(None)] {
+        if files::remove(&file)? {
+            deleted.push(file);
+        }
+    }
+    Ok(deleted)
+}
+
 /// Sends this program's events to the log. Those of libraries stay out, since they may quote tokens.
-pub fn start(settings: &Settings) {
+pub fn start(chosen: Option<&Path>) {
     let lines = tracing_subscriber::fmt()
-        .with_writer(Mutex::new(Log(path(settings))))
+        .with_writer(Mutex::new(Log(path(chosen))))
         .with_target(false)
         .with_max_level(Level::DEBUG)
         .finish();
@@ -44,22 +55,24 @@ pub fn start(settings: &Settings) {
     WRITER.flush();
 }
 
+/// Tells the user, and the log, of something that does not stop the command.
+pub fn warn(message: impl Display) {
+    let message = printable(&format!("{message:#}"));
+    tracing::warn!("{message}");
+    stdio::say(format_args!("warning: {message}"));
+}
+
 /// Gives the last events a moment to reach the log.
 pub fn finish() {
     WRITER.flush_within(stdio::EXIT_TIMEOUT);
 }
 
-pub fn record_settings(settings: &Settings) {
-    let pairs: Vec<String> = settings.listing().iter().map(|(key, value)| format!("{key}={value}")).collect();
-    tracing::info!("settings: {}", pairs.join("; "));
-}
-
-pub fn older(path: &Path) -> PathBuf {
+fn older(path: &Path) -> PathBuf {
     path.with_added_extension("1")
 }
 
-fn path(settings: &Settings) -> PathBuf {
-    settings.log_file.clone().unwrap_or(DEFAULT_PATH.into())
+fn path(chosen: Option<&Path>) -> PathBuf {
+    chosen.unwrap_or(DEFAULT_PATH.as_ref()).to_owned()
 }
 
 /// Opens the log anew for each of its few lines, because another feeder in the folder may have moved it.
