@@ -2,6 +2,7 @@
 
 mod ramp;
 mod scenario;
+mod time_zone;
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -13,6 +14,7 @@ pub use ramp::Ramp;
 pub use scenario::{
     Arrivals, Cadence, Follows, IncidentPlan, Position, RatePlan, ScenarioPlan, TablePlan, Traffic, micros,
 };
+pub use time_zone::TimeZone;
 
 pub const MAX_STREAMS: usize = 1024;
 

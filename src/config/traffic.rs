@@ -5,9 +5,8 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use chrono::NaiveTime;
-use chrono_tz::{TZ_VARIANTS, Tz};
 
-use crate::load::Traffic;
+use crate::load::{TimeZone, Traffic};
 use crate::schema::json_schema::{Entry, Form, entry};
 use crate::text::{closest, excerpt};
 use crate::units::parse::{self, expected};
@@ -35,7 +34,7 @@ impl FromStr for TrafficShape {
             return Ok(Self(None));
         }
         let mut traffic =
-            Traffic { peak: DEFAULT_PEAK, low: 0.2, weekend: 1.0, noise: 0.0, time_zone: Tz::UTC };
+            Traffic { peak: DEFAULT_PEAK, low: 0.2, weekend: 1.0, noise: 0.0, time_zone: TimeZone::UTC };
         for entry in text.split(',') {
             let Some((key, value)) = entry.split_once('=').map(|(key, value)| (key.trim(), value.trim()))
             else {
@@ -79,15 +78,12 @@ fn time_of_day(text: &str) -> Result<NaiveTime> {
     read().ok_or_else(|| expected("`peak` as a time of day such as 15:00", text))
 }
 
-fn time_zone(text: &str) -> Result<Tz> {
-    TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
-        let names = Vec::from_iter(TZ_VARIANTS.iter().map(|zone| zone.name().to_lowercase()));
-        let city = names.iter().position(|name| name.ends_with(&format!("/{}", text.to_lowercase())));
-        let similar = closest(text, names.iter().map(String::as_str));
-        let example = city.or(names.iter().position(|name| Some(name.as_str()) == similar));
-        expected(
-            &format!("a time zone such as {}", example.map_or(Tz::Europe__Berlin, |it| TZ_VARIANTS[it])),
-            text,
-        )
+fn time_zone(text: &str) -> Result<TimeZone> {
+    TimeZone::named(text).ok_or_else(|| {
+        let names = Vec::from_iter(TimeZone::all().map(|zone| zone.name().to_lowercase()));
+        let city = names.iter().find(|name| name.ends_with(&format!("/{}", text.to_lowercase())));
+        let similar = city.map(String::as_str).or_else(|| closest(text, names.iter().map(String::as_str)));
+        let example = similar.and_then(TimeZone::named).map_or("Europe/Berlin", TimeZone::name);
+        expected(&format!("a time zone such as {example}"), text)
     })
 }

@@ -4,10 +4,9 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use chrono::NaiveTime;
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::Stage;
+use super::{Stage, TimeZone};
 
 pub fn micros(duration: Duration) -> i64 {
     duration.as_micros().try_into().unwrap_or(i64::MAX)
@@ -120,7 +119,7 @@ pub struct Traffic {
     pub low: f64,
     pub weekend: f64,
     pub noise: f64,
-    pub time_zone: Tz,
+    pub time_zone: TimeZone,
 }
 
 impl Traffic {

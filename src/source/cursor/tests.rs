@@ -82,7 +82,7 @@ fn traffic(noise: f64) -> Traffic {
         low: 0.2,
         weekend: 0.5,
         noise,
-        time_zone: chrono_tz::Asia::Kolkata,
+        time_zone: crate::load::TimeZone::named("Asia/Kolkata").unwrap(),
     }
 }
 

@@ -15,7 +15,7 @@ const NOISE_STEPS: [i64; 2] = [6, 80];
 /// From 0 to 1, at the start of this step since the epoch.
 pub fn level(traffic: &Traffic, seed: Seed, step: i64) -> f64 {
     let time = DateTime::from_timestamp_micros(step.saturating_mul(STEP_MICROS)).unwrap_or_default();
-    let local = time.with_timezone(&traffic.time_zone);
+    let local = traffic.time_zone.local(time);
     let days_from_peak = (local.time() - traffic.peak).as_seconds_f64() / 86_400.0;
     let daily = traffic.low + (1.0 - traffic.low) * (1.0 + libm::cos(TAU * days_from_peak)) / 2.0;
     let weekly = if matches!(local.weekday(), Weekday::Sat | Weekday::Sun) { traffic.weekend } else { 1.0 };
@@ -33,12 +33,18 @@ fn wave(seed: Seed, step: i64, length: i64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::load::TimeZone;
 
     #[test]
     fn the_mean_level_is_that_of_many_weeks() {
         for (low, weekend, noise) in [(0.05, 1.0, 0.0), (0.3, 0.2, 0.5), (0.0, 3.0, 1.0)] {
-            let traffic =
-                Traffic { peak: Default::default(), low, weekend, noise, time_zone: chrono_tz::Europe::Rome };
+            let traffic = Traffic {
+                peak: Default::default(),
+                low,
+                weekend,
+                noise,
+                time_zone: TimeZone::named("Europe/Rome").unwrap(),
+            };
             let steps = 200 * 7 * 96;
             let mean = (0..steps).map(|step| level(&traffic, Seed::new(1), step)).sum::<f64>() / steps as f64;
             assert!((mean / traffic.mean_level() - 1.0).abs() < 0.02, "{traffic:?}: {mean}");
