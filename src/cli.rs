@@ -17,6 +17,7 @@ mod usage;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use exit::Exit;
 
 use crate::config::{Draft, Flags, Purpose, Topic};
 use crate::files;
@@ -24,7 +25,6 @@ use crate::files::stdio::{self, say};
 use crate::log::{self, warn};
 use crate::report::ReportPaths;
 use crate::run::Signals;
-use exit::Exit;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -29,12 +29,11 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event};
-
 pub use keys::KeyAction;
-
-use crate::metrics::{Metrics, RunInfo, RunState, Snapshot};
 use keys::{Navigation, View};
 use terminal::Terminal;
+
+use crate::metrics::{Metrics, RunInfo, RunState, Snapshot};
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(250);
 /// The figures of more tables than this are taken less often than each frame, which bounds their cost.

@@ -1,27 +1,19 @@
 //! Streams synthetic rows into Databricks Zerobus Ingest and measures what happens to them.
 
-mod buffers;
 pub mod cli;
 pub mod config;
 pub mod dashboard;
-pub mod databricks;
-pub mod emulator;
-pub mod encode;
-mod expr;
-pub mod feed;
-mod files;
-pub mod load;
 mod log;
-pub mod metrics;
-pub mod net;
-mod problems;
 mod prompt;
 mod report;
 pub mod run;
-pub mod schema;
-pub mod source;
+#[cfg(test)]
+mod simulation;
 mod terminal;
-mod text;
-pub mod transport;
-pub mod units;
 mod wizard;
+
+use zerobus_feeder_base::{files, problems, text};
+pub use zerobus_feeder_base::{net, units};
+pub use zerobus_feeder_emulator as emulator;
+pub use zerobus_feeder_engine::{databricks, encode, feed, load, metrics, source, transport};
+pub use zerobus_feeder_schema as schema;

@@ -47,6 +47,7 @@ pub fn start(chosen: Option<&Path>) {
         .with_target(false)
         .with_max_level(Level::DEBUG)
         .finish();
+    // The name of every crate of ours begins with that of this one.
     if lines.with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::DEBUG)).try_init().is_ok() {
         let (name, version) = (env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
         tracing::info!("{name} {version} started as process {}", std::process::id());

@@ -12,12 +12,12 @@ use anyhow::{Context, Result};
 use dialoguer::Select;
 use dialoguer::console::{Style, Term, style};
 use dialoguer::theme::{ColorfulTheme, Theme};
+use line::Echo;
 #[cfg(unix)]
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use secrecy::SecretString;
 
 use crate::text::{self, printable};
-use line::Echo;
 
 /// The user pressed Esc, to go back to the question before.
 #[derive(Debug, thiserror::Error)]

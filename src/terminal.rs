@@ -9,8 +9,8 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 use async_trait::async_trait;
-
 pub use checklist::print_step;
+use display::Display;
 pub use summary::publish;
 
 use crate::databricks::Principal;
@@ -21,7 +21,6 @@ use crate::metrics::{Exporter, RunInfo};
 use crate::prompt;
 use crate::report::ProgressFormat;
 use crate::run::{Console, Observer};
-use display::Display;
 
 /// Whether the settings allow questions and the dashboard, given a terminal.
 #[derive(Default)]

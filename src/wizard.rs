@@ -13,16 +13,15 @@ mod table;
 mod workspace;
 
 use anyhow::Result;
-
 pub use discovery::discover;
 pub use setup::set_up;
+use table::TableLookup;
 
 use crate::config::{Draft, Key, Purpose, Settings};
 use crate::databricks::Workspace;
 use crate::net::Network;
 use crate::prompt::{self, Menu};
 use crate::run::{Console, FeedPlan};
-use table::TableLookup;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Question {

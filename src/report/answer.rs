@@ -5,6 +5,7 @@ mod transports;
 
 use std::fmt;
 
+use phrases::{brevity, month, service, with_latency};
 use serde::Serialize;
 
 use super::Report;
@@ -16,7 +17,6 @@ use super::verdict::Finding;
 use crate::metrics::Outcome;
 use crate::text::{excerpt, printable};
 use crate::units::show;
-use phrases::{brevity, month, service, with_latency};
 
 /// The rest of a cause is in the tables.
 const MAX_CAUSE_LENGTH: usize = 200;

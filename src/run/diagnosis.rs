@@ -4,9 +4,8 @@ mod checklist;
 mod hosts;
 
 use anyhow::{Result, ensure};
-use futures::future::join_all;
-
 pub use checklist::{Checklist, StepStatus};
+use futures::future::join_all;
 
 use super::try_stream::try_stream;
 use super::{Dataset, FeedPlan, Plan, Target, explain};

@@ -7,7 +7,7 @@ mod outputs;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-
+use in_order::in_order;
 pub use invalid_rows::InvalidRows;
 pub use outputs::{OutputFile, Outputs};
 
@@ -17,7 +17,6 @@ use crate::feed::Batches;
 use crate::load::{Load, Position, Rate};
 use crate::schema::{Layout, Schema};
 use crate::source::{InputProblem, MakeBatch, Source};
-use in_order::in_order;
 
 /// The rows of one table, ready to be written.
 pub struct Export {

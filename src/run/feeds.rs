@@ -147,7 +147,7 @@ async fn wait_for_start(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::feed::simulation::{Simulation, paced, seconds};
+    use crate::simulation::{Simulation, paced, seconds};
     use crate::transport::simulated::{Model, Server};
 
     /// Starts a feed on an ordered stream at 100 rows a second and one on calls at 300, each for 10 s.

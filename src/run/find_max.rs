@@ -8,14 +8,15 @@ mod tests;
 use std::pin::pin;
 use std::time::Duration;
 
+use hold::Stepper;
+use search::{RateSearch, Trial};
+
 use super::{Connected, Finished, Plan, Session, Signals, StopSignal, Target};
 use crate::feed::Command;
 use crate::load::Rate;
 use crate::metrics::RunInfo;
 use crate::report::{CLIENT_LIMIT, Collection, Document, Report, Thresholds, step_result};
 use crate::units::show;
-use hold::Stepper;
-use search::{RateSearch, Trial};
 
 /// The confirming hold lasts this many steps.
 const CONFIRMATION_STEPS: u32 = 3;

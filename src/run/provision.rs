@@ -8,7 +8,6 @@ mod warehouse;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-
 pub use fix::{explain, offer_fix};
 
 use super::target::Changes;

@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
+use columns::{RowKey, latency_column, run_column};
+use count::RowCounter;
+use latency::{Arrival, LatencyPoller};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,9 +22,6 @@ use crate::problems::Problems;
 use crate::report::Verification;
 use crate::schema::{Schema, TimeColumn};
 use crate::units::show;
-use columns::{RowKey, latency_column, run_column};
-use count::RowCounter;
-use latency::{Arrival, LatencyPoller};
 
 /// Between latency queries while the feed goes on.
 const QUERY_INTERVAL: Duration = Duration::from_secs(10);

@@ -8,10 +8,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+pub(super) use changes::Changes;
 use futures::future::join_all;
 use url::Url;
-
-pub(super) use changes::Changes;
 
 use super::{Connection, Console, Dataset, FeedPlan, Plan, PrincipalPlan, WorkspacePlan};
 use crate::databricks::{Access, Credentials, Profile, TableDefinition, Workspace};

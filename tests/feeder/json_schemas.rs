@@ -95,7 +95,7 @@ fn every_sample_example_and_preset_is_valid() {
         (&settings, "examples/kubernetes/feeder.yaml"),
         (&settings, "src/config/presets/*.yaml"),
         (&columns, "sample_schema.json"),
-        (&columns, "src/schema/presets/*.json"),
+        (&columns, "crates/schema/src/presets/*.json"),
     ] {
         let paths = Vec::from_iter(glob::glob(in_repository(pattern).to_str().unwrap()).unwrap().flatten());
         assert!(!paths.is_empty(), "{pattern}");

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::feed::simulation::{Simulation, paced, seconds, texts};
 use crate::load::{Load, Rate, Stage};
 use crate::report::Document;
+use crate::simulation::{Simulation, paced, seconds, texts};
 use crate::transport::simulated::Model;
 
 fn answer(document: &Document) -> Value {

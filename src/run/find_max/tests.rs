@@ -4,8 +4,8 @@ use proptest::prelude::*;
 
 use super::hold::Step;
 use super::*;
-use crate::feed::simulation::{Simulation, cases, seconds, texts};
 use crate::load::Load;
+use crate::simulation::{Simulation, cases, seconds, texts};
 use crate::transport::simulated::{Model, Truth};
 
 fn search_with(simulation: Simulation, step: f64, checks: &[&str]) -> (Option<f64>, Vec<Step>, Truth) {
