@@ -144,11 +144,11 @@ impl DataType {
         }
     }
 
-    pub(super) fn array(element: DataType, required: bool) -> DataType {
+    pub fn array(element: DataType, required: bool) -> DataType {
         DataType::Array(Box::new(Column::unresolved("element", element, required)))
     }
 
-    pub(super) fn map(key: DataType, value: DataType, required: bool) -> DataType {
+    pub fn map(key: DataType, value: DataType, required: bool) -> DataType {
         DataType::Map {
             key: Box::new(Column::unresolved("key", key, true)),
             value: Box::new(Column::unresolved("value", value, required)),

@@ -55,7 +55,7 @@ impl Layout {
     }
 
     /// The type of a column that holds such values; `None` for a nested type, or one that no table has.
-    pub(super) fn scalar_of(data_type: &Arrow) -> Option<DataType> {
+    pub fn scalar_of(data_type: &Arrow) -> Option<DataType> {
         if let Arrow::Decimal128(precision, scale) = *data_type {
             return Some(DataType::Decimal { precision, scale: scale.try_into().ok()? });
         }

@@ -4,18 +4,16 @@ mod avro;
 mod constraints;
 mod data_type;
 mod ddl;
-mod declared;
+pub mod declared;
 mod document;
 mod embedded;
 mod fit;
 mod formula;
-pub mod infer;
 mod json;
 pub mod json_schema;
 pub mod key_names;
 mod keys;
 mod layout;
-pub mod literal;
 mod load;
 pub mod otel;
 mod other_kinds;
@@ -62,7 +60,7 @@ pub use writable::{table_name_warning, table_warnings};
 type RawOptions = serde_json::Map<String, serde_json::Value>;
 
 /// The service's limit.
-const MAX_COLUMNS: usize = 2_000;
+pub const MAX_COLUMNS: usize = 2_000;
 /// How deep structs, variants, arrays and maps may nest in each other.
 const MAX_NESTING: usize = 20;
 
@@ -183,7 +181,7 @@ impl Column {
 }
 
 /// The path of the part `name` of the column at `parent`, which is empty for the row itself.
-fn path_of(parent: &str, name: &str) -> String {
+pub fn path_of(parent: &str, name: &str) -> String {
     let name = zerobus_feeder_base::text::excerpt(name, 80);
     if parent.is_empty() { name } else { format!("{parent}.{name}") }
 }

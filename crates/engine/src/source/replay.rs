@@ -8,6 +8,7 @@ mod infer;
 mod input;
 mod json_reader;
 mod notes;
+mod observed;
 mod parquet_direct;
 mod parquet_json;
 mod parquet_reader;

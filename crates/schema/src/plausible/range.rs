@@ -3,9 +3,9 @@
 use arrow_array::types::{Decimal128Type, DecimalType};
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Value, json};
+use zerobus_feeder_base::literal::{self, DAYS, MICROS, MICROS_PER_DAY};
 
 use crate::json::SAFE_DIGITS;
-use crate::literal::{self, DAYS, MICROS, MICROS_PER_DAY};
 use crate::{Bounds, Column, DataType};
 
 /// The places to which the bounds of a FLOAT or a DOUBLE are kept.

@@ -35,7 +35,7 @@ impl TimeText {
     pub fn step_micros(self) -> i64 {
         match self {
             TimeText::Timestamp => 1_000,
-            TimeText::Date => crate::literal::MICROS_PER_DAY,
+            TimeText::Date => zerobus_feeder_base::literal::MICROS_PER_DAY,
         }
     }
 }

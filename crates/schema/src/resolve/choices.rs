@@ -1,10 +1,11 @@
 //! `choices`, with their `weights`, for every scalar type.
 
 use serde_json::Value;
+use zerobus_feeder_base::literal;
 
 use super::numbers::{Domain, distribution};
 use super::options::Options;
-use crate::{Bounds, Choices, DataType, Shape, Values, literal};
+use crate::{Bounds, Choices, DataType, Shape, Values};
 
 const MAX_CHOICES: usize = 100_000;
 

@@ -2,10 +2,11 @@
 
 use arrow_array::types::{Decimal128Type, DecimalType};
 use serde_json::Value;
+use zerobus_feeder_base::literal;
 
 use super::options::{Options, digits};
 use super::quantiles;
-use crate::{Anomaly, Bounds, DataType, Numbers, Shape, literal};
+use crate::{Anomaly, Bounds, DataType, Numbers, Shape};
 
 /// How many standard deviations of a distribution fit within the bounds that it gets by default.
 const STDDEVS: f64 = 6.0;

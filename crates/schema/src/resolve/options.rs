@@ -3,11 +3,12 @@
 use std::fmt::Display;
 
 use serde_json::Value;
+use zerobus_feeder_base::literal;
 use zerobus_feeder_base::problems::Problems;
 use zerobus_feeder_base::text::{closest, excerpt};
 
 use crate::json_schema::COMMENTS;
-use crate::{Bounds, RawOptions, literal};
+use crate::{Bounds, RawOptions};
 
 /// The options that bound or shape a value, which `choices` overrides.
 pub const IGNORED_WITH_CHOICES: [&str; 9] = [

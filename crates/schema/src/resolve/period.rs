@@ -1,9 +1,9 @@
 //! `min` and `max` on times and dates, which then have nothing to do with the row's time.
 
 use serde_json::Value;
+use zerobus_feeder_base::literal::{self, MICROS, MICROS_PER_DAY};
 
 use super::options::{Options, float};
-use crate::literal::{self, MICROS, MICROS_PER_DAY};
 use crate::{Bounds, Draw, Numbers, Shape, TimeUnit};
 
 pub fn evenly(bounds: Bounds<i64>) -> Draw {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::BooleanArray;
 use arrow_array::types::{Decimal128Type, Float32Type, Float64Type};
-use zerobus_feeder_schema::literal::MICROS_PER_DAY;
+use zerobus_feeder_base::literal::MICROS_PER_DAY;
 use zerobus_feeder_schema::{DataType, Layout, Sequence, Time, TimeUnit};
 
 use super::{Cell, Context, DrawFn, FillFn, flags};

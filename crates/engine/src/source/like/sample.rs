@@ -9,7 +9,7 @@ use arrow_array::types::{
 use arrow_array::{Array, ArrayRef};
 use serde_json::Value;
 use zerobus_feeder_base::files::listing;
-use zerobus_feeder_schema::literal::MICROS_PER_DAY;
+use zerobus_feeder_base::literal::MICROS_PER_DAY;
 use zerobus_feeder_schema::{Column, DataType, Schema};
 
 use crate::load::Shard;

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use zerobus_feeder_base::literal::{self, MICROS_PER_DAY};
 use zerobus_feeder_base::text::excerpt;
-use zerobus_feeder_schema::literal::{self, MICROS_PER_DAY};
 use zerobus_feeder_schema::{TimeUnit, quote_identifier};
 
 use super::field::{Field, Kind, unused_name};

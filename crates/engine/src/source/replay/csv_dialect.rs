@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
+use zerobus_feeder_base::literal;
 use zerobus_feeder_base::text::excerpt;
-use zerobus_feeder_schema::literal;
 
 use super::csv_splitter::{Row, Splitter};
 use super::record::{Header, utf8};

@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use arrow_array::Array;
 use zerobus_feeder_base::files::{listing, pipe};
-use zerobus_feeder_schema::infer::{Fields, Observed};
-use zerobus_feeder_schema::{DataType, Schema, Width, literal};
+use zerobus_feeder_base::literal;
+use zerobus_feeder_schema::{DataType, Schema, Width};
 
 use super::input::{Input, strays};
+use super::observed::{Fields, Observed};
 use super::record::Content;
 use super::spelling::Spelling;
 use super::{NO_OBJECTS, ReplayOptions, cannot_replay, list_files, name, without_panic};

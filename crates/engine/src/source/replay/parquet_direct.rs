@@ -13,7 +13,8 @@ use arrow_array::{
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType as Arrow, TimeUnit};
-use zerobus_feeder_schema::{Bounds, DataType, literal};
+use zerobus_feeder_base::literal;
+use zerobus_feeder_schema::{Bounds, DataType};
 
 use super::builder::{ColumnBuilder, Contents};
 use super::notes::Notes;

@@ -11,9 +11,10 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType as Arrow, TimeUnit};
 use parquet_variant::Variant;
 use parquet_variant_json::VariantToJson;
-use zerobus_feeder_schema::infer::is_variant;
 use zerobus_feeder_schema::key_names::find_by_key;
 use zerobus_feeder_schema::{Column, DataType};
+
+use super::observed::is_variant;
 
 /// Appends the JSON of the value at an index.
 type JsonWriter<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()> + 'a>;

@@ -7,8 +7,9 @@ use arrow_array::types::{Decimal128Type, Float32Type, Float64Type};
 use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray, LargeStringArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::ArrowError;
+use zerobus_feeder_base::literal;
 use zerobus_feeder_base::text::excerpt;
-use zerobus_feeder_schema::{Bounds, Column, DataType, Draw, Layout, TimeUnit, literal};
+use zerobus_feeder_schema::{Bounds, Column, DataType, Draw, Layout, TimeUnit};
 
 use super::spelling::Spelling;
 use super::times;

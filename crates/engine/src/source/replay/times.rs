@@ -1,7 +1,8 @@
 //! Reads dates and times, and refuses the counts that would land in 1970 by mistake.
 
 use chrono::NaiveDate;
-use zerobus_feeder_schema::{TimeUnit, literal};
+use zerobus_feeder_base::literal;
+use zerobus_feeder_schema::TimeUnit;
 
 use super::spelling::Spelling;
 

@@ -7,8 +7,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, LargeStringArray, ListArray, MapArray, StructArray};
 use arrow_schema::DataType as Arrow;
 use chrono::{DateTime, SecondsFormat};
+use zerobus_feeder_base::literal::{self, MICROS_PER_DAY};
 use zerobus_feeder_base::text::excerpt;
-use zerobus_feeder_schema::literal::{self, MICROS_PER_DAY};
 use zerobus_feeder_schema::{Bounds, Column, DataType, Draw, TimeText, TimeUnit};
 
 use crate::buffers::ColumnView;

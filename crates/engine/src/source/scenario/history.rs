@@ -153,7 +153,7 @@ impl History {
 
     /// Whether a stored history can be worked with: its numbers are in range, and its spans in order.
     pub fn is_sound(&self) -> bool {
-        let is_time = |time: i64| zerobus_feeder_schema::literal::MICROS.contains(&time);
+        let is_time = |time: i64| zerobus_feeder_base::literal::MICROS.contains(&time);
         let is_factor = |factor: f64| (0.0..=1e9).contains(&factor);
         let is_sound = |table: &TableHistory| {
             let times = table.spans.iter().flat_map(|span| [span.start, span.end]);

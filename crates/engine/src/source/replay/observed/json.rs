@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use zerobus_feeder_schema::DataType;
 
 use super::{Fields, MAX_DEPTH, Observed, VARIANT};
-use crate::DataType;
 
 impl Fields {
     /// Observes a row, and returns whether it is a JSON object.

@@ -1,6 +1,7 @@
 //! The narrowest type that holds some numbers exactly.
 
-use crate::{Bounds, DataType, literal};
+use zerobus_feeder_base::literal;
+use zerobus_feeder_schema::{Bounds, DataType};
 
 const MAX_DIGITS: u32 = 38;
 

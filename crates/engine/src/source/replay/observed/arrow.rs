@@ -4,9 +4,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::TimestampNanosecondType;
 use arrow_array::{Array, StructArray};
 use arrow_schema::DataType as Arrow;
+use zerobus_feeder_schema::{DataType, Layout};
 
 use super::{Fields, Kind, MAX_DEPTH, Number, Observed, TEXT, VARIANT};
-use crate::{DataType, Layout};
 
 /// Whether the struct is how Parquet stores a VARIANT.
 pub fn is_variant(parts: &StructArray) -> bool {

@@ -6,14 +6,15 @@ mod number;
 
 use std::collections::{HashMap, HashSet};
 
+use zerobus_feeder_base::literal;
 use zerobus_feeder_base::problems::Problems;
 use zerobus_feeder_base::text::{excerpt, listed};
+use zerobus_feeder_schema::declared::{Declared, Table};
+use zerobus_feeder_schema::key_names::{distinct_name, legal_name};
+use zerobus_feeder_schema::{Bounds, DataType, MAX_COLUMNS, Schema, TimeUnit, Width, path_of};
 
 pub use self::arrow::is_variant;
 use self::number::Number;
-use super::declared::{Declared, Table};
-use super::key_names::{distinct_name, legal_name};
-use super::{Bounds, DataType, MAX_COLUMNS, Schema, TimeUnit, Width, literal, path_of};
 
 /// An object with more keys than this uses them as data.
 const MAX_FIELDS: usize = 200;
@@ -118,8 +119,10 @@ impl Fields {
             warnings.push(format!("keys of the input get names that Zerobus takes: {}", listed(&renamed)));
         }
         warnings.extend(notes.iter().map(|(note, paths)| format!("{}: {note}", listed(paths))));
+        let mut schema = Table { columns, ..Table::default() }.into_schema()?;
         // What is assumed for generated rows does not bear on a replay.
-        Ok(Schema { warnings, ..Table { columns, ..Table::default() }.into_schema()? })
+        schema.warnings = warnings;
+        Ok(schema)
     }
 }
 
