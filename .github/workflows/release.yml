@@ -28,7 +28,6 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
       BINARY: zerobus-feeder${{ matrix.suffix }}
-      CARGO_PROFILE_RELEASE_STRIP: "true"
       # So that Windows needs no Visual C++ runtime.
       CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
