@@ -20,6 +20,8 @@ fn sending_stops_at_the_in_flight_limit_when_acks_are_withheld() {
     each(TRANSPORTS, |transport| {
         let server = Server::with(|options| {
             options.tables[0].1 = columns("text STRING");
+            // On a busy machine, a server that decodes would leave bytes in the socket, as a full link does.
+            (options.record, options.discard) = (None, true);
             options.faults.silence_after = Some(0);
         });
         // No OTLP event is under 50 bytes.
