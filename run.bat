@@ -15,7 +15,7 @@ set "BINARY=%TARGET_DIR%\release\zerobus-feeder.exe"
 set "QUIET=--quiet"
 if not exist "%BINARY%" (
   set "QUIET="
-  echo Building zerobus-feeder. The first build takes about six minutes on two cores. 1>&2
+  echo Building zerobus-feeder. The first build takes about seven minutes on two cores. 1>&2
 )
 cargo build %QUIET% --release --locked --manifest-path "%~dp0Cargo.toml" --target-dir "%TARGET_DIR%" <nul 1>&2
 if errorlevel 1 exit /b 1

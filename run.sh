@@ -15,7 +15,7 @@ if [ -x "$binary" ]; then
   quiet=--quiet
 else
   quiet=
-  echo "Building zerobus-feeder. The first build takes about six minutes on two cores." >&2
+  echo "Building zerobus-feeder. The first build takes about seven minutes on two cores." >&2
 fi
 cargo build $quiet --release --locked --manifest-path "$here/Cargo.toml" --target-dir "$target" </dev/null >&2
 exec "$binary" "$@"
