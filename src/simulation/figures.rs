@@ -117,6 +117,14 @@ proptest! {
 }
 
 #[test]
+fn an_outage_that_the_server_announces_is_one_reconnect_too() {
+    let done =
+        run(Model { outage: 3.0..6.0, announces_outage: true, ..Model::default() }, paced(100.0, 10.0));
+    let live = &done.snapshot.live;
+    assert_eq!((done.report.rows.acked, live.reconnects, live.errors.len()), (1000, 1, 2), "{}", done.report);
+}
+
+#[test]
 fn a_short_pause_over_the_end_of_a_healthy_run_does_not_lower_its_rate() {
     on_streams_and_calls(Model { stall: 9.9..10.2, ..Model::default() }, |model| {
         assert_eq!(run(model, paced(500.0, 10.0)).rate(), 500.0);

@@ -24,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::Code;
 use url::Url;
 use zerobus_feeder_base::net::{Failure, FailureKind, HttpVersion, Network, USER_AGENT};
+use zerobus_feeder_schema::TableName;
 
 use super::destination::{Destination, TABLE_HEADER, Table};
 use super::http::Client;
@@ -33,6 +34,14 @@ use super::{Stream, diagnosis, gateway};
 const REASON_TIMEOUT: Duration = Duration::from_secs(3);
 /// For the SDK's own time limits. Ours are the ones that count.
 const NEVER_MS: u64 = 365 * 86_400_000;
+/// How the statuses begin that the SDK makes up when a stream ends or times out with no word from the server.
+/// A cut connection gives one if the SDK's sending task notices it before its receiving task does.
+const NO_ANSWER: [&str; 4] = [
+    "Failed to send batch",
+    "Failed to send stream-open request",
+    "Flight request stream closed while sending",
+    "Stream creation timed out",
+];
 
 struct Sdk {
     client: ZerobusSdk,
@@ -109,7 +118,7 @@ impl Sdk {
     fn failure(&self, error: ZerobusError) -> Failure {
         match error {
             ZerobusError::CreateStreamError(status) | ZerobusError::StreamClosedError(status) => {
-                self.failure_of_status(&status)
+                failure_of_status(&status, self.destination.host(), &self.table.name)
             }
             ZerobusError::InvalidArgument(message) | ZerobusError::InvalidSchema { message, .. } => {
                 diagnosis::from_grpc(&self.table.name, Code::InvalidArgument, &message)
@@ -121,23 +130,23 @@ impl Sdk {
             other => Failure::refused(other.to_string()),
         }
     }
+}
 
-    fn failure_of_status(&self, status: &GrpcStatus) -> Failure {
-        // The SDK keeps a connection's error only as text, with the system's words last.
-        let text = status.to_string();
-        let source = text.split_once(", source: ").map(|(_, source)| source);
-        if let Some(source) = source.filter(|source| source.contains("ConnectError")) {
-            let detail = source.rsplit('"').nth(1).filter(|detail| *detail != status.message());
-            let reason =
-                detail.map_or(status.message().into(), |detail| format!("{}: {detail}", status.message()));
-            return Failure::unreachable(self.destination.host(), &reason);
-        }
-        if source.is_some() {
-            let cause = format!("the connection to {} broke: {}", self.destination.host(), status.message());
-            return Failure::disconnected(cause);
-        }
-        diagnosis::from_grpc(&self.table.name, code_of(status.code()), status.message())
+fn failure_of_status(status: &GrpcStatus, host: &str, table: &TableName) -> Failure {
+    // The SDK keeps a connection's error only as text, with the system's words last.
+    let text = status.to_string();
+    let source = text.split_once(", source: ").map(|(_, source)| source);
+    if let Some(source) = source.filter(|source| source.contains("ConnectError")) {
+        let detail = source.rsplit('"').nth(1).filter(|detail| *detail != status.message());
+        let reason =
+            detail.map_or(status.message().into(), |detail| format!("{}: {detail}", status.message()));
+        return Failure::unreachable(host, &reason);
     }
+    if source.is_some() || NO_ANSWER.iter().any(|words| status.message().starts_with(words)) {
+        let cause = format!("the connection to {host} broke: {}", status.message());
+        return Failure::disconnected(cause);
+    }
+    diagnosis::from_grpc(table, code_of(status.code()), status.message())
 }
 
 /// Sets up either of the SDK's builders, which share no trait, for a stream that connects only once.
@@ -245,6 +254,20 @@ fn tls_settings(endpoint: &Url) -> Result<TlsSettings, Failure> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_status_that_the_sdk_made_up_is_a_lost_connection() {
+        for (code, message, is_lost) in [
+            (GrpcCode::Internal, "Failed to send batch", true),
+            (GrpcCode::Unavailable, "Flight request stream closed while sending", true),
+            (GrpcCode::DeadlineExceeded, "Stream creation timed out", true),
+            (GrpcCode::Internal, "Internal error. Error Code: 1521, Error State: 0.", false),
+        ] {
+            let failure =
+                failure_of_status(&GrpcStatus::new(code, message), "host", &"a.b.c".parse().unwrap());
+            assert_eq!((failure.is_disconnect, failure.is_from_zerobus), (is_lost, !is_lost), "{message}");
+        }
+    }
 
     #[test]
     fn the_codes_that_decide_a_retry_carry_over() {

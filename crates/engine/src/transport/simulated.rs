@@ -41,6 +41,8 @@ pub struct Model {
     /// Connections end, and new ones fail in the way of `outage_kind`.
     pub outage: Range<f64>,
     pub outage_kind: FailureKind,
+    /// Open streams are ended with an error of the server's own as the outage begins, as in a shutdown.
+    pub announces_outage: bool,
     /// The connections that are open at this time go silent.
     pub black_hole: f64,
     /// The share of a stream's requests that end its connection, and are not stored.
@@ -76,6 +78,7 @@ impl Default for Model {
             stall: NEVER..NEVER,
             outage: NEVER..NEVER,
             outage_kind: FailureKind::Unreachable,
+            announces_outage: false,
             black_hole: NEVER,
             cut_share: 0.0,
             lost_ack_share: 0.0,
@@ -309,6 +312,9 @@ impl Connection for Simulated {
         let failure = match self.pending.lock().front() {
             Some((_, Reply::Rotation)) => None,
             Some((_, Reply::Cut)) => Some(Failure::disconnected("the model cut the connection")),
+            _ if self.server.model.announces_outage => {
+                Some(Failure::new(FailureKind::Unavailable, "the model is shutting down"))
+            }
             _ => Some(self.server.failure()),
         };
         (acked, failure)

@@ -91,6 +91,7 @@ impl WorkerHandle {
             next_hedge: Instant::now(),
             wants_hedge: false,
             epoch: 0,
+            has_lost_stream: false,
             is_interrupted: false,
             is_recovering: false,
             is_refused: false,
@@ -141,6 +142,8 @@ struct Worker {
     wants_hedge: bool,
     /// Rises when the connection ends and when rows flow again, so that one outage counts as one reconnect.
     epoch: u64,
+    /// Before the first stream has ended, a failure to open interrupts nothing.
+    has_lost_stream: bool,
     /// A connection has ended, and [`Event::Reconnected`] is still to be sent for it.
     is_interrupted: bool,
     /// Whether there has been a failure or a silence that the worker has not yet recovered from.
@@ -201,6 +204,8 @@ impl Worker {
                     self.events.send(Event::Flowing);
                 }
             }
+            // A server that shuts down ends its streams with an error, so the outage first shows here.
+            Err(failure) if self.has_lost_stream => self.lose_stream(failure, Vec::new()),
             Err(failure) => self.fail(failure, Vec::new()),
         }
     }
@@ -298,7 +303,7 @@ impl Worker {
     }
 
     fn lose_stream(&mut self, cause: Failure, unanswered: Vec<RequestRange>) {
-        self.probe = None;
+        (self.probe, self.has_lost_stream) = (None, true);
         self.trust_stream();
         // Throttling ends a stream too, but it would not end a call, so it is a reconnect on no transport.
         if is_lost_connection(&cause) {
