@@ -5,6 +5,7 @@ pub mod files;
 pub mod literal;
 pub mod net;
 pub mod problems;
+pub mod select;
 pub mod text;
 pub mod units;
 

@@ -2,7 +2,7 @@
 
 use arrow_array::types::Date32Type;
 use arrow_cast::parse::{Parser, string_to_datetime};
-use chrono::{NaiveDate, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 
 use super::Bounds;
 
@@ -71,16 +71,15 @@ pub fn decimal_bounds(precision: u8) -> Bounds<i128> {
 
 /// An ISO 8601 time in microseconds since the epoch. One without an offset is taken as UTC.
 pub fn timestamp(text: &str) -> Option<i64> {
-    if let Some(micros) = plain_timestamp(text.as_bytes()) {
-        return Some(micros);
-    }
     // BigQuery's exports name the zone.
-    string_to_datetime(&Utc, text.strip_suffix(" UTC").unwrap_or(text))
-        .ok()
-        .map(|time| time.timestamp_micros())
+    let text = text.strip_suffix(" UTC").unwrap_or(text);
+    // Each reads more forms than the one before it, and is several times slower.
+    plain_timestamp(text.as_bytes())
+        .or_else(|| Some(DateTime::parse_from_rfc3339(text).ok()?.timestamp_micros()))
+        .or_else(|| Some(string_to_datetime(&Utc, text).ok()?.timestamp_micros()))
 }
 
-/// The commonest forms, read several times faster than Arrow reads all: `2026-01-31T12:00:00.5Z` and shorter.
+/// The commonest forms: `2026-01-31T12:00:00.5Z` and shorter.
 fn plain_timestamp(text: &[u8]) -> Option<i64> {
     let number = |digits: &[u8]| {
         digits.iter().try_fold(0, |number, digit| {
@@ -96,7 +95,11 @@ fn plain_timestamp(text: &[u8]) -> Option<i64> {
     let time = match *rest {
         [] => day.and_hms_opt(0, 0, 0),
         [b'T' | b' ', h1, h2, b':', m1, m2, b':', s1, s2, ref rest @ ..] => {
-            let micros = match rest.strip_suffix(b"Z").or(rest.strip_suffix(b"+00:00")).unwrap_or(rest) {
+            let fraction = match rest {
+                [fraction @ .., b'Z'] | [fraction @ .., b'+', b'0', b'0'] => fraction,
+                _ => rest.strip_suffix(b"+00:00").unwrap_or(rest),
+            };
+            let micros = match fraction {
                 [] => 0,
                 [b'.', digits @ ..] if (1..=6).contains(&digits.len()) => {
                     number(digits)? * 10_u32.pow(6 - digits.len() as u32)
@@ -132,6 +135,24 @@ pub fn bytes(text: &str) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_quick_readers_of_times_agree_with_the_full_one() {
+        let times =
+            ["2024-02-29T23:59:59", "2026-02-29T00:00:00", "1969-12-31 23:59:59", "2016-12-31t23:59:60"];
+        let fractions = ["", ".", ".5", ".123456", ".1234567", ".999999999", ".1234567891"];
+        let zones =
+            ["", "Z", "z", "+00", "+00:00", "-00:00", "+02", "+0530", "-08:00", " +01:00", "+24:00", "+0"];
+        for time in times {
+            for fraction in fractions {
+                for text in zones.map(|zone| format!("{time}{fraction}{zone}")) {
+                    let full = string_to_datetime(&Utc, &text).ok().map(|time| time.timestamp_micros());
+                    assert_eq!(timestamp(&text), full, "{text}");
+                }
+            }
+        }
+        assert_eq!(timestamp("1970-01-01 02:00:00.000001999+02:00"), Some(1));
+    }
 
     #[test]
     fn a_number_is_read_exactly_or_not_at_all() {

@@ -5,11 +5,10 @@ use std::slice::from_ref;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{
-    Array, ArrayRef, LargeBinaryArray, ListArray, MapArray, StructArray, UInt32Array, new_null_array,
-};
+use arrow_array::{Array, ArrayRef, LargeBinaryArray, ListArray, MapArray, StructArray, new_null_array};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, FieldRef};
+use zerobus_feeder_base::select;
 
 use super::calendar::{self, DAY, SECOND};
 use super::column::{Columns, MAX_STRING_BYTES};
@@ -273,13 +272,12 @@ fn reshape_list(list: &ListArray, item: &FieldRef) -> Option<ListArray> {
     let values = cast_array(list.values(), item.data_type())?;
     let (mut kept, mut lengths, mut valid) = (Vec::new(), Vec::new(), Vec::new());
     for (row, ends) in list.value_offsets().windows(2).enumerate() {
-        let items = ends[0] as u32..ends[1] as u32;
-        let whole = list.is_valid(row)
-            && (item.is_nullable() || items.clone().all(|at| values.is_valid(at as usize)));
+        let items = ends[0] as usize..ends[1] as usize;
+        let whole = list.is_valid(row) && (item.is_nullable() || items.clone().all(|at| values.is_valid(at)));
         valid.push(whole);
         lengths.push(if whole { items.len() } else { 0 });
-        kept.extend(items.filter(|_| whole));
+        kept.extend(whole.then_some((0, items)));
     }
-    let values = arrow_select::take::take(&values, &UInt32Array::from(kept), None).ok()?;
+    let values = select::gather(&[&values], &kept).ok()?;
     ListArray::try_new(item.clone(), OffsetBuffer::from_lengths(lengths), values, Some(valid.into())).ok()
 }

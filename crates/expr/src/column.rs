@@ -16,6 +16,7 @@ use arrow_array::{
 };
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
+use zerobus_feeder_base::select;
 
 /// A computed string that would be longer is NULL.
 pub const MAX_STRING_BYTES: usize = 65_536;
@@ -246,10 +247,9 @@ impl<'a> Columns<'a> {
             _ => {
                 let arrays: Vec<&dyn Array> = self.arrays.iter().map(AsRef::as_ref).collect();
                 let place = |(row, choice): (usize, usize)| (choice, row & row_mask(&self.arrays[choice]));
-                let places: Vec<_> =
-                    choices.iter().copied().map(usize::from).enumerate().map(place).collect();
-                arrow_select::interleave::interleave(&arrays, &places)
-                    .unwrap_or_else(|_| new_null_array(data_type, self.rows))
+                let slices =
+                    select::slices_of(choices.iter().copied().map(usize::from).enumerate().map(place));
+                select::gather(&arrays, &slices).unwrap_or_else(|_| new_null_array(data_type, self.rows))
             }
         }
     }

@@ -7,6 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, LargeStringArray, make_array, new_null_array};
 use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
+use zerobus_feeder_base::select;
 use zerobus_feeder_base::text::excerpt;
 
 use super::column::{Columns, Value, narrow, widen};
@@ -271,6 +272,6 @@ impl Program {
             };
             self.run(&inputs.iter().map(cut).collect::<Vec<_>>(), length)
         });
-        arrow_select::concat::concat(&[&first, &second]).ok()
+        select::gather(&[&first, &second], &[(0, 0..first.len()), (1, 0..second.len())]).ok()
     }
 }

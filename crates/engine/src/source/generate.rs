@@ -36,14 +36,14 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::SchemaRef;
-use arrow_select::filter::filter_record_batch;
 use cell::Cell;
 use chrono::Utc;
 use frame::{Frame, Table};
 pub(super) use time_text::time_texts;
+use zerobus_feeder_base::select::{gather_batches, slices_where};
 use zerobus_feeder_schema::{Column, DataType, Draw, Format, Layout, Path, Recipe, RowLimit, Schema};
 
 use super::random::Seed;
@@ -135,7 +135,7 @@ impl Generate for Generator {
             let mut is_valid = vec![true; batch.num_rows()];
             invalid.iter().for_each(|(row, _)| is_valid[*row] = false);
             rows = (0..is_valid.len()).filter(|row| is_valid[*row]).map(|row| rows.position(row)).collect();
-            batch = filter_record_batch(&batch, &BooleanArray::from(is_valid))?;
+            batch = gather_batches(&[batch], &slices_where(&is_valid.into()))?;
         }
         Ok(Made { batch, invalid, rows: self.scenario.is_some().then_some(rows) })
     }

@@ -25,10 +25,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, BooleanArray, RecordBatch, StructArray};
-use arrow_select::filter::filter;
+use arrow_array::{Array, RecordBatch, StructArray};
 use zerobus_feeder_base::files::pipe::is_pipe;
 use zerobus_feeder_base::files::{STDIO, listing};
+use zerobus_feeder_base::select::{gather, slices_where};
 use zerobus_feeder_base::text::printable;
 use zerobus_feeder_base::units::show;
 use zerobus_feeder_schema::{Schema, TimeUnit};
@@ -203,8 +203,8 @@ impl Replay {
         let (shard, numbers) = (self.options.shard, self.records..self.records + rows.len() as u64);
         self.records = numbers.end;
         if shard.count > 1 {
-            let is_own = BooleanArray::from_iter(numbers.clone().map(|number| Some(is_in(shard, number))));
-            rows = filter(&rows, &is_own)?.as_struct().clone();
+            let is_own = numbers.clone().map(|number| is_in(shard, number)).collect();
+            rows = gather(&[&rows], &slices_where(&is_own))?.as_struct().clone();
         }
         let (batch, faults) = self.builder.convert(&rows)?;
         let first = numbers.into_iter().find(|number| is_in(shard, *number)).unwrap_or_default();

@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use arrow_array::RecordBatch;
-use arrow_select::concat::concat_batches;
 use chrono::Utc;
 use tokio::sync::mpsc;
 use tokio::task::yield_now;
 use tokio::time::timeout;
+use zerobus_feeder_base::select::gather_batches;
 
 use super::rewrite::TimedBatch;
 use super::{Cursor, Generate, InputTimes, InvalidRow, Made, Replayed, Rewrite, Rows, SharedTime};
@@ -329,7 +329,10 @@ impl Source {
                 Box::new(move || {
                     let batch = match parts.as_slice() {
                         [only] => only.clone(),
-                        parts => concat_batches(&parts[0].schema(), parts)?,
+                        parts => {
+                            let whole = parts.iter().map(|part| 0..part.num_rows()).enumerate();
+                            gather_batches(parts, &Vec::from_iter(whole))?
+                        }
                     };
                     rewrite.map_or(Ok(batch.clone()), |rewrite| rewrite.apply(&batch, &rows)).map(Made::from)
                 })

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::LargeBinaryType;
-use arrow_array::{Array, ArrayRef, BooleanArray, StructArray};
-use arrow_select::filter::filter;
+use arrow_array::{Array, ArrayRef, StructArray};
+use zerobus_feeder_base::select::{gather, slices_where};
 
 use super::format::{self, MAX_SCALAR_BYTES, max_header_len};
 use super::groups::Groups;
@@ -31,8 +31,8 @@ pub fn from_fields(variants: &ArrayRef) -> Vec<ArrayRef> {
 /// The rows that are not null, and their values.
 fn without_nulls(array: &ArrayRef) -> (Vec<usize>, ArrayRef) {
     let Some(nulls) = array.nulls() else { return (Vec::from_iter(0..array.len()), array.clone()) };
-    let present = filter(array, &BooleanArray::from(nulls.inner().clone()));
-    (nulls.valid_indices().collect(), present.expect("there is a flag for each row"))
+    let present = gather(&[array], &slices_where(nulls.inner()));
+    (nulls.valid_indices().collect(), present.expect("a part of an array fits its offsets"))
 }
 
 /// Encodes each value of `array`. `owners` says which variant each belongs to, and may be empty for scalars.

@@ -1,7 +1,7 @@
 //! A column whose recipe depends on what a sibling chose.
 
 use arrow_array::{Array, ArrayRef};
-use arrow_select::interleave::interleave;
+use zerobus_feeder_base::select::{gather, slices_of};
 use zerobus_feeder_schema::{Cases, Draw, Recipe};
 
 use super::choices::Chooser;
@@ -38,14 +38,14 @@ impl Alternatives {
             groups[way].push(frame[index]);
             (way, if self.needs_whole_frame { index } else { groups[way].len() - 1 })
         };
-        let places: Vec<_> = chosen.iter().enumerate().map(place).collect();
+        let slices = slices_of(chosen.iter().enumerate().map(place));
         let draw = |(column, cells): (&ColumnFn, Vec<_>)| match self.needs_whole_frame && !cells.is_empty() {
             true => column(frame),
             false => column(&frame.with_cells(cells)),
         };
         let drawn: Vec<ArrayRef> = self.columns.iter().zip(groups).map(draw).collect();
         let drawn: Vec<&dyn Array> = drawn.iter().map(AsRef::as_ref).collect();
-        interleave(&drawn, &places).expect("every alternative has the column's type")
+        gather(&drawn, &slices).expect("every alternative has the column's type")
     }
 }
 

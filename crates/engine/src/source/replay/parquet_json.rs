@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::types::{Float64Type, Int32Type, Int64Type};
 use arrow_array::{Array, StructArray};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
@@ -109,6 +109,9 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
                 string(json, text.as_deref().unwrap_or("out of range"))
             })
         }
+        // The commonest types are spared the general formatter, which is slow.
+        Arrow::Int32 => integer_writer(array.as_primitive::<Int32Type>().values()),
+        Arrow::Int64 => integer_writer(array.as_primitive::<Int64Type>().values()),
         other => {
             let is_bare = other.is_numeric() || *other == Arrow::Boolean;
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
@@ -118,6 +121,10 @@ fn present_writer<'a>(array: &'a dyn Array, target: Option<&DataType>) -> Result
             })
         }
     })
+}
+
+fn integer_writer<T: Copy + Into<i64>>(values: &[T]) -> JsonWriter<'_> {
+    Box::new(move |index, json| Ok(serde_json::to_writer(json, &values[index].into())?))
 }
 
 fn struct_writer<'a>(array: &'a StructArray, target: Option<&DataType>) -> Result<JsonWriter<'a>> {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_array::{Array, BooleanArray, RecordBatch, StructArray};
+use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::SchemaRef;
-use arrow_select::filter::filter_record_batch;
 use serde_json::{Map, Value};
 use zerobus_feeder_base::files::listing;
+use zerobus_feeder_base::select::{gather_batches, slices_where};
 use zerobus_feeder_base::text::{excerpt, listed};
 use zerobus_feeder_schema::key_names::find_by_key;
 use zerobus_feeder_schema::{Column, DataType, Layout, Schema};
@@ -179,8 +179,8 @@ impl RowsBuilder {
         if faults.is_empty() {
             return Ok((batch, faults));
         }
-        let valid = BooleanArray::from_iter((0..rows.len()).map(|row| Some(!faults.contains_key(&row))));
-        Ok((filter_record_batch(&batch, &valid)?, faults))
+        let valid = (0..rows.len()).map(|row| !faults.contains_key(&row)).collect();
+        Ok((gather_batches(&[batch], &slices_where(&valid))?, faults))
     }
 
     /// Notes the columns that no row has had so far. `rows` says which rows those were.

@@ -5,11 +5,12 @@ mod size;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{Array, RecordBatch, UInt32Array};
+use arrow_array::{Array, RecordBatch};
 use arrow_schema::ArrowError;
 use databricks_zerobus_ingest_sdk::{ArrowCompression, ZerobusArrowStream};
 use tokio_util::sync::CancellationToken;
 use zerobus_feeder_base::net::Failure;
+use zerobus_feeder_base::select::gather_batches;
 
 use super::{Authorized, NEVER_MS, Sdk};
 use crate::encode::ArrowEncoder;
@@ -120,8 +121,7 @@ impl Connection for ArrowStream {
 /// These rows as a batch that the SDK sends in one piece.
 fn rows_of(batch: &RecordBatch, rows: Range<usize>) -> Result<RecordBatch, ArrowError> {
     if batch.columns().iter().map(Array::get_buffer_memory_size).sum::<usize>() > SPLIT_ABOVE {
-        let indices = UInt32Array::from_iter_values(rows.start as u32..rows.end as u32);
-        return arrow_select::take::take_record_batch(batch, &indices);
+        return gather_batches(std::slice::from_ref(batch), &[(0, rows)]);
     }
     Ok(if rows.len() == batch.num_rows() { batch.clone() } else { batch.slice(rows.start, rows.len()) })
 }
