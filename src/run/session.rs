@@ -197,7 +197,8 @@ impl<'a> Session<'a> {
         if let Some(scenario) = &sources.scenario {
             match backfill(&mut tables, (&sources, scenario), &mut commands).await {
                 Outcome::Completed => {}
-                outcome => return (Some(vec![outcome]), Duration::ZERO),
+                Outcome::Interrupted => return (None, Duration::ZERO),
+                Outcome::Failed => return (Some(vec![Outcome::Failed]), Duration::ZERO),
             }
         }
         let cursors = tables

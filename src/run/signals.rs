@@ -43,8 +43,8 @@ impl Signals {
         }
     }
 
-    /// The signal that cut a run short, if any did. `outcome` is `None` if it was stopped before its start time.
-    /// For an endless run, being stopped is the normal end.
+    /// The signal that cut a run short, if any did. `outcome` is `None` if it was stopped before its live rows began.
+    /// After that, being stopped is the normal end of an endless run.
     pub(super) fn cut_short(&self, outcome: Option<Outcome>, is_bounded: bool) -> Option<StopSignal> {
         match (outcome, is_bounded) {
             (None, _) | (Some(Outcome::Interrupted), true) => Some(self.received.unwrap_or_default()),

@@ -61,18 +61,20 @@ fn a_stop_repeats_no_key_and_a_kill_only_the_last_rows_and_neither_leaves_a_gap(
 #[cfg(unix)]
 #[test]
 fn a_backfill_that_is_interrupted_goes_on_where_it_was() {
-    let server = Server::with(|options| {
-        options.tables.clear();
-        options.faults = crate::support::faults("--capacity 4000");
+    each(["--duration 1s", ""], |end| {
+        let server = Server::with(|options| {
+            options.tables.clear();
+            options.faults = crate::support::faults("--capacity 4000");
+        });
+        let folder = with_scenario(SHOP);
+        let flags = "--backfill 2m --max-in-flight 16KB";
+        let mut running = feed(&folder, &server, flags).flags(end).spawn();
+        running.wait_until("a part of the history is stored", |_| server.counters().rows > 1000);
+        running.signal(nix::sys::signal::Signal::SIGINT);
+        assert_eq!(running.finish().exits(130).rows("sent"), 0);
+        feed(&folder, &server, flags).flags("--duration 1s").run().exits(0);
+        assert_eq!(assert_no_gap(&server), 0);
     });
-    let folder = with_scenario(SHOP);
-    let flags = "--backfill 2m --duration 1s --max-in-flight 16KB";
-    let mut running = feed(&folder, &server, flags).spawn();
-    running.wait_until("a part of the history is stored", |_| server.counters().rows > 1000);
-    running.signal(nix::sys::signal::Signal::SIGINT);
-    assert_eq!(running.finish().exits(130).rows("sent"), 0);
-    feed(&folder, &server, flags).run().exits(0);
-    assert_eq!(assert_no_gap(&server), 0);
 }
 
 #[test]
