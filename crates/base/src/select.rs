@@ -66,6 +66,7 @@ mod tests {
 
     use arrow_array::types::Int32Type;
     use arrow_array::{BooleanArray, LargeStringArray, ListArray, StructArray};
+    use arrow_schema::Field;
     use rand::rngs::StdRng;
     use rand::{Rng, SeedableRng};
 
@@ -79,9 +80,8 @@ mod tests {
         let lists = present().map(|length| length.map(|length| (0..length).map(Some)));
         let lists = ListArray::from_iter_primitive::<Int32Type, _, _>(lists);
         let flags = BooleanArray::from_iter(present().map(|it| it.map(|it| it > 0)));
-        let fields: Vec<(_, ArrayRef)> =
-            vec![("text", Arc::new(texts)), ("list", Arc::new(lists)), ("flag", Arc::new(flags))];
-        let (fields, columns, _) = StructArray::try_from(fields).unwrap().into_parts();
+        let columns: Vec<ArrayRef> = vec![Arc::new(texts), Arc::new(lists), Arc::new(flags)];
+        let fields = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
         let nulls = present().map(|it| it.is_some()).collect();
         Arc::new(StructArray::new(fields, columns, Some(nulls)).slice(3, rows))
     }
