@@ -101,12 +101,12 @@ impl Sizing {
             transport,
         };
         sizing.streams = sizing.max_streams();
-        sizing.size_batches(load.batch_size);
+        sizing.size_batches(load.batch_size, protocol.request_copies());
         sizing.size_requests_in_flight(protocol.request_memory());
         sizing
     }
 
-    fn size_batches(&mut self, batch_size: BatchSize) {
+    fn size_batches(&mut self, batch_size: BatchSize, copies: usize) {
         let rows_in = |bytes: f64| bytes / self.row_bytes;
         // Half a window, so that one batch can travel while the last waits for its ack.
         let half_window = self.stream_window(self.streams) as f64 / 2.0;
@@ -121,7 +121,7 @@ impl Sizing {
         };
         let large = match self.peak_rate {
             Some(rate) => within(due_together(rate / self.shards), max_paced_bytes),
-            None => within(2.0 * usual, BATCH_BYTES.1),
+            None => within(2.0 * usual, BATCH_BYTES.1 / copies as f64),
         };
         self.batch_rows = within(usual, BATCH_BYTES.1);
         self.large_batch_rows = large.max(self.batch_rows);
@@ -259,6 +259,21 @@ mod tests {
         assert_eq!(streams(Rate::RowsPerSecond(500e3), 300.0, 4), 2);
         assert_eq!(streams(Rate::BytesPerSecond(400e6), 10e3, 1), 6);
         assert_eq!(streams(Rate::Max, 300.0, 1), 1);
+    }
+
+    #[test]
+    fn at_full_speed_a_batch_grows_only_while_its_copies_fit_the_cache() {
+        let load = Load { rate: Rate::Max, ..Load::default() };
+        for (name, row_bytes, rows) in [
+            ("rest", 300.0, 2000),
+            ("grpc-json", 100.0, 2560),
+            ("grpc-json", 300.0, 1111),
+            ("grpc-json", 500.0, 1000),
+        ] {
+            let transport = TRANSPORTS.iter().find(|transport| transport.to_string() == name).unwrap();
+            let protocol = transport.protocol(&Schema::sample(), Default::default()).unwrap();
+            assert_eq!(Sizing::new(&load, &*protocol, row_bytes).large_batch_rows, rows, "{name}");
+        }
     }
 
     #[test]

@@ -112,6 +112,11 @@ pub trait Protocol: Send + Sync {
         0
     }
 
+    /// How many copies of a request's rows are made on its way out, all of which share the CPU's cache.
+    fn request_copies(&self) -> usize {
+        1
+    }
+
     /// How many requests even a small batch is cut into, as when its rows go to several tables.
     fn requests_per_batch(&self) -> usize {
         1

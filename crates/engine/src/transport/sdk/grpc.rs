@@ -95,6 +95,11 @@ impl Protocol for RecordProtocol {
         self.0.transport()
     }
 
+    /// The SDK takes each record as a value of its own, and clones it twice.
+    fn request_copies(&self) -> usize {
+        3
+    }
+
     fn pack(&self, batch: &RecordBatch, max_rows: usize) -> anyhow::Result<EncodedBatch> {
         let records = self.0.records(batch);
         let (mut requests, oversized) =
