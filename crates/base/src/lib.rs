@@ -1,4 +1,4 @@
-//! What every other crate uses: messages, values written as text, files and the network.
+//! What every other crate uses: messages, values written as text, chosen rows, files and the network.
 
 mod bounds;
 pub mod files;
