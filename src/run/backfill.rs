@@ -110,8 +110,9 @@ async fn send_round(
         tokio::select! {
             sent = &mut sending => break sent?,
             Some(command) = commands.recv() => if command == Command::Stop {
+                // A table may be draining already, which only a second stop should cut short.
+                control.send(if is_stopped { Command::Stop } else { Command::StopSending });
                 is_stopped = true;
-                control.send(command);
             },
             () = sleep(PROGRESS_EVERY) => progress.iter().for_each(|table| _ = table.publish()),
         }

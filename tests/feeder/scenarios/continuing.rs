@@ -77,6 +77,22 @@ fn a_backfill_that_is_interrupted_goes_on_where_it_was() {
     });
 }
 
+#[cfg(unix)]
+#[test]
+fn a_first_stop_waits_for_the_last_acks_of_a_backfill() {
+    let server = Server::with(|options| {
+        options.tables.clear();
+        options.ack_delay = std::time::Duration::from_secs(3);
+    });
+    let folder = with_scenario(SHOP);
+    let mut running = feed(&folder, &server, "--backfill 2m").spawn();
+    running.wait_until("the first rows arrive", |_| server.counters().rows > 0);
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    running.signal(nix::sys::signal::Signal::SIGINT);
+    let run = running.finish().exits(130);
+    assert_eq!(run.figure("/backfill/rows/acked"), server.counters().rows as f64, "{}", run.output());
+}
+
 #[test]
 fn a_replay_and_a_table_at_max_go_on_too() {
     let folder = with_scenario(
